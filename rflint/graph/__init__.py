@@ -1,0 +1,1 @@
+"""The dataflow graph: framework-neutral operations, and the size that each one gives."""

@@ -1,0 +1,74 @@
+"""The graph of one pass through a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rflint.graph.demands import Fixed, Guard
+from rflint.graph.nodes import Node
+from rflint.records.places import BlindSpot
+from rflint.sizes import EVERY_SIZE, Domain, Size, Variable, variables_of
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(eq=False)
+class Graph:
+    nodes: list[Node]  # all that ran, each after its inputs; some may lead to no output
+    inputs: list[Node]
+    outputs: dict[int | str, Node]  # by position or key in what the model returned
+    guards: Domain = EVERY_SIZE  # the sizes that the code's asserts and raises let through
+    raised: BlindSpot | None = None  # the exception that ended the pass, if one did
+    blind_spots: list[BlindSpot] = field(default_factory=list)  # empty when the pass was traced fully
+    outside_form: bool = False  # a size was lost as no periodic function; a concrete pass would know it
+
+    @cached_property
+    def dag(self) -> nx.DiGraph[Node]:
+        import networkx as nx  # slow to import, and a clean model is checked without it
+
+        dag: nx.DiGraph[Node] = nx.DiGraph()
+        dag.add_nodes_from(self.nodes)
+        dag.add_edges_from((source, node) for node in self.nodes for source in node.inputs)
+        return dag
+
+    @cached_property
+    def admitted(self) -> Domain:
+        """The sizes that get past the guards, those that reshapes imply included."""
+        domain = self.guards
+        for node in self.nodes:
+            for demand in node.demands:
+                if isinstance(demand, Guard):
+                    domain &= demand.condition.holds
+        return domain
+
+    @cached_property
+    def fixed(self) -> dict[Variable, int | None]:
+        """The variables that are not really free, as weights fix them, with the value where one follows."""
+        values: dict[Variable, int | None] = {}
+        for node in self.nodes:
+            for demand in node.demands:
+                if isinstance(demand, Fixed):
+                    size, value = demand.size, demand.value
+                    solved = size.solve(value) if isinstance(size, Size) and isinstance(value, int) else None
+                    for variable in variables_of(size) | variables_of(value):
+                        values[variable] = values.get(variable) or solved
+        return values
+
+
+def upstream(ends: Iterable[Node], known: Iterable[Node] = ()) -> list[Node]:
+    """Those nodes and all that they are computed from, each after its inputs, stopping at `known` ones."""
+    seen, order = set(known), []
+    stack = [(node, False) for node in reversed(list(ends))]
+    while stack:
+        node, inputs_done = stack.pop()
+        if inputs_done:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack += [(source, False) for source in reversed(node.inputs)]
+    return order

@@ -1,0 +1,54 @@
+"""What an operation demands of the sizes that it is given, where that does not plainly hold."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from rflint.sizes import Condition, Dim, Verdict
+
+
+class Demand(Struct, frozen=True, gc=False):
+    pass
+
+
+class Mismatch(Demand):
+    """Two merged inputs differ along an axis: always, or unless `agree` holds."""
+
+    axis: int
+    inputs: tuple[int, int]
+    sizes: tuple[Dim, Dim]
+    agree: Verdict = False
+
+
+class Vanishes(Demand):
+    """An axis is shorter than the operation needs."""
+
+    axis: int
+    size: int
+    needs: int
+
+
+class WrongCount(Demand):
+    """A reshape or a dense layer gets another number of elements than it is built for."""
+
+    given: int
+    expected: int  # with a -1 in the target, what the count should be a multiple of
+    divides: bool = False
+
+
+class WrongChannels(Demand):
+    given: int
+    expected: int
+
+
+class Guard(Demand):
+    """The operation only runs at some sizes, as a `view` that splits an axis does."""
+
+    condition: Condition
+
+
+class Fixed(Demand):
+    """A free size has to equal another that does not follow from it: a weight's, or another axis."""
+
+    size: Dim
+    value: Dim | None

@@ -1,0 +1,29 @@
+"""A model as the rules and reports see it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rflint.graph.dataflow import Graph
+from rflint.graph.nodes import Layer
+from rflint.records.contract import Contract
+from rflint.records.places import Place
+
+
+@dataclass(eq=False)
+class Model:
+    name: str
+    place: Place  # its `class`, `def` or assignment
+    framework: Literal["torch", "keras"]
+    contract: Contract
+    # Whether a directive, a Keras `Input` or an example call gives the input. If not, `graph` has a
+    # guessed rank with every axis free, and the model may be a mere block of a larger one.
+    declared: bool
+    graph: Graph  # at the declared input; for example calls, with their spatial axes free
+    examples: list[Graph]  # at the sizes of example calls
+    layers: list[Layer]  # all that were built or applied, reached or not
+    # Runs the model's code again at concrete shapes, one for each of `graph.inputs`.
+    trace_at: Callable[[Sequence[tuple[int, ...]]], Graph]
+    owns: Callable[[Place], bool]  # whether a place is in the user's project rather than in a package

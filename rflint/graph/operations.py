@@ -1,0 +1,187 @@
+"""The operations that every framework's layers come down to.
+
+Axes count from 0 over the whole tensor, batch included. An argument that is `None` is unknown, unless
+its comment says otherwise.
+"""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+from rflint.sizes import Condition, Dim, Shape
+
+PadMode = Literal["constant", "reflect", "symmetric", "replicate", "circular"]
+
+
+class Operation(Struct, frozen=True, gc=False):
+    pass
+
+
+class Input(Operation):
+    shape: Shape
+    name: str = ""
+
+
+class Constant(Operation):
+    """A tensor that does not depend on the input's values: a weight, a mask, noise."""
+
+    shape: Shape | None
+
+
+class Opaque(Operation):
+    """Something that is not understood. It may read all of its inputs."""
+
+    shape: Shape | None = None
+
+
+class Taps(Struct, frozen=True, gc=False):
+    """A window along one axis: output `o` reads `o * stride - left + j * dilation` for `j < kernel`."""
+
+    axis: int
+    kernel: Dim | None
+    stride: Dim | None = 1
+    dilation: int | None = 1
+    # "same" gives `ceil(n / stride)` outputs, with the odd step of padding on the right.
+    padding: tuple[Dim, Dim] | Literal["same"] | None = (0, 0)
+    ceil_mode: bool = False
+
+
+class Window(Operation):
+    """A convolution or a pool. A pool has no channel axis: it leaves all other axes alone."""
+
+    kind: Literal["conv", "pool"]
+    taps: tuple[Taps, ...]
+    channel_axis: int | None = None
+    in_channels: int | None = None
+    out_channels: Dim | None = None
+    groups: int | None = 1
+    pad_mode: PadMode | None = "constant"
+
+
+class Spread(Struct, frozen=True, gc=False):
+    """A transposed window along one axis: input `i` writes `i * stride - crop[0] + j * dilation`."""
+
+    axis: int
+    kernel: int | None
+    stride: int | None = 1
+    dilation: int | None = 1
+    crop: tuple[Dim, Dim] | None = (0, 0)  # taken from the full output; output padding makes it negative
+
+
+class Transposed(Operation):
+    kind: Literal["conv_transpose", "unpool"]
+    spreads: tuple[Spread, ...]
+    channel_axis: int | None = None
+    in_channels: int | None = None
+    out_channels: Dim | None = None
+
+
+class Stretch(Struct, frozen=True, gc=False):
+    """A resize along one axis, to a size or by a scale. With neither, the new size is unknown."""
+
+    axis: int
+    size: Dim | None = None
+    scale: float | None = None
+
+
+class Resize(Operation):
+    stretches: tuple[Stretch, ...]
+    # "nearest" reads floor(o * r), and "nearest-exact" floor((o + 0.5) * r).
+    mode: Literal["nearest", "nearest-exact", "linear", "cubic", "area"] | None = "nearest"
+    align_corners: bool = False
+    antialias: bool = False
+    recompute_scale: bool = False  # sample at the ratio of the sizes, although a scale was given
+
+
+class Pad(Operation):
+    amounts: tuple[tuple[int, Dim | None, Dim | None], ...]  # axis, before, after; negative crops
+    mode: PadMode | None = "constant"
+
+
+class Slice(Operation):
+    """`x[start:stop:step]` along one axis. As in Python, a bound of `None` is an open end."""
+
+    axis: int
+    start: Dim | None
+    stop: Dim | None
+    step: int = 1  # negative runs backwards
+
+
+class Index(Operation):
+    """An integer index, which removes its axis."""
+
+    axis: int
+    index: Dim | None
+
+
+class Roll(Operation):
+    axis: int
+    shift: Dim | None
+
+
+class Permute(Operation):
+    """The input's axis for each output axis; `None` adds one of size 1. Axes left out have size 1."""
+
+    axes: tuple[int | None, ...]
+
+
+class Reshape(Operation):
+    target: Shape  # at most one -1
+
+
+class Expand(Operation):
+    """Repeats axes of size 1 up to the target, which has the input's rank."""
+
+    target: Shape
+
+
+class Pointwise(Operation):
+    """Each output reads its own position. Frameworks may leave these out of the graph."""
+
+
+class Normalize(Operation):
+    """Pointwise, but for statistics pooled over some axes: group norm, softmax."""
+
+    axes: tuple[int, ...]
+
+
+class Merge(Operation):
+    """An elementwise combination. The inputs have one rank, and a size of 1 broadcasts."""
+
+
+class Concat(Operation):
+    axis: int
+
+
+class Choice(Operation):
+    """The first input where the condition holds, else the second. Without one it is unknown which."""
+
+    condition: Condition | None
+
+
+class Reduce(Operation):
+    """Statistics pooled over whole axes, or over adaptive windows. The axes stay, at the given sizes."""
+
+    sizes: tuple[tuple[int, Dim | None], ...]
+
+
+class Mix(Operation):
+    """Outputs along the axis read any position of it, or under `direction` only one side.
+
+    Further inputs (attention's keys and values) are read in the same way, along the same axis.
+    """
+
+    kind: Literal["dense", "recurrent", "attention", "scan", "transform"]
+    axis: int
+    size: Dim | None  # of the axis afterwards
+    expects: int | None = None  # the size that its weights fix
+    direction: Literal["past", "future", "both"] | None = "both"  # None under an unknown mask
+
+
+class Contract(Operation):
+    """A matrix product or `einsum`: a letter for each axis, summed over those that the output lacks."""
+
+    operands: tuple[str, ...]
+    output: str

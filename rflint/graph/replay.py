@@ -1,0 +1,72 @@
+"""Applies recorded operations again, to other inputs or with other arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from msgspec import Struct, structs
+
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph
+from rflint.graph.nodes import Node
+from rflint.sizes import Dim, Domain, Product, Size, Variable, substitute
+
+
+def replay(
+    nodes: Iterable[Node],
+    replaced: Mapping[Node, Node],
+    changed: Mapping[Node, ops.Operation] | None = None,
+) -> dict[Node, Node]:
+    """The new node for each old one. `replaced` nodes are swapped, and free sizes follow from them."""
+    values: dict[Variable, Dim | None] = {}
+    for old, new in replaced.items():
+        for size, value in zip(old.shape or (), new.shape or (), strict=False):
+            if isinstance(size, Size) and size == Size.of(size.variable) and size != value:
+                multiple = size.variable.multiple
+                values[size.variable] = value // multiple if isinstance(value, int | Size) else None
+    copies = dict(replaced)
+    for node in nodes:
+        if node in copies or not _runs(node.domain, values):
+            continue
+        operation = changed.get(node, node.operation) if changed else node.operation
+        inputs = tuple(copies.get(source, source) for source in node.inputs)
+        if isinstance(operation, ops.Choice) and operation.condition is not None:
+            holds, fails = _runs(operation.condition.holds, values), _runs(operation.condition.fails, values)
+            if holds != fails:
+                copies[node] = inputs[fails]
+                continue
+        operation = _substituted(operation, values) if values else operation
+        copies[node] = Node(operation, inputs, node.site, node.layer, node.domain, node.certain, node.blind)
+    return copies
+
+
+def replay_graph(
+    graph: Graph,
+    replaced: Mapping[Node, Node],
+    changed: Mapping[Node, ops.Operation] | None = None,
+) -> Graph:
+    copies = replay(graph.nodes, replaced, changed)
+    return Graph(
+        list(dict.fromkeys(copies[node] for node in graph.nodes if node in copies)),
+        [copies[node] for node in graph.inputs],
+        {key: copies[node] for key, node in graph.outputs.items() if node in copies},
+        graph.guards,
+        graph.raised,
+        graph.blind_spots,
+    )
+
+
+def _runs(domain: Domain, values: Mapping[Variable, Dim | None]) -> bool:
+    known = ((values.get(variable), residues) for variable, residues in domain.limits)
+    return all(value in residues for value, residues in known if isinstance(value, int))
+
+
+def _substituted(part: Any, values: Mapping[Variable, Dim | None]) -> Any:
+    if isinstance(part, Size | Product):
+        return substitute(part, values)
+    if isinstance(part, tuple):
+        return tuple(_substituted(item, values) for item in part)
+    if isinstance(part, Struct) and not isinstance(part, ops.Choice):
+        return type(part)(*_substituted(structs.astuple(part), values))
+    return part

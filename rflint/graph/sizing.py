@@ -1,0 +1,221 @@
+"""The shape that each operation gives, and what it demands of its inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from rflint.graph import operations as ops
+from rflint.graph import windows
+from rflint.graph.demands import Demand, Fixed, Mismatch, Vanishes, WrongChannels, WrongCount
+from rflint.graph.reshaping import reshaped
+from rflint.sizes import Dim, OutsideFormError, Product, Shape, compare, select, variables_of
+
+Shapes = tuple[Shape, ...]
+Demands = list[Demand]
+
+
+@lru_cache(maxsize=1 << 15)
+def infer(
+    operation: ops.Operation, shapes: tuple[Shape | None, ...]
+) -> tuple[Shape | None, tuple[Demand, ...]]:
+    """The output shape, which is None if even its rank is unknown, and the demands that are not plainly met."""
+    demands: Demands = []
+    if isinstance(operation, ops.Input | ops.Constant | ops.Opaque):
+        return operation.shape, ()
+    if isinstance(operation, ops.Reshape):
+        return reshaped(shapes[0], operation.target, demands), tuple(demands)
+    if None in shapes:
+        return None, ()
+    return _SIZERS[type(operation)](operation, shapes, demands), tuple(demands)
+
+
+def _attempt(formula: Callable[..., Any], *arguments: Any) -> Any:
+    if any(type(argument) is Product for argument in arguments):
+        return None
+    try:
+        return formula(*arguments)
+    except OutsideFormError:
+        return None
+
+
+def _total(*dims: Any) -> Any:
+    return None if None in dims else _attempt(lambda *terms: sum(terms), *dims)
+
+
+def _with(shape: Shape, axis: int, size: Dim | None) -> Shape:
+    return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def _expect(
+    size: Dim | None, expected: int | None, fault: Callable[[int, int], Demand], demands: Demands
+) -> None:
+    if size is not None and expected is not None and size != expected:
+        demands.append(fault(size, expected) if isinstance(size, int) else Fixed(size, expected))
+
+
+def _channels(layer: ops.Window | ops.Transposed, shape: Shape, demands: Demands) -> list[Dim | None]:
+    sizes = list(shape)
+    if layer.channel_axis is not None:
+        _expect(shape[layer.channel_axis], layer.in_channels, WrongChannels, demands)
+        sizes[layer.channel_axis] = layer.out_channels
+    return sizes
+
+
+def _too_short(axis: int, size: Dim | None, needs: Any, demands: Demands) -> bool:
+    if isinstance(size, int) and isinstance(needs, int) and size < needs:
+        demands.append(Vanishes(axis, size, needs))
+        return True
+    return False
+
+
+def _smallest_to_pad(mode: ops.PadMode | None, *amounts: Dim | None) -> int:
+    widest = max((amount for amount in amounts if isinstance(amount, int)), default=0)
+    if widest <= 0 or mode in ("constant", None):
+        return 0
+    return 1 if mode == "replicate" else widest + (mode == "reflect")
+
+
+def _window(window: ops.Window, shapes: Shapes, demands: Demands) -> Shape:
+    sizes = _channels(window, shapes[0], demands)
+    for taps in window.taps:
+        size = shapes[0][taps.axis]
+        needs = _attempt(windows.smallest_window_input, taps)
+        if window.pad_mode != "constant" and isinstance(needs, int):
+            margins = _attempt(windows.padding, taps, size) or ()
+            needs = max(needs, _smallest_to_pad(window.pad_mode, *margins))
+        vanishes = _too_short(taps.axis, size, needs, demands)
+        sizes[taps.axis] = None if vanishes else _attempt(windows.window_size, taps, size)
+    return tuple(sizes)
+
+
+def _transposed(layer: ops.Transposed, shapes: Shapes, demands: Demands) -> Shape:
+    sizes = _channels(layer, shapes[0], demands)
+    for spread in layer.spreads:
+        size = shapes[0][spread.axis]
+        grown = _attempt(windows.transposed_size, spread, size)
+        if isinstance(grown, int) and isinstance(size, int) and spread.stride:
+            needs = max(size - (grown - 1) // spread.stride, 1)
+            grown = None if _too_short(spread.axis, size, needs, demands) else grown
+        sizes[spread.axis] = grown
+    return tuple(sizes)
+
+
+def _resize(resize: ops.Resize, shapes: Shapes, demands: Demands) -> Shape:
+    sizes = list(shapes[0])
+    for stretch in resize.stretches:
+        size = sizes[stretch.axis]
+        resized = _attempt(windows.stretched_size, stretch, size)
+        needs = -int(-1 // stretch.scale) if stretch.scale and resized == 0 else 1
+        sizes[stretch.axis] = None if _too_short(stretch.axis, size, needs, demands) else resized
+    return tuple(sizes)
+
+
+def _pad(pad: ops.Pad, shapes: Shapes, demands: Demands) -> Shape:
+    sizes = list(shapes[0])
+    for axis, before, after in pad.amounts:
+        cropped = -sum(amount for amount in (before, after) if isinstance(amount, int))
+        needs = max(_smallest_to_pad(pad.mode, before, after), cropped)
+        vanishes = _too_short(axis, sizes[axis], needs, demands)
+        sizes[axis] = None if vanishes else _total(sizes[axis], before, after)
+    return tuple(sizes)
+
+
+def _slice(cut: ops.Slice, shapes: Shapes, demands: Demands) -> Shape:
+    size = shapes[0][cut.axis]
+    unknown = size is None or Product in (type(cut.start), type(cut.stop))
+    taken = None if unknown else _attempt(windows.slice_range, cut, size)
+    return _with(shapes[0], cut.axis, taken and taken[1])
+
+
+def _agreed(axis: int, shapes: Shapes, broadcasts: bool, demands: Demands) -> Dim | None:
+    """The size along an axis on which all inputs have to agree."""
+    sizes = [(i, shape[axis]) for i, shape in enumerate(shapes) if not (broadcasts and shape[axis] == 1)]
+    known = [(i, size) for i, size in sizes if size is not None]
+    if not known:
+        return None if sizes else 1
+    first, agreed = known[0]
+    for other, size in known[1:]:
+        if size == agreed:
+            continue
+        comparable = variables_of(size) == variables_of(agreed) and Product not in (type(size), type(agreed))
+        agree = _attempt(compare, "==", agreed, size) if comparable else None
+        if agree is None:
+            free, agreed = (agreed, size) if isinstance(size, int) else (size, agreed)
+            demands.append(Fixed(free, agreed))
+            continue
+        demands.append(Mismatch(axis, (first, other), (agreed, size), agree))
+        if agree is False:
+            return None
+    return agreed
+
+
+def _merge(merge: ops.Merge, shapes: Shapes, demands: Demands) -> Shape:
+    return tuple(_agreed(axis, shapes, True, demands) for axis in range(len(shapes[0])))
+
+
+def _concat(concat: ops.Concat, shapes: Shapes, demands: Demands) -> Shape:
+    return tuple(
+        _total(*(shape[axis] for shape in shapes))
+        if axis == concat.axis
+        else _agreed(axis, shapes, False, demands)
+        for axis in range(len(shapes[0]))
+    )
+
+
+def _choice(choice: ops.Choice, shapes: Shapes, demands: Demands) -> Shape | None:
+    if len(shapes[0]) != len(shapes[1]):
+        return None
+    if choice.condition is None:
+        return tuple(a if a == b else None for a, b in zip(*shapes, strict=True))
+    return tuple(select(choice.condition, a, b) for a, b in zip(*shapes, strict=True))
+
+
+def _reduce(reduce: ops.Reduce, shapes: Shapes, demands: Demands) -> Shape:
+    pooled = dict(reduce.sizes)
+    return tuple(pooled.get(axis, size) for axis, size in enumerate(shapes[0]))
+
+
+def _mix(mix: ops.Mix, shapes: Shapes, demands: Demands) -> Shape:
+    _expect(shapes[0][mix.axis], mix.expects, WrongCount, demands)
+    return _with(shapes[0], mix.axis, mix.size)
+
+
+def _contract(contract: ops.Contract, shapes: Shapes, demands: Demands) -> Shape:
+    sizes: dict[str, list[Dim | None]] = {}
+    for letters, shape in zip(contract.operands, shapes, strict=True):
+        for letter, size in zip(letters, shape, strict=True):
+            if size != 1:
+                sizes.setdefault(letter, []).append(size)
+    agreed: dict[str, Dim | None] = {}
+    for letter, options in sizes.items():
+        known = sorted((size for size in options if size is not None), key=lambda size: type(size) is not int)
+        agreed[letter] = known[0] if known else None
+        demands += [Fixed(size, known[0]) for size in known if size != known[0] and type(size) is not int]
+    return tuple(agreed.get(letter, 1) for letter in contract.output)
+
+
+def _unchanged(operation: ops.Operation, shapes: Shapes, demands: Demands) -> Shape:
+    return shapes[0]
+
+
+_SIZERS: dict[type[ops.Operation], Callable[[Any, Any, Demands], Shape | None]] = {
+    ops.Window: _window,
+    ops.Transposed: _transposed,
+    ops.Resize: _resize,
+    ops.Pad: _pad,
+    ops.Slice: _slice,
+    ops.Index: lambda index, shapes, _: shapes[0][: index.axis] + shapes[0][index.axis + 1 :],
+    ops.Roll: _unchanged,
+    ops.Permute: lambda permute, shapes, _: tuple(1 if a is None else shapes[0][a] for a in permute.axes),
+    ops.Expand: lambda expand, shapes, _: expand.target,
+    ops.Pointwise: _unchanged,
+    ops.Normalize: _unchanged,
+    ops.Merge: _merge,
+    ops.Concat: _concat,
+    ops.Choice: _choice,
+    ops.Reduce: _reduce,
+    ops.Mix: _mix,
+    ops.Contract: _contract,
+}

@@ -1,0 +1,91 @@
+"""The arithmetic of windows, slices and resizes along one axis. It is written here and nowhere else."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from rflint.graph.operations import Slice, Spread, Stretch, Taps
+from rflint.sizes import OutsideFormError, Size, largest, smallest
+
+# An int, a `Size`, or None for unknown. `Size` arithmetic may raise `OutsideFormError`.
+Length = Any
+
+
+def extent(window: Taps | Spread) -> Length:
+    """The distance from the first tap to the last, both included."""
+    kernel: Length = window.kernel
+    if kernel == 1:
+        return 1
+    return None if kernel is None or window.dilation is None else window.dilation * (kernel - 1) + 1
+
+
+def padding(taps: Taps, size: Length) -> tuple[Length, Length] | None:
+    """The padding before and after an input of that size."""
+    if taps.padding != "same":
+        return taps.padding
+    reach, stride = extent(taps), taps.stride
+    if reach is None or stride is None or (size is None and stride != 1):
+        return None
+    total = reach - 1 if stride == 1 else largest((_ceil_divide(size, stride) - 1) * stride + reach - size, 0)
+    return total // 2, total - total // 2
+
+
+def window_size(taps: Taps, size: Length) -> Length:
+    stride: Length = taps.stride
+    if size is None or stride is None:
+        return None
+    if taps.padding == "same":
+        return _ceil_divide(size, stride)
+    reach, margins = extent(taps), padding(taps, size)
+    if reach is None or margins is None:
+        return None
+    room = size + (margins[0] + margins[1] - reach)
+    if not taps.ceil_mode:
+        return room // stride + 1
+    # The last window has to start inside the input or its left padding.
+    return smallest(_ceil_divide(room, stride) + 1, _ceil_divide(size + margins[0], stride))
+
+
+def smallest_window_input(taps: Taps) -> Length:
+    if taps.padding == "same":
+        return 1
+    reach: Length = extent(taps)
+    stride: Length = taps.stride
+    if reach is None or taps.padding is None or stride is None:
+        return None
+    return largest(reach - taps.padding[0] - taps.padding[1] - (stride - 1 if taps.ceil_mode else 0), 1)
+
+
+def transposed_size(spread: Spread, size: Length) -> Length:
+    reach = extent(spread)
+    if size is None or reach is None or spread.stride is None or spread.crop is None:
+        return None
+    return (size - 1) * spread.stride + reach - spread.crop[0] - spread.crop[1]
+
+
+def stretched_size(stretch: Stretch, size: Length) -> Length:
+    if stretch.scale is None or size is None:
+        return stretch.size
+    scaled = size * stretch.scale
+    return scaled.rounded(math.floor) if isinstance(scaled, Size) else int(scaled)
+
+
+def slice_range(cut: Slice, size: Length) -> tuple[Length, Length]:
+    """The first position that a slice takes, and how many it takes."""
+    low, high = (0, size) if cut.step > 0 else (-1, size - 1)
+    start = (low if cut.step > 0 else high) if cut.start is None else _bound(cut.start, size, low, high)
+    stop = (high if cut.step > 0 else low) if cut.stop is None else _bound(cut.stop, size, low, high)
+    distance = stop - start if cut.step > 0 else start - stop
+    return start, largest(_ceil_divide(distance, abs(cut.step)), 0)
+
+
+def _bound(bound: Length, size: Length, low: Length, high: Length) -> Length:
+    if isinstance(bound, Size) and not bound.slope and min(bound.table) < 0 <= max(bound.table):
+        raise OutsideFormError  # counts from the end at some input sizes and from the start at others
+    negative = (bound.slope or bound.table[0]) < 0 if isinstance(bound, Size) else bound < 0
+    return smallest(largest(bound + size if negative else bound, low), high)
+
+
+def _ceil_divide(size: Length, divisor: Length) -> Length:
+    return size if divisor == 1 else (size + (divisor - 1)) // divisor

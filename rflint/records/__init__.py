@@ -1,0 +1,1 @@
+"""Plain data that the stages hand to each other. It imports nothing else of rflint."""

@@ -1,0 +1,48 @@
+"""What a user declares about a model, in a directive or in settings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Free(Struct, frozen=True):
+    """A free size in a declared shape: `None` is `Free(1)`, and `16*n` is `Free(16)`."""
+
+    multiple: int = 1
+
+
+class Duration(Struct, frozen=True):
+    seconds: float
+
+
+class DataFile(Struct, frozen=True):
+    """`file("conf/base.yaml")` among a model's arguments."""
+
+    path: str  # absolute
+
+
+DeclaredShape = tuple[int | Free, ...]
+# Steps on every axis, steps for each axis, or a time on the time axis.
+FieldTarget = int | tuple[int, ...] | Duration
+
+
+class Contract(Struct, frozen=True):
+    # By parameter name; a lone `input=(1, 3, 8, 8)` has the name "".
+    inputs: dict[str, DeclaredShape] = {}
+    # By parameter name, dotted or not: Python literals and `DataFile`s.
+    args: dict[str, Any] = {}
+    method: str | None = None
+    output: int | str | None = None
+    rate: float | None = None  # in hertz
+    time_axis: int | None = None
+    min_rf: FieldTarget | None = None
+    max_rf: FieldTarget | None = None
+    causal: bool = False
+    output_scale: float | None = None
+
+    @property
+    def has_target(self) -> bool:
+        """Whether something is promised, which must then never pass unverified."""
+        return self.causal or any(key is not None for key in (self.min_rf, self.max_rf, self.output_scale))

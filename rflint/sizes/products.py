@@ -1,0 +1,82 @@
+"""Products of sizes, such as a flattened `height * width`, and what applies to every kind of size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+from msgspec import Struct
+
+from rflint.sizes.periodic import OutsideFormError, Size, Variable
+
+
+class Product(Struct, frozen=True, gc=False):
+    """A coefficient times two or more growing sizes. It can be split again, but not added to."""
+
+    coefficient: Fraction
+    factors: tuple[Size, ...]
+
+
+Dim = int | Size | Product
+Shape = tuple[Dim | None, ...]  # None where a size is unknown
+
+
+def factorise(dims: Iterable[Dim | Fraction]) -> tuple[Fraction, list[Size]]:
+    """The constant part of a product, and its sizes with their own common factors taken out."""
+    coefficient, factors = Fraction(1), []
+    for dim in dims:
+        if isinstance(dim, Product):
+            coefficient *= dim.coefficient
+            factors += dim.factors
+        elif isinstance(dim, Size):
+            if not dim.is_whole:
+                raise OutsideFormError
+            common = math.gcd(dim.slope, *dim.table)
+            coefficient *= common
+            factors.append(dim // common)
+        else:
+            coefficient *= dim
+    return coefficient, factors
+
+
+def multiply(dims: Iterable[Dim | Fraction]) -> Any:
+    coefficient, factors = factorise(dims)
+    if not factors or not coefficient:
+        return int(coefficient) if coefficient.denominator == 1 else coefficient
+    if len(factors) == 1:
+        return factors[0] * coefficient
+    return Product(coefficient, tuple(sorted(factors, key=lambda f: (f.variable, f.slope, f.table))))
+
+
+def variables_of(dim: Dim | None) -> frozenset[Variable]:
+    if isinstance(dim, Size):
+        return frozenset((dim.variable,))
+    if isinstance(dim, Product):
+        return frozenset(factor.variable for factor in dim.factors)
+    return frozenset()
+
+
+def substitute(dim: Dim | None, values: Mapping[Variable, Dim | None]) -> Dim | None:
+    """The size with each of those variables replaced by its value; None if that can't be expressed."""
+    try:
+        if isinstance(dim, Product):
+            factors = [substitute(factor, values) for factor in dim.factors]
+            known = [factor for factor in factors if factor is not None]
+            result = multiply([dim.coefficient, *known]) if len(known) == len(factors) else None
+            return None if isinstance(result, Fraction) else result
+        if not isinstance(dim, Size) or dim.variable not in values:
+            return dim
+        value = values[dim.variable]
+        if isinstance(value, int):
+            return int(dim.at(value))
+        return dim.after(value) if isinstance(value, Size) else None
+    except OutsideFormError:
+        return None
+
+
+def evaluate(dim: Dim | None, values: Mapping[Variable, int]) -> int | None:
+    """The size at those values of its variables; None if it is unknown or a value is missing."""
+    result = dim if type(dim) is int else substitute(dim, values)
+    return result if isinstance(result, int) else None
