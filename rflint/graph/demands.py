@@ -11,7 +11,7 @@ class Demand(Struct, frozen=True, gc=False):
     pass
 
 
-class Mismatch(Demand):
+class Mismatch(Demand, frozen=True):
     """Two merged inputs differ along an axis: always, or unless `agree` holds."""
 
     axis: int
@@ -20,7 +20,7 @@ class Mismatch(Demand):
     agree: Verdict = False
 
 
-class Vanishes(Demand):
+class Vanishes(Demand, frozen=True):
     """An axis is shorter than the operation needs."""
 
     axis: int
@@ -28,7 +28,7 @@ class Vanishes(Demand):
     needs: int
 
 
-class WrongCount(Demand):
+class WrongCount(Demand, frozen=True):
     """A reshape or a dense layer gets another number of elements than it is built for."""
 
     given: int
@@ -36,18 +36,18 @@ class WrongCount(Demand):
     divides: bool = False
 
 
-class WrongChannels(Demand):
+class WrongChannels(Demand, frozen=True):
     given: int
     expected: int
 
 
-class Guard(Demand):
+class Guard(Demand, frozen=True):
     """The operation only runs at some sizes, as a `view` that splits an axis does."""
 
     condition: Condition
 
 
-class Fixed(Demand):
+class Fixed(Demand, frozen=True):
     """A free size has to equal another that does not follow from it: a weight's, or another axis."""
 
     size: Dim

@@ -19,18 +19,18 @@ class Operation(Struct, frozen=True, gc=False):
     pass
 
 
-class Input(Operation):
+class Input(Operation, frozen=True):
     shape: Shape
     name: str = ""
 
 
-class Constant(Operation):
+class Constant(Operation, frozen=True):
     """A tensor that does not depend on the input's values: a weight, a mask, noise."""
 
     shape: Shape | None
 
 
-class Opaque(Operation):
+class Opaque(Operation, frozen=True):
     """Something that is not understood. It may read all of its inputs."""
 
     shape: Shape | None = None
@@ -48,7 +48,7 @@ class Taps(Struct, frozen=True, gc=False):
     ceil_mode: bool = False
 
 
-class Window(Operation):
+class Window(Operation, frozen=True):
     """A convolution or a pool. A pool has no channel axis: it leaves all other axes alone."""
 
     kind: Literal["conv", "pool"]
@@ -70,7 +70,7 @@ class Spread(Struct, frozen=True, gc=False):
     crop: tuple[Dim, Dim] | None = (0, 0)  # taken from the full output; output padding makes it negative
 
 
-class Transposed(Operation):
+class Transposed(Operation, frozen=True):
     kind: Literal["conv_transpose", "unpool"]
     spreads: tuple[Spread, ...]
     channel_axis: int | None = None
@@ -86,7 +86,7 @@ class Stretch(Struct, frozen=True, gc=False):
     scale: float | None = None
 
 
-class Resize(Operation):
+class Resize(Operation, frozen=True):
     stretches: tuple[Stretch, ...]
     # "nearest" reads floor(o * r), and "nearest-exact" floor((o + 0.5) * r).
     mode: Literal["nearest", "nearest-exact", "linear", "cubic", "area"] | None = "nearest"
@@ -95,12 +95,12 @@ class Resize(Operation):
     recompute_scale: bool = False  # sample at the ratio of the sizes, although a scale was given
 
 
-class Pad(Operation):
+class Pad(Operation, frozen=True):
     amounts: tuple[tuple[int, Dim | None, Dim | None], ...]  # axis, before, after; negative crops
     mode: PadMode | None = "constant"
 
 
-class Slice(Operation):
+class Slice(Operation, frozen=True):
     """`x[start:stop:step]` along one axis. As in Python, a bound of `None` is an open end."""
 
     axis: int
@@ -109,65 +109,65 @@ class Slice(Operation):
     step: int = 1  # negative runs backwards
 
 
-class Index(Operation):
+class Index(Operation, frozen=True):
     """An integer index, which removes its axis."""
 
     axis: int
     index: Dim | None
 
 
-class Roll(Operation):
+class Roll(Operation, frozen=True):
     axis: int
     shift: Dim | None
 
 
-class Permute(Operation):
+class Permute(Operation, frozen=True):
     """The input's axis for each output axis; `None` adds one of size 1. Axes left out have size 1."""
 
     axes: tuple[int | None, ...]
 
 
-class Reshape(Operation):
+class Reshape(Operation, frozen=True):
     target: Shape  # at most one -1
 
 
-class Expand(Operation):
+class Expand(Operation, frozen=True):
     """Repeats axes of size 1 up to the target, which has the input's rank."""
 
     target: Shape
 
 
-class Pointwise(Operation):
+class Pointwise(Operation, frozen=True):
     """Each output reads its own position. Frameworks may leave these out of the graph."""
 
 
-class Normalize(Operation):
+class Normalize(Operation, frozen=True):
     """Pointwise, but for statistics pooled over some axes: group norm, softmax."""
 
     axes: tuple[int, ...]
 
 
-class Merge(Operation):
+class Merge(Operation, frozen=True):
     """An elementwise combination. The inputs have one rank, and a size of 1 broadcasts."""
 
 
-class Concat(Operation):
+class Concat(Operation, frozen=True):
     axis: int
 
 
-class Choice(Operation):
+class Choice(Operation, frozen=True):
     """The first input where the condition holds, else the second. Without one it is unknown which."""
 
     condition: Condition | None
 
 
-class Reduce(Operation):
+class Reduce(Operation, frozen=True):
     """Statistics pooled over whole axes, or over adaptive windows. The axes stay, at the given sizes."""
 
     sizes: tuple[tuple[int, Dim | None], ...]
 
 
-class Mix(Operation):
+class Mix(Operation, frozen=True):
     """Outputs along the axis read any position of it, or under `direction` only one side.
 
     Further inputs (attention's keys and values) are read in the same way, along the same axis.
@@ -180,7 +180,7 @@ class Mix(Operation):
     direction: Literal["past", "future", "both"] | None = "both"  # None under an unknown mask
 
 
-class Contract(Operation):
+class Contract(Operation, frozen=True):
     """A matrix product or `einsum`: a letter for each axis, summed over those that the output lacks."""
 
     operands: tuple[str, ...]

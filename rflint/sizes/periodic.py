@@ -162,8 +162,8 @@ class Size:
         if type(other) is Size:
             return self._quotient(other)
         if type(other) is not int or not self.is_whole:
-            exact = self / other
-            return exact.rounded(math.floor) if type(exact) is Size else math.floor(exact)
+            exact: Number = self / other
+            return exact.rounded(math.floor) if isinstance(exact, Size) else math.floor(exact)
         if other == 1:
             return self
         slope, table = self.over(self.period * (abs(other) // math.gcd(self.slope, other) or 1))

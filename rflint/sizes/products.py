@@ -25,7 +25,8 @@ Shape = tuple[Dim | None, ...]  # None where a size is unknown
 
 def factorise(dims: Iterable[Dim | Fraction]) -> tuple[Fraction, list[Size]]:
     """The constant part of a product, and its sizes with their own common factors taken out."""
-    coefficient, factors = Fraction(1), []
+    coefficient = Fraction(1)
+    factors: list[Any] = []
     for dim in dims:
         if isinstance(dim, Product):
             coefficient *= dim.coefficient

@@ -16,100 +16,100 @@ class Syntax(Struct, frozen=True, array_like=True, tag=True, gc=False):
 # Expressions
 
 
-class Constant(Syntax):
+class Constant(Syntax, frozen=True):
     value: int | float | str | bool | None
 
 
-class RareConstant(Syntax):
+class RareConstant(Syntax, frozen=True):
     """A literal that the cache's format can't hold. Bytes are spelled in Latin-1, integers in hex."""
 
     kind: Literal["bytes", "ellipsis", "imaginary", "integer"]
     text: str = ""
 
 
-class Name(Syntax):
+class Name(Syntax, frozen=True):
     name: str
 
 
-class Attribute(Syntax):
+class Attribute(Syntax, frozen=True):
     value: Expression
     name: str  # as written: private names are not mangled
 
 
-class Subscript(Syntax):
+class Subscript(Syntax, frozen=True):
     span: Span
     value: Expression
     index: Expression  # a tuple `Display` for `x[a, b]`
 
 
-class Slice(Syntax):
+class Slice(Syntax, frozen=True):
     lower: Expression | None
     upper: Expression | None
     step: Expression | None
 
 
-class Starred(Syntax):
+class Starred(Syntax, frozen=True):
     value: Expression
 
 
-class Call(Syntax):
+class Call(Syntax, frozen=True):
     span: Span
     function: Expression
     arguments: tuple[Expression, ...]  # may hold `Starred`
     keywords: tuple[tuple[str | None, Expression], ...]  # the name is None for `**mapping`
 
 
-class Unary(Syntax):
+class Unary(Syntax, frozen=True):
     operator: str  # "-", "+", "~", "not"
     operand: Expression
 
 
-class Binary(Syntax):
+class Binary(Syntax, frozen=True):
     span: Span
     operator: str  # as written: "+", "//", "@"
     left: Expression
     right: Expression
 
 
-class Boolean(Syntax):
+class Boolean(Syntax, frozen=True):
     operator: Literal["and", "or"]
     left: Expression
     right: Expression
 
 
-class Compare(Syntax):
+class Compare(Syntax, frozen=True):
     left: Expression
     comparisons: tuple[tuple[str, Expression], ...]  # "==", "<", "in", "not in", "is", "is not", ...
 
 
-class Conditional(Syntax):
+class Conditional(Syntax, frozen=True):
     test: Expression
     then: Expression
     otherwise: Expression
 
 
-class Display(Syntax):
+class Display(Syntax, frozen=True):
     kind: Literal["tuple", "list", "set"]
     items: tuple[Expression, ...]  # may hold `Starred`
 
 
-class DictDisplay(Syntax):
+class DictDisplay(Syntax, frozen=True):
     items: tuple[tuple[Expression | None, Expression], ...]  # the key is None for `**mapping`
 
 
-class Clause(Syntax):
+class Clause(Syntax, frozen=True):
     target: Expression
     iterable: Expression
     conditions: tuple[Expression, ...]
 
 
-class Comprehension(Syntax):
+class Comprehension(Syntax, frozen=True):
     kind: Literal["list", "set", "dict", "generator"]
     element: Expression  # for a dict, a tuple `Display` of key and value
     clauses: tuple[Clause, ...]  # outermost first
 
 
-class Formatted(Syntax):
+class Formatted(Syntax, frozen=True):
     """One `{value!r:spec}` of an f-string."""
 
     value: Expression
@@ -117,35 +117,35 @@ class Formatted(Syntax):
     spec: Expression | None
 
 
-class Joined(Syntax):
+class Joined(Syntax, frozen=True):
     """An f-string: string `Constant`s and `Formatted`s."""
 
     parts: tuple[Expression, ...]
 
 
-class Parameter(Syntax):
+class Parameter(Syntax, frozen=True):
     name: str
     kind: Literal["positional-only", "plain", "*", "keyword-only", "**"]
     default: Expression | None = None
 
 
-class Lambda(Syntax):
+class Lambda(Syntax, frozen=True):
     span: Span
     parameters: tuple[Parameter, ...]
     body: Expression
 
 
-class Walrus(Syntax):
+class Walrus(Syntax, frozen=True):
     name: str
     value: Expression
 
 
-class Yield(Syntax):
+class Yield(Syntax, frozen=True):
     value: Expression | None
     delegates: bool  # `yield from`
 
 
-class Unsupported(Syntax):
+class Unsupported(Syntax, frozen=True):
     """An expression whose value is unknown: `await`, a template string."""
 
     what: str
@@ -179,35 +179,35 @@ Expression = (
 # Patterns
 
 
-class ValuePattern(Syntax):
+class ValuePattern(Syntax, frozen=True):
     value: Expression  # None, True and False too
 
 
-class CapturePattern(Syntax):
+class CapturePattern(Syntax, frozen=True):
     """`_`, `name` or `pattern as name`."""
 
     pattern: Pattern | None
     name: str | None
 
 
-class StarPattern(Syntax):
+class StarPattern(Syntax, frozen=True):
     name: str | None
 
 
-class OrPattern(Syntax):
+class OrPattern(Syntax, frozen=True):
     options: tuple[Pattern, ...]
 
 
-class SequencePattern(Syntax):
+class SequencePattern(Syntax, frozen=True):
     items: tuple[Pattern, ...]
 
 
-class MappingPattern(Syntax):
+class MappingPattern(Syntax, frozen=True):
     items: tuple[tuple[Expression, Pattern], ...]
     rest: str | None
 
 
-class ClassPattern(Syntax):
+class ClassPattern(Syntax, frozen=True):
     cls: Expression
     positional: tuple[Pattern, ...]
     keywords: tuple[tuple[str, Pattern], ...]
@@ -221,63 +221,63 @@ Pattern = (
 # The span of a compound statement starts at its keyword and ends with its header's last expression.
 
 
-class Evaluate(Syntax):
+class Evaluate(Syntax, frozen=True):
     span: Span
     value: Expression
 
 
-class Assign(Syntax):
+class Assign(Syntax, frozen=True):
     span: Span
     targets: tuple[Expression, ...]
     value: Expression
 
 
-class Annotated(Syntax):
+class Annotated(Syntax, frozen=True):
     span: Span
     target: Expression
     annotation: str  # its source text
     value: Expression | None
 
 
-class Augmented(Syntax):
+class Augmented(Syntax, frozen=True):
     span: Span
     target: Expression
     operator: str  # without the "="
     value: Expression
 
 
-class Delete(Syntax):
+class Delete(Syntax, frozen=True):
     span: Span
     target: Expression  # a `Display` for several
 
 
-class Return(Syntax):
+class Return(Syntax, frozen=True):
     span: Span
     value: Expression | None
 
 
-class Raise(Syntax):
+class Raise(Syntax, frozen=True):
     span: Span
     exception: Expression | None
 
 
-class Assert(Syntax):
+class Assert(Syntax, frozen=True):
     span: Span
     test: Expression
 
 
-class Jump(Syntax):
+class Jump(Syntax, frozen=True):
     span: Span
     kind: Literal["break", "continue"]
 
 
-class Declare(Syntax):
+class Declare(Syntax, frozen=True):
     span: Span
     kind: Literal["global", "nonlocal"]
     names: tuple[str, ...]
 
 
-class Import(Syntax):
+class Import(Syntax, frozen=True):
     """One name of an import statement, so that each can be resolved on its own first use."""
 
     span: Span
@@ -287,21 +287,21 @@ class Import(Syntax):
     alias: str | None
 
 
-class If(Syntax):
+class If(Syntax, frozen=True):
     span: Span
     test: Expression
     body: Block
     otherwise: Block  # `elif` is an `If` in here
 
 
-class While(Syntax):
+class While(Syntax, frozen=True):
     span: Span
     test: Expression
     body: Block
     otherwise: Block
 
 
-class For(Syntax):
+class For(Syntax, frozen=True):
     span: Span
     target: Expression
     iterable: Expression
@@ -309,7 +309,7 @@ class For(Syntax):
     otherwise: Block
 
 
-class With(Syntax):
+class With(Syntax, frozen=True):
     """One item of a `with` statement; further items nest in its body."""
 
     span: Span
@@ -318,13 +318,13 @@ class With(Syntax):
     body: Block
 
 
-class Handler(Syntax):
+class Handler(Syntax, frozen=True):
     exception: Expression | None
     name: str | None
     body: Block
 
 
-class Try(Syntax):
+class Try(Syntax, frozen=True):
     span: Span
     body: Block
     handlers: tuple[Handler, ...]
@@ -332,19 +332,19 @@ class Try(Syntax):
     final: Block
 
 
-class Case(Syntax):
+class Case(Syntax, frozen=True):
     pattern: Pattern
     guard: Expression | None
     body: Block
 
 
-class Match(Syntax):
+class Match(Syntax, frozen=True):
     span: Span
     subject: Expression
     cases: tuple[Case, ...]
 
 
-class FunctionDef(Syntax):
+class FunctionDef(Syntax, frozen=True):
     span: Span  # from `def` to the end of the name
     name: str
     parameters: tuple[Parameter, ...]
@@ -353,7 +353,7 @@ class FunctionDef(Syntax):
     is_generator: bool
 
 
-class ClassDef(Syntax):
+class ClassDef(Syntax, frozen=True):
     span: Span  # from `class` to the end of the name
     name: str
     bases: tuple[Expression, ...]
@@ -386,7 +386,7 @@ Statement = (
 Block = tuple[Statement, ...]
 
 
-class Comment(Syntax):
+class Comment(Syntax, frozen=True):
     """A `# rflint: ...` comment."""
 
     span: Span
@@ -397,6 +397,6 @@ class Comment(Syntax):
     covers: int
 
 
-class Module(Syntax):
+class Module(Syntax, frozen=True):
     body: Block
     comments: tuple[Comment, ...]
