@@ -1,0 +1,36 @@
+"""The rules: questions about a model's graph. Each is a module with a `check`, and a text beside it.
+
+The RF0xx rules concern files and directives. They have only a text here, and are raised where the fault shows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rflint.rules.catalogue import DEFAULT_CODES, RULES, Rule, find_rule
+
+if TYPE_CHECKING:
+    from rflint.graph.model import Model
+    from rflint.rules.diagnosis import Diagnosis
+
+__all__ = ["DEFAULT_CODES", "RULES", "Rule", "check_model", "find_rule"]
+
+
+def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
+    """What those rules find. A cause that several call chains reach is listed once for each chain."""
+    found: dict[object, Diagnosis] = {}
+    for rule in RULES.values():
+        if _applies(rule, model, codes):
+            for diagnosis in import_module(f"{__name__}.{rule.stem}").check(model):
+                if diagnosis.finding.code in codes:
+                    found.setdefault((diagnosis.finding.code, diagnosis.chain), diagnosis)
+    return list(found.values())
+
+
+def _applies(rule: Rule, model: Model, codes: Set[str]) -> bool:
+    if rule.default == "if declared":
+        # It is these rules that know when a target can't be verified.
+        return model.contract.has_target and (rule.code in codes or "RF003" in codes)
+    return rule.code in codes and not rule.code.startswith("RF0")

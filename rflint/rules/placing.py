@@ -1,0 +1,117 @@
+"""Puts a finding where the user would edit, with notes for the calls that led there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rflint.graph.model import Model
+from rflint.graph.nodes import Layer, Node
+from rflint.records.findings import Finding, Note
+from rflint.records.places import BlindSpot, Place, Site
+from rflint.rules.catalogue import RULES
+from rflint.rules.diagnosis import Cure, Diagnosis
+
+MAX_CALL_NOTES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Where a finding stands."""
+
+    model: Model
+    place: Place
+    chain: tuple[Place, ...]
+    calls: tuple[Note, ...] = ()
+
+    def report(
+        self,
+        code: str,
+        message: str,
+        *,
+        label: str = "",
+        notes: Iterable[Note] = (),
+        picture: str = "",
+        witness: tuple[int, ...] | None = None,
+        cures: Iterable[Cure] = (),
+        also: Iterable[Node | Layer] = (),
+    ) -> Diagnosis:
+        """`also` names further parts of the cause, on whose lines an ignore comment counts as well."""
+        notes = tuple(dict.fromkeys((*notes, *self.calls)))
+        name, model = RULES[code].name, self.model.name
+        finding = Finding(code, name, self.place, message, model, label, notes, picture, witness=witness)
+        chain = (*self.chain, *(place for part in also for place in _places(_sites(part))))
+        return Diagnosis(finding, tuple(dict.fromkeys(chain)), tuple(cures))
+
+
+def at_model(model: Model) -> Position:
+    """At the model's `class`, `def` or assignment."""
+    return Position(model, model.place, (model.place,))
+
+
+def at_layer(model: Model, part: Node | Layer, *, breaks_contract: bool = False) -> Position | None:
+    """At the layer's constructor or, for a node without one, where it was applied.
+
+    In code outside the project there is no position, unless the fault breaks what the user declared:
+    then it is the user's own line.
+    """
+    return _position(model, _sites(part), breaks_contract)
+
+
+def at_call(model: Model, node: Node, *, breaks_contract: bool = False) -> Position | None:
+    """Like `at_layer`, but where the node was applied: the place for a merge."""
+    return _position(model, _sites(node)[::-1], breaks_contract)
+
+
+def note_on(part: Node | Layer, text: str) -> tuple[Note, ...]:
+    """A note at the layer's constructor, or none if it has no place."""
+    return tuple(Note(site.place, text) for site in _sites(part)[:1])
+
+
+def label_of(part: Node | Layer) -> str:
+    """What the user calls it: "Conv2d"."""
+    layer = part if isinstance(part, Layer) else part.layer
+    if layer is not None:
+        return layer.label
+    assert isinstance(part, Node)
+    return f"the {type(part.operation).__name__.lower()}"
+
+
+def unverified(model: Model, target: str, blind: BlindSpot | None = None, reason: str = "") -> Diagnosis:
+    """RF003 for a declared target such as "min-rf=128". By default it blames what first blinded the pass."""
+    if blind is None and not reason:
+        blind = model.graph.raised or next(iter(model.graph.blind_spots), None)
+    reason = reason or (blind.reason if blind else "the model's output could not be traced")
+    places = list(blind.site.chain()) if blind and blind.site else []
+    blocked = dict.fromkeys((*places[:1], *[place for place in places if model.owns(place)][:1]))
+    texts = ("the analysis is blocked here", "reached from here")
+    advice = (blind and blind.hint) or "declare `input=` and `args=` so that the model can be traced"
+    return at_model(model).report(
+        "RF003",
+        f"`{target}` of {model.name} cannot be verified: {reason}",
+        notes=map(Note, blocked, texts),
+        cures=[Cure(advice), Cure("remove the target")],
+    )
+
+
+def _sites(part: Node | Layer) -> list[Site]:
+    """Where it was built, then where it was applied."""
+    sites = [part.origin] if isinstance(part, Layer) else [part.layer and part.layer.origin, part.site]
+    return [site for site in sites if site]
+
+
+def _places(sites: Iterable[Site]) -> list[Place]:
+    return [place for site in sites for place in site.chain()]
+
+
+def _position(model: Model, sites: Sequence[Site], breaks_contract: bool) -> Position | None:
+    places = _places(sites[:1])
+    chain = (*_places(sites), model.place)
+    if places and model.owns(places[0]):
+        lines = {(place.path, place.line): place for place in places if model.owns(place)}
+        callers = list(lines.values())[1 : 1 + MAX_CALL_NOTES]
+        return Position(model, places[0], chain, tuple(Note(place, "called from here") for place in callers))
+    if not breaks_contract:
+        return None
+    own = next((place for place in places if model.owns(place)), model.place)
+    return Position(model, own, (own, *chain), tuple(Note(place, "it fails here") for place in places[:1]))
