@@ -1,0 +1,57 @@
+"""Reading and writing whole files."""
+
+import os
+import stat
+from contextlib import suppress
+
+MAX_FILE_BYTES = 200_000_000  # a notebook's outputs count
+
+
+def read_bytes(path: str) -> bytes:
+    """Raises `OSError`, also for what could block or never end: a pipe, a device."""
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, "not a regular file")
+    if status.st_size > MAX_FILE_BYTES:
+        raise OSError(0, f"past a limit: more than {MAX_FILE_BYTES:,} bytes in one file")
+    with open(path, "rb", buffering=0) as file:
+        return file.readall()
+
+
+def read_text_or_empty(path: str) -> str:
+    """For small files that may well be missing, such as `.gitignore`."""
+    try:
+        return read_bytes(path).decode("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    """A reader, or a kill at any moment, finds either the old content or the new. The mode is kept."""
+    import shutil
+    import tempfile
+
+    path = os.path.realpath(path)
+    descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".rflint-", suffix=".tmp")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(data)
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, temporary)
+        os.replace(temporary, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(temporary)
+        raise
+
+
+def ancestors(folder: str) -> list[str]:
+    """A folder and all that hold it, innermost first."""
+    folders = [folder]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    return folders
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

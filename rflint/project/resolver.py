@@ -1,0 +1,144 @@
+"""From a dotted name to a source file, as Python would go, by reading folders only."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from rflint.project.discovery import walk
+from rflint.project.files import is_within
+from rflint.project.roots import Roots, package_root
+from rflint.project.sources import SourceStore
+
+_MAX_INDEXED_FILES = 20_000
+_DEFINITION = r"\n(?:(?:def|class)[ \t]+(\w+)|@(.*(?:\n[ \t].*)*))"
+_QUOTED = r"""["']([^"'\n]+)["']"""
+
+
+class ModuleFile(Struct, frozen=True):
+    name: str
+    path: str | None  # None for a namespace package
+    is_package: bool
+
+
+class Resolver:
+    def __init__(self, roots: Roots, sources: SourceStore, disk: Listings | None = None) -> None:
+        self.roots = roots
+        self._sources = sources
+        self._disk = disk or Listings()
+        self._found: dict[str, tuple[ModuleFile | None, tuple[str, ...]]] = {}
+
+    def find(self, dotted: str) -> ModuleFile | None:
+        """Never a module of the standard library."""
+        return self._locate(dotted)[0]
+
+    def module_at(self, path: str) -> ModuleFile:
+        """A file as the module that it is imported as, so that its relative imports resolve."""
+        folder, stem = os.path.dirname(path), os.path.splitext(os.path.basename(path))[0]
+        is_package = stem == "__init__"
+        location = folder if is_package else os.path.join(folder, stem)
+        root, project = package_root(folder), self.roots.project
+        # Outside any package, the folders from the project's root down are namespace packages.
+        above = [*self.roots.foreign, os.path.join(project, "src"), project] if root == folder else []
+        for base in (*above, root):
+            if location != base and is_within(location, base):
+                name = location[len(base) :].lstrip(os.sep).replace(os.sep, ".")
+                if (found := self.find(name)) and found.path == path:
+                    return found
+        name = os.path.relpath(location, root) if location != root else stem
+        return ModuleFile(name.replace(".", "_").replace(os.sep, "."), path, is_package)
+
+    def is_owned(self, path: str, entry: str) -> bool:
+        """False for installed and `--search-path` code, unless it is in the entry's own top-level package."""
+        holders = [root for root in self.roots.foreign if is_within(path, root)]
+        if not holders:
+            return True
+        root = max(holders, key=len)
+        return is_within(entry, os.path.join(root, path[len(root) :].lstrip(os.sep).split(os.sep)[0]))
+
+    def modules_defining(self, package: str, name: str) -> list[ModuleFile]:
+        """The modules with a top-level `def` or `class` of that name, or a decorator that quotes it.
+
+        The package "" is the user's project.
+        """
+        folders = self._locate(package)[1] if package else (self.roots.project,)
+        paths = [
+            path
+            for folder in folders
+            for path in self._disk.definitions(folder, not package, self._sources).get(name, ())
+        ]
+        return [self.module_at(path) for path in sorted(paths)]
+
+    def files_mentioning(self, word: str) -> list[str]:
+        """The project's modules whose text holds a word."""
+        modules = self._disk.modules(self.roots.project, True)
+        return [path for path in modules if word in self._sources.text_or_empty(path)]
+
+    def _locate(self, dotted: str) -> tuple[ModuleFile | None, tuple[str, ...]]:
+        """A module, and the folders that its submodules are in."""
+        if dotted not in self._found:
+            parent, _, name = dotted.rpartition(".")
+            if parent:
+                folders = self._locate(parent)[1]
+            else:
+                folders = () if name in sys.stdlib_module_names else self.roots.folders
+            self._found[dotted] = self._search(dotted, name, folders)
+        return self._found[dotted]
+
+    def _search(
+        self, dotted: str, name: str, folders: tuple[str, ...]
+    ) -> tuple[ModuleFile | None, tuple[str, ...]]:
+        portions = []
+        for folder in folders:
+            names = self._disk.names(folder)
+            inner = os.path.join(folder, name) if name in names else None
+            if inner and "__init__.py" in self._disk.names(inner):
+                return ModuleFile(dotted, os.path.join(inner, "__init__.py"), True), (inner,)
+            if f"{name}.py" in names:
+                return ModuleFile(dotted, os.path.join(folder, f"{name}.py"), False), ()
+            if inner and self._disk.names(inner):
+                portions.append(inner)
+        return (ModuleFile(dotted, None, True) if portions else None), tuple(portions)
+
+
+class Listings:
+    """What folders hold, read once and shared by the resolvers of a run."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, frozenset[str]] = {}
+        self._modules: dict[tuple[str, bool], list[str]] = {}
+        self._definitions: dict[tuple[str, bool], dict[str, list[str]]] = {}
+
+    def names(self, folder: str) -> frozenset[str]:
+        if folder not in self._names:
+            try:
+                self._names[folder] = frozenset(os.listdir(folder))
+            except OSError:
+                self._names[folder] = frozenset()
+        return self._names[folder]
+
+    def modules(self, folder: str, use_git: bool) -> list[str]:
+        """The `.py` files under a folder."""
+        if (folder, use_git) not in self._modules:
+            paths = (path for path in walk(folder, use_git=use_git) if path.endswith(".py"))
+            self._modules[folder, use_git] = list(islice(paths, _MAX_INDEXED_FILES))
+        return self._modules[folder, use_git]
+
+    def definitions(self, folder: str, use_git: bool, sources: SourceStore) -> dict[str, list[str]]:
+        """For each name, the files under a folder that define it."""
+        if (folder, use_git) not in self._definitions:
+            index = self._definitions[folder, use_git] = {}
+            for path in self.modules(folder, use_git):
+                for name in set(_defined_names(sources.text_or_empty(path))):
+                    index.setdefault(name, []).append(path)
+        return self._definitions[folder, use_git]
+
+
+def _defined_names(text: str) -> Iterator[str]:
+    for name, decorator in re.findall(_DEFINITION, "\n" + text):
+        yield from [name] if name else re.findall(_QUOTED, decorator)

@@ -1,0 +1,165 @@
+"""The text and the tree of each file."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from rflint.project.cache import Cache, build_stamp, digest
+from rflint.project.files import read_bytes
+from rflint.syntax.errors import UnreadableSourceError
+
+if TYPE_CHECKING:
+    from rflint.syntax import tree
+    from rflint.syntax.notebooks import CodeCell
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+_KEPT_CHARACTERS = 16_000_000
+
+
+class _Recent(Generic[K, V]):
+    """A memo that forgets what was used longest ago, once it stands for too much source."""
+
+    def __init__(self) -> None:
+        self._items: dict[K, tuple[V, int]] = {}
+        self._weight = 0
+
+    def get(self, key: K) -> V | None:
+        if (item := self._items.pop(key, None)) is None:
+            return None
+        self._items[key] = item
+        return item[0]
+
+    def add(self, key: K, value: V, weight: int) -> V:
+        while self._items and self._weight + weight > _KEPT_CHARACTERS:
+            self._weight -= self._items.pop(next(iter(self._items)))[1]
+        self._items[key] = value, weight
+        self._weight += weight
+        return value
+
+
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def decode(path: str, data: bytes) -> str:
+    """A file's Python text, with lines that end in LF."""
+    if is_notebook(path):
+        from rflint.syntax import notebooks
+
+        return notebooks.python_text(notebooks.code_cells(data))
+    from importlib.util import decode_source
+
+    try:
+        return decode_source(data)
+    except UnicodeDecodeError as error:
+        reason = f"not valid {error.encoding}: {error.reason}; save it as UTF-8 or add a coding line"
+        raise UnreadableSourceError(reason, data.count(b"\n", 0, error.start) + 1) from None
+    except (SyntaxError, LookupError, ValueError) as error:
+        raise UnreadableSourceError(f"can't be decoded: {error}; save it as UTF-8") from None
+
+
+class SourceStore:
+    """Files as they were when first read. Paths are absolute."""
+
+    def __init__(self, cache: Cache | None = None) -> None:
+        self._cache = cache
+        self._overlay: dict[str, str] = {}  # a notebook's is its Python text
+        self._piped: dict[str, bytes] = {}
+        self._digests: dict[str, bytes] = {}
+        self._texts: _Recent[str, str] = _Recent()
+        self._trees: _Recent[tuple[str, str], tree.Module] = _Recent()  # by path and text
+        self._unsaved_trees: dict[str, tuple[str, tree.Module]] = {}  # the latest of each path
+
+    def with_overlay(self, texts: Mapping[str, str]) -> SourceStore:
+        """A store in which these texts stand in for files: unsaved buffers, trial fixes."""
+        store = copy.copy(self)
+        store._overlay = self._overlay | {
+            path: text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+            for path, text in texts.items()
+        }
+        return store
+
+    def refreshed(self, contents: Mapping[str, bytes] | None = None) -> SourceStore:
+        """A store that reads the disk anew, or these contents in its place, and keeps the parsed trees."""
+        store = SourceStore(self._cache)
+        store._piped = dict(contents or {})
+        store._trees, store._unsaved_trees = self._trees, self._unsaved_trees
+        return store
+
+    def data(self, path: str) -> bytes:
+        """The saved bytes. Raises `UnreadableSourceError`."""
+        try:
+            data = self._piped[path] if path in self._piped else read_bytes(path)
+        except OSError as error:
+            self._digests.setdefault(path, b"")
+            raise UnreadableSourceError(f"can't be read: {error.strerror}") from None
+        if path not in self._digests:
+            self._digests[path] = digest(data)
+        return data
+
+    def digest(self, path: str) -> bytes:
+        """Stands for the content; empty if there is none."""
+        if path in self._overlay:
+            return digest(self._overlay[path].encode(errors="surrogatepass"))
+        if path not in self._digests:
+            try:
+                self.data(path)
+            except UnreadableSourceError:
+                return b""
+        return self._digests[path]
+
+    def text(self, path: str) -> str:
+        """Decoded; a notebook's code cells joined. Raises `UnreadableSourceError`."""
+        if (text := self._overlay.get(path)) is not None or (text := self._texts.get(path)) is not None:
+            return text
+        text = decode(path, self.data(path))
+        return self._texts.add(path, text, len(text))
+
+    def text_or_empty(self, path: str) -> str:
+        try:
+            return self.text(path)
+        except UnreadableSourceError:
+            return ""
+
+    def cells(self, path: str) -> list[CodeCell]:
+        """A notebook's code cells; none for any other file, or for a notebook that can't be read."""
+        if not is_notebook(path):
+            return []
+        from rflint.syntax.notebooks import code_cells
+
+        try:
+            return code_cells(self.data(path))
+        except UnreadableSourceError:
+            return []
+
+    def tree(self, path: str) -> tree.Module:
+        """The same object while the text is unchanged. Raises `UnreadableSourceError`."""
+        text = self.text(path)
+        if (module := self._trees.get((path, text))) is not None:
+            return module
+        if path not in self._overlay:
+            return self._trees.add((path, text), self._saved_tree(text), len(text))
+        if path not in self._unsaved_trees or self._unsaved_trees[path][0] != text:
+            self._unsaved_trees[path] = text, _parse(text)
+        return self._unsaved_trees[path][1]
+
+    def _saved_tree(self, text: str) -> tree.Module:
+        from rflint.syntax import tree
+
+        if self._cache is None:
+            return _parse(text)
+        key = build_stamp("syntax") + digest(text.encode(errors="surrogatepass"))
+        if (module := self._cache.load(key, tree.Module)) is None:
+            module = _parse(text)
+            self._cache.store(key, module)
+        return module
+
+
+def _parse(text: str) -> tree.Module:
+    from rflint.syntax.parsing import parse
+
+    return parse(text)

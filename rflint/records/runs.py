@@ -1,0 +1,24 @@
+"""What a whole `check` or `show` gives."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from rflint.records.findings import Coverage, Finding
+
+if TYPE_CHECKING:
+    from rflint.records.reports import ModelReport
+
+
+class CheckRun(Struct, frozen=True):
+    files: tuple[str, ...]
+    findings: tuple[Finding, ...]  # sorted by place, one for each cause
+    models: tuple[Coverage, ...]
+    internal_errors: tuple[str, ...] = ()  # rflint's own faults: with any, the run is not clean
+
+
+class ShownModel(Struct, frozen=True):
+    report: ModelReport
+    findings: tuple[Finding, ...] = ()

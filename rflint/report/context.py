@@ -1,0 +1,75 @@
+"""What every format needs beside the results: paths as users write them, notebook cells, source lines."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_right
+from functools import lru_cache
+
+from msgspec import Struct
+
+from rflint.project.files import is_within
+from rflint.project.sources import SourceStore
+from rflint.records.places import Place
+
+
+class Location(Struct, frozen=True):
+    """A place as it is shown. In a notebook, lines count from the start of the cell."""
+
+    path: str  # relative to the working directory, if that holds it
+    cell: int | None
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+    @property
+    def file_and_line(self) -> str:
+        cell = f"cell {self.cell}:" if self.cell else ""
+        return f"{self.path}:{cell}{self.line}"
+
+    def __str__(self) -> str:
+        return f"{self.file_and_line}:{self.column}"
+
+
+def printable(text: str) -> str:
+    """Users' text with control characters spelled out, so that it can't drive a terminal or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class Context:
+    def __init__(self, sources: SourceStore, color: bool = False) -> None:
+        self.sources, self.color = sources, color
+        self._here = os.getcwd()
+        self._cells = lru_cache(maxsize=64)(sources.cells)
+        self._lines = lru_cache(maxsize=64)(lambda path: sources.text_or_empty(path).split("\n"))
+
+    def relative(self, path: str) -> str:
+        return path[len(self._here) :].lstrip(os.sep) if is_within(path, self._here) else path
+
+    def locate(self, place: Place) -> Location:
+        cells, number, above = self._cells(place.path), None, 0
+        if cells:
+            cell = cells[bisect_right(cells, place.line, key=lambda cell: cell.first_line) - 1]
+            number, above = cell.number, cell.first_line - 1
+        span = place.line - above, place.column, place.end_line - above, place.end_column
+        return Location(self.relative(place.path), number, *span)
+
+    def source_line(self, place: Place) -> str | None:
+        """The line on which a place starts."""
+        lines = self._lines(place.path)
+        return lines[place.line - 1] if 0 < place.line <= len(lines) else None
+
+    def styled(self, text: str, style: str) -> str:
+        """Text made printable and, if colour is on, given an ANSI style."""
+        text = printable(text)
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.color and text else text
+
+
+_STYLES = {"bold": "1", "error": "1;31", "margin": "1;34", "help": "1;36"}

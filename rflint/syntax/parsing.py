@@ -1,0 +1,76 @@
+"""Text to a tree. Importing this module imports libcst, which is slow."""
+
+import gc
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import libcst as cst
+
+from rflint.syntax import limits, tree
+from rflint.syntax.comments import find_comments
+from rflint.syntax.cursor import Cursor
+from rflint.syntax.errors import UnreadableSourceError
+from rflint.syntax.masking import Masked
+from rflint.syntax.screening import python_objection
+from rflint.syntax.statements import lower_body
+
+_FRAMES = 10 * (limits.MAX_CHAIN + limits.MAX_BRACKETS + limits.MAX_INDENTS)
+
+
+def parse(text: str) -> tree.Module:
+    """Lower source whose lines end in LF. Raises `UnreadableSourceError`."""
+    with _parsing_conditions():
+        masked = _within_limits(text)
+        try:
+            module = cst.parse_module(text if text.endswith("\n") else text + "\n")
+        except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, SyntaxError) as error:
+            raise _syntax_error(text, error) from None
+        cursor = Cursor(text, masked.code)
+        body = lower_body(cursor, module)
+        del module  # freed by its reference counts, before the collector could walk it
+        return tree.Module(body, tuple(find_comments(cursor, masked.comments)))
+
+
+@contextmanager
+def _parsing_conditions() -> Iterator[None]:
+    """No collector (a quarter of the parse), room to recurse, and no warnings about the user's escapes."""
+    collecting, depth = gc.isenabled(), sys.getrecursionlimit()
+    gc.disable()
+    sys.setrecursionlimit(depth + _FRAMES)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        sys.setrecursionlimit(depth)
+        if collecting:
+            gc.enable()
+
+
+def _within_limits(text: str) -> Masked:
+    try:
+        limits.check_length(text)
+        try:
+            masked = Masked(text)
+        except RecursionError:
+            raise limits.LimitError("levels of nested brackets", limits.MAX_BRACKETS) from None
+        limits.check_structure(masked.code)
+    except limits.LimitError as error:
+        line, column = text.count("\n", 0, error.offset) + 1, error.offset - text.rfind("\n", 0, error.offset)
+        raise UnreadableSourceError(str(error), line, column) from None
+    return masked
+
+
+def _syntax_error(text: str, error: Exception) -> UnreadableSourceError:
+    """Python words and places an error better than libcst, unless it only stumbled on newer syntax."""
+    line, column = getattr(error, "raw_line", 1), getattr(error, "raw_column", 0) + 1
+    objection = python_objection(text)
+    if isinstance(objection, SyntaxError) and objection.lineno:
+        code_between = [row for row in text.split("\n")[objection.lineno : line - 1] if row.strip()]
+        if len(code_between) <= 1 or not objection.msg.startswith(("invalid syntax", "f-string", "expected")):
+            place = objection.lineno, max(objection.offset or 1, 1)
+            return UnreadableSourceError(f"syntax error: {objection.msg}", *place)
+    reason = str(objection if "\0" in text else getattr(error, "message", error)).split("\n")[0]
+    reason = "invalid syntax" if reason.startswith("parser error") else reason
+    return UnreadableSourceError(f"syntax error: {reason}", min(line, text.rstrip().count("\n") + 1), column)
