@@ -1,0 +1,1 @@
+"""Receptive fields, coverage, alignment and causality over a graph. It knows no source and no framework."""

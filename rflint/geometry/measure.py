@@ -1,0 +1,151 @@
+"""The receptive fields of a whole model, along each spatial axis of its input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from rflint.geometry.probe import Probe
+from rflint.geometry.sliding import parts_of
+from rflint.geometry.states import Ended, Lost, State, Track, Unbounded
+from rflint.geometry.stencils import MAX_PHASES, PastLimitError
+from rflint.geometry.tracer import Tracer
+from rflint.geometry.tracing import trace
+from rflint.graph.dataflow import Graph
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.records.contract import Contract
+from rflint.records.places import BlindSpot
+
+_AXIS_NAMES = {1: ("time",), 2: ("height", "width"), 3: ("depth", "height", "width")}
+
+Span = int | Literal["unbounded"] | None
+
+
+def axis_names(count: int) -> tuple[str, ...]:
+    return _AXIS_NAMES.get(count) or tuple(f"spatial axis {place + 1}" for place in range(count))
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """One spatial axis of the input, and what every tensor knows of it."""
+
+    axis: int
+    name: str
+    tracer: Tracer
+
+    def maps(self, nodes: Iterable[Node]) -> dict[Node, State]:
+        """Those tensors or, where one is pooled or flattened, the last maps before it."""
+        found = {}
+        for node in nodes:
+            state = self.tracer.states.get(node)
+            for last in state.maps if isinstance(state, Ended) else (node,) if state else ():
+                found[last] = self.state(last)
+        return found
+
+    def state(self, node: Node) -> State:
+        """Of a node that has one, with positions counted as the tensor's own axis counts them."""
+        state = self.tracer.states[node]
+        if isinstance(state, Track) and 1 < state.layout[-1].inner <= MAX_PHASES:
+            with suppress(PastLimitError):
+                return self.tracer.along(state, node, state.layout[-1].axis) or state
+        return state
+
+    def widest(self, nodes: Iterable[Node]) -> tuple[Node, State] | None:
+        """The map among those that decides their field. None if none depends on the input."""
+        return max(self.maps(nodes).items(), key=lambda item: _rank(item[1]), default=None)
+
+
+def unbounded_by(state: State) -> Node | None:
+    if isinstance(state, Track):
+        return state.marks.past or state.marks.future
+    return state.cause if isinstance(state, Unbounded) else None
+
+
+def span_of(state: State) -> Span:
+    if unbounded_by(state):
+        return "unbounded"
+    return state.field.span if isinstance(state, Track) else None
+
+
+def _rank(state: State) -> tuple[int, int]:
+    span = span_of(state)
+    return (0, span) if isinstance(span, int) else (2 if span else 1, 0)
+
+
+class Geometry:
+    def __init__(self, graph: Graph, framework: str, contract: Contract) -> None:
+        self.graph = graph
+        self.probe = Probe(graph)
+        self._framework = framework
+        self._contract = contract
+
+    @cached_property
+    def axes_by_input(self) -> list[tuple[Axis, ...]]:
+        return [self._axes(node) for node in self.graph.inputs]
+
+    @cached_property
+    def source(self) -> int:
+        """Which input the model's field is given for: the first that is a map."""
+        inputs = list(enumerate(self.axes_by_input))
+        used = (place for place, axes in inputs if any(axis.tracer.is_spatial for axis in axes))
+        return next(used, next((place for place, axes in inputs if axes), 0))
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.axes_by_input[self.source] if self.graph.inputs else ()
+
+    @property
+    def outputs(self) -> list[Node]:
+        """Those that the contract speaks of. Empty if `output=` names none."""
+        outputs, key = self.graph.outputs, self._contract.output
+        if key is None:
+            return list(outputs.values())
+        if key in outputs:
+            return [outputs[key]]
+        in_range = isinstance(key, int) and -len(outputs) <= key < len(outputs)
+        return [list(outputs.values())[int(key)]] if in_range else []
+
+    def time_axis(self, source: int | None = None) -> Axis | None:
+        source = self.source if source is None else source
+        axes = self.axes_by_input[source] if self.graph.inputs else ()
+        return next((axis for axis in axes if axis.name == "time"), None)
+
+    def blind_spots(self) -> list[BlindSpot]:
+        """Why fields are unknown, where they are."""
+        states = (state for axis in self.axes for state in axis.tracer.states.values())
+        return list({id(state): state.blind for state in states if isinstance(state, Lost)}.values())
+
+    def _axes(self, node: Node) -> tuple[Axis, ...]:
+        rank, declared = len(node.shape or ()), self._contract.time_axis
+        time = declared % rank if declared is not None and -rank <= declared < rank else None
+        tracers: dict[int, Tracer] = {}
+        # Inner axes first, as those tell an outer one that it was flattened.
+        for axis in reversed(range(rank)):
+            if axis or axis == time or self._first_axis_is_spatial(node):
+                tracer = Tracer(self.graph, self.probe, self._contract.causal, list(tracers.values()))
+                tracers[axis] = trace(tracer, node, axis, self.graph.nodes)
+        spatial = sorted(axis for axis, tracer in tracers.items() if tracer.is_spatial or axis == time)
+        if not spatial:
+            spatial = list(range(1, rank - 1) if self._framework == "keras" else range(2, rank))
+        names = list(axis_names(len(spatial)))
+        if declared is not None:
+            others = iter(axis_names(2)[: len(spatial) - 1] if len(spatial) <= 3 else names)
+            names = ["time" if axis == time else next(others, f"axis {axis}") for axis in spatial]
+        return tuple(Axis(axis, name, tracers[axis]) for axis, name in zip(spatial, names, strict=True))
+
+    def _first_axis_is_spatial(self, start: Node) -> bool:
+        """It is nearly always the batch, which the first window settles."""
+        nodes = self.graph.nodes
+        first = next((place for place, node in enumerate(nodes) if parts_of(node.operation)), len(nodes))
+        return trace(Tracer(self.graph, self.probe), start, 0, nodes[: first + 1]).is_spatial
+
+
+@lru_cache(maxsize=1)
+def measure(model: Model) -> Geometry:
+    """The model's geometry, at its example input if it has one. Every rule asks for it in turn."""
+    graph = next((example for example in model.examples if example.outputs), model.graph)
+    return Geometry(graph, model.framework, model.contract)

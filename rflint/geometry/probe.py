@@ -1,0 +1,66 @@
+"""One large input at which the model runs, to stand for every free size."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+from rflint.graph import windows
+from rflint.graph.dataflow import Graph
+from rflint.graph.demands import Mismatch
+from rflint.graph.nodes import Node
+from rflint.graph.operations import Slice, Taps
+from rflint.sizes import Condition, Dim, Domain, Variable, evaluate, variables_of
+
+# Every usual stride divides it. Sizes are only ever computed with, so its magnitude costs nothing.
+LARGE = 2**24 * 3**6 * 5**4 * 7**2 * 11 * 13
+
+
+class Probe:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+
+    @cached_property
+    def values(self) -> dict[Variable, int]:
+        domain = self._graph.admitted
+        for node in self._graph.nodes:
+            for demand in node.demands:
+                if isinstance(demand, Mismatch) and isinstance(demand.agree, Condition):
+                    narrowed = domain & demand.agree.holds
+                    domain = domain if narrowed.is_empty else narrowed
+        values = {}
+        for node in self._graph.inputs:
+            for variable in (variable for dim in node.shape or () for variable in variables_of(dim)):
+                residues = domain[variable]
+                roundest = math.lcm(LARGE, residues.period) + next(residues.remainders(), 0)
+                values[variable] = self._graph.fixed.get(variable) or roundest
+        return values
+
+    def size(self, dim: Dim | None) -> int | None:
+        return dim if dim is None or isinstance(dim, int) else evaluate(dim, self.values)
+
+    def length(self, node: Node, axis: int) -> int | None:
+        return self.size(dim_of(node, axis))
+
+    def runs(self, domain: Domain) -> bool:
+        return all(self.values.get(variable, LARGE) in residues for variable, residues in domain.limits)
+
+    def left_padding(self, taps: Taps, source: Node) -> int | None:
+        if taps.padding != "same":
+            return None if taps.padding is None else self.size(taps.padding[0])
+        sized = Taps(taps.axis, self.size(taps.kernel), self.size(taps.stride), taps.dilation, "same")
+        margins = windows.padding(sized, self.length(source, taps.axis) or LARGE)
+        return None if margins is None else int(margins[0])
+
+    def first_taken(self, cut: Slice, source: Node) -> int | None:
+        """Where a slice starts. None if it counts from an end that is unknown."""
+        start, length = self.size(cut.start), self.length(source, cut.axis)
+        if start is None and cut.start is not None:
+            return None
+        if length is None and (cut.step < 0 if start is None else start < 0):
+            return None
+        return int(windows.slice_range(Slice(cut.axis, start, None, cut.step), length or LARGE)[0])
+
+
+def dim_of(node: Node, axis: int) -> Dim | None:
+    return None if node.shape is None else node.shape[axis]

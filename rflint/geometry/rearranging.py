@@ -1,0 +1,118 @@
+"""How a track goes through pads, slices, permutes and reshapes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from rflint.geometry import borders, layout, stencils
+from rflint.geometry.probe import LARGE, dim_of
+from rflint.geometry.states import Ended, State, Track, lost
+from rflint.geometry.tracer import Tracer, holds, marked
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
+
+
+def pad(tracer: Tracer, node: Node, track: Track) -> State:
+    assert isinstance(node.operation, ops.Pad)
+    state: State = track
+    for axis, before, after in node.operation.amounts:
+        if isinstance(state, Track) and (before, after) != (0, 0):
+            state = _shift(tracer, node, state, axis, tracer.probe.size(before), node.operation.mode)
+    return state
+
+
+def roll(tracer: Tracer, node: Node, track: Track) -> State:
+    assert isinstance(node.operation, ops.Roll)
+    return _shift(
+        tracer, node, track, node.operation.axis, tracer.probe.size(node.operation.shift), "circular"
+    )
+
+
+def _shift(
+    tracer: Tracer, node: Node, track: Track, axis: int, before: int | None, mode: str | None
+) -> State:
+    state = walked(tracer, node, node.inputs[0], track, axis)
+    if not isinstance(state, Track) or not holds(state, axis):
+        return state
+    if before is None:
+        return marked(state, "adrift", node)
+    if tracer.causal:
+        state = borders.padded(state, node, mode, before, tracer.probe.length(node.inputs[0], axis) or LARGE)
+    return tracer.through(state, stencils.sliding(first=-before))
+
+
+def cut(tracer: Tracer, node: Node, track: Track) -> State:
+    operation, source = node.operation, node.inputs[0]
+    assert isinstance(operation, ops.Slice)
+    if not holds(track, operation.axis):
+        return track
+    first = tracer.probe.first_taken(operation, source)
+    if dim_of(node, operation.axis) == 1 != dim_of(source, operation.axis):
+        return _picked(tracer, node, track, operation.axis, first)
+    state = walked(tracer, node, source, track, operation.axis)
+    if not isinstance(state, Track) or not holds(state, operation.axis):
+        return state
+    if first is None:
+        state, first = marked(state, "adrift", node), 0
+    return tracer.through(state, stencils.sliding(stride=operation.step, first=first))
+
+
+def walked(tracer: Tracer, node: Node, source: Node, track: Track, axis: int) -> State:
+    """The track made ready for a move along an axis: with its top digit there, or with no digit there."""
+    if track.layout[-1].axis != axis:
+        gathered = tracer.gathered(track, [axis])
+        # Which of the gathered positions are really read is not followed.
+        return track if gathered is track else marked(gathered, "doubt", node)
+    return tracer.along(track, source, axis) or Ended("flat", node, (source,))
+
+
+def index(tracer: Tracer, node: Node, track: Track) -> State:
+    operation, source = node.operation, node.inputs[0]
+    assert isinstance(operation, ops.Index)
+    at, length = tracer.probe.size(operation.index), tracer.probe.length(source, operation.axis)
+    if at is not None and at < 0:
+        at += length or LARGE
+    state = _picked(tracer, node, track, operation.axis, at)
+    if not isinstance(state, Track):
+        return state
+    rank = 1 + max(digit.axis for digit in state.layout)
+    return relaid(node, source, state, [axis for axis in range(rank) if axis != operation.axis])
+
+
+def _picked(tracer: Tracer, node: Node, track: Track, axis: int, at: int | None) -> State:
+    if track.layout[-1].axis == axis:
+        return Ended("indexed", node, node.inputs, at if track.layout == (layout.Digit(axis),) else None)
+    return tracer.gathered(track, [axis], at)
+
+
+def permute(tracer: Tracer, node: Node, track: Track) -> State:
+    assert isinstance(node.operation, ops.Permute)
+    return relaid(node, node.inputs[0], track, node.operation.axes)
+
+
+def relaid(node: Node, source: Node, track: Track, targets: Sequence[int | None]) -> State:
+    """The track where axis `i` is the old axis `targets[i]`. Axes that are left out have one position."""
+    moved = layout.moved(track.layout, targets)
+    return structs.replace(track, layout=moved) if moved else Ended("indexed", node, (source,), 0)
+
+
+def reshape(tracer: Tracer, node: Node, track: Track) -> State:
+    source = node.inputs[0]
+    old, new = ([tracer.probe.size(dim) for dim in part.shape or ()] for part in (source, node))
+    found = layout.reshaped(track.layout, old, new) if old else None
+    if found:
+        return structs.replace(track, layout=found)
+    if old and old[track.layout[-1].axis] == 1:
+        return Ended("indexed", node, (source,), 0)
+    if len(new) <= 2:
+        return Ended("flat", node, (source,))
+    return lost(node, "this reshape cannot be followed: its sizes are unknown, or cut across the map's axes")
+
+
+def expand(tracer: Tracer, node: Node, track: Track) -> State:
+    source, axis = node.inputs[0], track.layout[-1].axis
+    if dim_of(source, axis) == 1 != dim_of(node, axis):
+        return Ended("indexed", node, (source,), 0)
+    return track

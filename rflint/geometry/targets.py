@@ -1,0 +1,48 @@
+"""What `min-rf` and `max-rf` ask of each axis, in steps."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+from rflint.geometry.measure import Axis, Geometry
+from rflint.records.contract import Duration, FieldTarget
+
+
+class UnusableTargetError(Exception):
+    """The target does not fit the model's input. The text says why, and `advice` what to declare."""
+
+    def __init__(self, reason: str, advice: str) -> None:
+        super().__init__(reason)
+        self.advice = advice
+
+
+def required_time_axis(geometry: Geometry) -> Axis:
+    axis = geometry.time_axis()
+    if axis is not None:
+        return axis
+    options = " or ".join(f"`time-axis={axis.axis}`" for axis in geometry.axes) or "`time-axis=`"
+    raise UnusableTargetError("it is not known which axis of the input is time", f"declare {options}")
+
+
+def target_steps(
+    geometry: Geometry, target: FieldTarget, rate: float | None, *, at_least: bool
+) -> dict[Axis, int]:
+    axes = geometry.axes
+    if not axes:
+        raise UnusableTargetError("its input has no spatial axis", "declare `input=` with the whole shape")
+    if isinstance(target, Duration):
+        if not rate:
+            raise UnusableTargetError("a duration needs a sample rate", "declare `rate=`, as in `rate=16kHz`")
+        # As decimals, so that 0.07 s at 100 Hz is 7 steps and not a little more.
+        steps = Fraction(f"{target.seconds:.12g}") * Fraction(f"{rate:.12g}")
+        return {required_time_axis(geometry): math.ceil(steps) if at_least else math.floor(steps)}
+    if isinstance(target, int):
+        return dict.fromkeys(axes, target)
+    if len(target) != len(axes):
+        names = ", ".join(axis.name for axis in axes)
+        raise UnusableTargetError(
+            "it does not have one value for each spatial axis",
+            f"give a single number, or one each for {names}",
+        )
+    return dict(zip(axes, target, strict=True))
