@@ -10,6 +10,7 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
 from rflint.records.contract import Contract
 from rflint.records.places import Place
+from rflint.sizes import Shape
 
 
 @dataclass(eq=False)
@@ -24,6 +25,6 @@ class Model:
     graph: Graph  # at the declared input; for example calls, with their spatial axes free
     examples: list[Graph]  # at the sizes of example calls
     layers: list[Layer]  # all that were built or applied, reached or not
-    # Runs the model's code again at concrete shapes, one for each of `graph.inputs`.
-    trace_at: Callable[[Sequence[tuple[int, ...]]], Graph]
+    # Runs the model's code again at other shapes, concrete or free, one for each of `graph.inputs`.
+    trace_at: Callable[[Sequence[Shape]], Graph]
     owns: Callable[[Place], bool]  # whether a place is in the user's project rather than in a package

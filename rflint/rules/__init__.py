@@ -1,6 +1,6 @@
 """The rules: questions about a model's graph. Each is a module with a `check`, and a text beside it.
 
-The RF0xx rules concern files and directives. They have only a text here, and are raised where the fault shows.
+The RF0xx rules concern files and directives: they have only a text here.
 """
 
 from __future__ import annotations

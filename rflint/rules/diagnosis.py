@@ -11,6 +11,11 @@ from rflint.records.places import Place
 Value = bool | int | str | tuple["Value", ...]
 
 
+def spell(value: Value | list[Value]) -> str:
+    """A value as a Python literal."""
+    return f'"{value}"' if isinstance(value, str) else repr(value)
+
+
 @dataclass(frozen=True, slots=True)
 class SetArgument:
     """Gives one layer another value for an argument. How to spell that in the source is worked out later.

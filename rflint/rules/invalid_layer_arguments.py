@@ -1,0 +1,55 @@
+"""RF305: the framework refuses a layer's geometry arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from rflint.graph import operations as ops
+from rflint.graph.model import Model
+from rflint.graph.nodes import Layer
+from rflint.graph.windows import extent
+from rflint.rules.diagnosis import Cure, Diagnosis, SetArgument, Value, spell
+from rflint.rules.placing import at_layer
+from rflint.rules.remedies import per_axis
+
+_FRAMEWORKS = {"torch": "PyTorch", "keras": "Keras"}
+# The first entry whose words all occur in the refusal applies.
+_ADVICE = (
+    (("output_padding",), "keep `output_padding` below the stride, and add the rest with a padding layer"),
+    (("same", "stride"), "pad with `F.pad` before an unpadded convolution"),
+    (("stride", "dilation"), "downsample in a layer of its own"),
+    (("causal",), "pad on the left with a ZeroPadding layer"),
+    ((), "change the argument to a value that the framework takes"),
+)
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    for layer in model.layers:
+        if layer.refusal and (position := at_layer(model, layer)):
+            message = f"{_FRAMEWORKS[model.framework]} refuses this {layer.label}: {layer.refusal}"
+            cures = [
+                Cure(f"set `{parameter}={spell(new)}`", (SetArgument(layer, parameter, new, old),))
+                for parameter, new, old in _settings(layer, model.framework)
+            ]
+            advice = next(text for words, text in _ADVICE if all(word in layer.refusal for word in words))
+            yield position.report("RF305", message, cures=[*cures, Cure(advice)])
+
+
+def _settings(layer: Layer, framework: str) -> Iterator[tuple[str, Value, Value | None]]:
+    """Values that may make the layer acceptable: the parameter, the new value and the old."""
+    operation = layer.operation
+    if not isinstance(operation, ops.Window | ops.Transposed):
+        return
+    axes: tuple[Any, ...] = operation.taps if isinstance(operation, ops.Window) else operation.spreads
+    if not all(type(size) is int for axis in axes for size in (axis.kernel, axis.stride, axis.dilation)):
+        return
+    if framework == "keras" and max(a.stride for a in axes) > 1 and max(a.dilation for a in axes) > 1:
+        yield "dilation_rate", 1, per_axis(axis.dilation for axis in axes)
+    elif "output_padding" in (layer.refusal or ""):
+        yield "output_padding", per_axis(axis.stride - 1 for axis in axes), None
+    elif "padding" in (layer.refusal or "") and framework == "keras":
+        yield "padding", "same", None
+    elif "padding" in (layer.refusal or "") and isinstance(operation, ops.Window):
+        reaches = (axis.kernel if operation.kind == "pool" else extent(axis) for axis in axes)
+        yield "padding", per_axis((reach - 1) // 2 for reach in reaches), None

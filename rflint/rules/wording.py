@@ -1,0 +1,16 @@
+"""Small pieces of the rules' messages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+
+def listed(words: Iterable[str], conjunction: str = "and") -> str:
+    """ "a, b and c", without repeats."""
+    *first, last = list(dict.fromkeys(words)) or [""]
+    return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def by(sizes: Iterable[object]) -> str:
+    """ "3×4"; a size that is no plain number is a question mark."""
+    return "×".join(str(size) if isinstance(size, int) else "?" for size in sizes)
