@@ -123,6 +123,8 @@ def _layer(
         size=_size(geometry, main if parts_of(operation) else last),
         receptive_field=_spans(geometry.axes, [last]),
         stride=_strides(geometry.axes, last),
+        built_from=tuple(origin.chain())[1:] if origin else (),
+        called_from=tuple(main.site.chain())[1:] if main.site else (),
     )
 
 

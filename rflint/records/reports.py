@@ -24,6 +24,8 @@ class LayerReport(Struct, frozen=True):
     size: tuple[int | None, ...] | None  # the spatial part of the shape
     receptive_field: Spans | None
     stride: tuple[float | None, ...] | None  # input steps between neighbouring outputs
+    built_from: tuple[Place, ...] = ()  # the calls that led to `place`, innermost first
+    called_from: tuple[Place, ...] = ()  # and those that led to `call`
 
 
 class AxisReport(Struct, frozen=True):
