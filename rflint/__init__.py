@@ -1,3 +1,32 @@
-"""A linter for the geometry of PyTorch and Keras models."""
+"""A linter for the geometry of PyTorch and Keras models. `check` and `analyze` are its Python API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rflint.api import AnalyzedModel, InternalError, analyze, check
+    from rflint.project.settings import SettingsError
+    from rflint.records.findings import Finding
+    from rflint.records.reports import ModelReport
+    from rflint.records.runs import CheckRun
+    from rflint.syntax.errors import UnreadableSourceError
 
 __version__ = "0.1.0"
+__all__ = [
+    "AnalyzedModel",
+    "CheckRun",
+    "Finding",
+    "InternalError",
+    "ModelReport",
+    "SettingsError",
+    "UnreadableSourceError",
+    "analyze",
+    "check",
+]
+
+
+def __getattr__(name: str) -> object:
+    """The API is loaded on first use, so that the command line does not pay for it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'rflint' has no attribute {name!r}")
+    return getattr(import_module("rflint.api"), name)

@@ -1,4 +1,4 @@
-"""Which files a folder holds, by ruff's habits: git's ignore files and `exclude` apply, and links to folders don't."""
+"""Which files a folder holds. Ignore files and `exclude` apply, and links to folders are not followed."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 SOURCE_SUFFIXES = (".py", ".ipynb")
+DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _NEVER_ENTERED = frozenset(
     """.bzr .direnv .eggs .git .hg .ipynb_checkpoints .mypy_cache .nox .pixi .pyenv .pytest_cache .ruff_cache
     .svn .tox .venv __pycache__ __pypackages__ _build dist node_modules site-packages venv""".split()  # noqa: SIM905

@@ -11,8 +11,8 @@ from rflint.project.files import read_bytes
 from rflint.syntax.errors import UnreadableSourceError
 
 if TYPE_CHECKING:
-    from rflint.syntax import tree
     from rflint.syntax.notebooks import CodeCell
+    from rflint.syntax.tree import Module
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -68,11 +68,11 @@ class SourceStore:
     def __init__(self, cache: Cache | None = None) -> None:
         self._cache = cache
         self._overlay: dict[str, str] = {}  # a notebook's is its Python text
-        self._piped: dict[str, bytes] = {}
+        self.contents: dict[str, bytes] = {}  # that stand in for files: standard input, fixes not yet written
         self._digests: dict[str, bytes] = {}
         self._texts: _Recent[str, str] = _Recent()
-        self._trees: _Recent[tuple[str, str], tree.Module] = _Recent()  # by path and text
-        self._unsaved_trees: dict[str, tuple[str, tree.Module]] = {}  # the latest of each path
+        self._trees: _Recent[tuple[str, str], Module] = _Recent()  # by path and text
+        self._unsaved_trees: dict[str, tuple[str, Module]] = {}  # the latest of each path
 
     def with_overlay(self, texts: Mapping[str, str]) -> SourceStore:
         """A store in which these texts stand in for files: unsaved buffers, trial fixes."""
@@ -86,14 +86,14 @@ class SourceStore:
     def refreshed(self, contents: Mapping[str, bytes] | None = None) -> SourceStore:
         """A store that reads the disk anew, or these contents in its place, and keeps the parsed trees."""
         store = SourceStore(self._cache)
-        store._piped = dict(contents or {})
+        store.contents = dict(contents or {})
         store._trees, store._unsaved_trees = self._trees, self._unsaved_trees
         return store
 
     def data(self, path: str) -> bytes:
         """The saved bytes. Raises `UnreadableSourceError`."""
         try:
-            data = self._piped[path] if path in self._piped else read_bytes(path)
+            data = self.contents[path] if path in self.contents else read_bytes(path)
         except OSError as error:
             self._digests.setdefault(path, b"")
             raise UnreadableSourceError(f"can't be read: {error.strerror}") from None
@@ -136,7 +136,7 @@ class SourceStore:
         except UnreadableSourceError:
             return []
 
-    def tree(self, path: str) -> tree.Module:
+    def tree(self, path: str) -> Module:
         """The same object while the text is unchanged. Raises `UnreadableSourceError`."""
         text = self.text(path)
         if (module := self._trees.get((path, text))) is not None:
@@ -147,19 +147,19 @@ class SourceStore:
             self._unsaved_trees[path] = text, _parse(text)
         return self._unsaved_trees[path][1]
 
-    def _saved_tree(self, text: str) -> tree.Module:
-        from rflint.syntax import tree
+    def _saved_tree(self, text: str) -> Module:
+        from rflint.syntax.tree import Module
 
         if self._cache is None:
             return _parse(text)
         key = build_stamp("syntax") + digest(text.encode(errors="surrogatepass"))
-        if (module := self._cache.load(key, tree.Module)) is None:
+        if (module := self._cache.load(key, Module)) is None:
             module = _parse(text)
             self._cache.store(key, module)
         return module
 
 
-def _parse(text: str) -> tree.Module:
+def _parse(text: str) -> Module:
     from rflint.syntax.parsing import parse
 
     return parse(text)

@@ -63,3 +63,4 @@ class FileResult(Struct, frozen=True):
     models: tuple[Coverage, ...] = ()
     internal_errors: tuple[str, ...] = ()  # our own faults, each of which cost one model
     dependencies: Dependencies = Dependencies()
+    used_ignores: tuple[Place, ...] = ()  # in any file

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from msgspec import Struct
 
-from rflint.records.findings import Coverage, Finding
-
-if TYPE_CHECKING:
-    from rflint.records.reports import ModelReport
+from rflint.records.findings import Coverage, Dependencies, Finding
+from rflint.records.reports import ModelReport
 
 
 class CheckRun(Struct, frozen=True):
@@ -22,3 +18,11 @@ class CheckRun(Struct, frozen=True):
 class ShownModel(Struct, frozen=True):
     report: ModelReport
     findings: tuple[Finding, ...] = ()
+
+
+class ShownFile(Struct, frozen=True):
+    path: str
+    models: tuple[ShownModel, ...] = ()
+    problems: tuple[Finding, ...] = ()  # what kept the file or its directives from being read
+    internal_errors: tuple[str, ...] = ()
+    dependencies: Dependencies = Dependencies()

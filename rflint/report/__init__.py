@@ -20,10 +20,14 @@ CHECK_FORMATS = {
     "full": "rflint.report.full",
     "concise": "rflint.report.concise",
     "json": "rflint.report.json_output",
+    "github": "rflint.report.github",
+    "gitlab": "rflint.report.gitlab",
+    "sarif": "rflint.report.sarif",
 }
 SHOW_FORMATS = {
     "table": "rflint.report.table",
     "json": "rflint.report.json_output",
+    "html": "rflint.report.html",
 }
 SHOW_FORMATS_WITH_FINDINGS = {"html"}  # for the others, `ShownModel.findings` is not worked out
 

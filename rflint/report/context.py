@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from rflint.project.files import is_within
 from rflint.project.sources import SourceStore
-from rflint.records.places import Place
+from rflint.records.places import BlindSpot, Place
+from rflint.report.text import printable
 
 
 class Location(Struct, frozen=True):
@@ -32,17 +33,6 @@ class Location(Struct, frozen=True):
         return f"{self.file_and_line}:{self.column}"
 
 
-def printable(text: str) -> str:
-    """Users' text with control characters spelled out, so that it can't drive a terminal or forge a line."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 class Context:
     def __init__(self, sources: SourceStore, color: bool = False) -> None:
         self.sources, self.color = sources, color
@@ -61,15 +51,20 @@ class Context:
         span = place.line - above, place.column, place.end_line - above, place.end_column
         return Location(self.relative(place.path), number, *span)
 
+    def blind_spot(self, spot: BlindSpot) -> str:
+        """Where and why, and how to declare it."""
+        where = f"{self.locate(spot.site.place).file_and_line} " if spot.site else ""
+        return printable(f"{where}{spot.reason}{'; ' * bool(spot.hint)}{spot.hint}")
+
     def source_line(self, place: Place) -> str | None:
         """The line on which a place starts."""
         lines = self._lines(place.path)
         return lines[place.line - 1] if 0 < place.line <= len(lines) else None
 
-    def styled(self, text: str, style: str) -> str:
+    def styled(self, text: str, style: str | None = None) -> str:
         """Text made printable and, if colour is on, given an ANSI style."""
         text = printable(text)
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.color and text else text
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.color and style and text else text
 
 
 _STYLES = {"bold": "1", "error": "1;31", "margin": "1;34", "help": "1;36"}

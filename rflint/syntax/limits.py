@@ -1,4 +1,4 @@
-"""Stated limits on source. They are checked before parsing, as libcst's parser kills the process past them."""
+"""Stated limits on source. They are checked first, as libcst kills the process on deep input."""
 
 import re
 from collections.abc import Iterator

@@ -1,6 +1,7 @@
 """A Jupyter notebook as one Python text: its code cells joined in order, with IPython's syntax blanked."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
@@ -39,22 +40,26 @@ class CodeCell(msgspec.Struct, frozen=True):
     first_line: int  # in the joined text
     lines: list[str]  # as written
     raw: bytes  # its source, as the file spells it
+    twins_before: int  # earlier cells of any type whose source is spelled the same
 
 
 def code_cells(data: bytes) -> list[CodeCell]:
     """Raises `UnreadableSourceError`. A notebook in another language has none."""
     cells, first_line = [], 1
+    seen: Counter[bytes] = Counter()
     try:
         notebook = msgspec.json.decode(data.decode("utf-8-sig"), type=_Notebook)
         language = notebook.metadata.language_info if notebook.metadata else None
         if language and not (language.name or "python").lower().startswith("python"):
             return []
         for number, cell in enumerate(notebook.cells, 1):
+            raw = bytes(cell.source)
             if cell.cell_type == "code":
                 source = msgspec.json.decode(cell.source, type=str | list[str])
                 lines = re.split(r"\r\n?|\n", "".join(source))
-                cells.append(CodeCell(number, first_line, lines, bytes(cell.source)))
+                cells.append(CodeCell(number, first_line, lines, raw, seen[raw]))
                 first_line += len(lines)
+            seen[raw] += 1
     except (ValueError, RecursionError) as error:
         raise UnreadableSourceError(f"not a valid notebook: {error}") from None
     return cells

@@ -1,0 +1,115 @@
+"""The Python API. It gives the same findings as the command line, and never runs the code that it reads."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from rflint.project.settings import Options
+from rflint.project.settings import SettingsError as SettingsError
+from rflint.records.findings import Finding
+from rflint.records.reports import ModelReport
+from rflint.records.runs import CheckRun
+from rflint.runner import batch
+from rflint.runner.workspace import Workspace
+from rflint.syntax.directive_values import inputs
+from rflint.syntax.errors import UnreadableSourceError
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from rflint.graph.dataflow import Graph
+    from rflint.graph.nodes import Node
+
+StrPath = str | os.PathLike[str]
+
+
+class Keywords(TypedDict, total=False):
+    """The command line's options of the same names."""
+
+    select: Iterable[str]
+    extend_select: Iterable[str]
+    ignore: Iterable[str]
+    python: StrPath
+    search_paths: Iterable[StrPath]
+    config: StrPath
+    cache: bool
+    cache_dir: StrPath
+    force_exclude: bool
+    jobs: int
+
+
+class InternalError(Exception):
+    """A fault of rflint's own kept a model from being analysed."""
+
+
+@dataclass(frozen=True)
+class AnalyzedModel:
+    report: ModelReport
+    findings: tuple[Finding, ...]
+    _graph: Graph = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.report.name
+
+    @property
+    def graph(self) -> nx.DiGraph[Node]:
+        """The dataflow graph. Each node has its `operation`, `shape`, `layer` and `site`."""
+        return self._graph.dag
+
+
+def check(
+    paths: StrPath | Iterable[StrPath], *, source: str | None = None, **options: Unpack[Keywords]
+) -> CheckRun:
+    """Lint files, notebooks and folders. With `source`, that text stands in for the one file that is named.
+
+    Raises `SettingsError`. A file that can't be read is a finding, RF001.
+    """
+    named = [os.path.abspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if source is not None and len(named) != 1:
+        raise ValueError("`source` stands in for exactly one path")
+    workspace = _workspace(options, {} if source is None else {named[0]: source})
+    return batch.check(workspace, workspace.files_in(named))
+
+
+def analyze(
+    path: StrPath,
+    name: str | None = None,
+    *,
+    input: str | Sequence[int | None] | None = None,
+    source: str | None = None,
+    **options: Unpack[Keywords],
+) -> list[AnalyzedModel]:
+    """The models of one file, or the one of that name. `input` is a shape, or its text in a directive.
+
+    Raises `SettingsError`, `UnreadableSourceError`, `InternalError`, and `ValueError` for a bad `input`.
+    """
+    file = os.path.abspath(path)
+    workspace = _workspace(options, {} if source is None else {file: source})
+    try:
+        shapes = None if input is None else inputs(input if isinstance(input, str) else repr(tuple(input)))
+    except ValueError as error:
+        raise ValueError(f"bad `input` {input!r}: expected {error}") from None
+    request = batch.show_request(workspace, batch.Target(file, name), shapes, with_findings=True)
+    checked = workspace.examine(request)
+    shown = workspace.described(request, checked)
+    if shown.internal_errors:
+        raise InternalError("\n".join(shown.internal_errors))
+    for problem in shown.problems:
+        if problem.code == "RF001":
+            raise UnreadableSourceError(problem.message, problem.place.line, problem.place.column)
+    pairs = zip(shown.models, checked.models, strict=True)
+    return [AnalyzedModel(each.report, each.findings, model.graph) for each, model in pairs]
+
+
+def _workspace(keywords: Keywords, overlay: dict[str, str]) -> Workspace:
+    given: dict[str, Any] = dict(keywords)
+    for key, value in given.items():
+        if key in ("select", "extend_select", "ignore", "search_paths"):
+            given[key] = tuple(map(os.fspath, [value] if isinstance(value, str | os.PathLike) else value))
+        elif isinstance(value, os.PathLike):
+            given[key] = os.fspath(value)
+    return Workspace(Options(**given)).refreshed(overlay)

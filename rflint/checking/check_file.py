@@ -1,0 +1,108 @@
+"""One file, from its text to its findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from rflint.analysis import Analyzer
+from rflint.checking.contracts import Declarations
+from rflint.checking.cures import Examination, finalise
+from rflint.checking.faults import describe_fault
+from rflint.checking.ignores import Ignores
+from rflint.checking.request import Request
+from rflint.graph.model import Model
+from rflint.project.resolver import Resolver
+from rflint.project.sources import SourceStore
+from rflint.records.findings import Coverage, Dependencies, FileResult, Finding
+from rflint.rules import check_model
+from rflint.rules.diagnosis import Diagnosis
+
+_CONVOLUTIONS = ("conv", "conv_transpose")
+
+
+@dataclass
+class _Pass:
+    """One look at the file, on the real sources or with a trial fix."""
+
+    ignores: Ignores
+    models: list[Model] = field(default_factory=list)
+    fragments: list[Model] = field(default_factory=list)
+    diagnoses: list[Diagnosis] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # about directives
+    data_files: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+
+    @property
+    def examination(self) -> Examination:
+        return Examination(self.models + self.fragments, self.diagnoses)
+
+    @contextmanager
+    def guarding(self, subject: str) -> Iterator[None]:
+        """A fault of ours costs only what was being worked on."""
+        try:
+            yield
+        except Exception as error:
+            self.faults.append(describe_fault(subject, error))
+
+
+def check_file(
+    request: Request, sources: SourceStore, resolver: Resolver, analyzer: Analyzer
+) -> tuple[FileResult, list[Model]]:
+    """Raises `UnreadableSourceError` for the file itself."""
+    path, codes = request.path, frozenset(request.codes)
+    found = _examine(request, sources, analyzer)
+    findings = _cured(request, found, sources, resolver)
+    about_comments = [*found.findings, *found.ignores.invalid(path)]
+    findings += [finding for finding in about_comments if not found.ignores.silence(finding)]
+    if not found.faults:
+        findings += [f for f in list(found.ignores.unused(path, codes)) if not found.ignores.silence(f)]
+    result = FileResult(
+        path,
+        tuple(finding for finding in findings if finding.code in codes),
+        tuple(map(_coverage, found.models)),
+        tuple(found.faults),
+        dependencies_of(analyzer, path, *found.data_files),
+        tuple(sorted(found.ignores.used)),
+    )
+    return result, found.models
+
+
+def dependencies_of(analyzer: Analyzer, *files: str) -> Dependencies:
+    read = analyzer.dependencies()
+    return Dependencies(tuple(dict.fromkeys((*files, *read.files))), read.imports, read.searches)
+
+
+def _examine(request: Request, sources: SourceStore, analyzer: Analyzer) -> _Pass:
+    path = request.path
+    declared = Declarations(path, sources, request.configured, request.folder)
+    survey = analyzer.find_models(path, declared.contracts, request.only)
+    found = _Pass(Ignores(sources), survey.models, survey.fragments, data_files=declared.data_files)
+    found.faults += survey.internal_errors
+    found.findings += declared.findings
+    if request.only is None and not found.faults:
+        found.findings += declared.unattached(key for key in survey.unclaimed if key != "*")
+    for model in found.examination.models:
+        with found.guarding(f"{path}: {model.name}"):
+            diagnoses = check_model(model, frozenset(request.codes))
+            found.diagnoses += [d for d in diagnoses if not found.ignores.silence(d.finding, d.chain)]
+    return found
+
+
+def _cured(request: Request, found: _Pass, sources: SourceStore, resolver: Resolver) -> list[Finding]:
+    def examine(trial: SourceStore) -> Examination:
+        again = _examine(request, trial, Analyzer(trial, resolver))
+        # What could not be checked must not look cured.
+        return found.examination if again.faults else again.examination
+
+    with found.guarding(f"{request.path}: checking cures"):
+        return finalise(request.path, found.examination, sources, resolver, examine)
+    return [diagnosis.finding for diagnosis in found.diagnoses]
+
+
+def _coverage(model: Model) -> Coverage:
+    graph = model.graph
+    spots = dict.fromkeys([*graph.blind_spots, *filter(None, [graph.raised])])
+    kinds = (getattr(node.operation, "kind", None) for node in graph.nodes)
+    return Coverage(model.name, model.place, tuple(spots), sum(kind in _CONVOLUTIONS for kind in kinds))

@@ -1,0 +1,16 @@
+"""What is asked about one file."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Request(Struct, frozen=True):
+    """With the files that are read and the import roots, it decides the answer, so it is the cache's key."""
+
+    path: str
+    codes: tuple[str, ...]  # sorted
+    configured: dict[str, dict[str, Any]]  # `Contract` fields by model name; "*" is every model
+    folder: str  # the project's, which data files may be relative to
+    only: str | None = None  # the one model that is wanted
+    describe: bool = False  # for `show`

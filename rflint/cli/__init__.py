@@ -1,0 +1,29 @@
+"""The `rflint` command. Each subcommand is a module with a `run`, imported only when it is asked for."""
+
+from collections.abc import Sequence
+from importlib import import_module
+
+from rflint.cli.terminal import FAILED, INTERRUPTED, UsageError, complain
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        from rflint.cli.arguments import parser
+
+        namespace = parser().parse_args(arguments)
+        return _run(namespace.command, namespace)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+def _run(command: str, namespace: object) -> int:
+    from rflint.checking.faults import describe_fault
+    from rflint.project.settings import SettingsError
+
+    try:
+        return int(import_module(f"rflint.cli.{command}").run(namespace))
+    except (SettingsError, UsageError, OSError) as error:
+        complain(f"error: {error}")
+    except Exception as error:
+        complain(f"internal error: {describe_fault(command, error)}")
+    return FAILED

@@ -1,0 +1,49 @@
+"""`rflint check --fix`, `--diff` and `--add-ignore`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from rflint.cli import terminal
+from rflint.report.context import Context
+from rflint.report.text import counted, printable
+from rflint.runner import batch
+from rflint.runner.fixing import Revision
+from rflint.runner.workspace import Workspace
+
+
+def edit(
+    workspace: Workspace, files: list[str], given: Namespace, piped: str | None
+) -> tuple[int, Workspace]:
+    """The exit status so far, and the project as it is afterwards."""
+    revision, context = Revision(workspace), Context(workspace.sources)
+    with terminal.progress_bar() as progress:
+        (revision.add_ignores if given.add_ignore else revision.fix)(files, progress)
+    amount = f"{counted(revision.cured, 'finding')} in {counted(len(revision.originals), 'file')}"
+    if given.diff:
+        return _preview(revision, files, context, amount, given.exit_zero), workspace
+    if piped:
+        terminal.emit(revision.workspace.sources.data(piped))
+        return terminal.CLEAN, revision.workspace
+    status = terminal.CLEAN
+    for path in sorted(revision.originals):
+        try:
+            revision.write(path)
+        except OSError as error:
+            terminal.complain(f"error: {context.relative(path)} was not edited: {error.strerror}")
+            status = terminal.FAILED
+    if status == terminal.CLEAN:
+        terminal.tell(f"{'Ignored' if given.add_ignore else 'Fixed'} {amount}.")
+    return status, workspace.refreshed()
+
+
+def _preview(revision: Revision, files: list[str], context: Context, amount: str, exit_zero: bool) -> int:
+    for path in sorted(revision.originals):
+        lines = revision.diff(path, context.relative(path))
+        terminal.emit("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
+    left = batch.check(revision.workspace, files)
+    terminal.report_faults(left.internal_errors)
+    terminal.tell(f"Would fix {amount}, and leave {counted(len(left.findings), 'finding')}.")
+    if left.internal_errors:
+        return terminal.FAILED
+    return terminal.FINDINGS if (revision.originals or left.findings) and not exit_zero else terminal.CLEAN

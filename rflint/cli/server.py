@@ -1,0 +1,11 @@
+"""`rflint server`."""
+
+from argparse import Namespace
+
+from rflint.cli import terminal
+from rflint.server import serve
+
+
+def run(given: Namespace) -> int:
+    serve()
+    return terminal.CLEAN

@@ -1,0 +1,82 @@
+"""Findings and models as JSON."""
+
+import json
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from rflint.records.findings import Finding, Fix
+from rflint.records.places import BlindSpot, Place
+from rflint.records.reports import LayerReport, ModelReport
+from rflint.records.runs import CheckRun, ShownModel
+from rflint.report.context import Context
+
+Json = dict[str, object]
+
+
+def render_check(run: CheckRun, context: Context) -> str:
+    return _listed([_finding(finding, context) for finding in run.findings])
+
+
+def render_show(models: Sequence[ShownModel], context: Context) -> str:
+    return _listed([_model(model.report, context) for model in models])
+
+
+def _listed(items: list[Json]) -> str:
+    """One item a line: `json` is many times slower when it indents."""
+    return "[\n" + ",\n".join(map(json.dumps, items)) + "\n]\n" if items else "[]\n"
+
+
+def _range(place: Place, context: Context) -> Json:
+    return structs.asdict(context.locate(place))
+
+
+def _line(place: Place | None, context: Context) -> Json:
+    if place is None:
+        return {"path": None, "cell": None, "line": None}
+    location = context.locate(place)
+    return {"path": location.path, "cell": location.cell, "line": location.line}
+
+
+def _finding(finding: Finding, context: Context) -> Json:
+    return _range(finding.place, context) | {
+        "code": finding.code,
+        "name": finding.name,
+        "model": finding.model,
+        "message": finding.message,
+        "label": finding.label,
+        "notes": [_range(note.place, context) | {"message": note.text} for note in finding.notes],
+        "picture": finding.picture,
+        "help": finding.help,
+        "witness": finding.witness,
+        "fix": finding.fix and _fix(finding.fix, context),
+    }
+
+
+def _fix(fix: Fix, context: Context) -> Json:
+    return {"title": fix.title, "edits": [_range(e.place, context) | {"text": e.text} for e in fix.edits]}
+
+
+def _model(report: ModelReport, context: Context) -> Json:
+    return _line(report.place, context) | {
+        "name": report.name,
+        "framework": report.framework,
+        "input": report.input_text,
+        "receptive_field": report.receptive_field,
+        "rate": report.rate,
+        "axes": [structs.asdict(axis) for axis in report.axes],
+        "global_context": report.global_context,
+        "unknowns": [_unknown(spot, context) for spot in report.unknowns],
+        "layers": [_layer(layer, context) for layer in report.layers],
+    }
+
+
+def _layer(layer: LayerReport, context: Context) -> Json:
+    fields = structs.asdict(layer)
+    del fields["place"], fields["call"]
+    return fields | _line(layer.place or layer.call, context)
+
+
+def _unknown(spot: BlindSpot, context: Context) -> Json:
+    where = _line(spot.site.place if spot.site else None, context)
+    return where | {"kind": spot.kind, "reason": spot.reason, "hint": spot.hint}

@@ -1,0 +1,35 @@
+"""What closes a `check`: how much was found, and how much was seen."""
+
+from rflint.records.runs import CheckRun
+from rflint.report.context import Context
+from rflint.report.text import counted
+
+_SPOTS_PER_MODEL = 5
+
+
+def summary(run: CheckRun, unknowns_listed: bool) -> str:
+    found = counted(len(run.findings), "finding") if run.findings else "No findings"
+    fixable = sum(finding.fix is not None for finding in run.findings)
+    sentences = [
+        f"{found} in {counted(len(run.files), 'file')}" + f", {fixable} with a --fix" * bool(fixable)
+    ]
+    partial = sum(bool(model.blind_spots) for model in run.models)
+    if run.models:
+        traced = f"{counted(len(run.models) - partial, 'model')} traced fully, {partial:,} in part"
+        sentences.append(traced + " (--show-unknowns says why)" * (partial > 0 and not unknowns_listed))
+    elif not run.internal_errors:
+        sentences.append("No models")
+    if run.internal_errors:
+        sentences.insert(0, f"Incomplete: {counted(len(run.internal_errors), 'internal error')}")
+    return ". ".join(sentences) + ".\n"
+
+
+def unknowns(run: CheckRun, context: Context) -> str:
+    lines = []
+    for model in (model for model in run.models if model.blind_spots):
+        place, spots = context.styled(f"{context.locate(model.place)}:", "bold"), model.blind_spots
+        lines.append(f"{place} {context.styled(model.name)} was traced in part")
+        lines += [f"  [{spot.kind}] {context.blind_spot(spot)}" for spot in spots[:_SPOTS_PER_MODEL]]
+        if len(spots) > _SPOTS_PER_MODEL:
+            lines.append(f"  and {len(spots) - _SPOTS_PER_MODEL} more, which `rflint show` lists")
+    return "".join(line + "\n" for line in lines)
