@@ -1,0 +1,68 @@
+"""A model's figures in words, for the table, the page and the editor alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from rflint.records.reports import AxisReport, ModelReport
+from rflint.report.text import counted
+
+_NAMES_LISTED = 4
+
+
+def _number(value: object) -> str:
+    return "?" if value is None else f"{value:g}" if isinstance(value, float) and value % 1 else _whole(value)
+
+
+def _whole(value: object) -> str:
+    return str(int(value) if isinstance(value, float) else value)
+
+
+def per_axis(values: Sequence[object] | None) -> str:
+    return " × ".join(map(_number, values)) if values else ""
+
+
+def _time(seconds: float) -> str:
+    return f"{seconds * 1000:.4g} ms" if seconds < 1 else f"{_number(round(seconds, 3))} s"
+
+
+def field_text(spans: Sequence[object] | None, report: ModelReport) -> str:
+    """In seconds too, wherever the rate and the time axis are known."""
+    text = per_axis(spans)
+    for axis, span in zip(report.axes, spans or (), strict=False):
+        if report.rate and isinstance(span, int) and (axis.seconds is not None or len(report.axes) == 1):
+            return f"{text} ({_time(span / report.rate)})"
+    return text
+
+
+def facts(report: ModelReport) -> Iterator[tuple[str, str]]:
+    def each(value: Callable[[AxisReport], object]) -> str:
+        values = [value(axis) for axis in report.axes]
+        return per_axis(values) if any(item is not None for item in values) else ""
+
+    field = per_axis(report.receptive_field)
+    rate = f" at {_number(report.rate)} Hz" if report.rate else ""
+    yield "receptive field", (field_text(report.receptive_field, report) or "?") + rate
+    if (smallest := each(lambda axis: axis.smallest_field)) != field:
+        yield "smallest field", smallest and f"{smallest} (the field varies with position)"
+    yield "target", each(lambda axis: axis.target)
+    if (read := each(lambda axis: axis.positions_read)) != field and "?" not in read:
+        yield "positions read", read and f"{read} (the field has holes)"
+    effective = each(lambda axis: axis.effective_field)
+    yield "effective field", effective and f"about {effective} (an estimate)"
+    yield "stride", each(lambda axis: axis.stride)
+    for axis in report.axes:
+        if axis.history is not None and axis.lookahead is not None and (report.rate or len(report.axes) == 1):
+            yield "history", _steps(axis.history, report.rate) + " to buffer"
+            yield "lookahead", _steps(axis.lookahead, report.rate) if axis.lookahead > 0 else "none (causal)"
+    names = report.global_context
+    more = f" and {len(names) - _NAMES_LISTED} more" * (len(names) > _NAMES_LISTED)
+    yield "global context", ", ".join(names[:_NAMES_LISTED]) + more
+    yield "smallest input", each(lambda axis: axis.smallest_input)
+    working = {axis.name: axis.sizes_that_work for axis in report.axes if axis.sizes_that_work}
+    if len(working) == len(report.axes) and len(set(working.values())) == 1:
+        yield "sizes that work", next(iter(working.values()))
+    else:
+        yield "sizes that work", "; ".join(f"{name}: {sizes}" for name, sizes in working.items())
+
+
+def _steps(count: int, rate: float | None) -> str:
+    return counted(count, "step") + (f" ({_time(count / rate)})" if rate else "")
