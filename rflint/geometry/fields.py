@@ -41,6 +41,10 @@ class Field(Struct, frozen=True, gc=False, cache_hash=True):
         return min((reads.span for reads in self.phases if reads), default=0)
 
     @property
+    def is_solid(self) -> bool:
+        return all(reads.is_solid for reads in self.phases if reads)
+
+    @property
     def widest(self) -> Reads | None:
         return max(filter(None, self.phases), key=lambda reads: reads.span, default=None)
 

@@ -26,6 +26,7 @@ Span = int | Literal["unbounded"] | None
 
 
 def axis_names(count: int) -> tuple[str, ...]:
+    """What an input's spatial axes are called, if it has that many."""
     return _AXIS_NAMES.get(count) or tuple(f"spatial axis {place + 1}" for place in range(count))
 
 
@@ -133,8 +134,8 @@ class Geometry:
             spatial = list(range(1, rank - 1) if self._framework == "keras" else range(2, rank))
         names = list(axis_names(len(spatial)))
         if declared is not None:
-            others = iter(axis_names(2)[: len(spatial) - 1] if len(spatial) <= 3 else names)
-            names = ["time" if axis == time else next(others, f"axis {axis}") for axis in spatial]
+            others = iter(axis_names(max(len(spatial) - (time is not None), 2)))
+            names = ["time" if axis == time else next(others) for axis in spatial]
         return tuple(Axis(axis, name, tracers[axis]) for axis, name in zip(spatial, names, strict=True))
 
     def _first_axis_is_spatial(self, start: Node) -> bool:

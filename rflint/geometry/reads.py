@@ -32,13 +32,17 @@ class Reads(NamedTuple):
         return self.at_most or self.bits.bit_count() or self.span
 
     @property
+    def margin(self) -> int:
+        """The outer tenth of one side, where holes do little harm."""
+        return -(-self.span // 10)
+
+    @property
     def has_inner_holes(self) -> bool:
-        """Whether there surely is a hole outside the outer tenth of each side."""
-        margin = -(-self.span // 10)
-        inner = self.span - 2 * margin
+        """Whether there surely is a hole between the margins."""
+        inner = self.span - 2 * self.margin
         if not self.bits:
             return self.total < inner
-        return (self.bits >> margin & (1 << inner) - 1).bit_count() < inner
+        return (self.bits >> self.margin & (1 << inner) - 1).bit_count() < inner
 
     def shifted(self, by: int) -> Reads:
         return Reads(self.low + by, self.high + by, self.bits, self.at_most) if by else self

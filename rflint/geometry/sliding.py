@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from rflint.geometry import borders, stencils
+from rflint.geometry.passing import numbers_of
 from rflint.geometry.probe import LARGE, dim_of
 from rflint.geometry.states import Ended, State, Track, Unbounded, lost
 from rflint.geometry.tracer import Tracer, holds, marked
@@ -18,6 +19,8 @@ from rflint.sizes import Size
 _WIDEST_STEP_DOWN = 3
 # From this length on, a whole ratio between two maps is no accident of rounding.
 _SHORTEST_TELLING_MAP = 4
+
+_NOT_NUMBERS = "the kernel, stride or dilation of this layer is not a known positive number"
 
 Part = ops.Taps | ops.Spread | ops.Stretch
 
@@ -94,17 +97,15 @@ def _window(tracer: Tracer, node: Node, taps: ops.Taps, track: Track) -> State:
     assert isinstance(window, ops.Window)
     if window.kind == "pool" and _pools_whole_map(tracer, node, taps):
         return Ended("pooled", node, (source,))
-    kernel, stride, dilation = taps.kernel, taps.stride, 1 if taps.kernel == 1 else taps.dilation
-    if not isinstance(kernel, int) or not isinstance(stride, int) or dilation is None:
-        return lost(node, "the kernel, stride or dilation of this layer is not a known number")
-    if min(kernel, stride, dilation) < 1:
-        return lost(node, "the kernel, stride or dilation of this layer is not positive")
+    numbers = numbers_of(taps)
+    if numbers is None:
+        return lost(node, _NOT_NUMBERS)
     left = probe.left_padding(taps, source)
     if left is None:
         track, left = marked(track, "adrift", node), 0
     if tracer.causal:
         track = borders.padded(track, node, window.pad_mode, left, probe.length(source, taps.axis) or LARGE)
-    return tracer.through(track, stencils.sliding(kernel, stride, dilation, -left))
+    return tracer.through(track, stencils.sliding(*numbers, -left))
 
 
 def _pools_whole_map(tracer: Tracer, node: Node, taps: ops.Taps) -> bool:
@@ -124,13 +125,13 @@ def _upsamples(graph: Graph) -> bool:
 
 
 def _transposed(tracer: Tracer, node: Node, spread: ops.Spread, track: Track) -> State:
-    kernel, stride, dilation = spread.kernel or 0, spread.stride or 0, spread.dilation or 0
-    if min(kernel, stride, dilation) < 1:
-        return lost(node, "the kernel, stride or dilation of this layer is not a known positive number")
+    numbers = numbers_of(spread)
+    if numbers is None:
+        return lost(node, _NOT_NUMBERS)
     crop = None if spread.crop is None else tracer.probe.size(spread.crop[0])
     if crop is None:
         track, crop = marked(track, "adrift", node), 0
-    return tracer.through(track, stencils.transposed(kernel, stride, dilation, crop))
+    return tracer.through(track, stencils.transposed(*numbers, crop))
 
 
 def _resize(tracer: Tracer, node: Node, stretch: ops.Stretch, track: Track) -> State:

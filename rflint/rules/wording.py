@@ -14,3 +14,8 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
 def by(sizes: Iterable[object]) -> str:
     """ "3×4"; a size that is no plain number is a question mark."""
     return "×".join(str(size) if isinstance(size, int) else "?" for size in sizes)
+
+
+def counted(count: float, noun: str) -> str:
+    """ "1 step", "1,024 steps"."""
+    return f"{int(count) if count == int(count) else count:,} {noun}{'s' * (count != 1)}"

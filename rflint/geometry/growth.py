@@ -1,0 +1,100 @@
+"""What would widen a field to a target. Each answer is worked out on the model's own fields."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections import Counter
+from typing import NamedTuple
+
+from msgspec import structs
+
+from rflint.geometry.measure import Axis
+from rflint.geometry.paths import Stage
+from rflint.geometry.states import Track
+from rflint.geometry.tracer import Tracer
+from rflint.geometry.tracing import trace
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
+from rflint.graph.replay import replay_graph
+
+_MAX_NEW_LEVELS = 64
+
+
+class Growth(NamedTuple):
+    amount: int  # of levels, cycles or layers to add, or the new kernel
+    span: int  # the field afterwards
+    dilations: tuple[int, ...] = ()
+
+
+def with_room(target: int) -> int:
+    """A dependency at the very edge of a field is seen through one tap, so advice aims a tenth higher."""
+    return target + target // 10
+
+
+def cycle_of(stages: list[Stage]) -> tuple[list[Stage], int]:
+    """The last stretch of dilations that does not fall, and how often it stands in a row."""
+    windows = [(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in stages]
+    top = max(range(len(windows)), key=lambda place: (windows[place][1], place))
+    start = top
+    while (
+        start and windows[start - 1][::2] == windows[top][::2] and windows[start - 1][1] <= windows[start][1]
+    ):
+        start -= 1
+    cycle, count = windows[start : top + 1], 1
+    while start >= count * len(cycle) and windows[start - count * len(cycle) :][: len(cycle)] == cycle:
+        count += 1
+    return stages[start : top + 1], count
+
+
+def more_levels(cycle: list[Stage], cycles: int, span: int, goal: int) -> Growth | None:
+    """Further levels on top of each cycle, whose dilations go on rising as they did and leave no holes."""
+    last, rates = cycle[-1], Counter(stage.sliding.dilation for stage in cycle)
+    dilation, kernel = last.sliding.dilation, last.sliding.kernel
+    lower = max((rate for rate in rates if rate < dilation), default=dilation)
+    factor, convolutions = max(dilation // lower, 2), rates[dilation] if len(rates) > 1 else 1
+    added: list[int] = []
+    while span < goal and len(added) < _MAX_NEW_LEVELS:
+        dilation = max(min(dilation * factor, span // last.unit), 1)
+        span += math.floor((kernel - 1) * dilation * last.unit * convolutions * cycles)
+        added.append(dilation)
+    return Growth(len(added), span, tuple(added)) if span >= goal else None
+
+
+def more_copies(stages: list[Stage], span: int, goal: int) -> Growth:
+    """Further copies of those convolutions, at the strides where they stand."""
+    gain = sum((stage.sliding.kernel - 1) * stage.sliding.dilation * stage.unit for stage in stages)
+    count = math.ceil((goal - span) / gain)
+    return Growth(count, span + math.floor(count * gain))
+
+
+def wider_kernel(axis: Axis, stages: list[Stage], end: Node, span: int, goal: int) -> Growth | None:
+    """The kernel that those convolutions, which share one, would need. The graph is traced again with it."""
+    kernel = stages[0].sliding.kernel
+    more = math.ceil((goal - span) / sum(stage.sliding.dilation * stage.unit for stage in stages))
+    more += more % 2 * (kernel % 2)  # an odd kernel stays odd
+    changed = {stage.sliding.node: _widened(stage, more) for stage in stages}
+    tracer = axis.tracer
+    graph = replay_graph(dataclasses.replace(tracer.graph, outputs={0: end}), {}, changed)
+    start = next(iter(tracer.states))
+    source = graph.inputs[tracer.graph.inputs.index(start)]
+    after = trace(Tracer(graph, tracer.probe), source, axis.axis, graph.nodes).states.get(graph.outputs[0])
+    if isinstance(after, Track) and after.field.smallest_span >= goal:
+        return Growth(kernel + more, after.field.smallest_span)
+    return None
+
+
+def _widened(stage: Stage, more: int) -> ops.Operation:
+    """The window with more taps, and padding that keeps its size."""
+    window, sliding = stage.sliding.node.operation, stage.sliding
+    assert isinstance(window, ops.Window)
+
+    def widen(taps: ops.Taps) -> ops.Taps:
+        padding, extra = taps.padding, more * sliding.dilation
+        if isinstance(padding, tuple) and isinstance(padding[0], int) and isinstance(padding[1], int):
+            padding = padding[0] + extra - extra // 2, padding[1] + extra // 2
+        return structs.replace(taps, kernel=sliding.kernel + more, padding=padding)
+
+    return structs.replace(
+        window, taps=tuple(widen(taps) if taps.axis == sliding.axis else taps for taps in window.taps)
+    )

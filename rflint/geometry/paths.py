@@ -1,0 +1,64 @@
+"""The path along which an output's field is widest, and the sums that stand for convolutions in series."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from rflint.geometry.fields import Field
+from rflint.geometry.passing import Sliding, is_convolution, sliding_at
+from rflint.geometry.reads import Reads, repeat
+from rflint.geometry.states import Track
+from rflint.geometry.tracer import Tracer
+from rflint.graph.nodes import Node
+
+ONE_POSITION = Reads(0, 0)
+
+
+class Stage(NamedTuple):
+    """A window wider than 1, with the field of what enters it."""
+
+    sliding: Sliding
+    before: Field
+
+    @property
+    def unit(self) -> Fraction:
+        """Input steps between the positions that it slides over."""
+        return abs(self.before.stride)
+
+
+def path_to(tracer: Tracer, end: Node, merit: Callable[[Track], Any]) -> list[tuple[Node, Track]]:
+    """The maps from the input to that one, through the input of most merit at each merge."""
+    path: list[tuple[Node, Track]] = []
+    sources: Iterable[Node] = (end,)
+    while tracks := [
+        (node, state) for node in sources if isinstance(state := tracer.states.get(node), Track)
+    ]:
+        path.append(max(tracks, key=lambda item: merit(item[1])))
+        sources = path[-1][0].inputs
+    return path[::-1]
+
+
+def stage_at(tracer: Tracer, node: Node) -> Stage | None:
+    before = tracer.states.get(node.inputs[0]) if node.inputs else None
+    if not isinstance(before, Track):
+        return None
+    sliding = sliding_at(node, before.layout[-1].axis)
+    if sliding is None or sliding.kernel == 1 or not isinstance(tracer.states[node], Track):
+        return None
+    along = tracer.along(before, node.inputs[0], sliding.axis)
+    return Stage(sliding, along.field) if along else None
+
+
+def widest_convolutions(tracer: Tracer, end: Node) -> list[Stage]:
+    """The convolutions wider than 1 on the path of the widest field, first to last."""
+    path = path_to(tracer, end, lambda track: track.field.span)
+    return [stage for node, _ in path if is_convolution(node) and (stage := stage_at(tracer, node))]
+
+
+def in_series(taps: Iterable[tuple[int, int]], reads: Reads = ONE_POSITION) -> Reads:
+    """What is read after windows, each given as its kernel and the input steps between its taps."""
+    for kernel, gap in taps:
+        reads = repeat(reads, kernel, gap)
+    return reads

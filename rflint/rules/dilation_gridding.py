@@ -1,0 +1,60 @@
+"""RF201: the outputs' receptive field has holes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rflint.geometry.gridding import Gridding, Rung, find_gridding
+from rflint.geometry.measure import measure
+from rflint.geometry.paths import ONE_POSITION, widest_convolutions
+from rflint.geometry.skips import find_skips
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.pictures import picture_of, share_read
+from rflint.rules.placing import at_layer
+from rflint.rules.retuning import dilation_cures, rates
+from rflint.rules.wording import listed
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    by_cause: dict[Node, list[Gridding]] = {}
+    for gridding in find_gridding(model):
+        by_cause.setdefault(gridding.stages[0].sliding.node, []).append(gridding)
+    for node, (first, *others) in by_cause.items():
+        position = at_layer(model, node)
+        if position is None or any(skipping.layer is node.layer for skipping in find_skips(model)):
+            continue  # a stride that shares a factor with the dilation is RF101's
+        opening, alike = (
+            first.stages[0],
+            [first, *(other for other in others if other.reads.span == first.reads.span)],
+        )
+        where = f" along {listed(gridding.axis.name for gridding in alike)}" * (len(measure(model).axes) > 1)
+        yield position.report(
+            "RF201",
+            f"dilations leave holes in the receptive field of {model.name}: "
+            f"an output reads {share_read(first.reads)} positions that it spans{where}",
+            label=_label(first),
+            picture=picture_of(first.reads),
+            cures=_cures(first)
+            or [Cure(f"add an undilated layer with kernel {opening.sliding.dilation} or wider")],
+            also=[stage.sliding.node for stage in first.stages if stage.sliding.dilation > 1],
+        )
+
+
+def _label(gridding: Gridding) -> str:
+    opening = gridding.stages[0]
+    dilation, seen = opening.sliding.dilation, opening.before.smallest_span
+    earlier = widest_convolutions(gridding.axis.tracer, opening.sliding.node.inputs[0])
+    series = rates([stage.sliding.dilation for stage in (*earlier, *gridding.stages)])
+    return (
+        f"dilation {dilation} (of {series}) puts taps {opening.unit * dilation} apart, and each sees {seen}"
+    )
+
+
+def _cures(gridding: Gridding) -> list[Cure]:
+    opening = gridding.stages[0]
+    earlier = widest_convolutions(gridding.axis.tracer, opening.sliding.node.inputs[0])
+    rungs = [Rung(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in gridding.stages]
+    entering = min(filter(None, opening.before.phases), key=lambda reads: reads.span, default=ONE_POSITION)
+    return dilation_cures([stage.sliding for stage in (*earlier, *gridding.stages)], rungs, entering)

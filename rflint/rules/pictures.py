@@ -1,0 +1,30 @@
+"""Small text pictures of which positions are read."""
+
+from __future__ import annotations
+
+from rflint.geometry.reads import Reads
+
+WIDTH = 64
+_INK = str.maketrans("10", "#.")
+
+
+def picture(pattern: str, *, cut_before: bool = False, cut_after: bool = True, legend: str = "read") -> str:
+    """`pattern` has a "1" for each position that is read."""
+    return f"{'…' * cut_before}{pattern.translate(_INK)}{'…' * cut_after}  (# {legend}, . not)"
+
+
+def picture_of(reads: Reads) -> str:
+    """The whole field or, of a wide one, the stretch around its first inner hole."""
+    if not reads.bits:
+        return ""
+    start = 0
+    if reads.span > WIDTH:
+        inner = reads.bits >> reads.margin
+        first_hole = reads.margin + (~inner & (inner + 1)).bit_length() - 1
+        start = min(max(first_hole - WIDTH // 4, 0), reads.span - WIDTH)
+    return picture(reads.pattern(start, WIDTH), cut_before=start > 0, cut_after=start + WIDTH < reads.span)
+
+
+def share_read(reads: Reads) -> str:
+    """ "32 of the 88"."""
+    return f"{'at most ' * bool(reads.at_most)}{reads.total:,} of the {reads.span:,}"

@@ -1,0 +1,120 @@
+"""RF101: a stride steps over positions that nothing else reads."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+from rflint.geometry.passing import is_convolution
+from rflint.geometry.skips import Skip, find_skips, leaves_gaps, positions_hit
+from rflint.graph import operations as ops
+from rflint.graph.model import Model
+from rflint.graph.nodes import Layer, Node
+from rflint.rules import pictures
+from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.placing import Position, at_layer, label_of, note_on
+from rflint.rules.retuning import Numbers, along, in_words, retuned, windows_of
+
+_PICTURED = 24
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    told: set[Node] = set()
+    for node, skips in find_skips(model).items():
+        position = at_layer(model, node)
+        if position and node not in told and not (node.layer and node.layer.refusal):
+            others = list({comb.sliding.node: None for skip in skips for comb in skip.combs}.keys() - {node})
+            told.update(others)
+            yield _of_applied(position, node, skips, sorted(others, key=model.graph.nodes.index))
+    suspects = [layer for layer in model.layers if isinstance(layer.operation, ops.Window) and _gaps(layer)]
+    reached = {node.layer for node in model.graph.nodes} if suspects else set()
+    for layer in suspects:
+        if layer not in reached and not layer.refusal and (position := at_layer(model, layer)):
+            gaps = _gaps(layer)
+            shares = [Fraction(positions_hit(*numbers), numbers[1]) for numbers in gaps.values()]
+            yield position.report("RF101", _message(layer, gaps, shares), cures=_cures(model, layer, gaps))
+
+
+def _gaps(layer: Layer) -> dict[int, Numbers]:
+    """Of a layer that no input reaches. A single tap may well be a shortcut."""
+    assert isinstance(layer.operation, ops.Window)
+    if all(taps.stride == 1 for taps in layer.operation.taps):
+        return {}
+    windows = windows_of(layer.operation).items()
+    return {axis: numbers for axis, numbers in windows if numbers[0] > 1 and leaves_gaps(*numbers)}
+
+
+def _of_applied(position: Position, node: Node, skips: list[Skip], others: list[Node]) -> Diagnosis:
+    gaps = {skip.sliding.axis: skip.sliding[2:] for skip in skips}
+    first, shown = skips[0], ""
+    if first.period <= _PICTURED:
+        hits = set[int]().union(*[comb.hits(first.period) for comb in first.combs])
+        shown = pictures.picture("".join("01"[at % first.period in hits] for at in range(_PICTURED)))
+    notes = (
+        note_on(other, f"{label_of(other)} reads the same tensor, and leaves gaps too") for other in others
+    )
+    return position.report(
+        "RF101",
+        _message(node, gaps, [Fraction(skip.read, skip.period) for skip in skips]),
+        label="no other path reads what this skips",
+        notes=[note for pair in notes for note in pair],
+        picture=shown,
+        cures=_cures(position.model, node, gaps),
+        also=others,
+    )
+
+
+def _message(part: Node | Layer, gaps: dict[int, Numbers], shares: list[Fraction]) -> str:
+    assert part.operation is not None
+    share, numbers = math.prod(shares), next(iter(gaps.values()))
+    return (
+        f"{label_of(part)} skips input: with {in_words(*numbers)}{along(part.operation, list(gaps))}, "
+        f"it reads only {share.numerator} in {share.denominator} positions"
+    )
+
+
+def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterator[Cure]:
+    kernel, stride, dilation = next(iter(gaps.values()))
+    if kernel == 1 and isinstance(part, Node) and (wide := _next_wide_convolution(model, part, gaps)):
+        moved = {
+            axis: (k, gaps[axis][1], d)
+            for axis, (k, _, d) in windows_of(wide.operation).items()
+            if axis in gaps
+        }
+        changes = retuned(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False) + retuned(
+            wide, moved, repad=False
+        )
+        yield Cure(f"move the stride to the wider {label_of(wide)} that follows", changes, proved=True)
+    covering = {axis: _covering(*numbers) for axis, numbers in gaps.items()}
+    wider, _, plain = next(iter(covering.values()))
+    words = [f"kernel {wider}"] * (wider != kernel) + ["dilation 1"] * (plain != dilation)
+    for repad in (True, False):
+        yield Cure(f"use {' and '.join(words)}", retuned(part, covering, repad=repad), proved=True)
+    if kernel == 1:
+        yield Cure(f"average over {stride} positions with a pool first, and use stride 1 here")
+    elif dilation == 1:
+        yield Cure(f"use stride {kernel}")
+
+
+def _covering(kernel: int, stride: int, dilation: int) -> Numbers:
+    """The nearest window that leaves no gaps. An odd kernel stays odd, so that padding can keep the size."""
+    wider = max(kernel, stride)
+    return wider + (kernel % 2 > wider % 2), stride, dilation if math.gcd(stride, dilation) == 1 else 1
+
+
+def _next_wide_convolution(model: Model, node: Node, gaps: dict[int, Numbers]) -> Node | None:
+    """The convolution that alone reads the node's result, if it could take over the stride."""
+    dag = model.graph.dag
+    while len(users := list(dag.successors(node))) == 1:
+        node = users[0]
+        if not isinstance(node.operation, ops.Pointwise | ops.Normalize):
+            windows = windows_of(node.operation) if is_convolution(node) else {}
+            fits = (
+                axis in windows
+                and windows[axis][1] == 1
+                and not leaves_gaps(windows[axis][0], stride, windows[axis][2])
+                for axis, (_, stride, _) in gaps.items()
+            )
+            return node if all(fits) else None
+    return None
