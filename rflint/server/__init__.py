@@ -1,0 +1,16 @@
+"""The language server: a thin front over the same check as the command line's."""
+
+from __future__ import annotations
+
+import threading
+
+# The parser's limits on nesting are set for the stack of a main thread, and other threads may get less.
+_STACK_BYTES = 64 * 2**20
+
+
+def serve() -> None:
+    """Speaks LSP on standard input and output until the client leaves."""
+    from rflint.server.handlers import create_server
+
+    threading.stack_size(_STACK_BYTES)
+    create_server().start_io()
