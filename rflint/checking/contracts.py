@@ -53,9 +53,13 @@ class Declarations:
         entries = list(directives.entries(comment.text))
         if not entries:
             self._complain(whole, "the directive is empty", "write a key, such as `input=(1, 3, 224, 224)`")
+        after_ignore = False
         for entry in entries:
             if directives.canonical(entry.key) == directives.IGNORE:
+                after_ignore = True
                 continue
+            if after_ignore and directives.canonical(entry.key) not in directives.KEYS:
+                return  # the reason for it
             place = entry_place(self._path, comment, entry)
             try:
                 key, value = directives.read_entry(entry.key, entry.value)

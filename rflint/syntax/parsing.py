@@ -73,4 +73,5 @@ def _syntax_error(text: str, error: Exception) -> UnreadableSourceError:
             return UnreadableSourceError(f"syntax error: {objection.msg}", *place)
     reason = str(objection if "\0" in text else getattr(error, "message", error)).split("\n")[0]
     reason = "invalid syntax" if reason.startswith("parser error") else reason
-    return UnreadableSourceError(f"syntax error: {reason}", min(line, text.rstrip().count("\n") + 1), column)
+    cause = "syntax error" if objection else "libcst can't parse this valid Python"
+    return UnreadableSourceError(f"{cause}: {reason}", min(line, text.rstrip().count("\n") + 1), column)

@@ -1,0 +1,94 @@
+"""Real pre-commit and real commits."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.scratch import SKIPPING, TARGETED, Project
+
+REPOSITORY = Path(__file__).parents[2]
+PRE_COMMIT = [sys.executable, "-m", "pre_commit"]
+GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
+FROM_DATA = """\
+    from torch import nn
+    # rflint: input=(1, 1, None) min-rf=5 args=(cfg=file("conf.yaml"))
+    def build(cfg):
+        return nn.Conv1d(1, 1, cfg["kernel"])
+    """
+
+
+def run(*command: str, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def commit(*options: str, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+    run(*GIT, "add", ".", folder=folder).check_returncode()
+    return run(*GIT, "commit", "-m", "Change", *options, folder=folder)
+
+
+@pytest.fixture
+def repository(project: Project, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Project:
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    run(*GIT, "init").check_returncode()
+    return project
+
+
+@pytest.fixture
+def hooked(repository: Project, monkeypatch: pytest.MonkeyPatch) -> Project:
+    """The published hook, but run from this environment, which saves installing it for each test."""
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    (hook,) = yaml.safe_load((REPOSITORY / ".pre-commit-hooks.yaml").read_text())
+    configuration = yaml.dump({"repos": [{"repo": "local", "hooks": [hook | {"language": "system"}]}]})
+    repository.write(TARGETED | {".pre-commit-config.yaml": configuration, "old.py": SKIPPING})
+    repository.write({"data.py": FROM_DATA, "conf.yaml": "kernel: 5\n"})
+    commit().check_returncode()
+    run(*PRE_COMMIT, "install").check_returncode()
+    return repository
+
+
+@pytest.mark.parametrize(
+    ("change", "broken"),
+    [
+        ({"config.py": "DEPTH = 3\n"}, "model.py:4"),
+        ({"blocks.py": TARGETED["blocks.py"].replace("4, 3", "4, 2")}, "model.py:4"),
+        ({"conf.yaml": "kernel: 3\n"}, "data.py:3"),
+        ({"pyproject.toml": '[tool.rflint.models."data.py:build"]\nmax-rf = 4\n'}, "data.py:3"),
+    ],
+)
+def test_a_commit_that_breaks_an_untouched_model_is_stopped(
+    hooked: Project, change: dict[str, str], broken: str
+) -> None:
+    hooked.write(change)
+    done = commit()
+    assert (done.returncode, broken in done.stdout) == (1, True), done.stdout
+
+
+def test_a_commit_is_not_held_up_by_models_that_it_cannot_reach(hooked: Project) -> None:
+    hooked.write({"config.py": "DEPTH = 5\n", "util.py": "import os\n", "package.json": "{}"})
+    done = commit()
+    assert (done.returncode, "Passed" in done.stdout) == (0, True), done.stdout
+
+
+def test_the_installed_hook_reads_the_users_environment(
+    repository: Project, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    clone = tmp_path / "clone"
+    shutil.copytree(REPOSITORY / "rflint", clone / "rflint", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml"):
+        shutil.copy(REPOSITORY / name, clone)
+    run(*GIT, "init", folder=clone).check_returncode()
+    commit(folder=clone).check_returncode()
+
+    repository.write({name: TARGETED[name] for name in ("model.py", "blocks.py")})
+    repository.write({"../active/lib/python3.11/site-packages/config.py": "DEPTH = 3\n"})
+    repository.write({"../active/pyvenv.cfg": "", "../active/bin/python": ""})
+    monkeypatch.setenv("PATH", f"{tmp_path}/active/bin{os.pathsep}{os.environ['PATH']}")
+    run(*GIT, "add", ".").check_returncode()
+    done = run(*PRE_COMMIT, "try-repo", str(clone), "rflint")
+    assert (done.returncode, "RF401" in done.stdout) == (1, True), done.stdout

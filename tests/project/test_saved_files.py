@@ -1,0 +1,76 @@
+"""Source and notebooks as people save them."""
+
+import json
+from collections.abc import Callable
+
+import pytest
+
+from tests.scratch import MISCOUNTED, SKIPPING, Project, notebook
+
+TEXT = MISCOUNTED.replace("model", "modèle") + "if modèle:\n    pass  # é\n"
+SAVINGS: dict[str, Callable[[str], bytes]] = {
+    "plain": str.encode,
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "mixed line ends": lambda text: text.replace("\n", "\r\n", 2).encode(),
+    "coding line": lambda text: (
+        text.replace("\n\n", "\n", 1).join(["# coding: latin-1\n", ""]).encode("latin-1")
+    ),
+    "tabs": lambda text: text.replace("    ", "\t").encode(),
+    "no final newline": lambda text: text.rstrip().encode(),
+    "form feed": lambda text: text.replace("\n\n", "\n\f\n").encode(),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_the_same_finding_and_a_fix_that_keeps_every_other_byte(project: Project, saving: str) -> None:
+    (finding,) = project.write({"a b/é.py": SAVINGS[saving](TEXT)}).findings()
+    assert [finding[key] for key in ("path", "line", "code", "model")] == ["a b/é.py", 4, "RF304", "modèle"]
+    (project.root / "a b/é.py").chmod(0o751)
+    assert project.run("check", "--fix").status == 0
+    assert project.read("a b/é.py") == SAVINGS[saving](TEXT.replace("100", "72"))
+    assert (project.root / "a b/é.py").stat().st_mode & 0o777 == 0o751
+
+
+MAGICS = """\
+%matplotlib inline
+!pip install 'unbalanced \\
+    more
+files = !ls
+nn.Conv1d?
+pip install torch
+for i in range(2):
+    %time print(i)
+size = (7
+    % 4)
+note = '''
+%not a magic'''
+"""
+
+
+def test_a_notebook_gives_places_by_cell(project: Project) -> None:
+    cells = "md: # Title", MAGICS, "%%bash\nif [ x ]; then", "%%time\n" + SKIPPING.replace("3", "size")
+    (finding,) = project.write({"n.ipynb": "\ufeff" + notebook(*cells)}).findings()
+    assert (finding["code"], finding["cell"], finding["line"]) == ("RF101", 4, 4)
+    assert project.run("check").out.startswith("n.ipynb:cell 4:4:")
+
+
+@pytest.mark.parametrize(
+    "text", ["", "{", "[]", '{"cells": [{"cell_type": "code", "source": 3}]}', "[" * 10**5]
+)
+def test_a_broken_notebook(project: Project, text: str) -> None:
+    (finding,) = project.write({"n.ipynb": text}).findings()
+    assert (finding["code"], finding["message"][:20]) == ("RF001", "not a valid notebook")
+
+
+def test_a_notebook_in_another_language_is_passed_over(project: Project) -> None:
+    document = json.loads(notebook("f <- function(x) { x }")) | {"metadata": {"language_info": {"name": "R"}}}
+    assert project.write({"n.ipynb": json.dumps(document)}).findings() == []
+
+
+@pytest.mark.parametrize("indent", [1, 4, None])
+def test_a_fix_in_a_notebook_keeps_every_other_byte(project: Project, indent: int | None) -> None:
+    text = notebook("md: é", "%matplotlib inline", TEXT, indent=indent).replace("\n", "\r\n")
+    assert project.write({"n.ipynb": text.encode()}).run("check", "--fix").status == 0
+    assert project.read("n.ipynb") == text.replace("100", "72").encode()
