@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 MAX_CHARACTERS = 2_000_000
+MAX_LINES = 100_000
 MAX_TOKENS = 400_000
 MAX_BRACKETS = 100  # open at once
 MAX_INDENTS = 100
@@ -24,6 +25,8 @@ class LimitError(Exception):
 def check_length(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise LimitError("characters in one file", MAX_CHARACTERS)
+    if text.count("\n") > MAX_LINES:
+        raise LimitError("lines in one file", MAX_LINES)
 
 
 def check_structure(code: str) -> None:

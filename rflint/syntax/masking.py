@@ -18,7 +18,7 @@ def _text_pattern(quote: str, template: bool) -> re.Pattern[str]:
 
 
 _TEXT = {(quote, template): _text_pattern(quote, template) for quote in _QUOTES for template in (False, True)}
-_SPEC_TEXT = re.compile(r"[^{}\n]*")
+_SPEC_TEXT = re.compile(r"[^{}]*")
 
 
 class Masked:

@@ -186,6 +186,8 @@ def _for(cursor: Cursor, node: cst.For) -> tree.Block:
 
 def _with(cursor: Cursor, node: cst.With) -> tree.Block:
     start, items = cursor.take("with"), []
+    if type(node.lpar) is cst.LeftParen:
+        cursor.take("(")
     for item in node.items:
         manager = lower(cursor, item.item)
         target = after(cursor, "as", item.asname.name) if item.asname else None

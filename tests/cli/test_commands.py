@@ -164,7 +164,8 @@ def test_fix_cures_every_model_of_a_file_behind_a_link(project: Project) -> None
 
 def test_add_ignore(project: Project) -> None:
     conv = "nn.Conv1d(1, 1, 2, stride=3)"
-    before = f"from torch import nn\r\na = {conv}  # why\r\nb = {conv}  # rflint: ignore[RF301]\r\nc = {conv} \\\r\n .eval()"
+    lines = f"a = {conv}  # why", f"b = {conv}  # rflint: ignore[RF301]", f"c = {conv} \\", " .eval()"
+    before = "\r\n".join(["from torch import nn", *lines])
     assert project.write({"net.py": before.encode()}).run("check", "--add-ignore").status == 0
     assert project.read("net.py").decode() == (
         before.replace("why", "why  # rflint: ignore[RF101]")

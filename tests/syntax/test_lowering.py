@@ -19,7 +19,7 @@ TRICKY = [
     "x = sum(f(o) for r in i(n) if f(i) for a in s)\ny = {k(1): v(2) for k, v in z}\nw = {**a(1), 1: {2}}\n",
     "@d(e)\nasync def f(a: t(1) = g(2), /, *b: 'c', c=lambda x=(1): x(2), **k) -> r(3): return (a(s))\n",
     "class C(b(1), *rest, metaclass=m(2)): s(1)\nclass D(): (d)(1)\n",
-    "with a(1) as s, w(2): h(3)\nwith (a(1) as s, w(2)): (h)(3)\n",
+    "with a(1) as s, w(2): h(3)\nwith ((a)(1) as s, w(2)): (h)(3)\n",
     "try: t(r)\nexcept (E, x) as s: e(x)\nelse: l(s)\nfinally: f(i)\n",
     "from . import (a as s, m)\nfrom ..r.o import *\nimport i.m as p; p(1)\n",
     "match m(a):\n case [1, (-2 | 3+4j), *r] as s if f(i): c(1)\n case {'k': C(a, s=None), **r}: (e)(2)\n",

@@ -21,6 +21,7 @@ PAST = {
     "elif": ("if a:\n pass\n" + "elif a:\n pass\n" * 10_000, "`elif`"),
     "indents": ("".join(" " * i + "if a:\n" for i in range(1500)) + " " * 1500 + "pass", "indentation"),
     "tokens": ("x = [" + "1," * 500_000 + "]", "tokens"),
+    "lines": ("a\n" * 100_001, "lines"),
     "length": ("#\n" * 1_100_000, "characters"),
 }
 WITHIN = {
