@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from rflint.analysis import Analyzer
 from rflint.checking.contracts import Declarations
 from rflint.checking.cures import Examination, finalise
-from rflint.checking.faults import describe_fault
 from rflint.checking.ignores import Ignores
 from rflint.checking.request import Request
 from rflint.graph.model import Model
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
+from rflint.records.faults import describe_fault
 from rflint.records.findings import Coverage, Dependencies, FileResult, Finding
 from rflint.rules import check_model
 from rflint.rules.diagnosis import Diagnosis

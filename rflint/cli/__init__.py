@@ -17,8 +17,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(command: str, namespace: object) -> int:
-    from rflint.checking.faults import describe_fault
     from rflint.project.settings import SettingsError
+    from rflint.records.faults import describe_fault
 
     try:
         return int(import_module(f"rflint.cli.{command}").run(namespace))

@@ -25,6 +25,7 @@ class Graph:
     raised: BlindSpot | None = None  # the exception that ended the pass, if one did
     blind_spots: list[BlindSpot] = field(default_factory=list)  # empty when the pass was traced fully
     outside_form: bool = False  # a size was lost as no periodic function; a concrete pass would know it
+    unknown_guard: BlindSpot | None = None  # an assert or raise on the input size that could not be read
 
     @cached_property
     def dag(self) -> nx.DiGraph[Node]:

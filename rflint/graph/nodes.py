@@ -20,6 +20,7 @@ class Layer:
     parameters: tuple[str, ...] = ()  # of that call, in positional order, so that a cure can name one
     name: str = ""  # "layer1.0.conv1"
     operation: Operation | None = None  # a window as it was built, for layers that no input reaches
+    handle: object = None  # the framework's own object for it
     refusal: str | None = None  # why the framework refuses its arguments
 
 

@@ -185,3 +185,12 @@ class Contract(Operation, frozen=True):
 
     operands: tuple[str, ...]
     output: str
+
+
+def spatial_axes(operation: Operation) -> tuple[int, ...]:
+    """The axes along which a window or a resize works. Other operations have none."""
+    if isinstance(operation, Window):
+        return tuple([taps.axis for taps in operation.taps])
+    if isinstance(operation, Transposed):
+        return tuple([spread.axis for spread in operation.spreads])
+    return tuple([stretch.axis for stretch in operation.stretches]) if isinstance(operation, Resize) else ()

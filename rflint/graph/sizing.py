@@ -20,7 +20,7 @@ Demands = list[Demand]
 def infer(
     operation: ops.Operation, shapes: tuple[Shape | None, ...]
 ) -> tuple[Shape | None, tuple[Demand, ...]]:
-    """The output shape, which is None if even its rank is unknown, and the demands that are not plainly met."""
+    """The output shape, which is None if even its rank is unknown, and the demands not plainly met."""
     demands: Demands = []
     if isinstance(operation, ops.Input | ops.Constant | ops.Opaque):
         return operation.shape, ()

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
-from rflint.checking.faults import describe_fault
 from rflint.checking.file_findings import unreadable
 from rflint.checking.request import Request
 from rflint.checking.selection import codes_ignored_in, selected_codes
@@ -22,6 +21,7 @@ from rflint.project.results import ResultCache
 from rflint.project.roots import Roots, project_root, roots_for
 from rflint.project.settings import Options, Settings, SettingsError, SettingsFinder
 from rflint.project.sources import SourceStore
+from rflint.records.faults import describe_fault
 from rflint.records.findings import Dependencies, FileResult, Finding
 from rflint.records.runs import ShownFile, ShownModel
 from rflint.syntax import limits

@@ -9,8 +9,8 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from rflint import __version__
-from rflint.checking.faults import describe_fault
 from rflint.project.settings import SettingsError
+from rflint.records.faults import describe_fault
 from rflint.report.text import printable
 from rflint.server.findings import diagnostic, fault_notice
 from rflint.server.positions import Positions

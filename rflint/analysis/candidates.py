@@ -1,0 +1,74 @@
+"""The classes and functions of a file that may be models, or may build one."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from rflint.frameworks.adapter import adapter_of
+from rflint.frameworks.tracer import Tracer
+from rflint.interpreter.compiler.scopes import parts_of, statements_of
+from rflint.interpreter.modules import SourceModule
+from rflint.interpreter.values import Class, Unknown, Value
+from rflint.records.places import Place
+from rflint.syntax import tree
+
+
+class Candidate(NamedTuple):
+    name: str
+    place: Place
+    builder: Value  # a class or a function
+    is_layer_class: bool = False
+    method: str | None = None  # of a layer class, the one to call; of another class, the one that builds
+
+
+def candidates(vm: Tracer, module: SourceModule, declared_lines: Container[int]) -> list[Candidate]:
+    """Those that are likely to use others come first, so that what they use need not be built again."""
+    found: list[Candidate] = []
+    for index, statement in enumerate(vm.importer.outline(module).body):
+        bound = module.bindings.get(index, {})
+        for node in statements_of((statement,)):
+            if isinstance(node, tree.FunctionDef | tree.ClassDef) and node.name in bound:
+                found += _from_definition(vm, module, node, bound[node.name], declared_lines)
+    return sorted(reversed(found), key=lambda candidate: candidate.is_layer_class)
+
+
+def _from_definition(
+    vm: Tracer,
+    module: SourceModule,
+    node: tree.FunctionDef | tree.ClassDef,
+    value: Value,
+    declared_lines: Container[int],
+) -> Iterator[Candidate]:
+    path = module.path or ""
+    if isinstance(node, tree.FunctionDef) or type(value) is not Class:
+        calls = isinstance(node, tree.ClassDef) or any(
+            isinstance(part, tree.Call) for part in parts_of(node.body)
+        )
+        if node.span[0] in declared_lines or (calls and not isinstance(value, Unknown)):
+            yield Candidate(node.name, Place(path, *node.span), value)
+        return
+    is_layer = adapter_of(value) is not None
+    own_methods = [method for method in node.body if isinstance(method, tree.FunctionDef)]
+    builds = {method.name for method in own_methods if not is_layer and _builds_model(vm, module, method)}
+    if is_layer or "__init__" in builds or node.span[0] in declared_lines:
+        yield Candidate(node.name, Place(path, *node.span), value, is_layer)
+    for method in own_methods:
+        if method.span[0] in declared_lines or (method.name in builds and method.name != "__init__"):
+            called = None if method.name == "__init__" else method.name
+            yield Candidate(f"{node.name}.{method.name}", Place(path, *method.span), value, is_layer, called)
+
+
+def _builds_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> bool:
+    """Whether a method of an ordinary class calls a model's class by name. Such classes are too many to run."""
+    for part in parts_of(method.body):
+        callee = part.function if isinstance(part, tree.Call) else None
+        if isinstance(callee, tree.Attribute | tree.Name) and callee.name in ("Model", "Sequential"):
+            return True
+        if (
+            isinstance(callee, tree.Name)
+            and callee.name[0].isupper()
+            and adapter_of(module.resolve(vm, callee.name))
+        ):
+            return True
+    return False

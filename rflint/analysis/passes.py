@@ -1,0 +1,142 @@
+"""One pass of an input through a model that has been built."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rflint.frameworks.adapter import Adapter
+from rflint.frameworks.tracer import Tensor, Tracer
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph, upstream
+from rflint.graph.nodes import Node
+from rflint.interpreter.journal import Level
+from rflint.interpreter.limits import MAX_STEPS, LimitError
+from rflint.interpreter.objects import call, get_attribute
+from rflint.interpreter.values import Instance, Keywords, RaisedError, Unknown, Value, unboxed
+from rflint.records.places import BlindSpot, Place, Site
+from rflint.sizes import EVERY_SIZE, Shape, Variable
+
+
+class Slot(NamedTuple):
+    """Stands for an input among the arguments of a call."""
+
+    number: int
+    name: str = ""
+
+
+@dataclass
+class Subject:
+    """A model object, and how it is called."""
+
+    vm: Tracer
+    adapter: Adapter
+    instance: Instance
+    changes: Level  # what building it did to the program's state
+    place: Place
+    method: str | None = None
+    arguments: tuple[Value, ...] = (Slot(0),)
+    keywords: Keywords | None = None
+    guessing: bool = False
+
+    def trace(self, shapes: Sequence[Shape]) -> Graph:
+        return self.trace_with_pins(shapes)[0]
+
+    def trace_with_pins(self, shapes: Sequence[Shape]) -> tuple[Graph, dict[Variable, int]]:
+        """The graph, and the values that the code compared free sizes with."""
+        vm = self.vm
+        with vm.undone(), vm.aside():
+            vm.redo(self.changes)
+            vm.start(MAX_STEPS, Site(self.place))
+            vm.in_script, vm.guessing, vm.built_any = False, self.guessing, True
+            names = {slot.number: slot.name for slot in _slots([self.arguments, self.keywords])}
+            inputs = [vm.add(ops.Input(tuple(shape), names.get(i, ""))) for i, shape in enumerate(shapes)]
+            tensors = [vm.tensor(self.adapter.tensor, node) for node in inputs]
+            result, raised, spots = None, None, []
+            try:
+                callee = get_attribute(vm, self.instance, self.method) if self.method else self.instance
+                result = call(
+                    vm, callee, _filled(self.arguments, tensors), _filled(self.keywords or {}, tensors)
+                )
+            except RaisedError as error:
+                raised = error.spot()
+                spots.append(raised)
+            except (LimitError, RecursionError) as error:
+                spots.append(limit_spot(error, vm.site))
+            outputs = dict(_outputs(result, spots))
+            nodes = upstream([*vm.log, *outputs.values()])
+            graph = Graph(nodes, inputs, outputs, vm.domain, raised, _blind_spots(nodes, outputs, spots))
+            graph.unknown_guard, graph.outside_form = vm.unknown_guard, vm.outside_form
+            vm.domain = EVERY_SIZE
+            return graph, vm.pins
+
+
+def limit_spot(error: Exception, site: Site | None) -> BlindSpot:
+    reason = str(error) if isinstance(error, LimitError) else "its code or data nests too deeply"
+    return BlindSpot("limit", f"the analysis stopped, as {reason}", site)
+
+
+def _slots(structure: Value) -> Iterator[Slot]:
+    if type(structure) is Slot:
+        yield structure
+    elif type(structure) in (list, tuple, dict):
+        for item in structure.values() if type(structure) is dict else structure:
+            yield from _slots(item)
+
+
+def _filled(structure: Value, tensors: list[Value]) -> Value:
+    if type(structure) is Slot:
+        return tensors[structure.number]
+    if type(structure) is dict:
+        return {key: _filled(item, tensors) for key, item in structure.items()}
+    return (
+        type(structure)(_filled(item, tensors) for item in structure)
+        if type(structure) in (list, tuple)
+        else structure
+    )
+
+
+def _outputs(
+    result: Value, spots: list[BlindSpot], key: int | str | None = None, depth: int = 0
+) -> Iterator[tuple[int | str, Node]]:
+    """The tensors that a model returned. One within a nested result has a key such as "0.low"."""
+    result = unboxed(result)
+    if type(result) is Tensor or (isinstance(result, Unknown) and result.source):
+        yield 0 if key is None else key, result.node if type(result) is Tensor else result.source
+    elif isinstance(result, Unknown):
+        spots += [result.spot] if key is None else []
+    elif depth < 4:
+        content = (
+            result.attrs
+            if type(result) is Instance and "__dataclass_fields__" in result.cls.attrs
+            else result
+        )
+        for inner, item in (
+            enumerate(content)
+            if type(content) in (list, tuple)
+            else content.items()
+            if type(content) is dict
+            else ()
+        ):
+            name = inner if isinstance(inner, int | str) else str(inner)
+            yield from _outputs(item, spots, name if key is None else f"{key}.{name}", depth + 1)
+
+
+def _blind_spots(
+    nodes: list[Node], outputs: dict[int | str, Node], others: list[BlindSpot]
+) -> list[BlindSpot]:
+    spots = [BlindSpot(b.kind, b.reason, b.site or node.site, b.hint) for node in nodes if (b := node.blind)]
+    # An unknown that is only passed on says nothing beside its cause.
+    spots = [spot for spot in spots if spot.kind != "size"] + others or spots
+    if not spots:
+        spots = [
+            BlindSpot("size", "the size is unknown from here on", node.site)
+            for node in nodes
+            if _lacks_size(node)
+        ][:1]
+    return list({(spot.reason, spot.site and spot.site.place): spot for spot in spots}.values())
+
+
+def _lacks_size(node: Node) -> bool:
+    return any(node.shape is None or node.shape[axis] is None for axis in ops.spatial_axes(node.operation))

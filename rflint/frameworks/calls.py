@@ -1,0 +1,53 @@
+"""Calls of layer objects. A script's call of a whole model is noted as an example of its input."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.frameworks.tracer import Tensor, Tracer, Use
+from rflint.interpreter.values import Instance, Keywords, RaisedError, Value
+
+Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
+
+
+def call_layer(
+    vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
+) -> Value:
+    if vm.in_script and not vm.applying and not vm.constructing:
+        return call_from_script(vm, layer, forward, arguments, keywords)
+    return run_layer(vm, layer, forward, arguments, keywords)
+
+
+def run_layer(
+    vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
+) -> Value:
+    vm.applying.append(layer)
+    try:
+        return forward(vm, layer, arguments, keywords)
+    finally:
+        vm.applying.pop()
+
+
+def call_from_script(
+    vm: Tracer, model: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
+) -> Value:
+    """The pass is only run once, and only on a tensor, for the sake of what the script does with its result."""
+    is_first = not any(use.model is model and use.keywords is not None for use in vm.uses)
+    vm.put_off += 1
+    note_example(vm, model, arguments, keywords)
+    if is_first and Tensor in map(type, (*arguments, *keywords.values())):
+        try:
+            return run_layer(vm, model, forward, arguments, keywords)
+        except RaisedError:
+            pass  # the model's own analysis meets it again
+    return vm.unknown("tensor-value", "this is the output of a model")
+
+
+def note_example(vm: Tracer, model: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> None:
+    place = (
+        next((place for place in vm.site.chain() if place.path == vm.importer.entry.path), None)
+        if vm.site
+        else None
+    )
+    if place is not None:
+        vm.uses.append(Use(model, place, "", arguments, keywords))

@@ -1,0 +1,302 @@
+"""The layers of Keras that are no convolutions and no pools with a window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rflint.frameworks.keras.base import LAYER_CLASS, as_function, layer_class
+from rflint.frameworks.keras.tensor import TENSOR, channels_first, normalized, resize, resized, spatial_axes
+from rflint.frameworks.keras.windows import activated
+from rflint.frameworks.layers import Reading, count
+from rflint.frameworks.tensors import arithmetic, layout
+from rflint.frameworks.tensors.indexing import cut
+from rflint.frameworks.tensors.values import as_items, as_shape, known, plain, ranked, same
+from rflint.frameworks.tracer import LAYER, Tensor, Tracer
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import functions
+from rflint.interpreter.containers import as_dict
+from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.operators import binary
+from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
+
+# Augmentation does nothing outside training.
+_POINTWISE = (
+    "ActivityRegularization AlphaDropout BatchNormalization Dropout ELU GaussianDropout GaussianNoise Identity LeakyReLU "
+    "Masking Normalization PReLU RandomBrightness RandomContrast RandomFlip RandomRotation RandomTranslation RandomZoom "
+    "ReLU Rescaling SpatialDropout1D SpatialDropout2D SpatialDropout3D ThresholdedReLU"
+)
+_MERGES = ("Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract")
+_RECURRENT = "units return_sequences=False return_state=False go_backwards=False"
+
+
+def _spatial(vm: Tracer, attrs: Keywords, x: Value, dims: int) -> tuple[Tensor, range]:
+    x = ranked(vm, TENSOR, x, dims + 2)
+    if len(x.shape) != dims + 2:
+        raise vm.error(
+            "ValueError", f"`{attrs[LAYER].label}` takes {dims + 2} axes, and is given {len(x.shape)}"
+        )
+    return x, spatial_axes(vm, dims, attrs.get("data_format", "channels_last"))[1]
+
+
+def _sides(amounts: Value, dims: int) -> list[list[Value]] | None:
+    """What goes before and after on each axis, or None if Keras refuses this form."""
+    amounts = plain(amounts)
+    if type(amounts) not in (tuple, list):
+        return [[amounts, amounts]] * dims
+    pairs = (
+        [as_items(amounts)]
+        if dims == 1
+        else [list(plain(p)) if type(plain(p)) in (tuple, list) else [p, p] for p in amounts]
+    )
+    negative = any(type(amount) is int and amount < 0 for pair in pairs for amount in pair)
+    return None if negative or len(pairs) != dims or any(len(pair) != 2 for pair in pairs) else pairs
+
+
+def _margin_layer(name: str, argument: str, default: int, dims: int, sign: int) -> Class:
+    def built(vm: Tracer, layer: Instance) -> None:
+        if _sides(layer.attrs[argument], dims) is None:
+            layer.attrs[
+                LAYER
+            ].refusal = f"`{argument}` must be a number, or a number or pair for each of {dims} axes, and none negative"
+
+    def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+        (x, axes), pairs = _spatial(vm, attrs, x, dims), _sides(attrs[argument], dims)
+        if pairs is None:
+            raise NotUnderstoodError("with arguments that Keras refuses")
+        return layout.padded(
+            vm,
+            x,
+            {axis: [binary(vm, "*", n, sign) for n in pair] for axis, pair in zip(axes, pairs, strict=True)},
+        )
+
+    return layer_class(
+        name, f"{argument}={default}" + " data_format=None" * (name != "Cropping1D"), apply, built
+    )
+
+
+def _upsampling(dims: int) -> Class:
+    def built(vm: Tracer, layer: Instance) -> None:
+        read = Reading(layer.attrs, dims)
+        read.per_axis("size", repeats=False)
+        layer.attrs[LAYER].refusal = read.refusal
+
+    def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+        (x, axes), scales = _spatial(vm, attrs, x, dims), Reading(attrs, dims).per_axis("size", repeats=False)
+        stretches = [ops.Stretch(axis, scale=count(scale)) for axis, scale in zip(axes, scales, strict=True)]
+        return resized(vm, x, stretches, attrs.get("interpolation", "nearest"))
+
+    spec = "size=2" + " data_format=None" * (dims > 1) + " interpolation=nearest" * (dims == 2)
+    return layer_class(f"UpSampling{dims}D", spec, apply, built)
+
+
+def _global_pool(dims: int) -> Callable[..., Value]:
+    def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+        x, axes = _spatial(vm, attrs, x, dims)
+        return arithmetic.reduction()(vm, x, tuple(axes), attrs["keepdims"])
+
+    return apply
+
+
+def _adaptive_pool(dims: int) -> Callable[..., Value]:
+    def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+        x, axes = _spatial(vm, attrs, x, dims)
+        return vm.apply(
+            ops.Reduce(tuple(zip(axes, Reading(attrs, dims).per_axis("output_size"), strict=True))), x
+        )
+
+    return apply
+
+
+def _merge(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
+    """Keras gives a tensor with fewer axes new ones after the batch."""
+    parts = as_items(inputs)
+    rank = max((len(x.shape) for x in parts if type(x) is Tensor), default=0)
+    aligned = [
+        layout.permuted(vm, x, [0, *[None] * (rank - len(x.shape)), *range(1, len(x.shape))])
+        if type(x) is Tensor and x.shape
+        else x
+        for x in parts
+    ]
+    return arithmetic.combine(vm, aligned)
+
+
+def _flatten(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    if channels_first(vm, attrs["data_format"]) and len(known(x).shape) > 2:
+        x = layout.move_axes(vm, x, 1, -1)
+    return layout.reshaped(vm, known(x), (x.shape[0], -1))
+
+
+def _lambda(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return call(vm, attrs["function"], (x,), as_dict(vm, attrs["arguments"] or {}))
+
+
+def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return normalized(vm, x, tuple(range(1, len(x.shape)))) if type(x) is Tensor else x
+
+
+def _recurrent(vm: Tracer, attrs: Keywords, x: Value, both_ways: bool = False) -> Value:
+    x = ranked(vm, TENSOR, x, 3)
+    flags = [attrs[name] for name in ("go_backwards", "return_sequences", "return_state")]
+    if unknown := next((flag for flag in flags if isinstance(flag, Unknown)), None):
+        raise NotUnderstoodError(unknown)
+    if len(x.shape) != 3:
+        raise vm.error("ValueError", f"a recurrent layer takes 3 axes, and is given {len(x.shape)}")
+    x = cut(vm, x, 1, slice(None, None, -1)) if attrs["go_backwards"] else x
+    x = vm.apply(
+        ops.Mix("recurrent", 1, x.shape[1], direction="both" if both_ways else "past"),
+        arithmetic.dense(vm, x, attrs["units"]),
+    )
+    result = x if attrs["return_sequences"] else cut(vm, x, 1, -1)
+    states = 2 if "LSTM" in attrs[LAYER].label else 1
+    return [result, *[cut(vm, x, 1, -1)] * states] if attrs["return_state"] else result
+
+
+def _bidirectional(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    inner = attrs["layer"]
+    if not isinstance(inner, Instance) or inner.attrs.get("return_state") is not False:
+        raise NotUnderstoodError("around this layer")
+    units = binary(vm, "*", inner.attrs["units"], 2 if attrs["merge_mode"] == "concat" else 1)
+    return _recurrent(vm, inner.attrs | {"units": units}, x, both_ways=True)
+
+
+def _time_distributed(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    if len(known(x).shape) <= 3 and isinstance(attrs["layer"], Instance) and attrs["layer"].cls is _DENSE:
+        return call(vm, attrs["layer"], (x,))
+    y = known(call(vm, attrs["layer"], (layout.flatten(vm, x, 0, 1),)))
+    return layout.reshaped(vm, y, (*x.shape[:2], *y.shape[1:]))
+
+
+def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
+    keywords = attrs.get("<keywords>", {})
+    given = [
+        *as_items([inputs] if type(inputs) is Tensor else inputs),
+        *attrs.get("<more>", ())[:2],
+        keywords.get("value"),
+        keywords.get("key"),
+    ]
+    tensors = list({known(x).node: x for x in given if x is not None}.values())
+    if (
+        attrs.get("attention_axes") is not None
+        or len({len(x.shape) for x in tensors}) > 1
+        or keywords.get("return_attention_scores")
+    ):
+        raise NotUnderstoodError("with these arguments")
+    causal = keywords.get("use_causal_mask", False)
+    direction: Any = (
+        "past"
+        if causal is True
+        else "both"
+        if causal is False and keywords.get("attention_mask") is None
+        else None
+    )
+    x = tensors[0]
+    for axis in range(1, len(x.shape) - 1):
+        x = vm.apply(ops.Mix("attention", axis, x.shape[axis], direction=direction), x, *tensors[1:])
+    return arithmetic.dense(vm, x, attrs["output_shape"]) if attrs.get("output_shape") else x
+
+
+def _permute(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return layout.permute(vm, x, [0, *as_items(attrs["dims"])])
+
+
+def _repeat_vector(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return layout.expand(vm, layout.unsqueeze(vm, x, 1), -1, attrs["n"], -1)
+
+
+def _center_crop(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    x, axes = _spatial(vm, attrs, x, 2)
+    for axis, size in zip(axes, (attrs["height"], attrs["width"]), strict=True):
+        start = binary(
+            vm, "//", binary(vm, "-", x.shape[axis] or vm.unknown("size", "this size is unknown"), size), 2
+        )
+        if type(start) is int and start < 0:
+            raise NotUnderstoodError("on a smaller image")
+        x = cut(vm, x, axis, slice(start, binary(vm, "+", start, size)))
+    return x
+
+
+_DENSE = layer_class(
+    "Dense",
+    "units activation=None",
+    lambda vm, attrs, x: activated(vm, attrs, arithmetic.dense(vm, x, attrs["units"])),
+)
+_CONCATENATE = layer_class(
+    "Concatenate", "axis=-1", lambda vm, attrs, inputs: layout.concat(vm, inputs, attrs["axis"])
+)
+_CLASSES = [
+    LAYER_CLASS,
+    _DENSE,
+    _CONCATENATE,
+    *(layer_class(name, "", lambda vm, attrs, x: same(vm, x)) for name in _POINTWISE.split()),
+    *(layer_class(name, "", _merge) for name in _MERGES),
+    *(
+        layer_class(name, "axis=-1", lambda vm, attrs, x: normalized(vm, x, attrs["axis"]))
+        for name in ("LayerNormalization", "RMSNormalization", "Softmax", "UnitNormalization")
+    ),
+    *(
+        layer_class(
+            name, _RECURRENT.replace("units", "units activation=None recurrent_activation=None"), _recurrent
+        )
+        for name in ("GRU", "LSTM", "SimpleRNN")
+    ),
+    *(layer_class(name, "", _attention) for name in ("Attention", "AdditiveAttention")),
+    *(
+        layer_class(name, "height width data_format=None", _center_crop)
+        for name in ("CenterCrop", "RandomCrop")
+    ),
+    layer_class("Activation", "activation", activated),
+    layer_class("Bidirectional", "layer merge_mode=concat", _bidirectional),
+    layer_class(
+        "Embedding",
+        "input_dim output_dim",
+        lambda vm, attrs, x: arithmetic.dense(vm, layout.unsqueeze(vm, x), attrs["output_dim"]),
+    ),
+    layer_class("Flatten", "data_format=None", _flatten),
+    layer_class("GroupNormalization", "groups=32 axis=-1", _group_norm),
+    layer_class("Lambda", "function output_shape=None mask=None arguments=None", _lambda),
+    layer_class(
+        "MultiHeadAttention",
+        "num_heads key_dim value_dim=None dropout=0 use_bias=True output_shape=None attention_axes=None",
+        _attention,
+    ),
+    layer_class("Permute", "dims", _permute),
+    layer_class("RepeatVector", "n", _repeat_vector),
+    layer_class(
+        "Reshape",
+        "target_shape",
+        lambda vm, attrs, x: layout.reshaped(vm, known(x), (x.shape[0], *as_shape(attrs["target_shape"]))),
+    ),
+    layer_class(
+        "Resizing",
+        "height width interpolation=bilinear crop_to_aspect_ratio=False pad_to_aspect_ratio=False data_format=None antialias=False",
+        lambda vm, attrs, x: resize(
+            vm,
+            ranked(vm, TENSOR, x, 4),
+            (attrs["height"], attrs["width"]),
+            **{k: v for k, v in attrs.items() if k.isidentifier()},
+        ),
+    ),
+    layer_class("SpectralNormalization", "layer", lambda vm, attrs, x: call(vm, attrs["layer"], (x,))),
+    layer_class("TimeDistributed", "layer", _time_distributed),
+]
+CLASSES: Keywords = {}
+for _dims in (1, 2, 3):
+    _CLASSES += [
+        _upsampling(_dims),
+        _margin_layer(f"ZeroPadding{_dims}D", "padding", 1, _dims, 1),
+        _margin_layer(f"Cropping{_dims}D", "cropping", int(_dims != 2), _dims, -1),
+    ]
+    for _long, _short in (("Average", "Avg"), ("Max", "Max")):
+        _pool = layer_class(
+            f"Global{_long}Pooling{_dims}D", "data_format=None keepdims=False", _global_pool(_dims)
+        )
+        _CLASSES += [
+            _pool,
+            layer_class(
+                f"Adaptive{_long}Pooling{_dims}D", "output_size data_format=None", _adaptive_pool(_dims)
+            ),
+        ]
+        CLASSES[f"Global{_short}Pool{_dims}D"] = _pool
+CLASSES |= {cls.name: cls for cls in _CLASSES}
+CLASSES |= functions({name.lower(): as_function(CLASSES[name]) for name in (*_MERGES, "Concatenate")})

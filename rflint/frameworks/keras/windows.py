@@ -1,0 +1,276 @@
+"""Keras's convolutions and pools, as layers and as functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rflint.frameworks.keras.base import layer_class
+from rflint.frameworks.keras.tensor import TENSOR, channels_first, normalized
+from rflint.frameworks.layers import Reading, apply_spatial, count, declared, layer_for, note_built, whole
+from rflint.frameworks.tensors.layout import product
+from rflint.frameworks.tensors.values import as_dim, known, plain, sizes_of
+from rflint.frameworks.tracer import LAYER, Tensor, Tracer
+from rflint.graph import operations as ops
+from rflint.graph.windows import extent
+from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.operators import binary
+from rflint.interpreter.values import MISSING, Class, Function, Instance, Keywords, Native, Unknown, Value
+from rflint.sizes import Dim
+
+# From the arguments, the spatial axes, the channel axis and the input's channels to the operation.
+Build = Callable[[Reading, range, int, Dim | None], ops.Operation]
+
+# Keywords of Keras 1, which later versions refuse, so that one of them dates the call.
+_OLD_NAMES = {
+    "nb_filter": "filters",
+    "filter_length": "kernel_size",
+    "border_mode": "padding",
+    "subsample": "strides",
+    "subsample_length": "strides",
+    "atrous_rate": "dilation_rate",
+    "pool_length": "pool_size",
+    "stride": "strides",
+    "dim_ordering": "data_format",
+    "init": "kernel_initializer",
+    "W_regularizer": "kernel_regularizer",
+    "bias": "use_bias",
+}
+
+
+def _padding_word(read: Reading, allowed: tuple[str, ...], any_case: bool = True) -> Value:
+    word = read.option("padding")
+    if word is MISSING:
+        return None
+    if type(word) is not str or (word.lower() if any_case else word) not in allowed:
+        read.refuse(f"`padding` must be {' or '.join(f'{option!r}' for option in allowed)}, and is {word!r}")
+        return None
+    return word.lower()
+
+
+def _geometry(read: Reading, refuses_both: bool) -> tuple[list[int | None], ...]:
+    kernels, strides, dilations = (
+        whole(read.per_axis(name, repeats=False)) for name in ("kernel_size", "strides", "dilation_rate")
+    )
+    stride, dilation = (max(size or 1 for size in sizes) for sizes in (strides, dilations))
+    if refuses_both and stride > 1 and dilation > 1:
+        read.refuse(
+            f"Keras refuses `strides` ({stride}) and `dilation_rate` ({dilation}) that are both above 1"
+        )
+    return kernels, strides, dilations
+
+
+def _conv(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
+    given = read.given
+    kernels, strides, dilations = _geometry(read, refuses_both="groups" in given)
+    word = _padding_word(read, ("valid", "same", "causal") if read.dims == 1 else ("valid", "same"))
+    taps = []
+    for axis, kernel, stride, dilation in zip(axes, kernels, strides, dilations, strict=True):
+        reach = extent(ops.Taps(axis, kernel, stride, dilation))
+        sides: Any = {"valid": (0, 0), "same": "same", "causal": reach and (reach - 1, 0)}.get(word)
+        taps.append(ops.Taps(axis, kernel, stride, dilation, sides))
+    outputs = (
+        as_dim(given["filters"])
+        if "filters" in given
+        else product((channels, as_dim(given["depth_multiplier"])))
+    )
+    groups = count(given.get("groups", 1))
+    if groups and groups > 0 and type(outputs) is int and outputs % groups:
+        read.refuse(f"`groups` ({groups}) must divide `filters` ({outputs})")
+    return ops.Window(
+        "conv", tuple(taps), channel_axis, None, outputs, groups if "filters" in given else count(channels)
+    )
+
+
+def _transposed(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
+    kernels, strides, dilations = _geometry(read, refuses_both=True)
+    word, is_given = _padding_word(read, ("valid", "same")), plain(read.given["output_padding"]) is not None
+    extras = whole(read.per_axis("output_padding", 0, repeats=False)) if is_given else [0] * read.dims
+    spreads = []
+    for axis, kernel, stride, dilation, extra in zip(axes, kernels, strides, dilations, extras, strict=True):
+        reach, crop = extent(ops.Spread(axis, kernel, stride, dilation)), None
+        if is_given and stride and extra is not None and extra >= stride:
+            read.refuse(f"`output_padding` must be below the stride ({stride}), and is {extra}")
+        if word and reach and stride and extra is not None:
+            if word == "valid":
+                total = -extra if is_given else min(reach - stride, 0)
+            else:
+                total = reach - reach % 2 - extra if is_given else reach - stride
+            crop = max(total, 0) // 2, total - max(total, 0) // 2
+        spreads.append(ops.Spread(axis, kernel, stride, dilation, crop))
+    return ops.Transposed("conv_transpose", tuple(spreads), channel_axis, None, as_dim(read.given["filters"]))
+
+
+def _pool(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
+    kernels = read.per_axis("pool_size", repeats=False)
+    strides = read.per_axis("strides", default=kernels, repeats=False)
+    sides: Any = {"valid": (0, 0), "same": "same"}.get(
+        _padding_word(read, ("valid", "same"), any_case=LAYER not in read.given)
+    )
+    return ops.Window(
+        "pool",
+        tuple(ops.Taps(axis, k, s, 1, sides) for axis, k, s in zip(axes, kernels, strides, strict=True)),
+    )
+
+
+def _operation(vm: Tracer, build: Build, read: Reading, x: Value) -> ops.Operation:
+    first = channels_first(vm, read.given["data_format"])
+    channel_axis, axes = (1, range(2, read.dims + 2)) if first else (read.dims + 1, range(1, read.dims + 1))
+    return build(read, axes, channel_axis, x.shape[channel_axis] if type(x) is Tensor else None)
+
+
+def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x: Value) -> Value:
+    if type(x) is Tensor and len(x.shape) != dims + 2:
+        raise vm.error("ValueError", f"`{label}` takes {dims + 2} axes, and is given {len(x.shape)}")
+    read = Reading(given, dims)
+    operation = _operation(vm, build, read, x)
+    return activated(
+        vm,
+        given,
+        apply_spatial(
+            vm, TENSOR, x, operation, read, given.get(LAYER) or layer_for(vm, label, given), dims + 2
+        ),
+    )
+
+
+def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    activation = attrs.get("activation")
+    if activation in ("softmax", "log_softmax"):
+        return normalized(vm, x, -1)
+    return call(vm, activation, (x,)) if type(activation) in (Function, Native) else x
+
+
+def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
+    def built(vm: Tracer, layer: Instance) -> None:
+        attrs = layer.attrs
+        attrs["data_format"] = attrs["data_format"] or vm.settings.get("data_format", "channels_last")
+        read = Reading(attrs, dims)
+        if type(attrs["data_format"]) is str:
+            note_built(layer, _operation(vm, build, read, None), read)
+        for key in ("kernel_size", "pool_size", "strides", "dilation_rate"):
+            if type(attrs.get(key)) is int:
+                attrs[key] = (attrs[key],) * dims
+
+    cls = layer_class(name, spec, lambda vm, attrs, x: _applied(vm, build, dims, name, attrs, x), built)
+    cls.attrs["__init__"] = _taking_old_spellings(cls.attrs["__init__"], dims, build is not _pool)
+    return cls
+
+
+def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Native:
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        if not _OLD_NAMES.keys().isdisjoint(keywords) or "nb_row" in keywords:
+            keywords = {_OLD_NAMES.get(name, name): value for name, value in keywords.items()}
+            if "nb_row" in keywords:
+                keywords["kernel_size"] = keywords.pop("nb_row"), keywords.pop("nb_col", None)
+            elif is_conv and dims > 1 and len(arguments) >= dims + 2:
+                arguments = (*arguments[:2], arguments[2 : dims + 2])
+        return initialiser.run(vm, *arguments, **keywords)
+
+    native = Native(run, initialiser.name, binds=True)
+    native.parameters = initialiser.parameters
+    return native
+
+
+def _spatial_part(value: Value, dims: int, first: bool) -> Value:
+    """TensorFlow takes one value, one for each spatial axis, or one for every axis."""
+    value = plain(value)
+    if type(value) not in (list, tuple):
+        return 1 if value is None else value
+    return (
+        value[0]
+        if len(value) == 1
+        else value
+        if len(value) != dims + 2
+        else value[2:]
+        if first
+        else value[1:-1]
+    )
+
+
+def _function(name: str, spec: str, build: Build, **fixed: Value) -> Native:
+    def run(vm: Tracer, given: Keywords) -> Value:
+        x, layer = known(next(iter(given.values()))), layer_for(vm, name, given)
+        dims, first = len(x.shape) - 2, channels_first(vm, given["data_format"])
+        if not 1 <= dims <= 3 or type(given["padding"]) in (list, tuple):
+            raise NotUnderstoodError("with these arguments")
+        given = (
+            {"dilation_rate": given.get("dilations"), "output_padding": None, "pool_size": given.get("ksize")}
+            | given
+            | fixed
+        )
+        for key in ("dilation_rate", "pool_size", "strides"):
+            given[key] = (
+                None if given[key] is None and build is _pool else _spatial_part(given[key], dims, first)
+            )
+        if build is not _pool:
+            kernel = given.get("kernel", given.get("filters"))
+            sizes = sizes_of(kernel) if type(kernel) is Tensor else (kernel,) * (dims + 2)
+            if len(sizes) != dims + 2 or not isinstance(kernel, Tensor | Unknown):
+                raise NotUnderstoodError("with this kernel")
+            outputs = (
+                binary(vm, "*", *sizes[-2:])
+                if "depthwise" in name
+                else sizes[-2 if build is _transposed else -1]
+            )
+            given |= {"kernel_size": sizes[:dims], "filters": outputs}
+        read = Reading(given, dims)
+        return apply_spatial(vm, TENSOR, x, _operation(vm, build, read, x), read, layer, dims + 2)
+
+    return declared(name, spec, run, lenient=True)
+
+
+_START = "kernel_size strides=1 padding=valid"
+_END = "activation=None use_bias=True"
+CLASSES: Keywords = {}
+for _dims in (1, 2, 3):
+    _middle = "data_format=None output_padding=None" if _dims == 3 else "output_padding=None data_format=None"
+    for _names, _spec, _build in (
+        (
+            "Conv{}D Convolution{}D AtrousConvolution{}D AtrousConv{}D",
+            f"filters {_START} data_format=None dilation_rate=1 groups=1 {_END}",
+            _conv,
+        ),
+        (
+            "SeparableConv{}D SeparableConvolution{}D",
+            f"filters {_START} data_format=None dilation_rate=1 depth_multiplier=1 {_END}",
+            _conv,
+        ),
+        ("DepthwiseConv{}D", f"{_START} depth_multiplier=1 data_format=None dilation_rate=1 {_END}", _conv),
+        (
+            "Conv{}DTranspose Convolution{}DTranspose",
+            f"filters {_START} {_middle} dilation_rate=1 {_END}",
+            _transposed,
+        ),
+        ("MaxPooling{}D MaxPool{}D", "pool_size=2 strides=None padding=valid data_format=None", _pool),
+        ("AveragePooling{}D AvgPool{}D", "pool_size=2 strides=None padding=valid data_format=None", _pool),
+    ):
+        _spellings = _names.replace("{}", str(_dims)).split()
+        CLASSES |= dict.fromkeys(_spellings, _layer(_spellings[0], _spec, _build, _dims))
+
+_TAIL = "strides=1 padding=valid data_format=None dilation_rate=1"
+_POOL = "inputs pool_size strides=None padding=valid data_format=None"
+KERAS_FUNCTIONS: Keywords = {
+    **{
+        name: _function(name, f"inputs kernel {_TAIL}", _conv)
+        for name in ("conv", "conv1d", "conv2d", "conv3d", "depthwise_conv", "depthwise_conv2d")
+    },
+    "conv_transpose": _function(
+        "conv_transpose",
+        "inputs kernel strides=1 padding=valid output_padding=None data_format=None dilation_rate=1",
+        _transposed,
+    ),
+    **{name: _function(name, _POOL, _pool) for name in ("max_pool", "average_pool", "pool2d")},
+}
+TENSORFLOW_FUNCTIONS: Keywords = {
+    **{
+        name: _function(name, "input filters strides=1 padding=VALID data_format=NHWC dilations=None", _conv)
+        for name in ("conv2d", "conv3d", "convolution", "depthwise_conv2d")
+    },
+    **{
+        f"{kind}_pool{dims}": _function(
+            f"{kind}_pool{dims}", "input ksize strides padding data_format=NHWC", _pool
+        )
+        for kind in ("max", "avg")
+        for dims in ("", "1d", "2d", "3d")
+    },
+}

@@ -1,0 +1,174 @@
+"""NumPy, as far as models use it: small arrays that decide structure, and example inputs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from rflint.frameworks.tensors import arithmetic, indexing, layout
+from rflint.frameworks.tensors.values import (
+    as_dim,
+    as_shape,
+    constant,
+    data_of,
+    filled,
+    from_nested,
+    known,
+    plain,
+    sizes_of,
+)
+from rflint.frameworks.tracer import Tensor, Tracer
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    OBJECT,
+    first_argument,
+    functions,
+    methods,
+    native_class,
+    nothing,
+    properties,
+)
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.stdlib.builtins import fold
+from rflint.interpreter.stdlib.host import require_plain
+from rflint.interpreter.values import Keywords, Unknown, Value
+
+ARRAY = native_class("ndarray", OBJECT, {indexing.CHANNEL_AXIS: -1})
+
+
+def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..., Value]:
+    """The function, taking a list for its first argument and giving a number for a known scalar."""
+
+    def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        keywords.pop("name", None)
+        try:
+            result = function(
+                vm,
+                from_nested(vm, cls, x) if type(plain(x)) in (list, tuple) and type(x) is not Tensor else x,
+                *arguments,
+                **keywords,
+            )
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:
+                raise
+            raise NotUnderstoodError("with these arguments") from None
+        return plain(result) if type(result) is Tensor and not result.shape and data_of(result) else result
+
+    return run
+
+
+def cast(vm: Tracer, x: Value, dtype: Value = None, **options: Value) -> Value:
+    whole = dtype is BUILT_IN[int] or (type(dtype) is str and "int" in dtype)
+    return arithmetic.scalar_function("int")(vm, x) if whole else x
+
+
+def _unique(vm: Tracer, x: Value, return_counts: Value = False) -> Value:
+    data = plain(layout.flatten(vm, x))
+    require_plain([data])
+    values = sorted(set(data))
+    arrays = [from_nested(vm, ARRAY, items) for items in (values, [data.count(value) for value in values])]
+    return tuple(arrays) if return_counts else arrays[0]
+
+
+def _maker(value: Value = None) -> Callable[..., Value]:
+    return lambda vm, shape, *more, **options: filled(vm, ARRAY, as_shape(shape), value)
+
+
+def _random(vm: Tracer, /, *bounds: Value, size: Value = None, **options: Value) -> Value:
+    if size is None:
+        return Unknown(vm.unknown("random", "this is a random number").spot)
+    return constant(vm, ARRAY, as_shape(size))
+
+
+def _array(vm: Tracer, values: Value, dtype: Value = None, **options: Value) -> Value:
+    return cast(vm, from_nested(vm, ARRAY, values), dtype)
+
+
+_SHARED: dict[str, Callable[..., Value]] = {
+    **{name: arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
+    "mean std var all any": arithmetic.reduction(),
+    "clip": lambda vm, x, low, high: arithmetic.POINTWISE_WITH_VALUES["minimum"](
+        vm, arithmetic.POINTWISE_WITH_VALUES["maximum"](vm, x, low), high
+    ),
+    "cumsum": arithmetic.cumulative_sum,
+    "reshape": layout.reshape,
+    "flatten ravel": layout.flatten,
+    "squeeze": layout.squeeze,
+    "transpose": layout.permute,
+    "round": arithmetic.scalar_function("round"),
+    "astype": cast,
+    "copy": lambda vm, x: from_nested(vm, ARRAY, x),
+}
+ARRAY.attrs |= methods({names: on_arrays(function) for names, function in _SHARED.items()})
+ARRAY.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
+ARRAY.attrs |= properties(
+    {
+        "shape": lambda vm, x: sizes_of(x),
+        "ndim": lambda vm, x: len(x.shape),
+        "size": lambda vm, x: fold(vm, "*", sizes_of(x), 1),
+        "T": layout.permute,
+    }
+)
+# A NumPy scalar is a plain number here.
+for _kind in (int, float):
+    BUILT_IN[_kind].attrs |= methods({"item tolist": first_argument, "astype": cast})
+
+_ON_ARRAYS = _SHARED | arithmetic.POINTWISE_WITH_VALUES
+_ON_ARRAYS |= {
+    "around rint": _SHARED["round"],
+    "amax": _SHARED["max"],
+    "amin": _SHARED["min"],
+    "product": _SHARED["prod"],
+    "expand_dims": layout.unsqueeze,
+    "flip": layout.flip,
+    "pad": layout.pad_each_axis,
+    "split": layout.split_sections,
+    "unique": _unique,
+    "zeros_like ones_like": lambda vm, x, **options: constant(vm, ARRAY, known(x).shape),
+}
+_MODULES: dict[str, Keywords] = {
+    "numpy": {
+        "ndarray": ARRAY,
+        "newaxis": None,
+        "pi": math.pi,
+        "inf": math.inf,
+        **dict.fromkeys(("int_", "int32", "int64", "integer", "uint8"), BUILT_IN[int]),
+        **dict.fromkeys(("float32", "float64", "floating"), BUILT_IN[float]),
+        **functions({names: on_arrays(function) for names, function in _ON_ARRAYS.items()}),
+        **functions(
+            {
+                "array asarray": _array,
+                "arange": lambda vm, start, stop=None, step=1, **options: arithmetic.arange(
+                    vm, ARRAY, start, stop, step
+                ),
+                "linspace": lambda vm, start, stop, num=50, endpoint=True, dtype=None: cast(
+                    vm, arithmetic.evenly_spaced(vm, ARRAY, start, stop, num, endpoint), dtype
+                ),
+                "concatenate": lambda vm, arrays, axis=0: layout.concat(
+                    vm, [_array(vm, x) for x in layout.as_items(arrays)], axis
+                ),
+                "stack": layout.stack,
+                "isscalar": lambda vm, value: (
+                    value
+                    if isinstance(value, Unknown)
+                    else as_dim(value) is not None or type(value) in (float, str)
+                ),
+                "zeros": _maker(0),
+                "ones": _maker(1),
+                "empty": _maker(),
+            }
+        ),
+    },
+    "numpy.random": functions(
+        {
+            "rand randn": lambda vm, *sizes: _random(vm, size=sizes or None),
+            "random random_sample standard_normal": lambda vm, size=None: _random(vm, size=size),
+            "normal uniform randint": lambda vm, low=0, high=1, size=None, **options: _random(vm, size=size),
+            "seed": nothing,
+        }
+    ),
+}
+
+
+def module(name: str) -> Keywords | bool:
+    return _MODULES.get(name, False)

@@ -1,0 +1,1 @@
+"""Tensor operations that all frameworks have, whatever they call them."""

@@ -1,0 +1,177 @@
+"""Subscripts of tensors, and the special methods that all frameworks' tensors have."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.frameworks.tensors.values import (
+    as_dim,
+    constant,
+    data_of,
+    from_nested,
+    known,
+    plain,
+    sizes_of,
+    with_data,
+)
+from rflint.frameworks.tracer import DATA, NODE, Tensor, Tracer, is_constant, nodes_in
+from rflint.graph import operations as ops
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.values import MISSING, Gap, Native, Unknown, Value
+from rflint.records.places import BlindSpot
+
+CHANNEL_AXIS = "<channel axis>"  # a class attribute: where the framework usually has its channels
+_MAX_ROWS = 512
+
+
+def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
+    """One slice or integer index along one axis."""
+    if type(index) is not slice:
+        position, size = as_dim(index), x.shape[axis]
+        if type(position) is int and type(size) is int and not -size <= position < size:
+            raise vm.error("IndexError", f"index {position} is out of range for size {size}")
+        return _keeping_data(vm, x, axis, position, vm.apply(ops.Index(axis, position), x))
+    start, stop, step = bounds = [plain(bound) for bound in (index.start, index.stop, index.step)]
+    if start in (None, 0) and stop is None and step in (None, 1):
+        return x
+    if (
+        any(bound is not None and as_dim(bound) is None for bound in bounds)
+        or not isinstance(step, int | None)
+        or step == 0
+    ):
+        unknown = next((bound for bound in bounds if isinstance(bound, Unknown)), None)
+        return _gathered(vm, x, axis, unknown or vm.unknown("unmodelled", "this slice is not understood"))
+    result = vm.apply(ops.Slice(axis, as_dim(start), as_dim(stop), step or 1), x)
+    whole = all(isinstance(bound, int | None) for bound in bounds)
+    return _keeping_data(vm, x, axis, slice(*bounds) if whole else None, result)
+
+
+def _keeping_data(vm: Tracer, x: Tensor, axis: int, index: Value, result: Value) -> Value:
+    if data_of(x) is None or axis > 1 or not isinstance(index, int | slice):
+        return result
+    taken = [row[index] for row in plain(x)] if axis else plain(x)[index]
+    return with_data(vm, result, data_of(from_nested(vm, x.cls, [taken])))
+
+
+def _gathered(vm: Tracer, x: Tensor, axis: int, cause: Unknown) -> Value:
+    """Unknown positions along one axis, which leaves the others as they are."""
+    harmless = axis in (0, x.cls.find(CHANNEL_AXIS) % len(x.shape))
+    return vm.apply(ops.Pad(((axis, None, None),)), x, blind=None if harmless else cause.spot)
+
+
+def get_item(vm: Tracer, x: Value, index: Value) -> Value:
+    x = known(x)
+    parts = (
+        list(index)
+        if type(index) is tuple or (type(index) is list and slice in map(type, index))
+        else [index]
+    )
+    if vm.guessing and type(x.node.operation) is ops.Input and isinstance(index, int | str):
+        return _part_of_input(vm, x)
+    if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(parts):
+        raise NotUnderstoodError(
+            next((part for part in parts if isinstance(part, Unknown)), "with this index")
+        )
+    taken = sum(part is not None and part is not ... for part in parts)
+    if taken > len(x.shape):
+        raise vm.error("IndexError", f"{taken} indices are given for {len(x.shape)} axes")
+    if sum(_is_array(part) for part in parts) > 1:
+        raise NotUnderstoodError("with several index tensors")
+    axis, rank = 0, len(x.shape)
+    for part in parts:
+        if part is ...:
+            axis += rank - taken
+        elif part is None:
+            order = [*range(axis), None, *range(axis, len(x.shape))]
+            x, axis = with_data(vm, vm.apply(ops.Permute(tuple(order)), x), data_of(x)), axis + 1
+        elif _is_array(part):
+            x, axis = _take(vm, x, axis, part), axis + 1
+        else:
+            x, axis = cut(vm, x, axis, part), axis + (type(part) is slice)
+    return x
+
+
+def _is_one_unknown_position(parts: list[Value]) -> bool:
+    """`x[:, i]` in a loop over an axis."""
+    unknowns = [part for part in parts if isinstance(part, Unknown | str | float)]
+    return len(parts) > 1 and all(
+        type(part) is Unknown and part.spot.kind == "free-size" for part in unknowns
+    )
+
+
+def _is_array(part: Value) -> bool:
+    return type(part) in (list, tuple, range) or (type(part) is Tensor and bool(part.shape))
+
+
+def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
+    if type(positions) is Tensor and (len(positions.shape) > 1 or not is_constant(positions.node)):
+        raise NotUnderstoodError("with an index tensor")
+    return _gathered(
+        vm, x, axis, vm.unknown("unmodelled", "indexing with a list of positions is not followed")
+    )
+
+
+def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
+    hint = "declare the input: `# rflint: input=(...)`"
+    spot = BlindSpot("undeclared-input", "the input may be a list or a dict of tensors", vm.site, hint)
+    return vm.computed_from(Unknown(spot), (x,))
+
+
+def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
+    vm.touch(x.attrs)
+    x.attrs.pop(DATA, None)
+    written = [node for node in nodes_in([value]) if not is_constant(node)]
+    if written:
+        spot = BlindSpot("unmodelled", "assignment to part of a tensor is not followed", vm.site)
+        x.attrs[NODE] = vm.add(ops.Opaque(x.shape), (x.node, *written), blind=spot)
+
+
+def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -> list[Value]:
+    if vm.guessing and type(x.node.operation) is ops.Input:
+        return [Gap(_part_of_input(vm, x))]
+    if not x.shape:
+        raise vm.error("TypeError", "a tensor with no axes is not iterable")
+    if type(x.shape[0]) is not int or x.shape[0] > (_MAX_ROWS if data_of(x) is None else len(x.attrs[DATA])):
+        return [Gap(vm.unknown("unknown-loop", "a loop over a tensor is not followed", x))]
+    if len(x.shape) == 1 and (data := data_of(x)) is not None and row is not get_item:
+        return list(data)
+    return [row(vm, x, index) for index in range(x.shape[0])]
+
+
+def number_or_tensor(vm: Tracer, x: Value, index: Value) -> Value:
+    """A subscript that gives a plain number where the value is known, as NumPy's does."""
+    result = get_item(vm, x, index)
+    return plain(result) if type(result) is Tensor and not result.shape and data_of(result) else result
+
+
+def item(vm: Tracer, x: Tensor) -> Value:
+    data = data_of(x)
+    return data[0] if data and len(data) == 1 else plain(constant(vm, x.cls, ()))
+
+
+def _length(vm: Tracer, x: Tensor) -> Value:
+    if not x.shape:
+        raise vm.error("TypeError", "a tensor with no axes has no length")
+    return _part_of_input(vm, x) if vm.guessing and type(x.node.operation) is ops.Input else sizes_of(x)[0]
+
+
+def _unmodelled_attribute(vm: Tracer, x: Tensor, name: str) -> Value:
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        if name.endswith("_") and is_constant(x.node):
+            x.attrs.pop(DATA, None)
+            return x
+        return vm.unknown("unmodelled", f"`{x.cls.name}.{name}` is not modelled", x, arguments, keywords)
+
+    return MISSING if name.startswith("_") or name in ("items", "keys", "append") else Native(run, name)
+
+
+def special_methods(subscript: Callable[[Tracer, Value, Value], Value]) -> dict[str, Callable[..., Value]]:
+    return {
+        "__getitem__": subscript,
+        "__setitem__": set_item,
+        "__iter__": lambda vm, x: _rows(vm, x, subscript),
+        "__len__": _length,
+        "__bool__ __int__ __float__ __index__ item": item,
+        "__getattr__": _unmodelled_attribute,
+        "tolist": lambda vm, x: vm.fresh(plain(x)),
+    }

@@ -1,0 +1,90 @@
+"""Base classes from the training libraries that many PyTorch models are written against."""
+
+from __future__ import annotations
+
+from rflint.frameworks.torch.modules import MODULE, initialise
+from rflint.frameworks.tracer import Tracer
+from rflint.interpreter.binding import bind
+from rflint.interpreter.classes import OBJECT, methods, native_class, nothing
+from rflint.interpreter.objects import store_attribute
+from rflint.interpreter.stdlib.containers import NAMESPACE
+from rflint.interpreter.values import Bound, Class, Function, Instance, Keywords, Unknown, Value
+from rflint.records.places import BlindSpot
+
+
+def _open(cls: Class) -> Class:
+    cls.open = Unknown(BlindSpot("unmodelled", f"this part of `{cls.name}` is not modelled"))
+    return cls
+
+
+def _save_hyperparameters(vm: Tracer, module: Instance, /, *given: Value, **options: Value) -> None:
+    """Lightning keeps the arguments of the `__init__` that calls this."""
+    values: Keywords = {}
+    for method, arguments, keywords in vm.constructing:
+        if type(method) is Bound and method.receiver is module and type(method.function) is Function:
+            values = bind(vm, method.function, (module, *arguments), keywords)
+            values |= values.pop(method.function.code.signature.extra_keywords, {})
+    for item in given:
+        values |= item if type(item) is dict else item.attrs if isinstance(item, Instance) else {}
+    store_attribute(vm, module, "hparams", vm.new(_HYPERPARAMETERS, values))
+
+
+def _init_pretrained(
+    vm: Tracer, module: Instance, config: Value = None, /, *more: Value, **options: Value
+) -> None:
+    initialise(vm, module)
+    store_attribute(vm, module, "config", options.get("config", config))
+
+
+def _init_config(vm: Tracer, config: Instance, /, **options: Value) -> None:
+    vm.touch(config.attrs)
+    config.attrs.update(options)
+
+
+_HYPERPARAMETERS = native_class(
+    "AttributeDict", NAMESPACE, methods({"__getitem__": lambda vm, space, name: space.attrs.get(name)})
+)
+_LIGHTNING = {
+    "LightningModule": _open(
+        native_class(
+            "LightningModule",
+            MODULE,
+            methods({"save_hyperparameters": _save_hyperparameters, "log log_dict": nothing}),
+        )
+    )
+}
+_CONFIG = native_class(
+    "PretrainedConfig",
+    OBJECT,
+    methods({"__init__ __post_init__": _init_config}),
+    {
+        "output_hidden_states": False,
+        "output_attentions": False,
+        "use_return_dict": True,
+        "return_dict": True,
+        "num_labels": 2,
+    },
+)
+_TRANSFORMERS = {
+    "PreTrainedModel": _open(
+        native_class(
+            "PreTrainedModel",
+            MODULE,
+            methods({"__init__": _init_pretrained, "post_init init_weights": nothing}),
+        )
+    ),
+    "PretrainedConfig": _open(_CONFIG),
+    "PreTrainedConfig": _CONFIG,
+}
+_MODULES: dict[str, Keywords] = {
+    **dict.fromkeys(("lightning", "lightning.pytorch", "pytorch_lightning"), _LIGHTNING),
+    **dict.fromkeys(("transformers.modeling_utils", "transformers.configuration_utils"), _TRANSFORMERS),
+    "huggingface_hub": {"PyTorchModelHubMixin": native_class("PyTorchModelHubMixin")},
+}
+
+
+def module(name: str) -> Keywords | bool | None:
+    """The rest of `transformers` is model source like any other."""
+    if name == "transformers":
+        return _TRANSFORMERS
+    return _MODULES.get(name, None if name.startswith("transformers.") else False)

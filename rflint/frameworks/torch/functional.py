@@ -1,0 +1,170 @@
+"""`torch.nn.functional`, but for windows and attention."""
+
+from __future__ import annotations
+
+from rflint.frameworks.layers import Reading, layer_for
+from rflint.frameworks.tensors import arithmetic, layout
+from rflint.frameworks.tensors.values import as_dim, as_items, known, plain, same, sizes_of
+from rflint.frameworks.tracer import Tensor, Tracer
+from rflint.graph import operations as ops
+from rflint.graph import windows
+from rflint.interpreter.classes import functions
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.values import Unknown, Value
+from rflint.records.places import BlindSpot
+
+ACTIVATIONS = (
+    "celu elu gelu hardshrink hardsigmoid hardswish hardtanh leaky_relu logsigmoid mish prelu relu relu6 rrelu selu "
+    "sigmoid silu softplus softshrink softsign tanh tanhshrink threshold"
+)
+
+
+def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: Value = None) -> Value:
+    """The last axis comes first."""
+    x, amounts = known(input), as_items(pad)
+    if len(amounts) % 2 or len(amounts) > 2 * len(x.shape):
+        raise vm.error("RuntimeError", f"{len(amounts)} amounts of padding are given for {len(x.shape)} axes")
+    pairs = {len(x.shape) - 1 - i // 2: amounts[i : i + 2] for i in range(0, len(amounts), 2)}
+    return layout.padded(
+        vm, x, {**pairs}, mode, layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
+    )
+
+
+def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
+    """Statistics over the axes from that one on."""
+    if type(x) is not Tensor:
+        return x
+    if not -len(x.shape) <= first < len(x.shape):
+        raise vm.error("RuntimeError", f"a normalisation is given a tensor with {len(x.shape)} axes")
+    return vm.apply(ops.Normalize(tuple(range(len(x.shape)))[first:]), x)
+
+
+def layer_norm(vm: Tracer, input: Value, normalized_shape: Value, /, *more: Value, **options: Value) -> Value:
+    sizes = [normalized_shape] if isinstance(normalized_shape, Unknown) else as_items(normalized_shape)
+    x = normalize_from(vm, input, -len(sizes))
+    if type(x) is Tensor and len(sizes) > 1:  # its weights fix those sizes
+        return arithmetic.combine(vm, (x, vm.tensor(x.cls, vm.add(ops.Constant(tuple(map(as_dim, sizes)))))))
+    return x
+
+
+def _batch_norm(
+    vm: Tracer,
+    input: Value,
+    running_mean: Value,
+    running_var: Value,
+    weight: Value = None,
+    bias: Value = None,
+    training: Value = False,
+    *more: Value,
+    **options: Value,
+) -> Value:
+    return batch_statistics(vm, input) if training is True else same(vm, input)
+
+
+def batch_statistics(vm: Tracer, x: Value) -> Value:
+    return normalize_from(vm, x, 2) if type(x) is Tensor and len(x.shape) > 2 else same(vm, x)
+
+
+def _linear(vm: Tracer, input: Value, weight: Value, bias: Value = None) -> Value:
+    sizes = sizes_of(weight) if type(weight) is Tensor and len(weight.shape) == 2 else (None, None)
+    return arithmetic.dense(vm, input, *sizes)
+
+
+def embed(vm: Tracer, x: Value, size: Value) -> Value:
+    return arithmetic.dense(vm, layout.unsqueeze(vm, x, -1), size)
+
+
+def glu(vm: Tracer, input: Value, dim: Value = -1) -> Value:
+    return arithmetic.combine(vm, layout.chunk(vm, input, 2, dim))
+
+
+def _shuffle(move: Value) -> Value:
+    def run(vm: Tracer, input: Value, factor: Value = None, **named: Value) -> Value:
+        rank = len(known(input).shape)
+        if rank < 3:
+            raise vm.error("RuntimeError", "a pixel shuffle takes at least 3 axes")
+        return move(vm, input, next(iter(named.values()), factor), rank - 3, (rank - 2, rank - 1))
+
+    return run
+
+
+pixel_shuffle, pixel_unshuffle = _shuffle(layout.depth_to_space), _shuffle(layout.space_to_depth)
+
+
+def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor) -> Value:
+    """An operation whose shape is known but whose reach is not."""
+    spot = BlindSpot("unmodelled", f"which positions `{name}` reads is not followed", vm.site)
+    return vm.apply(ops.Opaque(tuple(map(as_dim, shape))), *inputs, blind=spot)
+
+
+def unfold(
+    vm: Tracer, input: Value, kernel_size: Value, dilation: Value = 1, padding: Value = 0, stride: Value = 1
+) -> Value:
+    if len(known(input).shape) != 4:
+        raise vm.error("RuntimeError", "`unfold` takes 4 axes")
+    read = Reading(
+        {"kernel_size": kernel_size, "dilation": dilation, "padding": padding, "stride": stride}, 2
+    )
+    kernels, strides, dilations = (read.per_axis(name) for name in ("kernel_size", "stride", "dilation"))
+    sides = [(side, side) for side in read.per_axis("padding", 0)]
+    if read.blind or read.refusal or not all(type(size) is int for size in kernels + strides + dilations):
+        raise NotUnderstoodError("with these arguments")
+    sizes = [
+        windows.window_size(
+            ops.Taps(2 + i, kernels[i], strides[i], dilations[i], sides[i]), input.shape[2 + i]
+        )
+        for i in (0, 1)
+    ]
+    return unfollowed(
+        vm,
+        "unfold",
+        (input.shape[0], layout.product((input.shape[1], *kernels)), layout.product(tuple(sizes))),
+        input,
+    )
+
+
+def fold(
+    vm: Tracer, input: Value, output_size: Value, kernel_size: Value, /, *more: Value, **options: Value
+) -> Value:
+    sizes = as_items(output_size)
+    return unfollowed(vm, "fold", (known(input).shape[0], None, *(sizes * 2)[:2]), input)
+
+
+def _grid_sample(vm: Tracer, input: Value, grid: Value, /, *more: Value, **options: Value) -> Value:
+    return unfollowed(vm, "grid_sample", (*known(input).shape[:2], *known(grid).shape[1:-1]), input, grid)
+
+
+def _first(run: Value) -> Value:
+    return lambda vm, input, *more, **options: run(vm, input)
+
+
+FUNCTIONS = functions(
+    {
+        f"{ACTIVATIONS} elu_ leaky_relu_ relu_ hardtanh_ channel_shuffle": _first(same),
+        "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout local_response_norm": _first(
+            same
+        ),
+        "softmax log_softmax softmin gumbel_softmax": arithmetic.normalize,
+        "normalize": lambda vm, input, p=2, dim=1, *more, **options: arithmetic.normalize(vm, input, dim),
+        "batch_norm": _batch_norm,
+        "group_norm": _first(lambda vm, x: normalize_from(vm, x, 1)),
+        "instance_norm": _first(batch_statistics),
+        "layer_norm rms_norm": lambda vm, input, normalized_shape, *more, **options: layer_norm(
+            vm, input, normalized_shape
+        ),
+        "embedding": lambda vm, input, weight, *more, **options: embed(
+            vm, input, sizes_of(known(weight))[-1]
+        ),
+        "one_hot": lambda vm, tensor, num_classes=None: embed(vm, tensor, plain(num_classes)),
+        "fold": lambda vm, input, output_size, kernel_size, *more, **options: fold(
+            vm, input, output_size, kernel_size
+        ),
+        "glu": glu,
+        "grid_sample": _grid_sample,
+        "linear": _linear,
+        "pad": pad,
+        "pixel_shuffle": pixel_shuffle,
+        "pixel_unshuffle": pixel_unshuffle,
+        "unfold": unfold,
+    }
+)

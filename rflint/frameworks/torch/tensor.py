@@ -1,0 +1,356 @@
+"""`torch.Tensor`, and the functions of `torch` itself. Most are both a function and a method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.frameworks.tensors import arithmetic, indexing, layout
+from rflint.frameworks.tensors.values import (
+    as_axis,
+    as_dim,
+    as_int,
+    as_shape,
+    constant,
+    data_of,
+    filled,
+    from_nested,
+    known,
+    plain,
+    renaming,
+    same,
+    sizes_of,
+)
+from rflint.frameworks.tracer import DATA, NODE, Tensor, Tracer, is_constant
+from rflint.graph import operations as ops
+from rflint.graph import windows
+from rflint.interpreter import containers
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    OBJECT,
+    first_argument,
+    functions,
+    methods,
+    native_class,
+    nothing,
+    properties,
+)
+from rflint.interpreter.operators import binary
+from rflint.interpreter.stdlib.builtins import fold
+from rflint.interpreter.stdlib.containers import NEVER_COPIED, make_named_tuple
+from rflint.interpreter.stdlib.scalars import boxed
+from rflint.interpreter.stdlib.types import is_instance
+from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
+from rflint.records.places import BlindSpot
+
+TENSOR = native_class("Tensor", OBJECT, {indexing.CHANNEL_AXIS: 1})
+_DTYPE = native_class("dtype", OBJECT, {NEVER_COPIED: True})
+_WHOLE_TYPES = "int int8 int16 int32 int64 long short uint8"
+_DTYPES = {
+    name: Instance(_DTYPE, {"<whole>": name in _WHOLE_TYPES.split()})
+    for name in f"{_WHOLE_TYPES} bfloat16 bool double float float16 float32 float64 half".split()
+}
+_EXTREMES = make_named_tuple(Class("max", [BUILT_IN[tuple]]), ["values", "indices"], {})
+_SAME = (
+    "acos asin atan clamp_min clamp_max conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan log1p logical_not "
+    "logit nan_to_num neg negative reciprocal relu rsqrt selu sigmoid sign sinc sinh square tan tanh angle bernoulli "
+    "dropout tril triu"
+)
+_ELEMENTWISE = "addcdiv addcmul atan2 clamp clip complex eq fmod ge gt hypot le lerp logical_and logical_or lt masked_fill ne polar where"
+_UNCHANGED = "bfloat16 clone contiguous cpu cuda detach double float half numpy pin_memory type_as requires_grad_ detach_"
+
+
+def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
+    return sizes_of(x) if dim is None else containers.get_item(vm, sizes_of(x), dim)
+
+
+def _to(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    wanted = (*arguments, keywords.get("dtype"))
+    whole = any(isinstance(value, Instance) and value.attrs.get("<whole>") for value in wanted)
+    return _truncate(vm, x) if whole else x
+
+
+def _truncate(vm: Tracer, x: Value) -> Value:
+    return arithmetic.scalar_function("int")(vm, x)
+
+
+def _divide(vm: Tracer, x: Value, other: Value, rounding_mode: Value = None) -> Value:
+    quotient = arithmetic.operator("//" if rounding_mode == "floor" else "/")(vm, x, other)
+    return _truncate(vm, quotient) if rounding_mode == "trunc" else quotient
+
+
+def _extreme(name: str) -> Callable[..., Value]:
+    def run(vm: Tracer, x: Value, axis: Value = None, keepdims: Value = False, other: Value = None) -> Value:
+        if type(axis) is Tensor or other is not None:
+            return arithmetic.scalar_function(name, 2)(vm, x, other or axis)
+        values = arithmetic.reduction(name if name in ("max", "min") else None)(vm, x, axis, keepdims)
+        return values if axis is None else boxed(vm, _EXTREMES, (values, same(vm, values)))
+
+    return run
+
+
+def _spread(
+    vm: Tracer,
+    x: Value,
+    axis: Value = None,
+    unbiased: Value = True,
+    keepdims: Value = False,
+    **options: Value,
+) -> Value:
+    """`var` and `std`, whose second argument may be a flag."""
+    return arithmetic.reduction()(vm, x, None if type(axis) is bool else axis, keepdims)
+
+
+def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
+    axis = as_axis(vm, axis, len(known(x).shape))
+    stop = binary(vm, "+", start, length)
+    return indexing.cut(
+        vm, x, axis, slice(start, None if type(start) is int and start < 0 and stop == 0 else stop)
+    )
+
+
+def _select(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
+    return indexing.get_item(vm, x, (*[slice(None)] * as_axis(vm, axis, len(known(x).shape)), index))
+
+
+def _unfold(vm: Tracer, x: Value, dimension: Value, size: Value, step: Value) -> Value:
+    axis = as_axis(vm, dimension, len(known(x).shape))
+    if min(as_int(size), as_int(step)) < 1:
+        raise vm.error("RuntimeError", "`unfold` takes a positive size and step")
+    count = windows.window_size(ops.Taps(axis, as_int(size), as_int(step)), x.shape[axis])
+    spot = BlindSpot("unmodelled", "which positions `unfold` reads is not followed", vm.site)
+    return vm.apply(ops.Opaque((*x.shape[:axis], count, *x.shape[axis + 1 :], as_int(size))), x, blind=spot)
+
+
+def _maker(value: Value = None) -> Callable[..., Value]:
+    """`zeros`, `randn` and their kin."""
+
+    def make(vm: Tracer, /, *sizes: Value, size: Value = None, **options: Value) -> Value:
+        lone_number = len(sizes) == 1 and isinstance(sizes[0], Unknown)
+        return filled(
+            vm, TENSOR, (None,) if lone_number else as_shape(*sizes if size is None else (size,)), value
+        )
+
+    return make
+
+
+def _on_tensor(make: Callable[..., Value]) -> Callable[..., Value]:
+    return lambda vm, x, /, *arguments, **keywords: make(vm, *arguments, **keywords)
+
+
+def _full(vm: Tracer, size: Value, fill_value: Value, **options: Value) -> Value:
+    return filled(vm, TENSOR, as_shape(size), fill_value)
+
+
+def _from_data(vm: Tracer, data: Value, /, *more: Value, **options: Value) -> Value:
+    return _to(vm, from_nested(vm, TENSOR, data), *more, **options)
+
+
+def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, **options: Value) -> Value:
+    if len(arguments) == 1 and type(arguments[0]) in (list, Tensor):
+        return from_nested(vm, TENSOR, arguments[0])
+    return _maker()(vm, *arguments or (0,))
+
+
+def _parameter(
+    vm: Tracer, cls: Class, data: Value = None, requires_grad: Value = True, **options: Value
+) -> Value:
+    return (
+        constant(vm, PARAMETER, data.shape)
+        if type(data) is Tensor
+        else constant(vm, PARAMETER, (0,))
+        if data is None
+        else data
+    )
+
+
+def _like(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
+    return constant(vm, TENSOR, known(x).shape)
+
+
+def _in_place(function: Callable[..., Value]) -> Callable[..., Value]:
+    def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
+        if (
+            is_constant(x.node)
+            and data_of(x) is None
+            and Tensor not in map(type, arguments)
+            and function is not _UNSQUEEZE
+        ):
+            return x
+        result = function(vm, x, *arguments, **keywords)
+        if type(result) is not Tensor or result is x:
+            return result
+        vm.touch(x.attrs)
+        x.attrs.pop(DATA, None)
+        x.attrs.update(result.attrs)
+        return x
+
+    return run
+
+
+def _overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Tensor:
+    """Initialisers such as `normal_`."""
+    if DATA in x.attrs or not is_constant(x.node):
+        vm.touch(x.attrs)
+        x.attrs.pop(DATA, None)
+        x.attrs[NODE] = constant(vm, TENSOR, x.shape).node
+    return x
+
+
+def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
+    axes = [
+        known(x).shape[:1]
+        for x in (tensors[0] if len(tensors) == 1 and type(tensors[0]) in (list, tuple) else tensors)
+    ]
+    axes[:2] = axes[1::-1] if indexing == "xy" else axes[:2]
+    return tuple(constant(vm, TENSOR, sum(axes, ())) for _ in axes)
+
+
+def _unknown(what: str) -> Callable[..., Value]:
+    return lambda vm, /, *arguments, **keywords: vm.unknown("tensor-value", f"{what} is not followed")
+
+
+_SHARED: dict[str, Callable[..., Value]] = {
+    **arithmetic.POINTWISE_WITH_VALUES,
+    _SAME: same,
+    _ELEMENTWISE: arithmetic.elementwise,
+    "div": _divide,
+    "sum": arithmetic.reduction("sum"),
+    "prod": arithmetic.reduction("prod"),
+    "all amax amin any argmax argmin logsumexp mean nanmean nansum": arithmetic.reduction(),
+    "std var": _spread,
+    "norm": lambda vm, x, p=None, axis=None, keepdims=False, **options: arithmetic.reduction()(
+        vm, x, axis, keepdims
+    ),
+    **{name: _extreme(name) for name in ("max", "min", "median")},
+    "softmax log_softmax": arithmetic.normalize,
+    "cumsum": arithmetic.cumulative_sum,
+    "cumprod logcumsumexp": arithmetic.cumulative,
+    "matmul bmm mm": arithmetic.matmul,
+    "permute": layout.permute,
+    "t": layout.permute,
+    "transpose swapaxes swapdims": layout.swap_axes,
+    "movedim moveaxis": layout.move_axes,
+    "squeeze": layout.squeeze,
+    "unsqueeze": layout.unsqueeze,
+    "reshape": layout.reshape,
+    "flatten ravel": layout.flatten,
+    "unflatten": layout.unflatten,
+    "broadcast_to": layout.expand,
+    "tile": layout.tile,
+    "repeat_interleave": layout.repeat_each,
+    "chunk": layout.chunk,
+    "split": layout.split_sizes,
+    "tensor_split": layout.split_sections,
+    "unbind": layout.unbind,
+    "flip": layout.flip,
+    "roll": layout.roll,
+    "narrow": _narrow,
+    "select index_select": _select,
+    "clone detach": first_argument,
+    "numel": lambda vm, x: fold(vm, "*", sizes_of(known(x)), 1),
+    "is_floating_point is_complex": _unknown("a tensor's type"),
+}
+_NAMES = {
+    "dim": "axis",
+    "dims": "axis",
+    "keepdim": "keepdims",
+    "input": "x",
+    "split_size": "sizes",
+    "split_size_or_sections": "sizes",
+    "out": "",
+}
+_SHARED = {
+    names: function if function is layout.unflatten else renaming(function, **_NAMES)
+    for names, function in _SHARED.items()
+}
+_UNSQUEEZE = _SHARED["unsqueeze"]
+_MAKERS = {"zeros": _maker(0), "ones": _maker(1), "empty rand randn": _maker(), "full": _full}
+
+TENSOR.attrs |= functions({"__new__": _new_tensor})
+TENSOR.attrs |= methods(_SHARED | arithmetic.operator_methods() | indexing.special_methods(indexing.get_item))
+TENSOR.attrs |= methods(
+    {
+        " ".join(f"{name}_" for name in names.split()): _in_place(function)
+        for names, function in _SHARED.items()
+    }
+)
+TENSOR.attrs |= methods(
+    {" ".join(f"new_{name}" for name in names.split()): _on_tensor(make) for names, make in _MAKERS.items()}
+)
+TENSOR.attrs |= methods(
+    {
+        _UNCHANGED: first_argument,
+        "bool": same,
+        "int long short": _truncate,
+        "to type": _to,
+        "size": _size,
+        "dim ndimension": lambda vm, x: len(x.shape),
+        "nelement": _SHARED["numel"],
+        "view": layout.reshape,
+        "view_as reshape_as": lambda vm, x, other: layout.reshaped(vm, x, known(other).shape),
+        "expand": layout.expand,
+        "expand_as": lambda vm, x, other: layout.expand(vm, x, sizes_of(known(other))),
+        "repeat": layout.tile,
+        "unfold": _unfold,
+        "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
+        "new_tensor": _on_tensor(_from_data),
+        "bernoulli_ fill_ normal_ uniform_ zero_": _overwrite,
+        "copy_": _in_place(
+            lambda vm, x, source, **options: arithmetic.combine(vm, (constant(vm, TENSOR, x.shape), source))
+        ),
+        "backward register_hook retain_grad": nothing,
+        "is_contiguous": _unknown("a tensor's layout in memory"),
+    }
+)
+TENSOR.attrs |= properties(
+    {
+        "shape": lambda vm, x: sizes_of(x),
+        "ndim": lambda vm, x: len(x.shape),
+        "data real imag": first_argument,
+        "T": layout.permute,
+        "mT": lambda vm, x: layout.swap_axes(vm, x, -1, -2),
+        "device dtype grad requires_grad is_cuda is_meta layout": _unknown("a tensor's type and device"),
+    }
+)
+TENSOR.attrs |= {"is_nested": False, "is_sparse": False, "is_quantized": False}
+PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}))
+BUILT_IN[tuple].attrs |= methods({"numel": lambda vm, sizes: fold(vm, "*", sizes, 1)})
+
+FUNCTIONS: Keywords = {
+    **_DTYPES,
+    "Tensor": TENSOR,
+    "FloatTensor": TENSOR,
+    "LongTensor": TENSOR,
+    "Size": BUILT_IN[tuple],
+    "dtype": _DTYPE,
+    "pi": 3.141592653589793,
+    **functions(_SHARED | _MAKERS),
+    **functions(
+        {
+            "tensor as_tensor asarray from_numpy": _from_data,
+            "cat concat concatenate": renaming(layout.concat, dim="axis"),
+            "stack": renaming(layout.stack, dim="axis"),
+            "einsum": arithmetic.einsum,
+            "empty_like full_like ones_like rand_like randn_like zeros_like": _like,
+            "arange": lambda vm, start=0, end=None, step=1, **options: arithmetic.arange(
+                vm, TENSOR, start, end, step
+            ),
+            "linspace": lambda vm, start, end, steps, **options: arithmetic.evenly_spaced(
+                vm, TENSOR, start, end, steps
+            ),
+            "eye": lambda vm, n, m=None, **options: constant(
+                vm, TENSOR, (as_dim(n), as_dim(n if m is None else m))
+            ),
+            "randint": lambda vm, *bounds, size=None, **options: _maker()(vm, size or plain(bounds[-1:])[0]),
+            "hann_window hamming_window randperm": lambda vm, size, *more, **options: constant(
+                vm, TENSOR, (as_dim(size),)
+            ),
+            "meshgrid": _mesh,
+            "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),
+            "var_mean std_mean": lambda vm, *arguments, **keywords: (
+                (_SHARED["std var"](vm, *arguments, **keywords),) * 2
+            ),
+            "device get_default_dtype finfo": _unknown("a tensor's type and device"),
+        }
+    ),
+}

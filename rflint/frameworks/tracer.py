@@ -1,0 +1,194 @@
+"""The machine that records what a program does to tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Layer, Node
+from rflint.interpreter.forks import fork
+from rflint.interpreter.limits import MAX_STEPS, LimitError
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import call
+from rflint.interpreter.values import MISSING, Boxed, Class, Gap, Instance, Keywords, Stream, Unknown, Value
+from rflint.records.places import BlindSpot, Place
+from rflint.sizes import Condition, Shape
+
+MAX_NODES = 50_000
+NODE = "<node>"
+DATA = "<data>"  # the values of a small constant, flat
+LAYER = "<layer>"  # on a framework's layer object, its `Layer`
+
+
+class Tensor(Instance):
+    """Its node is among its attributes, where the undo log sees a change in place."""
+
+    __slots__ = ()
+
+    @property
+    def node(self) -> Node:
+        node: Node = self.attrs[NODE]
+        return node
+
+    @property
+    def shape(self) -> Shape:
+        shape: Shape = self.attrs[NODE].shape
+        return shape
+
+
+class Use(NamedTuple):
+    """A model that a script bound to a name, or called."""
+
+    model: Value
+    place: Place
+    name: str = ""
+    arguments: tuple[Value, ...] = ()
+    keywords: Keywords | None = None
+
+
+class Tracer(Machine):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers: list[Layer] = []  # all that were built, in order
+        self.uses: list[Use] = []
+        self.watched: set[int] = set()  # the lines of the checked file that have a directive
+        self.applying: list[Instance] = []  # the layer objects whose call is running
+        self.in_script = True  # False during a pass through a model, whose calls of layers are all run
+        self.guessing = False  # whether the input's rank is a guess
+        self.built_any = False
+        self.settings: Keywords = {}  # a framework's global state, under the undo log
+
+    def note_building(self) -> None:
+        """Code that builds layers earns the full number of steps; other code is given up on sooner."""
+        if not self.built_any:
+            self.built_any = True
+            self.fuel = MAX_STEPS
+
+    def new_layer(self, label: str, parameters: Sequence[str] = ()) -> Layer:
+        layer = Layer(label, self.site, tuple(parameters))
+        self.layers.append(layer)
+        return layer
+
+    def add(
+        self,
+        operation: ops.Operation,
+        inputs: tuple[Node, ...] = (),
+        layer: Layer | None = None,
+        blind: BlindSpot | None = None,
+    ) -> Node:
+        """A new node. What is computed from constants alone is a constant, and stays out of the log."""
+        if layer is None and self.applying:
+            layer = self.applying[-1].attrs.get(LAYER)
+        node = Node(operation, inputs, self.site, layer, self.domain, True, blind)
+        if type(operation) is ops.Constant:
+            return node
+        if inputs and all(map(is_constant, inputs)) and type(operation) not in (ops.Window, ops.Transposed):
+            return Node(ops.Constant(node.shape))
+        self.record(node)
+        return node
+
+    def record(self, node: Node) -> None:
+        if len(self.log) >= MAX_NODES:
+            raise LimitError(f"its graph has more than {MAX_NODES:,} operations")
+        self.log.append(node)
+
+    def tensor(self, cls: Class, node: Node) -> Value:
+        if node.shape is None:
+            return Unknown(node.blind or BlindSpot("size", "this shape is unknown", self.site), node)
+        return Tensor(cls, self.fresh({NODE: node}))
+
+    def apply(
+        self,
+        operation: ops.Operation,
+        *inputs: Tensor,
+        layer: Layer | None = None,
+        blind: BlindSpot | None = None,
+    ) -> Value:
+        node = self.add(operation, tuple([tensor.attrs[NODE] for tensor in inputs]), layer, blind)
+        return self.tensor(inputs[0].cls, node)
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        saved = self.log, self.layers, self.uses, self.applying, self.in_script, self.guessing, self.built_any
+        self.log, self.layers, self.uses, self.applying = [], [], [], []
+        self.in_script, self.guessing, self.built_any = True, False, False
+        try:
+            yield
+        finally:
+            self.log, self.layers, self.uses, self.applying, self.in_script, self.guessing, self.built_any = (
+                saved
+            )
+
+    def source_of(self, cause: Unknown, values: Iterable[Value]) -> Node | None:
+        nodes = dict.fromkeys(node for node in nodes_in(values) if not is_constant(node))
+        nodes.pop(cause.source, None)
+        if not nodes:
+            source: Node | None = cause.source
+            return source
+        return self.add(ops.Opaque(), (*nodes, *filter(None, [cause.source])), blind=cause.spot)
+
+    def join_tensors(self, a: Value, b: Value, test: Condition | Unknown, repeated: bool) -> Value:
+        if type(a) is Tensor and type(b) is Tensor:
+            return self.tensor(a.cls, self._join_nodes(a.node, b.node, test, repeated))
+        if type(a) is Node and type(b) is Node:
+            joined = self._join_nodes(a, b, test, repeated)
+            return joined if joined.shape is not None else a
+        return MISSING
+
+    def _join_nodes(self, a: Node, b: Node, test: Condition | Unknown, repeated: bool) -> Node:
+        if a is b:
+            return a
+        if isinstance(test, Condition):
+            return self.add(ops.Choice(test), (a, b))
+        choice = Node(ops.Choice(None), (a, b))
+        return self.add(ops.Opaque(choice.shape) if repeated else choice.operation, (a, b), blind=test.spot)
+
+    def stand_in_base(self, attrs: Keywords) -> Class | None:
+        for method, module, name in (("forward", "torch.nn", "Module"), ("call", "keras.layers", "Layer")):
+            if method in attrs:
+                base: Class = self.importer.find(self, module).values[name]
+                return base
+        return None
+
+    def assigned(self, place: Place, name: str, value: Value) -> None:
+        wanted = place.line in self.watched or not self.constructing
+        if wanted and self.in_script and place.path == self.importer.entry.path:
+            self.uses.append(Use(value, place, name))
+
+    def in_turn(self, layers: Sequence[Value], x: Value) -> Value:
+        """Applies layers one after another."""
+        for layer in layers:
+            if type(layer) is not Gap:
+                x = call(self, layer, (x,))
+            elif len(layer.runs) == 2:
+                x = self._either_run(layer, x)
+            elif layer.runs != [()]:
+                x = self.computed_from(layer, (x,))
+        return x
+
+    def _either_run(self, gap: Gap, x: Value) -> Value:
+        return fork(
+            self, gap.derived(), lambda: self.in_turn(gap.runs[0], x), lambda: self.in_turn(gap.runs[1], x)
+        )
+
+
+def is_constant(node: Node) -> bool:
+    return type(node.operation) is ops.Constant
+
+
+def nodes_in(values: Iterable[Value], depth: int = 0) -> Iterator[Node]:
+    """The nodes of the tensors among some values, and in the containers among them."""
+    for value in values:
+        if type(value) is Tensor:
+            yield value.attrs[NODE]
+        elif isinstance(value, Unknown):
+            if value.source is not None:
+                yield value.source
+        elif depth < 4:
+            content = (
+                value.content if type(value) is Boxed else value.items if type(value) is Stream else value
+            )
+            if type(content) in (list, tuple, dict) and len(content) < 2000:
+                yield from nodes_in(content.values() if type(content) is dict else content, depth + 1)

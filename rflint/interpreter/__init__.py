@@ -1,0 +1,1 @@
+"""Python's semantics on abstract values. It knows nothing of any framework."""

@@ -1,0 +1,100 @@
+"""Matches a call's arguments to a function's parameters."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.values import OPEN, Function, Gap, Keywords, Native, RaisedError, Value
+from rflint.syntax import tree
+
+
+class Signature:
+    __slots__ = ("extra_keywords", "extra_positional", "keywords", "names", "positional")
+
+    def __init__(self, parameters: Sequence[tree.Parameter]) -> None:
+        def named(*kinds: str) -> tuple[str, ...]:
+            return tuple([parameter.name for parameter in parameters if parameter.kind in kinds])
+
+        self.positional = named("positional-only", "plain")
+        self.keywords = frozenset(named("plain", "keyword-only"))
+        self.names = tuple([parameter.name for parameter in parameters])
+        self.extra_positional = next(iter(named("*")), None)
+        self.extra_keywords = next(iter(named("**")), None)
+
+
+def bind(vm: Machine, function: Function, arguments: Sequence[Value], keywords: Keywords) -> Keywords:
+    signature: Signature = function.code.signature
+    positional = signature.positional
+    variables = function.defaults.copy()
+    if keywords and OPEN in keywords:
+        arguments, keywords = _bind_unknowns(signature, variables, arguments, keywords)
+    variables.update(zip(positional, arguments, strict=False))
+    if signature.extra_positional:
+        variables[signature.extra_positional] = tuple(arguments[len(positional) :])
+    elif len(arguments) > len(positional):
+        raise vm.error("TypeError", f"{function.code.name}() got too many positional arguments")
+    if signature.extra_keywords:
+        extra = variables[signature.extra_keywords] = vm.fresh({})
+        for name, value in keywords.items():
+            (variables if name in signature.keywords else extra)[name] = value
+    elif keywords:
+        if not signature.keywords.issuperset(keywords):
+            unexpected = min(map(str, keywords.keys() - signature.keywords))
+            raise vm.error("TypeError", f"{function.code.name}() got an unexpected argument `{unexpected}`")
+        variables.update(keywords)
+    if len(variables) != len(signature.names):
+        missing = next(name for name in signature.names if name not in variables)
+        raise missing_argument(vm, function.code.name, missing)
+    return variables
+
+
+def missing_argument(vm: Machine, function: str, parameter: str) -> RaisedError:
+    error = vm.error("TypeError", f"`{function}` is missing its argument `{parameter}`")
+    error.missing = parameter
+    return error
+
+
+def _bind_unknowns(
+    signature: Signature, variables: Keywords, arguments: Sequence[Value], keywords: Keywords
+) -> tuple[Sequence[Value], Keywords]:
+    """After `*unknown` or `**unknown`, a parameter that was not given can't be taken to have its default."""
+    cause = keywords[OPEN]
+    positional_only = type(cause) is Gap
+    known = _before_gap(arguments)
+    if known < len(signature.positional) or not signature.extra_positional:
+        arguments = [
+            *arguments[:known],
+            *([cause] if known < len(arguments) and signature.extra_positional else []),
+        ]
+        arguments = arguments[:known] if known < len(signature.positional) else arguments
+        variables.update(dict.fromkeys(signature.positional[known:], cause.derived()))
+    if not positional_only:
+        variables.update(dict.fromkeys(signature.keywords, cause.derived()))
+    if positional_only or not signature.extra_keywords:
+        keywords = {name: value for name, value in keywords.items() if name != OPEN}
+    return arguments, keywords
+
+
+def open_native_arguments(
+    native: Native, arguments: Sequence[Value], keywords: Keywords
+) -> tuple[Sequence[Value], Keywords]:
+    """The same, for a modelled function."""
+    cause = keywords[OPEN]
+    keywords = {name: value for name, value in keywords.items() if name != OPEN}
+    if native.parameters is not None:
+        arguments = arguments[: _before_gap(arguments)]
+        return arguments, dict.fromkeys(list(native.parameters)[len(arguments) :], cause.derived()) | keywords
+    parameters = list(inspect.signature(native.run).parameters.values())[1:]
+    if type(cause) is Gap and any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
+        return arguments, keywords
+    arguments = arguments[: _before_gap(arguments)]
+    named = [
+        p.name for p in parameters[len(arguments) :] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
+    ]
+    return arguments, dict.fromkeys(named, cause.derived()) | keywords
+
+
+def _before_gap(arguments: Sequence[Value]) -> int:
+    return next((i for i, argument in enumerate(arguments) if type(argument) is Gap), len(arguments))

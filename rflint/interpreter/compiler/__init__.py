@@ -1,0 +1,1 @@
+"""Turns the compact tree into closures, once for each function that is called."""

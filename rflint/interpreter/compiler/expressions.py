@@ -1,0 +1,524 @@
+"""Compiles expressions, and the targets that are assigned to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rflint.interpreter import containers, operators
+from rflint.interpreter.compiler.flow import branch, repeat_unknown
+from rflint.interpreter.compiler.functions import Code, emit
+from rflint.interpreter.compiler.scopes import (
+    Evaluator,
+    Scope,
+    Storer,
+    frame_at,
+    loader,
+    single_targets,
+    storer,
+)
+from rflint.interpreter.forks import Test, fork
+from rflint.interpreter.objects import NO_KEYWORDS, call, get_attribute, set_attribute
+from rflint.interpreter.operators import SCALARS, truth
+from rflint.interpreter.text import concatenate, to_text
+from rflint.interpreter.values import (
+    OPEN,
+    Class,
+    Frame,
+    Function,
+    Gap,
+    Instance,
+    Keywords,
+    Super,
+    Unknown,
+    Value,
+    has_gap,
+    sealed,
+)
+from rflint.records.places import Site
+from rflint.syntax import tree
+
+Tester = Callable[[Frame], Test]
+_SMALL = 1 << 62
+
+
+def expression(scope: Scope, node: tree.Expression) -> Evaluator:
+    return _COMPILERS[type(node)](scope, node)
+
+
+def optional(scope: Scope, node: tree.Expression | None) -> Evaluator:
+    return expression(scope, node or tree.Constant(None))
+
+
+def test(scope: Scope, node: tree.Expression) -> Tester:
+    """An expression of which only the truth is wanted, so that `unknown and False` is false."""
+    if isinstance(node, tree.Boolean):
+        left, right = test(scope, node.left), test(scope, node.right)
+        deciding = node.operator == "or"
+        combine = operators.disjunction if deciding else operators.conjunction
+
+        def boolean(frame: Frame) -> Test:
+            first = left(frame)
+            if type(first) is bool:
+                return first if first is deciding else right(frame)
+            reached = operators.negation(first) if deciding else first
+            second = fork(frame.vm, reached, lambda: [right(frame)], lambda: None, frame.vars)
+            seconds = [option[0] for option in getattr(second, "options", [second]) if type(option) is list]
+            return truth(frame.vm, combine([first, *seconds])) if seconds else deciding
+
+        return boolean
+    if isinstance(node, tree.Unary) and node.operator == "not":
+        operand = test(scope, node.operand)
+        return lambda frame: operators.negation(operand(frame))
+    evaluate = expression(scope, node)
+
+    def value_truth(frame: Frame) -> Test:
+        value = evaluate(frame)
+        return value if value is True or value is False else truth(frame.vm, value)
+
+    return value_truth
+
+
+def target(scope: Scope, node: tree.Expression) -> Storer:
+    if isinstance(node, tree.Name):
+        return storer(scope, node.name)
+    if isinstance(node, tree.Attribute):
+        owner, name = expression(scope, node.value), node.name
+        return lambda frame, value: set_attribute(frame.vm, owner(frame), name, value)
+    if isinstance(node, tree.Subscript):
+        container, index, place = (
+            expression(scope, node.value),
+            expression(scope, node.index),
+            scope.place(node.span),
+        )
+
+        def store_item(frame: Frame, value: Value) -> None:
+            into, key = container(frame), index(frame)
+            frame.vm.site = Site(place, frame.site)
+            containers.set_item(frame.vm, into, key, value)
+
+        return store_item
+    if isinstance(node, tree.Display):
+        stores, place = [target(scope, item) for item in node.items], scope.place()
+        star = next((i for i, item in enumerate(node.items) if isinstance(item, tree.Starred)), None)
+
+        def store_each(frame: Frame, value: Value) -> None:
+            if type(value) is not tuple or len(value) != len(stores) or star is not None or has_gap(value):
+                frame.vm.site = Site(place, frame.site)
+                value = containers.unpack(frame.vm, value, len(stores), star)
+            for store, item in zip(stores, value):  # noqa: B905
+                store(frame, item)
+
+        return store_each
+    return target(scope, node.value) if isinstance(node, tree.Starred) else lambda frame, value: None
+
+
+def _constant(scope: Scope, node: tree.Constant) -> Evaluator:
+    value = node.value
+    return lambda frame: value
+
+
+def _rare_constant(scope: Scope, node: tree.RareConstant) -> Evaluator:
+    if node.kind == "imaginary":
+        return _unsupported(scope, tree.Unsupported("a complex number"))
+    value = (
+        ...
+        if node.kind == "ellipsis"
+        else node.text.encode("latin-1")
+        if node.kind == "bytes"
+        else int(node.text, 16)
+    )
+    return lambda frame: value
+
+
+def _unsupported(scope: Scope, node: tree.Unsupported) -> Evaluator:
+    return lambda frame: frame.vm.unknown("unmodelled", f"{node.what} is not modelled")
+
+
+def _attribute(scope: Scope, node: tree.Attribute) -> Evaluator:
+    evaluate, name, place = expression(scope, node.value), node.name, scope.place()
+
+    def attribute(frame: Frame) -> Value:
+        owner = evaluate(frame)
+        if type(owner) is Instance and name in owner.attrs:
+            return owner.attrs[name]
+        frame.vm.site = Site(place, frame.site)
+        return get_attribute(frame.vm, owner, name)
+
+    return attribute
+
+
+def _subscript(scope: Scope, node: tree.Subscript) -> Evaluator:
+    evaluate, index, place = (
+        expression(scope, node.value),
+        expression(scope, node.index),
+        scope.place(node.span),
+    )
+
+    def subscript(frame: Frame) -> Value:
+        container, key = evaluate(frame), index(frame)
+        frame.vm.site = Site(place, frame.site)
+        return containers.get_item(frame.vm, container, key)
+
+    return subscript
+
+
+def _slice(scope: Scope, node: tree.Slice) -> Evaluator:
+    lower, upper, step = (optional(scope, bound) for bound in (node.lower, node.upper, node.step))
+    return lambda frame: slice(lower(frame), upper(frame), step(frame))
+
+
+def items(scope: Scope, nodes: Sequence[tree.Expression]) -> Callable[[Frame], list[Value]]:
+    """The items of a display or the arguments of a call, with `*iterable` spread out."""
+    stars = [isinstance(node, tree.Starred) for node in nodes]
+    parts = [expression(scope, node.value if isinstance(node, tree.Starred) else node) for node in nodes]
+
+    def spread(frame: Frame) -> list[Value]:
+        values: list[Value] = []
+        for part, starred in zip(parts, stars, strict=True):
+            values += containers.as_list(frame.vm, part(frame)) if starred else (part(frame),)
+        return sealed(values)
+
+    if any(stars):
+        return spread
+    if len(parts) == 1:
+        (only,) = parts
+        return lambda frame: [only(frame)]
+    if len(parts) == 2:
+        first, second = parts
+        return lambda frame: [first(frame), second(frame)]
+    return (lambda frame: [part(frame) for part in parts]) if parts else lambda frame: []
+
+
+def keywords(
+    scope: Scope, nodes: Sequence[tuple[str | None, tree.Expression]]
+) -> Callable[[Frame], Keywords]:
+    parts: list[tuple[Any, Evaluator]] = [(name, expression(scope, node)) for name, node in nodes]
+
+    def spread(frame: Frame) -> Keywords:
+        values: Keywords = {}
+        for name, part in parts:
+            if name is None:
+                values.update(containers.as_dict(frame.vm, part(frame)))
+            else:
+                values[name] = part(frame)
+        return values
+
+    return spread
+
+
+def _call(scope: Scope, node: tree.Call) -> Evaluator:
+    if isinstance(node.function, tree.Name) and not node.arguments and not scope.locate(node.function.name):
+        if node.function.name == "super":
+            return _implicit_super(scope)
+        if node.function.name in ("locals", "vars"):
+            return lambda frame: frame.vm.fresh({k: v for k, v in frame.vars.items() if k.isidentifier()})
+        if node.function.name == "globals":
+            return lambda frame: get_attribute(frame.vm, frame.module, "__dict__")
+    function, arguments, place = (
+        expression(scope, node.function),
+        items(scope, node.arguments),
+        scope.place(node.span),
+    )
+    named = keywords(scope, node.keywords)
+
+    def positional_call(frame: Frame) -> Value:
+        callee, values, vm = function(frame), arguments(frame), frame.vm
+        vm.site = Site(place, frame.site)
+        return call(vm, callee, values, NO_KEYWORDS)
+
+    def general_call(frame: Frame) -> Value:
+        callee, values, by_name, vm = function(frame), arguments(frame), named(frame), frame.vm
+        if values and type(values[-1]) is Gap:
+            by_name.setdefault(OPEN, values[-1])
+        vm.site = Site(place, frame.site)
+        return call(vm, callee, values, by_name)
+
+    plain = not node.keywords and not any(isinstance(argument, tree.Starred) for argument in node.arguments)
+    return positional_call if plain else general_call
+
+
+def _implicit_super(scope: Scope) -> Evaluator:
+    location = scope.locate("__class__")
+    method = scope
+    while method.parent and method.parent.kind != "class":
+        method = method.parent
+    if location is None or method.first_parameter is None:
+        return _unsupported(scope, tree.Unsupported("`super()` outside a method"))
+    receiver = loader(scope, method.first_parameter)
+
+    def implicit_super(frame: Frame) -> Value:
+        cls = frame_at(frame, location[0]).vars.get("__class__")
+        return (
+            Super(cls, receiver(frame)) if type(cls) is Class else frame.vm.unknown("unmodelled", "`super()`")
+        )
+
+    return implicit_super
+
+
+def _unary(scope: Scope, node: tree.Unary) -> Evaluator:
+    if node.operator == "not":
+        return test(scope, node)
+    if (
+        node.operator == "-"
+        and isinstance(node.operand, tree.Constant)
+        and isinstance(node.operand.value, int | float)
+    ):
+        return _constant(scope, tree.Constant(-node.operand.value))
+    operand = expression(scope, node.operand)
+    return lambda frame: operators.unary(frame.vm, node.operator, operand(frame))
+
+
+def _binary(scope: Scope, node: tree.Binary) -> Evaluator:
+    left, right, symbol = expression(scope, node.left), expression(scope, node.right), node.operator
+    place, function = scope.place(node.span), operators.ARITHMETIC[symbol][0]
+    harmless = symbol in ("+", "-", "*", "//", "/", "%")
+
+    def binary(frame: Frame) -> Value:
+        a, b = left(frame), right(frame)
+        if type(a) is int and type(b) is int and harmless and 0 < b < _SMALL and -_SMALL < a < _SMALL:
+            return function(a, b)
+        frame.vm.site = Site(place, frame.site)
+        return operators.binary(frame.vm, symbol, a, b)
+
+    return binary
+
+
+def _boolean(scope: Scope, node: tree.Boolean) -> Evaluator:
+    left, right, deciding = expression(scope, node.left), expression(scope, node.right), node.operator == "or"
+
+    def boolean(frame: Frame) -> Value:
+        first = left(frame)
+        verdict = truth(frame.vm, first)
+        if type(verdict) is bool:
+            return first if verdict is deciding else right(frame)
+        stops = verdict if deciding else operators.negation(verdict)
+        kept = deciding if first is verdict and not isinstance(first, Unknown) else first
+        return fork(frame.vm, stops, lambda: kept, lambda: right(frame), frame.vars)
+
+    return boolean
+
+
+def _comparison(symbol: str) -> Callable[[Any, Value, Value], Value]:
+    special: dict[str, Callable[[Any, Value, Value], Value]] = {
+        "is": lambda vm, a, b: operators.identical(a, b),
+        "is not": lambda vm, a, b: operators.negation(operators.identical(a, b)),
+        "in": lambda vm, a, b: containers.contains(vm, b, a),
+        "not in": lambda vm, a, b: operators.negation(containers.contains(vm, b, a)),
+    }
+    return special.get(symbol) or (lambda vm, a, b: operators.compare(vm, symbol, a, b))
+
+
+def _compare(scope: Scope, node: tree.Compare) -> Evaluator:
+    left, place = expression(scope, node.left), scope.place()
+    steps = [(_comparison(symbol), expression(scope, operand)) for symbol, operand in node.comparisons]
+    (symbol, operand), (holds, right) = node.comparisons[0], steps[0]
+
+    def single(frame: Frame) -> Value:
+        a, b = left(frame), right(frame)
+        if symbol == "==" and type(a) in SCALARS and type(b) in SCALARS:
+            return a == b
+        frame.vm.site = Site(place, frame.site)
+        return holds(frame.vm, a, b)
+
+    def against_none(frame: Frame) -> Value:
+        value = left(frame)
+        return (
+            holds(frame.vm, value, None)
+            if isinstance(value, Unknown)
+            else (value is None) is (symbol == "is")
+        )
+
+    def chained(frame: Frame) -> Value:
+        values = [left(frame)]
+
+        def links() -> Any:
+            for link, evaluate in steps:
+                values.append(evaluate(frame))
+                yield truth(frame.vm, link(frame.vm, values[-2], values[-1]))
+
+        return operators.conjunction(links())
+
+    if len(steps) > 1:
+        return chained
+    return against_none if symbol in ("is", "is not") and operand == tree.Constant(None) else single
+
+
+def _conditional(scope: Scope, node: tree.Conditional) -> Evaluator:
+    decide, then, otherwise = (
+        test(scope, node.test),
+        expression(scope, node.then),
+        expression(scope, node.otherwise),
+    )
+
+    def conditional(frame: Frame) -> Value:
+        verdict = decide(frame)
+        if type(verdict) is bool:
+            return then(frame) if verdict else otherwise(frame)
+        return fork(frame.vm, verdict, lambda: then(frame), lambda: otherwise(frame), frame.vars)
+
+    return conditional
+
+
+def _display(scope: Scope, node: tree.Display) -> Evaluator:
+    values = items(scope, node.items)
+    if node.kind == "tuple":
+        return lambda frame: tuple(values(frame))
+    return lambda frame: _collect(frame, node.kind, values(frame))
+
+
+def _collect(frame: Frame, kind: str, values: list[Value]) -> Value:
+    vm = frame.vm
+    if kind == "set":
+        keys = (containers.as_key(vm, value) for value in values)
+        return vm.fresh({Gap(key) if isinstance(key, Unknown) else key for key in keys})
+    if kind == "dict":
+        return containers.as_dict(vm, values)
+    return containers.stream(vm, values) if kind == "generator" else vm.fresh(values)
+
+
+def _dict_display(scope: Scope, node: tree.DictDisplay) -> Evaluator:
+    parts = [(key and expression(scope, key), expression(scope, value)) for key, value in node.items]
+
+    def display(frame: Frame) -> Value:
+        vm = frame.vm
+        entries: dict[Value, Value] = vm.fresh({})
+        for key, value in parts:
+            if key is None:
+                entries.update(containers.as_dict(vm, value(frame)))
+            elif type(name := key(frame)) is str:
+                entries[name] = value(frame)
+            else:
+                containers.set_item(vm, entries, name, value(frame))
+        return entries if parts else vm.importer.may_be_registry(entries)
+
+    return display
+
+
+def _comprehension(scope: Scope, node: tree.Comprehension) -> Evaluator:
+    outer, clauses = scope.renamed, []
+    for clause in node.clauses:
+        iterable = expression(scope, clause.iterable)
+        names = [part.name for part in single_targets(clause.target) if isinstance(part, tree.Name)]
+        scope.renamed = scope.renamed | {name: f"{scope.renamed.get(name, name)}'" for name in names}
+        clauses.append((iterable, target(scope, clause.target), [test(scope, c) for c in clause.conditions]))
+    element = expression(scope, node.element)
+    scope.renamed = outer
+
+    def run_clause(frame: Frame, depth: int, results: list[Value]) -> None:
+        vm, (iterable, store, conditions) = frame.vm, clauses[depth]
+
+        def produce() -> None:
+            if depth + 1 < len(clauses):
+                run_clause(frame, depth + 1, results)
+                return
+            value = element(frame)
+            if vm.forks:
+                vm.touch(results)
+            results.append(value)
+
+        def visit(item: Value) -> None:
+            store(frame, item)
+            verdict = (
+                operators.conjunction(condition(frame) for condition in conditions) if conditions else True
+            )
+            if verdict is True:
+                produce()
+            elif verdict is not False:
+                branch(frame, verdict, produce, lambda: None)
+
+        for item in containers.iterate(vm, iterable(frame)):
+            vm.step()
+            if type(item) is Gap:
+                visit_gap(frame, item, visit)
+            else:
+                visit(item)
+
+    def comprehension(frame: Frame) -> Value:
+        results: list[Value] = frame.vm.fresh([])
+        run_clause(frame, 0, results)
+        return _collect(frame, node.kind, sealed(results))
+
+    return comprehension
+
+
+def visit_gap(frame: Frame, gap: Gap, visit: Callable[[Value], Any]) -> Any:
+    """Runs a loop's body for the items that a gap stands for."""
+    if gap.runs and not any(gap.runs):
+        return None
+    if len(gap.runs) == 2 and sorted(map(len, gap.runs)) == [0, 1] and not has_gap(max(gap.runs, key=len)):
+        return branch(frame, gap.derived(), lambda: visit(max(gap.runs, key=len)[0]), lambda: None)
+    return repeat_unknown(frame, gap, lambda: visit(gap.derived()))
+
+
+def _formatted(scope: Scope, node: tree.Formatted) -> Evaluator:
+    value, spec = expression(scope, node.value), expression(scope, node.spec or tree.Constant(""))
+    return lambda frame: to_text(frame.vm, value(frame), node.conversion, spec(frame))
+
+
+def _joined(scope: Scope, node: tree.Joined) -> Evaluator:
+    parts = items(scope, node.parts)
+    return lambda frame: concatenate(frame.vm, parts(frame))
+
+
+def function_maker(scope: Scope, code: Code, parameters: Sequence[tree.Parameter]) -> Evaluator:
+    defaults = [(p.name, expression(scope, p.default)) for p in parameters if p.default is not None]
+    return lambda frame: Function(code, frame, {name: default(frame) for name, default in defaults})
+
+
+def _lambda(scope: Scope, node: tree.Lambda) -> Evaluator:
+    # Compiled now, while the variables of comprehensions around it still have their other names.
+    inner = scope.enter("function", (), tuple(parameter.name for parameter in node.parameters))
+    body = expression(inner, node.body)
+    return function_maker(
+        scope, Code("<lambda>", scope.place(node.span), node.parameters, lambda: body), node.parameters
+    )
+
+
+def _walrus(scope: Scope, node: tree.Walrus) -> Evaluator:
+    if scope.locate(node.name) is None and node.name not in scope.global_names:
+        scope.local_names.add(node.name)
+    evaluate, store = expression(scope, node.value), storer(scope, node.name)
+
+    def walrus(frame: Frame) -> Value:
+        store(frame, value := evaluate(frame))
+        return value
+
+    return walrus
+
+
+def _yield(scope: Scope, node: tree.Yield) -> Evaluator:
+    evaluate = optional(scope, node.value)
+
+    def produce(frame: Frame) -> None:
+        value = evaluate(frame)
+        for item in containers.as_list(frame.vm, value) if node.delegates else (value,):
+            emit(frame, item)
+
+    return produce
+
+
+_COMPILERS: dict[type, Callable[[Scope, Any], Evaluator]] = {
+    tree.Constant: _constant,
+    tree.RareConstant: _rare_constant,
+    tree.Name: lambda scope, node: loader(scope, node.name),
+    tree.Attribute: _attribute,
+    tree.Subscript: _subscript,
+    tree.Slice: _slice,
+    tree.Starred: lambda scope, node: _unsupported(scope, tree.Unsupported("a starred expression here")),
+    tree.Call: _call,
+    tree.Unary: _unary,
+    tree.Binary: _binary,
+    tree.Boolean: _boolean,
+    tree.Compare: _compare,
+    tree.Conditional: _conditional,
+    tree.Display: _display,
+    tree.DictDisplay: _dict_display,
+    tree.Comprehension: _comprehension,
+    tree.Formatted: _formatted,
+    tree.Joined: _joined,
+    tree.Lambda: _lambda,
+    tree.Walrus: _walrus,
+    tree.Yield: _yield,
+    tree.Unsupported: _unsupported,
+}

@@ -1,0 +1,157 @@
+"""How a statement ends, and loops and branches whose course is not known.
+
+A compiled statement returns None to go on, `BREAK`, `CONTINUE`, a 1-tuple with the value that it
+returns, or a `Mixed` when that depends on a condition that could not be decided.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rflint.interpreter.forks import Arm, Joiner, Undecided, run_arms
+from rflint.interpreter.values import Frame, Unknown
+from rflint.sizes import Condition, Domain
+
+Ending = Any
+Runner = Callable[[Frame], Ending]
+
+BREAK = "break"
+CONTINUE = "continue"
+EXHAUSTED = "exhausted"  # a loop has no further iteration
+_NEXT = "next"
+_RETURN = "return"
+_MAX_UNDECIDED_EXITS = 12
+
+
+class Mixed(NamedTuple):
+    ways: dict[str, Domain]  # each way that it may have ended, and at which input sizes
+    returned: Any
+    doubt: Unknown | None  # None if the input size alone decides
+
+
+def _as_mixed(ending: Ending, domain: Domain) -> Mixed:
+    if type(ending) is Mixed:
+        return ending
+    if type(ending) is tuple:
+        return Mixed({_RETURN: domain}, ending[0], None)
+    return Mixed({ending or _NEXT: domain}, None, None)
+
+
+def _simplified(mixed: Mixed) -> Ending:
+    if len(mixed.ways) > 1:
+        return mixed
+    (way,) = mixed.ways
+    return (mixed.returned,) if way == _RETURN else None if way == _NEXT else way
+
+
+def _renamed(mixed: Mixed, old: str, new: str | None) -> Mixed:
+    """With one way of ending counted as another, or left out."""
+    ways = dict(mixed.ways)
+    if old in ways:
+        domain = ways.pop(old)
+        if new:
+            ways[new] = ways[new] | domain if new in ways else domain
+    return mixed._replace(ways=ways)
+
+
+def branch(
+    frame: Frame,
+    test: Undecided,
+    then: Callable[[], Ending],
+    otherwise: Callable[[], Ending],
+    repeated: bool = False,
+) -> Ending:
+    vm, variables = frame.vm, frame.vars
+    arms = run_arms(vm, test, variables, then, otherwise)
+    if len(arms) == 1:
+        vm.redo(arms[0].changes)
+        return arms[0].result
+    first, second = (_as_mixed(arm.result, arm.domain) for arm in arms)
+    _drop_variables_of_returned(arms, id(variables))
+    joiner = Joiner(vm, test, repeated)
+    joiner.apply(arms[0].changes, arms[1].changes, variables)
+    returns = [mixed.returned for mixed in (first, second) if _RETURN in mixed.ways]
+    ways = first.ways | {way: first.ways.get(way, domain) | domain for way, domain in second.ways.items()}
+    doubt = test if isinstance(test, Unknown) else first.doubt or second.doubt
+    return _simplified(Mixed(ways, joiner.join(returns[0], returns[-1]) if returns else None, doubt))
+
+
+def _drop_variables_of_returned(arms: list[Arm], key: int) -> None:
+    for returned, other in (arms, arms[::-1]):
+        if type(returned.result) is tuple:
+            returned.changes[key] = other.changes[key]
+            return
+
+
+def go_on(frame: Frame, mixed: Mixed, rest: Callable[[], Ending], repeated: bool = False) -> Ending:
+    """Runs what follows a statement that may or may not have left."""
+    if _NEXT not in mixed.ways:
+        return _simplified(mixed)
+    left = _renamed(mixed, _NEXT, None)
+    return _unless_left(frame, mixed, left, rest, repeated)
+
+
+def _unless_left(
+    frame: Frame, mixed: Mixed, left: Mixed, rest: Callable[[], Ending], repeated: bool
+) -> Ending:
+    domains = list(left.ways.values())
+    leaving = domains[0] | domains[-1] | domains[len(domains) // 2]
+    test = mixed.doubt or Condition(leaving, mixed.ways[_NEXT])
+    return branch(frame, test, lambda: _simplified(left), rest, repeated)
+
+
+def run_block(frame: Frame, statements: Sequence[Runner], start: int = 0) -> Ending:
+    for index in range(start, len(statements)):
+        ending = statements[index](frame)
+        if ending is not None:
+            return after_exit(frame, ending, statements, index + 1)
+    return None
+
+
+def after_exit(frame: Frame, ending: Ending, statements: Sequence[Runner], start: int) -> Ending:
+    if type(ending) is not Mixed or start == len(statements):
+        return ending
+    return go_on(frame, ending, lambda: run_block(frame, statements, start))
+
+
+def function_result(frame: Frame, ending: Ending) -> Any:
+    if type(ending) is Mixed:
+        ending = go_on(frame, ending, lambda: (None,))
+    return ending[0] if type(ending) is tuple else None
+
+
+def run_loop(frame: Frame, iteration: Callable[[], Ending], otherwise: Runner, undecided: int = 0) -> Ending:
+    """Repeats `iteration` until it gives `EXHAUSTED` or leaves the loop."""
+    vm = frame.vm
+    while True:
+        vm.step()
+        ending = iteration()
+        if ending is None or ending is CONTINUE:
+            continue
+        if ending is EXHAUSTED:
+            return otherwise(frame)
+        mixed = _renamed(_as_mixed(ending, vm.domain), CONTINUE, _NEXT)
+        left = _renamed(_renamed(_renamed(mixed, _NEXT, None), BREAK, _NEXT), EXHAUSTED, _NEXT)
+        if _NEXT not in mixed.ways:
+            return _simplified(left)
+        if left.ways:
+            break
+    if undecided < _MAX_UNDECIDED_EXITS:
+        return _unless_left(
+            frame, mixed, left, lambda: run_loop(frame, iteration, otherwise, undecided + 1), False
+        )
+    cause = mixed.doubt or vm.unknown("unknown-loop", "it is not known when this loop ends")
+    return leave_loop(frame, repeat_unknown(frame, cause, iteration))
+
+
+def leave_loop(frame: Frame, ending: Ending) -> Ending:
+    mixed = _as_mixed(ending, frame.vm.domain)
+    for way in (BREAK, CONTINUE, EXHAUSTED):
+        mixed = _renamed(mixed, way, _NEXT)
+    return _simplified(mixed)
+
+
+def repeat_unknown(frame: Frame, cause: Unknown, body: Callable[[], Ending]) -> Ending:
+    """A loop's body, run an unknown number of times: whatever it changes becomes unknown."""
+    return branch(frame, cause.derived(), body, lambda: None, repeated=True)

@@ -1,0 +1,177 @@
+"""Which scope each name belongs to, and the closures that read and write it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rflint.interpreter.values import MISSING, Frame, Unknown, Value
+from rflint.records.places import BlindSpot, Place, Site
+from rflint.syntax import tree
+
+Evaluator = Callable[[Frame], Value]
+Storer = Callable[[Frame, Value], None]
+
+
+@dataclass
+class Scope:
+    path: str
+    kind: Literal["module", "class", "function"]
+    parent: Scope | None = None
+    local_names: set[str] = field(default_factory=set)
+    global_names: set[str] = field(default_factory=set)
+    first_parameter: str | None = None  # for `super()`
+    # A comprehension runs in the frame around it, with its variables under other names.
+    renamed: dict[str, str] = field(default_factory=dict)
+    span: tree.Span = (1, 1, 1, 1)  # of the statement being compiled
+
+    def place(self, span: tree.Span | None = None) -> Place:
+        return Place(self.path, *(span or self.span))
+
+    def enter(
+        self, kind: Literal["class", "function"], body: tree.Block, parameters: tuple[str, ...] = ()
+    ) -> Scope:
+        declared = [statement for statement in statements_of(body) if type(statement) is tree.Declare]
+        outside = {name for statement in declared for name in statement.names}
+        global_names = {
+            name for statement in declared if statement.kind == "global" for name in statement.names
+        }
+        local_names = {*parameters, *bound_names(body)} - outside
+        return Scope(
+            self.path, kind, self, local_names, global_names, next(iter(parameters), None), span=self.span
+        )
+
+    def locate(self, name: str) -> tuple[int, str] | None:
+        """How many frames out the variable is, and its key there. None for a global."""
+        scope: Scope | None = self
+        distance = 0
+        while scope is not None and name not in scope.global_names:
+            if name in scope.renamed:
+                return distance, scope.renamed[name]
+            visible = scope.kind == "function" or (scope.kind == "class" and not distance)
+            if (visible and name in scope.local_names) or (scope.kind == "class" and name == "__class__"):
+                return distance, name
+            scope, distance = scope.parent, distance + 1
+        return None
+
+
+def loader(scope: Scope, name: str) -> Evaluator:
+    place, location = scope.place(), scope.locate(name)
+
+    def undefined(frame: Frame) -> Value:
+        return Unknown(BlindSpot("undefined-name", f"`{name}` is not defined", Site(place, frame.site)))
+
+    def load_global(frame: Frame) -> Value:
+        value = frame.module.values.get(name, MISSING)
+        if value is MISSING:
+            value = frame.module.resolve(frame.vm, name)
+        return undefined(frame) if value is MISSING else value
+
+    if location is None and scope.kind != "module":
+        return load_global
+    distance, key = location or (0, name)
+    unbound = undefined if scope.kind == "function" else load_global
+    if scope.kind == "class" and scope.parent and not distance:
+        outer = loader(scope.parent, name)
+        return lambda frame: frame.vars[key] if key in frame.vars else outer(frame_at(frame, 1))
+
+    def load_local(frame: Frame) -> Value:
+        try:
+            return frame.vars[key]
+        except KeyError:
+            return unbound(frame)
+
+    return (lambda frame: load_local(frame_at(frame, distance))) if distance else load_local
+
+
+def storer(scope: Scope, name: str) -> Storer:
+    location = scope.locate(name)
+    if location is None and name in scope.global_names:
+        return lambda frame, value: frame.module.assign(frame.vm, name, value)
+    distance, key = location or (0, name)
+
+    def store_local(frame: Frame, value: Value) -> None:
+        frame.vars[key] = value
+
+    def store_outer(frame: Frame, value: Value) -> None:
+        variables = frame_at(frame, distance).vars
+        frame.vm.touch(variables)
+        variables[key] = value
+
+    return store_outer if distance else store_local
+
+
+def frame_at(frame: Frame, distance: int) -> Frame:
+    for _ in range(distance):
+        assert frame.parent is not None
+        frame = frame.parent
+    return frame
+
+
+def statements_of(block: tree.Block) -> Iterator[tree.Statement]:
+    """All statements of one scope, the nested ones too."""
+    pending = list(reversed(block))
+    while pending:
+        statement = pending.pop()
+        yield statement
+        if isinstance(statement, tree.If | tree.While | tree.For):
+            pending += reversed(statement.body + statement.otherwise)
+        elif isinstance(statement, tree.With):
+            pending += reversed(statement.body)
+        elif isinstance(statement, tree.Try):
+            handled = [inner for handler in statement.handlers for inner in handler.body]
+            pending += reversed([*statement.body, *handled, *statement.otherwise, *statement.final])
+        elif isinstance(statement, tree.Match):
+            pending += reversed([inner for case in statement.cases for inner in case.body])
+
+
+def targets_of(statement: tree.Statement) -> Iterator[tree.Expression]:
+    """The names, attributes and subscripts that a statement assigns to."""
+    if isinstance(statement, tree.Assign):
+        for target in statement.targets:
+            yield from single_targets(target)
+    elif (
+        isinstance(statement, tree.Annotated | tree.Augmented | tree.For | tree.With | tree.Delete)
+        and statement.target
+    ):
+        yield from single_targets(statement.target)
+
+
+def single_targets(target: tree.Expression) -> Iterator[tree.Expression]:
+    if isinstance(target, tree.Display):
+        for item in target.items:
+            yield from single_targets(item)
+    elif isinstance(target, tree.Starred):
+        yield from single_targets(target.value)
+    else:
+        yield target
+
+
+def bound_names(block: tree.Block) -> Iterator[str]:
+    """The names that a block binds, but for walruses and patterns, which are added as they are compiled."""
+    for statement in statements_of(block):
+        if isinstance(statement, tree.FunctionDef | tree.ClassDef):
+            yield statement.name
+        elif isinstance(statement, tree.Import):
+            yield imported_name(statement)
+        elif isinstance(statement, tree.Try):
+            yield from (handler.name for handler in statement.handlers if handler.name)
+        else:
+            yield from (target.name for target in targets_of(statement) if isinstance(target, tree.Name))
+
+
+def imported_name(statement: tree.Import) -> str:
+    return statement.alias or statement.name or statement.module.partition(".")[0]
+
+
+def parts_of(syntax: object) -> Iterator[tree.Syntax]:
+    """Every node in a piece of the tree."""
+    pending = [syntax]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, tree.Syntax):
+            yield part
+            pending += [getattr(part, name) for name in part.__struct_fields__ if name != "span"]
+        elif type(part) is tuple:
+            pending += part

@@ -1,0 +1,455 @@
+"""Compiles statements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rflint.interpreter import containers, operators
+from rflint.interpreter.classes import TYPE
+from rflint.interpreter.compiler import flow
+from rflint.interpreter.compiler.expressions import (
+    expression,
+    function_maker,
+    items,
+    keywords,
+    optional,
+    target,
+    test,
+    visit_gap,
+)
+from rflint.interpreter.compiler.flow import BREAK, CONTINUE, EXHAUSTED, Ending, Runner
+from rflint.interpreter.compiler.functions import Code, generator
+from rflint.interpreter.compiler.patterns import pattern
+from rflint.interpreter.compiler.scopes import Evaluator, Scope, imported_name, single_targets, storer
+from rflint.interpreter.forks import require
+from rflint.interpreter.objects import (
+    call,
+    call_method,
+    create_class,
+    delete_attribute,
+    find_attribute,
+    special_method,
+)
+from rflint.interpreter.stdlib.types import is_instance
+from rflint.interpreter.values import (
+    MISSING,
+    Class,
+    Frame,
+    Gap,
+    Instance,
+    Native,
+    RaisedError,
+    Unknown,
+    Value,
+    unboxed,
+)
+from rflint.records.places import Site
+from rflint.sizes import Condition
+from rflint.syntax import tree
+
+# A counted loop that has called whole models this often is a training loop, and the rest of it is skipped.
+_MAX_MODEL_CALLS_IN_LOOP = 4
+_IN_PLACE = {"+": (list, "extend"), "|": ((dict, set), "update")}
+
+
+def statement(scope: Scope, node: tree.Statement) -> Runner:
+    scope.span = node.span
+    return _COMPILERS[type(node)](scope, node)
+
+
+def block(scope: Scope, nodes: tree.Block) -> Runner:
+    runners = [statement(scope, node) for node in nodes]
+
+    def run(frame: Frame) -> Ending:
+        for runner in runners:
+            ending = runner(frame)
+            if ending is not None:
+                if type(ending) is tuple:
+                    return ending
+                return flow.after_exit(frame, ending, runners, runners.index(runner) + 1)
+        return None
+
+    return runners[0] if len(runners) == 1 else run
+
+
+def _evaluate(scope: Scope, node: tree.Evaluate) -> Runner:
+    evaluate = expression(scope, node.value)
+
+    def run(frame: Frame) -> None:
+        evaluate(frame)
+
+    return run
+
+
+def _assign(scope: Scope, node: tree.Assign) -> Runner:
+    evaluate, stores, place = (
+        expression(scope, node.value),
+        [target(scope, t) for t in node.targets],
+        scope.place(),
+    )
+    first = node.targets[0]
+    name = first.name if isinstance(first, tree.Name | tree.Attribute) else ""
+
+    def run(frame: Frame) -> None:
+        value = evaluate(frame)
+        for store in stores:
+            store(frame, value)
+        if name and (type(value) is Instance or type(value) is Unknown):
+            frame.vm.assigned(place, name, value)
+
+    return run
+
+
+def _annotated(scope: Scope, node: tree.Annotated) -> Runner:
+    assign = (
+        _assign(scope, tree.Assign(node.span, (node.target,), node.value))
+        if node.value
+        else lambda frame: None
+    )
+    if scope.kind != "class" or not isinstance(node.target, tree.Name):
+        return assign
+    name = node.target.name
+
+    def run(frame: Frame) -> None:
+        frame.vars.setdefault("__annotations__", {})[name] = node.annotation
+        assign(frame)
+
+    return run
+
+
+def _augmented(scope: Scope, node: tree.Augmented) -> Runner:
+    load, evaluate, store = (
+        expression(scope, node.target),
+        expression(scope, node.value),
+        target(scope, node.target),
+    )
+    place, symbol = scope.place(), node.operator
+    kinds, method = _IN_PLACE.get(symbol, ((), ""))
+    overload = f"__i{operators.ARITHMETIC[symbol][1]}__"
+
+    def run(frame: Frame) -> None:
+        vm, current, operand = frame.vm, load(frame), evaluate(frame)
+        vm.site = Site(place, frame.site)
+        if isinstance(unboxed(current), kinds):  # type: ignore[arg-type]
+            call_method(vm, current, method, operand)
+        elif isinstance(current, Instance) and current.cls.find(overload) is not MISSING:
+            store(frame, call_method(vm, current, overload, operand))
+        else:
+            store(frame, operators.binary(vm, symbol, current, operand))
+
+    return run
+
+
+def _delete(scope: Scope, node: tree.Delete) -> Runner:
+    parts = list(single_targets(node.target))
+    owners = [
+        (expression(scope, part.value), part.name) for part in parts if isinstance(part, tree.Attribute)
+    ]
+    subscripts = [target(scope, part) for part in parts if isinstance(part, tree.Subscript)]
+
+    def run(frame: Frame) -> None:
+        for owner, name in owners:
+            delete_attribute(frame.vm, owner(frame), name)
+        for store in subscripts:
+            store(frame, MISSING)
+
+    return run
+
+
+def _return(scope: Scope, node: tree.Return) -> Runner:
+    evaluate = optional(scope, node.value)
+    return lambda frame: (evaluate(frame),)
+
+
+def _raise(scope: Scope, node: tree.Raise) -> Runner:
+    evaluate, place = optional(scope, node.exception), scope.place()
+
+    def run(frame: Frame) -> None:
+        vm, exception = frame.vm, evaluate(frame)
+        if exception is None and vm.handling:
+            raise vm.handling
+        raise RaisedError(
+            call(vm, exception, ()) if type(exception) is Class else exception, Site(place, frame.site)
+        )
+
+    return run
+
+
+def _assert(scope: Scope, node: tree.Assert) -> Runner:
+    decide, place = test(scope, node.test), scope.place()
+
+    def run(frame: Frame) -> None:
+        verdict = decide(frame)
+        if verdict is not True:
+            frame.vm.site = Site(place, frame.site)
+            require(frame.vm, verdict)
+
+    return run
+
+
+def _import(scope: Scope, node: tree.Import) -> Runner:
+    place, store = scope.place(), storer(scope, imported_name(node))
+
+    def run(frame: Frame) -> None:
+        frame.vm.site = Site(place, frame.site)
+        store(frame, frame.vm.importer.run_import(frame.vm, frame.module, node))
+
+    return run
+
+
+def _if(scope: Scope, node: tree.If) -> Runner:
+    decide, then, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
+    has_else = bool(node.otherwise)
+
+    def run(frame: Frame) -> Ending:
+        verdict = decide(frame)
+        if verdict is True:
+            return then(frame)
+        if verdict is False:
+            return otherwise(frame) if has_else else None
+        return flow.branch(frame, verdict, lambda: then(frame), lambda: otherwise(frame))
+
+    return run
+
+
+def _skip_training(frame: Frame, iteration: Callable[[], Ending]) -> Callable[[], Ending]:
+    vm, limit = frame.vm, frame.vm.put_off + _MAX_MODEL_CALLS_IN_LOOP
+    return lambda: BREAK if vm.put_off > limit else iteration()
+
+
+def _while(scope: Scope, node: tree.While) -> Runner:
+    decide, body, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
+
+    def run(frame: Frame) -> Ending:
+        def iteration() -> Ending:
+            verdict = decide(frame)
+            if isinstance(verdict, Unknown):
+                return (
+                    flow.leave_loop(frame, flow.repeat_unknown(frame, verdict, lambda: body(frame)))
+                    or EXHAUSTED
+                )
+            if isinstance(verdict, Condition):
+                return flow.branch(frame, verdict, lambda: body(frame), lambda: EXHAUSTED)
+            return body(frame) if verdict else EXHAUSTED
+
+        return flow.run_loop(frame, _skip_training(frame, iteration), otherwise)
+
+    return run
+
+
+def _for(scope: Scope, node: tree.For) -> Runner:
+    evaluate, store, place = expression(scope, node.iterable), target(scope, node.target), scope.place()
+    body, otherwise = block(scope, node.body), block(scope, node.otherwise)
+
+    def run(frame: Frame) -> Ending:
+        iterable = evaluate(frame)
+        frame.vm.site = Site(place, frame.site)
+        remaining = iter(containers.iterate(frame.vm, iterable))
+
+        def visit(item: Value) -> Ending:
+            store(frame, item)
+            return body(frame)
+
+        def iteration() -> Ending:
+            item = next(remaining, MISSING)
+            if item is MISSING:
+                return EXHAUSTED
+            return visit_gap(frame, item, visit) if type(item) is Gap else visit(item)
+
+        return flow.run_loop(
+            frame, _skip_training(frame, iteration) if type(iterable) is range else iteration, otherwise
+        )
+
+    return run
+
+
+def _with(scope: Scope, node: tree.With) -> Runner:
+    evaluate, store = expression(scope, node.manager), target(scope, node.target or tree.Constant(None))
+    body = block(scope, node.body)
+
+    def run(frame: Frame) -> Ending:
+        vm, manager, endings = frame.vm, evaluate(frame), []
+
+        def inside(value: Value) -> None:
+            store(frame, value)
+            endings.append(body(frame))
+
+        if type(manager) is Instance and "<run around>" in manager.attrs:
+            manager.attrs["<run around>"](inside)
+        elif (
+            isinstance(manager, Instance)
+            and (enter := special_method(vm, manager, "__enter__")) is not MISSING
+        ):
+            entered = call(vm, enter, ())
+            try:
+                inside(entered)
+            finally:
+                call(vm, special_method(vm, manager, "__exit__"), (None, None, None))
+        if not endings:
+            inside(manager)
+        return endings[0]
+
+    return run
+
+
+def _try(scope: Scope, node: tree.Try) -> Runner:
+    body, otherwise, final = block(scope, node.body), block(scope, node.otherwise), block(scope, node.final)
+    handlers = [
+        (
+            handler.exception and expression(scope, handler.exception),
+            storer(scope, handler.name or "_'"),
+            block(scope, handler.body),
+        )
+        for handler in node.handlers
+    ]
+    imports = bool(handlers) and any(isinstance(inner, tree.Import) for inner in node.body)
+
+    def attempt(frame: Frame) -> Ending:
+        vm, outer, was_optional = frame.vm, frame.vm.handling, frame.vm.importer.optional
+        try:
+            vm.importer.optional = imports
+            ending = body(frame)
+        except RaisedError as error:
+            vm.importer.optional = was_optional
+            for catches, store, handle in handlers:
+                if not catches or is_instance(vm, error.exception, catches(frame)) is not False:
+                    store(frame, error.exception)
+                    vm.handling = error
+                    return handle(frame)
+            raise
+        finally:
+            vm.handling, vm.importer.optional = outer, was_optional
+        return otherwise(frame) if ending is None else ending
+
+    def run(frame: Frame) -> Ending:
+        try:
+            ending = attempt(frame)
+        except RaisedError:
+            if (overriding := final(frame)) is not None:
+                return overriding
+            raise
+        return final(frame) or ending
+
+    return run
+
+
+def _match(scope: Scope, node: tree.Match) -> Runner:
+    evaluate = expression(scope, node.subject)
+    cases = [
+        (
+            pattern(scope, case.pattern),
+            test(scope, case.guard or tree.Constant(True)),
+            block(scope, case.body),
+        )
+        for case in node.cases
+    ]
+
+    def from_case(frame: Frame, subject: Value, start: int) -> Ending:
+        for index in range(start, len(cases)):
+            matches, guard, body = cases[index]
+            verdict = matches(frame, subject)
+            verdict = verdict is not False and operators.conjunction((verdict, guard(frame)))
+            if verdict is not False:
+                break
+        else:
+            return None
+        if verdict is True:
+            return body(frame)
+        return flow.branch(frame, verdict, lambda: body(frame), lambda: from_case(frame, subject, index + 1))
+
+    return lambda frame: from_case(frame, evaluate(frame), 0)
+
+
+def _decorated(scope: Scope, node: tree.FunctionDef | tree.ClassDef, make: Evaluator) -> Runner:
+    """Binds a definition. A decorator that can't be followed is taken to leave it as it is."""
+    decorators, store, place = items(scope, node.decorators), storer(scope, node.name), scope.place(node.span)
+
+    def run(frame: Frame) -> None:
+        vm = frame.vm
+        vm.importer.defining += 1
+        try:
+            wrappers, value = decorators(frame), make(frame)
+            for wrapper in reversed(wrappers):
+                vm.site = Site(place, frame.site)
+                try:
+                    wrapped = call(vm, wrapper, (value,))
+                except RaisedError:
+                    continue
+                value = value if isinstance(wrapped, Unknown) else wrapped
+        finally:
+            vm.importer.defining -= 1
+        store(frame, value)
+
+    return run if node.decorators else lambda frame: store(frame, make(frame))
+
+
+def _function_def(scope: Scope, node: tree.FunctionDef) -> Runner:
+    def compile_body() -> Evaluator:
+        body = block(scope.enter("function", node.body, code.signature.names), node.body)
+
+        def run(frame: Frame) -> Value:
+            ending = body(frame)
+            return ending[0] if type(ending) is tuple else ending and flow.function_result(frame, ending)
+
+        return generator(run) if node.is_generator else run
+
+    code = Code(node.name, scope.place(node.span), node.parameters, compile_body)
+    return _decorated(scope, node, function_maker(scope, code, node.parameters))
+
+
+def _class_def(scope: Scope, node: tree.ClassDef) -> Runner:
+    evaluate_bases, evaluate_keywords = items(scope, node.bases), keywords(scope, node.keywords)
+    code = Code(
+        node.name, scope.place(node.span), (), lambda: block(scope.enter("class", node.body), node.body)
+    )
+
+    def make(frame: Frame) -> Value:
+        vm, options = frame.vm, evaluate_keywords(frame)
+        bases = tuple([_as_base(frame, base) for base in evaluate_bases(frame)])
+        body = Frame(vm, {}, frame, frame.module, frame.site)
+        code.run(body)
+        attrs = {**body.vars, "__module__": frame.module.name, "<body>": (code, body.vars)}
+        inherited = next((base.meta for base in bases if type(base) is Class and base.meta), TYPE)
+        meta = options.pop("metaclass", inherited)
+        vm.site = Site(code.place, frame.site)
+        if type(meta) is Class and meta.definition:
+            made = call(
+                vm, find_attribute(vm, meta, "__new__"), (meta, node.name, bases, dict(attrs)), options
+            )
+            if type(made) is Class:
+                call(vm, meta.find("__init__"), (made, node.name, bases, made.attrs), options)
+                return made
+        return create_class(vm, meta if type(meta) is Class else inherited, node.name, bases, attrs, options)
+
+    return _decorated(scope, node, make)
+
+
+def _as_base(frame: Frame, base: Value) -> Value:
+    """A modelled function such as `NamedTuple` can stand for a class among the bases."""
+    return (
+        base.attrs.get("<base>", frame.vm.unknown("unmodelled", base.name)) if type(base) is Native else base
+    )
+
+
+_COMPILERS: dict[type, Callable[[Scope, Any], Runner]] = {
+    tree.Evaluate: _evaluate,
+    tree.Assign: _assign,
+    tree.Annotated: _annotated,
+    tree.Augmented: _augmented,
+    tree.Delete: _delete,
+    tree.Return: _return,
+    tree.Raise: _raise,
+    tree.Assert: _assert,
+    tree.Jump: lambda scope, node: lambda frame: BREAK if node.kind == "break" else CONTINUE,
+    tree.Declare: lambda scope, node: lambda frame: None,
+    tree.Import: _import,
+    tree.If: _if,
+    tree.While: _while,
+    tree.For: _for,
+    tree.With: _with,
+    tree.Try: _try,
+    tree.Match: _match,
+    tree.FunctionDef: _function_def,
+    tree.ClassDef: _class_def,
+}

@@ -1,0 +1,340 @@
+"""Iteration, membership and subscripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rflint.interpreter.classes import class_of
+from rflint.interpreter.forks import Test, distribute
+from rflint.interpreter.limits import MAX_ITEMS, MAX_STREAM_ITEMS
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import call, outside_form, special_method
+from rflint.interpreter.operators import (
+    HOST_ERRORS,
+    SCALARS,
+    disjunction,
+    equals,
+    host_error,
+    too_large,
+    truth,
+)
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    Argument,
+    Boxed,
+    Class,
+    Either,
+    Gap,
+    Instance,
+    RaisedError,
+    Stream,
+    Unknown,
+    Value,
+    has_gap,
+    sealed,
+    unboxed,
+)
+from rflint.sizes import Condition, Product, Size
+
+
+def iterate(vm: Machine, value: Value) -> Iterable[Value]:
+    """The items, among which a `Gap` stands for any number of unknown ones."""
+    kind = type(value)
+    if kind is list or kind is tuple or kind is str or kind is bytes:
+        items: Iterable[Value] = value
+        return items
+    if kind is range:
+        return value if len(value[: MAX_ITEMS + 1]) <= MAX_ITEMS else [Gap(too_large(vm, "range"))]
+    if kind is dict:
+        return keyed_items(value, list(value))
+    if kind is Stream:
+        return _consume(vm, value)
+    if kind is set or kind is frozenset:
+        # The order of strings in a real set changes from run to run, and a result must not.
+        return sealed(list(value) if all(type(item) is int for item in value) else sorted(value, key=repr))
+    if isinstance(value, Unknown):
+        return [Gap(value)]
+    if (method := special_method(vm, value, "__iter__")) is not MISSING:
+        iterator = call(vm, method, ())
+        return _drain(vm, iterator, "__next__") if type(iterator) is Instance else iterate(vm, iterator)
+    if isinstance(value, Instance) and value.cls.find("__getitem__") is not MISSING:
+        return _drain(vm, value, "__getitem__")
+    raise vm.error("TypeError", f"`{class_of(value).name}` object is not iterable")
+
+
+def keyed_items(mapping: dict[Value, Value], items: list[Value]) -> list[Value]:
+    """A dict's keys, values or items, with a gap in place of those that are not certainly there."""
+    if OPEN not in mapping and Either not in map(type, mapping.values()):
+        return items
+    kept = []
+    for item, (key, value) in zip(items, mapping.items(), strict=True):
+        if key == OPEN:
+            item = Gap(value)
+        elif _may_be_missing(value):
+            present = next(option for option in value.options if option is not MISSING)
+            item = Gap(value, ([present], []) if item is value and len(value.options) == 2 else ())
+        kept.append(item)
+    return sealed(kept)
+
+
+def _may_be_missing(value: Value) -> bool:
+    return type(value) is Either and any(option is MISSING for option in value.options)
+
+
+def _consume(vm: Machine, stream: Stream) -> Iterator[Value]:
+    state = stream.state
+    while True:
+        position = state["position"]
+        if isinstance(position, Unknown):
+            yield Gap(position)
+        if isinstance(position, Unknown) or position >= len(stream.items):
+            return
+        vm.touch(state)
+        state["position"] += 1
+        yield stream.items[position]
+
+
+def _drain(vm: Machine, source: Instance, method: str) -> Iterator[Value]:
+    """The items of an object that gives them one call at a time."""
+    for index in range(MAX_STREAM_ITEMS):
+        try:
+            item = call(vm, special_method(vm, source, method), (index,) if method == "__getitem__" else ())
+        except RaisedError:
+            return
+        if isinstance(item, Unknown):
+            break
+        yield item
+    yield Gap(vm.unknown("unknown-loop", f"the length of this `{source.cls.name}` is unknown"))
+
+
+def as_list(vm: Machine, value: Value) -> list[Value]:
+    items = sealed(list(iterate(vm, value)))
+    vm.step(len(items) >> 5)
+    return vm.fresh(items)
+
+
+def stream(vm: Machine, items: Sequence[Value]) -> Stream:
+    made = Stream(items)
+    vm.fresh(made.state)
+    return made
+
+
+def unpack(vm: Machine, value: Value, count: int, star: int | None = None) -> Sequence[Value]:
+    """The values for `count` targets, of which the one at `star` takes a list."""
+    if type(value) is Either:
+        joined: Sequence[Value] = distribute(vm, value, lambda option: tuple(unpack(vm, option, count, star)))
+        return joined
+    items = value if type(value) is tuple else as_list(vm, value)
+    if has_gap(items):
+        known = min(
+            next(i for i, item in enumerate(items) if type(item) is Gap), count if star is None else star
+        )
+        return [*items[:known], *[items[-1].derived()] * (count - known)]
+    if len(items) != count if star is None else len(items) < count - 1:
+        raise vm.error("ValueError", f"expected {count} values to unpack, got {len(items)}")
+    if star is None:
+        return items
+    after = len(items) - (count - star - 1)
+    return [*items[:star], vm.fresh(list(items[star:after])), *items[after:]]
+
+
+def length(vm: Machine, value: Value) -> Value:
+    if isinstance(value, Unknown):
+        return value.derived()
+    if type(value) is dict:
+        value = keyed_items(value, list(value))
+    if type(value) in (list, tuple):
+        return Unknown(value[-1].spot, None, value[-1].argument) if has_gap(value) else len(value)
+    if type(value) is range:
+        return max(0, -((value.start - value.stop) // value.step))
+    if type(value) in (str, bytes, set, frozenset):
+        return len(value)
+    if (method := special_method(vm, value, "__len__")) is MISSING:
+        raise vm.error("TypeError", f"`{class_of(value).name}` object has no length")
+    return call(vm, method, ())
+
+
+def as_key(vm: Machine, key: Value) -> Value:
+    """The key, or the unknown that it holds."""
+    if type(key) in SCALARS:
+        return key
+    if type(key) is tuple:
+        return next((part for item in key if isinstance(part := as_key(vm, item), Unknown)), key)
+    if type(key) in (list, dict, set, slice):
+        raise vm.error("TypeError", f"unhashable type: `{type(key).__name__}`")
+    return key
+
+
+def look_up(vm: Machine, mapping: dict[Value, Value], key: Value) -> Value:
+    """The value, `MISSING`, or an `Either` of both."""
+    if type(key) is not str:
+        key = as_key(vm, key)
+        if isinstance(key, Unknown):
+            return Either(key, [vm.computed_from(key, mapping.values()), MISSING]) if mapping else MISSING
+    if key not in mapping and id(mapping) in vm.importer.registries and type(key) is str:
+        vm.importer.register(vm, mapping, key)
+    if key in mapping:
+        return mapping[key]
+    return Either(mapping[OPEN], [mapping[OPEN].derived(), MISSING]) if OPEN in mapping else MISSING
+
+
+def presence(found: Value) -> Test:
+    """Whether a look-up found something."""
+    return found.derived() if _may_be_missing(found) else found is not MISSING
+
+
+def or_default(found: Value, default: Value) -> Value:
+    if _may_be_missing(found):
+        return Either(
+            found, [default if option is MISSING else option for option in found.options], found.source
+        )
+    return default if found is MISSING else found
+
+
+def contains(vm: Machine, container: Value, item: Value) -> Test:
+    kind = type(container)
+    if kind is dict:
+        return presence(look_up(vm, container, item))
+    if isinstance(container, Unknown):
+        return container.derived()
+    if isinstance(container, Instance | Class):
+        if (method := special_method(vm, container, "__contains__")) is not MISSING:
+            return truth(vm, call(vm, method, (item,)))
+    elif kind in (str, bytes, range, set, frozenset) and type(unboxed(item)) in SCALARS:
+        if kind is range and type(item) is not int:
+            return type(item) is float and item.is_integer() and int(item) in container
+        try:
+            if kind is not set or Gap not in map(type, container):
+                return unboxed(item) in container
+        except TypeError as error:
+            raise host_error(vm, error) from None
+    elif kind is str and isinstance(item, Unknown):
+        return item.derived()
+    return disjunction(equals(vm, item, other) for other in iterate(vm, container))
+
+
+def get_item(vm: Machine, container: Value, index: Value) -> Value:
+    kind = type(container)
+    if kind is dict:
+        found = look_up(vm, container, index)
+        if found is MISSING:
+            raise vm.error("KeyError", repr(index))
+        return found
+    if kind is list or kind is tuple or kind is str or kind is range or kind is bytes:
+        return _sequence_item(vm, container, index)
+    if kind is Either:
+        return distribute(vm, container, lambda option: get_item(vm, option, index))
+    if kind is Argument and type(index) is str:
+        return container.member(index)
+    if isinstance(container, Unknown):
+        return vm.computed_from(container, (index,))
+    if (method := special_method(vm, container, "__getitem__")) is not MISSING:
+        return call(vm, method, (index,))
+    if kind is Class:
+        return container  # `Generic[T]`, `list[int]`
+    raise vm.error("TypeError", f"`{class_of(container).name}` object is not subscriptable")
+
+
+def as_index(vm: Machine, index: Value) -> Value:
+    """An int or a slice of ints, or an unknown if it is not known which."""
+    if type(index) is slice:
+        bounds = [as_index(vm, bound) for bound in (index.start, index.stop, index.step)]
+        return next((bound for bound in bounds if isinstance(bound, Unknown)), None) or slice(*bounds)
+    if type(index) in (Size, Product, Condition):
+        return outside_form(vm)
+    if (
+        isinstance(index, Instance)
+        and type(index) is not Boxed
+        and index.cls.find("__index__") is not MISSING
+    ):
+        return call(vm, special_method(vm, index, "__index__"), ())
+    return unboxed(index)
+
+
+def _sequence_item(vm: Machine, items: Sequence[Value], index: Value) -> Value:
+    if type(index) is not int:
+        index = as_index(vm, index)
+        if isinstance(index, Unknown):
+            return vm.computed_from(index, () if type(items) is range else items)
+    if type(items) is not range and has_gap(items) and not _is_before_gap(items, index):
+        return vm.computed_from(items[-1], items)
+    try:
+        return vm.fresh(items[index]) if type(index) is slice and type(items) is list else items[index]
+    except HOST_ERRORS as error:
+        raise host_error(vm, error) from None
+
+
+def _is_before_gap(items: Sequence[Value], index: Value) -> bool:
+    known = next(i for i, item in enumerate(items) if type(item) is Gap)
+    if type(index) is slice:
+        return type(index.stop) is int and 0 <= index.stop <= known and (index.start or 0) >= 0
+    return type(index) is int and 0 <= index < known
+
+
+def forget(vm: Machine, items: list[Value], cause: Unknown, *values: Value) -> None:
+    """Makes a list unknown, after a change to it that could not be followed."""
+    vm.touch(items)
+    items[:] = [Gap(vm.computed_from(cause, (*items, *values)))]
+
+
+def set_item(vm: Machine, container: Value, index: Value, value: Value) -> None:
+    """Assigns an item or, if the value is `MISSING`, deletes it."""
+    if type(container) is dict:
+        _set_key(vm, container, as_key(vm, index), value)
+    elif type(container) is list:
+        _set_position(vm, container, as_index(vm, index), value)
+    elif isinstance(container, Unknown):
+        vm.computed_from(container, (value,))
+    else:
+        method = special_method(vm, container, "__delitem__" if value is MISSING else "__setitem__")
+        if method is MISSING:
+            raise vm.error(
+                "TypeError", f"`{class_of(container).name}` object does not support item assignment"
+            )
+        call(vm, method, (index,) if value is MISSING else (index, value))
+
+
+def _set_key(vm: Machine, mapping: dict[Value, Value], key: Value, value: Value) -> None:
+    vm.touch(mapping)
+    if isinstance(key, Unknown):
+        mapping[OPEN] = vm.computed_from(key, (value, mapping.get(OPEN)))
+    elif value is not MISSING:
+        mapping[key] = value
+    elif mapping.pop(key, MISSING) is MISSING and OPEN not in mapping:
+        raise vm.error("KeyError", repr(key))
+
+
+def _set_position(vm: Machine, items: list[Value], index: Value, value: Value) -> None:
+    if isinstance(index, Unknown) or (has_gap(items) and not _is_before_gap(items, index)):
+        forget(vm, items, index if isinstance(index, Unknown) else items[-1], value)
+        return
+    vm.touch(items)
+    replacement = as_list(vm, value) if type(index) is slice and value is not MISSING else value
+    try:
+        items.__delitem__(index) if value is MISSING else items.__setitem__(index, replacement)
+    except HOST_ERRORS as error:
+        raise host_error(vm, error) from None
+    if type(index) is slice:
+        sealed(items)
+
+
+def as_dict(vm: Machine, source: Value) -> dict[Value, Value]:
+    """The entries of a mapping, or of pairs, as `dict(source)` takes them. It may be `source` itself."""
+    content = unboxed(source)
+    if type(content) is dict:
+        return content
+    if isinstance(source, Unknown):
+        return {OPEN: source.derived()}
+    entries: dict[Value, Value] = vm.fresh({})
+    if isinstance(source, Instance) and (keys := special_method(vm, source, "keys")) is not MISSING:
+        pairs = [
+            key if type(key) is Gap else (key, get_item(vm, source, key))
+            for key in iterate(vm, call(vm, keys, ()))
+        ]
+    else:
+        pairs = as_list(vm, source)
+    for pair in pairs:
+        key, value = unpack(vm, pair, 2)
+        _set_key(vm, entries, as_key(vm, key), value)
+    return entries

@@ -1,0 +1,216 @@
+"""Conditions that can't be decided: both arms run, and what they agree on is kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rflint.interpreter.journal import Container, Level, refill
+from rflint.interpreter.limits import MAX_NESTED_DOUBT, MAX_OPTIONS, LimitError
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    Bound,
+    Either,
+    Gap,
+    Keywords,
+    RaisedError,
+    Unknown,
+    Value,
+    has_gap,
+    sealed,
+)
+from rflint.sizes import Condition, Domain, Size, select
+
+Undecided = Condition | Unknown
+Test = bool | Undecided
+_SCALARS = (int, float, str, bytes, bool, Size, range)
+
+
+class Arm(NamedTuple):
+    result: Value
+    changes: Level
+    domain: Domain
+
+
+def run_arms(
+    vm: Machine,
+    test: Undecided,
+    variables: Keywords | None,
+    then: Callable[[], Value],
+    otherwise: Callable[[], Value],
+) -> list[Arm]:
+    """Runs each arm and takes its changes back. An arm that raises is dropped, which makes it a guard."""
+    if vm.forks >= MAX_NESTED_DOUBT:
+        raise LimitError(f"more than {MAX_NESTED_DOUBT} undecided conditions are nested")
+    domain, site, start = vm.domain, vm.site, len(vm.log)
+    doubtful = isinstance(test, Unknown)
+    domains = (domain, domain) if isinstance(test, Unknown) else (domain & test.holds, domain & test.fails)
+    arms, errors = [], []
+    for run, vm.domain in zip((then, otherwise), domains, strict=True):
+        mark = len(vm.log)
+        vm.begin()
+        vm.forks += 1
+        vm.doubts += doubtful
+        try:
+            if variables is not None:
+                vm.touch(variables)
+            result = run()
+        except RaisedError as error:
+            errors.append(error)
+            del vm.log[mark:]
+            result = error
+        finally:
+            vm.forks -= 1
+            vm.doubts -= doubtful
+            changes = vm.undo()
+        if not isinstance(result, RaisedError):
+            arms.append(Arm(result, changes, vm.domain))
+        vm.site = site
+    vm.domain = domain
+    if not arms:
+        raise errors[0]
+    vm.domain = arms[0].domain | arms[-1].domain
+    if isinstance(test, Unknown):
+        if errors:
+            _passed_unknown_guard(vm, test)
+        else:
+            for entry in vm.log[start:]:
+                entry.certain, entry.blind = False, entry.blind or test.spot
+    return arms
+
+
+def require(vm: Machine, test: Test, message: str = "") -> None:
+    """`assert test`: from here on, only the input sizes that pass are considered."""
+    if test is False:
+        raise vm.error("AssertionError", message)
+    if isinstance(test, Condition):
+        vm.domain &= test.holds
+    elif isinstance(test, Unknown):
+        _passed_unknown_guard(vm, test)
+
+
+def _passed_unknown_guard(vm: Machine, test: Unknown) -> None:
+    if test.spot.kind in ("free-size", "unknown-size"):
+        vm.unknown_guard = vm.unknown_guard or test.spot
+
+
+def fork(
+    vm: Machine,
+    test: Test,
+    then: Callable[[], Value],
+    otherwise: Callable[[], Value],
+    variables: Keywords | None = None,
+) -> Value:
+    """The value of `then() if test else otherwise()`."""
+    if isinstance(test, bool):
+        return then() if test else otherwise()
+    arms = run_arms(vm, test, variables, then, otherwise)
+    if len(arms) == 1:
+        vm.redo(arms[0].changes)
+        return arms[0].result
+    joiner = Joiner(vm, test)
+    joiner.apply(arms[0].changes, arms[1].changes, variables)
+    return joiner.join(arms[0].result, arms[1].result)
+
+
+def distribute(vm: Machine, either: Either, action: Callable[[Value], Value]) -> Value:
+    """Does something to each value that `either` may be."""
+
+    def from_option(index: int) -> Value:
+        if index == len(options) - 1:
+            return action(options[index])
+        return fork(vm, either.derived(), lambda: action(options[index]), lambda: from_option(index + 1))
+
+    options = [option for option in either.options if option is not MISSING]
+    return from_option(0)
+
+
+class Joiner:
+    """Joins the outcomes of two arms. `repeated` means that the first is a loop's body, run any number of times."""
+
+    def __init__(self, vm: Machine, test: Undecided, repeated: bool = False) -> None:
+        self._vm = vm
+        self._test = test
+        self._repeated = repeated
+        self._joined: dict[tuple[int, int], tuple[Value, Value, Value]] = {}
+
+    def apply(self, first: Level, second: Level, variables: Keywords | None) -> None:
+        vm, changed = self._vm, first | second
+        vm.redo({key: entry for key, entry in changed.items() if entry[1] is None})
+        for key, (container, content) in changed.items():
+            if content is not None:
+                a, b = (arm[key][1] if key in arm else container for arm in (first, second))
+                joined = self._join_contents(a, b, container is variables)
+                vm.touch(container)
+                refill(container, joined)
+
+    def join(self, a: Value, b: Value) -> Value:
+        if a is b or (type(a) is type(b) and isinstance(a, _SCALARS) and a == b):
+            return a
+        key = id(a), id(b)
+        if key not in self._joined:
+            self._joined[key] = a, b, a  # ends cycles
+            self._joined[key] = a, b, self._join_different(a, b)
+        return self._joined[key][2]
+
+    def _join_different(self, a: Value, b: Value) -> Value:
+        vm, test = self._vm, self._test
+        if (tensor := vm.join_tensors(a, b, test, self._repeated)) is not MISSING:
+            return tensor
+        if type(a) is type(b):
+            if type(a) is tuple and len(a) == len(b):
+                return tuple(self._join_lists(a, b))
+            if (type(a) is list and len(a) == len(b)) or (type(a) is dict and a.keys() == b.keys()):
+                return vm.fresh(self._join_contents(a, b, False))
+            if type(a) is Bound and a.function is b.function and a.receiver is b.receiver:
+                return a
+        if isinstance(test, Condition):
+            if type(a) is bool and type(b) is bool:
+                return test if a else Condition(test.fails, test.holds)
+            if type(a) in (int, Size) and type(b) in (int, Size) and (size := select(test, a, b)) is not None:
+                return size
+        cause = self._cause()
+        options = {id(option): option for value in (a, b) for option in _options(value)}
+        if self._repeated or len(options) > MAX_OPTIONS:
+            return vm.computed_from(cause, (a, b))
+        return Either(cause, list(options.values()), vm.source_of(cause, (a, b)))
+
+    def _cause(self) -> Unknown:
+        if isinstance(self._test, Unknown):
+            return Unknown(self._test.spot, None, self._test.argument)
+        self._vm.outside_form = True
+        return self._vm.unknown("free-size", "this depends on the input size")
+
+    def _join_contents(self, a: Container, b: Container, are_variables: bool) -> Any:
+        if type(a) is list:
+            return self._join_lists(a, b)
+        if type(a) is set:
+            return a if a == b else (a & b) | {Gap(self._cause())}
+        if are_variables:  # reading an unbound variable would raise
+            return {
+                name: self.join(a.get(name, value), b.get(name, value)) for name, value in (a | b).items()
+            }
+        joined = {key: self.join(a.get(key, MISSING), b.get(key, MISSING)) for key in a | b}
+        if self._repeated and a.keys() != b.keys():
+            joined[OPEN] = self._cause()
+        return joined
+
+    def _join_lists(self, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
+        if len(a) == len(b) and not has_gap(a) and not has_gap(b):
+            return list(map(self.join, a, b))
+        shared = next(
+            (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x is not y), min(len(a), len(b))
+        )
+        tails = a[shared:], b[shared:]
+        if not tails[0] and not tails[1]:
+            return list(a)
+        cause = self._cause()
+        return sealed(
+            [*a[:shared], Gap(cause, () if self._repeated else tails, self._vm.source_of(cause, tails))]
+        )
+
+
+def _options(value: Value) -> Sequence[Value]:
+    return value.options if type(value) is Either else (value,)

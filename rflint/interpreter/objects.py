@@ -1,0 +1,346 @@
+"""Python's object model: calls, attributes and instantiation, which all need each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from rflint.interpreter.binding import bind, open_native_arguments
+from rflint.interpreter.classes import BUILT_IN, OBJECT, TYPE, class_of
+from rflint.interpreter.forks import distribute
+from rflint.interpreter.limits import MAX_CALL_DEPTH, LimitError
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    Argument,
+    Bound,
+    Class,
+    Either,
+    Frame,
+    Function,
+    Instance,
+    Keywords,
+    Namespace,
+    Native,
+    Property,
+    RaisedError,
+    Super,
+    Unbound,
+    Unknown,
+    Value,
+)
+from rflint.records.places import BlindSpot
+from rflint.sizes import OutsideFormError
+
+NO_KEYWORDS: Keywords = {}
+
+
+class NotUnderstoodError(Exception):
+    """Raised by a modelled function whose result is unknown. Its arguments then count as read."""
+
+    def __init__(self, cause: Unknown | str) -> None:
+        self.cause = cause
+
+
+def call(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywords = NO_KEYWORDS) -> Value:
+    kind = type(callee)
+    if kind is Bound:
+        arguments = (callee.receiver, *arguments)
+        callee = callee.function
+        kind = type(callee)
+    if kind is Function:
+        return run_function(vm, callee, bind(vm, callee, arguments, keywords))
+    if kind is Native:
+        if keywords and OPEN in keywords:
+            arguments, keywords = open_native_arguments(callee, arguments, keywords)
+        try:
+            return callee.run(vm, *arguments, **keywords)
+        except (NotUnderstoodError, OutsideFormError, TypeError) as error:
+            return _native_failure(vm, callee, error, [*arguments, *keywords.values()])
+    if kind is Class:
+        if callee.meta and (custom := callee.meta.find("__call__")) is not TYPE.attrs["__call__"]:
+            return call(vm, custom, (callee, *arguments), keywords)
+        return instantiate(vm, callee, arguments, keywords)
+    return _call_other(vm, callee, arguments, keywords)
+
+
+def run_function(vm: Machine, function: Function, variables: Keywords) -> Value:
+    code, site, parent = function.code, vm.site, function.frame
+    vm.fuel -= 1
+    if vm.fuel < 0:
+        vm.out_of_fuel()
+    if vm.depth >= MAX_CALL_DEPTH:
+        raise LimitError(f"calls nest more than {MAX_CALL_DEPTH} deep")
+    doubtful = vm.doubts
+    if doubtful:
+        if vm.recursions.count(code) > 1:
+            return vm.unknown(
+                "recursion", f"the depth of the recursion in `{code.name}` is unknown", variables
+            )
+        vm.recursions.append(code)
+    vm.used.add(code)
+    vm.depth += 1
+    try:
+        return code.run(Frame(vm, variables, parent, parent.module, site))
+    finally:
+        vm.depth -= 1
+        vm.site = site
+        if doubtful:
+            vm.recursions.pop()
+
+
+def _native_failure(vm: Machine, native: Native, error: Exception, arguments: list[Value]) -> Unknown:
+    if isinstance(error, OutsideFormError):
+        return outside_form(vm, *arguments)
+    if isinstance(error, NotUnderstoodError):
+        if isinstance(error.cause, Unknown):
+            return vm.computed_from(error.cause, arguments)
+        return vm.unknown("unmodelled", f"`{native.name}` is not understood {error.cause}", *arguments)
+    if error.__traceback__ and error.__traceback__.tb_next:
+        raise error  # from inside the model of the function, so our own fault
+    return vm.unknown("unmodelled", f"`{native.name}` is not understood with these arguments", *arguments)
+
+
+def unmodelled(name: str) -> Unknown:
+    """Something in a library, by its dotted name."""
+    return Unknown(BlindSpot("unmodelled", f"`{name}` is not modelled"), name=name)
+
+
+def outside_form(vm: Machine, *operands: Value) -> Unknown:
+    vm.outside_form = True
+    hint = "declare the input: `# rflint: input=(...)`"
+    spot = BlindSpot("free-size", "this can only be worked out at a given input size", vm.site, hint)
+    return vm.computed_from(Unknown(spot), operands)
+
+
+def _call_other(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if type(callee) is Either:
+        return distribute(vm, callee, lambda option: call(vm, option, arguments, keywords))
+    if isinstance(callee, Unknown):
+        if callee.name:
+            callee = Unknown(structs.replace(callee.spot, site=vm.site))
+        return vm.computed_from(callee, [*arguments, *keywords.values()])
+    if type(callee) is Bound:
+        return call(vm, callee, arguments, keywords)
+    if isinstance(callee, Namespace):  # a function of a modelled library, taken for one of its files
+        return call(vm, unmodelled(callee.name), arguments, keywords)
+    if type(callee) is Unbound:
+        return call(vm, callee.function, arguments, keywords)
+    method = special_method(vm, callee, "__call__") if isinstance(callee, Instance) else MISSING
+    if method is MISSING:
+        raise vm.error("TypeError", f"`{class_of(callee).name}` object is not callable")
+    vm.step()
+    return call(vm, method, arguments, keywords)
+
+
+def instantiate(vm: Machine, cls: Class, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if cls.definition and cls.definition not in vm.used:
+        vm.used.update(base.definition for base in cls.mro if base.definition)
+    allocate = cls.find("__new__", skip_root=True)
+    instance = vm.new(cls, {}) if allocate is MISSING else call(vm, allocate, (cls, *arguments), keywords)
+    if isinstance(instance, Instance) and cls in instance.cls.mro:
+        initialise = instance.cls.find("__init__")
+        method = _bound(vm, initialise, instance, cls)
+        vm.constructing.append((method, arguments, keywords))
+        try:
+            call(vm, method, arguments, keywords)
+        finally:
+            vm.constructing.pop()
+    return instance
+
+
+def special_method(vm: Machine, receiver: Value, name: str) -> Value:
+    """A method as an operator finds it: on the class. Unknown if a base class that was not read may have it."""
+    cls = class_of(receiver)
+    found = cls.find(name)
+    if found is MISSING:
+        return cls.open.derived() if cls.open else MISSING
+    return _bound(vm, found, receiver, cls)
+
+
+def call_method(vm: Machine, receiver: Value, name: str, /, *arguments: Value, **keywords: Value) -> Value:
+    return call(vm, get_attribute(vm, receiver, name), arguments, keywords)
+
+
+def get_attribute(vm: Machine, owner: Value, name: str) -> Value:
+    value = find_attribute(vm, owner, name)
+    if value is MISSING:
+        what = owner.name if isinstance(owner, Class | Namespace) else class_of(owner).name
+        raise vm.error("AttributeError", f"`{what}` has no attribute `{name}`")
+    return value
+
+
+def find_attribute(vm: Machine, owner: Value, name: str) -> Value:
+    """The attribute, or `MISSING`."""
+    if isinstance(owner, Instance):
+        if name in owner.attrs:
+            return owner.attrs[name]
+        cls = owner.cls
+        for attrs in cls.lookup:
+            if name in attrs:
+                found = attrs[name]
+                return Bound(found, owner) if type(found) is Function else _bound(vm, found, owner, cls)
+        return _fallback_attribute(vm, owner, name)
+    if isinstance(owner, Namespace):
+        return owner.values[name] if name in owner.values else owner.member(vm, name)
+    if isinstance(owner, Unknown):
+        return _unknown_attribute(vm, owner, name)
+    if type(owner) is Class:
+        return _class_attribute(vm, owner, name)
+    if type(owner) is Super:
+        return _super_attribute(vm, owner, name)
+    if type(owner) is Bound and name not in ("__self__", "__func__"):
+        return find_attribute(vm, owner.function, name)
+    if type(owner) in (Function, Native) and name in owner.attrs:
+        return owner.attrs[name]
+    cls = BUILT_IN.get(type(owner), OBJECT)
+    found = cls.find(name)
+    if found is not MISSING:
+        return _bound(vm, found, owner, cls)
+    if type(owner) is Native or (type(owner).__module__ == "builtins" and hasattr(owner, name)):
+        return vm.unknown("unmodelled", f"`{cls.name}.{name}` is not modelled")
+    return MISSING
+
+
+def _fallback_attribute(vm: Machine, owner: Instance, name: str) -> Value:
+    cls, value = owner.cls, MISSING
+    fallback = cls.find("__getattr__")
+    if type(fallback) is Native:
+        value = fallback.run(vm, owner, name)  # gives `MISSING` rather than raise
+    elif fallback is not MISSING:
+        try:
+            value = call(vm, fallback, (owner, name))
+        except RaisedError as error:
+            if not isinstance(error.exception, Instance) or error.exception.cls.name != "AttributeError":
+                raise
+    if value is MISSING and (cause := cls.open or owner.attrs.get(OPEN)):
+        return cause.derived()
+    return value
+
+
+def _unknown_attribute(vm: Machine, owner: Unknown, name: str) -> Value:
+    if type(owner) is Either:
+        return distribute(vm, owner, lambda option: get_attribute(vm, option, name))
+    if type(owner) is Argument:
+        return owner.member(name)
+    if owner.name and owner.spot.kind == "unmodelled":
+        return unmodelled(f"{owner.name}.{name}")
+    return owner if owner.name else owner.derived()
+
+
+def _class_attribute(vm: Machine, cls: Class, name: str) -> Value:
+    found = MISSING if name in ("__class__", "__dict__") else cls.find(name)
+    if found is not MISSING:
+        return _bound(vm, found, MISSING, cls)
+    meta = cls.meta or TYPE
+    found = meta.find(name)
+    if found is not MISSING:
+        return _bound(vm, found, cls, meta)
+    if (fallback := meta.find("__getattr__")) is not MISSING:
+        return call(vm, fallback, (cls, name))
+    return cls.open.derived() if cls.open else MISSING
+
+
+def _super_attribute(vm: Machine, proxy: Super, name: str) -> Value:
+    receiver = proxy.receiver
+    if isinstance(receiver, Unknown):
+        return receiver.derived()
+    on_class = type(receiver) is Class and proxy.after in receiver.mro
+    cls = receiver if on_class else class_of(receiver)
+    later = cls.mro[cls.mro.index(proxy.after) + 1 :] if proxy.after in cls.mro else proxy.after.mro[1:]
+    for base in later:
+        if name in base.attrs:
+            return _bound(vm, base.attrs[name], MISSING if on_class else receiver, cls)
+    return cls.open.derived() if cls.open else MISSING
+
+
+def _bound(vm: Machine, found: Value, receiver: Value, cls: Class) -> Value:
+    """What a class attribute gives through an instance or, with no receiver, through the class."""
+    kind = type(found)
+    if kind is Unbound:
+        return Bound(found.function, cls) if found.takes_class else found.function
+    if kind is Instance and (getter := found.cls.find("__get__")) is not MISSING:
+        return call(vm, getter, (found, None if receiver is MISSING else receiver, cls))
+    if receiver is MISSING:
+        return found
+    if kind is Function or (kind is Native and found.binds):
+        return Bound(found, receiver)
+    return call(vm, found.getter, (receiver,)) if kind is Property else found
+
+
+def set_attribute(vm: Machine, owner: Value, name: str, value: Value) -> None:
+    if isinstance(owner, Instance):
+        setter = owner.cls.setter
+        if setter is MISSING:
+            store_attribute(vm, owner, name, value)
+        elif type(setter) is Native:
+            setter.run(vm, owner, name, value)
+        else:
+            call(vm, setter, (owner, name, value))
+    elif isinstance(owner, Namespace):
+        owner.assign(vm, name, value)
+    elif type(owner) in (Function, Native) or (type(owner) is Class and "__module__" in owner.attrs):
+        # Modelled classes, which have no module, are shared by all analyses and stay as they are.
+        vm.touch(owner.attrs)
+        owner.attrs[name] = value
+        if type(owner) is Class and type(value) is Property:
+            owner.refresh()
+    elif type(owner) is Either:
+        distribute(vm, owner, lambda option: set_attribute(vm, option, name, value))
+    elif type(owner) is Argument:
+        vm.touch(owner.declared)
+        owner.declared[f"{owner.argument}.{name}"] = value
+
+
+def store_attribute(vm: Machine, owner: Instance, name: str, value: Value) -> None:
+    """`object.__setattr__`."""
+    if name in owner.cls.descriptors and type(found := owner.cls.find(name)) is Property and found.setter:
+        call(vm, found.setter, (owner, value))
+        return
+    attrs = owner.attrs
+    if id(attrs) not in vm.level:
+        vm.touch(attrs)
+    attrs[name] = value
+
+
+def delete_attribute(vm: Machine, owner: Value, name: str) -> None:
+    if isinstance(owner, Instance):
+        call_method(vm, owner, "__delattr__", name)
+    elif type(owner) in (Class, Function):
+        vm.touch(owner.attrs)
+        owner.attrs.pop(name, None)
+
+
+def create_class(
+    vm: Machine, meta: Value, name: str, bases: Sequence[Value], attrs: Keywords, keywords: Keywords
+) -> Class:
+    """`type.__new__`."""
+    known = [base for base in bases if type(base) is Class]
+    unread = next((base for base in bases if isinstance(base, Unknown)), None)
+    stand_in = unread and vm.stand_in_base(attrs)
+    if stand_in and not any(stand_in in base.mro for base in known):
+        known.append(stand_in)
+    body = attrs.pop("<body>", None)
+    cls = Class(name, [base for base in known if base is not OBJECT] or [OBJECT], attrs)
+    vm.level[id(attrs)] = attrs, None
+    if unread:
+        cls.open = Unknown(structs.replace(unread.spot, site=vm.site))
+    if type(meta) is Class and meta is not TYPE:
+        cls.meta = meta
+    if body:
+        cls.definition, body_variables = body
+        body_variables["__class__"] = cls
+    for implicit, takes_class in (
+        ("__init_subclass__", True),
+        ("__class_getitem__", True),
+        ("__new__", False),
+    ):
+        if type(attrs.get(implicit)) is Function:
+            attrs[implicit] = Unbound(attrs[implicit], takes_class)
+    for key, value in list(attrs.items()):
+        if type(value) is Instance and value.cls.find("__set_name__") is not MISSING:
+            call_method(vm, value, "__set_name__", cls, key)
+    call(vm, get_attribute(vm, Super(cls, cls), "__init_subclass__"), (), keywords)
+    return cls

@@ -1,0 +1,114 @@
+"""Which top-level statements of a module bind or change each name, so that only those need to run."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from rflint.interpreter.compiler.flow import Runner
+from rflint.interpreter.compiler.scopes import Scope, bound_names, parts_of, statements_of, targets_of
+from rflint.interpreter.compiler.statements import statement
+from rflint.syntax import tree
+
+_DEFINITIONS = (tree.FunctionDef, tree.ClassDef)
+_CERTAIN_BINDERS = (tree.FunctionDef, tree.ClassDef, tree.Import, tree.Assign)
+
+
+class Outline:
+    """It holds no values, so one serves every analysis of the same text."""
+
+    def __init__(self, path: str, module: tree.Module) -> None:
+        self.module = module
+        self.body = module.body
+        self._scope = Scope(path, "module")
+        self._runners: dict[int, Runner] = {}
+        self._functions = {node.name: node for node in self.body if isinstance(node, tree.FunctionDef)}
+        self._effects: dict[str, set[str]] = {}
+        self.stars: list[tuple[int, tree.Import]] = []
+        self.binders: dict[str, list[int]] = defaultdict(list)
+        self.changers: dict[str, list[int]] = defaultdict(list)
+        for index, node in enumerate(self.body):
+            inner = list(statements_of((node,)))
+            self.stars += [
+                (index, part) for part in inner if isinstance(part, tree.Import) and part.name == "*"
+            ]
+            for name in set(bound_names((node,))):
+                self.binders[name].append(index)
+            for name in {name for part in inner for name in self._changed_by(part, follow_calls=True)}:
+                self.changers[name].append(index)
+
+    def runner(self, index: int) -> Runner:
+        if index not in self._runners:
+            self._runners[index] = statement(self._scope, self.body[index])
+        return self._runners[index]
+
+    def needed_for(self, name: str, horizon: int) -> list[int]:
+        """The statements up to `horizon` that give a name its value there, in order."""
+        binders = [index for index in self.binders.get(name, ()) if index <= horizon]
+        certain = [
+            index for index in binders if index < horizon and isinstance(self.body[index], _CERTAIN_BINDERS)
+        ]
+        start = certain[-1] if certain else 0
+        changers = [index for index in self.changers.get(name, ()) if start < index <= horizon]
+        # What reads a container before it is changed has to run first, to see it as it was.
+        readers = (
+            [index for index in self._readers.get(name, ()) if start < index < changers[-1]]
+            if changers
+            else []
+        )
+        return sorted({*(index for index in binders if index >= start), *changers, *readers})
+
+    def registering(self, key: str) -> list[int]:
+        """The decorated definitions that may put themselves in a registry under that key."""
+        return [
+            index
+            for index, node in enumerate(self.body)
+            if isinstance(node, _DEFINITIONS)
+            and node.decorators
+            and (node.name == key or tree.Constant(key) in parts_of(node.decorators))
+        ]
+
+    @cached_property
+    def _readers(self) -> dict[str, list[int]]:
+        readers = defaultdict(list)
+        for index, node in enumerate(self.body):
+            if isinstance(node, tree.Assign | tree.Annotated):
+                for name in {part.name for part in parts_of(node.value) if isinstance(part, tree.Name)}:
+                    readers[name].append(index)
+        return readers
+
+    def _changed_by(self, node: tree.Statement, follow_calls: bool) -> Iterator[str]:
+        for target in targets_of(node):
+            if not isinstance(target, tree.Name):
+                yield from _root(target)
+        if isinstance(node, tree.Declare):
+            yield from node.names
+        calls = node.decorators if isinstance(node, _DEFINITIONS) else ()
+        if isinstance(node, tree.Evaluate) and isinstance(node.value, tree.Call):
+            calls = (node.value,)
+            if follow_calls and isinstance(node.value.function, tree.Name):
+                yield from (part.name for part in node.value.arguments[:1] if isinstance(part, tree.Name))
+        for called in calls:
+            function = called.function if isinstance(called, tree.Call) else called
+            if not isinstance(function, tree.Name):
+                yield from _root(function)
+            elif follow_calls and function.name in self._functions:
+                yield from self._effects_of(function.name)
+
+    def _effects_of(self, name: str) -> set[str]:
+        """The globals that one of the module's functions may change."""
+        if name not in self._effects:
+            function = self._functions[name]
+            inner = [part for part in parts_of(function.body) if isinstance(part, tree.Statement)]
+            self._effects[name] = {
+                changed for part in inner for changed in self._changed_by(part, follow_calls=False)
+            }
+        return self._effects[name]
+
+
+def _root(node: tree.Expression) -> Iterator[str]:
+    while isinstance(node, tree.Attribute | tree.Subscript | tree.Call):
+        node = node.function if isinstance(node, tree.Call) else node.value
+    if isinstance(node, tree.Name):
+        yield node.name

@@ -1,0 +1,26 @@
+"""The built-ins, and the parts of the standard library that models are made with."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from rflint.interpreter.values import Keywords
+
+# The file here whose `MODULES` has each module. It is imported when a program first needs it.
+_FILES = {
+    "containers": "collections collections.abc copy types",
+    "dataclasses": "dataclasses enum",
+    "functional": "contextlib functools itertools operator",
+    "introspection": "abc builtins importlib inspect sys typing typing_extensions",
+    "numbers": "math numbers",
+    "programs": "argparse logging os re string warnings",
+}
+_FILE_OF = {module: file for file, modules in _FILES.items() for module in modules.split()}
+
+
+def standard_module(name: str) -> Keywords | bool:
+    """Its members. Any other top-level module has none that are known."""
+    if name not in _FILE_OF:
+        return "." not in name and {}
+    members: Keywords = import_module(f"{__name__}.{_FILE_OF[name]}").MODULES[name]
+    return members

@@ -1,0 +1,288 @@
+"""The names that every module starts with."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from rflint import sizes
+from rflint.interpreter import containers
+from rflint.interpreter.classes import BUILT_IN, class_of, exception_class, functions, nothing
+from rflint.interpreter.containers import as_list, iterate, stream
+from rflint.interpreter.forks import Test, fork
+from rflint.interpreter.limits import MAX_STREAM_ITEMS
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import (
+    call,
+    call_method,
+    delete_attribute,
+    find_attribute,
+    get_attribute,
+    set_attribute,
+    special_method,
+    unmodelled,
+)
+from rflint.interpreter.operators import binary, compare, conjunction, disjunction, truth
+from rflint.interpreter.stdlib.host import pure
+from rflint.interpreter.stdlib.scalars import rounding
+from rflint.interpreter.stdlib.sequences import COLLECTION_TYPES, reverse, sort
+from rflint.interpreter.stdlib.types import TYPES, is_instance, is_subclass
+from rflint.interpreter.text import to_text
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    Bound,
+    Class,
+    Either,
+    Function,
+    Gap,
+    Instance,
+    Keywords,
+    Native,
+    RaisedError,
+    Stream,
+    Unknown,
+    Value,
+    has_gap,
+    sealed,
+    unboxed,
+)
+from rflint.sizes import Size
+
+
+def zipped(vm: Machine, /, *iterables: Value, strict: Value = False) -> Stream:
+    rows: list[Value] = []
+    if has_gap(iterables):
+        return stream(vm, [Gap(vm.computed_from(iterables[-1], iterables))])
+    for row in zip(*(iterate(vm, iterable) for iterable in iterables), strict=False):
+        if Gap in map(type, row):
+            rows.append(Gap(vm.computed_from(next(item for item in row if type(item) is Gap), iterables)))
+            break
+        rows.append(row)
+    vm.step(len(rows) >> 3)
+    return stream(vm, rows)
+
+
+def _enumerate(vm: Machine, iterable: Value, start: Value = 0) -> Stream:
+    items = as_list(vm, iterable)
+    if type(start) is int and not has_gap(items):
+        return stream(vm, list(enumerate(items, start)))
+    rows, index = [], start
+    for item in items:
+        rows.append(Gap(item, [()] if item.runs == [()] else ()) if type(item) is Gap else (index, item))
+        index = binary(vm, "+", index, Unknown(item.spot) if type(item) is Gap else 1)
+    return stream(vm, rows)
+
+
+def mapped(vm: Machine, function: Value, rows: Value) -> Stream:
+    """`itertools.starmap`."""
+    results = [
+        Gap(vm.computed_from(row, ())) if type(row) is Gap else call(vm, function, as_list(vm, row))
+        for row in as_list(vm, rows)
+    ]
+    return stream(vm, results)
+
+
+def filtered(vm: Machine, keep: Callable[[Value], Test], iterable: Value) -> Stream:
+    kept = []
+    for item in as_list(vm, iterable):
+        verdict = True if type(item) is Gap else keep(item)
+        if isinstance(verdict, bool):
+            kept += [item] * verdict
+        else:
+            cause = (
+                verdict
+                if isinstance(verdict, Unknown)
+                else vm.unknown("free-size", "this depends on the input size")
+            )
+            kept.append(Gap(cause, ([item], [])))
+    return stream(vm, sealed(kept))
+
+
+def predicate(vm: Machine, function: Value) -> Callable[[Value], Test]:
+    return lambda item: truth(vm, item if function is None else call(vm, function, (item,)))
+
+
+def _next(vm: Machine, iterator: Value, default: Value = MISSING) -> Value:
+    if type(iterator) is not Stream and not isinstance(iterator, Unknown):
+        return call_method(vm, iterator, "__next__")
+    for item in islice(iterate(vm, iterator), 1):
+        return item.derived() if type(item) is Gap else item
+    if default is MISSING:
+        raise vm.error("StopIteration")
+    return default
+
+
+def _iter(vm: Machine, iterable: Value) -> Value:
+    return iterable if type(iterable) is Stream else stream(vm, as_list(vm, iterable))
+
+
+def fold(vm: Machine, symbol: str, iterable: Value, start: Value) -> Value:
+    for item in as_list(vm, iterable):
+        start = binary(vm, symbol, start, item.derived() if type(item) is Gap else item)
+    return start
+
+
+def _extreme(symbol: str) -> Callable[..., Value]:
+    def run(vm: Machine, /, *values: Value, key: Value = None, default: Value = MISSING) -> Value:
+        items = as_list(vm, values[0] if len(values) == 1 else values)
+        if not items:
+            if default is MISSING:
+                raise vm.error("ValueError", "the sequence is empty")
+            return default
+        best = items[0]
+        for item in items[1:]:
+            best = _better(vm, symbol, item, best, key)
+        return best.derived() if type(best) is Gap else best
+
+    return run
+
+
+def _better(vm: Machine, symbol: str, item: Value, best: Value, key: Value) -> Value:
+    if (
+        key is None
+        and Size in (type(item), type(best))
+        and all(type(v) in (int, float, Size) for v in (item, best))
+    ):
+        return (sizes.largest if symbol == ">" else sizes.smallest)(item, best)
+    a, b = (item, best) if key is None else (call(vm, key, (item,)), call(vm, key, (best,)))
+    verdict = truth(vm, compare(vm, symbol, a, b))
+    if isinstance(verdict, Unknown):
+        return vm.computed_from(verdict, (item, best))
+    return fork(vm, verdict, lambda: item, lambda: best)
+
+
+def _abs(vm: Machine, value: Value) -> Value:
+    if type(value) is Size:
+        return abs(value)
+    return call_method(vm, value, "__abs__") if isinstance(unboxed(value), Instance) else pure(abs)(vm, value)
+
+
+def _optional_attribute(vm: Machine, owner: Value, name: Value) -> Value:
+    if type(name := unboxed(name)) is not str:
+        cause = name if isinstance(name, Unknown) else vm.unknown("text", "this name is unknown")
+        return Either(cause, [cause.derived(), MISSING])
+    if type(owner) is Either:
+        options = [_optional_attribute(vm, option, name) for option in owner.options if option is not MISSING]
+        return (
+            options[0]
+            if all(option is options[0] for option in options)
+            else Either(owner, options, owner.source)
+        )
+    try:
+        value = find_attribute(vm, owner, name)
+    except RaisedError:
+        return MISSING
+    # What is unknown about a whole object may not be there at all.
+    doubtful = isinstance(value, Unknown) and (isinstance(owner, Unknown) or _is_unlisted(owner, name))
+    return Either(value, [value, MISSING], value.source) if doubtful and not value.name else value
+
+
+def _is_unlisted(owner: Value, name: str) -> bool:
+    cls = owner if type(owner) is Class else class_of(owner)
+    return bool(cls.open) and name not in getattr(owner, "attrs", ()) and cls.find(name) is MISSING
+
+
+def _getattr(vm: Machine, owner: Value, name: Value, default: Value = MISSING) -> Value:
+    if default is MISSING and type(unboxed(name)) is str:
+        return get_attribute(vm, owner, unboxed(name))
+    found = _optional_attribute(vm, owner, name)
+    return found if default is MISSING else containers.or_default(found, default)
+
+
+def _setattr(vm: Machine, owner: Value, name: Value, value: Value) -> None:
+    if type(unboxed(name)) is str:
+        set_attribute(vm, owner, unboxed(name), value)
+    elif isinstance(owner, Instance) and isinstance(name, Unknown):
+        set_attribute(vm, owner, OPEN, name.derived())
+
+
+def _callable(vm: Machine, value: Value) -> Value:
+    if isinstance(value, Unknown):
+        return bool(value.name) or value.derived()
+    method = special_method(vm, value, "__call__") if isinstance(value, Instance) else MISSING
+    return (
+        method
+        if isinstance(method, Unknown)
+        else method is not MISSING or type(value) in (Function, Native, Bound, Class)
+    )
+
+
+def _dir(vm: Machine, owner: Value) -> Value:
+    if not isinstance(owner, Instance | Class):
+        return vm.unknown("unmodelled", "`dir` is not modelled here")
+    lookup = (owner if isinstance(owner, Class) else owner.cls).lookup
+    return vm.fresh(
+        sorted({name for attrs in (owner.attrs, *lookup) for name in attrs if str(name).isidentifier()})
+    )
+
+
+def _verdicts(vm: Machine, iterable: Value) -> Iterator[Test]:
+    return (truth(vm, item) for item in iterate(vm, iterable))
+
+
+def _exit(vm: Machine, code: Value = None) -> None:
+    raise vm.error("SystemExit")
+
+
+def endless(vm: Machine, items: Iterator[Value]) -> Stream:
+    cause = vm.unknown("unknown-loop", "this iterator does not end")
+    return stream(vm, [*islice(items, MAX_STREAM_ITEMS), Gap(cause)])
+
+
+_FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "abs": _abs,
+    "all": lambda vm, iterable: conjunction(_verdicts(vm, iterable)),
+    "any": lambda vm, iterable: disjunction(_verdicts(vm, iterable)),
+    "callable": _callable,
+    "delattr": delete_attribute,
+    "dir": _dir,
+    "divmod": lambda vm, a, b: (binary(vm, "//", a, b), binary(vm, "%", a, b)),
+    "enumerate": _enumerate,
+    "exit quit": _exit,
+    "filter": lambda vm, function, iterable: filtered(vm, predicate(vm, function), iterable),
+    "format": lambda vm, value, spec="": to_text(vm, value, None, spec),
+    "getattr": _getattr,
+    "hasattr": lambda vm, owner, name: containers.presence(_optional_attribute(vm, owner, name)),
+    "isinstance": is_instance,
+    "issubclass": is_subclass,
+    "iter": _iter,
+    "len": containers.length,
+    "map": lambda vm, function, *iterables: mapped(vm, function, zipped(vm, *iterables)),
+    "max": _extreme(">"),
+    "min": _extreme("<"),
+    "next": _next,
+    "pow": lambda vm, base, exponent: binary(vm, "**", base, exponent),
+    "print": nothing,
+    "repr": lambda vm, value: to_text(vm, value, "r"),
+    "reversed": lambda vm, iterable: stream(vm, reverse(vm, iterable)),
+    "round": rounding(round, "__float__"),
+    "setattr": _setattr,
+    "sorted": sort,
+    "sum": lambda vm, iterable, start=0: fold(vm, "+", iterable, start),
+    "vars": lambda vm, owner: get_attribute(vm, owner, "__dict__"),
+    "zip": zipped,
+    **{function.__name__: pure(function) for function in (bin, chr, hex, oct, ord)},
+}
+_NOT_FOLLOWED = (
+    "__import__ breakpoint bytearray compile complex eval exec globals hash id input locals memoryview open"
+)
+
+BUILTINS: Keywords = {
+    **{
+        name: exception_class(kind.__name__)
+        for name, kind in vars(builtins).items()
+        if isinstance(kind, type) and issubclass(kind, BaseException)
+    },
+    **{kind.__name__: BUILT_IN[kind] for kind in (int, float, bool, str, bytes)},
+    **{name: unmodelled(name) for name in _NOT_FOLLOWED.split()},
+    **TYPES,
+    **COLLECTION_TYPES,
+    **functions(_FUNCTIONS),
+    "Ellipsis": ...,
+    "NotImplemented": NotImplemented,
+    "__debug__": True,
+    "__doc__": None,
+    "__file__": unmodelled("__file__"),
+}

@@ -1,0 +1,239 @@
+"""`collections`, `copy` and `types`."""
+
+from __future__ import annotations
+
+from rflint.interpreter import containers
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    FUNCTION,
+    METHOD,
+    MODULE,
+    OBJECT,
+    functions,
+    methods,
+    native_class,
+)
+from rflint.interpreter.containers import as_list
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import call, call_method, store_attribute
+from rflint.interpreter.stdlib.host import require_plain
+from rflint.interpreter.stdlib.scalars import boxed
+from rflint.interpreter.stdlib.types import VIRTUAL
+from rflint.interpreter.values import (
+    MISSING,
+    Bound,
+    Boxed,
+    Class,
+    Either,
+    Instance,
+    Keywords,
+    Native,
+    Property,
+    Unbound,
+    Value,
+)
+
+# A class attribute: its instances never change, so a copy is the instance itself.
+NEVER_COPIED = "<never copied>"
+
+
+def make_named_tuple(cls: Class, names: list[str], defaults: Keywords) -> Class:
+    def new(vm: Machine, cls: Class, /, *arguments: Value, **keywords: Value) -> Boxed:
+        given = defaults | dict(zip(names, arguments, strict=False)) | keywords
+        if given.keys() != set(names) or len(arguments) > len(names):
+            raise vm.error("TypeError", f"wrong arguments for `{cls.name}`")
+        return boxed(vm, cls, tuple(given[name] for name in names))
+
+    def field(index: int) -> Property:
+        return Property(Native(lambda vm, row: row.content[index], names[index]))
+
+    def as_dict(vm: Machine, row: Boxed) -> Keywords:
+        return vm.fresh(dict(zip(names, row.content, strict=True)))
+
+    cls.attrs |= {name: field(index) for index, name in enumerate(names)} | functions({"__new__": new})
+    cls.attrs |= methods(
+        {
+            "_asdict": as_dict,
+            "_replace": lambda vm, row, /, **changes: new(vm, row.cls, **as_dict(vm, row) | changes),
+        }
+    )
+    cls.attrs |= {"_fields": tuple(names), "__match_args__": tuple(names), "_field_defaults": defaults}
+    cls.attrs["_make"] = Unbound(
+        Native(lambda vm, cls, items: new(vm, cls, *as_list(vm, items)), "_make"), True
+    )
+    # `Row.__new__.__defaults__ = (...)` is the old way to give defaults.
+    cls.attrs["__new__"] = _with_late_defaults(cls.attrs["__new__"], names)
+    return cls
+
+
+def _with_late_defaults(new: Native, names: list[str]) -> Native:
+    def run(vm: Machine, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
+        late = dict(
+            zip(
+                names[len(arguments) :][::-1],
+                as_list(vm, native.attrs.get("__defaults__", ()))[::-1],
+                strict=False,
+            )
+        )
+        return new.run(vm, cls, *arguments, **late | keywords)
+
+    native = Native(run, "__new__")
+    return native
+
+
+def _named_tuple(
+    vm: Machine, typename: Value, field_names: Value, *, defaults: Value = None, **options: Value
+) -> Class:
+    names = field_names.replace(",", " ").split() if type(field_names) is str else as_list(vm, field_names)
+    require_plain((typename, names))
+    given = dict(zip(names[::-1], as_list(vm, defaults or ())[::-1], strict=False))
+    return make_named_tuple(Class(str(typename), [BUILT_IN[tuple]]), list(map(str, names)), given)
+
+
+def _init_default_dict(
+    vm: Machine, mapping: Boxed, factory: Value = None, /, *arguments: Value, **keywords: Value
+) -> None:
+    store_attribute(vm, mapping, "default_factory", factory)
+    call(vm, BUILT_IN[dict].attrs["__init__"], (mapping, *arguments), keywords)
+
+
+def _default_value(vm: Machine, mapping: Boxed, key: Value) -> Value:
+    if mapping.attrs.get("default_factory") is None:
+        raise vm.error("KeyError", repr(key))
+    value = call(vm, mapping.attrs["default_factory"], ())
+    containers.set_item(vm, mapping.content, key, value)
+    return value
+
+
+def _init_namespace(vm: Machine, namespace: Instance, /, **keywords: Value) -> None:
+    vm.touch(namespace.attrs)
+    namespace.attrs.update(keywords)
+
+
+NAMESPACE = native_class(
+    "Namespace",
+    OBJECT,
+    methods({"__init__": _init_namespace, "__contains__": lambda vm, space, name: name in space.attrs}),
+)
+_DEQUE = {
+    "appendleft": lambda vm, items, item: call_method(vm, items, "insert", 0, item),
+    "popleft": lambda vm, items: call_method(vm, items, "pop", 0),
+}
+
+
+def shallow_copy(vm: Machine, value: Value) -> Value:
+    if type(value) in (list, dict, set):
+        return vm.fresh(value.copy())
+    if not isinstance(value, Instance) or value.cls.find(NEVER_COPIED) is not MISSING:
+        return value
+    attrs = vm.new(value.cls, dict(value.attrs)).attrs
+    return (
+        Boxed(value.cls, attrs, shallow_copy(vm, value.content))
+        if type(value) is Boxed
+        else type(value)(value.cls, attrs)
+    )
+
+
+def deep_copy(vm: Machine, original: Value, memo: Value = None) -> Value:
+    copies: dict[int, Value] = {}
+
+    def copied(value: Value) -> Value:
+        if type(value) is tuple:
+            return tuple(map(copied, value))
+        if type(value) is Bound:
+            return Bound(value.function, copied(value.receiver))
+        if type(value) is Either:
+            return Either(value, list(map(copied, value.options)), value.source)
+        if hasattr(value, "__dataclass_fields__"):  # a framework's own record, such as a layer's
+            return copies.setdefault(
+                id(value), type(value)(*(getattr(value, name) for name in value.__dataclass_fields__))
+            )
+        if not isinstance(value, list | dict | set | Instance):
+            return value
+        if id(value) not in copies:
+            vm.step()
+            copy = copies[id(value)] = shallow_copy(vm, value)
+            if copy is not value:
+                for part in (
+                    (copy.attrs, getattr(copy, "content", None)) if isinstance(copy, Instance) else (copy,)
+                ):
+                    for key in range(len(part)) if type(part) is list else part if type(part) is dict else ():
+                        part[key] = copied(part[key])
+        return copies[id(value)]
+
+    return copied(original)
+
+
+def _abstract(name: str, *special: str, kinds: tuple[type, ...] = (), base: Class = OBJECT) -> Class:
+    """A class of `collections.abc`, which counts others by their special methods or by their built-in base."""
+
+    def counts(cls: Class) -> bool:
+        by_methods = special and all(any(method in attrs for attrs in cls.lookup) for method in special)
+        return bool(by_methods) or any(BUILT_IN[kind] in cls.mro for kind in kinds)
+
+    return Class(name, [base], {VIRTUAL: counts})
+
+
+def _mapping_items(vm: Machine, mapping: Value) -> Value:
+    return [(key, containers.get_item(vm, mapping, key)) for key in as_list(vm, mapping)]
+
+
+_MAPPING = _abstract("Mapping", kinds=(dict,))
+_MAPPING.attrs |= methods(
+    {
+        "keys": as_list,
+        "items": _mapping_items,
+        "values": lambda vm, mapping: [value for _, value in _mapping_items(vm, mapping)],
+        "get": lambda vm, mapping, key, default=None: call_method(
+            vm, containers.as_dict(vm, mapping), "get", key, default
+        ),
+    }
+)
+ABSTRACT = {
+    "Callable": Class(
+        "Callable",
+        [OBJECT],
+        {
+            VIRTUAL: lambda cls: (
+                cls in (FUNCTION, METHOD, BUILT_IN[Native]) or cls.find("__call__") is not MISSING
+            )
+        },
+    ),
+    "Collection": _abstract("Collection", "__len__", "__iter__"),
+    "Container": _abstract("Container", "__contains__"),
+    "Iterable": _abstract("Iterable", "__iter__"),
+    "Iterator": _abstract("Iterator", "__next__"),
+    "Mapping": _MAPPING,
+    "MutableMapping": _abstract("MutableMapping", kinds=(dict,), base=_MAPPING),
+    "MutableSequence": _abstract("MutableSequence", kinds=(list,)),
+    "Sequence": _abstract("Sequence", kinds=(list, tuple, str, range)),
+    "Set": _abstract("Set", kinds=(set, frozenset)),
+    "Sized": _abstract("Sized", "__len__"),
+}
+
+MODULES: dict[str, Keywords] = {
+    "collections": {
+        **ABSTRACT,
+        "OrderedDict": native_class("OrderedDict", BUILT_IN[dict]),
+        "UserDict": native_class("UserDict", BUILT_IN[dict]),
+        "defaultdict": native_class(
+            "defaultdict",
+            BUILT_IN[dict],
+            methods({"__init__": _init_default_dict, "__missing__": _default_value}),
+        ),
+        "deque": native_class("deque", BUILT_IN[list], methods(_DEQUE)),
+        **functions({"namedtuple": _named_tuple}),
+    },
+    "collections.abc": ABSTRACT,
+    "copy": functions({"copy": shallow_copy, "deepcopy": deep_copy}),
+    "types": {
+        "FunctionType": FUNCTION,
+        "LambdaType": FUNCTION,
+        "MethodType": METHOD,
+        "ModuleType": MODULE,
+        "NoneType": BUILT_IN[type(None)],
+        "SimpleNamespace": NAMESPACE,
+        "MappingProxyType": BUILT_IN[dict],
+    },
+}
+METHOD.attrs |= functions({"__new__": lambda vm, cls, function, receiver: Bound(function, receiver)})

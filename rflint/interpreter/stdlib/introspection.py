@@ -1,0 +1,249 @@
+"""`inspect`, `sys`, `importlib`, `typing` and `abc`: programs that look at themselves."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    OBJECT,
+    TYPE,
+    first_argument,
+    functions,
+    is_a,
+    methods,
+    native_class,
+)
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import NotUnderstoodError, find_attribute, set_attribute
+from rflint.interpreter.stdlib.builtins import BUILTINS
+from rflint.interpreter.stdlib.containers import ABSTRACT, NAMESPACE, NEVER_COPIED, make_named_tuple
+from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
+from rflint.interpreter.stdlib.host import require_plain
+from rflint.interpreter.values import (
+    MISSING,
+    Bound,
+    Class,
+    Function,
+    Instance,
+    Keywords,
+    Namespace,
+    Native,
+    Unbound,
+    Unknown,
+    Value,
+)
+from rflint.records.places import BlindSpot
+from rflint.syntax import tree
+
+_KINDS = {"positional-only": 0, "plain": 1, "*": 2, "keyword-only": 3, "**": 4}
+_KIND_NAMES = ("POSITIONAL_ONLY", "POSITIONAL_OR_KEYWORD", "VAR_POSITIONAL", "KEYWORD_ONLY", "VAR_KEYWORD")
+_EMPTY = native_class("empty", OBJECT, {NEVER_COPIED: True})
+_PARAMETER = native_class(
+    "Parameter", OBJECT, {"empty": _EMPTY}, {name: i for i, name in enumerate(_KIND_NAMES)}
+)
+_SIGNATURE = native_class("Signature", OBJECT, {"empty": _EMPTY})
+_PARAMETER.open = _SIGNATURE.open = Unknown(BlindSpot("unmodelled", "this part of `inspect` is not modelled"))
+
+
+def parameters_of(callee: Value) -> list[tuple[tree.Parameter, Value]] | None:
+    """What a callable takes, each with its default or `MISSING`. None if that can't be told."""
+    if type(callee) is Function:
+        if "__wrapped__" in callee.attrs:
+            return parameters_of(callee.attrs["__wrapped__"])
+        return [
+            (parameter, callee.defaults.get(parameter.name, MISSING)) for parameter in callee.code.parameters
+        ]
+    if type(callee) is Native:
+        return _native_parameters(callee)
+    if is_a(callee, PARTIAL):
+        inner, fixed = parameters_of(callee.attrs["func"]), callee.attrs["keywords"]
+        return inner and [
+            (p, fixed.get(p.name, default)) for p, default in inner[len(callee.attrs["args"]) :]
+        ]
+    method = (
+        callee.function
+        if type(callee) is Bound
+        else callee.find("__init__")
+        if type(callee) is Class
+        else callee.cls.find("__call__")
+        if isinstance(callee, Instance)
+        else None
+    )
+    inner = parameters_of(method) if method else None
+    return inner and (inner if inner[0][0].kind == "*" else inner[1:])
+
+
+def _native_parameters(native: Native) -> list[tuple[tree.Parameter, Value]]:
+    if native.parameters is not None:
+        return [(tree.Parameter(name, "plain"), default) for name, default in native.parameters.items()]
+    kinds = {number: kind for kind, number in _KINDS.items()}
+    return [
+        (tree.Parameter(p.name, kinds[p.kind]), MISSING if p.default is p.empty else p.default)  # type: ignore[arg-type]
+        for p in list(inspect.signature(native.run).parameters.values())[1:]
+    ]
+
+
+def _known_parameters(callee: Value) -> list[tuple[tree.Parameter, Value]]:
+    parameters = parameters_of(callee)
+    if parameters is None:
+        raise NotUnderstoodError(callee if isinstance(callee, Unknown) else "on this object")
+    return parameters
+
+
+def _signature(vm: Machine, callee: Value, **options: Value) -> Instance:
+    parameters = {
+        p.name: vm.new(
+            _PARAMETER,
+            {"name": p.name, "kind": _KINDS[p.kind], "default": _EMPTY if default is MISSING else default},
+        )
+        for p, default in _known_parameters(callee)
+    }
+    return vm.new(_SIGNATURE, {"parameters": parameters})
+
+
+def _argument_spec(vm: Machine, callee: Value) -> Instance:
+    unbound = (
+        callee.find("__init__")
+        if type(callee) is Class
+        else callee.function
+        if type(callee) is Bound
+        else callee
+    )
+    parameters = _known_parameters(unbound)
+
+    def named(*kinds: str) -> list[str]:
+        return [parameter.name for parameter, _ in parameters if parameter.kind in kinds]
+
+    positional = named("positional-only", "plain")
+    defaults = tuple(default for p, default in parameters if p.name in positional and default is not MISSING)
+    extra = {"varargs": next(iter(named("*")), None), "varkw": next(iter(named("**")), None)}
+    return vm.new(
+        NAMESPACE,
+        {"args": positional, "kwonlyargs": named("keyword-only"), "defaults": defaults or None, **extra},
+    )
+
+
+def _is(*kinds: type) -> Value:
+    return lambda vm, value: value.derived() if isinstance(value, Unknown) else isinstance(value, kinds)
+
+
+def _module_named(vm: Machine, name: Value, package: Value = None) -> Value:
+    require_plain((name, package))
+    if type(name) is not str:
+        raise vm.error("TypeError", "a module's name is a string")
+    package = vm.importer.entry.name if package == "__main__" else package
+    return (
+        vm.importer.entry if name == "__main__" else vm.importer.import_relative(vm, name, str(package or ""))
+    )
+
+
+def _find_spec(vm: Machine, name: Value, package: Value = None) -> Value:
+    return None if isinstance(_module_named(vm, name, package), Unknown) else vm.new(OBJECT, {})
+
+
+def _view_item(vm: Machine, view: Instance, name: Value, default: Value = MISSING) -> Value:
+    require_plain((name,))
+    value = find_attribute(vm, view.attrs["<module>"], name) if type(name) is str else MISSING
+    if value is MISSING and default is MISSING:
+        raise vm.error("KeyError", repr(name))
+    return default if value is MISSING else value
+
+
+def _view_store(vm: Machine, view: Instance, name: Value, value: Value) -> None:
+    if type(name) is str:
+        set_attribute(vm, view.attrs["<module>"], name, value)
+
+
+_VIEW = native_class(
+    "dict",
+    ABSTRACT["Mapping"],
+    methods(
+        {
+            "__getitem__": _view_item,
+            "__setitem__": _view_store,
+            "__contains__": lambda vm, view, name: _view_item(vm, view, name, _EMPTY) is not _EMPTY,
+            "__iter__": lambda vm, view: list(view.attrs["<names>"]),
+            "get": lambda vm, view, name, default=None: _view_item(vm, view, name, default),
+        }
+    ),
+)
+_VIEW.open = Unknown(BlindSpot("unmodelled", "this use of a module's globals is not modelled"))
+
+
+def module_view(module: Namespace, names: list[str]) -> Instance:
+    """`globals()`, which works out only the names that are asked for."""
+    return Instance(_VIEW, {"<module>": module, "<names>": names})
+
+
+_LOADED = native_class(
+    "dict",
+    OBJECT,
+    methods({"__getitem__ get": lambda vm, table, name, default=None: _module_named(vm, name)}),
+)
+_LOADED.open = Unknown(BlindSpot("unmodelled", "which modules are loaded is not known"))
+
+
+def _complete_named_tuple(vm: Machine, cls: Class, **keywords: Value) -> None:
+    if _NAMED_TUPLE in cls.bases:
+        names = list(cls.attrs.get("__annotations__", ()))
+        make_named_tuple(cls, names, {name: cls.attrs[name] for name in names if name in cls.attrs})
+
+
+_NAMED_TUPLE = native_class(
+    "NamedTuple", BUILT_IN[tuple], {"__init_subclass__": Unbound(Native(_complete_named_tuple), True)}
+)
+_TYPING = {
+    **ABSTRACT,
+    **{kind.__name__.title(): BUILT_IN[kind] for kind in (dict, list, set, tuple)},
+    **{name: native_class(name) for name in ("Generic", "Protocol")},
+    "NamedTuple": _NAMED_TUPLE,
+    "TYPE_CHECKING": False,
+    "TypedDict": native_class(
+        "TypedDict", OBJECT, functions({"__new__": lambda vm, cls, /, **entries: vm.fresh(entries)})
+    ),
+    **functions(
+        {
+            "cast": lambda vm, kind, value: value,
+            "final no_type_check overload override runtime_checkable": first_argument,
+            "deprecated": transparent_decorator,
+        }
+    ),
+}
+
+MODULES: dict[str, Keywords] = {
+    "abc": {
+        "ABC": native_class("ABC"),
+        "ABCMeta": native_class("ABCMeta", TYPE),
+        **functions({"abstractmethod": first_argument}),
+    },
+    "builtins": BUILTINS,
+    "importlib": {
+        **functions({"import_module": _module_named}),
+        "util": Instance(NAMESPACE, functions({"find_spec": _find_spec})),
+    },
+    "inspect": {
+        "Parameter": _PARAMETER,
+        "Signature": _SIGNATURE,
+        "_empty": _EMPTY,
+        **functions(
+            {
+                "getfullargspec": _argument_spec,
+                "isclass": _is(Class),
+                "isfunction": _is(Function),
+                "ismethod": _is(Bound),
+                "ismodule": _is(Namespace),
+                "signature": _signature,
+            }
+        ),
+    },
+    "sys": {
+        "modules": Instance(_LOADED, {}),
+        "exit": BUILTINS["exit"],
+        "maxsize": sys.maxsize,
+        "version_info": (3, 12, 0),
+    },
+    "typing": _TYPING,
+    "typing_extensions": _TYPING,
+}

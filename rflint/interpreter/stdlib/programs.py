@@ -1,0 +1,175 @@
+"""`argparse`, `os`, `re`, `string`, `logging` and `warnings`: a program is taken to run with its defaults."""
+
+from __future__ import annotations
+
+import math
+import re
+import string
+from collections.abc import Callable
+
+from rflint.interpreter import containers
+from rflint.interpreter.classes import OBJECT, functions, methods, native_class, nothing
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.stdlib.containers import NAMESPACE
+from rflint.interpreter.stdlib.host import pure, require_plain
+from rflint.interpreter.values import MISSING, Argument, Instance, Keywords, Unknown, Value
+from rflint.records.places import BlindSpot
+
+_FLAG_DEFAULTS = {"store_true": False, "store_false": True}
+_MAX_BACKTRACKING = 10**7
+
+
+def _init_parser(
+    vm: Machine, parser: Instance, /, *arguments: Value, parents: Value = (), **options: Value
+) -> None:
+    inherited = [
+        parent.attrs.get("<defaults>", {})
+        for parent in containers.as_list(vm, parents)
+        if isinstance(parent, Instance)
+    ]
+    parser.attrs["<defaults>"] = vm.fresh(
+        {name: value for defaults in inherited for name, value in defaults.items()}
+    )
+
+
+def _add_argument(vm: Machine, parser: Instance, /, *flags: Value, **options: Value) -> None:
+    require_plain((flags, options.get("dest")))
+    spelled = next((flag for flag in flags if str(flag).startswith("--")), flags[0] if flags else "")
+    name = options.get("dest") or str(spelled).lstrip("-").replace("-", "_")
+    action = options.get("action")
+    default = options.get("default", _FLAG_DEFAULTS.get(action) if type(action) is str else None)
+    if options.get("required") or ("default" not in options and not str(spelled).startswith("-")):
+        default = Unknown(Argument(name, vm.site, {}).spot)
+    elif type(default) is str and "type" in options:
+        default = call(vm, options["type"], (default,))
+    if name not in parser.attrs.get("<defaults>", ()):
+        _set_defaults(vm, parser, **{name: default})
+
+
+def _set_defaults(vm: Machine, parser: Instance, /, **defaults: Value) -> None:
+    known = parser.attrs.setdefault("<defaults>", {})
+    vm.touch(known)
+    known.update(defaults)
+
+
+def _parse_arguments(vm: Machine, parser: Instance, args: Value = None, namespace: Value = None) -> Value:
+    if type(args) is list and args:
+        raise NotUnderstoodError("with a given command line")
+    return vm.new(NAMESPACE, dict(parser.attrs.get("<defaults>", {})))
+
+
+_PARSER = native_class(
+    "ArgumentParser",
+    OBJECT,
+    methods(
+        {
+            "__init__": _init_parser,
+            "add_argument": _add_argument,
+            "add_argument_group add_mutually_exclusive_group": lambda vm, parser, /, *a, **k: parser,
+            "parse_args": _parse_arguments,
+            "parse_known_args": lambda vm, parser, args=None: (_parse_arguments(vm, parser, args), []),
+            "set_defaults": _set_defaults,
+        }
+    ),
+)
+_PARSER.open = Unknown(BlindSpot("unmodelled", "this part of `argparse` is not modelled"))
+
+
+def _set_variable(vm: Machine, environ: Instance, name: Value, value: Value) -> None:
+    containers.set_item(vm, vm.importer.environment, name, value)
+    vm.importer.environment_changed()
+
+
+def _variable(vm: Machine, name: Value, default: Value = None) -> Value:
+    vm.importer.environment_was_read = True
+    found = containers.or_default(containers.look_up(vm, vm.importer.environment, name), default)
+    return vm.unknown("environment", "this comes from an environment variable") if found is MISSING else found
+
+
+_ENVIRON = native_class(
+    "environ",
+    OBJECT,
+    methods(
+        {
+            "__contains__": lambda vm, environ, name: _variable(vm, name) is not None,
+            "__getitem__": lambda vm, environ, name: _variable(vm, name, MISSING),
+            "__setitem__": _set_variable,
+            "get": lambda vm, environ, name, default=None: _variable(vm, name, default),
+            "setdefault": lambda vm, environ, name, value: _set_variable(
+                vm, environ, name, _variable(vm, name, value)
+            ),
+        }
+    ),
+)
+_ENVIRON.open = Unknown(BlindSpot("environment", "this comes from the environment"))
+
+
+def _searching(name: str, subject_at: int = 0) -> Callable[..., Value]:
+    """A function of `re`, on patterns and texts that can't make it backtrack for long."""
+
+    def run(vm: Machine, pattern: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        if isinstance(pattern, Instance) and pattern.cls is _PATTERN:
+            pattern, keywords = pattern.attrs["pattern"], keywords | {"flags": pattern.attrs["flags"]}
+        require_plain((pattern, *arguments, *keywords.values()))
+        subject = arguments[subject_at] if len(arguments) > subject_at else keywords.get("string", "")
+        if type(pattern) is not str or type(subject) is not str or _may_be_slow(pattern, subject):
+            raise NotUnderstoodError("with this pattern")
+        try:
+            result = pure(getattr(re, name))(vm, pattern, *arguments, **keywords)
+        except (re.error, Warning):
+            raise NotUnderstoodError("with this pattern") from None
+        return vm.new(_MATCH, {"<match>": result}) if isinstance(result, re.Match) else result
+
+    return run
+
+
+def _may_be_slow(pattern: str, subject: str) -> bool:
+    repeats = len(re.findall(r"[*+{]", pattern))
+    choices = len(re.findall(r"[?|]", pattern))
+    work = math.comb(len(subject) + repeats + 1, repeats + 1) * 2 ** min(choices, 60)
+    return len(pattern) > 500 or re.search(r"\)[*+{]", pattern) is not None or work > _MAX_BACKTRACKING
+
+
+def _of_match(name: str) -> Callable[..., Value]:
+    return lambda vm, match, /, *arguments: pure(getattr(match.attrs["<match>"], name))(vm, *arguments)
+
+
+_SEARCHES = {name: _searching(name) for name in ("findall", "fullmatch", "match", "search", "split")}
+_SEARCHES["sub"] = _searching("sub", 1)
+_PATTERN = native_class("Pattern", OBJECT, methods(_SEARCHES))
+_MATCH = native_class(
+    "Match",
+    OBJECT,
+    methods(
+        {
+            name: _of_match(name)
+            for name in ("__getitem__", "end", "group", "groupdict", "groups", "span", "start")
+        }
+    ),
+)
+_PATTERN.open = _MATCH.open = Unknown(BlindSpot("unmodelled", "this part of `re` is not modelled"))
+_LOGGING = functions({"basicConfig critical debug error exception info log setLevel warn warning": nothing})
+_LOGGER = native_class("Logger", OBJECT, _LOGGING)
+_LOGGER.open = Unknown(BlindSpot("unmodelled", "this part of `logging` is not modelled"))
+
+MODULES: dict[str, Keywords] = {
+    "argparse": {"ArgumentParser": _PARSER, "Namespace": NAMESPACE},
+    "logging": _LOGGING | functions({"getLogger": lambda vm, name=None: vm.new(_LOGGER, {})}),
+    "os": {"environ": Instance(_ENVIRON, {}), **functions({"getenv": _variable})},
+    "re": {
+        **{
+            flag: int(getattr(re, flag))
+            for flag in ("DOTALL", "I", "IGNORECASE", "M", "MULTILINE", "S", "VERBOSE")
+        },
+        **functions(_SEARCHES | {"escape": pure(re.escape)}),
+        **functions(
+            {"compile": lambda vm, pattern, flags=0: vm.new(_PATTERN, {"pattern": pattern, "flags": flags})}
+        ),
+    },
+    "string": {
+        name: getattr(string, name)
+        for name in ("ascii_letters", "ascii_lowercase", "ascii_uppercase", "digits")
+    },
+    "warnings": functions({"filterwarnings simplefilter warn": nothing}),
+}

@@ -1,0 +1,116 @@
+"""Numbers and strings: their constructors and methods."""
+
+from __future__ import annotations
+
+import math
+import string
+from collections.abc import Callable
+
+from rflint.interpreter.classes import BUILT_IN, functions, methods
+from rflint.interpreter.containers import as_list, get_item
+from rflint.interpreter.limits import MAX_ITEMS
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import NotUnderstoodError, call_method, get_attribute
+from rflint.interpreter.operators import as_number, host_error, too_large, truth
+from rflint.interpreter.stdlib.host import pure, require_plain
+from rflint.interpreter.text import concatenate, to_text
+from rflint.interpreter.values import MISSING, Boxed, Class, Instance, Unknown, Value, unboxed
+from rflint.sizes import Condition, Product, Size
+
+_TEXT_METHODS = (
+    "capitalize casefold count decode encode endswith find index isalnum isalpha isascii isdecimal isdigit "
+    "isidentifier islower isnumeric isspace isupper lower lstrip partition removeprefix removesuffix rfind "
+    "rindex rpartition rsplit rstrip split splitlines startswith strip swapcase title upper"
+)
+
+
+def constructor(kind: type, convert: Callable[..., Value]) -> Callable[..., Value]:
+    """`__new__` of a built-in type that can't change, which wraps the value for a subclass."""
+
+    def new(vm: Machine, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
+        value = convert(vm, *arguments, **keywords)
+        return value if cls is BUILT_IN[kind] or isinstance(value, Unknown) else boxed(vm, cls, value)
+
+    return new
+
+
+def boxed(vm: Machine, cls: Class, content: Value) -> Boxed:
+    return Boxed(cls, vm.new(cls, {}).attrs, content)
+
+
+def rounding(function: Callable[..., Value], special: str) -> Callable[..., Value]:
+    """A conversion to a number that also takes a free size, or an object with that special method."""
+    on_plain = pure(function, largest=None if function is not round else 1 << 1024)
+
+    def run(vm: Machine, value: Value = 0, /, *more: Value, **keywords: Value) -> Value:
+        if type(value) in (Size, Product, Condition) and not more:
+            number = as_number(value)
+            whole = math.trunc if function is int else function
+            return number.rounded(whole) if type(number) is Size and function is not float else number
+        if isinstance(value, Instance) and value.cls.find(special) is not MISSING:
+            return run(vm, call_method(vm, value, special), *more)
+        if more and type(more[0]) is int and abs(more[0]) > 400:
+            return too_large(vm, "integer")
+        return on_plain(vm, value, *more, **keywords)
+
+    return run
+
+
+def _format(vm: Machine, template: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    """`str.format`, whose fields may reach for attributes: they are looked up like any others."""
+    parts, position = [], 0
+    try:
+        fields = list(string.Formatter().parse(unboxed(template)))
+    except ValueError as error:
+        raise host_error(vm, error) from None
+    for literal, field, spec, conversion in fields:
+        parts.append(literal)
+        if field is None:
+            continue
+        if "[" in field or "{" in (spec or ""):
+            raise NotUnderstoodError("with nested fields")
+        name, *attributes = field.split(".")
+        by_position = not name or name.isdecimal()
+        value = (
+            get_item(vm, arguments, int(name or position)) if by_position else get_item(vm, keywords, name)
+        )
+        position += 1
+        for attribute in attributes:
+            value = get_attribute(vm, value, attribute)
+        parts.append(to_text(vm, value, conversion, spec))
+    return concatenate(vm, parts)
+
+
+def _replace(vm: Machine, text: Value, old: Value, new: Value, count: Value = -1) -> Value:
+    require_plain((new,))
+    if type(new) is str and len(new) * len(unboxed(text)) > 100 * MAX_ITEMS:
+        return too_large(vm, "string")
+    return pure(type(unboxed(text)).replace)(vm, text, old, new, count)
+
+
+def _join(vm: Machine, separator: Value, items: Value) -> Value:
+    return concatenate(vm, [unboxed(item) for item in as_list(vm, items)], unboxed(separator))
+
+
+def _host_methods(kind: type, names: str, largest: int | None = None) -> dict[str, Value]:
+    return methods(
+        {name: pure(getattr(kind, name), largest) for name in names.split() if hasattr(kind, name)}
+    )
+
+
+for _kind in (str, bytes):
+    BUILT_IN[_kind].attrs |= _host_methods(_kind, _TEXT_METHODS) | _host_methods(
+        _kind, "center ljust rjust zfill", 1000
+    )
+BUILT_IN[str].attrs |= methods({"format": _format, "join": _join, "replace": _replace})
+BUILT_IN[int].attrs |= _host_methods(int, "bit_length bit_count")
+BUILT_IN[float].attrs |= _host_methods(float, "is_integer")
+for _kind, _convert in {
+    int: rounding(int, "__int__"),
+    float: rounding(float, "__float__"),
+    bool: lambda vm, value=False, *more: truth(vm, value),
+    str: lambda vm, value="", *more, **keywords: to_text(vm, value, "s"),
+    bytes: pure(bytes, MAX_ITEMS),
+    type(None): lambda vm, *more: None,
+}.items():
+    BUILT_IN[_kind].attrs |= functions({"__new__": constructor(_kind, _convert)})

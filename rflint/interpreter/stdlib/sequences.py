@@ -1,0 +1,300 @@
+"""Lists, tuples, dicts, sets, ranges and slices: their constructors and methods."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cmp_to_key
+
+from rflint.interpreter import containers
+from rflint.interpreter.classes import BUILT_IN, functions, methods, properties
+from rflint.interpreter.containers import (
+    as_dict,
+    as_index,
+    as_key,
+    as_list,
+    forget,
+    keyed_items,
+    look_up,
+    or_default,
+)
+from rflint.interpreter.limits import MAX_ITEMS, LimitError
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import NotUnderstoodError, call, call_method, instantiate
+from rflint.interpreter.operators import HOST_ERRORS, as_number, binary, compare, equals, host_error, truth
+from rflint.interpreter.stdlib.host import pure
+from rflint.interpreter.stdlib.scalars import boxed, constructor
+from rflint.interpreter.values import (
+    MISSING,
+    Boxed,
+    Class,
+    Either,
+    Gap,
+    Unbound,
+    Unknown,
+    Value,
+    has_gap,
+    sealed,
+    unboxed,
+)
+
+
+def _extend(vm: Machine, items: Value, more: Value) -> None:
+    items, added = unboxed(items), as_list(vm, more)
+    if len(items) + len(added) > MAX_ITEMS:
+        raise LimitError(f"a list grows past {MAX_ITEMS:,} items")
+    was_open = has_gap(items)
+    vm.touch(items)
+    items += added
+    if was_open:
+        sealed(items)
+
+
+def _append(vm: Machine, items: Value, item: Value) -> None:
+    items = unboxed(items)
+    vm.touch(items)
+    items += (item, Gap(items[-1], [()])) if has_gap(items) else (item,)
+
+
+def _insert(vm: Machine, items: Value, index: Value, item: Value) -> None:
+    items, index = unboxed(items), as_index(vm, index)
+    if type(index) is int and (not has_gap(items) or index == 0):
+        vm.touch(items)
+        items.insert(max(min(index, len(items)), -len(items)), item)
+    else:
+        forget(vm, items, index if isinstance(index, Unknown) else items[-1], item)
+
+
+def _pop(vm: Machine, items: Value, index: Value = -1) -> Value:
+    item = containers.get_item(vm, unboxed(items), index)
+    containers.set_item(vm, unboxed(items), index, MISSING)
+    return item
+
+
+def _index(vm: Machine, items: Value, wanted: Value) -> Value:
+    for position, item in enumerate(containers.iterate(vm, unboxed(items))):
+        verdict = equals(vm, item, wanted)
+        if verdict is not False:
+            return position if verdict is True else vm.unknown("unknown-value", "this position is unknown")
+    raise vm.error("ValueError", "the value is not in the list")
+
+
+def _count(vm: Machine, items: Value, wanted: Value) -> Value:
+    total: Value = 0
+    for item in containers.iterate(vm, unboxed(items)):
+        total = binary(vm, "+", total, as_number(equals(vm, item, wanted)))
+    return total
+
+
+def _refill(vm: Machine, items: Value, content: Value) -> None:
+    containers.set_item(vm, unboxed(items), slice(None), content)
+
+
+def _clear(vm: Machine, container: Value) -> None:
+    vm.touch(unboxed(container))
+    unboxed(container).clear()
+
+
+def sort(vm: Machine, iterable: Value, /, key: Value = None, reverse: Value = False) -> Value:
+    items = as_list(vm, iterable)
+    keys = items if key is None else [call(vm, key, (item,)) for item in items]
+
+    def order(i: int, j: int) -> int:
+        vm.step()
+        less = truth(vm, compare(vm, "<", keys[i], keys[j]))
+        if not isinstance(less, bool):
+            raise NotUnderstoodError(less if isinstance(less, Unknown) else "with free sizes")
+        return -less
+
+    if has_gap(items) or isinstance(reverse, Unknown):
+        return vm.fresh([Gap(vm.computed_from(items[-1] if has_gap(items) else reverse, items))])
+    return vm.fresh(
+        [items[i] for i in sorted(range(len(items)), key=cmp_to_key(order), reverse=bool(reverse))]
+    )
+
+
+def reverse(vm: Machine, iterable: Value) -> list[Value]:
+    return vm.fresh(sealed(as_list(vm, iterable)[::-1]))
+
+
+def _update(vm: Machine, mapping: Value, source: Value = (), /, **keywords: Value) -> None:
+    mapping = unboxed(mapping)
+    vm.touch(mapping)
+    mapping.update(as_dict(vm, source), **keywords)
+
+
+def _get(vm: Machine, mapping: Value, key: Value, default: Value = None) -> Value:
+    return or_default(look_up(vm, unboxed(mapping), key), default)
+
+
+def _pop_key(vm: Machine, mapping: Value, key: Value, default: Value = MISSING) -> Value:
+    mapping = unboxed(mapping)
+    value = containers.get_item(vm, mapping, key) if default is MISSING else _get(vm, mapping, key, default)
+    if not isinstance(as_key(vm, key), Unknown) and key in mapping:
+        vm.touch(mapping)
+        del mapping[key]
+    return value
+
+
+def _pop_item(vm: Machine, mapping: Value, last: Value = True) -> Value:
+    key = containers.get_item(vm, as_list(vm, unboxed(mapping)), -1 if last else 0)
+    return key, _pop_key(vm, mapping, key)
+
+
+def _set_default(vm: Machine, mapping: Value, key: Value, default: Value = None) -> Value:
+    value = _get(vm, mapping, key, default)
+    containers.set_item(vm, unboxed(mapping), key, value)
+    return value
+
+
+def _view(part: Callable[[Value], Value]) -> Callable[..., Value]:
+    return lambda vm, mapping: keyed_items(unboxed(mapping), list(part(unboxed(mapping))))
+
+
+def _get_key(vm: Machine, mapping: Value, key: Value) -> Value:
+    found = look_up(vm, unboxed(mapping), key)
+    if found is MISSING and type(mapping) is Boxed and mapping.cls.find("__missing__") is not MISSING:
+        return call_method(vm, mapping, "__missing__", key)
+    return containers.get_item(vm, unboxed(mapping), key)
+
+
+def _from_keys(vm: Machine, cls: Class, keys: Value, value: Value = None) -> Value:
+    return instantiate(
+        vm, cls, ([key if type(key) is Gap else (key, value) for key in as_list(vm, keys)],), {}
+    )
+
+
+def _members(vm: Machine, iterable: Value) -> set[Value]:
+    keys = (as_key(vm, item) for item in as_list(vm, iterable))
+    return {Gap(key) if isinstance(key, Unknown) else key for key in keys}
+
+
+def _set_method(name: str) -> Callable[..., Value]:
+    def run(vm: Machine, members: Value, *others: Value) -> Value:
+        members = unboxed(members)
+        if type(members) is set:
+            vm.touch(members)
+        operands = [_members(vm, other) for other in others]
+        if name not in ("update", "union") and any(Gap in map(type, part) for part in (members, *operands)):
+            raise NotUnderstoodError("on a set with unknown members")
+        return vm.fresh(getattr(members, name)(*operands))
+
+    return run
+
+
+def _change_member(name: str) -> Callable[..., Value]:
+    def run(vm: Machine, members: Value, member: Value) -> None:
+        vm.touch(unboxed(members))
+        (key,) = _members(vm, (member,))
+        try:
+            getattr(unboxed(members), "add" if type(key) is Gap else name)(key)
+        except HOST_ERRORS as error:
+            raise host_error(vm, error) from None
+
+    return run
+
+
+def _mutable_constructor(kind: type, fill: Callable[..., Value]) -> dict[str, Value]:
+    def new(vm: Machine, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
+        content = vm.fresh(kind())
+        if kind is dict and not arguments and not keywords:
+            vm.importer.may_be_registry(content)
+        if cls is not BUILT_IN[kind]:
+            return boxed(vm, cls, content)
+        initialise(vm, content, *arguments, **keywords)
+        return content
+
+    def initialise(
+        vm: Machine, container: Value, source: Value = (), /, *more: Value, **keywords: Value
+    ) -> None:
+        fill(vm, container, source, **(keywords if kind is dict else {}))
+
+    return functions({"__new__": new}) | methods({"__init__": initialise})
+
+
+def _range(vm: Machine, cls: Class, *bounds: Value) -> Value:
+    numbers = [as_index(vm, bound) for bound in bounds]
+    for number in numbers:
+        if isinstance(number, Unknown):
+            if number.argument and type(number) is not Either:
+                vm.counts.add(number.argument)
+            return number.derived()
+    return pure(range)(vm, *numbers)
+
+
+def _slice(vm: Machine, cls: Class, first: Value, stop: Value = MISSING, step: Value = None) -> slice:
+    return slice(first) if stop is MISSING else slice(first, stop, step)
+
+
+_SIZED = methods(
+    {
+        "__len__": lambda vm, container: containers.length(vm, unboxed(container)),
+        "__iter__": lambda vm, container: containers.stream(vm, as_list(vm, unboxed(container))),
+        "__contains__": lambda vm, container, item: containers.contains(vm, unboxed(container), item),
+    }
+)
+_SEQUENCE = methods({"__getitem__": lambda vm, items, index: containers.get_item(vm, unboxed(items), index)})
+_SEARCHABLE = methods({"index": _index, "count": _count})
+_MUTABLE = methods(
+    {
+        "__setitem__": lambda vm, container, key, value: containers.set_item(
+            vm, unboxed(container), key, value
+        ),
+        "__delitem__": lambda vm, container, key: containers.set_item(vm, unboxed(container), key, MISSING),
+        "clear": _clear,
+        "copy": lambda vm, container: vm.fresh(unboxed(container).copy()),
+    }
+)
+_LIST = {
+    "append": _append,
+    "extend": _extend,
+    "insert": _insert,
+    "pop": _pop,
+    "remove": lambda vm, items, item: _pop(vm, items, _index(vm, items, item)) and None,
+    "reverse": lambda vm, items: _refill(vm, items, reverse(vm, items)),
+    "sort": lambda vm, items, key=None, reverse=False: _refill(vm, items, sort(vm, items, key, reverse)),
+}
+_DICT = {
+    "__getitem__": _get_key,
+    "get": _get,
+    "items": _view(dict.items),
+    "keys": _view(dict.keys),
+    "values": _view(dict.values),
+    "move_to_end": lambda vm, mapping, key: _update(vm, mapping, [(key, _pop_key(vm, mapping, key))]),
+    "pop": _pop_key,
+    "popitem": _pop_item,
+    "setdefault": _set_default,
+    "update": _update,
+}
+_SET_QUERIES = "union intersection difference symmetric_difference issubset issuperset isdisjoint"
+_SET = methods({name: _set_method(name) for name in _SET_QUERIES.split()})
+
+BUILT_IN[str].attrs |= _SIZED | _SEQUENCE
+BUILT_IN[tuple].attrs |= _SIZED | _SEQUENCE | _SEARCHABLE
+BUILT_IN[tuple].attrs |= functions(
+    {"__new__": constructor(tuple, lambda vm, items=(), *more: tuple(as_list(vm, items)))}
+)
+BUILT_IN[list].attrs |= (
+    _SIZED | _SEQUENCE | _SEARCHABLE | _MUTABLE | methods(_LIST) | _mutable_constructor(list, _extend)
+)
+BUILT_IN[dict].attrs |= _SIZED | _MUTABLE | methods(_DICT) | _mutable_constructor(dict, _update)
+BUILT_IN[dict].attrs["fromkeys"] = Unbound(functions({"fromkeys": _from_keys})["fromkeys"], True)
+BUILT_IN[set].attrs |= _SIZED | _SET | _mutable_constructor(set, _set_method("update"))
+BUILT_IN[set].attrs |= {name: _MUTABLE[name] for name in ("clear", "copy")}
+BUILT_IN[set].attrs |= methods(
+    {name: _set_method(name) for name in ("update", "difference_update", "intersection_update")}
+)
+BUILT_IN[set].attrs |= methods({name: _change_member(name) for name in ("add", "discard", "remove")})
+BUILT_IN[frozenset].attrs |= _SIZED | _SET
+BUILT_IN[frozenset].attrs |= functions(
+    {"__new__": constructor(frozenset, lambda vm, items=(), *more: frozenset(_members(vm, items)))}
+)
+BUILT_IN[range].attrs |= functions({"__new__": _range}) | _SIZED | _SEQUENCE | _SEARCHABLE
+BUILT_IN[slice].attrs |= functions({"__new__": _slice})
+for _kind in (range, slice):
+    BUILT_IN[_kind].attrs |= properties(
+        {"start": lambda vm, r: r.start, "stop": lambda vm, r: r.stop, "step": lambda vm, r: r.step}
+    )
+
+COLLECTION_TYPES = {
+    kind.__name__: BUILT_IN[kind] for kind in (tuple, list, dict, set, frozenset, range, slice)
+}

@@ -1,0 +1,207 @@
+"""`object`, `type`, functions and descriptors."""
+
+from __future__ import annotations
+
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    FUNCTION,
+    METHOD,
+    MODULE,
+    OBJECT,
+    TYPE,
+    class_of,
+    exception_class,
+    functions,
+    methods,
+    nothing,
+    properties,
+)
+from rflint.interpreter.containers import as_dict, as_list
+from rflint.interpreter.forks import Test
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import create_class, get_attribute, instantiate, store_attribute
+from rflint.interpreter.operators import disjunction
+from rflint.interpreter.text import to_text
+from rflint.interpreter.values import (
+    MISSING,
+    Bound,
+    Class,
+    Either,
+    Instance,
+    Native,
+    Property,
+    Stream,
+    Super,
+    Unbound,
+    Unknown,
+    Value,
+)
+
+# A class attribute: a host function that says whether another class counts as a subclass.
+VIRTUAL = "<counts as subclass>"
+
+
+def is_instance(vm: Machine, value: Value, kinds: Value) -> Test:
+    if type(value) is Either:
+        verdicts = [is_instance(vm, option, kinds) for option in value.options if option is not MISSING]
+        return verdicts[0] if all(verdict is verdicts[0] for verdict in verdicts) else value.derived()
+    return (
+        Unknown(value.spot, None, value.argument)
+        if isinstance(value, Unknown)
+        else is_subclass(vm, class_of(value), kinds)
+    )
+
+
+def is_subclass(vm: Machine, cls: Value, kinds: Value) -> Test:
+    if type(cls) is not Class:
+        return cls.derived() if isinstance(cls, Unknown) else False
+    if type(kinds) is Class:
+        return kinds in cls.mro or (VIRTUAL in kinds.attrs and bool(kinds.attrs[VIRTUAL](cls)))
+    if type(kinds) is tuple:
+        return disjunction(is_subclass(vm, cls, kind) for kind in kinds)
+    if isinstance(kinds, Unknown):
+        # All bases of a class that is wholly known are known, so a class from a library is not among them.
+        return kinds.derived() if cls.open or not kinds.name else False
+    return kinds is None and cls is BUILT_IN[type(None)]
+
+
+def _new_type(vm: Machine, meta: Class, *arguments: Value, **keywords: Value) -> Value:
+    if len(arguments) == 1:
+        return arguments[0].derived() if isinstance(arguments[0], Unknown) else class_of(arguments[0])
+    if len(arguments) != 3:
+        raise vm.error("TypeError", "type() takes 1 or 3 arguments")
+    name, bases, attrs = arguments
+    return create_class(
+        vm, meta, name if type(name) is str else "?", as_list(vm, bases), dict(as_dict(vm, attrs)), keywords
+    )
+
+
+def _new_object(vm: Machine, cls: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    return (
+        vm.new(cls, {})
+        if type(cls) is Class
+        else vm.unknown("unmodelled", "the class of this object is unknown")
+    )
+
+
+def _store(vm: Machine, owner: Value, name: Value, value: Value) -> None:
+    if isinstance(owner, Instance) and type(name) is str:
+        store_attribute(vm, owner, name, value)
+
+
+def _remove(vm: Machine, owner: Value, name: Value) -> None:
+    vm.touch(owner.attrs)
+    owner.attrs.pop(name, None)
+
+
+def _own_attribute(vm: Machine, owner: Value, name: Value) -> Value:
+    plain = Instance(
+        Class(owner.cls.name, [OBJECT], {k: v for a in owner.cls.lookup[::-1] for k, v in a.items()}),
+        owner.attrs,
+    )
+    plain.cls.attrs.pop("__getattr__", None)
+    value = get_attribute(vm, plain, name)
+    return Bound(value.function, owner) if type(value) is Bound else value
+
+
+def _replace_dict(vm: Machine, owner: Instance, attrs: Value) -> None:
+    owner.attrs = as_dict(vm, attrs)
+
+
+def _attrs(vm: Machine, owner: Value) -> Value:
+    return (
+        owner.attrs
+        if hasattr(owner, "attrs")
+        else vm.unknown("unmodelled", "`__dict__` is not modelled here")
+    )
+
+
+def _init_exception(vm: Machine, exception: Instance, /, *arguments: Value, **keywords: Value) -> None:
+    store_attribute(vm, exception, "args", arguments)
+
+
+def _describe_exception(vm: Machine, exception: Instance) -> Value:
+    return to_text(vm, next(iter(exception.attrs.get("args", ())), ""))
+
+
+def _new_property(
+    vm: Machine, cls: Class, fget: Value = None, fset: Value = None, fdel: Value = None, doc: Value = None
+) -> Value:
+    return Property(fget, fset)
+
+
+def _new_super(vm: Machine, cls: Class, after: Value = None, receiver: Value = None) -> Value:
+    return (
+        Super(after, receiver)
+        if type(after) is Class
+        else vm.unknown("unmodelled", "this `super` is not understood")
+    )
+
+
+OBJECT.attrs |= methods(
+    {"__init__": nothing, "__setattr__": _store, "__delattr__": _remove, "__getattribute__": _own_attribute}
+)
+OBJECT.attrs |= functions({"__new__": _new_object}) | properties(
+    {"__class__": lambda vm, value: class_of(value)}
+)
+OBJECT.attrs |= {
+    "__dict__": Property(Native(_attrs), Native(_replace_dict)),
+    "__init_subclass__": Unbound(Native(nothing), True),
+    "__doc__": None,
+}
+TYPE.attrs |= functions({"__new__": _new_type})
+TYPE.attrs |= methods(
+    {
+        "__call__": lambda vm, cls, /, *arguments, **keywords: instantiate(vm, cls, arguments, keywords),
+        "mro": lambda vm, cls: list(cls.mro),
+        "register": lambda vm, cls, subclass: subclass,
+    }
+)
+TYPE.attrs |= properties(
+    {
+        "__name__ __qualname__": lambda vm, cls: cls.name,
+        "__mro__": lambda vm, cls: cls.mro,
+        "__bases__": lambda vm, cls: cls.bases,
+        "__module__": lambda vm, cls: "",
+    }
+)
+FUNCTION.attrs |= properties(
+    {
+        "__name__ __qualname__": lambda vm, function: function.code.name,
+        "__module__": lambda vm, function: function.frame.module.name,
+        "__code__ __defaults__ __kwdefaults__ __annotations__ __globals__": lambda vm, function: vm.unknown(
+            "unmodelled", "the internals of functions are not modelled"
+        ),
+    }
+)
+FUNCTION.attrs |= methods({"__get__": lambda vm, function, receiver, cls=None: Bound(function, receiver)})
+BUILT_IN[Native].attrs |= properties({"__name__ __qualname__": lambda vm, native: native.name})
+METHOD.attrs |= properties(
+    {"__self__": lambda vm, bound: bound.receiver, "__func__": lambda vm, bound: bound.function}
+)
+BUILT_IN[Property].attrs |= functions({"__new__": _new_property})
+BUILT_IN[Property].attrs |= properties({"fget": lambda vm, p: p.getter, "fset": lambda vm, p: p.setter})
+BUILT_IN[Property].attrs |= methods(
+    {
+        "setter": lambda vm, p, setter: Property(p.getter, setter),
+        "getter": lambda vm, p, getter: Property(getter, p.setter),
+        "deleter": lambda vm, p, deleter: p,
+    }
+)
+BUILT_IN[Unbound].attrs |= functions({"__new__": lambda vm, cls, function: Unbound(function, False)})
+BUILT_IN[Unbound].attrs |= properties({"__func__": lambda vm, method: method.function})
+BUILT_IN[Stream].attrs |= methods({"__iter__": lambda vm, items: items})
+exception_class("BaseException").attrs |= methods(
+    {"__init__": _init_exception, "__str__": _describe_exception}
+)
+for _cls in (OBJECT, TYPE, MODULE, *BUILT_IN.values()):
+    _cls.refresh()
+
+TYPES = {
+    "object": OBJECT,
+    "type": TYPE,
+    "property": BUILT_IN[Property],
+    "staticmethod": BUILT_IN[Unbound],
+    "classmethod": Native(lambda vm, function: Unbound(function, True), "classmethod"),
+    "super": Class("super", [OBJECT], functions({"__new__": _new_super})),
+}

@@ -1,0 +1,41 @@
+"""Values as text: `str`, `repr` and formatting."""
+
+from __future__ import annotations
+
+from rflint.interpreter.limits import MAX_ITEMS
+from rflint.interpreter.machine import Machine
+from rflint.interpreter.objects import call, special_method
+from rflint.interpreter.operators import HOST_ERRORS, has_wide_field, host_error, is_plain, too_large
+from rflint.interpreter.values import MISSING, Class, Function, Instance, Unknown, Value, unboxed
+
+
+def to_text(vm: Machine, value: Value, conversion: str | None = None, spec: Value = "") -> Value:
+    """`format(value, spec)`, after `repr` if the conversion is "r"."""
+    if type(value) is str and not conversion and spec == "":
+        return value
+    if isinstance(value, Instance):
+        for name in ("__repr__",) if conversion == "r" else ("__str__", "__repr__"):
+            if value.cls.find(name) is not MISSING:
+                return call(vm, special_method(vm, value, name), ())
+        value = unboxed(value)
+    if type(value) in (Class, Function):
+        return repr(value)
+    if isinstance(value, Unknown):
+        return Unknown(value.spot, None, value.argument)
+    if not is_plain(value) or type(spec) is not str or has_wide_field(spec):
+        return vm.unknown("text", "this text could not be worked out")
+    try:
+        return format(repr(value) if conversion in ("r", "a") else str(value) if conversion else value, spec)
+    except HOST_ERRORS as error:
+        raise host_error(vm, error) from None
+
+
+def concatenate(vm: Machine, parts: list[Value], separator: str = "") -> Value:
+    for part in parts:
+        if isinstance(part, Unknown):
+            return part.derived()
+        if type(part) is not str:
+            raise vm.error("TypeError", "only strings can be joined")
+    if sum(map(len, parts)) + len(separator) * len(parts) > MAX_ITEMS:
+        return too_large(vm, "string")
+    return separator.join(parts)

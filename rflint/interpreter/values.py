@@ -1,0 +1,300 @@
+"""The values that programs compute with.
+
+Numbers, strings, None, tuples, lists, dicts, sets, ranges and slices stand for themselves, and a free
+size is a `Size`. Everything else is one of the classes here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rflint.records.places import BlindSpot, Site
+
+if TYPE_CHECKING:
+    from rflint.interpreter.machine import Machine
+
+Value = Any
+Keywords = dict[str, Value]
+
+MISSING: Value = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
+# A dict with this key may have further keys, and a call with this keyword further arguments.
+OPEN = "**"
+
+
+class Unknown:
+    """A value that could not be worked out. What is computed from it is unknown for the same reason."""
+
+    __slots__ = ("argument", "name", "source", "spot")
+
+    def __init__(self, spot: BlindSpot, source: Any = None, argument: str = "", name: str = "") -> None:
+        self.spot = spot
+        self.source = source  # the framework's record of the tensors that it was computed from
+        self.argument = argument  # the model's argument that would settle it: "cfg.depth"
+        self.name = name  # the dotted name, for something in a library that was not read
+
+    def derived(self) -> Unknown:
+        return (
+            self
+            if type(self) is Unknown and not self.name
+            else Unknown(self.spot, self.source, self.argument)
+        )
+
+    def __repr__(self) -> str:
+        return f"Unknown({self.spot.reason})"
+
+
+class Argument(Unknown):
+    """A required argument of a model that nobody gave, of which some attributes may be declared."""
+
+    __slots__ = ("declared",)
+
+    def __init__(self, path: str, site: Site | None, declared: Keywords) -> None:
+        hint = f"declare it: `# rflint: args=({path}=...)`"
+        super().__init__(BlindSpot("required-argument", f"`{path}` has no value", site, hint), argument=path)
+        self.declared = declared  # by dotted path
+
+    def member(self, name: str) -> Value:
+        path = f"{self.argument}.{name}"
+        return self.declared[path] if path in self.declared else Argument(path, self.spot.site, self.declared)
+
+
+class Either(Unknown):
+    """One of a few values, after a condition that could not be decided. One may be `MISSING`."""
+
+    __slots__ = ("options",)
+
+    def __init__(self, cause: Unknown, options: Sequence[Value], source: Any = None) -> None:
+        super().__init__(cause.spot, source, cause.argument)
+        self.options = options
+
+
+class Gap(Unknown):
+    """Any number of unknown items in a sequence, or one of a few runs of known ones.
+
+    A list that holds a gap also ends with one, so that looking at its last item tells.
+    """
+
+    __slots__ = ("runs",)
+
+    def __init__(self, cause: Unknown, runs: Sequence[Sequence[Value]] = (), source: Any = None) -> None:
+        super().__init__(cause.spot, source or cause.source, cause.argument)
+        self.runs = runs
+
+
+def has_gap(items: Sequence[Value]) -> bool:
+    return bool(items) and type(items[-1]) is Gap
+
+
+def sealed(items: list[Value]) -> list[Value]:
+    """The list, made to end with a gap if it holds one."""
+    if Gap in map(type, items) and type(items[-1]) is not Gap:
+        items.append(Gap(next(item for item in items if type(item) is Gap), [()]))
+    return items
+
+
+class Class:
+    __slots__ = (
+        "attrs",
+        "bases",
+        "definition",
+        "descriptors",
+        "lookup",
+        "meta",
+        "mro",
+        "name",
+        "open",
+        "setter",
+    )
+
+    def __init__(self, name: str, bases: Sequence[Class] = (), attrs: Keywords | None = None) -> None:
+        self.name = name
+        self.bases = tuple(bases)
+        self.attrs: Keywords = {} if attrs is None else attrs
+        self.mro: tuple[Class, ...] = (self, *_linearised(self.bases))
+        self.lookup = [cls.attrs for cls in self.mro]
+        self.meta: Class | None = next((base.meta for base in bases if base.meta), None)
+        # Why attributes may be missing from it: a base class that could not be read.
+        self.open: Unknown | None = next((base.open for base in bases if base.open), None)
+        self.definition: Any = None  # the `Code` of its body, for a class in source
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Notes what assignment to an instance's attribute has to go through."""
+        self.setter = self.find("__setattr__", skip_root=True)
+        self.descriptors: set[str] = {name for base in self.bases for name in base.descriptors}
+        self.descriptors |= {
+            name for name, attr in self.attrs.items() if type(attr) is Property and attr.setter
+        }
+
+    def find(self, name: str, skip_root: bool = False) -> Value:
+        for attrs in self.lookup[:-1] if skip_root else self.lookup:
+            if name in attrs:
+                return attrs[name]
+        return MISSING
+
+    def __repr__(self) -> str:
+        return f"<class '{self.name}'>"
+
+
+def _linearised(bases: tuple[Class, ...]) -> Iterable[Class]:
+    """C3 order. Where there is none, as stand-in bases can bring about, the first head is taken."""
+    if len(bases) == 1:
+        return bases[0].mro
+    pending = [list(base.mro) for base in bases]
+    order = []
+    while pending := [classes for classes in pending if classes]:
+        heads = (classes[0] for classes in pending)
+        head = next((h for h in heads if not any(h in classes[1:] for classes in pending)), pending[0][0])
+        order.append(head)
+        pending = [[cls for cls in classes if cls is not head] for classes in pending]
+    return order
+
+
+class Instance:
+    __slots__ = ("attrs", "cls")
+
+    def __init__(self, cls: Class, attrs: Keywords) -> None:
+        self.cls = cls
+        self.attrs = attrs
+
+    def __repr__(self) -> str:
+        return f"<{self.cls.name} object>"
+
+
+class Boxed(Instance):
+    """An instance of a subclass of a built-in type, such as a named tuple. It is a key like its content."""
+
+    __slots__ = ("content",)
+
+    def __init__(self, cls: Class, attrs: Keywords, content: Value) -> None:
+        super().__init__(cls, attrs)
+        self.content = content
+
+    def __hash__(self) -> int:
+        return id(self) if isinstance(self.content, list | dict | set) else hash(self.content)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or bool(self.content == unboxed(other))
+
+
+def unboxed(value: Value) -> Value:
+    return value.content if type(value) is Boxed else value
+
+
+class Function:
+    __slots__ = ("attrs", "code", "defaults", "frame")
+
+    def __init__(self, code: Any, frame: Frame, defaults: Keywords) -> None:
+        self.code = code
+        self.frame = frame  # in which it was defined
+        self.defaults = defaults
+        self.attrs: Keywords = {}
+
+    def __repr__(self) -> str:
+        return f"<function {self.code.name}>"
+
+
+class Native:
+    """A function that rflint models itself. `run` takes the machine, then the call's arguments."""
+
+    __slots__ = ("attrs", "binds", "name", "parameters", "run")
+
+    def __init__(self, run: Callable[..., Value], name: str = "", binds: bool = False) -> None:
+        self.run = run
+        self.name = name or run.__name__
+        self.parameters: Keywords | None = None  # with defaults, for a `run` that takes `*args, **kwargs`
+        self.binds = binds  # whether it is a method when found on a class
+        self.attrs: Keywords = {}
+
+    def __repr__(self) -> str:
+        return f"<built-in function {self.name}>"
+
+
+class Bound:
+    __slots__ = ("function", "receiver")
+
+    def __init__(self, function: Value, receiver: Value) -> None:
+        self.function = function
+        self.receiver = receiver
+
+
+class Property:
+    __slots__ = ("getter", "setter")
+
+    def __init__(self, getter: Value, setter: Value = None) -> None:
+        self.getter = getter
+        self.setter = setter
+
+
+class Unbound:
+    """A static method or a class method."""
+
+    __slots__ = ("function", "takes_class")
+
+    def __init__(self, function: Value, takes_class: bool) -> None:
+        self.function = function
+        self.takes_class = takes_class
+
+
+class Super:
+    __slots__ = ("after", "receiver")
+
+    def __init__(self, after: Class, receiver: Value) -> None:
+        self.after = after
+        self.receiver = receiver
+
+
+class Stream:
+    """An iterator. Its items are worked out when it is made, and an endless one ends with a gap."""
+
+    __slots__ = ("items", "state")
+
+    def __init__(self, items: Sequence[Value]) -> None:
+        self.items = items
+        self.state = {"position": 0}
+
+
+class Namespace:
+    """A module."""
+
+    name: str
+    values: Keywords  # what is settled or was assigned from outside
+
+    def member(self, vm: Machine, name: str) -> Value:
+        """The value of that name, or `MISSING`."""
+        raise NotImplementedError
+
+    def assign(self, vm: Machine, name: str, value: Value) -> None:
+        vm.touch(self.values)
+        self.values[name] = value
+
+
+class Frame:
+    __slots__ = ("module", "parent", "site", "vars", "vm")
+
+    def __init__(
+        self, vm: Machine, variables: Keywords, parent: Frame | None, module: Any, site: Site | None
+    ) -> None:
+        self.vm = vm
+        self.vars = variables
+        self.parent = parent
+        self.module = module
+        self.site = site  # of the call that made it
+
+
+class RaisedError(Exception):
+    """An exception in the analysed program."""
+
+    def __init__(self, exception: Value, site: Site | None) -> None:
+        self.exception = exception
+        self.missing = ""  # the argument that a call lacked, if that is the error
+        self.site = site
+
+    def spot(self) -> BlindSpot:
+        if not isinstance(self.exception, Instance):
+            return BlindSpot("raises", "the code raises an exception", self.site)
+        texts = [text for text in self.exception.attrs.get("args", ())[:1] if type(text) is str]
+        return BlindSpot(
+            "raises", ": ".join([f"the code raises {self.exception.cls.name}", *texts])[:200], self.site
+        )
