@@ -227,6 +227,7 @@ def layer_class(
     `forward` takes the machine, those attributes and the inputs. A `recorded` layer has a `Layer`.
     """
     names = tuple(parse_parameters(spec))
+    stored = set(names) - {"bias"}  # the flag gives way to the weight of that name
 
     def construct(vm: Tracer, given: Keywords) -> None:
         module = given.pop("self")
@@ -241,7 +242,7 @@ def layer_class(
     def run(vm: Tracer, module: Instance, /, *inputs: Value, **keywords: Value) -> Value:
         if not inputs and "input" in keywords:
             inputs = (keywords.pop("input"),)
-        if (recorded and LAYER not in module.attrs) or not module.attrs.keys() >= set(names):
+        if (recorded and LAYER not in module.attrs) or not module.attrs.keys() >= stored:
             raise NotUnderstoodError(f"as `{name}.__init__` was not called")
         try:
             return forward(vm, module.attrs, *inputs, **keywords)
