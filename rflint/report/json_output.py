@@ -73,7 +73,7 @@ def _model(report: ModelReport, context: Context) -> Json:
 
 def _layer(layer: LayerReport, context: Context) -> Json:
     fields = structs.asdict(layer)
-    del fields["place"], fields["call"]
+    del fields["place"], fields["call"], fields["built_from"], fields["called_from"]
     return fields | _line(layer.place or layer.call, context)
 
 
