@@ -42,7 +42,7 @@ TARGETED = {
         """,
 }
 
-# RF304, which `--fix` cures by writing 72 for the 100.
+# RF304, which `--fix` cures by writing 2 * 6 * 6 for the 100.
 MISCOUNTED = """\
 from torch import nn
 

@@ -1,5 +1,7 @@
 """The `rflint` command. Each subcommand is a module with a `run`, imported only when it is asked for."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -7,6 +9,9 @@ from rflint.cli.terminal import FAILED, INTERRUPTED, UsageError, complain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Trees and graphs are many small objects that live long. Walking them, also at exit, frees little.
+    gc.set_threshold(200_000, 20, 20)
+    atexit.register(gc.freeze)
     try:
         from rflint.cli.arguments import parser
 

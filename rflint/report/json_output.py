@@ -13,6 +13,8 @@ from rflint.report.context import Context
 
 Json = dict[str, object]
 
+_LAYER_KEYS = ("name", "kind", "label", "inputs", "shape", "shape_text", "size", "receptive_field", "stride")
+
 
 def render_check(run: CheckRun, context: Context) -> str:
     return _listed([_finding(finding, context) for finding in run.findings])
@@ -72,9 +74,7 @@ def _model(report: ModelReport, context: Context) -> Json:
 
 
 def _layer(layer: LayerReport, context: Context) -> Json:
-    fields = structs.asdict(layer)
-    del fields["place"], fields["call"], fields["built_from"], fields["called_from"]
-    return fields | _line(layer.place or layer.call, context)
+    return {key: getattr(layer, key) for key in _LAYER_KEYS} | _line(layer.place or layer.call, context)
 
 
 def _unknown(spot: BlindSpot, context: Context) -> Json:

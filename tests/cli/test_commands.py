@@ -107,7 +107,7 @@ def test_standard_input(project: Project) -> None:
     done = project.spawn("check", "--stdin-filename", "model.py", input=b"\xef\xbb\xbf" + SKIPPING.encode())
     assert (done.returncode, done.stdout[:11]) == (1, b"model.py:3:")
     done = project.spawn("check", "-", "--fix", input=MISCOUNTED.encode())
-    assert (done.returncode, done.stdout.decode()) == (0, MISCOUNTED.replace("100", "72"))
+    assert (done.returncode, done.stdout.decode()) == (0, MISCOUNTED.replace("100", "2 * 6 * 6"))
     assert project.brief() == []
 
 
@@ -149,7 +149,7 @@ def test_rule(project: Project) -> None:
 def test_diff_writes_nothing(project: Project) -> None:
     outcome = project.write({"net.py": MISCOUNTED}).run("check", "--diff")
     line = MISCOUNTED.splitlines()[-1]
-    assert outcome.out.endswith(f"-{line}\n+{line.replace('100', '72')}\n")
+    assert outcome.out.endswith(f"-{line}\n+{line.replace('100', '2 * 6 * 6')}\n")
     assert (outcome.status, project.read("net.py").decode()) == (1, MISCOUNTED)
 
 
@@ -159,7 +159,7 @@ def test_fix_cures_every_model_of_a_file_behind_a_link(project: Project) -> None
     (project.root / "net.py").symlink_to("../real.py")
     outcome = project.run("check", "--fix")
     assert (outcome.status, outcome.err) == (0, "Fixed 2 findings in 1 file.\n")
-    assert project.read("../real.py").decode() == text.replace("100", "72")
+    assert project.read("../real.py").decode() == text.replace("100", "2 * 6 * 6")
 
 
 def test_add_ignore(project: Project) -> None:

@@ -29,7 +29,7 @@ def test_the_same_finding_and_a_fix_that_keeps_every_other_byte(project: Project
     assert [finding[key] for key in ("path", "line", "code", "model")] == ["a b/é.py", 4, "RF304", "modèle"]
     (project.root / "a b/é.py").chmod(0o751)
     assert project.run("check", "--fix").status == 0
-    assert project.read("a b/é.py") == SAVINGS[saving](TEXT.replace("100", "72"))
+    assert project.read("a b/é.py") == SAVINGS[saving](TEXT.replace("100", "2 * 6 * 6"))
     assert (project.root / "a b/é.py").stat().st_mode & 0o777 == 0o751
 
 
@@ -73,4 +73,4 @@ def test_a_notebook_in_another_language_is_passed_over(project: Project) -> None
 def test_a_fix_in_a_notebook_keeps_every_other_byte(project: Project, indent: int | None) -> None:
     text = notebook("md: é", "%matplotlib inline", TEXT, indent=indent).replace("\n", "\r\n")
     assert project.write({"n.ipynb": text.encode()}).run("check", "--fix").status == 0
-    assert project.read("n.ipynb") == text.replace("100", "72").encode()
+    assert project.read("n.ipynb") == text.replace("100", "2 * 6 * 6").encode()
