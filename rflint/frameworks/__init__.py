@@ -18,6 +18,7 @@ _MODELLED_IN = {
     "tensorflow": "keras",
     "numpy": "numpy",
     "einops": "einops",
+    "six": "six",
 }
 
 

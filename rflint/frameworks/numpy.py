@@ -15,6 +15,7 @@ from rflint.frameworks.tensors.values import (
     from_nested,
     known,
     plain,
+    renaming,
     sizes_of,
 )
 from rflint.frameworks.tracer import Tensor, Tracer
@@ -28,7 +29,6 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
-from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.values import Keywords, Unknown, Value
@@ -39,19 +39,13 @@ ARRAY = native_class("ndarray", OBJECT, {indexing.CHANNEL_AXIS: -1})
 def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..., Value]:
     """The function, taking a list for its first argument and giving a number for a known scalar."""
 
+    renamed = renaming(
+        function, name="", indices_or_sections="sections", paddings="pad_width", shift="shifts"
+    )
+
     def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
-        keywords.pop("name", None)
-        try:
-            result = function(
-                vm,
-                from_nested(vm, cls, x) if type(plain(x)) in (list, tuple) and type(x) is not Tensor else x,
-                *arguments,
-                **keywords,
-            )
-        except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:
-                raise
-            raise NotUnderstoodError("with these arguments") from None
+        is_data = type(x) is not Tensor and type(plain(x)) in (list, tuple, int, float, bool)
+        result = renamed(vm, from_nested(vm, cls, x) if is_data else x, *arguments, **keywords)
         return plain(result) if type(result) is Tensor and not result.shape and data_of(result) else result
 
     return run
@@ -86,7 +80,9 @@ def _array(vm: Tracer, values: Value, dtype: Value = None, **options: Value) -> 
 
 _SHARED: dict[str, Callable[..., Value]] = {
     **{name: arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
-    "mean std var all any": arithmetic.reduction(),
+    "all": arithmetic.reduction("all"),
+    "any": arithmetic.reduction("any"),
+    "mean std var": arithmetic.reduction(),
     "clip": lambda vm, x, low, high: arithmetic.POINTWISE_WITH_VALUES["minimum"](
         vm, arithmetic.POINTWISE_WITH_VALUES["maximum"](vm, x, low), high
     ),
@@ -119,6 +115,8 @@ _ON_ARRAYS |= {
     "amax": _SHARED["max"],
     "amin": _SHARED["min"],
     "product": _SHARED["prod"],
+    "atleast_1d": lambda vm, x: x if known(x).shape else layout.unsqueeze(vm, x),
+    "diff": arithmetic.differences,
     "expand_dims": layout.unsqueeze,
     "flip": layout.flip,
     "pad": layout.pad_each_axis,

@@ -98,7 +98,7 @@ class Importer:
         """A top-level statement runs as if nothing else were going on, with steps of its own."""
         saved = vm.site, vm.fuel, vm.forks, vm.doubts, vm.domain, vm.used, self.optional, self.defining
         vm.fuel, vm.forks, vm.doubts, vm.domain, self.optional = MAX_SCRIPT_STEPS, 0, 0, EVERY_SIZE, False
-        vm.used = set() if lasting else vm.used
+        vm.used, self.defining = set() if lasting else vm.used, 0
         self._loading.append(module)
         try:
             with vm.lasting() if lasting else nullcontext(), vm.aside() if lasting else nullcontext():

@@ -40,7 +40,7 @@ class SourceModule(Namespace):
         self.bindings: dict[int, Keywords] = {}  # what each statement that has started has bound
         self._running: list[int] = []
         self._assigned: set[str] = set()
-        self._searching: set[str] = set()
+        self._searching: set[tuple[tree.Import, str]] = set()  # packages import each other in circles
 
     def member(self, vm: Machine, name: str) -> Value:
         vm.importer.note(self)
@@ -92,13 +92,13 @@ class SourceModule(Namespace):
         return value
 
     def _starred(self, vm: Machine, star: tree.Import, name: str) -> Value:
-        if name in self._searching:
+        if (star, name) in self._searching:
             return MISSING
-        self._searching.add(name)
+        self._searching.add((star, name))
         try:
             return vm.importer.exported(vm, self, star, name)
         finally:
-            self._searching.discard(name)
+            self._searching.discard((star, name))
 
     def export(self, vm: Machine, name: str) -> Value:
         """The value that `from module import *` gives a name."""

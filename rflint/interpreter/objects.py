@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec import structs
 
@@ -342,5 +343,6 @@ def create_class(
     for key, value in list(attrs.items()):
         if type(value) is Instance and value.cls.find("__set_name__") is not MISSING:
             call_method(vm, value, "__set_name__", cls, key)
-    call(vm, get_attribute(vm, Super(cls, cls), "__init_subclass__"), (), keywords)
+    with suppress(RaisedError):  # it works for real, so the error comes from what is not modelled
+        call(vm, get_attribute(vm, Super(cls, cls), "__init_subclass__"), (), keywords)
     return cls

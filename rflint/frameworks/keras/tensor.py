@@ -16,7 +16,6 @@ from rflint.frameworks.tensors.values import (
     from_nested,
     known,
     plain,
-    renaming,
     same,
     sizes_of,
 )
@@ -208,11 +207,8 @@ _ON_ARRAYS: dict[str, Callable[..., Value]] = {
     "tile": layout.tile,
     "repeat repeat_elements": layout.repeat_each,
     "flip reverse": layout.flip,
-    "roll": renaming(layout.roll, shift="shifts"),
-    "pad": renaming(
-        lambda vm, x, pad_width, *more, **options: layout.pad_each_axis(vm, x, pad_width, *more, **options),
-        paddings="pad_width",
-    ),
+    "roll": layout.roll,
+    "pad": layout.pad_each_axis,
     "slice": _slice,
     "unstack": lambda vm, x, num=None, axis=0: vm.fresh(list(layout.unbind(vm, x, axis))),
     "cast": cast,
@@ -239,7 +235,7 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
 KERAS_OPERATIONS = OPERATIONS | {
     "shape": lambda vm, x: sizes_of(known(x)),
     "concatenate": OPERATIONS["concat"],
-    "split": layout.split_sections,
+    "split": on_arrays(layout.split_sections, TENSOR),
 }
 BACKEND_OPERATIONS = OPERATIONS | {
     "shape": _shape_tensor,

@@ -54,9 +54,7 @@ def _geometry(read: Reading, refuses_both: bool) -> tuple[list[int | None], ...]
     )
     stride, dilation = (max(size or 1 for size in sizes) for sizes in (strides, dilations))
     if refuses_both and stride > 1 and dilation > 1:
-        read.refuse(
-            f"`strides` ({stride}) and `dilation_rate` ({dilation}) can't both be above 1"
-        )
+        read.refuse(f"`strides` ({stride}) and `dilation_rate` ({dilation}) can't both be above 1")
     return kernels, strides, dilations
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import string
 from collections.abc import Callable, Sequence
 
+from rflint.frameworks.tensors.indexing import cut
 from rflint.frameworks.tensors.values import (
     as_axes,
     as_axis,
@@ -186,6 +187,11 @@ def cumulative_sum(vm: Tracer, x: Value, axis: Value = 0, **options: Value) -> V
     for value in data if data and len(x.shape) == 1 else ():
         totals.append(operators.binary(vm, "+", totals[-1], value))
     return with_data(vm, result, totals[1:] or None)
+
+
+def differences(vm: Tracer, x: Value) -> Value:
+    last = len(known(x).shape) - 1
+    return operator("-")(vm, cut(vm, x, last, slice(1, None)), cut(vm, x, last, slice(None, -1)))
 
 
 def dense(vm: Tracer, x: Value, size: Value, expects: Value = None, axis: int = -1) -> Value:

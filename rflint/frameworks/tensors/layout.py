@@ -301,7 +301,7 @@ def padded(
 
 
 def pad_each_axis(
-    vm: Tracer, x: Value, pad_width: Value, mode: Value = "constant", /, *more: Value, **options: Value
+    vm: Tracer, x: Value, pad_width: Value, mode: Value = "constant", *more: Value, **options: Value
 ) -> Value:
     """NumPy's `pad`: first axis first."""
     pairs = as_items(pad_width)
@@ -313,7 +313,7 @@ def pad_each_axis(
     pairs *= len(known(x).shape) if len(pairs) == 1 else 1
     if len(pairs) != len(x.shape):
         raise vm.error("ValueError", "padding takes a pair for each axis")
-    return padded(vm, x, dict(enumerate(pairs)), options.get("mode", mode))
+    return padded(vm, x, dict(enumerate(pairs)), mode)
 
 
 def depth_to_space(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:

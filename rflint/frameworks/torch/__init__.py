@@ -31,8 +31,13 @@ def _run_function(vm: Value, function: Value, /, *arguments: Value, **keywords: 
     )
 
 
+_CONTEXT = native_class(
+    "FunctionCtx", OBJECT, functions({"save_for_backward mark_dirty mark_non_differentiable": nothing})
+)
+
+
 def _apply_function(vm: Value, cls: Value, /, *arguments: Value) -> Value:
-    context = vm.unknown("unmodelled", "the context of a custom function is not modelled")
+    context = vm.new(_CONTEXT, {"needs_input_grad": (False,) * len(arguments)})
     return call(vm, cls.find("forward"), (context, *arguments))
 
 
@@ -96,6 +101,7 @@ _MODULES: dict[str, Keywords] = {
         "ScriptModule": native_class("ScriptModule", modules.MODULE),
         **functions(
             {
+                "isinstance": is_instance,
                 "annotate": lambda vm, kind, value: value,
                 "is_scripting is_tracing": _false,
                 "script trace export unused script_method interface script_if_tracing": first_argument,

@@ -216,7 +216,9 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "div": _divide,
     "sum": arithmetic.reduction("sum"),
     "prod": arithmetic.reduction("prod"),
-    "all amax amin any argmax argmin logsumexp mean nanmean nansum": arithmetic.reduction(),
+    "all": arithmetic.reduction("all"),
+    "any": arithmetic.reduction("any"),
+    "amax amin argmax argmin logsumexp mean nanmean nansum": arithmetic.reduction(),
     "std var": _spread,
     "norm": lambda vm, x, p=None, axis=None, keepdims=False, **options: arithmetic.reduction()(
         vm, x, axis, keepdims
@@ -224,6 +226,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     **{name: _extreme(name) for name in ("max", "min", "median")},
     "softmax log_softmax": arithmetic.normalize,
     "cumsum": arithmetic.cumulative_sum,
+    "diff": arithmetic.differences,
     "cumprod logcumsumexp": arithmetic.cumulative,
     "matmul bmm mm": arithmetic.matmul,
     "permute": layout.permute,

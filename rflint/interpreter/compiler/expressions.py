@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from keyword import iskeyword
 from typing import Any
 
 from rflint.interpreter import containers, operators
@@ -215,6 +216,8 @@ def _call(scope: Scope, node: tree.Call) -> Evaluator:
             return lambda frame: frame.vm.fresh({k: v for k, v in frame.vars.items() if k.isidentifier()})
         if node.function.name == "globals":
             return lambda frame: get_attribute(frame.vm, frame.module, "__dict__")
+    if node.function == tree.Name("eval") and len(node.arguments) == 1 and not scope.locate("eval"):
+        return _look_up_name(scope, node.arguments[0])
     function, arguments, place = (
         expression(scope, node.function),
         items(scope, node.arguments),
@@ -236,6 +239,24 @@ def _call(scope: Scope, node: tree.Call) -> Evaluator:
 
     plain = not node.keywords and not any(isinstance(argument, tree.Starred) for argument in node.arguments)
     return positional_call if plain else general_call
+
+
+def _look_up_name(scope: Scope, argument: tree.Expression) -> Evaluator:
+    """`eval("nn.ReLU")`, which configurations use to name a layer. No other text is evaluated."""
+    evaluate, place = expression(scope, argument), scope.place()
+
+    def look_up(frame: Frame) -> Value:
+        vm, text = frame.vm, evaluate(frame)
+        vm.site = Site(place, frame.site)
+        if type(text) is not str or not all(map(str.isidentifier, text.split("."))) or iskeyword(text):
+            return vm.unknown("unmodelled", "`eval` is only followed for a dotted name")
+        first, *attributes = text.split(".")
+        value = loader(scope, first)(frame)
+        for name in attributes:
+            value = get_attribute(vm, value, name)
+        return value
+
+    return look_up
 
 
 def _implicit_super(scope: Scope) -> Evaluator:

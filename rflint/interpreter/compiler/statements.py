@@ -413,14 +413,15 @@ def _class_def(scope: Scope, node: tree.ClassDef) -> Runner:
         inherited = next((base.meta for base in bases if type(base) is Class and base.meta), TYPE)
         meta = options.pop("metaclass", inherited)
         vm.site = Site(code.place, frame.site)
-        if type(meta) is Class and meta.definition:
+        meta = meta if type(meta) is Class and TYPE in meta.mro else inherited
+        if meta.definition:
             made = call(
                 vm, find_attribute(vm, meta, "__new__"), (meta, node.name, bases, dict(attrs)), options
             )
             if type(made) is Class:
                 call(vm, meta.find("__init__"), (made, node.name, bases, made.attrs), options)
                 return made
-        return create_class(vm, meta if type(meta) is Class else inherited, node.name, bases, attrs, options)
+        return create_class(vm, meta, node.name, bases, attrs, options)
 
     return _decorated(scope, node, make)
 

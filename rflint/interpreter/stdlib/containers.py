@@ -29,6 +29,7 @@ from rflint.interpreter.values import (
     Keywords,
     Native,
     Property,
+    Stream,
     Unbound,
     Value,
 )
@@ -201,6 +202,8 @@ ABSTRACT = {
     ),
     "Collection": _abstract("Collection", "__len__", "__iter__"),
     "Container": _abstract("Container", "__contains__"),
+    "Hashable": Class("Hashable", [OBJECT], {VIRTUAL: lambda cls: cls.find("__setitem__") is MISSING}),
+    "Generator": BUILT_IN[Stream],
     "Iterable": _abstract("Iterable", "__iter__"),
     "Iterator": _abstract("Iterator", "__next__"),
     "Mapping": _MAPPING,

@@ -147,7 +147,7 @@ OBJECT.attrs |= functions({"__new__": _new_object}) | properties(
 OBJECT.attrs |= {
     "__dict__": Property(Native(_attrs), Native(_replace_dict)),
     "__init_subclass__": Unbound(Native(nothing), True),
-    "__doc__": None,
+    "__doc__": "",
 }
 TYPE.attrs |= functions({"__new__": _new_type})
 TYPE.attrs |= methods(
