@@ -210,5 +210,5 @@ def _builds(model: Model) -> Iterator[tuple[Layer, object]]:
 
 def _alternatives(clauses: list[str]) -> str:
     *first, last = list(dict.fromkeys(clauses)) or [""]
-    separator = "; " if any(", " in clause or " or " in clause for clause in first) else ", "
+    separator = "; " if any(", " in clause or " or " in clause for clause in clauses) else ", "
     return separator.join([*first, f"or {last}"]) if first else last

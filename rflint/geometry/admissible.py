@@ -37,13 +37,23 @@ class Fault(NamedTuple):
 def first_fault(graph: Graph) -> Fault | None:
     """Where a pass is sure to stop over a size, whatever values its free sizes take."""
     for node in graph.nodes:
-        if node.demands and node.certain and not node.domain.limits:
+        if node.demands and node.certain and always_reached(graph, node):
             for demand in node.demands:
                 if isinstance(demand, Vanishes | WrongCount):
                     return Fault(node, demand)
                 if isinstance(demand, Mismatch) and demand.agree is False:
                     return Fault(node, demand)
     return None
+
+
+def always_reached(graph: Graph, node: Node) -> bool:
+    """Whether the node runs at every size that the guards let through."""
+    return not _narrowing(graph.guards, node.domain)
+
+
+def _narrowing(domain: Domain, by: Domain) -> list[tuple[Variable, Residues]]:
+    """Those limits of `by` that the domain does not keep already."""
+    return [(variable, residues) for variable, residues in by.limits if (domain[variable] & ~residues).mask]
 
 
 def runs(graph: Graph) -> bool:
@@ -62,9 +72,9 @@ def failing_sizes(node: Node, mismatch: Mismatch) -> Domain:
 
 def excluding(domain: Domain, failing: Domain) -> Domain:
     """What is left of a domain. Sizes that fail only in combination can't be taken out, and stay."""
-    if failing.is_empty:
+    if (domain & failing).is_empty:
         return domain
-    limits = [(variable, ~residues) for variable, residues in failing.limits if (~residues).mask]
+    limits = [(variable, ~residues) for variable, residues in _narrowing(domain, failing)]
     if not limits:
         return Domain(((Variable(0, 0), Residues(1, 0)),))
     return domain & Domain(tuple(limits)) if len(limits) == 1 else domain

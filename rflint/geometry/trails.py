@@ -11,8 +11,6 @@ from rflint.sizes import Dim
 
 InputAxis = tuple[int, int]  # which input, and which of its axes
 
-_AXIS_NAMES = {1: ("length",), 2: ("height", "width"), 3: ("depth", "height", "width")}
-
 
 class Step(NamedTuple):
     """One axis of a node's result."""
@@ -94,11 +92,6 @@ def spatial_axes(graph: Graph) -> list[InputAxis]:
     sources = AxisSources(graph)
     found = {sources[Step(node, axis)] for node in graph.nodes for axis in _worked_axes(node.operation)}
     return sorted(filter(None, found))
-
-
-def axis_names(count: int) -> tuple[str, ...]:
-    """What an input's spatial axes are called, if it has that many."""
-    return _AXIS_NAMES.get(count) or tuple(f"spatial axis {index + 1}" for index in range(count))
 
 
 def _worked_axes(operation: ops.Operation) -> list[int]:

@@ -8,6 +8,7 @@ from itertools import groupby, islice
 from rflint.geometry.admissible import (
     Inputs,
     Shapes,
+    always_reached,
     excluding,
     failing_sizes,
     first_fault,
@@ -22,11 +23,11 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.records.findings import Note
 from rflint.rules.diagnosis import Cure, Diagnosis
-from rflint.rules.placing import at_call, label_of
+from rflint.rules.placing import at_call
 from rflint.rules.remedies import SIZE_KEEPERS, remedies_for
 from rflint.rules.witnesses import Witness, axis_name, declared_witnesses, size_notes, size_text, witness_at
 from rflint.rules.wording import listed
-from rflint.sizes import Size, variables_of
+from rflint.sizes import Domain, Size, variables_of
 
 MAX_WITNESSES_TRIED = 3
 MAX_MERGE_NOTES = 3
@@ -59,10 +60,18 @@ def _suspect_shapes(inputs: Inputs) -> Iterator[Shapes]:
             passing = excluding(passing, failing)
             is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.pinned
             if is_free and not (reaching & failing).is_empty:
-                yield inputs.sample(reaching & failing)
+                yield _squarest(inputs, reaching & failing, mismatch)
     if graph.outside_form and not graph.raised and _lost_a_merge(inputs):
         for sizes in _AWKWARD_SIZES:
             yield inputs.sample(graph.admitted, dict(zip(inputs.spatial, sizes, strict=False)))
+
+
+def _squarest(inputs: Inputs, domain: Domain, mismatch: Mismatch) -> Shapes:
+    """Shapes in the domain whose other spatial axes follow the one that fails."""
+    shapes = inputs.sample(domain)
+    for variable in variables_of(mismatch.sizes[0]):
+        return inputs.sample(domain, dict.fromkeys(inputs.spatial, shapes[variable.source][variable.axis]))
+    return shapes
 
 
 def _lost_a_merge(inputs: Inputs) -> bool:
@@ -171,7 +180,7 @@ def _message(witness: Witness, general: Inputs, declared: bool, some_size_runs: 
 def _never_agree(general: Inputs, merge: Node) -> bool:
     """Sizes that grow at different rates may meet once, or broadcast."""
     return any(
-        node.site == merge.site and mismatch.agree is False and not node.domain.limits
+        node.site == merge.site and mismatch.agree is False and always_reached(general.graph, node)
         for node, mismatch in mismatches(general.graph)
         if all(isinstance(size, Size) for size in mismatch.sizes)
         if len({size.rate for size in mismatch.sizes if isinstance(size, Size)}) == 1
@@ -214,11 +223,10 @@ def _suspects(graph: Graph) -> list[Node] | None:
 def _resizing(model: Model, branches: list[list[Step]]) -> Cure:
     """The cure that holds at every size: one branch takes its size from the other."""
     latest = [next((step.node for step in steps[:-1] if step.is_spatial), None) for steps in branches]
-    resize = next((node for node in latest if node and isinstance(node.operation, ops.Resize)), None)
     if model.framework == "keras":
         return Cure("pad or crop one branch to the other's size before the merge")
-    if resize:
-        return Cure(f"replace the {label_of(resize)} by `F.interpolate(x, size=other.shape[2:])`")
+    if any(node and isinstance(node.operation, ops.Resize) for node in latest):
+        return Cure("resize to the other branch's size: `F.interpolate(x, size=other.shape[2:])`")
     return Cure("pad, crop or resize one branch to the other's `.shape[2:]`")
 
 

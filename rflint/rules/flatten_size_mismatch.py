@@ -165,7 +165,7 @@ class _Misfit:
         if isinstance(self.node.operation, ops.Mix):
             return [Cure(f"set `in_features={new}`", tuple(changes), proved=True)]
         reshape = self.node.layer or Layer("reshape", self.node.site)
-        text = f"change {old} to {new} in the {label_of(self.node)}"
+        text = f"change {old} to {new} in the {reshape.label}"
         text += f" and in the {listed(map(label_of, self.readers))} after it" if self.readers else ""
         return [Cure(text, (SetArgument(reshape, "", new, old, spelling), *changes), proved=True)]
 

@@ -19,6 +19,11 @@ _ADVICE = (
     (("output_padding",), "keep `output_padding` below the stride, and add the rest with a padding layer"),
     (("same", "stride"), "pad with `F.pad` before an unpadded convolution"),
     (("stride", "dilation"), "downsample in a layer of its own"),
+    (("whole number",), "pass an integer; `/` gives a float, where `//` does not"),
+    (("values for",), "pass one value, or one for each spatial axis"),
+    (("half its kernel",), "pad in a layer of its own before the pool"),
+    (("groups",), "make the channels a multiple of `groups`"),
+    (("align_corners",), "leave out `align_corners`, or use a linear mode"),
     (("causal",), "pad on the left with a ZeroPadding layer"),
     ((), "change the argument to a value that the framework takes"),
 )
@@ -47,9 +52,23 @@ def _settings(layer: Layer, framework: str) -> Iterator[tuple[str, Value, Value 
     if framework == "keras" and max(a.stride for a in axes) > 1 and max(a.dilation for a in axes) > 1:
         yield "dilation_rate", 1, per_axis(axis.dilation for axis in axes)
     elif "output_padding" in (layer.refusal or ""):
-        yield "output_padding", per_axis(axis.stride - 1 for axis in axes), None
+        if given := _output_paddings(axes, framework):
+            largest = (min(extra, axis.stride - 1) for extra, axis in zip(given, axes, strict=True))
+            yield "output_padding", per_axis(largest), per_axis(given)
     elif "padding" in (layer.refusal or "") and framework == "keras":
         yield "padding", "same", None
     elif "padding" in (layer.refusal or "") and isinstance(operation, ops.Window):
         reaches = (axis.kernel if operation.kind == "pool" else extent(axis) for axis in axes)
         yield "padding", per_axis((reach - 1) // 2 for reach in reaches), None
+
+
+def _output_paddings(spreads: tuple[Any, ...], framework: str) -> list[int]:
+    """What the crops say that `output_padding` was."""
+    if not all(spread.crop and {*map(type, spread.crop)} == {int} for spread in spreads):
+        return []
+    if framework == "torch":
+        return [spread.crop[0] - spread.crop[1] for spread in spreads]
+    valid = [-sum(spread.crop) for spread in spreads]
+    if any(extra >= spread.stride for extra, spread in zip(valid, spreads, strict=True)):
+        return valid
+    return [extent(spread) // 2 * 2 - sum(spread.crop) for spread in spreads]

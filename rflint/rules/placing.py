@@ -23,6 +23,7 @@ class Position:
     place: Place
     chain: tuple[Place, ...]
     calls: tuple[Note, ...] = ()
+    layer: str = ""
 
     def report(
         self,
@@ -39,7 +40,9 @@ class Position:
         """`also` names further parts of the cause, on whose lines an ignore comment counts as well."""
         notes = tuple(dict.fromkeys((*notes, *self.calls)))
         name, model = RULES[code].name, self.model.name
-        finding = Finding(code, name, self.place, message, model, label, notes, picture, witness=witness)
+        finding = Finding(
+            code, name, self.place, message, model, label, notes, picture, witness=witness, layer=self.layer
+        )
         chain = (*self.chain, *(place for part in also for place in _places(_sites(part))))
         return Diagnosis(finding, tuple(dict.fromkeys(chain)), tuple(cures))
 
@@ -55,12 +58,12 @@ def at_layer(model: Model, part: Node | Layer, *, breaks_contract: bool = False)
     In code outside the project there is no position, unless the fault breaks what the user declared:
     then it is the user's own line.
     """
-    return _position(model, _sites(part), breaks_contract)
+    return _position(model, part, _sites(part), breaks_contract)
 
 
 def at_call(model: Model, node: Node, *, breaks_contract: bool = False) -> Position | None:
     """Like `at_layer`, but where the node was applied: the place for a merge."""
-    return _position(model, _sites(node)[::-1], breaks_contract)
+    return _position(model, node, _sites(node)[::-1], breaks_contract)
 
 
 def note_on(part: Node | Layer, text: str) -> tuple[Note, ...]:
@@ -104,14 +107,20 @@ def _places(sites: Iterable[Site]) -> list[Place]:
     return [place for site in sites for place in site.chain()]
 
 
-def _position(model: Model, sites: Sequence[Site], breaks_contract: bool) -> Position | None:
+def _position(
+    model: Model, part: Node | Layer, sites: Sequence[Site], breaks_contract: bool
+) -> Position | None:
+    layer = part if isinstance(part, Layer) else part.layer
+    name = layer.name if layer else ""
     places = _places(sites[:1])
     chain = (*_places(sites), model.place)
     if places and model.owns(places[0]):
         lines = {(place.path, place.line): place for place in places if model.owns(place)}
-        callers = list(lines.values())[1 : 1 + MAX_CALL_NOTES]
-        return Position(model, places[0], chain, tuple(Note(place, "called from here") for place in callers))
+        callers = [place for place in list(lines.values())[1:] if place != model.place][:MAX_CALL_NOTES]
+        notes = tuple(Note(place, "called from here") for place in callers)
+        return Position(model, places[0], chain, notes, name)
     if not breaks_contract:
         return None
     own = next((place for place in places if model.owns(place)), model.place)
-    return Position(model, own, (own, *chain), tuple(Note(place, "it fails here") for place in places[:1]))
+    notes = tuple(Note(place, "it fails here") for place in places[:1])
+    return Position(model, own, (own, *chain), notes, name)

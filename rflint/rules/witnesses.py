@@ -8,7 +8,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from rflint.geometry.admissible import Fault, Inputs, Shapes, first_fault
-from rflint.geometry.trails import AxisSources, InputAxis, Step, axis_names, trail
+from rflint.geometry.measure import axis_names
+from rflint.geometry.trails import AxisSources, InputAxis, Step, trail
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.demands import Demand
@@ -76,7 +77,7 @@ def declared_witnesses(model: Model, wanted: Callable[[Fault], bool]) -> Iterato
 
 def axis_name(inputs: Inputs, key: InputAxis) -> str:
     siblings = [other for other in inputs.spatial if other[0] == key[0]]
-    return axis_names(len(siblings))[siblings.index(key)]
+    return axis_names(len(siblings))[siblings.index(key)] if len(siblings) > 1 else "length"
 
 
 def size_text(inputs: Inputs, shapes: Shapes) -> str:
