@@ -38,6 +38,7 @@ class Finding(Struct, frozen=True):
     help: str = ""
     witness: tuple[int, ...] | None = None
     fix: Fix | None = None
+    layer: str = ""  # the name of the one at fault, since a line may build many
 
 
 class Coverage(Struct, frozen=True):

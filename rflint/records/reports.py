@@ -27,6 +27,11 @@ class LayerReport(Struct, frozen=True):
     built_from: tuple[Place, ...] = ()  # the calls that led to `place`, innermost first
     called_from: tuple[Place, ...] = ()  # and those that led to `call`
 
+    @property
+    def places(self) -> set[Place]:
+        """All the calls that built or applied it."""
+        return {place for place in (self.place, self.call, *self.built_from, *self.called_from) if place}
+
 
 class AxisReport(Struct, frozen=True):
     """One spatial axis of the input, as the model's widest output sees it."""

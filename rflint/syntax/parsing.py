@@ -27,6 +27,9 @@ def parse(text: str) -> tree.Module:
             module = cst.parse_module(text if text.endswith("\n") else text + "\n")
         except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, SyntaxError) as error:
             raise _syntax_error(text, error) from None
+        except UnicodeEncodeError as error:  # JSON, from an editor or a notebook, can carry one
+            line = text.count("\n", 0, error.start) + 1
+            raise UnreadableSourceError("not valid Unicode: a lone surrogate", line) from None
         cursor = Cursor(text, masked.code)
         body = lower_body(cursor, module)
         del module  # freed by its reference counts, before the collector could walk it
