@@ -53,25 +53,30 @@ def check_file(
     """Raises `UnreadableSourceError` for the file itself."""
     path, codes = request.path, frozenset(request.codes)
     found = _examine(request, sources, analyzer)
+    resolver.words_sought.clear()
     findings = _cured(request, found, sources, resolver)
     about_comments = [*found.findings, *found.ignores.invalid(path)]
     findings += [finding for finding in about_comments if not found.ignores.silence(finding)]
     if not found.faults:
         findings += [f for f in list(found.ignores.unused(path, codes)) if not found.ignores.silence(f)]
+    own = Dependencies((path, *found.data_files), mentions=tuple(dict.fromkeys(resolver.words_sought)))
     result = FileResult(
         path,
         tuple(finding for finding in findings if finding.code in codes),
         tuple(map(_coverage, found.models)),
         tuple(found.faults),
-        dependencies_of(analyzer, path, *found.data_files),
+        dependencies_of(analyzer, own),
         tuple(sorted(found.ignores.used)),
     )
     return result, found.models
 
 
-def dependencies_of(analyzer: Analyzer, *files: str) -> Dependencies:
+def dependencies_of(analyzer: Analyzer, own: Dependencies) -> Dependencies:
+    """All that the analyzer has read for this file so far, with what was read beside it."""
     read = analyzer.dependencies()
-    return Dependencies(tuple(dict.fromkeys((*files, *read.files))), read.imports, read.searches)
+    return Dependencies(
+        tuple(dict.fromkeys(own.files + read.files)), read.imports, read.searches, own.mentions
+    )
 
 
 def _examine(request: Request, sources: SourceStore, analyzer: Analyzer) -> _Pass:

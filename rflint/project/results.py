@@ -54,4 +54,7 @@ class ResultCache:
         modules = list(map(self._resolver.find, dependencies.imports))
         for package, name in dependencies.searches:
             modules += [*self._resolver.modules_defining(package, name), None]
-        return [(module.path or "") if module else None for module in modules]
+        paths = [(module.path or "") if module else None for module in modules]
+        for word in dependencies.mentions:
+            paths += [*self._resolver.files_mentioning(word), None]
+        return paths

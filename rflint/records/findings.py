@@ -56,6 +56,7 @@ class Dependencies(Struct, frozen=True):
     files: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()  # dotted names given to the resolver, found or not
     searches: tuple[tuple[str, str], ...] = ()  # (package, name) given to `Resolver.modules_defining`
+    mentions: tuple[str, ...] = ()  # words given to `Resolver.files_mentioning`
 
 
 class FileResult(Struct, frozen=True):

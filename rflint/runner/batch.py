@@ -29,10 +29,9 @@ class Target(NamedTuple):
 
 
 def check_each(
-    workspace: Workspace, files: Iterable[str], progress: Progress | None = None, fresh: bool = False
+    workspace: Workspace, files: Iterable[str], progress: Progress | None = None
 ) -> list[FileResult]:
-    """With `fresh`, no result comes from the cache."""
-    answers = _answers(workspace, [workspace.request(path) for path in files], progress, fresh)
+    answers = _answers(workspace, [workspace.request(path) for path in files], progress)
     return [answer for answer in answers if isinstance(answer, FileResult)]
 
 
@@ -74,9 +73,9 @@ def show(workspace: Workspace, requests: Sequence[Request], progress: Progress |
 
 
 def _answers(
-    workspace: Workspace, requests: Sequence[Request], progress: Progress | None, fresh: bool = False
+    workspace: Workspace, requests: Sequence[Request], progress: Progress | None
 ) -> list[Answer | None]:
-    answers = [None if fresh else workspace.remembered(request) for request in requests]
+    answers = [workspace.remembered(request) for request in requests]
     sizes = {index: _size(requests[index].path) for index, answer in enumerate(answers) if answer is None}
     # A folder's files share their imports. Its largest go first, so that the workers finish together.
     missing = sorted(sizes, key=lambda index: (os.path.dirname(requests[index].path), -sizes[index]))

@@ -31,14 +31,10 @@ class Revision:
     def fix(self, files: Sequence[str], progress: Progress | None) -> None:
         """Each fix was checked alone, so a round makes only those that can't bear on each other."""
         for _ in range(_MAX_ROUNDS):
-            # Whether a shared helper may be edited rests on files that a cached result does not track.
-            faulty = [
-                result.path for result in check_each(self.workspace, files, progress) if result.findings
-            ]
-            results = check_each(self.workspace, faulty, progress, fresh=True)
+            results = check_each(self.workspace, files, progress)
             if not self._make(self._independent_fixes(results)):
                 return
-            files = faulty
+            files = [result.path for result in results if result.findings]
 
     def add_ignores(self, files: Sequence[str], progress: Progress | None) -> None:
         findings = check(self.workspace, files, progress).findings

@@ -163,7 +163,7 @@ class Workspace:
         if checked.models and self._analyzer:
             from rflint.checking.check_file import dependencies_of
 
-            read = dependencies_of(self._analyzer[1], *read.files)
+            read = dependencies_of(self._analyzer[1], read)
         return ShownFile(request.path, tuple(shown), problems, tuple(faults), read)
 
     def is_wanted(self, finding: Finding) -> bool:

@@ -13,7 +13,7 @@ MAX_CHAIN = 500  # operators, calls and attributes applied one to another, or `e
 
 _BRACKET_OR_BREAK = re.compile(r"[()\[\]{}\n]")
 _TOKEN = re.compile(r"\w+|\S")
-_LINK = re.compile(r"\b(?:and|or|not|if|for|lambda|await|yield)\b|\*\*|//|<<|>>|'+ *'|\"+ *\"|[^\w\s=:'\"]")
+_LINK = re.compile(r"\b(?:and|or|not|if|for|lambda|await|yield)\b|\*\*|//|<<|>>|'+ *'|\"+ *\"|[^\w\s=\\'\"]")
 
 
 class LimitError(Exception):
@@ -74,31 +74,43 @@ def _logical_lines(code: str) -> Iterator[tuple[int, int]]:
     yield start, len(code)
 
 
+class _Level:
+    """The chains within one pair of brackets."""
+
+    def __init__(self) -> None:
+        self.links = 0  # in the item since the last comma
+        self.inner = 0  # the height of that item's tallest brackets
+        self.tallest = 0  # of the items before it
+        self.clauses = 0  # of a comprehension, which a comma does not end
+        self.signatures = 0  # lambdas whose colon is still to come
+
+    @property
+    def height(self) -> int:
+        return max(self.tallest, self.links + self.inner) + self.clauses
+
+    def add(self, token: str) -> None:
+        if token in ",;":
+            if not self.signatures:
+                self.tallest, self.links, self.inner = self.height - self.clauses, 0, 0
+        elif token == ":":
+            self.signatures = max(self.signatures - 1, 0)
+        elif token == "for":
+            self.clauses += 1
+        else:
+            self.links += 1
+            self.signatures += token == "lambda"
+
+
 def _check_chains(code: str, start: int, end: int) -> None:
     """Bound the height of a statement's tree from above."""
-    outer: list[tuple[int, int, int, int]] = []
-    # Within the current brackets: links in this item, links that a comma does not end,
-    # the height of the tallest bracket in this item, and of the tallest item before it.
-    links = lasting = inner = tallest = 0
-    for mark in _LINK.finditer(code, start, end):
-        token = mark[0]
-        if token in "([{":
-            outer.append((links + 1, lasting, inner, tallest))
-            links = lasting = inner = tallest = 0
-        elif token in ")]}" and outer:
-            height = max(tallest, links + inner) + lasting
-            links, lasting, inner, tallest = outer.pop()
-            inner = max(inner, height)
-        elif token in ",;":
-            tallest, links, inner = max(tallest, links + inner), 0, 0
-        elif token == "for" or (token == "lambda" and _may_hold_comma(code, mark.end())):
-            lasting += 1
-        elif token != "\\":
-            links += 1
-        if links + lasting + inner > MAX_CHAIN:
+    levels = [_Level()]
+    for token in _LINK.findall(code, start, end):
+        if token in ")]}" and len(levels) > 1:
+            height = levels.pop().height
+            levels[-1].inner = max(levels[-1].inner, height)
+        else:
+            levels[-1].add(token)
+        if levels[-1].height > MAX_CHAIN:
             raise LimitError("chained operations in one expression", MAX_CHAIN, start)
-
-
-def _may_hold_comma(code: str, start: int) -> bool:
-    parameters = code[start : code.find(":", start)]
-    return "," in parameters or "=" in parameters
+        if token in "([{":
+            levels.append(_Level())

@@ -2,23 +2,29 @@
 
 import re
 import symtable
+import sys
 import warnings
 from collections.abc import Iterator
 
 # It also matches within strings, so it finds too much rather than too little.
 _IMPORT = re.compile(r"import\b[ \t]*(\((?:[^()#]|#.*)*+\)|(?:\\\n|[^\n#;])*)")
 _BEFORE_IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:lazy[ \t]+)?(?:from\b[ \t]*([\w.]+)[ \t\\\n]*)?\Z", re.M)
+_DEFAULT_RECURSION_LIMIT = 1000
 _LONGEST_FROM = 300
 _NAME = re.compile(r"#.*|\bas\s+\w+|([\w.]+)")
 
 
 def python_objection(text: str) -> Exception | None:
     """Why the running Python's own parser refuses a text. Nothing is compiled to bytecode or run."""
+    depth = sys.getrecursionlimit()
     try:
+        sys.setrecursionlimit(_DEFAULT_RECURSION_LIMIT)  # or the answer would depend on what ran before
         with warnings.catch_warnings(action="ignore"):
             symtable.symtable(text, "<source>", "exec")
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         return error
+    finally:
+        sys.setrecursionlimit(depth)
     return None
 
 

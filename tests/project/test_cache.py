@@ -46,6 +46,10 @@ CHANGES: dict[str, tuple[dict[str, str], dict[str, str | None]]] = {
     "settings": ({"net.py": SKIPPING}, {"pyproject.toml": '[tool.rflint]\nignore = ["RF101"]\n'}),
     "a contract": (TARGETED, {"pyproject.toml": '[tool.rflint.models."model.py:model"]\nmax-rf = 2\n'}),
     "an import that gains a framework": (INDIRECT, {"lib.py": MAKES}),
+    "a second user of a helper that a fix would edit": (
+        {"net.py": "from lib import make\nmodel = make(1)\n", "lib.py": MAKES.replace("2, s)", "2, 3 * s)")},
+        {"other.py": "from lib import make\n"},
+    ),
     "an ignore in an import": (INDIRECT | {"lib.py": MAKES}, {"lib.py": MAKES[:-1] + " # rflint: ignore\n"}),
 }
 

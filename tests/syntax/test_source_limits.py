@@ -28,7 +28,7 @@ WITHIN = {
     "list": "x = " + "[" * 99 + "]" * 99,
     "sum": "x = " + "1 + " * 490 + "1",
     "table": "x = [" + "(1, -2, f(3).a), " * 600 + "]",
-    "lambdas": "x = {" + "'k': lambda a, b: a, " * 300 + "}",
+    "lambdas": "x = {" + "'k': lambda a, b: a, " * 900 + "}",
     "elif": "a = 0\nif a: pass\n" + "elif a: pass\n" * 490,
     "two elif runs": "a = 0\n" + ("if a: pass\n" + "elif a: pass\n" * 300) * 2,
     "brackets in text": "x = '" + "(" * 500 + "' f'" + "[" * 500 + "{1}'  # " + "{" * 500,
@@ -44,6 +44,12 @@ def test_past_a_limit_the_file_is_refused_and_others_are_checked(project: Projec
     assert (refused["code"], other["code"]) == ("RF001", "RF101")
     assert "past a limit" in refused["message"]
     assert cause in refused["message"]
+
+
+@pytest.mark.parametrize("name", ["list", "sum", "elif"])
+def test_a_file_with_no_model_is_refused_too(project: Project, name: str) -> None:
+    project.write({"a/net.py": SKIPPING, "b/big.py": PAST[name][0]})
+    assert [finding["code"] for finding in project.findings("-j1")] == ["RF101", "RF001"]
 
 
 @pytest.mark.parametrize("name", WITHIN)
