@@ -47,8 +47,7 @@ def details(models: Sequence[ModelReport], path: str, point: tuple[int, int], co
 
 
 def _places(layer: LayerReport, path: str) -> set[Place]:
-    places = (layer.place, layer.call, *layer.built_from, *layer.called_from)
-    return {place for place in places if place and place.path == path}
+    return {place for place in layer.places if place.path == path}
 
 
 def _last_of_each_run(model: ModelReport, indices: list[int], path: str, line: int) -> list[LayerReport]:
@@ -79,7 +78,7 @@ def _model_details(model: ModelReport, context: Context) -> Iterator[str]:
 
 
 def _layer_details(model: ModelReport, place: Place) -> Iterator[str]:
-    layers = [layer for layer in model.layers if place in _places(layer, place.path)]
+    layers = [layer for layer in model.layers if place in layer.places]
     rows = [_row(layer, model) for layer in layers]
     if len(rows) > _LAYERS_IN_A_HOVER:
         rows[_LAYERS_IN_A_HOVER - 2 : -1] = [f"  … {len(rows) - _LAYERS_IN_A_HOVER + 1} more"]

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
-from rflint.records.findings import Finding
-from rflint.records.reports import LayerReport, ModelReport
+from rflint.records.findings import Finding, Note
+from rflint.records.reports import ModelReport
 from rflint.records.runs import ShownModel
 from rflint.report.context import Context
 from rflint.report.facts import facts, field_text, per_axis
@@ -18,6 +19,7 @@ from rflint.report.html.markup import svg, tag
 from rflint.report.html.reads import draw_reads
 from rflint.report.text import counted
 
+_REMARK = re.compile(r" \([a-z ]+\)$")  # "about 80 (an estimate)"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
@@ -43,12 +45,12 @@ def _article(shown: ShownModel, context: Context) -> Iterator[Element]:
     where = f"{context.locate(model.place).file_and_line} · {model.framework}"
     yield tag("header", [tag("h1", model.name), tag("code.muted", where)])
     figures = [("input", model.input_text), *facts(model)]
-    yield tag("dl", [tag("div", [tag("dt", name), tag("dd", text)]) for name, text in figures if text])
-    for finding in shown.findings:
+    yield tag("dl", [_figure(name, text) for name, text in figures if text])
+    for finding in sorted(shown.findings, key=lambda finding: finding.place):
         yield tag("div.report", _finding(finding, context))
     for unknown in model.unknowns:
         yield tag("div.report.unknown", f"Unknown: {context.blind_spot(unknown)}")
-    marks = _marks(model.layers, shown.findings)
+    marks = _marks(model, shown.findings)
     if model.layers:
         yield from _pictures(model, marks)
     if (reads := draw_reads(model)) is not None:
@@ -58,30 +60,38 @@ def _article(shown: ShownModel, context: Context) -> Iterator[Element]:
         yield tag("details", [tag("summary", f"Table of {counted(len(model.layers), 'layer')}"), table])
 
 
+def _figure(name: str, text: str) -> Element:
+    value = _REMARK.sub("", text)
+    return tag("div", [tag("dt", name), tag("dd", [tag("b", value), tag("small.muted", text[len(value) :])])])
+
+
 def _finding(finding: Finding, context: Context) -> Iterator[Element]:
-    yield tag("p", [tag("b", finding.code), tag("span", finding.message)])
-    yield tag("p.muted", f"{context.locate(finding.place).file_and_line} {finding.label}")
-    for note in finding.notes:
-        yield tag("p.muted", f"{context.locate(note.place).file_and_line} {note.text}")
+    yield tag("p", [tag("b", finding.code), *_prose(finding.message)])
+    notes = [Note(finding.place, finding.label), *finding.notes]
+    texts = [f"{context.locate(note.place).file_and_line} {note.text}" for note in notes]
+    yield tag("ul.notes.muted", [tag("li", _prose(text)) for text in texts])
     if finding.help:
-        yield tag("p", f"Help: {finding.help}")
+        yield tag("p", _prose(f"Help: {finding.help}"))
 
 
-def _marks(layers: Sequence[LayerReport], findings: Sequence[Finding]) -> Marks:
-    """The layers at each finding's place. Where a helper builds many, its notes tell which are meant."""
+def _prose(text: str) -> list[Element]:
+    """Messages quote code in backticks."""
+    return [tag("code" if index % 2 else "span", piece) for index, piece in enumerate(text.split("`"))]
+
+
+def _marks(model: ModelReport, findings: Sequence[Finding]) -> Marks:
     marks: dict[int, list[Finding]] = {}
     for finding in findings:
-        noted = {note.place for note in finding.notes}
-        scores = {
-            index: len(noted.intersection(chain))
-            for index, layer in enumerate(layers)
-            if finding.place in (chain := (layer.place, *layer.built_from, layer.call, *layer.called_from))
-        }
-        best = max(scores.values(), default=0)
-        for index, score in scores.items():
-            if score == best:
-                marks.setdefault(index, []).append(finding)
+        for index in _layers_at_fault(model, finding):
+            marks.setdefault(index, []).append(finding)
     return marks
+
+
+def _layers_at_fault(model: ModelReport, finding: Finding) -> list[int]:
+    """The layer that it names, else all at its place. A finding about the whole model marks the last."""
+    at_place = [index for index, layer in enumerate(model.layers) if finding.place in layer.places]
+    named = [index for index in at_place if model.layers[index].name == finding.layer]
+    return named or ([len(model.layers) - 1] if finding.place == model.place else at_place)
 
 
 def _pictures(model: ModelReport, marks: Marks) -> Iterator[Element]:

@@ -11,9 +11,9 @@ from rflint.records.reports import LayerReport
 from rflint.report.html.markup import tag
 
 LEFT = 132  # room for the rows' labels
-RIGHT = 28
+RIGHT = 12
 _PAGE_WIDTH = 1120
-_NARROWEST_COLUMN = 13  # below this the picture scrolls
+_NARROWEST_COLUMN = 12  # below this the picture scrolls
 _LONGEST_NAME = 26
 _LETTER_WIDTH = 6.1
 # These leave the geometry alone, and would make a Keras model three times as wide.
@@ -55,7 +55,7 @@ def lay_out(layers: Sequence[LayerReport], marks: Marks) -> Columns:
 
 def draw_names(columns: Columns, top: float) -> tuple[list[Element], float]:
     """The layers' names below `top`, and where they end. They stand upright where they would not fit."""
-    names = [_shortened(column.layer.name or column.layer.label) for column in columns.all]
+    names = [_short_name(column.layer) for column in columns.all]
     longest = _LETTER_WIDTH * max(map(len, names))
     level = longest < columns.step - 6
     elements = []
@@ -66,5 +66,6 @@ def draw_names(columns: Columns, top: float) -> tuple[list[Element], float]:
     return elements, top + (24 if level else 18 + 0.87 * longest)
 
 
-def _shortened(name: str) -> str:
+def _short_name(layer: LayerReport) -> str:
+    name = f"{layer.label} {layer.name}" if layer.name.isdigit() else layer.name
     return name if len(name) <= _LONGEST_NAME else "…" + name[1 - _LONGEST_NAME :]

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from rflint.records.reports import LayerReport
 from rflint.report.facts import per_axis
-from rflint.report.html.columns import LEFT, RIGHT, Column, Columns
+from rflint.report.html.columns import LEFT, Column, Columns
 from rflint.report.html.markup import outline, tag
 
 _ROW_HEIGHT = 46
@@ -54,7 +54,7 @@ def legend(columns: Columns) -> Element:
     present = {_family(column.layer) for column in columns.all}
     keys = [tag(f"li.{family}", text) for family, text in _LEGEND.items() if family in present]
     if any(column.findings for column in columns.all):
-        keys.append(tag("li.finding", "built or applied at a finding's place"))
+        keys.append(tag("li.finding", "finding"))
     return tag("ul.legend", keys)
 
 
@@ -68,7 +68,7 @@ def _stride(layer: LayerReport) -> _Stride:
 
 
 def _row(stride: _Stride, layers: Sequence[LayerReport], y: float, width: float) -> Iterator[Element]:
-    yield tag("rect.band", x=0, y=y - 20, width=width - RIGHT / 2, height=40, rx=6)
+    yield tag("rect.band", x=0, y=y - 20, width=width, height=40, rx=6)
     sizes = {layer.size for layer in layers}
     size = sizes.pop() if stride and len(sizes) == 1 else None
     title = f"stride {per_axis(stride)}" if stride else "no stride"

@@ -33,10 +33,10 @@ def draw_reads(model: ModelReport) -> Element | None:
     alike: dict[_Runs, list[AxisReport]] = {}
     for axis in axes:
         alike.setdefault(axis.read_runs, []).append(axis)
-    if len(axes) == len(model.axes) == 2:
+    if len(axes) == len(model.axes) == 2 and any(len(runs) > 1 for runs in alike):
         square = _square(*(_cells(axis.read_runs) for axis in axes))
         captions = [tag("p", _caption(group)) for group in alike.values()]
-        remark = tag("p.muted", "Each axis is judged on its own: a blank row or column is never read.")
+        remark = tag("p.muted", "Each axis is judged on its own: a pink row or column is never read.")
         return tag("div.reads", [square, tag("div", [*captions, remark])])
     strips = [[tag("p", _caption(group)), _strip(_cells(runs))] for runs, group in alike.items()]
     return tag("div", itertools.chain.from_iterable(strips))
@@ -50,11 +50,15 @@ def _caption(axes: Sequence[AxisReport]) -> str:
     runs = axes[0].read_runs
     span, read = _span(runs), sum(length for _, length in runs)
     names = " and ".join(axis.name for axis in axes).capitalize()
+    total = axes[0].positions_read
     if read == span:
-        return f"{names}: every position of the field is read ({span:,})."
+        return f"{names}: the field spans {span:,} and has no {'known ' if total is None else ''}holes."
     each = _cells(runs).positions_each
     scale = f" A cell is {each:,} positions, paler where fewer are read." if each > 1 else ""
-    return f"{names}: {read:,} of the field's {span:,} positions are read, and {span - read:,} never.{scale}"
+    count = f"at most {read:,}" if total is None else f"{read:,}"
+    # The report lists only so many runs.
+    whole = f"{span:,}" if total == read else f"first {span:,}"
+    return f"{names}: {count} of the field's {whole} positions are read.{scale}"
 
 
 def _cells(runs: _Runs) -> _Cells:
@@ -69,6 +73,9 @@ def _cells(runs: _Runs) -> _Cells:
 
 def _strip(cells: _Cells) -> Element:
     """A cell for each position, in rows that are read like text."""
+    if len(cells.shares) > _CELLS_IN_A_ROW and min(cells.shares) == 1:
+        bar = tag("rect.read", width=_STRIP_WIDTH, height=10, rx=2)
+        return svg("svg.positions", [bar], _STRIP_WIDTH, 10, "Input positions read")
     side = min(24, _STRIP_WIDTH / min(len(cells.shares), _CELLS_IN_A_ROW))
     boxes = []
     for index, share in enumerate(cells.shares):
