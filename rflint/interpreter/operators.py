@@ -294,7 +294,13 @@ def _compare_unknown(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
         verdicts = [compare(vm, symbol, option, b) for option in a.options if option is not MISSING]
         if all(verdict is verdicts[0] for verdict in verdicts) and type(verdicts[0]) is bool:
             return verdicts[0]
+    # A shape that is compared with something unknown tests the input size, as one of its sizes would.
+    a, b = (_free_size_in(unboxed(side)) or side for side in (a, b))
     return _with_unknown(vm, symbol, a, b)
+
+
+def _free_size_in(value: Value) -> Value:
+    return next((item for item in value if type(item) in _FREE), None) if type(value) in (tuple, list) else None
 
 
 def _compare_free(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
