@@ -14,7 +14,7 @@ from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.records.findings import Edit, Finding, Fix
-from rflint.records.places import Place
+from rflint.records.places import Place, Site
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.syntax.errors import UnreadableSourceError
 
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 TRIALS_PER_FINDING = 4
 TRIALS_PER_FILE = 24
 TRIAL_NODES_PER_FILE = 30_000
+
+_LayerKey = tuple[Site | None, str]
 
 
 class Examination(NamedTuple):
@@ -70,7 +72,7 @@ class _Clinic:
     def treat(self, cause: list[Diagnosis]) -> Finding:
         finding = cause[0].finding
         self._trials = min(TRIALS_PER_FINDING, self._trials_in_file)
-        concerned = {change.layer for d in cause for cure in d.cures for change in cure.changes}
+        concerned = {_key(change.layer) for d in cause for cure in d.cures for change in cure.changes}
         advice, fix = [], None
         for cure in cause[0].cures:
             holds, edits = self._try(cure, finding.code, concerned) if cure.changes else (True, ())
@@ -80,7 +82,7 @@ class _Clinic:
                 fix = Fix(cure.text, edits)
         return structs.replace(finding, help=_alternatives(advice), fix=fix)
 
-    def _try(self, cure: Cure, code: str, concerned: set[Layer]) -> tuple[bool, tuple[Edit, ...]]:
+    def _try(self, cure: Cure, code: str, concerned: set[_LayerKey]) -> tuple[bool, tuple[Edit, ...]]:
         """Whether the cure holds, and its edits if they touch nothing but the layers concerned."""
         ways = self._ways(cure)
         origins = [change.layer.origin for change in cure.changes]
@@ -162,6 +164,11 @@ class _Clinic:
         return {place for site in sites if site for place in site.chain()}
 
 
+def _key(layer: Layer) -> _LayerKey:
+    """What tells a layer in any pass; a pass at another size builds its own."""
+    return layer.origin, layer.name
+
+
 def _holds(extent: Place, place: Place) -> bool:
     return extent.path == place.path and extent.line <= place.line <= extent.end_line
 
@@ -190,10 +197,10 @@ def _seen_as_well(before: Model, after: Model) -> bool:
     return not new.raised and len(new.blind_spots) <= len(old.blind_spots)
 
 
-def _spares_others(before: Examination, after: Examination, concerned: set[Layer]) -> bool:
+def _spares_others(before: Examination, after: Examination, concerned: set[_LayerKey]) -> bool:
     """Whether the layers that the cure is not about are built as they were."""
     return all(
-        old == new or layer in concerned
+        old == new or _key(layer) in concerned
         for old_model, new_model in zip(before.models, after.models, strict=True)
         for (layer, old), (_, new) in zip(_builds(old_model), _builds(new_model), strict=False)
     )

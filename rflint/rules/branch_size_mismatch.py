@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fractions import Fraction
 from itertools import groupby, islice
 
 from rflint.geometry.admissible import (
@@ -51,6 +52,9 @@ def check(model: Model) -> Iterator[Diagnosis]:
 def _suspect_shapes(inputs: Inputs) -> Iterator[Shapes]:
     """Shapes that pass the guards and the earlier merges, and should fail at one more merge."""
     graph, model = inputs.graph, inputs.model
+    # A guard that is merely no periodic function of the size is decided by the concrete pass.
+    if graph.unknown_guard and graph.unknown_guard.kind != "free-size":
+        return
     passing = None
     for node, group in groupby(mismatches(graph), key=lambda pair: pair[0]):
         reaching = passing = graph.admitted if passing is None else passing
@@ -61,7 +65,8 @@ def _suspect_shapes(inputs: Inputs) -> Iterator[Shapes]:
             is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.pinned
             if is_free and not (reaching & failing).is_empty:
                 yield _squarest(inputs, reaching & failing, mismatch)
-    if graph.outside_form and not graph.raised and _lost_a_merge(inputs):
+    is_lost = graph.outside_form or any(spot.kind == "size" for spot in graph.blind_spots)
+    if is_lost and not graph.raised and _lost_a_merge(inputs):
         for sizes in _AWKWARD_SIZES:
             yield inputs.sample(graph.admitted, dict(zip(inputs.spatial, sizes, strict=False)))
 
@@ -150,7 +155,7 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
         cures.append(Cure(f"feed {listed((size_text(general, shapes) for shapes in neighbours), 'or')}"))
     if node.site and model.owns(node.site.place):
         cures += remedies_for(model, witness.inputs.graph, SIZE_KEEPERS, _suspects)
-        cures.append(_resizing(model, branches))
+        cures += [*_restriding(general, node), _resizing(model, branches)]
     if neighbours and not declared:
         cures += _declaration(general, witness.shapes)
     yield position.report(
@@ -172,19 +177,25 @@ def _message(witness: Witness, general: Inputs, declared: bool, some_size_runs: 
         opening = "branches can differ in size here"
     if condition:
         return f"{opening}: {name} only runs when {condition}"
-    if _never_agree(general, witness.node):
+    # Sizes that grow at different rates may meet once, or broadcast.
+    if _lasting_ratio(general, witness.node) == 1:
         return f"branches differ in size here ({sizes[0]} and {sizes[1]}), and no other input size would help"
     return opening if declared else f"{opening}: {name} fails at input {witness.size_text}"
 
 
-def _never_agree(general: Inputs, merge: Node) -> bool:
-    """Sizes that grow at different rates may meet once, or broadcast."""
-    return any(
-        node.site == merge.site and mismatch.agree is False and always_reached(general.graph, node)
-        for node, mismatch in mismatches(general.graph)
-        if all(isinstance(size, Size) for size in mismatch.sizes)
-        if len({size.rate for size in mismatch.sizes if isinstance(size, Size)}) == 1
-    )
+def _lasting_ratio(general: Inputs, merge: Node) -> Fraction | None:
+    """If the merge fails at every large size: how many times faster one branch grows than the other."""
+    for node, mismatch in mismatches(general.graph):
+        rates = [size.rate for size in mismatch.sizes if isinstance(size, Size) and size.slope > 0]
+        fails_always = mismatch.agree is False and always_reached(general.graph, node)
+        if node.site == merge.site and fails_always and len(rates) == 2:
+            return max(rates) / min(rates)
+    return None
+
+
+def _restriding(general: Inputs, merge: Node) -> list[Cure]:
+    ratio = _lasting_ratio(general, merge) or 1
+    return [Cure(f"give the branches one stride: theirs differ by a factor of {ratio}")] if ratio > 1 else []
 
 
 def _condition(general: Inputs) -> str:
@@ -223,6 +234,8 @@ def _suspects(graph: Graph) -> list[Node] | None:
 def _resizing(model: Model, branches: list[list[Step]]) -> Cure:
     """The cure that holds at every size: one branch takes its size from the other."""
     latest = [next((step.node for step in steps[:-1] if step.is_spatial), None) for steps in branches]
+    if any(isinstance(steps[-1].node.operation, ops.Constant) for steps in branches):
+        return Cure("resize the fixed-size tensor, or feed the input size that it was made for")
     if model.framework == "keras":
         return Cure("pad or crop one branch to the other's size before the merge")
     if any(node and isinstance(node.operation, ops.Resize) for node in latest):
@@ -234,7 +247,8 @@ def _declaration(general: Inputs, shapes: Shapes) -> list[Cure]:
     """The directive that admits only multiples, if those work and a directive can say so."""
     if len(shapes) > 1:
         return []
-    sizes = [str(size) for size in shapes[0]]
+    unpinned = {axis for (_, axis), v in general.variables.items() if axis and not general.graph.fixed.get(v)}
+    sizes = ["None" if axis in unpinned else str(size) for axis, size in enumerate(shapes[0])]
     for key in general.spatial:
         if variable := general.variables.get(key):
             residues = general.working[variable]

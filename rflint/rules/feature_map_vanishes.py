@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from rflint.geometry.admissible import first_fault
 from rflint.geometry.trails import Step, trail
+from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.demands import Vanishes
 from rflint.graph.model import Model
@@ -14,7 +16,14 @@ from rflint.rules import remedies
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.layouts import swapped_layout
 from rflint.rules.placing import at_layer, label_of
-from rflint.rules.witnesses import Witness, declared_witnesses, size_chain, size_notes, size_text
+from rflint.rules.witnesses import (
+    Witness,
+    declared_witnesses,
+    size_chain,
+    size_changes,
+    size_notes,
+    size_text,
+)
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
@@ -23,27 +32,33 @@ def check(model: Model) -> Iterator[Diagnosis]:
         position = at_layer(model, node, breaks_contract=True)
         assert position and isinstance(demand, Vanishes)
         given = Step(node.inputs[0], demand.axis)
+        chain = size_chain(given)
         yield position.report(
             "RF303",
             f"the feature map vanishes at input {witness.size_text}: "
             f"{label_of(node)} needs a size of at least {demand.needs}, but gets {demand.size}",
-            label=f"{witness.at_size(given)}: {size_chain(given)}",
+            label=witness.at_size(given) + (f": {chain}" if "→" in chain else ""),
             notes=size_notes(trail(*given)),
             witness=witness.shapes[0],
-            cures=_cures(witness),
+            cures=_cures(witness, given),
         )
 
 
-def _cures(witness: Witness) -> list[Cure]:
+def _cures(witness: Witness, given: Step) -> list[Cure]:
     if layout := swapped_layout(witness):
         return [layout]
+    slices = (step.node.operation for step in trail(*given) if step.size == 0)
+    if any(isinstance(cut, ops.Slice) and cut.stop == 0 for cut in slices):
+        return [Cure("`x[..., :-n]` is empty when `n` is 0: write `x[..., : x.shape[-1] - n]`")]
     model, graph = witness.inputs.model, witness.inputs.graph
     cures = list(remedies.remedies_for(model, graph, [remedies.stride_meant_as_kernel], _failing_layer))
     general = witness.inputs.freed()
     if smallest := general.smallest():
         cures.append(Cure(f"feed at least {size_text(general, smallest)}"))
     padding = remedies.remedies_for(model, graph, [remedies.round_up, remedies.pad_window], _failing_layer)
-    return [*cures, *list(padding)[:1], Cure("shrink the map less before this layer")]
+    shrinks = any(after < before for _, before, after in size_changes(trail(*given)))
+    advice = "shrink the map less before this layer" if shrinks else "let this layer reach less far"
+    return [*cures, *islice(padding, 1), Cure(advice)]
 
 
 def _failing_layer(graph: Graph) -> list[Node] | None:

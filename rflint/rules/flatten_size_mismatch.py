@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 from operator import mul
 from typing import cast
@@ -130,37 +131,42 @@ class _Misfit:
         return f"{message}, so a batch of {self.map.shape[0]} silently becomes {self.node.shape[0]} rows"
 
     def notes(self) -> list[Note]:
-        steps = [Step(self.map, axis) for axis in range(len(self.map.shape or ()))]
-        chains = [
-            size_chain(step) for step in steps if self.witness.sources[step] in self.witness.inputs.spatial
-        ]
-        changed = [chain for chain in chains if "→" in chain]
+        changed = [chain for chain in map(size_chain, self._spatial_steps()) if "→" in chain]
         site = self.map.site
         return [Note(site.place, f"the size of the map goes {listed(changed)}")] if site and changed else []
 
     def cures(self) -> list[Cure]:
         if layout := swapped_layout(self.witness):
             return [layout]
-        inputs = self.witness.inputs
-        cures = list(
-            remedies_for(
-                inputs.model, inputs.graph, [stride_meant_as_kernel], lambda g: [] if first_fault(g) else None
-            )
-        )
-        cures += self._right_count()
-        cures += self._intended_input()
-        return (
-            [*cures, Cure("pool the map to a fixed size first")]
-            if len(self.wanted) == 1 or not cures
-            else cures
-        )
+        if self._lacks_flatten():
+            return [Cure("flatten the map first: a dense layer acts on the last axis alone")]
+        model, graph = self.witness.inputs.model, self.witness.inputs.graph
+        cures = [
+            *remedies_for(model, graph, [stride_meant_as_kernel], lambda g: [] if first_fault(g) else None),
+            *self._right_count(),
+            *self._intended_input(),
+        ]
+        if len(self.wanted) == 1 and math.prod(self._spatial_sizes()) > 1:
+            cures.append(Cure("pool the map to a fixed size first"))
+        return cures or [Cure("compute the target shape from the tensor's own")]
+
+    def _lacks_flatten(self) -> bool:
+        sizes = [size for size in (self.map.shape or ())[1:] if isinstance(size, int)]
+        return self.first_axis > 1 and math.prod(sizes) == self.expected
+
+    def _spatial_steps(self) -> list[Step]:
+        steps = (Step(self.map, axis) for axis in range(len(self.map.shape or ())))
+        return [step for step in steps if self.witness.sources[step] in self.witness.inputs.spatial]
+
+    def _spatial_sizes(self) -> list[int]:
+        return [step.size for step in self._spatial_steps() if isinstance(step.size, int)]
 
     def _right_count(self) -> list[Cure]:
         *kept, old = self.wanted or [0]
         new, rest = divmod(self.given, math.prod(kept) or 1)
         if rest or -1 in self.wanted:
             return []
-        spelling = " * ".join(map(str, self.map_sizes)) if not kept else ""
+        spelling = " * ".join(str(size) for size in self.map_sizes if size != 1) if not kept else ""
         changes = [SetArgument(n.layer, "in_features", new, old, spelling) for n in self.readers if n.layer]
         if isinstance(self.node.operation, ops.Mix):
             return [Cure(f"set `in_features={new}`", tuple(changes), proved=True)]
@@ -173,15 +179,18 @@ class _Misfit:
         """An input size at which the counts agree: with all spatial axes alike, or with one changed."""
         inputs = self.witness.inputs
         for axes in dict.fromkeys([tuple(inputs.spatial), *((key,) for key in reversed(inputs.spatial))]):
-            size = least(lambda size: self._count_at(axes, size) >= self.expected)  # noqa: B023
+            size = least(partial(self._reaches, axes, self.expected))
             if axes and self._count_at(axes, size) == self.expected:
-                last = least(lambda size: self._count_at(axes, size) > self.expected) - 1  # noqa: B023
+                last = least(partial(self._reaches, axes, self.expected + 1)) - 1
                 # Of the sizes that fit, the roundest is likely the one that was meant.
                 roundest = max(range(size, min(last, size + 1024) + 1), key=lambda n: n & -n)
                 shapes = resized(self.witness.shapes, dict.fromkeys(axes, roundest))
                 if runs(inputs.model.trace_at(shapes)):
                     return [Cure(f"feed {size_text(inputs, shapes)}, the size that this layer fits")]
         return []
+
+    def _reaches(self, axes: tuple[InputAxis, ...], count: int, size: int) -> bool:
+        return self._count_at(axes, size) >= count
 
     def _count_at(self, axes: tuple[InputAxis, ...], size: int) -> int:
         shapes = resized(self.witness.shapes, dict.fromkeys(axes, size))

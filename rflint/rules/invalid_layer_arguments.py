@@ -31,7 +31,7 @@ _ADVICE = (
 
 def check(model: Model) -> Iterator[Diagnosis]:
     for layer in model.layers:
-        if layer.refusal and (position := at_layer(model, layer)):
+        if layer.refusal and not _rests_on_guess(model, layer) and (position := at_layer(model, layer)):
             message = f"{_FRAMEWORKS[model.framework]} refuses this {layer.label}: {layer.refusal}"
             cures = [
                 Cure(f"set `{parameter}={spell(new)}`", (SetArgument(layer, parameter, new, old),))
@@ -39,6 +39,12 @@ def check(model: Model) -> Iterator[Diagnosis]:
             ]
             advice = next(text for words, text in _ADVICE if all(word in layer.refusal for word in words))
             yield position.report("RF305", message, cures=[*cures, Cure(advice)])
+
+
+def _rests_on_guess(model: Model, layer: Layer) -> bool:
+    """A resize takes its number of axes from its input, whose rank is a guess unless it is declared."""
+    is_resize = not isinstance(layer.operation, ops.Window | ops.Transposed)
+    return not model.declared and is_resize and "spatial axes" in (layer.refusal or "")
 
 
 def _settings(layer: Layer, framework: str) -> Iterator[tuple[str, Value, Value | None]]:

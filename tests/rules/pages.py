@@ -11,8 +11,8 @@ FOLDER = Path(__file__).parents[2] / "docs" / "rules"
 _INTRODUCTION = """\
 # Rules
 
-`rflint rule CODE` prints the same pages. Turn on an opt-in rule with `--extend-select`. A rule that is on "if declared"
-runs for the models whose directive sets its target.
+`rflint rule CODE` prints the same pages. Turn on an opt-in rule with `--extend-select`. A rule that is on
+"if declared" runs for the models whose directive sets its target.
 
 | Code | Name | Default | Fires when |
 |---|---|---|---|

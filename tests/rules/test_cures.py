@@ -25,6 +25,7 @@ def classifier(count: str, before: str = "", parameters: str = "", after: str = 
     "text",
     [
         classifier("128"),
+        classifier("128").replace("input=(1,", "input=(None,"),
         classifier("FLAT", before="FLAT = 128  # by hand"),
         classifier("flat", parameters="flat=128"),
         classifier("Sizes.flat", before="class Sizes:\n    flat: int = 128"),

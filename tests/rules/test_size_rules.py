@@ -42,6 +42,8 @@ ROUND_TRIP = "x + F.interpolate(F.max_pool2d(x, 4), scale_factor=4)"
         (f"if x.shape[2] % 4 or x.shape[3] % 4:\n    raise ValueError\nreturn {ROUND_TRIP}", ""),
         (f"return nn.Linear(3 * 64 * 64, 2)(({ROUND_TRIP}).flatten(1))", ""),
         (f"y = F.pixel_unshuffle(x, 4)\nreturn {ROUND_TRIP}, y", ""),
+        (f"import absent\nassert x.shape[2:] == absent.SIZE\nreturn {ROUND_TRIP}", ""),
+        (f"assert x.shape[2] * x.shape[3] == 4096\nreturn {ROUND_TRIP}", ""),
         ("return x * F.adaptive_avg_pool2d(x, 1)", ""),
         ("return x + torch.zeros(1, 3, 64, 64)", ""),
         ("return x + F.interpolate(F.max_pool2d(x, 4), size=x.shape[2:])", ""),
@@ -162,6 +164,26 @@ def test_a_free_keras_input_is_not_held_to_a_smallest_size(tmp_path: Path) -> No
 )
 def test_rows_that_are_meant_are_clean(forward: str, tmp_path: Path) -> None:
     assert check_text(tmp_path, module(forward, "input=(4, 3, 6, 6)")) == []
+
+
+@pytest.mark.parametrize(
+    ("forward", "advice"),
+    [
+        ("return nn.Linear(3 * 8 * 8, 2)(x)", "flatten the map first"),
+        ("return self.conv(x[..., :-0])", "is empty when `n` is 0"),
+        ("return x + F.max_pool2d(x, 2)", "differ by a factor of 2"),
+        ("return x + torch.zeros(1, 3, 6, 6)", "the fixed-size tensor"),
+    ],
+)
+def test_the_advice_fits_the_cause(forward: str, advice: str, tmp_path: Path) -> None:
+    (finding,) = check_text(tmp_path, module(forward, "input=(None, 3, 8, 8)"))
+    assert advice in finding.help
+
+
+@pytest.mark.parametrize(("directive", "codes"), [("", []), ("input=(1, 3, 8, 8)", ["RF305"])])
+def test_a_guessed_rank_refuses_nothing(directive: str, codes: list[str], tmp_path: Path) -> None:
+    text = module("return F.interpolate(x[0], scale_factor=2, mode='bilinear')", directive)
+    assert [finding.code for finding in check_text(tmp_path, text)] == codes
 
 
 DOWN_AND_UP = "return F.interpolate(F.max_pool2d(x, 2), scale_factor=2)"
