@@ -300,7 +300,8 @@ def _compare_unknown(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
 
 
 def _free_size_in(value: Value) -> Value:
-    return next((item for item in value if type(item) in _FREE), None) if type(value) in (tuple, list) else None
+    items = value if type(value) in (tuple, list) else ()
+    return next((item for item in items if type(item) in _FREE), None)
 
 
 def _compare_free(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
