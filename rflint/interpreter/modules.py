@@ -126,6 +126,9 @@ class SourceModule(Namespace):
             self._running.pop()
         for name in self._assigned & variables.keys():
             self.values.pop(name, None)
+        if self.shared and not self._running and not isinstance(outline.body[index], tree.Import):
+            for registration in outline.registrations:
+                self.run(vm, registration)
 
     def _failed(self, vm: Machine, outline: Outline, index: int, error: RaisedError | LimitError) -> None:
         spot = error.spot() if isinstance(error, RaisedError) else BlindSpot("limit", str(error), vm.site)

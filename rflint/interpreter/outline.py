@@ -70,6 +70,18 @@ class Outline:
         ]
 
     @cached_property
+    def registrations(self) -> list[int]:
+        """Calls such as `register("name", Block)`, which put this module's definitions in another's table."""
+        defined = {tree.Name(node.name) for node in self.body if isinstance(node, _DEFINITIONS)}
+        return [
+            index
+            for index, node in enumerate(self.body)
+            if isinstance(node, tree.Evaluate)
+            and isinstance(node.value, tree.Call)
+            and any(isinstance(argument, tree.Name) and argument in defined for argument in node.value.arguments)
+        ]
+
+    @cached_property
     def _readers(self) -> dict[str, list[int]]:
         readers = defaultdict(list)
         for index, node in enumerate(self.body):
