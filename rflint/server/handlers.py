@@ -67,11 +67,10 @@ def did_change_watched_files(ls: Server, params: lsp.DidChangeWatchedFilesParams
 
 def _check_with_importers(ls: Server, path: str) -> None:
     ls.last_complaint = ""
-    ls.scheduler.changed([path])
     # Around a stray file there is no project to search: it might be the whole home folder.
     roots = [ls.workspace.root_path, *map(to_fs_path, ls.workspace.folders)]
-    if any(root and is_within(path, os.path.normpath(root)) for root in roots):
-        ls.scheduler.check_importers(path)
+    in_project = any(root and is_within(path, os.path.normpath(root)) for root in roots)
+    ls.scheduler.changed([path], find_importers=in_project)
 
 
 async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
@@ -122,7 +121,7 @@ async def code_actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.Cod
             for action in findings.actions(finding, session.workspace.sources, positions)
         ]
 
-    return await ls.scheduler.on_session(offered)
+    return await ls.scheduler.run_settled(offered)
 
 
 _HANDLERS: dict[str, Callable[..., Any]] = {

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from rflint.records.places import Place
-from rflint.records.reports import LayerReport, ModelReport
+from rflint.records.reports import LayerReport, ModelReport, Spans
 from rflint.report.context import Context
 from rflint.report.facts import facts, field_text, per_axis
 from rflint.report.text import counted, printable
@@ -19,7 +20,7 @@ def hints(models: Sequence[ModelReport], path: str) -> dict[int, str]:
     texts: dict[int, str] = {}
     for model in models:
         if model.place.path == path and model.receptive_field:
-            texts.setdefault(model.place.line, f"rf {field_text(model.receptive_field, model)}")
+            texts.setdefault(model.place.line, f"rf {_field(model.receptive_field, model)}")
     for model in models:
         by_line: dict[int, dict[int, None]] = {}
         for index, layer in enumerate(model.layers):
@@ -52,13 +53,27 @@ def _places(layer: LayerReport, path: str) -> set[Place]:
 
 def _last_of_each_run(model: ModelReport, indices: list[int], path: str, line: int) -> list[LayerReport]:
     """A line may run many times, and each time stand for many layers: its result is that of the last."""
-    ends = []
-    for index, following in zip(indices, [*indices[1:], None], strict=True):
-        layer = model.layers[index]
-        is_built_here = layer.place is not None and (layer.place.path, layer.place.end_line) == (path, line)
-        if following != index + 1 or (is_built_here and model.layers[index + 1].place == layer.place):
-            ends.append(layer)
-    return ends
+
+    def is_here(place: Place | None) -> bool:
+        return place is not None and (place.path, place.end_line) == (path, line)
+
+    def ends_a_run(layer: LayerReport, index: int, following: int) -> bool:
+        if is_here(layer.place) and model.layers[following].place == layer.place:
+            return True
+        # A line that builds a stage also stands for the stage's merges, which nothing builds.
+        builds = layer.place != layer.call and any(map(is_here, layer.built_from))
+        between = (model.layers[other] for other in range(index + 1, following))
+        return any(not builds or other.place != other.call for other in between)
+
+    ends = [
+        index for index, following in pairwise(indices) if ends_a_run(model.layers[index], index, following)
+    ]
+    return [model.layers[index] for index in (*ends, indices[-1])]
+
+
+def _field(spans: Spans | None, model: ModelReport) -> str:
+    """A hint has little room, so equal axes are given once."""
+    return field_text(spans[:1] if spans and len(set(spans)) == 1 and not model.rate else spans, model)
 
 
 def _hint(layers: Sequence[LayerReport], model: ModelReport) -> str:
@@ -67,7 +82,7 @@ def _hint(layers: Sequence[LayerReport], model: ModelReport) -> str:
 
     ends = layers[0], layers[-1]
     shape = first_to_last(*(layer.shape_text if layer.shape is not None else "" for layer in ends))
-    field = first_to_last(*(field_text(layer.receptive_field, model) for layer in ends))
+    field = first_to_last(*(_field(layer.receptive_field, model) for layer in ends))
     return " ".join(filter(None, [shape, field and f"rf {field}"]))
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable
+import time
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -13,60 +14,59 @@ from rflint.server.session import Session, importers_of
 T = TypeVar("T")
 
 _PAUSE_IN_TYPING = 0.2  # seconds
+_QUIET = 0.5  # before closed files get their turn: a check that has begun can't give way to an edit
 
 
 class Scheduler:
     def __init__(
-        self, publish: Callable[[str], Coroutine[None, None, None]], complain: Callable[[Exception], None]
+        self, publish: Callable[[str], Awaitable[None]], complain: Callable[[Exception], None]
     ) -> None:
         """`publish` is given the file that was just checked."""
         self.session = Session()
         self.buffers: dict[str, str] = {}
         self._publish, self._complain = publish, complain
-        self._analysis, self._search = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._thread = ThreadPoolExecutor(1)
         self._urgent: dict[str, None] = {}  # what the user sees; both are queues without repeats
         self._background: dict[str, None] = {}
         self._unsearched: set[str] = set()  # files whose importers are still to be found
-        self._is_outdated = False  # whether the session's view of the files is
+        self._is_outdated = False  # whether the session has yet to see a change
         self._typing: asyncio.TimerHandle | None = None
         self._settled = asyncio.Event()  # set while nothing is urgent
         self._settled.set()
-        self._checking: asyncio.Task[None] | None = None
-        self._searching: asyncio.Task[None] | None = None
+        self._quiet_from = 0.0
+        self._urgent_task: asyncio.Task[None] | None = None
+        self._background_task: asyncio.Task[None] | None = None
 
     def typed(self, path: str) -> None:
-        self._enqueue([path])
-        self._stop_waiting()
+        self._enqueue([path], closed_too=False)
         self._typing = asyncio.get_running_loop().call_later(_PAUSE_IN_TYPING, self._start)
 
-    def changed(self, paths: Iterable[str]) -> None:
+    def changed(self, paths: Iterable[str], find_importers: bool = False) -> None:
         """These files were opened, saved, closed, or changed on disk."""
-        self._enqueue(paths, closed_too=True)
+        self._enqueue(paths := list(paths), closed_too=True)
+        self._unsearched.update(paths if find_importers else ())
         self._start()
-
-    def check_importers(self, path: str) -> None:
-        self._unsearched.add(path)
-        if self._searching is None or self._searching.done():
-            self._searching = asyncio.create_task(self._find_importers())
 
     def is_waiting(self, path: str) -> bool:
         return path in self._urgent
 
-    async def on_session(self, work: Callable[[], T]) -> T:
-        """Runs `work` on the session's thread, once the open files' results are those of their texts."""
-        await self._settled.wait()
-        return await self.run(work)
+    async def run(self, work: Callable[[], T]) -> T:
+        """On the session's thread."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
-    async def run(self, work: Callable[..., T], *arguments: object) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._analysis, work, *arguments)
+    async def run_settled(self, work: Callable[[], T]) -> T:
+        """Once the open files' results are those of their latest texts."""
+        while not self._settled.is_set():
+            await self._settled.wait()
+        return await self.run(work)
 
     async def reports(self, path: str) -> list[ModelReport]:
         """One model at a time, so that a check need not wait for all of them."""
-        while (reports := await self.on_session(lambda: self.session.describe_next(path))) is None:
+        while (reports := await self.run_settled(lambda: self.session.describe_next(path))) is None:
             pass
         return reports
 
-    def _enqueue(self, paths: Iterable[str], closed_too: bool = False) -> None:
+    def _enqueue(self, paths: Iterable[str], closed_too: bool) -> None:
         changed, results = dict.fromkeys(paths), self.session.results
         self._urgent |= {path: None for path in changed if path in self.buffers or path in results}
         for path, result in results.items():
@@ -78,52 +78,66 @@ class Scheduler:
         self._is_outdated = True
         if self._urgent:
             self._settled.clear()
-
-    def _stop_waiting(self) -> None:
         if self._typing:
             self._typing.cancel()
-            self._typing = None
 
     def _start(self) -> None:
-        self._stop_waiting()
-        if self._checking is None or self._checking.done():
-            self._checking = asyncio.create_task(self._check_all())
+        self._typing = None
+        if self._urgent_task is None or self._urgent_task.done():
+            self._urgent_task = asyncio.create_task(self._work_urgently())
+        if self._background_task is None or self._background_task.done():
+            self._background_task = asyncio.create_task(self._work_in_background())
 
-    async def _check_all(self) -> None:
-        while not self._typing and (path := next(iter(self._urgent or self._background), None)):
-            is_urgent = path in self._urgent
-            self._urgent.pop(path, None)
-            self._background.pop(path, None)
-            buffers, self._is_outdated = dict(self.buffers) if self._is_outdated else None, False
-            try:
-                await self.run(self._check, path, buffers)
-            except Exception as error:
-                self._complain(error)
-            if is_urgent or not self._background:
-                await self._publish(path)
-            if not self._urgent:
-                self._settled.set()
+    async def _work_urgently(self) -> None:
+        while self._urgent and not self._typing:
+            await self._check(path := next(iter(self._urgent)))
+            await self._publish(path)
+            self._quiet_from = time.monotonic() + _QUIET
+        if not self._urgent:
+            self._settled.set()
 
-    def _check(self, path: str, buffers: dict[str, str] | None) -> None:
-        if buffers is not None:
-            self.session.refresh(buffers)
-        self.session.check(path)
+    async def _work_in_background(self) -> None:
+        while self._unsearched or self._background:
+            if not self._settled.is_set():
+                await self._settled.wait()
+            elif (delay := self._quiet_from - time.monotonic()) > 0:
+                await asyncio.sleep(delay)
+            elif self._unsearched:
+                await self._find_importers()
+            else:
+                had_problems = self._has_problems(path := next(iter(self._background)))
+                await self._check(path)
+                if had_problems or self._has_problems(path):
+                    await self._publish(path)
+
+    async def _check(self, path: str) -> None:
+        self._urgent.pop(path, None)
+        self._background.pop(path, None)
+        buffers, self._is_outdated = dict(self.buffers) if self._is_outdated else None, False
+
+        def check() -> None:
+            if buffers is not None:
+                self.session.refresh(buffers)
+            self.session.check(path)
+
+        try:
+            await self.run(check)
+        except Exception as error:
+            self._complain(error)
 
     async def _find_importers(self) -> None:
-        while self._unsearched:
-            await self._settled.wait()
-            paths, self._unsearched = self._unsearched, set()
-            try:
-                loop = asyncio.get_running_loop()
-                found = await loop.run_in_executor(self._search, importers_of, paths, dict(self.buffers))
-            except Exception as error:
-                self._complain(error)
-                continue
-            # Those with a result were queued by what they are known to have read.
-            self._background |= dict.fromkeys(path for path in found if not self._has_read(path, paths))
-            if not self._typing:
-                self._start()
+        paths, self._unsearched = self._unsearched, set()
+        try:
+            found = await asyncio.to_thread(importers_of, paths, dict(self.buffers))
+        except Exception as error:
+            self._complain(error)
+            return
+        for path in found:
+            # One that is known to have read the files was queued when they changed.
+            result = self.session.results.get(path)
+            if result is None or paths.isdisjoint(result.dependencies.files):
+                self._background[path] = None
 
-    def _has_read(self, path: str, files: set[str]) -> bool:
+    def _has_problems(self, path: str) -> bool:
         result = self.session.results.get(path)
-        return result is not None and not files.isdisjoint(result.dependencies.files)
+        return result is not None and bool(result.findings or result.internal_errors)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.editor.client import Client, Json
+from tests.editor.pictured import RESNET50
 from tests.editor.support import GRIDDED, RFLINT, STALE, run, write
 
 Start = Callable[..., Client]
@@ -132,6 +133,10 @@ def test_saving_checks_importers_that_are_not_open(start: Start) -> None:
     client.expect("model.py", "RF401")
     client.save("config.py", PROJECT["config.py"])
     client.expect("model.py")
+    client.save("config.py", TOO_SHALLOW)
+    client.expect("model.py", "RF401")
+    client.close("config.py")  # nothing would keep the finding up to date now
+    client.expect("model.py")
 
 
 def test_a_finding_stands_in_the_block_that_another_files_model_misuses(start: Start) -> None:
@@ -182,6 +187,14 @@ def test_hints_give_the_shape_and_field_after_each_line(start: Start) -> None:
     }
     client.change("model.py", BLOCKS["model.py"].replace("range(3)", "range(1)"))
     assert client.hints("model.py")[5] == "rf 8 (80 ms)"  # asked before the pause in typing is over
+
+
+def test_a_line_that_runs_many_times_gives_its_first_and_last(start: Start) -> None:
+    client = start({"net.py": RESNET50})
+    client.open("net.py")
+    hints = client.hints("net.py")
+    assert hints[8] == "(1, 64, 56, 56) … (1, 512, 7, 7) rf 19 … 427"  # the 3×3 of every block
+    assert hints[21] == "(1, 2048, 7, 7) rf 427"  # the loop's blocks, with their merges between them
 
 
 def test_hover_describes_the_layer_or_the_model(start: Start) -> None:

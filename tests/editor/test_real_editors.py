@@ -22,7 +22,7 @@ def test_neovim_goes_from_finding_through_quick_fix_to_clean(tmp_path: Path) -> 
     assert done.returncode == 0, done.stderr
     seen = json.loads(done.stdout)
     assert (seen["code"], seen["marked"]) == ("RF304", ["nn.Linear(100, 10)"])
-    assert "(1, 4, 6, 6) rf 3 × 3" in seen["hints"]
+    assert "(1, 4, 6, 6) rf 3" in seen["hints"]
     assert "Linear(100" not in (tmp_path / "net.py").read_text(encoding="utf-8")
     assert run(tmp_path, RFLINT, "check").returncode == 0
 
