@@ -14,26 +14,27 @@ if TYPE_CHECKING:
     from rflint.syntax.notebooks import CodeCell
     from rflint.syntax.tree import Module
 
-K = TypeVar("K")
 V = TypeVar("V")
 
 _KEPT_CHARACTERS = 16_000_000
 
 
-class _Recent(Generic[K, V]):
-    """A memo that forgets what was used longest ago, once it stands for too much source."""
+class _Recent(Generic[V]):
+    """A memo by path that forgets what was used longest ago, once it stands for too much source."""
 
     def __init__(self) -> None:
-        self._items: dict[K, tuple[V, int]] = {}
+        self._items: dict[str, tuple[V, int]] = {}
         self._weight = 0
 
-    def get(self, key: K) -> V | None:
+    def get(self, key: str) -> V | None:
         if (item := self._items.pop(key, None)) is None:
             return None
         self._items[key] = item
         return item[0]
 
-    def add(self, key: K, value: V, weight: int) -> V:
+    def add(self, key: str, value: V, weight: int) -> V:
+        if key in self._items:
+            self._weight -= self._items.pop(key)[1]
         while self._items and self._weight + weight > _KEPT_CHARACTERS:
             self._weight -= self._items.pop(next(iter(self._items)))[1]
         self._items[key] = value, weight
@@ -70,9 +71,10 @@ class SourceStore:
         self._overlay: dict[str, str] = {}  # a notebook's is its Python text
         self.contents: dict[str, bytes] = {}  # that stand in for files: standard input, fixes not yet written
         self._digests: dict[str, bytes] = {}
-        self._texts: _Recent[str, str] = _Recent()
-        self._trees: _Recent[tuple[str, str], Module] = _Recent()  # by path and text
-        self._unsaved_trees: dict[str, tuple[str, Module]] = {}  # the latest of each path
+        self._texts: _Recent[str] = _Recent()
+        # Each path's latest text and tree. A trial edit does not displace the saved file's.
+        self._trees: _Recent[tuple[str, Module]] = _Recent()
+        self._unsaved_trees: _Recent[tuple[str, Module]] = _Recent()
 
     def with_overlay(self, texts: Mapping[str, str]) -> SourceStore:
         """A store in which these texts stand in for files: unsaved buffers, trial fixes."""
@@ -139,13 +141,12 @@ class SourceStore:
     def tree(self, path: str) -> Module:
         """The same object while the text is unchanged. Raises `UnreadableSourceError`."""
         text = self.text(path)
-        if (module := self._trees.get((path, text))) is not None:
-            return module
-        if path not in self._overlay:
-            return self._trees.add((path, text), self._saved_tree(text), len(text))
-        if path not in self._unsaved_trees or self._unsaved_trees[path][0] != text:
-            self._unsaved_trees[path] = text, _parse(text)
-        return self._unsaved_trees[path][1]
+        for memo in (self._trees, self._unsaved_trees):
+            if (known := memo.get(path)) and known[0] == text:
+                return known[1]
+        if path in self._overlay:
+            return self._unsaved_trees.add(path, (text, _parse(text)), len(text))[1]
+        return self._trees.add(path, (text, self._saved_tree(text)), len(text))[1]
 
     def _saved_tree(self, text: str) -> Module:
         from rflint.syntax.tree import Module
