@@ -102,6 +102,11 @@ def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:
 
 
 def _doubt(node: Node) -> BlindSpot:
+    if isinstance(node.operation, ops.Contract) or getattr(node.operation, "kind", None) == "attention":
+        hint = "write attention so that it says `is_causal=True`"
+        return lost(
+            node, "steps are mixed here, under a mask that cannot be read", "unknown-mask", hint
+        ).blind
     return lost(
-        node, "it could not be worked out whether this reads later steps", "causality-not-followed"
+        node, "this may read later steps, in a way that is not followed", "causality-not-followed"
     ).blind

@@ -7,19 +7,24 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from rflint.geometry import fields
-from rflint.geometry.measure import Axis, measure, unbounded_by
+from rflint.geometry.measure import Axis, Geometry, measure, unbounded_by
 from rflint.geometry.passing import is_convolution
 from rflint.geometry.paths import ONE_POSITION, Stage, in_series, path_to, stage_at
 from rflint.geometry.reads import Reads
+from rflint.geometry.sliding import parts_of
 from rflint.geometry.states import Track
 from rflint.geometry.stencils import PastLimitError
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
+from rflint.records.contract import Contract
+
+MAX_MISSING_LEVELS = 12
 
 
 class Gridding(NamedTuple):
@@ -44,10 +49,22 @@ def find_gridding(model: Model) -> list[Gridding]:
     """At most one for each spatial axis."""
     if not dilations_in(model.graph):
         return []
-    geometry = measure(model)
+    geometry = measure(model) if model.declared else _past_opaque_start(model)
     outputs = list(geometry.graph.outputs.values())
     found = (_along(axis, outputs, model.declared) for axes in geometry.axes_by_input for axis in axes)
     return [gridding for gridding in found if gridding]
+
+
+def _past_opaque_start(model: Model) -> Geometry:
+    """An undeclared input may be any map, so one that unknown code makes of it is as good a start."""
+    graph, start = model.graph, None
+    for node in takewhile(lambda node: not parts_of(node.operation), graph.nodes):
+        if isinstance(node.operation, ops.Opaque) and node.shape:
+            start = node
+    rest = upstream(graph.outputs.values(), [start]) if start else []
+    if start is None or not set(rest).isdisjoint(graph.inputs):
+        return measure(model)
+    return Geometry(Graph([start, *rest], [start], graph.outputs, graph.guards), model.framework, Contract())
 
 
 def _along(axis: Axis, outputs: list[Node], declared: bool) -> Gridding | None:
@@ -148,3 +165,16 @@ def dilations_without_holes(rungs: Sequence[Rung], entering: Reads = ONE_POSITIO
         best = dilations[place] + bisect_left(larger, True, key=has_holes) - 1
         dilations[place] = best if best > dilations[place] and not has_holes(best) else dilations[place]
     return dilations if lowered else None
+
+
+def missing_levels(rungs: Sequence[Rung], entering: Reads = ONE_POSITION) -> list[int]:
+    """The dilations of further convolutions that fill the holes, each before a rung that opens some."""
+    added: list[int] = []
+    reads = entering
+    for rung in rungs:
+        while 0 < (fitting := reads.span // rung.unit) < rung.dilation and len(added) < MAX_MISSING_LEVELS:
+            # The smallest that will do, or else the largest that fits.
+            added.append(min(fitting, -((fitting - rung.dilation) // (rung.kernel - 1))))
+            reads = reads_of([rung], added[-1:], reads)
+        reads = reads_of([rung], [rung.dilation], reads)
+    return added if reads.is_solid else []

@@ -54,16 +54,18 @@ def more_levels(cycle: list[Stage], cycles: int, span: int, goal: int) -> Growth
     lower = max((rate for rate in rates if rate < dilation), default=dilation)
     factor, convolutions = max(dilation // lower, 2), rates[dilation] if len(rates) > 1 else 1
     added: list[int] = []
+    unit = last.unit * last.sliding.stride
     while span < goal and len(added) < _MAX_NEW_LEVELS:
-        dilation = max(min(dilation * factor, span // last.unit), 1)
-        span += math.floor((kernel - 1) * dilation * last.unit * convolutions * cycles)
+        dilation = max(min(dilation * factor, span // unit), 1)
+        span += math.floor((kernel - 1) * dilation * unit * convolutions * cycles)
         added.append(dilation)
     return Growth(len(added), span, tuple(added)) if span >= goal else None
 
 
 def more_copies(stages: list[Stage], span: int, goal: int) -> Growth:
-    """Further copies of those convolutions, at the strides where they stand."""
-    gain = sum((stage.sliding.kernel - 1) * stage.sliding.dilation * stage.unit for stage in stages)
+    """Further copies of those convolutions, without a stride, after the last of them."""
+    unit = stages[-1].unit * stages[-1].sliding.stride
+    gain = unit * sum((stage.sliding.kernel - 1) * stage.sliding.dilation for stage in stages)
     count = math.ceil((goal - span) / gain)
     return Growth(count, span + math.floor(count * gain))
 

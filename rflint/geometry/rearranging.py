@@ -102,6 +102,8 @@ def reshape(tracer: Tracer, node: Node, track: Track) -> State:
     source = node.inputs[0]
     old, new = ([tracer.probe.size(dim) for dim in part.shape or ()] for part in (source, node))
     found = layout.reshaped(track.layout, old, new) if old else None
+    if not found and old and (settled := tracer.along(track, source, track.layout[-1].axis)):
+        track, found = settled, layout.reshaped(settled.layout, old, new)
     if found:
         return structs.replace(track, layout=found)
     if old and old[track.layout[-1].axis] == 1:

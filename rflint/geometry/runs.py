@@ -9,15 +9,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rflint.geometry.gridding import dilations_in, find_gridding
+from rflint.geometry.measure import Geometry, measure
 from rflint.geometry.passing import Sliding, is_convolution, passed, sliding_at
 from rflint.geometry.paths import in_series
-from rflint.geometry.probe import Probe
 from rflint.geometry.reads import Reads
 from rflint.geometry.states import Track
 from rflint.geometry.tracer import Tracer
 from rflint.geometry.tracing import trace
 from rflint.geometry.trails import Step
-from rflint.graph.dataflow import Graph, upstream
+from rflint.graph.dataflow import upstream
 from rflint.graph.model import Model
 
 LEVELS_OF_A_RISE = 3
@@ -47,23 +47,25 @@ def skipped_levels(model: Model) -> list[Run]:
     def rises(earlier: Sliding, later: Sliding) -> bool:
         return earlier.kernel == later.kernel and earlier.dilation <= later.dilation
 
-    runs = ([link.sliding for link in links] for links in _longest_runs(model.graph, rises))
+    geometry = measure(model)
+    runs = ([link.sliding for link in links] for links in _longest_runs(geometry, rises))
     rising = (run for run in runs if len({sliding.dilation for sliding in run}) >= LEVELS_OF_A_RISE)
-    return [Run(run, reads) for run in rising if (reads := _holes(model.graph, run))]
+    return [Run(run, reads) for run in rising if (reads := _holes(geometry, run))]
 
 
 def lattices(model: Model) -> Iterator[Run]:
     """The other runs of dilated convolutions that have holes."""
     if not dilations_in(model.graph):
         return
+    geometry = measure(model)
     told = {stage.sliding.node for gridding in find_gridding(model) for stage in gridding.stages}
     told |= {sliding.node for run in skipped_levels(model) for sliding in run.convolutions}
-    for links in _longest_runs(model.graph, lambda earlier, later: min(earlier.dilation, later.dilation) > 1):
+    for links in _longest_runs(geometry, lambda earlier, later: min(earlier.dilation, later.dilation) > 1):
         run = [link.sliding for link in links]
         if len(run) < 2 or any(sliding.node in told for sliding in run):
             continue
-        reads = _holes(model.graph, run)
-        if reads and _holes(model.graph, [*_first_level(links), *run]):
+        reads = _holes(geometry, run)
+        if reads and _holes(geometry, [*_first_level(links), *run]):
             yield Run(run, reads)
 
 
@@ -80,8 +82,8 @@ def _first_level(links: list[Link]) -> list[Sliding]:
     return level
 
 
-def _longest_runs(graph: Graph, continues: Callable[[Sliding, Sliding], bool]) -> Iterator[list[Link]]:
-    links = _links(graph)
+def _longest_runs(geometry: Geometry, continues: Callable[[Sliding, Sliding], bool]) -> Iterator[list[Link]]:
+    links = _links(geometry)
     before = {
         link: link.previous
         for link in links
@@ -97,10 +99,10 @@ def _longest_runs(graph: Graph, continues: Callable[[Sliding, Sliding], bool]) -
 
 
 @lru_cache(maxsize=1)
-def _links(graph: Graph) -> list[Link]:
-    probe, links = Probe(graph), []
+def _links(geometry: Geometry) -> list[Link]:
+    probe, links = geometry.probe, []
     latest: dict[Step, Link] = {}
-    for node in graph.nodes:
+    for node in geometry.graph.nodes:
         for axis in range(1, len(node.shape or ())) if node.certain and node.inputs else ():
             step, sliding = Step(node, axis), sliding_at(node, axis)
             if sliding and sliding.kernel > 1 and sliding.stride == 1 and is_convolution(node):
@@ -112,15 +114,15 @@ def _links(graph: Graph) -> list[Link]:
     return links
 
 
-def _holes(graph: Graph, run: list[Sliding]) -> Reads | None:
+def _holes(geometry: Geometry, run: list[Sliding]) -> Reads | None:
     """What the last convolution reads of the map that enters the first, if it has holes on every path."""
     reads = in_series((sliding.kernel, sliding.dilation) for sliding in run)
     if not reads.has_inner_holes:
         return None
     entry, last = run[0].node.inputs[0], run[-1].node
     # A branch beside the run forks before any padding and pointwise work of the run's own.
-    step, probe = Step(entry, run[0].axis), Probe(graph)
+    step, probe = Step(entry, run[0].axis), geometry.probe
     while len(sources := passed(step, probe)) == 1:
         step = sources[0][0]
-    state = trace(Tracer(graph, probe), *step, upstream([last], [step.node])).states.get(last)
+    state = trace(Tracer(geometry.graph, probe), *step, upstream([last], [step.node])).states.get(last)
     return state.field.gridded if isinstance(state, Track) else None

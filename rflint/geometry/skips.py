@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rflint.geometry.passing import Sliding, passed, sliding_at, slidings
 from rflint.geometry.probe import Probe
+from rflint.geometry.sliding import parts_of
 from rflint.geometry.trails import Step
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
@@ -81,6 +82,8 @@ def _skip(readers: Readers, sliding: Sliding, declared: bool) -> Skip | None:
     is_hidden = graph.raised or not graph.outputs or _may_be_pointwise(fork.node)
     if sliding.kernel == 1 and (is_lone or is_hidden):
         return None
+    if _may_be_pointwise(fork.node) and readers.forks_earlier(fork.node):
+        return None
     if len(combs) == 1:
         return Skip(sliding, positions_hit(*sliding[2:]), sliding.stride, combs)
     period = math.lcm(*[comb.sliding.stride for comb in combs])
@@ -137,6 +140,14 @@ class Readers:
             forks = {(self._forks[source][0], self._forks[source][1] + by) for source, by in sources}
             self._forks[stack.pop()] = forks.pop() if len(forks) == 1 else (current, 0)
         return self._forks[step]
+
+    def forks_earlier(self, node: Node) -> bool:
+        """Whether another branch leaves the path to this node after the last window on it."""
+        while len(node.inputs) == 1 and not parts_of(node.operation):
+            node = node.inputs[0]
+            if len(self.users[node]) > 1 or node in self._returned:
+                return True
+        return _may_be_pointwise(node) and any(len(self.users[source]) > 1 for source in node.inputs)
 
     def combs(self, fork: Step) -> tuple[Comb, ...] | None:
         """All its readers, if each leaves gaps. None if any may read every position."""

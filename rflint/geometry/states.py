@@ -69,5 +69,6 @@ class Lost(Struct, frozen=True):
 State = Track | Ended | Unbounded | Lost
 
 
-def lost(node: Node, reason: str, kind: str = "field-not-followed") -> Lost:
-    return Lost(node.blind or BlindSpot(kind, reason, node.site))
+def lost(node: Node, reason: str, kind: str = "field-not-followed", hint: str = "") -> Lost:
+    hint = hint or "declare the target on the parts before and after this line"
+    return Lost(node.blind or BlindSpot(kind, reason, node.site, hint))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rflint.geometry.gridding import Gridding, Rung, find_gridding
-from rflint.geometry.measure import measure
 from rflint.geometry.paths import ONE_POSITION, widest_convolutions
 from rflint.geometry.skips import find_skips
 from rflint.graph.model import Model
@@ -23,13 +22,13 @@ def check(model: Model) -> Iterator[Diagnosis]:
         by_cause.setdefault(gridding.stages[0].sliding.node, []).append(gridding)
     for node, (first, *others) in by_cause.items():
         position = at_layer(model, node)
-        if position is None or any(skipping.layer is node.layer for skipping in find_skips(model)):
+        if position is None or any(_is_same(skipping, node) for skipping in find_skips(model)):
             continue  # a stride that shares a factor with the dilation is RF101's
         opening, alike = (
             first.stages[0],
             [first, *(other for other in others if other.reads.span == first.reads.span)],
         )
-        where = f" along {listed(gridding.axis.name for gridding in alike)}" * (len(measure(model).axes) > 1)
+        where = f" along {listed(gridding.axis.name for gridding in alike)}" * (first.axis.name != "time")
         yield position.report(
             "RF201",
             f"dilations leave holes in the receptive field of {model.name}: "
@@ -40,6 +39,11 @@ def check(model: Model) -> Iterator[Diagnosis]:
             or [Cure(f"add an undilated layer with kernel {opening.sliding.dilation} or wider")],
             also=[stage.sliding.node for stage in first.stages if stage.sliding.dilation > 1],
         )
+
+
+def _is_same(a: Node, b: Node) -> bool:
+    """Whether two nodes, perhaps of different passes, are one layer at one call."""
+    return a.site == b.site and a.operation == b.operation
 
 
 def _label(gridding: Gridding) -> str:

@@ -15,7 +15,7 @@ from rflint.records.contract import Duration, FieldTarget
 from rflint.records.places import BlindSpot
 from rflint.rules.diagnosis import Diagnosis
 from rflint.rules.placing import unverified
-from rflint.rules.wording import counted
+from rflint.rules.wording import counted, figure
 
 
 class Reading(NamedTuple):
@@ -76,7 +76,7 @@ def spell_target(target: FieldTarget) -> str:
 
 def duration(seconds: Fraction) -> str:
     if seconds >= 1000:
-        return f"{round(seconds):,} s"
+        return f"{figure(round(seconds))} s"
     return f"{float(seconds):.3g} s" if seconds >= 1 else f"{float(seconds * 1000):.3g} ms"
 
 

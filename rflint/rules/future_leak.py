@@ -87,12 +87,15 @@ def _border_cures(cause: Node) -> Iterator[Cure]:
     operation, layer = cause.operation, cause.layer
     if isinstance(operation, ops.Pad) and layer and operation.mode:
         change = SetArgument(layer, "mode", "constant", operation.mode)
-        yield Cure("pad with zeros", (change,) if "mode" in layer.parameters else (), proved=True)
+        yield Cure(
+            'pad with zeros (`mode="constant"`)', (change,) if "mode" in layer.parameters else (), proved=True
+        )
     elif isinstance(operation, ops.Window) and layer and operation.pad_mode:
-        yield Cure("pad with zeros", (SetArgument(layer, "padding_mode", "zeros", operation.pad_mode),), True)
+        change = SetArgument(layer, "padding_mode", "zeros", operation.pad_mode)
+        yield Cure('set `padding_mode="zeros"`', (change,), proved=True)
     else:
         yield Cure("fill the start with zeros")
-    yield Cure("repeat the first step")
+    yield Cure("pad with copies of the first step")
 
 
 def _step_notes(axis: Axis, leak: Leak) -> Iterator[Note]:
@@ -104,15 +107,18 @@ def _step_notes(axis: Axis, leak: Leak) -> Iterator[Note]:
     if isinstance(leak.causes[0].operation, ops.Resize | ops.Transposed) and (
         down := _last_stride(axis, leak)
     ):
-        yield from note_on(down, f"a step of this {label_of(down)} has read to the end of its stride")
+        yield from note_on(down, f"each step of this {label_of(down)} reads past the start of its stride")
 
 
 def _how_it_leaks(node: Node) -> str:
     if isinstance(node.operation, ops.Window):
-        return "has taps later than its output step"
+        is_padded = isinstance(node.inputs[0].operation, ops.Pad | ops.Concat)
+        if is_padded or any(taps.padding != (0, 0) for taps in node.operation.taps):
+            return "has taps later than its output step"
+        return "is not padded, so its output t reads from step t onwards"
     if isinstance(node.operation, ops.Slice | ops.Pad | ops.Roll):
         return "drops steps from the start, which moves later ones forward"
-    return "hands a coarse step to fine steps that come before all it has read"
+    return "copies each coarse step back to fine steps that it has read past"
 
 
 def _last_stride(axis: Axis, leak: Leak) -> Node | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from rflint.geometry.reads import Reads
+from rflint.rules.wording import figure
 
 WIDTH = 64
 _INK = str.maketrans("10", "#.")
@@ -27,4 +28,4 @@ def picture_of(reads: Reads) -> str:
 
 def share_read(reads: Reads) -> str:
     """ "32 of the 88"."""
-    return f"{'at most ' * bool(reads.at_most)}{reads.total:,} of the {reads.span:,}"
+    return f"{'at most ' * bool(reads.at_most)}{figure(reads.total)} of the {figure(reads.span)}"

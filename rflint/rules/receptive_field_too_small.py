@@ -61,10 +61,11 @@ def _notes(model: Model, reading: Reading, stages: list[Stage]) -> Iterator[Note
 
 
 def _ways(model: Model, reading: Reading, stages: list[Stage], span: int) -> Iterator[str]:
-    goal = growth.with_room(reading.target)
+    assert isinstance(reading.state, Track)
+    goal, about = growth.with_room(reading.target), "about " * (len(reading.state.field.phases) > 1)
 
     def gives(grown: int) -> str:
-        return f"for {steps_text(model, reading.axis, grown)}"
+        return f"for {about}{steps_text(model, reading.axis, grown)}"
 
     if stages:
         cycle, cycles = growth.cycle_of(stages)
@@ -72,12 +73,14 @@ def _ways(model: Model, reading: Reading, stages: list[Stage], span: int) -> Ite
             each = f" to each of the {cycles} cycles" * (cycles > 1)
             what = f"{counted(levels.amount, 'more level')} (dilation {rates(levels.dilations)})"
             yield f"add {what}{each} {gives(levels.span)}"
+        last = stages[-1].sliding
+        dilated = f" and dilation {last.dilation}" * (last.dilation > 1)
         is_cycle = cycle[0].sliding.dilation != cycle[-1].sliding.dilation
         copies = growth.more_copies(cycle if is_cycle else stages[-1:], span, goal)
         what = (
             counted(copies.amount, "more cycle")
             if is_cycle
-            else f"{counted(copies.amount, 'more layer')} like the last"
+            else f"{counted(copies.amount, 'more layer')} of kernel {last.kernel}{dilated}"
         )
         yield f"add {what} {gives(copies.span)}"
         ((kernel, _),) = Counter(stage.sliding.kernel for stage in stages).most_common(1)

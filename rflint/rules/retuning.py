@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rflint.geometry.gridding import Rung, dilations_without_holes, reads_of
+from rflint.geometry.gridding import Rung, dilations_without_holes, missing_levels, reads_of
 from rflint.geometry.measure import axis_names
 from rflint.geometry.passing import Sliding, numbers_of
 from rflint.geometry.paths import ONE_POSITION
@@ -12,9 +12,10 @@ from rflint.geometry.reads import Reads
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
+from rflint.records.places import Place
 from rflint.rules.diagnosis import Cure, SetArgument
 from rflint.rules.remedies import per_axis
-from rflint.rules.wording import listed
+from rflint.rules.wording import counted, figure, listed
 
 MAX_RATES_LISTED = 12
 Numbers = tuple[int, int, int]  # kernel, stride, dilation
@@ -53,10 +54,14 @@ def in_words(kernel: int, stride: int, dilation: int) -> str:
 
 
 def rates(dilations: Sequence[int]) -> str:
-    texts = [str(dilation) for dilation in dilations]
-    return ", ".join(
-        texts if len(texts) <= MAX_RATES_LISTED else [*texts[: MAX_RATES_LISTED - 2], "…", texts[-1]]
-    )
+    """ "1, 2, 4", or of a long series "1, 2, 4 (5 times over)"."""
+    texts = [figure(dilation).replace(",", "") for dilation in dilations]
+    if len(texts) <= MAX_RATES_LISTED:
+        return ", ".join(texts)
+    for length in range(1, MAX_RATES_LISTED + 1):
+        if texts == texts[:length] * (len(texts) // length):
+            return f"{', '.join(texts[:length])} ({len(texts) // length} times over)"
+    return ", ".join([*texts[: MAX_RATES_LISTED - 2], "…", texts[-1]])
 
 
 def retuned(
@@ -111,23 +116,35 @@ def dilation_cures(
     changed = [place for place, sliding in enumerate(series) if sliding.dilation != dilations[place]]
     old = [sliding.dilation for sliding in series[changed[0] : changed[-1] + 1]]
     new = dilations[changed[0] : changed[-1] + 1]
+    builders = [_builder(sliding.node) for sliding in series]
     if len(changed) == 1:
-        text = f"use dilation {new[0]} here in place of {old[0]}, the largest that leaves no holes"
+        alike = [place for place, builder in enumerate(builders) if builder == builders[changed[0]]]
+        which = (
+            f"of layer {alike.index(changed[0]) + 1} of the {len(alike)} built here" if alike[1:] else "here"
+        )
+        text = f"lower the dilation {which} from {old[0]} to {new[0]}, the largest that leaves no holes"
     else:
         text = f"use dilations {rates(new)} in place of {rates(old)}, the largest that leave no holes"
-    origins = {
-        layer.origin.place for place in changed if (layer := series[place].node.layer) and layer.origin
-    }
+    edited = {builders[place] for place in changed}
     cures = []
     for repad in (True, False):
         changes = (
             change
-            for sliding, dilation in zip(series, dilations, strict=True)
-            if (layer := sliding.node.layer) and layer.origin and layer.origin.place in origins
+            for sliding, dilation, builder in zip(series, dilations, builders, strict=True)
+            if builder in edited
             for change in retuned(sliding.node, _dilated(sliding, dilation), repad=repad, always=2)
         )
-        cures.append(Cure(f"{text} (they then span {span:,})", tuple(dict.fromkeys(changes)), proved=True))
+        cures.append(
+            Cure(f"{text} (the span is then {figure(span)})", tuple(dict.fromkeys(changes)), proved=True)
+        )
+    if missing := missing_levels(rungs, entering):
+        levels = f"{counted(len(missing), 'level')} with dilation {rates(missing)}"
+        cures.append(Cure(f"keep the reach by adding {levels}"))
     return list(dict.fromkeys(cures))
+
+
+def _builder(node: Node) -> Place | None:
+    return node.layer.origin.place if node.layer and node.layer.origin else None
 
 
 def _dilated(sliding: Sliding, dilation: int) -> dict[int, Numbers]:

@@ -24,9 +24,10 @@ def check(model: Model) -> Iterator[Diagnosis]:
     for node, skips in find_skips(model).items():
         position = at_layer(model, node)
         if position and node not in told and not (node.layer and node.layer.refusal):
-            others = list({comb.sliding.node: None for skip in skips for comb in skip.combs}.keys() - {node})
+            readers = dict.fromkeys(comb.sliding.node for skip in skips for comb in skip.combs)
+            others = [reader for reader in readers if reader is not node]
             told.update(others)
-            yield _of_applied(position, node, skips, sorted(others, key=model.graph.nodes.index))
+            yield _of_applied(position, node, skips, others)
     suspects = [layer for layer in model.layers if isinstance(layer.operation, ops.Window) and _gaps(layer)]
     reached = {node.layer for node in model.graph.nodes} if suspects else set()
     for layer in suspects:
@@ -92,9 +93,9 @@ def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterat
     for repad in (True, False):
         yield Cure(f"use {' and '.join(words)}", retuned(part, covering, repad=repad), proved=True)
     if kernel == 1:
-        yield Cure(f"average over {stride} positions with a pool first, and use stride 1 here")
-    elif dilation == 1:
-        yield Cure(f"use stride {kernel}")
+        yield Cure(f"leave the stride to an average pool of {stride} before it")
+    else:
+        yield Cure(f"use stride {kernel if dilation == 1 else 1}")
 
 
 def _covering(kernel: int, stride: int, dilation: int) -> Numbers:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from decimal import Decimal
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
@@ -18,4 +19,11 @@ def by(sizes: Iterable[object]) -> str:
 
 def counted(count: float, noun: str) -> str:
     """ "1 step", "1,024 steps"."""
-    return f"{int(count) if count == int(count) else count:,} {noun}{'s' * (count != 1)}"
+    return f"{figure(count)} {noun}{'s' * (count != 1)}"
+
+
+def figure(number: float) -> str:
+    """ "1,024", or "1.7e+50" where nobody would read the digits."""
+    if number >= 10**12:
+        return f"{Decimal(number):.1e}"
+    return f"{int(number) if number == int(number) else number:,}"
