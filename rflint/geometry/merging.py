@@ -53,7 +53,7 @@ def _end_to_end(tracer: Tracer, node: Node, axis: int, states: dict[Node, State]
     track, length = states[node.inputs[main]], lengths[main] or 0
     margins = [lengths[place] for place in pieces if place != main]
     if not isinstance(track, Track) or any(margin is None or 2 * margin > length for margin in margins):
-        return _ended([Ended("flat", node, _maps(source, state)) for source, state in states.items()])
+        return _ended(tracer, [Ended("flat", node, _maps(source, state)) for source, state in states.items()])
     if None in lengths[:main]:
         return marked(track, "adrift", node)
     before = 0
@@ -106,7 +106,7 @@ def combine(tracer: Tracer, node: Node, states: Sourced) -> State:
     tracks = [(source, state) for source, state in states if isinstance(state, Track)]
     ends = [state for _, state in states if isinstance(state, Ended)]
     if not tracks:
-        return _ended(ends)
+        return _ended(tracer, ends)
     state = _joined(tracer, node, tracks)
     for end in ends:
         if end.kind == "mixed":
@@ -142,11 +142,16 @@ def _maps(source: Node, state: State) -> tuple[Node, ...]:
     return state.maps if isinstance(state, Ended) else (source,)
 
 
-def _ended(ends: Sequence[Ended]) -> Ended:
+def _ended(tracer: Tracer, ends: Sequence[Ended]) -> Ended:
     widest = max(ends, key=lambda end: _ENDINGS.index(end.kind))
-    maps = tuple(dict.fromkeys(node for end in ends for node in end.maps))
+    maps = tuple({_likeness(node, tracer.states[node]): node for end in ends for node in end.maps}.values())
     index = widest.index if all(end.index == widest.index for end in ends) else None
     return Ended(widest.kind, widest.cause, maps, index)
+
+
+def _likeness(node: Node, state: State) -> object:
+    """One of several maps that read the same can stand for them all."""
+    return (state.layout, state.field, state.marks) if isinstance(state, Track) and not state.border else node
 
 
 def _joined(tracer: Tracer, node: Node, sourced: Sequence[tuple[Node, Track]]) -> State:

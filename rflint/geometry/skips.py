@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -32,13 +32,18 @@ class Comb(NamedTuple):
         return {(self.first + j * dilation + o) % period for j in taps for o in range(0, period, stride)}
 
 
-class Skip(NamedTuple):
+class Coverage(NamedTuple):
     """Along one axis, `read` of every `period` positions of a tensor are read, all paths counted."""
 
-    sliding: Sliding
+    combs: dict[Sliding, Comb]
     read: int
     period: int
-    combs: tuple[Comb, ...]  # every reader, this one included
+
+
+class Skip(NamedTuple):
+    sliding: Sliding
+    fork: Node  # the earliest tensor that its input is a pointwise function of
+    coverage: Coverage  # of that tensor
 
 
 def positions_hit(kernel: int, stride: int, dilation: int) -> int:
@@ -74,23 +79,29 @@ def _skip(readers: Readers, sliding: Sliding, declared: bool) -> Skip | None:
     if readers.probe.length(node, sliding.axis) == 1 or source.node not in readers.varying:
         return None  # it has no interior, or thins out a weight
     fork, _ = readers.fork(source)
-    combs = readers.combs(fork)
-    if not combs or all(comb.sliding != sliding for comb in combs):
+    coverage = readers.coverage(fork)
+    if coverage is None or sliding not in coverage.combs:
         return None
     # A single tap is how a shortcut looks, where the branch beside it is out of sight.
-    is_lone = not declared and fork.node in graph.inputs and len(combs) == 1
+    is_lone = not declared and fork.node in graph.inputs and len(coverage.combs) == 1
     is_hidden = graph.raised or not graph.outputs or _may_be_pointwise(fork.node)
     if sliding.kernel == 1 and (is_lone or is_hidden):
         return None
     if _may_be_pointwise(fork.node) and readers.forks_earlier(fork.node):
         return None
-    if len(combs) == 1:
-        return Skip(sliding, positions_hit(*sliding[2:]), sliding.stride, combs)
+    return Skip(sliding, fork.node, coverage) if coverage.read < coverage.period else None
+
+
+def _coverage(combs: list[Comb]) -> Coverage | None:
+    by_window = {comb.sliding: comb for comb in combs}
+    if len(by_window) == 1:
+        return Coverage(by_window, positions_hit(*combs[0].sliding[2:]), combs[0].sliding.stride)
     period = math.lcm(*[comb.sliding.stride for comb in combs])
-    if period > MAX_COMMON_PERIOD:
-        return None
-    read = len(set[int]().union(*[comb.hits(period) for comb in combs]))
-    return Skip(sliding, read, period, combs) if read < period else None
+    return Coverage(by_window, len(hits_of(combs, period)), period) if period <= MAX_COMMON_PERIOD else None
+
+
+def hits_of(combs: Iterable[Comb], period: int) -> set[int]:
+    return set[int]().union(*[comb.hits(period) for comb in combs])
 
 
 def _may_be_pointwise(node: Node) -> bool:
@@ -107,7 +118,7 @@ class Readers:
         self.graph = graph
         self.probe = Probe(graph)
         self._forks: dict[Step, tuple[Step, int]] = {}
-        self._combs: dict[Step, tuple[Comb, ...] | None] = {}
+        self._coverages: dict[Step, Coverage | None] = {}
 
     @cached_property
     def users(self) -> dict[Node, list[Node]]:
@@ -149,13 +160,13 @@ class Readers:
                 return True
         return _may_be_pointwise(node) and any(len(self.users[source]) > 1 for source in node.inputs)
 
-    def combs(self, fork: Step) -> tuple[Comb, ...] | None:
-        """All its readers, if each leaves gaps. None if any may read every position."""
-        if fork not in self._combs:
-            self._combs[fork] = self._find_combs(fork)
-        return self._combs[fork]
+    def coverage(self, fork: Step) -> Coverage | None:
+        """None if any of its readers may read every position."""
+        if fork not in self._coverages:
+            self._coverages[fork] = self._find_coverage(fork)
+        return self._coverages[fork]
 
-    def _find_combs(self, fork: Step) -> tuple[Comb, ...] | None:
+    def _find_coverage(self, fork: Step) -> Coverage | None:
         combs, queue, shifts = [], [fork], {fork: 0}
         for step in queue:
             if step.node in self._returned:
@@ -169,7 +180,7 @@ class Readers:
                         return None
                     queue += [onward] * (onward not in shifts)
                     shifts[onward] = shifts[step] + shift
-        return tuple(dict.fromkeys(combs))
+        return _coverage(combs)
 
     @cached_property
     def _returned(self) -> set[Node]:

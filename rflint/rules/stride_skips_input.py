@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 
 from rflint.geometry.passing import is_convolution
-from rflint.geometry.skips import Skip, find_skips, leaves_gaps, positions_hit
+from rflint.geometry.skips import Skip, find_skips, hits_of, leaves_gaps, positions_hit
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
@@ -20,14 +21,16 @@ _PICTURED = 24
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
-    told: set[Node] = set()
-    for node, skips in find_skips(model).items():
-        position = at_layer(model, node)
-        if position and node not in told and not (node.layer and node.layer.refusal):
-            readers = dict.fromkeys(comb.sliding.node for skip in skips for comb in skip.combs)
-            others = [reader for reader in readers if reader is not node]
-            told.update(others)
-            yield _of_applied(position, node, skips, others)
+    # The branches from one fork are one cause.
+    found = find_skips(model)
+    by_fork: dict[Node, list[Node]] = {}
+    for node, skips in found.items():
+        if not (node.layer and node.layer.refusal):
+            by_fork.setdefault(skips[0].fork, []).append(node)
+    for nodes in by_fork.values():
+        placed = ((node, position) for node in nodes if (position := at_layer(model, node)))
+        for node, position in islice(placed, 1):
+            yield _of_applied(position, node, found[node], [other for other in nodes if other is not node])
     suspects = [layer for layer in model.layers if isinstance(layer.operation, ops.Window) and _gaps(layer)]
     reached = {node.layer for node in model.graph.nodes} if suspects else set()
     for layer in suspects:
@@ -48,16 +51,16 @@ def _gaps(layer: Layer) -> dict[int, Numbers]:
 
 def _of_applied(position: Position, node: Node, skips: list[Skip], others: list[Node]) -> Diagnosis:
     gaps = {skip.sliding.axis: skip.sliding[2:] for skip in skips}
-    first, shown = skips[0], ""
+    first, shown = skips[0].coverage, ""
     if first.period <= _PICTURED:
-        hits = set[int]().union(*[comb.hits(first.period) for comb in first.combs])
+        hits = hits_of(first.combs.values(), first.period)
         shown = pictures.picture("".join("01"[at % first.period in hits] for at in range(_PICTURED)))
     notes = (
         note_on(other, f"{label_of(other)} reads the same tensor, and leaves gaps too") for other in others
     )
     return position.report(
         "RF101",
-        _message(node, gaps, [Fraction(skip.read, skip.period) for skip in skips]),
+        _message(node, gaps, [Fraction(skip.coverage.read, skip.coverage.period) for skip in skips]),
         label="no other path reads what this skips",
         notes=[note for pair in notes for note in pair],
         picture=shown,

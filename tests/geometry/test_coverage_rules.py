@@ -48,6 +48,11 @@ def test_every_reader_counts(forward: str, fires: bool) -> None:
     assert codes(source) == ["RF101"] * fires
 
 
+def test_strides_at_different_forks_are_different_causes() -> None:
+    forward = "return self.b(x + F.interpolate(self.a(x), scale_factor=2))"
+    assert codes(module(forward, "input=(1, 4, 64)", a=SHORTCUT, b=SHORTCUT)) == ["RF101", "RF101"]
+
+
 def test_a_fork_behind_a_reshape_is_not_overlooked() -> None:
     keys = "keys = self.a(x.flatten(1)[:, :128].reshape(1, 2, 64))\nreturn keys"
     assert codes(module(keys, "input=(1, 4, 64)", a="nn.Conv1d(2, 2, 3, 8)")) == ["RF101"]
