@@ -193,7 +193,7 @@ def _seen_as_well(before: Model, after: Model) -> bool:
     if len(after.layers) < len(before.layers):
         return False
     if old.raised:
-        return not new.raised or any(layer.refusal for layer in after.layers)
+        return not new.raised or new.raised.reason == old.raised.reason
     return not new.raised and len(new.blind_spots) <= len(old.blind_spots)
 
 

@@ -121,3 +121,9 @@ def test_an_ignored_caller_does_not_hide_another(tmp_path: Path) -> None:
     """
     (finding,) = check_text(tmp_path, text)
     assert finding.notes[0].place.line == finding.place.line + 4
+
+
+def test_another_model_that_raises_does_not_block_a_fix(tmp_path: Path) -> None:
+    unfinished = "# rflint: input=(1, 1, 9, 9)\nodd = nn.Sequential(nn.Conv2d(1, 1, 1), nn.PixelUnshuffle(2))"
+    (finding,) = check_text(tmp_path, classifier("128", after=unfinished))
+    assert finding.fix
