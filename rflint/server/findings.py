@@ -14,9 +14,10 @@ from rflint.server.positions import Positions
 
 
 def diagnostic(finding: Finding, positions: Positions) -> lsp.Diagnostic:
+    label = "" if finding.label in finding.message else finding.label
     lines = [
         finding.message,
-        finding.label,
+        label,
         *finding.picture.splitlines(),
         finding.help and f"help: {finding.help}",
     ]

@@ -29,7 +29,9 @@ class Scheduler:
         self._urgent: dict[str, None] = {}  # what the user sees; both are queues without repeats
         self._background: dict[str, None] = {}
         self._unsearched: set[str] = set()  # files whose importers are still to be found
-        self._is_outdated = False  # whether the session has yet to see a change
+        self._clock = 0  # counts changes
+        self._changed_at: dict[str, int] = {}
+        self._refreshed_at = 0  # when the session last looked at the files
         self._typing: asyncio.TimerHandle | None = None
         self._settled = asyncio.Event()  # set while nothing is urgent
         self._settled.set()
@@ -75,7 +77,8 @@ class Scheduler:
                     self._urgent[path] = None
                 elif closed_too and not self.buffers.keys().isdisjoint(result.dependencies.files):
                     self._background[path] = None
-        self._is_outdated = True
+        self._clock += 1
+        self._changed_at |= dict.fromkeys(changed, self._clock)
         if self._urgent:
             self._settled.clear()
         if self._typing:
@@ -107,13 +110,14 @@ class Scheduler:
             else:
                 had_problems = self._has_problems(path := next(iter(self._background)))
                 await self._check(path)
-                if had_problems or self._has_problems(path):
+                if had_problems or self._has_problems(path) or path in self.buffers:
                     await self._publish(path)
 
     async def _check(self, path: str) -> None:
         self._urgent.pop(path, None)
         self._background.pop(path, None)
-        buffers, self._is_outdated = dict(self.buffers) if self._is_outdated else None, False
+        buffers = dict(self.buffers) if self._refreshed_at < self._clock else None
+        started = self._refreshed_at = self._clock
 
         def check() -> None:
             if buffers is not None:
@@ -124,6 +128,16 @@ class Scheduler:
             await self.run(check)
         except Exception as error:
             self._complain(error)
+        # Until now it was not known what the check reads, so a change made meanwhile could not queue it.
+        read = result.dependencies.files if (result := self.session.results.get(path)) else ()
+        if any(self._changed_at.get(file, 0) > started for file in read):
+            if path in self.buffers:
+                self._urgent[path] = None
+                self._settled.clear()
+            else:
+                self._background[path] = None
+            if not self._typing:
+                self._start()
 
     async def _find_importers(self) -> None:
         paths, self._unsearched = self._unsearched, set()

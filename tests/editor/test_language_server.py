@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 
 from tests.editor.client import Client, Json
 from tests.editor.pictured import RESNET50
-from tests.editor.support import GRIDDED, RFLINT, STALE, run, write
+from tests.editor.support import GRIDDED, RFLINT, ROOT, STALE, run, write
 
 Start = Callable[..., Client]
 
@@ -93,7 +94,7 @@ def test_positions_are_in_the_clients_encoding(start: Start, encoding: str, colu
     assert "Linear" not in (client.hover("net.py", 8, column) or "")
 
 
-def test_findings_are_those_of_the_command_line(start: Start, tmp_path: Path) -> None:
+def test_settings_apply_as_on_the_command_line(start: Start, tmp_path: Path) -> None:
     settings = '[tool.rflint]\nextend-select = ["RF004"]\nignore = ["RF304"]\n'
     text = GRIDDED + STALE.replace("net =", "other =") + "x = 1  # rflint: ignore[RF101]\n"
     client = start({"pyproject.toml": settings, "net.py": text})
@@ -109,21 +110,46 @@ def test_findings_are_those_of_the_command_line(start: Start, tmp_path: Path) ->
         assert finding["help"] in diagnostic["message"]
 
 
+def test_every_fixture_gives_the_findings_of_the_command_line(start: Start, tmp_path: Path) -> None:
+    shutil.copytree(ROOT / "fixtures", tmp_path, dirs_exist_ok=True)
+    client, names = start({}), [path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.py")]
+    for name in names:
+        client.open(name)
+    client.hints(names[-1])  # answered once every open file is checked
+    shown = {
+        (name, diagnostic["range"]["start"]["line"] + 1, diagnostic["message"].split("\n")[0])
+        for name in names
+        for diagnostic in client.published(name)[-1]
+    }
+    findings = json.loads(run(tmp_path, RFLINT, "check", "--output-format", "json").stdout)
+    assert shown == {(Path(f["path"]).as_posix(), f["line"], f["message"]) for f in findings} != set()
+
+
 def test_an_excluded_file_is_left_alone(start: Start) -> None:
     client = start({"pyproject.toml": '[tool.rflint]\nexclude = ["old"]\n', "old/net.py": STALE})
     client.open("old/net.py")
     assert client.expect("old/net.py") == []
 
 
-def test_an_unsaved_import_reaches_the_open_model(start: Start) -> None:
-    client = start(PROJECT)
-    client.open("model.py")
-    client.open("config.py")
-    client.expect("model.py")
+def test_an_unsaved_import_reaches_the_open_models(start: Start) -> None:
+    client = start(PROJECT | {"twin.py": PROJECT["model.py"]})
+    for name in ("config.py", "model.py", "twin.py"):
+        client.open(name)
+    client.expect("twin.py")
     client.change("config.py", TOO_SHALLOW)
     client.expect("model.py", "RF401")
+    client.expect("twin.py", "RF401")
     client.close("config.py")  # without saving
     client.expect("model.py")
+
+
+def test_an_import_that_changes_during_a_check_is_not_missed(start: Start) -> None:
+    client = start(PROJECT)
+    client.open("config.py")
+    client.expect("config.py")
+    client.open("model.py")  # a slow check, since it loads the analysis
+    client.change("config.py", TOO_SHALLOW)
+    client.expect("model.py", "RF401")
 
 
 def test_saving_checks_importers_that_are_not_open(start: Start) -> None:
