@@ -174,7 +174,8 @@ class Readers:
             for user in self.users.get(step.node, ()):
                 if comb := self._comb(user, step, shifts[step]):
                     combs.append(comb)
-                elif not _only_samples(user, step.axis):
+                # Once it is merged with another tensor, a position has been read, even if a pool follows.
+                elif not (_only_samples(user, step.axis) and self.fork(step)[0] == fork):
                     onward, shift = next(self._onward(user, step), (None, 0))
                     if onward is None or shifts.get(onward, shifts[step] + shift) != shifts[step] + shift:
                         return None

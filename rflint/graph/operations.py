@@ -98,6 +98,7 @@ class Resize(Operation, frozen=True):
 class Pad(Operation, frozen=True):
     amounts: tuple[tuple[int, Dim | None, Dim | None], ...]  # axis, before, after; negative crops
     mode: PadMode | None = "constant"
+    keeps: int = 0  # how many positions a crop has to leave
 
 
 class Slice(Operation, frozen=True):

@@ -116,7 +116,7 @@ def _pad(pad: ops.Pad, shapes: Shapes, demands: Demands) -> Shape:
     sizes = list(shapes[0])
     for axis, before, after in pad.amounts:
         cropped = -sum(amount for amount in (before, after) if isinstance(amount, int))
-        needs = max(_smallest_to_pad(pad.mode, before, after), cropped)
+        needs = max(_smallest_to_pad(pad.mode, before, after), cropped + pad.keeps)
         vanishes = _too_short(axis, sizes[axis], needs, demands)
         sizes[axis] = None if vanishes else _total(sizes[axis], before, after)
     return tuple(sizes)

@@ -29,9 +29,10 @@ class Net(nn.Module):
         return torch.stack([y, y], -1)
 """,
     "keras": """\
-x = keras.Input(batch_shape={shape})
+inputs = keras.Input(batch_shape={shape})
+x = layers.Conv{dims}D({shape}[-1], 1)(inputs)
 y = {expression}
-model = keras.Model(x, ops.stack([y, y], -1))
+model = keras.Model(inputs, ops.stack([y, y], -1))
 """,
 }
 
@@ -47,11 +48,17 @@ def _table(framework: str) -> Iterator[Any]:
 
 @pytest.mark.parametrize(("framework", "shape", "expression"), [*_table("torch"), *_table("keras")])
 def test_shape(framework: str, shape: tuple[int, ...], expression: str, tmp_path: Path) -> None:
-    source = IMPORTS[framework] + SOURCES[framework].format(shape=shape, expression=expression)
+    source = IMPORTS[framework] + SOURCES[framework].format(
+        shape=shape, dims=len(shape) - 2, expression=expression.removeprefix("? ")
+    )
     scope: dict[str, Any] = {}
     with laboratory(framework):
         exec(source, scope)
         built = scope["model"] if framework == "keras" else scope["Net"]()
         real = tuple(built(torch.rand(shape)).shape)
     model = rflint.analyze(tmp_path / "net.py", source=source, cache=False)[0]
-    assert model.report.layers[-1].shape == real, [unknown.reason for unknown in model.report.unknowns]
+    shape = model.report.layers[-1].shape
+    if expression.startswith("? "):
+        shape = shape or (None,) * len(real)
+        shape = tuple(size or known for size, known in zip(shape, real, strict=True))
+    assert shape == real, [unknown.reason for unknown in model.report.unknowns]

@@ -130,7 +130,9 @@ class TorchDialect(Dialect):
         linear = f"nn.Linear({x.channels}, {self.channels()})"
         options = [
             Recipe("pointwise", f"{{layer}}({{0}}.permute{last}).permute{back}", linear, permutes_back=True),
-            Recipe("move", "F.pad({0}.movedim(1, -1), (0, 0, 2, 0)).movedim(-1, 1)", slack=2, permutes_back=True),
+            Recipe(
+                "move", "F.pad({0}.movedim(1, -1), (0, 0, 2, 0)).movedim(-1, 1)", slack=2, permutes_back=True
+            ),
             Recipe("move", "{0}.flatten(2).reshape({0}.shape)"),
             Recipe("move", "{0}.narrow(2, 1, {0}.size(2) - 1)", slack=1),
             Recipe("pointwise", "torch.cat([{0}, {0}], 1).chunk(2, dim=1)[1]"),

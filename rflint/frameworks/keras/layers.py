@@ -68,6 +68,7 @@ def _margin_layer(name: str, argument: str, default: int, dims: int, sign: int) 
             vm,
             x,
             {axis: [binary(vm, "*", n, sign) for n in pair] for axis, pair in zip(axes, pairs, strict=True)},
+            keeps=int(sign < 0),
         )
 
     return layer_class(
@@ -193,7 +194,11 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
     x = tensors[0]
     for axis in range(1, len(x.shape) - 1):
         x = vm.apply(ops.Mix("attention", axis, x.shape[axis], direction=direction), x, *tensors[1:])
-    return arithmetic.dense(vm, x, attrs["output_shape"]) if attrs.get("output_shape") else x
+    if attrs.get("output_shape") is None:
+        return x
+    if len(sizes := as_items(attrs["output_shape"])) != 1:
+        raise NotUnderstoodError("with several output axes")
+    return arithmetic.dense(vm, x, sizes[0])
 
 
 def _permute(vm: Tracer, attrs: Keywords, x: Value) -> Value:

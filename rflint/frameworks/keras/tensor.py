@@ -210,6 +210,8 @@ _ON_ARRAYS: dict[str, Callable[..., Value]] = {
     "roll": layout.roll,
     "pad": layout.pad_each_axis,
     "slice": _slice,
+    "take": lambda vm, x, indices, axis=None: indexing.take_along(vm, x, axis, indices),
+    "norm": lambda vm, x, ord=None, axis=None, keepdims=False: arithmetic.reduction()(vm, x, axis, keepdims),
     "unstack": lambda vm, x, num=None, axis=0: vm.fresh(list(layout.unbind(vm, x, axis))),
     "cast": cast,
     "zeros_like ones_like": lambda vm, x, *more, **options: constant(vm, TENSOR, known(x).shape),

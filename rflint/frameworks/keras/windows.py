@@ -75,6 +75,8 @@ def _conv(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -
     groups = count(given.get("groups", 1))
     if groups and groups > 0 and type(outputs) is int and outputs % groups:
         read.refuse(f"`groups` ({groups}) must divide `filters` ({outputs})")
+    if groups and groups > 0 and type(channels) is int and channels % groups:
+        read.refuse(f"`groups` ({groups}) must divide the input's channels ({channels})")
     return ops.Window(
         "conv", tuple(taps), channel_axis, None, outputs, groups if "filters" in given else count(channels)
     )
@@ -210,6 +212,8 @@ def _function(name: str, spec: str, build: Build, **fixed: Value) -> Native:
                 if "depthwise" in name
                 else sizes[-2 if build is _transposed else -1]
             )
+            if "pointwise_kernel" in given:
+                outputs = sizes_of(known(given["pointwise_kernel"]))[-1]
             given |= {"kernel_size": sizes[:dims], "filters": outputs}
         read = Reading(given, dims)
         return apply_spatial(vm, TENSOR, x, _operation(vm, build, read, x), read, layer, dims + 2)
@@ -252,6 +256,7 @@ KERAS_FUNCTIONS: Keywords = {
         name: _function(name, f"inputs kernel {_TAIL}", _conv)
         for name in ("conv", "conv1d", "conv2d", "conv3d", "depthwise_conv", "depthwise_conv2d")
     },
+    "separable_conv": _function("separable_conv", f"inputs kernel pointwise_kernel {_TAIL}", _conv),
     "conv_transpose": _function(
         "conv_transpose",
         "inputs kernel strides=1 padding=valid output_padding=None data_format=None dilation_rate=1",

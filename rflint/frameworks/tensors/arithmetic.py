@@ -26,6 +26,7 @@ from rflint.graph.sizing import infer
 from rflint.interpreter import operators
 from rflint.interpreter.objects import NotUnderstoodError, call
 from rflint.interpreter.stdlib.builtins import BUILTINS
+from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.numbers import MODULES
 from rflint.interpreter.values import RaisedError, Unknown, Value
 
@@ -189,9 +190,20 @@ def cumulative_sum(vm: Tracer, x: Value, axis: Value = 0, **options: Value) -> V
     return with_data(vm, result, totals[1:] or None)
 
 
-def differences(vm: Tracer, x: Value) -> Value:
-    last = len(known(x).shape) - 1
-    return operator("-")(vm, cut(vm, x, last, slice(1, None)), cut(vm, x, last, slice(None, -1)))
+def differences(vm: Tracer, x: Value, *, axis: Value = -1) -> Value:
+    axis = as_axis(vm, axis, len(known(x).shape))
+    return operator("-")(vm, cut(vm, x, axis, slice(1, None)), cut(vm, x, axis, slice(None, -1)))
+
+
+def unique(vm: Tracer, x: Value, return_counts: Value = False) -> Value:
+    data = data_of(known(x))
+    if data is None:
+        raise NotUnderstoodError("on unknown values")
+    require_plain(data)
+    values = sorted(set(data))
+    counts = [data.count(value) for value in values]
+    arrays = tuple(constant(vm, x.cls, (len(values),), items) for items in (values, counts))
+    return arrays if return_counts else arrays[0]
 
 
 def dense(vm: Tracer, x: Value, size: Value, expects: Value = None, axis: int = -1) -> Value:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.frameworks.tensors.values import (
+    as_axis,
     as_dim,
     constant,
     data_of,
@@ -42,6 +43,7 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
         unknown = next((bound for bound in bounds if isinstance(bound, Unknown)), None)
         return _gathered(vm, x, axis, unknown or vm.unknown("unmodelled", "this slice is not understood"))
     result = vm.apply(ops.Slice(axis, as_dim(start), as_dim(stop), step or 1), x)
+    vm.outside_form |= result.shape[axis] is None and x.shape[axis] is not None
     whole = all(isinstance(bound, int | None) for bound in bounds)
     return _keeping_data(vm, x, axis, slice(*bounds) if whole else None, result)
 
@@ -106,9 +108,17 @@ def _is_array(part: Value) -> bool:
 def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
     if type(positions) is Tensor and (len(positions.shape) > 1 or not is_constant(positions.node)):
         raise NotUnderstoodError("with an index tensor")
-    return _gathered(
-        vm, x, axis, vm.unknown("unmodelled", "indexing with a list of positions is not followed")
-    )
+    x = _gathered(vm, x, axis, vm.unknown("unmodelled", "indexing with a list of positions is not followed"))
+    # Without their values, positions can't be told from a mask.
+    listed = plain(positions)
+    if type(listed) in (list, tuple) and all(type(position) is int for position in listed):
+        is_mask = len(listed) > 1 and set(listed) <= {0, 1} and type(positions) is Tensor
+        return x if is_mask else vm.apply(ops.Mix("transform", axis, len(listed)), x)
+    return x
+
+
+def take_along(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
+    return get_item(vm, x, (*[slice(None)] * as_axis(vm, axis, len(known(x).shape)), index))
 
 
 def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:

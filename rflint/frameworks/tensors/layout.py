@@ -284,6 +284,7 @@ def padded(
     amounts: dict[int, Sequence[Value]],
     mode: Value = "constant",
     layer: Layer | None = None,
+    keeps: int = 0,
 ) -> Value:
     """`amounts` has what goes before and after, by axis."""
     if any(len(pair) != 2 for pair in amounts.values()):
@@ -294,7 +295,7 @@ def padded(
     if unknown is not None and not isinstance(unknown, Unknown):
         unknown = vm.unknown("unmodelled", "this amount of padding is no whole number")
     return (
-        vm.apply(ops.Pad(sides, pad_mode(mode)), x, layer=layer, blind=unknown and unknown.spot)
+        vm.apply(ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind=unknown.spot if unknown else None)
         if sides
         else x
     )

@@ -75,7 +75,8 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
     """`tensor([[1, 2], [3, 4]])`."""
     if type(value) is Tensor:
         return Tensor(cls, vm.fresh(dict(value.attrs)))
-    shape, level = [], [plain(value)]
+    shape: list[int] = []
+    level = [plain(value)]
     while level and all(type(item) in (list, tuple) and len(item) == len(level[0]) for item in level):
         if any(map(has_gap, level)) or len(shape) > MAX_RANK or len(level) * len(level[0]) > 16 * MAX_DATA:
             raise NotUnderstoodError("on a sequence of unknown length")
@@ -165,6 +166,12 @@ def sizes_of(x: Tensor) -> tuple[Value, ...]:
     if None not in shape:
         return shape
     return tuple([Unknown(_UNKNOWN_SIZE) if size is None else size for size in shape])
+
+
+def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor) -> Value:
+    """An operation whose shape is known but whose reach is not."""
+    spot = BlindSpot("unmodelled", f"which positions `{name}` reads is not followed", vm.site)
+    return vm.apply(ops.Opaque(tuple(map(as_dim, shape))), *inputs, blind=spot)
 
 
 def renaming(function: Callable[..., Value], **names: str) -> Callable[..., Value]:

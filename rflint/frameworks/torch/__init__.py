@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
-from rflint.frameworks.torch import containers, functional, layers, modules, sequences, tensor, windows
+from rflint.frameworks.torch import (
+    containers,
+    functional,
+    layers,
+    modules,
+    sequences,
+    spectral,
+    tensor,
+    windows,
+)
 from rflint.interpreter.classes import OBJECT, first_argument, functions, native_class, nothing
 from rflint.interpreter.containers import as_list
 from rflint.interpreter.forks import require
@@ -72,6 +81,7 @@ _PUBLIC_NN = {name: value for name, value in _NN.items() if not name.startswith(
 _MODULES: dict[str, Keywords] = {
     "torch": {
         **tensor.FUNCTIONS,
+        **spectral.FUNCTIONS,
         **{
             name: windows.FUNCTIONS[name]
             for name in windows.FUNCTIONS
@@ -96,6 +106,8 @@ _MODULES: dict[str, Keywords] = {
     "torch.compiler": functions({"is_compiling is_exporting is_dynamo_compiling": _false}),
     "torch.cuda.amp": _GRAD_MODES,
     "torch.distributed": functions({"is_initialized": _false}),
+    "torch.fft": spectral.FOURIER,
+    "torch.linalg": dict.fromkeys(("norm", "vector_norm"), tensor.FUNCTIONS["norm"]),
     "torch.fx": functions({"wrap": first_argument}) | {"Proxy": native_class("Proxy")},
     "torch.jit": {
         "ScriptModule": native_class("ScriptModule", modules.MODULE),

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+import math
+
 from rflint.frameworks.layers import Reading, layer_for
 from rflint.frameworks.tensors import arithmetic, layout
-from rflint.frameworks.tensors.values import as_dim, as_items, known, plain, same, sizes_of
+from rflint.frameworks.tensors.values import (
+    as_dim,
+    as_int,
+    as_items,
+    known,
+    plain,
+    same,
+    sizes_of,
+    unfollowed,
+)
 from rflint.frameworks.tracer import Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.interpreter.classes import functions
 from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Unknown, Value
-from rflint.records.places import BlindSpot
 
 ACTIVATIONS = (
     "celu elu gelu hardshrink hardsigmoid hardswish hardtanh leaky_relu logsigmoid mish prelu relu relu6 rrelu selu "
@@ -91,12 +102,6 @@ def _shuffle(move: Value) -> Value:
 pixel_shuffle, pixel_unshuffle = _shuffle(layout.depth_to_space), _shuffle(layout.space_to_depth)
 
 
-def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor) -> Value:
-    """An operation whose shape is known but whose reach is not."""
-    spot = BlindSpot("unmodelled", f"which positions `{name}` reads is not followed", vm.site)
-    return vm.apply(ops.Opaque(tuple(map(as_dim, shape))), *inputs, blind=spot)
-
-
 def unfold(
     vm: Tracer, input: Value, kernel_size: Value, dilation: Value = 1, padding: Value = 0, stride: Value = 1
 ) -> Value:
@@ -126,8 +131,20 @@ def unfold(
 def fold(
     vm: Tracer, input: Value, output_size: Value, kernel_size: Value, /, *more: Value, **options: Value
 ) -> Value:
-    sizes = as_items(output_size)
-    return unfollowed(vm, "fold", (known(input).shape[0], None, *(sizes * 2)[:2]), input)
+    sizes, kernel = ((as_items(pair) * 2)[:2] for pair in (output_size, kernel_size))
+    if len(known(input).shape) < 2:
+        raise vm.error("RuntimeError", "`fold` takes 2 or 3 axes")
+    channels = binary(vm, "//", sizes_of(input)[-2], math.prod(map(as_int, kernel)))
+    return unfollowed(vm, "fold", (*input.shape[:-2], channels, *sizes), input)
+
+
+def _affine_grid(vm: Tracer, theta: Value, size: Value, align_corners: Value = None) -> Value:
+    sizes = as_items(size)
+    return unfollowed(vm, "affine_grid", (*sizes[:1], *sizes[2:], len(sizes) - 2), known(theta))
+
+
+def _cosine_similarity(vm: Tracer, x1: Value, x2: Value, dim: Value = 1, eps: Value = 0) -> Value:
+    return arithmetic.reduction()(vm, arithmetic.combine(vm, (x1, x2)), dim)
 
 
 def _grid_sample(vm: Tracer, input: Value, grid: Value, /, *more: Value, **options: Value) -> Value:
@@ -159,6 +176,8 @@ FUNCTIONS = functions(
         "fold": lambda vm, input, output_size, kernel_size, *more, **options: fold(
             vm, input, output_size, kernel_size
         ),
+        "affine_grid": _affine_grid,
+        "cosine_similarity": _cosine_similarity,
         "glu": glu,
         "grid_sample": _grid_sample,
         "linear": _linear,

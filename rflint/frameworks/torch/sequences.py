@@ -49,6 +49,15 @@ def _recurrent(states: int) -> Value:
     return forward
 
 
+def _cell(states: int) -> Value:
+    def forward(vm: Tracer, attrs: Keywords, x: Value, hx: Value = None) -> Value:
+        x = arithmetic.dense(vm, ranked(vm, TENSOR, x, 2), attrs["hidden_size"], attrs["input_size"])
+        x = arithmetic.combine(vm, (x, *(hx if type(hx) in (tuple, list) else (hx,))))
+        return (x,) * states if states > 1 else x
+
+    return forward
+
+
 def attend(
     vm: Tracer, axis: int, query: Value, others: tuple[Value, ...], mask: Value, is_causal: Value
 ) -> Value:
@@ -130,6 +139,9 @@ _PROJECTIONS = properties(
 )
 _CLASSES = [
     layer_class("LSTM", _RECURRENT.format(""), _recurrent(2)),
+    layer_class("LSTMCell", "input_size hidden_size bias=True", _cell(2)),
+    layer_class("GRUCell", "input_size hidden_size bias=True", _cell(1)),
+    layer_class("RNNCell", "input_size hidden_size bias=True nonlinearity=tanh", _cell(1)),
     layer_class("GRU", _RECURRENT.format(""), _recurrent(1)),
     layer_class("RNN", _RECURRENT.format("nonlinearity=tanh "), _recurrent(1)),
     layer_class(

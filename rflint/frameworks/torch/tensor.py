@@ -20,6 +20,7 @@ from rflint.frameworks.tensors.values import (
     same,
     sizes_of,
 )
+from rflint.frameworks.torch import selecting
 from rflint.frameworks.tracer import DATA, NODE, Tensor, Tracer, is_constant
 from rflint.graph import operations as ops
 from rflint.graph import windows
@@ -34,10 +35,10 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
+from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.builtins import fold
-from rflint.interpreter.stdlib.containers import NEVER_COPIED, make_named_tuple
-from rflint.interpreter.stdlib.scalars import boxed
+from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
 from rflint.records.places import BlindSpot
@@ -49,7 +50,8 @@ _DTYPES = {
     name: Instance(_DTYPE, {"<whole>": name in _WHOLE_TYPES.split()})
     for name in f"{_WHOLE_TYPES} bfloat16 bool double float float16 float32 float64 half".split()
 }
-_EXTREMES = make_named_tuple(Class("max", [BUILT_IN[tuple]]), ["values", "indices"], {})
+_DTYPES |= {"float": _DTYPES["float32"], "half": _DTYPES["float16"], "long": _DTYPES["int64"]}
+_DTYPE.open = Unknown(BlindSpot("tensor-value", "the details of a type are not followed"))
 _SAME = (
     "acos asin atan clamp_min clamp_max conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan log1p logical_not "
     "logit nan_to_num neg negative reciprocal relu rsqrt selu sigmoid sign sinc sinh square tan tanh angle bernoulli "
@@ -83,7 +85,7 @@ def _extreme(name: str) -> Callable[..., Value]:
         if type(axis) is Tensor or other is not None:
             return arithmetic.scalar_function(name, 2)(vm, x, other or axis)
         values = arithmetic.reduction(name if name in ("max", "min") else None)(vm, x, axis, keepdims)
-        return values if axis is None else boxed(vm, _EXTREMES, (values, same(vm, values)))
+        return values if axis is None else selecting.with_indices(vm, values)
 
     return run
 
@@ -106,10 +108,6 @@ def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> V
     return indexing.cut(
         vm, x, axis, slice(start, None if type(start) is int and start < 0 and stop == 0 else stop)
     )
-
-
-def _select(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
-    return indexing.get_item(vm, x, (*[slice(None)] * as_axis(vm, axis, len(known(x).shape)), index))
 
 
 def _unfold(vm: Tracer, x: Value, dimension: Value, size: Value, step: Value) -> Value:
@@ -205,12 +203,22 @@ def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
     return tuple(constant(vm, TENSOR, sum(axes, ())) for _ in axes)
 
 
+def _stacking(axis: int) -> Callable[..., Value]:
+    def run(vm: Tracer, tensors: Value) -> Value:
+        if any(len(known(x).shape) < 2 for x in containers.as_list(vm, tensors)):
+            raise NotUnderstoodError("on vectors")
+        return layout.concat(vm, tensors, axis)
+
+    return run
+
+
 def _unknown(what: str) -> Callable[..., Value]:
     return lambda vm, /, *arguments, **keywords: vm.unknown("tensor-value", f"{what} is not followed")
 
 
 _SHARED: dict[str, Callable[..., Value]] = {
     **arithmetic.POINTWISE_WITH_VALUES,
+    **selecting.FUNCTIONS,
     _SAME: same,
     _ELEMENTWISE: arithmetic.elementwise,
     "div": _divide,
@@ -226,6 +234,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     **{name: _extreme(name) for name in ("max", "min", "median")},
     "softmax log_softmax": arithmetic.normalize,
     "cumsum": arithmetic.cumulative_sum,
+    "unique": arithmetic.unique,
     "diff": arithmetic.differences,
     "cumprod logcumsumexp": arithmetic.cumulative,
     "matmul bmm mm": arithmetic.matmul,
@@ -248,7 +257,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "flip": layout.flip,
     "roll": layout.roll,
     "narrow": _narrow,
-    "select index_select": _select,
+    "select index_select": indexing.take_along,
     "clone detach": first_argument,
     "numel": lambda vm, x: fold(vm, "*", sizes_of(known(x)), 1),
     "is_floating_point is_complex": _unknown("a tensor's type"),
@@ -259,6 +268,7 @@ _NAMES = {
     "keepdim": "keepdims",
     "input": "x",
     "split_size": "sizes",
+    "indices": "sections",
     "split_size_or_sections": "sizes",
     "out": "",
 }
@@ -312,7 +322,8 @@ TENSOR.attrs |= properties(
         "data real imag": first_argument,
         "T": layout.permute,
         "mT": lambda vm, x: layout.swap_axes(vm, x, -1, -2),
-        "device dtype grad requires_grad is_cuda is_meta layout": _unknown("a tensor's type and device"),
+        "dtype": lambda vm, x: _DTYPES["float32"],  # as a model is checked for its usual input
+        "device grad requires_grad is_cuda is_meta layout": _unknown("a tensor's type and device"),
     }
 )
 TENSOR.attrs |= {"is_nested": False, "is_sparse": False, "is_quantized": False}
@@ -333,6 +344,8 @@ FUNCTIONS: Keywords = {
             "tensor as_tensor asarray from_numpy": _from_data,
             "cat concat concatenate": renaming(layout.concat, dim="axis"),
             "stack": renaming(layout.stack, dim="axis"),
+            "hstack": _stacking(1),
+            "vstack": _stacking(0),
             "einsum": arithmetic.einsum,
             "empty_like full_like ones_like rand_like randn_like zeros_like": _like,
             "arange": lambda vm, start=0, end=None, step=1, **options: arithmetic.arange(

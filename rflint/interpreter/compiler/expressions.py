@@ -63,8 +63,8 @@ def test(scope: Scope, node: tree.Expression) -> Tester:
             if type(first) is bool:
                 return first if first is deciding else right(frame)
             reached = operators.negation(first) if deciding else first
-            second = fork(frame.vm, reached, lambda: [right(frame)], lambda: None, frame.vars)
-            seconds = [option[0] for option in getattr(second, "options", [second]) if type(option) is list]
+            seconds: list[Test] = []  # stays empty if the right side raises
+            fork(frame.vm, reached, lambda: seconds.append(right(frame)), lambda: None, frame.vars)
             return truth(frame.vm, combine([first, *seconds])) if seconds else deciding
 
         return boolean
@@ -399,7 +399,10 @@ def _collect(frame: Frame, kind: str, values: list[Value]) -> Value:
 
 
 def _dict_display(scope: Scope, node: tree.DictDisplay) -> Evaluator:
-    parts = [(key and expression(scope, key), expression(scope, value)) for key, value in node.items]
+    parts = [
+        (None if key is None else expression(scope, key), expression(scope, value))
+        for key, value in node.items
+    ]
 
     def display(frame: Frame) -> Value:
         vm = frame.vm
