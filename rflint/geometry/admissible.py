@@ -14,7 +14,7 @@ from rflint.graph.demands import Demand, Mismatch, Vanishes, WrongCount
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.graph.replay import replay
-from rflint.sizes import Condition, Domain, Residues, Size, Variable, evaluate, variables_of
+from rflint.sizes import Condition, Domain, Residues, Shape, Size, Variable, evaluate, variables_of
 
 Shapes = tuple[tuple[int, ...], ...]  # one for each input
 
@@ -103,7 +103,14 @@ class Inputs:
             for node in self.graph.nodes
             if isinstance(node.operation, ops.Mix) and node.operation.kind == "dense" and node.inputs[0].shape
         )
-        return set(self.graph.fixed).union(*map(variables_of, dense))
+        # Rows of a fixed length, cut across free axes, only line up with the samples at one size.
+        rows = (
+            size
+            for node in self.graph.nodes
+            if isinstance(node.operation, ops.Reshape) and _cuts_rows(node.operation, node.inputs[0].shape)
+            for size in (node.inputs[0].shape or ())[1:]
+        )
+        return set(self.graph.fixed).union(*map(variables_of, (*dense, *rows)))
 
     @cached_property
     def working(self) -> Domain:
@@ -218,17 +225,21 @@ def in_words(residues: Residues, multiple: int = 1, *, plural: bool = True) -> s
     multiples = f"multiples of {period}" if plural else f"a multiple of {period}"
     if remainders == [0]:
         return multiples
-    spare = len(remainders) - 1
-    if remainders == [0, *range(period - spare, period)]:
-        return f"{multiples} or {'1' if spare == 1 else f'up to {spare}'} less"
-    if remainders == list(range(spare + 1)):
-        return f"{multiples} or {'1' if spare == 1 else f'up to {spare}'} more"
+    # Counted from the nearest multiple, the remainders may be one run through it.
+    more = sum(remainder == index for index, remainder in enumerate(remainders)) - 1
+    less = len(remainders) - 1 - more
+    if more >= 0 and remainders == [*range(more + 1), *range(period - less, period)]:
+        if less and more:
+            return f"from {less} less to {more} more than a multiple of {period}"
+        spare = "1" if less + more == 1 else f"up to {less + more}"
+        return f"{multiples} or {spare} {'less' if less else 'more'}"
     return f"{_remainders_in_words(remainders)} more than a multiple of {period}"
 
 
 def _remainders_in_words(remainders: Sequence[int]) -> str:
-    starts = [r for r in remainders if r - 1 not in remainders]
-    ends = [r for r in remainders if r + 1 not in remainders]
+    members = set(remainders)
+    starts = [r for r in remainders if r - 1 not in members]
+    ends = [r for r in remainders if r + 1 not in members]
     *parts, last = [f"{a} to {b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True)]
     if len(parts) >= MAX_REMAINDERS_LISTED:
         return ", ".join([*parts[:MAX_REMAINDERS_LISTED], "…"])
@@ -253,6 +264,13 @@ def least(holds: Callable[[int], bool]) -> int:
     while high < MAX_SIZE and not holds(high):
         high *= 2
     return bisect_left(range(high), True, high // 2 + 1, key=holds)
+
+
+def _cuts_rows(reshape: ops.Reshape, shape: Shape | None) -> bool:
+    match reshape.target, shape:
+        case (-1, int(length)), (_, _, *_, last):
+            return length > 1 and isinstance(last, Size)
+    return False
 
 
 def _nearest(residues: Residues, wanted: int) -> int:

@@ -127,3 +127,17 @@ def test_another_model_that_raises_does_not_block_a_fix(tmp_path: Path) -> None:
     unfinished = "# rflint: input=(1, 1, 9, 9)\nodd = nn.Sequential(nn.Conv2d(1, 1, 1), nn.PixelUnshuffle(2))"
     (finding,) = check_text(tmp_path, classifier("128", after=unfinished))
     assert finding.fix
+
+
+def test_a_list_of_dilations_is_edited_item_by_item(tmp_path: Path) -> None:
+    text = """
+    RATES = [
+        1,  # fine
+        4,  # coarse
+        16,
+    ]
+    model = nn.Sequential(*(nn.Conv1d(1, 1, 3, padding=r, dilation=r) for _, r in enumerate(RATES)))
+    """
+    (finding,) = check_text(tmp_path, text)
+    apply(finding.fix)
+    assert "1,  # fine\n    3,  # coarse\n    9,\n]" in (tmp_path / "net.py").read_text()

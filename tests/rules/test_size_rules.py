@@ -7,6 +7,7 @@ from textwrap import dedent, indent
 
 import pytest
 
+import rflint
 from rflint.records.findings import Finding
 from tests.rules.support import FIXTURES, KERAS, TORCH, check, check_text
 
@@ -44,6 +45,7 @@ ROUND_TRIP = "x + F.interpolate(F.max_pool2d(x, 4), scale_factor=4)"
         (f"y = F.pixel_unshuffle(x, 4)\nreturn {ROUND_TRIP}, y", ""),
         (f"import absent\nassert x.shape[2:] == absent.SIZE\nreturn {ROUND_TRIP}", ""),
         (f"assert x.shape[2] * x.shape[3] == 4096\nreturn {ROUND_TRIP}", ""),
+        (f"try:\n    return {ROUND_TRIP}\nexcept RuntimeError:\n    return x", ""),
         ("return x * F.adaptive_avg_pool2d(x, 1)", ""),
         ("return x + torch.zeros(1, 3, 64, 64)", ""),
         ("return x + F.interpolate(F.max_pool2d(x, 4), size=x.shape[2:])", ""),
@@ -82,6 +84,11 @@ def test_two_inputs_may_differ(tmp_path: Path) -> None:
             f"x = F.max_pool2d(x, 3, 1)\nreturn {ROUND_TRIP}",
             "",
             "height and width are 2 more than a multiple of 4",
+        ),
+        (
+            "x = F.max_pool2d(x, 4, 4, 1)\nreturn x + F.interpolate(F.max_pool2d(x, 2), scale_factor=2)",
+            "",
+            "height and width are from 2 less to 1 more than a multiple of 8",
         ),
     ],
 )
@@ -184,6 +191,21 @@ def test_the_advice_fits_the_cause(forward: str, advice: str, tmp_path: Path) ->
 def test_a_guessed_rank_refuses_nothing(directive: str, codes: list[str], tmp_path: Path) -> None:
     text = module("return F.interpolate(x[0], scale_factor=2, mode='bilinear')", directive)
     assert [finding.code for finding in check_text(tmp_path, text)] == codes
+
+
+@pytest.mark.parametrize(
+    ("fixture", "smallest", "sizes"),
+    [
+        ("torch/alexnet_on_thumbnails_ok.py", 15, "any"),
+        ("torch/unet_pool_floor_bad.py", 8, "multiples of 8"),
+        ("torch/lenet_view_ok.py", None, "fixed by a weight or a reshape"),
+    ],
+)
+def test_show_gives_the_sizes_that_work(fixture: str, smallest: int | None, sizes: str) -> None:
+    (model,) = rflint.analyze(FIXTURES / fixture, cache=False)
+    assert [(axis.smallest_input, axis.sizes_that_work) for axis in model.report.axes] == [
+        (smallest, sizes)
+    ] * 2
 
 
 DOWN_AND_UP = "return F.interpolate(F.max_pool2d(x, 2), scale_factor=2)"
