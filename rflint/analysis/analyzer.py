@@ -12,7 +12,7 @@ from msgspec import structs
 from rflint.analysis.arguments import build
 from rflint.analysis.candidates import Candidate, candidates
 from rflint.analysis.inputs import trace_model
-from rflint.analysis.passes import Subject, limit_spot
+from rflint.analysis.passes import Subject
 from rflint.frameworks import library
 from rflint.frameworks.adapter import adapter_of
 from rflint.frameworks.tracer import LAYER, Tracer, Use
@@ -23,7 +23,7 @@ from rflint.graph.nodes import Layer
 from rflint.interpreter.compiler.scopes import statements_of, targets_of
 from rflint.interpreter.importer import Importer
 from rflint.interpreter.journal import Level
-from rflint.interpreter.limits import MAX_SCRIPT_STEPS, LimitError
+from rflint.interpreter.limits import MAX_SCRIPT_STEPS, LimitError, failure_spot
 from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.values import Instance, RaisedError, Unbound, Unknown, Value, unboxed
 from rflint.project.resolver import Resolver
@@ -248,10 +248,8 @@ class _FileAnalysis:
                     owner = builder if is_static else build(vm, builder, {}, self._sources)
                     builder = get_attribute(vm, owner, candidate.method)
                 built.result = build(vm, builder, arguments, self._sources)
-            except RaisedError as error:
-                built.failure = error.spot()
-            except (LimitError, RecursionError) as error:
-                built.failure = limit_spot(error, vm.site)
+            except (RaisedError, LimitError, RecursionError) as error:
+                built.failure = failure_spot(error, vm.site)
         built.changes = {key: change for key, change in vm.undo().items() if change[1] is not None}
         return built
 
@@ -270,7 +268,10 @@ class _FileAnalysis:
         calls = [use for use in built.uses if use.model is instance and use.keywords is not None]
         traced = trace_model(subject, contract, calls, layers)
         applied = [node.layer for node in traced.graph.nodes if node.layer]
-        layers = list(dict.fromkeys([*layers, *applied, *(layer for layer in built.layers if layer.refusal)]))
+        # What a builder made may be inside something unknown, where the model's own parts don't show it.
+        may_be_hidden = built.result is instance and traced.graph.blind_spots
+        others = [layer for layer in built.layers if may_be_hidden or layer.refusal]
+        layers = list(dict.fromkeys([*layers, *applied, *others]))
         examples = list(traced.examples)
         return Model(
             name,

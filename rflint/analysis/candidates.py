@@ -60,7 +60,7 @@ def _from_definition(
 
 
 def _builds_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> bool:
-    """Whether a method of an ordinary class calls a model's class by name. Such classes are too many to run."""
+    """Whether a method of an ordinary class names a model's class. There are too many to run them all."""
     for part in parts_of(method.body):
         callee = part.function if isinstance(part, tree.Call) else None
         if isinstance(callee, tree.Attribute | tree.Name) and callee.name in ("Model", "Sequential"):

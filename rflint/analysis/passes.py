@@ -12,7 +12,7 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.nodes import Node
 from rflint.interpreter.journal import Level
-from rflint.interpreter.limits import MAX_STEPS, LimitError
+from rflint.interpreter.limits import MAX_STEPS, LimitError, failure_spot
 from rflint.interpreter.objects import call, get_attribute
 from rflint.interpreter.values import Instance, Keywords, RaisedError, Unknown, Value, unboxed
 from rflint.records.places import BlindSpot, Place, Site
@@ -63,18 +63,13 @@ class Subject:
                 raised = error.spot()
                 spots.append(raised)
             except (LimitError, RecursionError) as error:
-                spots.append(limit_spot(error, vm.site))
+                spots.append(failure_spot(error, vm.site))
             outputs = dict(_outputs(result, spots))
             nodes = upstream([*vm.log, *outputs.values()])
             graph = Graph(nodes, inputs, outputs, vm.domain, raised, _blind_spots(nodes, outputs, spots))
             graph.unknown_guard, graph.outside_form = vm.unknown_guard, vm.outside_form
             vm.domain = EVERY_SIZE
             return graph, vm.pins
-
-
-def limit_spot(error: Exception, site: Site | None) -> BlindSpot:
-    reason = str(error) if isinstance(error, LimitError) else "its code or data nests too deeply"
-    return BlindSpot("limit", f"the analysis stopped, as {reason}", site)
 
 
 def _slots(structure: Value) -> Iterator[Slot]:
@@ -102,8 +97,9 @@ def _outputs(
 ) -> Iterator[tuple[int | str, Node]]:
     """The tensors that a model returned. One within a nested result has a key such as "0.low"."""
     result = unboxed(result)
-    if type(result) is Tensor or (isinstance(result, Unknown) and result.source):
-        yield 0 if key is None else key, result.node if type(result) is Tensor else result.source
+    node = result.node if type(result) is Tensor else result.source if isinstance(result, Unknown) else None
+    if node is not None:
+        yield 0 if key is None else key, node
     elif isinstance(result, Unknown):
         spots += [result.spot] if key is None else []
     elif depth < 4:

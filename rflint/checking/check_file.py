@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from rflint.analysis import Analyzer
+from rflint.checking.assumptions import persistent_faults, refusal
 from rflint.checking.contracts import Declarations
 from rflint.checking.cures import Examination, finalise
 from rflint.checking.ignores import Ignores
@@ -90,7 +91,8 @@ def _examine(request: Request, sources: SourceStore, analyzer: Analyzer) -> _Pas
         found.findings += declared.unattached(key for key in survey.unclaimed if key != "*")
     for model in found.examination.models:
         with found.guarding(f"{path}: {model.name}"):
-            diagnoses = check_model(model, frozenset(request.codes))
+            codes = frozenset(request.codes)
+            diagnoses = [*refusal(model), *check_model(model, codes), *persistent_faults(model, codes)]
             found.diagnoses += [d for d in diagnoses if not found.ignores.silence(d.finding, d.chain)]
     return found
 

@@ -31,7 +31,7 @@ def run_layer(
 def call_from_script(
     vm: Tracer, model: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    """The pass is only run once, and only on a tensor, for the sake of what the script does with its result."""
+    """The pass is run once, and only on a tensor, for what the script does with its result."""
     is_first = not any(use.model is model and use.keywords is not None for use in vm.uses)
     vm.put_off += 1
     note_example(vm, model, arguments, keywords)

@@ -23,7 +23,7 @@ def _groups(side: str, ellipsis: list[str], sizes: Sizes) -> Groups:
     """The names within each axis. A number is an axis of its own, and 1 is none."""
     groups: Groups = []
     for token in re.findall(r"\([^()]*\)|[^\s()]+", side):
-        names = []
+        names: list[str] = []
         for name in token.strip("()").split():
             if name.isdecimal() and name != "1":
                 sizes[f"{len(sizes)}#"], name = int(name[:18]), f"{len(sizes)}#"

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from msgspec import structs
+
 from rflint.frameworks.tensors.values import plain, ranked
 from rflint.frameworks.tracer import LAYER, Tracer
 from rflint.graph import operations as ops
@@ -53,7 +55,7 @@ def declared(name: str, spec: str, run: Callable[[Tracer, Keywords], Value], len
 
 
 class Reading:
-    """Reads one layer's geometry arguments. It notes the first that is unknown and the first that is refused."""
+    """Reads one layer's geometry arguments. It notes the first unknown one and the first refusal."""
 
     __slots__ = ("blind", "dims", "given", "refusal")
 
@@ -139,14 +141,12 @@ def apply_spatial(
         layer.refusal = layer.refusal or reading.refusal
         blind = BlindSpot("refused", reading.refusal, layer.origin)
         return vm.apply(ops.Opaque((x.shape[0], *[None] * (len(x.shape) - 1))), x, layer=layer, blind=blind)
-    blind = reading.blind and BlindSpot(
-        reading.blind.kind, reading.blind.reason, reading.blind.site or layer.origin, reading.blind.hint
-    )
+    unknown = reading.blind and structs.replace(reading.blind, site=reading.blind.site or layer.origin)
     if isinstance(operation, ops.Window) and any(
         type(t.kernel) is Size or type(t.stride) is Size for t in operation.taps
     ):
         return _pool_whole_axes(vm, x, operation, layer)
-    return vm.apply(operation, x, layer=layer, blind=blind)
+    return vm.apply(operation, x, layer=layer, blind=unknown)
 
 
 def _pool_whole_axes(vm: Tracer, x: Value, window: ops.Window, layer: Layer) -> Value:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from rflint.frameworks.tensors import arithmetic, indexing, layout
 from rflint.frameworks.tensors.values import (
     as_dim,
+    as_items,
     as_shape,
     constant,
     data_of,
@@ -30,7 +31,6 @@ from rflint.interpreter.classes import (
     properties,
 )
 from rflint.interpreter.stdlib.builtins import fold
-from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.values import Keywords, Unknown, Value
 
 ARRAY = native_class("ndarray", OBJECT, {indexing.CHANNEL_AXIS: -1})
@@ -54,14 +54,6 @@ def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..
 def cast(vm: Tracer, x: Value, dtype: Value = None, **options: Value) -> Value:
     whole = dtype is BUILT_IN[int] or (type(dtype) is str and "int" in dtype)
     return arithmetic.scalar_function("int")(vm, x) if whole else x
-
-
-def _unique(vm: Tracer, x: Value, return_counts: Value = False) -> Value:
-    data = plain(layout.flatten(vm, x))
-    require_plain([data])
-    values = sorted(set(data))
-    arrays = [from_nested(vm, ARRAY, items) for items in (values, [data.count(value) for value in values])]
-    return tuple(arrays) if return_counts else arrays[0]
 
 
 def _maker(value: Value = None) -> Callable[..., Value]:
@@ -109,7 +101,7 @@ ARRAY.attrs |= properties(
 for _kind in (int, float):
     BUILT_IN[_kind].attrs |= methods({"item tolist": first_argument, "astype": cast})
 
-_ON_ARRAYS = _SHARED | arithmetic.POINTWISE_WITH_VALUES
+_ON_ARRAYS: dict[str, Value] = _SHARED | arithmetic.POINTWISE_WITH_VALUES
 _ON_ARRAYS |= {
     "around rint": _SHARED["round"],
     "amax": _SHARED["max"],
@@ -121,7 +113,7 @@ _ON_ARRAYS |= {
     "flip": layout.flip,
     "pad": layout.pad_each_axis,
     "split": layout.split_sections,
-    "unique": _unique,
+    "unique": arithmetic.unique,
     "zeros_like ones_like": lambda vm, x, **options: constant(vm, ARRAY, known(x).shape),
 }
 _MODULES: dict[str, Keywords] = {
@@ -143,7 +135,7 @@ _MODULES: dict[str, Keywords] = {
                     vm, arithmetic.evenly_spaced(vm, ARRAY, start, stop, num, endpoint), dtype
                 ),
                 "concatenate": lambda vm, arrays, axis=0: layout.concat(
-                    vm, [_array(vm, x) for x in layout.as_items(arrays)], axis
+                    vm, [_array(vm, x) for x in as_items(arrays)], axis
                 ),
                 "stack": layout.stack,
                 "isscalar": lambda vm, value: (

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 from rflint.graph import operations as ops
+from rflint.graph.demands import Mismatch, Vanishes, WrongCount
 from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.forks import fork
 from rflint.interpreter.limits import MAX_STEPS, LimitError
@@ -66,7 +68,15 @@ class Tracer(Machine):
             self.built_any = True
             self.fuel = MAX_STEPS
 
+    def progress(self) -> int:
+        return len(self.log) + len(self.layers)
+
+    def copied(self, value: Value) -> Value:
+        return replace(value) if type(value) is Layer else value
+
     def new_layer(self, label: str, parameters: Sequence[str] = ()) -> Layer:
+        if len(self.layers) >= MAX_NODES:
+            raise LimitError(f"it has more than {MAX_NODES:,} layers")
         layer = Layer(label, self.site, tuple(parameters))
         self.layers.append(layer)
         return layer
@@ -93,6 +103,11 @@ class Tracer(Machine):
         if len(self.log) >= MAX_NODES:
             raise LimitError(f"its graph has more than {MAX_NODES:,} operations")
         self.log.append(node)
+
+    def excuse(self, start: int) -> None:
+        for node in self.log[start:]:
+            if any(isinstance(demand, Mismatch | Vanishes | WrongCount) for demand in node.demands):
+                node.certain = False
 
     def tensor(self, cls: Class, node: Node) -> Value:
         if node.shape is None:
@@ -141,7 +156,9 @@ class Tracer(Machine):
         if a is b:
             return a
         if isinstance(test, Condition):
-            return self.add(ops.Choice(test), (a, b))
+            chosen = self.add(ops.Choice(test), (a, b))
+            self.outside_form |= None in (chosen.shape or ()) and None not in (a.shape or ())
+            return chosen
         choice = Node(ops.Choice(None), (a, b))
         return self.add(ops.Opaque(choice.shape) if repeated else choice.operation, (a, b), blind=test.spot)
 

@@ -36,7 +36,8 @@ def bind(vm: Machine, function: Function, arguments: Sequence[Value], keywords: 
     elif len(arguments) > len(positional):
         raise vm.error("TypeError", f"{function.code.name}() got too many positional arguments")
     if signature.extra_keywords:
-        extra = variables[signature.extra_keywords] = vm.fresh({})
+        extra: Keywords = vm.fresh({})
+        variables[signature.extra_keywords] = extra
         for name, value in keywords.items():
             (variables if name in signature.keywords else extra)[name] = value
     elif keywords:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import cache
 
 from rflint.interpreter.values import (
@@ -20,6 +20,8 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.sizes import Condition, Product, Size
+
+Table = Mapping[str, Value]  # of host functions, which take the machine first
 
 OBJECT = Class("object")
 TYPE = Class("type", [OBJECT])
@@ -61,17 +63,17 @@ def exception_class(name: str) -> Class:
     return Class(name, [OBJECT if base is object else exception_class(base.__name__)])
 
 
-def methods(functions: dict[str, Callable[..., Value]]) -> Keywords:
+def methods(functions: Table) -> Keywords:
     """Class attributes from host functions. A key may hold several names, with spaces between."""
     return {name: Native(run, name, binds=True) for names, run in functions.items() for name in names.split()}
 
 
-def functions(table: dict[str, Callable[..., Value]]) -> Keywords:
+def functions(table: Table) -> Keywords:
     """Module members from host functions. A key may hold several names, with spaces between."""
     return {name: Native(run, name) for names, run in table.items() for name in names.split()}
 
 
-def properties(getters: dict[str, Callable[..., Value]]) -> Keywords:
+def properties(getters: Table) -> Keywords:
     return {name: Property(getter) for name, getter in functions(getters).items()}
 
 

@@ -160,6 +160,7 @@ def as_key(vm: Machine, key: Value) -> Value:
     if type(key) in SCALARS:
         return key
     if type(key) is tuple:
+        vm.step()
         return next((part for item in key if isinstance(part := as_key(vm, item), Unknown)), key)
     if type(key) in (list, dict, set, slice):
         raise vm.error("TypeError", f"unhashable type: `{type(key).__name__}`")
@@ -298,11 +299,19 @@ def set_item(vm: Machine, container: Value, index: Value, value: Value) -> None:
 def _set_key(vm: Machine, mapping: dict[Value, Value], key: Value, value: Value) -> None:
     vm.touch(mapping)
     if isinstance(key, Unknown):
-        mapping[OPEN] = vm.computed_from(key, (value, mapping.get(OPEN)))
+        update(vm, mapping, {OPEN: vm.computed_from(key, (value,))})
     elif value is not MISSING:
         mapping[key] = value
     elif mapping.pop(key, MISSING) is MISSING and OPEN not in mapping:
         raise vm.error("KeyError", repr(key))
+
+
+def update(vm: Machine, mapping: dict[Value, Value], entries: dict[Value, Value]) -> None:
+    """Entries with unknown keys may replace any that are there."""
+    vm.touch(mapping)
+    if OPEN in entries:
+        entries = {key: vm.computed_from(entries[OPEN], (value,)) for key, value in mapping.items()} | entries
+    mapping.update(entries)
 
 
 def _set_position(vm: Machine, items: list[Value], index: Value, value: Value) -> None:

@@ -128,7 +128,7 @@ def distribute(vm: Machine, either: Either, action: Callable[[Value], Value]) ->
 
 
 class Joiner:
-    """Joins the outcomes of two arms. `repeated` means that the first is a loop's body, run any number of times."""
+    """Joins the outcomes of two arms. If `repeated`, the first is a loop's body, run any number of times."""
 
     def __init__(self, vm: Machine, test: Undecided, repeated: bool = False) -> None:
         self._vm = vm

@@ -234,7 +234,7 @@ class Importer:
     def register(self, vm: Machine, registry: dict[Value, Value], key: str) -> None:
         """Runs the decorated definitions of that name, which a real import would have run long ago."""
         owner = self.registries[id(registry)][1]
-        if self.defining or not key.isidentifier() or self.outline(self.entry).registering(key):
+        if self.defining or self.outline(self.entry).registering(key):
             return
         for package in dict.fromkeys((owner.name.partition(".")[0], "")):
             self.note((package, key))

@@ -1,7 +1,11 @@
 """Bounds on the interpreter's work. They are counts, so a result never depends on the machine's speed."""
 
+from rflint.interpreter.values import RaisedError
+from rflint.records.places import BlindSpot, Site
+
 MAX_STEPS = 1_000_000  # calls and loop iterations, to build one model or to pass through it once
 MAX_SCRIPT_STEPS = 150_000  # for one top-level statement, or a function, until it builds a layer
+MAX_IDLE_STEPS = 30_000  # in a loop that adds nothing to a model; what it goes on to compute is unknown
 MAX_CALL_DEPTH = 150
 MAX_INTEGER_BITS = 4096
 MAX_ITEMS = 200_000  # in a container or a string
@@ -12,3 +16,11 @@ MAX_NESTED_DOUBT = 40  # undecided conditions inside one another
 
 class LimitError(Exception):
     """The work on one model went past a bound. The message names it."""
+
+
+def failure_spot(error: Exception, site: Site | None) -> BlindSpot:
+    """For an exception of the analysed program, a `LimitError` or a `RecursionError`."""
+    if isinstance(error, RaisedError):
+        return error.spot()
+    reason = str(error) if isinstance(error, LimitError) else "its code or data nests too deeply"
+    return BlindSpot("limit", reason, site)

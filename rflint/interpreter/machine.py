@@ -78,6 +78,17 @@ class Machine(Journal):
 
     # What a framework overrides.
 
+    def progress(self) -> int:
+        """A number that changes whenever something is added to a model."""
+        return len(self.log)
+
+    def excuse(self, start: int) -> None:
+        """Says that the code recovers from any error in what was logged from `start` on."""
+
+    def copied(self, value: Value) -> Value:
+        """A deep copy of one of the framework's own records."""
+        return value
+
     def aside(self) -> AbstractContextManager[None]:
         """Keeps what an imported module does as it loads out of the model that made it load."""
         return nullcontext()

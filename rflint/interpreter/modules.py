@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.limits import LimitError
+from rflint.interpreter.limits import LimitError, failure_spot
 from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import unmodelled
 from rflint.interpreter.outline import Outline
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.values import MISSING, Frame, Keywords, Namespace, RaisedError, Unknown, Value
-from rflint.records.places import BlindSpot
 from rflint.syntax import tree
 
 
@@ -103,7 +102,7 @@ class SourceModule(Namespace):
     def export(self, vm: Machine, name: str) -> Value:
         """The value that `from module import *` gives a name."""
         outline = vm.importer.outline(self)
-        listed = self._global(vm, "__all__") if "__all__" in outline.binders else None
+        listed: Value = self._global(vm, "__all__") if "__all__" in outline.binders else None
         if type(listed) in (list, tuple) and not any(isinstance(item, Unknown) for item in listed):
             # A decorator may add its function to the list.
             return self.member(vm, name) if name in listed or outline.registering(name) else MISSING
@@ -120,7 +119,7 @@ class SourceModule(Namespace):
         try:
             with vm.importer.loading(vm, self, lasting):
                 outline.runner(index)(Frame(vm, variables, None, self, None))
-        except (RaisedError, LimitError) as error:
+        except (RaisedError, LimitError, RecursionError) as error:
             self._failed(vm, outline, index, error)
         finally:
             self._running.pop()
@@ -130,8 +129,8 @@ class SourceModule(Namespace):
             for registration in outline.registrations:
                 self.run(vm, registration)
 
-    def _failed(self, vm: Machine, outline: Outline, index: int, error: RaisedError | LimitError) -> None:
-        spot = error.spot() if isinstance(error, RaisedError) else BlindSpot("limit", str(error), vm.site)
+    def _failed(self, vm: Machine, outline: Outline, index: int, error: Exception) -> None:
+        spot = failure_spot(error, vm.site)
         for name, binders in outline.binders.items():
             if index in binders and name not in self.bindings[index]:
                 self.bindings[index][name] = Unknown(spot)

@@ -153,7 +153,7 @@ def instantiate(vm: Machine, cls: Class, arguments: Sequence[Value], keywords: K
 
 
 def special_method(vm: Machine, receiver: Value, name: str) -> Value:
-    """A method as an operator finds it: on the class. Unknown if a base class that was not read may have it."""
+    """A method as an operator finds it: on the class. Unknown if an unread base may have it."""
     cls = class_of(receiver)
     found = cls.find(name)
     if found is MISSING:

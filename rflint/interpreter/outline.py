@@ -78,7 +78,9 @@ class Outline:
             for index, node in enumerate(self.body)
             if isinstance(node, tree.Evaluate)
             and isinstance(node.value, tree.Call)
-            and any(isinstance(argument, tree.Name) and argument in defined for argument in node.value.arguments)
+            and any(
+                isinstance(argument, tree.Name) and argument in defined for argument in node.value.arguments
+            )
         ]
 
     @cached_property

@@ -16,7 +16,7 @@ SOURCE_SUFFIXES = (".py", ".ipynb")
 DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _NEVER_ENTERED = frozenset(
     """.bzr .direnv .eggs .git .hg .ipynb_checkpoints .mypy_cache .nox .pixi .pyenv .pytest_cache .ruff_cache
-    .svn .tox .venv __pycache__ __pypackages__ _build dist node_modules site-packages venv""".split()  # noqa: SIM905
+    .svn .tox .venv __pycache__ __pypackages__ _build dist node_modules site-packages venv""".split()
 )
 
 

@@ -85,7 +85,9 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "python": {},
     "image": functions(
         {
-            "resize": lambda vm, images, size, method="bilinear", preserve_aspect_ratio=False, antialias=False, name=None: (
+            (
+                "resize"
+            ): lambda vm, images, size, method="bilinear", preserve_aspect_ratio=False, antialias=False, name=None: (
                 tensor.resize(
                     vm,
                     images,

@@ -144,8 +144,9 @@ def _recorded(key: str) -> Callable[..., Value]:
 
 
 def _no_call(vm: Tracer, layer: Instance, /, *arguments: Value, **keywords: Value) -> Value:
+    unread = layer.cls.open
     raise NotUnderstoodError(
-        layer.cls.open if layer.cls.open is not LAYER_CLASS.open else "on a layer without one"
+        unread if unread and unread is not LAYER_CLASS.open else "on a layer without one"
     )
 
 

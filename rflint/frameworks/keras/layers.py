@@ -22,8 +22,10 @@ from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
 
 # Augmentation does nothing outside training.
 _POINTWISE = (
-    "ActivityRegularization AlphaDropout BatchNormalization Dropout ELU GaussianDropout GaussianNoise Identity LeakyReLU "
-    "Masking Normalization PReLU RandomBrightness RandomContrast RandomFlip RandomRotation RandomTranslation RandomZoom "
+    "ActivityRegularization AlphaDropout BatchNormalization Dropout ELU GaussianDropout "
+    "GaussianNoise Identity LeakyReLU "
+    "Masking Normalization PReLU RandomBrightness RandomContrast RandomFlip RandomRotation "
+    "RandomTranslation RandomZoom "
     "ReLU Rescaling SpatialDropout1D SpatialDropout2D SpatialDropout3D ThresholdedReLU"
 )
 _MERGES = ("Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract")
@@ -58,7 +60,7 @@ def _margin_layer(name: str, argument: str, default: int, dims: int, sign: int) 
         if _sides(layer.attrs[argument], dims) is None:
             layer.attrs[
                 LAYER
-            ].refusal = f"`{argument}` must be a number, or a number or pair for each of {dims} axes, and none negative"
+            ].refusal = f"`{argument}` takes a number or a pair for each of {dims} axes, none negative"
 
     def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         (x, axes), pairs = _spatial(vm, attrs, x, dims), _sides(attrs[argument], dims)
@@ -274,7 +276,10 @@ _CLASSES = [
     ),
     layer_class(
         "Resizing",
-        "height width interpolation=bilinear crop_to_aspect_ratio=False pad_to_aspect_ratio=False data_format=None antialias=False",
+        (
+            "height width interpolation=bilinear crop_to_aspect_ratio=False pad_to_aspect_ratio=False "
+            "data_format=None antialias=False"
+        ),
         lambda vm, attrs, x: resize(
             vm,
             ranked(vm, TENSOR, x, 4),

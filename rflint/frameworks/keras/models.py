@@ -216,11 +216,10 @@ def _get_layer(vm: Tracer, model: Instance, name: Value = None, index: Value = N
     return found
 
 
-def _ends(vm: Tracer, model: Instance) -> tuple[Value, ...]:
+def _ends(vm: Tracer, model: Instance) -> Value:
     """The inputs and outputs. A `Sequential` works them out from its first layer's input shape."""
     if _GRAPH in model.attrs:
-        ends: tuple[Value, ...] = model.attrs[_GRAPH]
-        return ends
+        return model.attrs[_GRAPH]
     if "<ends>" not in model.attrs:
         shapes = _own_inputs(vm, model)
         if not shapes:
@@ -232,8 +231,7 @@ def _ends(vm: Tracer, model: Instance) -> tuple[Value, ...]:
             else vm.tensor(TENSOR, vm.add(ops.Input(shapes[0])))
         )
         store_attribute(vm, model, "<ends>", (x, _call_in_turn(vm, model, x)))
-    ends = model.attrs["<ends>"]
-    return ends
+    return model.attrs["<ends>"]
 
 
 def _call_model(vm: Tracer, model: Instance, /, *arguments: Value, **keywords: Value) -> Value:

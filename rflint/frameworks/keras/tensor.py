@@ -38,7 +38,8 @@ from rflint.sizes import Product, Size
 
 TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
 ACTIVATIONS = (
-    "celu elu exponential gelu hard_sigmoid hard_silu hard_swish hard_tanh leaky_relu linear log_sigmoid mish relu "
+    "celu elu exponential gelu hard_sigmoid hard_silu hard_swish hard_tanh leaky_relu linear "
+    "log_sigmoid mish relu "
     "relu6 selu sigmoid silu softplus softsign swish tanh"
 )
 
@@ -186,10 +187,13 @@ def normalized(vm: Tracer, x: Value, axis: Value) -> Value:
     return vm.apply(ops.Normalize(as_axes(vm, axis, len(x.shape))), x) if type(x) is Tensor else x
 
 
-_ON_ARRAYS: dict[str, Callable[..., Value]] = {
+_ON_ARRAYS: dict[str, Value] = {
     **arithmetic.POINTWISE_WITH_VALUES,
     f"{ACTIVATIONS} square rsqrt sign negative erf log1p reciprocal dropout nan_to_num logical_not": same,
-    "clip clip_by_value where equal greater less greater_equal less_equal not_equal bias_add squared_difference": arithmetic.elementwise,
+    (
+        "clip clip_by_value where equal greater less greater_equal less_equal not_equal bias_add "
+        "squared_difference"
+    ): arithmetic.elementwise,
     **{f"{name} reduce_{name}": arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
     "mean reduce_mean std reduce_std var reduce_variance argmax argmin amax amin": arithmetic.reduction(),
     "softmax log_softmax l2_normalize normalize": arithmetic.normalize,
@@ -217,7 +221,7 @@ _ON_ARRAYS: dict[str, Callable[..., Value]] = {
     "zeros_like ones_like": lambda vm, x, *more, **options: constant(vm, TENSOR, known(x).shape),
     "identity stop_gradient copy ensure_shape": first_argument,
 }
-OPERATIONS: dict[str, Callable[..., Value]] = {
+OPERATIONS: dict[str, Value] = {
     **{names: on_arrays(function, TENSOR) for names, function in _ON_ARRAYS.items()},
     "add_n": lambda vm, inputs, name=None: arithmetic.combine(vm, as_items(inputs)),
     "einsum": arithmetic.einsum,

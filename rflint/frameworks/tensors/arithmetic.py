@@ -114,8 +114,10 @@ def operator(symbol: str, reflected: bool = False) -> Callable[..., Value]:
     return run
 
 
-def operator_methods() -> dict[str, Callable[..., Value]]:
-    table = {f"__{name}__": operator(symbol) for symbol, (_, name) in operators.ARITHMETIC.items()}
+def operator_methods() -> dict[str, Value]:
+    table: dict[str, Value] = {
+        f"__{name}__": operator(symbol) for symbol, (_, name) in operators.ARITHMETIC.items()
+    }
     table |= {f"__r{name}__": operator(symbol, True) for symbol, (_, name) in operators.ARITHMETIC.items()}
     table |= {name: operator(symbol) for symbol, (_, name, _) in operators.ORDER.items()}
     return table | {
@@ -150,7 +152,7 @@ def elementwise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
 
 
 def reduction(on_numbers: str | None = None) -> Callable[..., Value]:
-    """`sum`, `mean` and their kin. `on_numbers` names the function that gives the value of a small constant."""
+    """`sum`, `mean` and their kin. `on_numbers` names the function for the values of a small constant."""
 
     def run(vm: Tracer, x: Value, axis: Value = None, keepdims: Value = False, **options: Value) -> Value:
         x = known(x)
@@ -280,7 +282,7 @@ POINTWISE_WITH_VALUES = {
     **{
         name: scalar_function(name)
         for name in "abs ceil cos exp floor log log10 log2 round sin sqrt trunc".split()
-    },  # noqa: SIM905
+    },
     "maximum": scalar_function("max", 2),
     "minimum": scalar_function("min", 2),
     "add": operator("+"),

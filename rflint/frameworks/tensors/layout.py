@@ -295,7 +295,9 @@ def padded(
     if unknown is not None and not isinstance(unknown, Unknown):
         unknown = vm.unknown("unmodelled", "this amount of padding is no whole number")
     return (
-        vm.apply(ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind=unknown.spot if unknown else None)
+        vm.apply(
+            ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind=unknown.spot if unknown else None
+        )
         if sides
         else x
     )

@@ -85,6 +85,7 @@ def _joined(vm: Tracer, a: Instance, b: Value) -> Instance:
     return _extend(vm, vm.new(kind, {}), binary(vm, "+", items_of(vm, a), as_list(vm, b)))
 
 
+_DICT_METHODS = "__getitem__ __delitem__ __len__ __iter__ __contains__ clear items keys pop values"
 _LIST_METHODS = methods(
     {
         "__getitem__": _get_item,
@@ -113,12 +114,7 @@ _MODULE_DICT = native_class(
     "ModuleDict",
     MODULE,
     methods({"__init__ update": _update, "__setitem__": add_module}),
-    methods(
-        {
-            name: _as_dict_does(name)
-            for name in "__getitem__ __delitem__ __len__ __iter__ __contains__ clear items keys pop values".split()  # noqa: SIM905
-        }
-    ),
+    methods({name: _as_dict_does(name) for name in _DICT_METHODS.split()}),
 )
 _PARALLEL = native_class(
     "DataParallel",

@@ -25,7 +25,8 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Unknown, Value
 
 ACTIVATIONS = (
-    "celu elu gelu hardshrink hardsigmoid hardswish hardtanh leaky_relu logsigmoid mish prelu relu relu6 rrelu selu "
+    "celu elu gelu hardshrink hardsigmoid hardswish hardtanh leaky_relu logsigmoid mish prelu "
+    "relu relu6 rrelu selu "
     "sigmoid silu softplus softshrink softsign tanh tanhshrink threshold"
 )
 
@@ -158,9 +159,9 @@ def _first(run: Value) -> Value:
 FUNCTIONS = functions(
     {
         f"{ACTIVATIONS} elu_ leaky_relu_ relu_ hardtanh_ channel_shuffle": _first(same),
-        "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout local_response_norm": _first(
-            same
-        ),
+        (
+            "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout local_response_norm"
+        ): _first(same),
         "softmax log_softmax softmin gumbel_softmax": arithmetic.normalize,
         "normalize": lambda vm, input, p=2, dim=1, *more, **options: arithmetic.normalize(vm, input, dim),
         "batch_norm": _batch_norm,

@@ -18,7 +18,10 @@ _POINTWISE = (
     "LocalResponseNorm LogSigmoid Mish ReLU ReLU6 RReLU SELU Sigmoid SiLU Softplus Softshrink Softsign Tanh "
     "Tanhshrink Threshold"
 )
-_LOSSES = "BCELoss BCEWithLogitsLoss CrossEntropyLoss CTCLoss HuberLoss KLDivLoss L1Loss MSELoss NLLLoss SmoothL1Loss _Loss"
+_LOSSES = (
+    "BCELoss BCEWithLogitsLoss CrossEntropyLoss CTCLoss HuberLoss KLDivLoss L1Loss MSELoss NLLLoss "
+    "SmoothL1Loss _Loss"
+)
 _NORM = "num_features eps=0 momentum=0 affine={0} track_running_stats={0}"
 _PADS = {
     "Zero": "constant",
@@ -141,7 +144,10 @@ _CLASSES = [
     ),
     layer_class(
         "Embedding",
-        "num_embeddings embedding_dim padding_idx=None max_norm=None norm_type=2 scale_grad_by_freq=False sparse=False",
+        (
+            "num_embeddings embedding_dim padding_idx=None max_norm=None norm_type=2 "
+            "scale_grad_by_freq=False sparse=False"
+        ),
         lambda vm, attrs, x: functional.embed(vm, x, attrs["embedding_dim"]),
         extra=_weights("num_embeddings", "embedding_dim", attributes="weight"),
     ),

@@ -164,7 +164,8 @@ def _parameters(vm: Tracer, module: Instance, /, *arguments: Value, **keywords: 
 
 
 _UNMODELLED = (
-    "_parameters _buffers _forward_hooks _forward_pre_hooks _backward_hooks _non_persistent_buffers_set _apply "
+    "_parameters _buffers _forward_hooks _forward_pre_hooks _backward_hooks "
+    "_non_persistent_buffers_set _apply "
     "_load_from_state_dict _get_name get_parameter get_buffer extra_repr"
 ).split()
 
@@ -195,9 +196,14 @@ MODULE = native_class(
             "register_buffer register_parameter": _register,
             "register_forward_hook register_forward_pre_hook": _hook,
             "parameters named_parameters buffers named_buffers state_dict load_state_dict": _parameters,
-            "bfloat16 cpu cuda double eval float half requires_grad_ share_memory to to_empty train type": first_argument,
+            (
+                "bfloat16 cpu cuda double eval float half requires_grad_ share_memory to to_empty train type"
+            ): first_argument,
             "compile zero_grad register_backward_hook register_full_backward_hook": nothing,
-            "_register_load_state_dict_pre_hook _register_state_dict_hook register_load_state_dict_pre_hook": nothing,
+            (
+                "_register_load_state_dict_pre_hook _register_state_dict_hook "
+                "register_load_state_dict_pre_hook"
+            ): nothing,
         }
     ),
     {"training": False},

@@ -17,8 +17,14 @@ from rflint.interpreter.classes import functions, properties
 from rflint.interpreter.objects import NotUnderstoodError, call
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 
-_RECURRENT = "input_size hidden_size num_layers=1 {}bias=True batch_first=False dropout=0 bidirectional=False proj_size=0"
-_TRANSFORMER = "d_model nhead dim_feedforward=2048 dropout=0 activation=relu layer_norm_eps=0 batch_first=False norm_first=False bias=True"
+_RECURRENT = (
+    "input_size hidden_size num_layers=1 {}bias=True batch_first=False dropout=0 bidirectional=False "
+    "proj_size=0"
+)
+_TRANSFORMER = (
+    "d_model nhead dim_feedforward=2048 dropout=0 activation=relu layer_norm_eps=0 batch_first=False "
+    "norm_first=False bias=True"
+)
 
 
 def _time_axis(vm: Tracer, attrs: Keywords, x: Value) -> int:
@@ -146,7 +152,10 @@ _CLASSES = [
     layer_class("RNN", _RECURRENT.format("nonlinearity=tanh "), _recurrent(1)),
     layer_class(
         "MultiheadAttention",
-        "embed_dim num_heads dropout=0 bias=True add_bias_kv=False add_zero_attn=False kdim=None vdim=None batch_first=False",
+        (
+            "embed_dim num_heads dropout=0 bias=True add_bias_kv=False add_zero_attn=False kdim=None "
+            "vdim=None batch_first=False"
+        ),
         _multi_head,
         _multi_head_built,
         extra=_PROJECTIONS,

@@ -53,12 +53,20 @@ _DTYPES = {
 _DTYPES |= {"float": _DTYPES["float32"], "half": _DTYPES["float16"], "long": _DTYPES["int64"]}
 _DTYPE.open = Unknown(BlindSpot("tensor-value", "the details of a type are not followed"))
 _SAME = (
-    "acos asin atan clamp_min clamp_max conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan log1p logical_not "
-    "logit nan_to_num neg negative reciprocal relu rsqrt selu sigmoid sign sinc sinh square tan tanh angle bernoulli "
+    "acos asin atan clamp_min clamp_max conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan "
+    "log1p logical_not "
+    "logit nan_to_num neg negative reciprocal relu rsqrt selu sigmoid sign sinc sinh square tan "
+    "tanh angle bernoulli "
     "dropout tril triu"
 )
-_ELEMENTWISE = "addcdiv addcmul atan2 clamp clip complex eq fmod ge gt hypot le lerp logical_and logical_or lt masked_fill ne polar where"
-_UNCHANGED = "bfloat16 clone contiguous cpu cuda detach double float half numpy pin_memory type_as requires_grad_ detach_"
+_ELEMENTWISE = (
+    "addcdiv addcmul atan2 clamp clip complex eq fmod ge gt hypot le lerp logical_and logical_or lt "
+    "masked_fill ne polar where"
+)
+_UNCHANGED = (
+    "bfloat16 clone contiguous cpu cuda detach double float half numpy pin_memory type_as "
+    "requires_grad_ detach_"
+)
 
 
 def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:

@@ -41,9 +41,8 @@ def _conv(read: Reading, first: int) -> ops.Operation:
         if word not in ("same", "valid"):
             read.refuse(f'`padding` must be "same", "valid" or a number, and is "{word}"')
         elif word == "same" and any(type(stride) is int and stride > 1 for stride in strides):
-            read.refuse(
-                f'`padding="same"` is refused on a convolution with stride {max(s or 1 for s in whole(strides))}'
-            )
+            stride = max(stride or 1 for stride in whole(strides))
+            read.refuse(f'`padding="same"` needs stride 1, and the stride is {stride}')
         paddings: list[Any] = ["same" if word == "same" else (0, 0)] * read.dims
     else:
         paddings = _both_sides(read.per_axis("padding", 0 if mode == "zeros" else -(1 << 30)))
@@ -68,7 +67,10 @@ def _transposed(read: Reading, first: int) -> ops.Operation:
     for extra, stride, dilation in zip(extras, strides, dilations, strict=True):
         if type(extra) is int and stride and dilation and extra >= max(stride, dilation):
             read.refuse(
-                f"`output_padding` must be below the stride ({stride}) or the dilation ({dilation}), and is {extra}"
+
+                    f"`output_padding` must be below the stride ({stride}) or the dilation "
+                    f"({dilation}), and is {extra}"
+
             )
     crops = [
         None if p is None or extra is None else (p, p - extra)
@@ -316,7 +318,10 @@ def _conv_forward(vm: Tracer, conv: Instance, x: Value, weight: Value, bias: Val
 
 
 _CONV = "out_channels kernel_size stride=1 padding=0 dilation=1 groups=1 bias=True padding_mode=zeros"
-_TRANSPOSED = "out_channels kernel_size stride=1 padding=0 output_padding=0 groups=1 bias=True dilation=1 padding_mode=zeros"
+_TRANSPOSED = (
+    "out_channels kernel_size stride=1 padding=0 output_padding=0 groups=1 bias=True dilation=1 "
+    "padding_mode=zeros"
+)
 _POOL = "kernel_size stride=None padding=0"
 _AVERAGE = f"{_POOL} ceil_mode=False count_include_pad=True divisor_override=None"
 _RESIZE = "size=None scale_factor=None mode=nearest align_corners=None recompute_scale_factor=None"

@@ -409,7 +409,7 @@ def _dict_display(scope: Scope, node: tree.DictDisplay) -> Evaluator:
         entries: dict[Value, Value] = vm.fresh({})
         for key, value in parts:
             if key is None:
-                entries.update(containers.as_dict(vm, value(frame)))
+                containers.update(vm, entries, containers.as_dict(vm, value(frame)))
             elif type(name := key(frame)) is str:
                 entries[name] = value(frame)
             else:

@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rflint.interpreter.forks import Arm, Joiner, Undecided, run_arms
-from rflint.interpreter.values import Frame, Unknown
+from rflint.interpreter.limits import MAX_IDLE_STEPS
+from rflint.interpreter.values import MISSING, Frame, Unknown
 from rflint.sizes import Condition, Domain
 
 Ending = Any
@@ -69,12 +70,21 @@ def branch(
         return arms[0].result
     first, second = (_as_mixed(arm.result, arm.domain) for arm in arms)
     _drop_variables_of_returned(arms, id(variables))
+    if frame.parent is None:
+        _add_earlier_globals(frame, *(arm.changes[id(variables)][1] for arm in arms))
     joiner = Joiner(vm, test, repeated)
     joiner.apply(arms[0].changes, arms[1].changes, variables)
     returns = [mixed.returned for mixed in (first, second) if _RETURN in mixed.ways]
     ways = first.ways | {way: first.ways.get(way, domain) | domain for way, domain in second.ways.items()}
     doubt = test if isinstance(test, Unknown) else first.doubt or second.doubt
     return _simplified(Mixed(ways, joiner.join(returns[0], returns[-1]) if returns else None, doubt))
+
+
+def _add_earlier_globals(frame: Frame, first: Any, second: Any) -> None:
+    """At the top level, a name that one arm leaves alone keeps its value from an earlier statement."""
+    for name in first.keys() ^ second.keys():
+        if (value := frame.module.resolve(frame.vm, name)) is not MISSING:
+            (second if name in first else first)[name] = value
 
 
 def _drop_variables_of_returned(arms: list[Arm], key: int) -> None:
@@ -124,8 +134,14 @@ def function_result(frame: Frame, ending: Ending) -> Any:
 def run_loop(frame: Frame, iteration: Callable[[], Ending], otherwise: Runner, undecided: int = 0) -> Ending:
     """Repeats `iteration` until it gives `EXHAUSTED` or leaves the loop."""
     vm = frame.vm
+    progress, review_at = vm.progress(), vm.fuel - MAX_IDLE_STEPS
     while True:
         vm.step()
+        if vm.fuel < review_at:
+            if vm.progress() == progress:
+                cause = vm.unknown("unknown-loop", f"this loop is not followed past {MAX_IDLE_STEPS:,} steps")
+                return leave_loop(frame, repeat_unknown(frame, cause, iteration))
+            progress, review_at = vm.progress(), vm.fuel - MAX_IDLE_STEPS
         ending = iteration()
         if ending is None or ending is CONTINUE:
             continue

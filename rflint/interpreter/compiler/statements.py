@@ -293,6 +293,13 @@ def _with(scope: Scope, node: tree.With) -> Runner:
     return run
 
 
+def _recovers(handler: tree.Handler) -> bool:
+    """Whether it catches what a framework raises over sizes, and goes on."""
+    caught = handler.exception.items if isinstance(handler.exception, tree.Display) else (handler.exception,)
+    names = {None, *map(tree.Name, ("BaseException", "Exception", "RuntimeError", "ValueError"))}
+    return not names.isdisjoint(caught) and not any(isinstance(inner, tree.Raise) for inner in handler.body)
+
+
 def _try(scope: Scope, node: tree.Try) -> Runner:
     body, otherwise, final = block(scope, node.body), block(scope, node.otherwise), block(scope, node.final)
     handlers = [
@@ -304,12 +311,15 @@ def _try(scope: Scope, node: tree.Try) -> Runner:
         for handler in node.handlers
     ]
     imports = bool(handlers) and any(isinstance(inner, tree.Import) for inner in node.body)
+    recovers = any(map(_recovers, node.handlers))
 
     def attempt(frame: Frame) -> Ending:
         vm, outer, was_optional = frame.vm, frame.vm.handling, frame.vm.importer.optional
         try:
-            vm.importer.optional = imports
+            vm.importer.optional, start = imports, len(vm.log)
             ending = body(frame)
+            if recovers:
+                vm.excuse(start)
         except RaisedError as error:
             vm.importer.optional = was_optional
             for catches, store, handle in handlers:

@@ -32,6 +32,7 @@ from rflint.interpreter.values import (
     Stream,
     Unbound,
     Value,
+    unboxed,
 )
 
 # A class attribute: its instances never change, so a copy is the instance itself.
@@ -138,35 +139,35 @@ def shallow_copy(vm: Machine, value: Value) -> Value:
 def deep_copy(vm: Machine, original: Value, memo: Value = None) -> Value:
     copies: dict[int, Value] = {}
 
+    def copy_items(container: Value) -> None:
+        for key in (
+            range(len(container)) if type(container) is list else container if type(container) is dict else ()
+        ):
+            container[key] = copied(container[key])
+
     def copied(value: Value) -> Value:
         if type(value) is tuple:
+            vm.step()
             return tuple(map(copied, value))
         if type(value) is Bound:
             return Bound(value.function, copied(value.receiver))
         if type(value) is Either:
             return Either(value, list(map(copied, value.options)), value.source)
-        if hasattr(value, "__dataclass_fields__"):  # a framework's own record, such as a layer's
-            return copies.setdefault(
-                id(value), type(value)(*(getattr(value, name) for name in value.__dataclass_fields__))
-            )
         if not isinstance(value, list | dict | set | Instance):
-            return value
+            return vm.copied(value)
         if id(value) not in copies:
             vm.step()
             copy = copies[id(value)] = shallow_copy(vm, value)
             if copy is not value:
-                for part in (
-                    (copy.attrs, getattr(copy, "content", None)) if isinstance(copy, Instance) else (copy,)
-                ):
-                    for key in range(len(part)) if type(part) is list else part if type(part) is dict else ():
-                        part[key] = copied(part[key])
+                copy_items(unboxed(copy))
+                copy_items(copy.attrs if isinstance(copy, Instance) else None)
         return copies[id(value)]
 
     return copied(original)
 
 
 def _abstract(name: str, *special: str, kinds: tuple[type, ...] = (), base: Class = OBJECT) -> Class:
-    """A class of `collections.abc`, which counts others by their special methods or by their built-in base."""
+    """A class of `collections.abc`, which counts others by their special methods or built-in base."""
 
     def counts(cls: Class) -> bool:
         by_methods = special and all(any(method in attrs for attrs in cls.lookup) for method in special)

@@ -103,6 +103,20 @@ def _signature(vm: Machine, callee: Value, **options: Value) -> Instance:
     return vm.new(_SIGNATURE, {"parameters": parameters})
 
 
+def _bind_arguments(vm: Machine, signature: Instance, /, *arguments: Value, **keywords: Value) -> Instance:
+    parameters = signature.attrs["parameters"]
+    positional = [name for name, parameter in parameters.items() if parameter.attrs["kind"] < _KINDS["*"]]
+    if len(arguments) > len(positional) or not keywords.keys() <= parameters.keys():
+        raise NotUnderstoodError("with extra arguments")
+    given = dict(zip(positional, arguments, strict=False)) | keywords
+    return vm.new(
+        _SIGNATURE, {"arguments": vm.fresh({name: given[name] for name in parameters if name in given})}
+    )
+
+
+_SIGNATURE.attrs |= methods({"bind bind_partial": _bind_arguments})
+
+
 def _argument_spec(vm: Machine, callee: Value) -> Instance:
     unbound = (
         callee.find("__init__")

@@ -105,12 +105,13 @@ for _kind in (str, bytes):
 BUILT_IN[str].attrs |= methods({"format": _format, "join": _join, "replace": _replace})
 BUILT_IN[int].attrs |= _host_methods(int, "bit_length bit_count")
 BUILT_IN[float].attrs |= _host_methods(float, "is_integer")
-for _kind, _convert in {
+_CONVERSIONS: dict[type, Value] = {
     int: rounding(int, "__int__"),
     float: rounding(float, "__float__"),
     bool: lambda vm, value=False, *more: truth(vm, value),
     str: lambda vm, value="", *more, **keywords: to_text(vm, value, "s"),
     bytes: pure(bytes, MAX_ITEMS),
     type(None): lambda vm, *more: None,
-}.items():
-    BUILT_IN[_kind].attrs |= functions({"__new__": constructor(_kind, _convert)})
+}
+for _type, _convert in _CONVERSIONS.items():
+    BUILT_IN[_type].attrs |= functions({"__new__": constructor(_type, _convert)})

@@ -117,9 +117,8 @@ def reverse(vm: Machine, iterable: Value) -> list[Value]:
 
 
 def _update(vm: Machine, mapping: Value, source: Value = (), /, **keywords: Value) -> None:
-    mapping = unboxed(mapping)
-    vm.touch(mapping)
-    mapping.update(as_dict(vm, source), **keywords)
+    for entries in (as_dict(vm, source), keywords):
+        containers.update(vm, unboxed(mapping), entries)
 
 
 def _get(vm: Machine, mapping: Value, key: Value, default: Value = None) -> Value:

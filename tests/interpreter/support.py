@@ -1,0 +1,26 @@
+"""Interprets a program and gives the value of its `result`."""
+
+from pathlib import Path
+from textwrap import dedent
+
+from rflint.frameworks import library
+from rflint.frameworks.tracer import Tracer
+from rflint.interpreter.importer import Importer
+from rflint.interpreter.values import Value
+from rflint.project.resolver import Resolver
+from rflint.project.roots import roots_for
+from rflint.project.sources import SourceStore
+
+
+def interpret(folder: Path, source: str, **modules: str) -> Value:
+    """`modules` are further files, with `__` for a slash."""
+    for name, text in {"program": source, **modules}.items():
+        path = folder / f"{name.replace('__', '/').replace('INIT', '__init__')}.py"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(dedent(text))
+    sources, vm = SourceStore(), Tracer()
+    vm.importer = Importer(sources, Resolver(roots_for(str(folder), str(folder), (), ()), sources), library)
+    module = vm.importer.enter(str(folder / "program.py"))
+    for index in range(len(vm.importer.outline(module).body)):
+        module.run(vm, index)
+    return module.resolve(vm, "result")
