@@ -12,6 +12,7 @@ from msgspec import structs
 from rflint.checking.shape_text import spell_shape
 from rflint.geometry.admissible import AxisLimits, input_limits
 from rflint.geometry.measure import Axis, Geometry, measure, span_of, unbounded_by
+from rflint.geometry.probe import FAR_END
 from rflint.geometry.sliding import parts_of
 from rflint.geometry.states import Track
 from rflint.geometry.targets import UnusableTargetError, target_steps
@@ -184,7 +185,12 @@ def _axis_reports(model: Model, geometry: Geometry) -> tuple[AxisReport, ...]:
 def _with_field(report: AxisReport, track: Track, rate: float | None) -> AxisReport:
     field, marks, is_time = track.field, track.marks, report.name == "time"
     report = structs.replace(report, stride=_number(field.stride))
-    if is_time and not (marks.future or marks.statistics or marks.adrift or marks.doubt or track.border):
+    is_near = abs(field.lookahead) < field.span + FAR_END
+    if (
+        is_time
+        and is_near
+        and not (marks.future or marks.statistics or marks.adrift or marks.doubt or track.border)
+    ):
         history = None if marks.past else max(field.history, 0)
         report = structs.replace(report, history=history, lookahead=max(field.lookahead, 0))
     reads = field.gridded or field.widest

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from rflint.geometry.measure import Axis, Geometry
-from rflint.geometry.probe import dim_of
+from rflint.geometry.probe import FAR_END, dim_of
 from rflint.geometry.states import Track
 from rflint.graph import operations as ops
 from rflint.graph.demands import Mismatch
@@ -24,11 +24,12 @@ class Misalignment(NamedTuple):
 
 
 def find_misalignments(geometry: Geometry) -> Iterator[Misalignment]:
+    axes = [axis for axis in geometry.axes if axis.tracer.is_spatial]
     for node in geometry.graph.nodes:
         if isinstance(node.operation, ops.Merge | ops.Concat) and node.certain:
             if any(isinstance(demand, Mismatch) and demand.agree is False for demand in node.demands):
                 continue
-            yield from filter(None, (_at_merge(node, axis) for axis in geometry.axes))
+            yield from filter(None, (_at_merge(node, axis) for axis in axes))
 
 
 def _at_merge(node: Node, axis: Axis) -> Misalignment | None:
@@ -55,4 +56,4 @@ def _at_merge(node: Node, axis: Axis) -> Misalignment | None:
         return None  # causal branches line up at the present, not at their centres
     earlier, *_, later = sorted(branches, key=lambda source: branches[source].centre)
     steps = (branches[later].centre - branches[earlier].centre) / stride
-    return Misalignment(node, axis, earlier, later, steps, stride) if steps >= 1 else None
+    return Misalignment(node, axis, earlier, later, steps, stride) if 1 <= steps < FAR_END else None

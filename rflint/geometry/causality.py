@@ -26,10 +26,12 @@ class Leak(NamedTuple):
 
 def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:
     """A leak that is proved, or else what stands in the way of proving that there is none."""
-    verdicts = []
+    verdicts: list[Leak | BlindSpot | None] = []
     for output in map(_before_final_crop, outputs):
-        verdicts.append(_rebuilt_sequence(axis, output))
-        verdicts += [_judged(axis, node, state) for node, state in axis.maps([output]).items()]
+        if rebuilt := _rebuilt_sequence(axis, output):
+            verdicts.append(rebuilt)
+        else:
+            verdicts += [_judged(axis, node, state) for node, state in axis.maps([output]).items()]
     return max(filter(None, verdicts), key=lambda verdict: isinstance(verdict, Leak), default=None)
 
 
@@ -54,13 +56,18 @@ def _rebuilt_sequence(axis: Axis, output: Node) -> Leak | BlindSpot | None:
     end = states.get(output)
     if not isinstance(end, Ended):
         return None
-    after = (node for node in upstream([output], end.maps) if isinstance(states.get(node), Ended))
+    after = [node for node in upstream([output], end.maps) if isinstance(states.get(node), Ended)]
     rebuilds = any(isinstance(node.operation, ops.Transposed | ops.Resize | ops.Expand) for node in after)
     if rebuilds and end.kind in ("pooled", "mixed"):
         return Leak("end", (end.cause,))
-    if rebuilds or (end.kind == "flat" and not isinstance(end.cause.operation, ops.Reshape)):
-        return _doubt(end.cause)
-    return None
+    is_jumbled = end.kind == "flat" and not isinstance(end.cause.operation, ops.Reshape)
+    is_spread = any(_broadcasts(node, source) for node in after for source in node.inputs if source in states)
+    return _doubt(end.cause) if rebuilds or is_jumbled or is_spread else None
+
+
+def _broadcasts(node: Node, source: Node) -> bool:
+    """Whether a merge repeats that input along an axis, in a tensor with room for a sequence."""
+    return isinstance(node.operation, ops.Merge) and len(node.shape or ()) > 2 and source.shape != node.shape
 
 
 def _judged(axis: Axis, node: Node, state: State) -> Leak | BlindSpot | None:

@@ -72,6 +72,10 @@ def span_of(state: State) -> Span:
     return state.field.span if isinstance(state, Track) else None
 
 
+def _is_mixed(tracer: Tracer) -> bool:
+    return any(isinstance(state, Unbounded) for state in tracer.states.values())
+
+
 def _rank(state: State) -> tuple[int, int]:
     span = span_of(state)
     return (0, span) if isinstance(span, int) else (2 if span else 1, 0)
@@ -123,23 +127,37 @@ class Geometry:
     def _axes(self, node: Node) -> tuple[Axis, ...]:
         rank, declared = len(node.shape or ()), self._contract.time_axis
         time = declared % rank if declared is not None and -rank <= declared < rank else None
-        tracers: dict[int, Tracer] = {}
-        # Inner axes first, as those tell an outer one that it was flattened.
-        for axis in reversed(range(rank)):
-            if axis or axis == time or self._first_axis_is_spatial(node):
-                tracer = Tracer(self.graph, self.probe, self._contract.causal, list(tracers.values()))
-                tracers[axis] = trace(tracer, node, axis, self.graph.nodes)
-        spatial = sorted(axis for axis, tracer in tracers.items() if tracer.is_spatial or axis == time)
+        candidates = [axis for axis in range(rank) if axis or axis == time or self._is_time_major(node)]
+        tracers = self._trace(node, candidates)
+        spatial = [axis for axis in candidates if tracers[axis].is_spatial or axis == time]
         if not spatial:
-            spatial = list(range(1, rank - 1) if self._framework == "keras" else range(2, rank))
+            usual = range(1, rank - 1) if self._framework == "keras" else range(2, rank)
+            # What a dense layer mixes may as well be features.
+            spatial = [] if any(_is_mixed(tracers[axis]) for axis in usual) else list(usual)
         names = list(axis_names(len(spatial)))
         if declared is not None:
             others = iter(axis_names(max(len(spatial) - (time is not None), 2)))
             names = ["time" if axis == time else next(others) for axis in spatial]
         return tuple(Axis(axis, name, tracers[axis]) for axis, name in zip(spatial, names, strict=True))
 
-    def _first_axis_is_spatial(self, start: Node) -> bool:
-        """It is nearly always the batch, which the first window settles."""
+    def _trace(self, start: Node, axes: list[int]) -> dict[int, Tracer]:
+        tracers: dict[int, Tracer] = {}
+
+        def follow(axis: int) -> None:
+            others = [tracer for other, tracer in tracers.items() if other != axis]
+            tracer = Tracer(self.graph, self.probe, self._contract.causal, others)
+            tracers[axis] = trace(tracer, start, axis, self.graph.nodes)
+
+        for axis in reversed(axes):
+            follow(axis)
+        # An axis that met a flatten needs to know about those that were followed after it.
+        for axis in reversed(axes[1:]):
+            if tracers[axis].asked_others:
+                follow(axis)
+        return tracers
+
+    def _is_time_major(self, start: Node) -> bool:
+        """The first axis is nearly always the batch, which the first window settles."""
         nodes = self.graph.nodes
         first = next((place for place, node in enumerate(nodes) if parts_of(node.operation)), len(nodes))
         return trace(Tracer(self.graph, self.probe), start, 0, nodes[: first + 1]).is_spatial

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from rflint.geometry import borders, fields, stencils
-from rflint.geometry.probe import dim_of
+from rflint.geometry.probe import FAR_END, dim_of
 from rflint.geometry.rearranging import walked
-from rflint.geometry.states import UNMARKED, Ended, Lost, Marks, State, Track, Unbounded, lost
+from rflint.geometry.states import UNMARKED, Ended, Lost, Marks, State, Track, Unbounded, indexed, lost
 from rflint.geometry.tracer import Tracer, holds, marked
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 
 _ENDINGS = ("indexed", "pooled", "flat", "mixed")  # each reads more than the one before
+# A head may read the first and the last step. More than that is a loop over the axis.
+_MOST_INDICES = 2
 
 Sourced = Sequence[tuple[Node, State]]
 
@@ -27,7 +29,7 @@ def _broadcast(node: Node, source: Node, state: State) -> State:
     if isinstance(state, Track):
         axis = state.layout[-1].axis
         if dim_of(source, axis) == 1 and any(dim_of(other, axis) != 1 for other in node.inputs):
-            return Ended("indexed", source, (source,), 0)
+            return indexed(source, source)
     return state
 
 
@@ -48,6 +50,8 @@ def concat(tracer: Tracer, node: Node, states: Sourced) -> State:
 def _end_to_end(tracer: Tracer, node: Node, axis: int, states: dict[Node, State]) -> State:
     """A map with margins put on by hand is the same map, shifted. Two maps in a row are no map."""
     lengths = [tracer.probe.length(source, axis) for source in node.inputs]
+    if whole := _reassembled(tracer, node, states, lengths):
+        return whole
     pieces = [place for place, source in enumerate(node.inputs) if source in states]
     main = max(pieces, key=lambda place: lengths[place] or 0)
     track, length = states[node.inputs[main]], lengths[main] or 0
@@ -63,6 +67,23 @@ def _end_to_end(tracer: Tracer, node: Node, axis: int, states: dict[Node, State]
         if tracer.causal and source in states:
             track = _margin(tracer, node, track, states[source], range(-before, count - before))
     return tracer.through(track, stencils.sliding(first=-before))
+
+
+def _reassembled(
+    tracer: Tracer, node: Node, states: dict[Node, State], lengths: list[int | None]
+) -> State | None:
+    """The map that was cut into those pieces, if each went through the same and stands in its old place."""
+    placed: list[tuple[Node, State]] = []
+    seen, before = set(), 0
+    for source, length in zip(node.inputs, lengths, strict=True):
+        piece = states.get(source)
+        if not isinstance(piece, Track) or length is None:
+            return None
+        piece = tracer.through(piece, stencils.sliding(first=-before))
+        placed.append((source, piece))
+        seen.add(piece.field)
+        before += length
+    return combine(tracer, node, placed) if len(seen) == 1 else None
 
 
 def _margin(tracer: Tracer, node: Node, track: Track, piece: State, positions: range) -> Track:
@@ -132,9 +153,9 @@ def _informed(tracer: Tracer, track: Track, end: Ended) -> Track:
     if end.kind == "pooled":
         return marked(track, "statistics", end.cause)
     origin = tracer.states[end.maps[0]]
-    if end.index is None or len(end.maps) > 1 or not isinstance(origin, Track) or origin.marks != UNMARKED:
+    if None in end.indices or len(end.maps) > 1 or not isinstance(origin, Track) or origin.marks != UNMARKED:
         return marked(track, "doubt", end.cause)
-    is_early = borders.latest(origin, end.index) <= track.field.present(0)
+    is_early = all(borders.latest(origin, at or 0) <= track.field.present(0) for at in end.indices)
     return track if is_early else marked(track, "statistics", end.cause)
 
 
@@ -142,11 +163,13 @@ def _maps(source: Node, state: State) -> tuple[Node, ...]:
     return state.maps if isinstance(state, Ended) else (source,)
 
 
-def _ended(tracer: Tracer, ends: Sequence[Ended]) -> Ended:
+def _ended(tracer: Tracer, ends: Sequence[Ended]) -> State:
     widest = max(ends, key=lambda end: _ENDINGS.index(end.kind))
     maps = tuple({_likeness(node, tracer.states[node]): node for end in ends for node in end.maps}.values())
-    index = widest.index if all(end.index == widest.index for end in ends) else None
-    return Ended(widest.kind, widest.cause, maps, index)
+    indices = frozenset[int | None]().union(*[end.indices for end in ends])
+    if len(indices) > _MOST_INDICES:
+        return lost(widest.cause, "positions are taken one by one here, which is not followed")
+    return Ended(widest.kind, widest.cause, maps, indices)
 
 
 def _likeness(node: Node, state: State) -> object:
@@ -173,6 +196,8 @@ def _joined(tracer: Tracer, node: Node, sourced: Sequence[tuple[Node, Track]]) -
     field = fields.join([track.field for track in tracks])
     if field is None:
         return lost(node, "the branches that meet here have different strides")
+    if field.span > FAR_END and field.span - sum([track.field.span for track in tracks]) > FAR_END:
+        return Unbounded(node, leaks=False)  # the branches lie further apart the longer the input is
     marks = first.marks
     if any(track.marks is not marks for track in tracks):
         columns = zip(*(structs.astuple(track.marks) for track in tracks), strict=True)

@@ -57,13 +57,20 @@ def _mixed(tracer: Tracer, node: Node, operation: ops.Mix, source: Node, state: 
     if state.layout[-1].axis != operation.axis:
         gathered = tracer.gathered(state, [operation.axis])
         return gathered if leaks else marked(gathered, "doubt", node)
-    if is_head or (operation.kind == "dense" and dim_of(source, operation.axis) == 1):
+    if is_head or (operation.kind == "dense" and _is_among_features(tracer, source, state)):
         return Ended("mixed", node, (source,))
     tracer.is_spatial |= operation.kind in ("recurrent", "attention")
     if operation.direction not in ("past", "future") or len(state.layout) > 1:
         return Unbounded(node, leaks)
     forwards = (operation.direction == "past") == (state.field.step > 0)
     return marked(state, "past" if forwards else "future", node)
+
+
+def _is_among_features(tracer: Tracer, source: Node, track: Track) -> bool:
+    """Whether the axis was flattened into the channels, as a recogniser does with the height of a line."""
+    axis, inner, extent = track.layout[-1]
+    is_packed = inner > 1 or extent is not None
+    return dim_of(source, axis) == 1 or (is_packed and not tracer.is_shared(source, axis))
 
 
 def contract(tracer: Tracer, node: Node, states: Sourced) -> State:

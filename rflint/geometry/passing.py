@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ def numbers_of(part: ops.Taps | ops.Spread) -> tuple[int, int, int] | None:
     """Kernel, stride and dilation, if they are known and valid."""
     kernel, stride, dilation = part.kernel, part.stride, 1 if part.kernel == 1 else part.dilation
     if type(kernel) is int and type(stride) is int and dilation and min(kernel, stride, dilation) > 0:
-        return kernel, stride, dilation
+        return (kernel, stride, dilation) if kernel < sys.maxsize else None
     return None
 
 

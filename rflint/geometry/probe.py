@@ -14,6 +14,8 @@ from rflint.sizes import Condition, Dim, Domain, Variable, evaluate, variables_o
 
 # Every usual stride divides it. Sizes are only ever computed with, so its magnitude costs nothing.
 LARGE = 2**24 * 3**6 * 5**4 * 7**2 * 11 * 13
+# A distance past this is a share of a free size, and no number of steps.
+FAR_END = LARGE >> 20
 
 
 class Probe:

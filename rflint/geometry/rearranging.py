@@ -8,7 +8,7 @@ from msgspec import structs
 
 from rflint.geometry import borders, layout, stencils
 from rflint.geometry.probe import LARGE, dim_of
-from rflint.geometry.states import Ended, State, Track, lost
+from rflint.geometry.states import Ended, State, Track, indexed, lost
 from rflint.geometry.tracer import Tracer, holds, marked
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
@@ -83,7 +83,7 @@ def index(tracer: Tracer, node: Node, track: Track) -> State:
 
 def _picked(tracer: Tracer, node: Node, track: Track, axis: int, at: int | None) -> State:
     if track.layout[-1].axis == axis:
-        return Ended("indexed", node, node.inputs, at if track.layout == (layout.Digit(axis),) else None)
+        return indexed(node, node.inputs[0], at if track.layout == (layout.Digit(axis),) else None)
     return tracer.gathered(track, [axis], at)
 
 
@@ -95,7 +95,7 @@ def permute(tracer: Tracer, node: Node, track: Track) -> State:
 def relaid(node: Node, source: Node, track: Track, targets: Sequence[int | None]) -> State:
     """The track where axis `i` is the old axis `targets[i]`. Axes that are left out have one position."""
     moved = layout.moved(track.layout, targets)
-    return structs.replace(track, layout=moved) if moved else Ended("indexed", node, (source,), 0)
+    return structs.replace(track, layout=moved) if moved else indexed(node, source)
 
 
 def reshape(tracer: Tracer, node: Node, track: Track) -> State:
@@ -107,7 +107,7 @@ def reshape(tracer: Tracer, node: Node, track: Track) -> State:
     if found:
         return structs.replace(track, layout=found)
     if old and old[track.layout[-1].axis] == 1:
-        return Ended("indexed", node, (source,), 0)
+        return indexed(node, source)
     if len(new) <= 2:
         return Ended("flat", node, (source,))
     return lost(node, "this reshape cannot be followed: its sizes are unknown, or cut across the map's axes")
@@ -116,5 +116,5 @@ def reshape(tracer: Tracer, node: Node, track: Track) -> State:
 def expand(tracer: Tracer, node: Node, track: Track) -> State:
     source, axis = node.inputs[0], track.layout[-1].axis
     if dim_of(source, axis) == 1 != dim_of(node, axis):
-        return Ended("indexed", node, (source,), 0)
+        return indexed(node, source)
     return track

@@ -8,7 +8,7 @@ from functools import lru_cache
 from rflint.geometry import borders, stencils
 from rflint.geometry.passing import numbers_of
 from rflint.geometry.probe import LARGE, dim_of
-from rflint.geometry.states import Ended, State, Track, Unbounded, lost
+from rflint.geometry.states import Ended, State, Track, Unbounded, indexed, lost
 from rflint.geometry.tracer import Tracer, holds, marked
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
@@ -20,7 +20,7 @@ _WIDEST_STEP_DOWN = 3
 # From this length on, a whole ratio between two maps is no accident of rounding.
 _SHORTEST_TELLING_MAP = 4
 
-_NOT_NUMBERS = "the kernel, stride or dilation of this layer is not a known positive number"
+_NOT_NUMBERS = "the kernel, stride or dilation of this layer is unknown or out of range"
 
 Part = ops.Taps | ops.Spread | ops.Stretch
 
@@ -86,7 +86,7 @@ def _across_channels(tracer: Tracer, node: Node, layer: ops.Window | ops.Transpo
     if top.axis != axis:
         return tracer.gathered(track, [axis])
     if channels == 1:
-        return Ended("indexed", node, (source,), 0)
+        return indexed(node, source)
     return Unbounded(node) if top.inner == 1 and top.extent is None else Ended("mixed", node, (source,))
 
 

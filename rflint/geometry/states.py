@@ -52,7 +52,7 @@ class Ended(Struct, frozen=True):
     kind: Literal["indexed", "pooled", "flat", "mixed"]
     cause: Node
     maps: tuple[Node, ...]
-    index: int | None = None  # the one position that an "indexed" value was taken from
+    indices: frozenset[int | None] = frozenset()  # the positions that "indexed" values were taken from
 
 
 class Unbounded(Struct, frozen=True):
@@ -67,6 +67,10 @@ class Lost(Struct, frozen=True):
 
 
 State = Track | Ended | Unbounded | Lost
+
+
+def indexed(cause: Node, source: Node, at: int | None = 0) -> Ended:
+    return Ended("indexed", cause, (source,), frozenset([at]))
 
 
 def lost(node: Node, reason: str, kind: str = "field-not-followed", hint: str = "") -> Lost:

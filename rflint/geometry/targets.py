@@ -30,7 +30,7 @@ def target_steps(
 ) -> dict[Axis, int]:
     axes = geometry.axes
     if not axes:
-        raise UnusableTargetError("its input has no spatial axis", "declare `input=` with the whole shape")
+        raise UnusableTargetError("no axis of its input is known to be spatial", "declare `time-axis=`")
     if isinstance(target, Duration):
         if not rate:
             raise UnusableTargetError("a duration needs a sample rate", "declare `rate=`, as in `rate=16kHz`")

@@ -32,6 +32,7 @@ class Tracer:
         self.context: dict[Node, Node] = {}  # for a node that takes in pooled statistics, what pooled them
         self.is_spatial = False  # whether anything slid, was resized or recurred along the axis
         self.maps: dict[Dim | None, Field] = {}  # the field of the latest map of each length
+        self.asked_others = False
         self._others = others
         # The axes of an image, and repeated blocks, compose the same fields.
         self._composed: dict[tuple[Field, Stencil], Field] = others[0]._composed if others else {}
@@ -57,7 +58,7 @@ class Tracer:
         copies = track.layout[-1].inner
         if copies == 1:
             return track
-        if len(source.shape or ()) <= 2 or self._is_shared(source, axis):
+        if len(source.shape or ()) <= 2 or self.is_shared(source, axis):
             return None
         # As after a pixel shuffle: neighbours come from one position.
         repeated = self.through(track, stencils.resampling("nearest", Fraction(1, copies)))
@@ -73,8 +74,9 @@ class Tracer:
                 track = structs.replace(track, layout=track.layout[:place] + track.layout[place + 1 :])
         return track
 
-    def _is_shared(self, node: Node, axis: int) -> bool:
+    def is_shared(self, node: Node, axis: int) -> bool:
         """Whether another axis of the input was flattened into this one."""
+        self.asked_others = True
         states = (other.states.get(node) for other in self._others)
         return any(isinstance(state, Track) and state.layout[-1].axis == axis for state in states)
 

@@ -8,7 +8,7 @@ from rflint.geometry.causality import Leak, find_leak
 from rflint.geometry.measure import Axis, measure
 from rflint.geometry.passing import is_convolution, slidings
 from rflint.geometry.paths import path_to
-from rflint.geometry.probe import LARGE
+from rflint.geometry.probe import FAR_END
 from rflint.geometry.targets import UnusableTargetError, required_time_axis
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
@@ -20,8 +20,6 @@ from rflint.rules.placing import at_model, label_of, note_on, unverified
 from rflint.rules.wording import counted
 
 MAX_NOTES = 3
-# A lead this long was measured from the far end of a free axis.
-_WHOLE_INPUT = LARGE >> 20
 
 _READS_ALL: dict[type[ops.Operation], tuple[str, str]] = {
     ops.Normalize: (
@@ -60,7 +58,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
 
 def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:
     cause = leak.causes[0]
-    ahead = "its very end" if leak.steps > _WHOLE_INPUT else f"{steps_text(model, axis, leak.steps)} ahead"
+    ahead = "its very end" if leak.steps > FAR_END else f"{steps_text(model, axis, leak.steps)} ahead"
     if leak.kind == "end":
         does, advice = _READS_ALL.get(type(cause.operation), _POOLS_ALL)
         fault = "its outputs read the input to its very end"
@@ -147,5 +145,5 @@ def _step_cures(model: Model, axis: Axis, leak: Leak) -> Iterator[Cure]:
         yield Cure(
             f"pad {label_of(down)} on the left only, so that its last tap is the first step of its stride"
         )
-    if leak.steps <= _WHOLE_INPUT:
+    if leak.steps <= FAR_END:
         yield Cure(f"delay the output by {counted(leak.outputs, 'step')}")

@@ -10,7 +10,7 @@ from rflint.graph.model import Model
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.field_targets import Reading, readings, spell_target, steps_text
 from rflint.rules.placing import at_model, label_of, note_on
-from rflint.rules.wording import listed
+from rflint.rules.wording import figure, listed
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
@@ -44,7 +44,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
 def _bounded(model: Model, reading: Reading, span: int, message: str) -> Diagnosis:
     stages = widest_convolutions(reading.axis.tracer, reading.node)
     within = [place for place, stage in enumerate(stages) if stage.before.span <= reading.target]
-    cures = [Cure(f"raise `max-rf` to {span}")]
+    cures = [Cure(f"raise `max-rf` to {figure(span).replace(',', '')}")]
     crossing = stages[within[-1]] if within else None
     if crossing:
         count, left = len(stages) - within[-1], steps_text(model, reading.axis, crossing.before.span)

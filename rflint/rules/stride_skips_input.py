@@ -17,8 +17,6 @@ from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.placing import Position, at_layer, label_of, note_on
 from rflint.rules.retuning import Numbers, along, in_words, retuned, windows_of
 
-_PICTURED = 24
-
 
 def check(model: Model) -> Iterator[Diagnosis]:
     # The branches from one fork are one cause.
@@ -52,9 +50,9 @@ def _gaps(layer: Layer) -> dict[int, Numbers]:
 def _of_applied(position: Position, node: Node, skips: list[Skip], others: list[Node]) -> Diagnosis:
     gaps = {skip.sliding.axis: skip.sliding[2:] for skip in skips}
     first, shown = skips[0].coverage, ""
-    if first.period <= _PICTURED:
+    if first.period <= pictures.PERIODIC_WIDTH:
         hits = hits_of(first.combs.values(), first.period)
-        shown = pictures.picture("".join("01"[at % first.period in hits] for at in range(_PICTURED)))
+        shown = pictures.periodic_picture(hits, first.period)
     notes = (
         note_on(other, f"{label_of(other)} reads the same tensor, and leaves gaps too") for other in others
     )

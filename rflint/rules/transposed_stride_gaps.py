@@ -16,8 +16,6 @@ from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.placing import at_layer, label_of
 from rflint.rules.retuning import Numbers, along, built_layers, in_words, retuned, windows_of
 
-_PICTURED = 24
-
 
 def upsamplers(model: Model) -> Iterator[tuple[Node | Layer, ops.Transposed, dict[int, Numbers]]]:
     """Transposed convolutions, with the axes along which they stride over more than one input."""
@@ -39,7 +37,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             continue
         kernel, stride, dilation = next(iter(gaps.values()))
         empty = 1 - math.prod(Fraction(positions_hit(*numbers), numbers[1]) for numbers in gaps.values())
-        hits = {tap * dilation % stride for tap in range(min(kernel, _PICTURED))}
+        hits = {tap * dilation % stride for tap in range(min(kernel, pictures.PERIODIC_WIDTH))}
         filled = {axis: (max(k, s), s, 1) for axis, (k, s, _) in gaps.items()}
         words = [f"kernel {stride}"] * (kernel < stride) + ["dilation 1"] * (dilation > 1)
         yield position.report(
@@ -47,9 +45,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             f"{label_of(part)} leaves gaps: with {in_words(kernel, stride, dilation)}"
             f"{along(operation, list(gaps))}, "
             f"{empty.numerator} in {empty.denominator} outputs get no input, only the bias",
-            picture=pictures.picture(
-                "".join("01"[at % stride in hits] for at in range(_PICTURED)), legend="reached"
-            ),
+            picture=pictures.periodic_picture(hits, stride, "reached"),
             cures=[
                 Cure(f"use {' and '.join(words)}", retuned(part, filled), proved=True),
                 Cure(f"upsample by {stride} with a resize, then convolve"),

@@ -178,3 +178,10 @@ def test_taps_that_read_only_padding(length: int | None, fires: bool) -> None:
 def test_misaligned_branches(crop: str, fires: bool) -> None:
     source = module(f"return self.a(x) + x[..., {crop}]", SIGNAL, a="nn.Conv1d(4, 4, 5)")
     assert codes(source, "RF302") == ["RF302"] * fires
+
+
+def test_halves_of_an_axis_are_not_misaligned_branches() -> None:
+    source = module(
+        "a, b = self.a(x).chunk(2, -1)\nreturn a * b", "input=(1, 4, 2*n)", a="nn.Conv1d(4, 4, 5)"
+    )
+    assert codes(source, "RF302") == []

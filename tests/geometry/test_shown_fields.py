@@ -152,3 +152,26 @@ def test_too_many_phases_are_refused() -> None:
 def test_free_sizes_are_spelled_out() -> None:
     report = shown(sequential("nn.Conv2d(4, 8, 3, 2, (1, 0))", "input=(1, 4, None, None)"))
     assert report.layers[-1].shape_text == "(1, 8, ⌈h/2⌉, ⌈w/2⌉-1)"
+
+
+@pytest.mark.parametrize(
+    ("tokens", "features", "field"),
+    [
+        ("y.flatten(2)", 48 * 48, ("unbounded", "unbounded")),
+        ("y.flatten(1, 2).transpose(1, 2)", 4 * 48, (3, 3)),
+    ],
+)
+def test_a_dense_layer_mixes_tokens_but_ends_an_axis_among_features(
+    tokens: str, features: int, field: tuple[object, ...]
+) -> None:
+    source = module(
+        f"y = self.a(x)\nreturn self.fc({tokens})", IMAGE, a=CONV2, fc=f"nn.Linear({features}, 2)"
+    )
+    assert shown(source).receptive_field == field
+
+
+def test_a_distance_that_grows_with_the_input_is_no_number() -> None:
+    halves = shown(module("a, b = self.a(x).chunk(2, 2)\nreturn a * b", "input=(1, 4, 2*n)", a=CONV1))
+    assert halves.receptive_field == ("unbounded",)
+    tail = shown(module("return self.a(x)[..., -100:]", SIGNAL, a=CONV1))
+    assert (tail.receptive_field, tail.axes[0].lookahead) == ((3,), None)

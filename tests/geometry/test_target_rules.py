@@ -115,6 +115,21 @@ def test_attention_is_causal_by_its_mask(arguments: str, expected: list[str]) ->
     assert codes(module(forward, f"{SIGNAL} causal")) == expected
 
 
+@pytest.mark.parametrize(
+    ("forward", "expected"),
+    [
+        ("torch.cat([self.a(F.pad(chunk, (2, 0))) for chunk in x.split(8, 2)], 2)", []),
+        ("torch.cat([self.a(F.pad(chunk, (1, 1))) for chunk in x.split(8, 2)], 2)", ["RF403"]),
+        ("torch.cat([x, x], 2)", ["RF003"]),
+        ("torch.stack([x[..., min(t + 1, 31)] for t in range(32)], 2)", ["RF003"]),
+        ("x.mean(2, keepdim=True).expand(-1, -1, 32)", ["RF403"]),
+        ("x.mean(2, keepdim=True) + torch.ones(1, 4, 32)", ["RF003"]),
+    ],
+)
+def test_a_sequence_that_is_put_together_again(forward: str, expected: list[str]) -> None:
+    assert codes(module(f"return {forward}", "input=(1, 4, 32) causal", a="nn.Conv1d(4, 4, 3)")) == expected
+
+
 def test_several_axes_need_a_time_axis() -> None:
     layers, image = "nn.ZeroPad2d((1, 1, 2, 0)), nn.Conv2d(4, 4, 3)", "input=(1, 4, None, 16) causal"
     assert codes(sequential(layers, image)) == ["RF003"]
@@ -126,3 +141,15 @@ def test_a_keras_leak_is_fixed_by_its_padding() -> None:
     (finding,) = findings(keras_sequential("(None, 4)", "layers.Conv1D(4, 3, padding='same')", "causal"))
     assert finding.fix is not None
     assert [edit.text.strip("'\"") for edit in finding.fix.edits] == ["causal"]
+
+
+def test_features_are_not_taken_for_time() -> None:
+    def source(more: str) -> str:
+        return module("return self.fc(x)", f"input=(1, 20, 4) causal {more}", fc="nn.Linear(4, 2)")
+
+    assert codes(source("")) == ["RF003"]
+    assert codes(source("time-axis=1")) == []
+
+
+def test_an_absurd_kernel_is_refused() -> None:
+    assert codes(sequential("nn.Conv1d(4, 4, 10**20)", f"{SIGNAL} max-rf=5")) == ["RF003"]
