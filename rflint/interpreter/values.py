@@ -19,7 +19,7 @@ Keywords = dict[str, Value]
 
 MISSING: Value = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
 # A dict with this key may have further keys, and a call with this keyword further arguments.
-OPEN = "**"
+OPEN = "**\0"  # no real key: tables of operators do have "**"
 
 
 class Unknown:
