@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from rflint.interpreter.modules import SourceModule
 from rflint.interpreter.values import Class, Unknown, Value
 from rflint.records.places import Place
 from rflint.syntax import tree
+
+_TEST = re.compile(r"test_|Test[A-Z_]|.*Test(s|Case)?$")
 
 
 class Candidate(NamedTuple):
@@ -41,6 +44,10 @@ def _from_definition(
     declared_lines: Container[int],
 ) -> Iterator[Candidate]:
     path = module.path or ""
+    if _TEST.match(node.name) and not any(
+        part.span[0] in declared_lines for part in (node, *statements_of(node.body))
+    ):
+        return  # tests make faulty models on purpose
     if isinstance(node, tree.FunctionDef) or type(value) is not Class:
         calls = isinstance(node, tree.ClassDef) or any(
             isinstance(part, tree.Call) for part in parts_of(node.body)
@@ -60,7 +67,18 @@ def _from_definition(
 
 
 def _builds_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> bool:
-    """Whether a method of an ordinary class names a model's class. There are too many to run them all."""
+    """Whether a method of an ordinary class, or a function of the file that it calls, names a model's class.
+
+    There are too many methods to run them all.
+    """
+    calls = (part.function for part in parts_of(method.body) if isinstance(part, tree.Call))
+    called = {callee.name for callee in calls if isinstance(callee, tree.Name)}
+    body = vm.importer.outline(module).body
+    helpers = [node for node in body if isinstance(node, tree.FunctionDef) and node.name in called]
+    return any(_names_model(vm, module, function) for function in (method, *helpers))
+
+
+def _names_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> bool:
     for part in parts_of(method.body):
         callee = part.function if isinstance(part, tree.Call) else None
         if isinstance(callee, tree.Attribute | tree.Name) and callee.name in ("Model", "Sequential"):

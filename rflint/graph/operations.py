@@ -58,6 +58,7 @@ class Window(Operation, frozen=True):
     out_channels: Dim | None = None
     groups: int | None = 1
     pad_mode: PadMode | None = "constant"
+    needs_whole_kernel: bool = False  # its input has to be as long as the kernel, whatever the padding
 
 
 class Spread(Struct, frozen=True, gc=False):

@@ -42,7 +42,7 @@ def _remainder(given: list[Dim], named: list[Dim], open_ended: bool, demands: li
         ratio = partner.rate / factor.rate
         coefficient *= ratio
         _require_equal(partner, factor * ratio, demands)
-    if not factors:
+    if not factors or not coefficient:
         return _whole_remainder(*_in_whole_numbers(coefficient, divisor), open_ended, demands)
     rest = multiply([coefficient / divisor, *factors])
     if not open_ended:

@@ -85,6 +85,8 @@ def _window(window: ops.Window, shapes: Shapes, demands: Demands) -> Shape:
         if window.pad_mode != "constant" and isinstance(needs, int):
             margins = _attempt(windows.padding, taps, size) or ()
             needs = max(needs, _smallest_to_pad(window.pad_mode, *margins))
+        if window.needs_whole_kernel:
+            needs = taps.kernel
         vanishes = _too_short(taps.axis, size, needs, demands)
         sizes[taps.axis] = None if vanishes else _attempt(windows.window_size, taps, size)
     return tuple(sizes)

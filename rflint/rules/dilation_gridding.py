@@ -19,11 +19,17 @@ from rflint.rules.wording import listed
 def check(model: Model) -> Iterator[Diagnosis]:
     by_cause: dict[Node, list[Gridding]] = {}
     for gridding in find_gridding(model):
-        by_cause.setdefault(gridding.stages[0].sliding.node, []).append(gridding)
+        sliding = gridding.stages[0].sliding
+        skips = (
+            skip for node, own in find_skips(model).items() if _is_same(node, sliding.node) for skip in own
+        )
+        # A stride that shares a factor with the dilation is RF101's.
+        if all(skip.sliding.axis != sliding.axis for skip in skips):
+            by_cause.setdefault(sliding.node, []).append(gridding)
     for node, (first, *others) in by_cause.items():
         position = at_layer(model, node)
-        if position is None or any(_is_same(skipping, node) for skipping in find_skips(model)):
-            continue  # a stride that shares a factor with the dilation is RF101's
+        if position is None:
+            continue
         opening, alike = (
             first.stages[0],
             [first, *(other for other in others if other.reads.span == first.reads.span)],

@@ -121,6 +121,13 @@ def _compare_inputs(
         "smallest input", f"{smallest} running", smallest and not program.first_failure(smallest), True
     )
 
+    if smallest and not any(step.recipe.kind == "merge" for step in program.steps):
+        # A merge may run at a smaller size by accident, where a map of 1 broadcasts.
+        for axis in program.axes:
+            smaller = [size - program.multiple * (a == axis) for a, size in enumerate(smallest)]
+            output = program.run(smaller).get(program.steps[-1]) if min(smaller) else None
+            verdict.hold("smallest input", f"{smaller} failing", output is None or not output.numel(), True)
+
     for sizes, shape in truth.output_shapes.items():
         given = program.shape(sizes)
         said = [
@@ -136,6 +143,9 @@ def _describes(words: str, size: int) -> bool:
         return words in ("any", "odd" if size % 2 else "even")
     if match := re.fullmatch(r"multiples of (\d+)(?: or (?:up to )?(\d+) (less|more))?", words):
         return (-size if match[3] == "less" else size) % int(match[1]) <= int(match[2] or 0)
+    if match := re.fullmatch(r"from (\d+) less to (\d+) more than a multiple of (\d+)", words):
+        less, more, period = map(int, match.groups())
+        return (size + less) % period <= less + more
     remainders, _, period = words.partition(" more than a multiple of ")
     runs = re.findall(r"(\d+)(?: to (\d+))?", remainders)
     return any(int(first) <= size % int(period) <= int(last or first) for first, last in runs)

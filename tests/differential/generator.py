@@ -237,7 +237,7 @@ class _Writer:
         elif choice < 0.3 and min(x.sizes) > 6:
             self.add(self.dialect.dubious(x), x, may_raise=1, smallest=0)
             self.program.is_measurable = False
-        elif choice < 0.4 and not self.program.free:
+        elif choice < 0.45 and not self.program.free:
             self.attempt(self.tight_window, x)
 
     def tight_window(self, x: Step) -> Step:

@@ -163,6 +163,8 @@ def _has_other_cause_of_holes(probe: Probe) -> bool:
     """Whether a stride, a stepped slice or a dilated pool makes holes too. One cause gives one finding."""
     for step in probe.program.maps[1:]:
         recipe = step.recipe
+        if recipe.kind == "transposed" and probe.unwritten(step):
+            return True
         if recipe.kind == "pool" and step.along(recipe.dilation, probe.axis) > 1:
             return True
         if step.jump[probe.axis] > step.inputs[0].jump[probe.axis] and probe.unread(step.inputs[0], step):

@@ -137,12 +137,21 @@ class TorchDialect(Dialect):
             Recipe("move", "{0}.narrow(2, 1, {0}.size(2) - 1)", slack=1),
             Recipe("pointwise", "torch.cat([{0}, {0}], 1).chunk(2, dim=1)[1]"),
         ]
+        if not self.program.causal:
+            mode = self.random.choice(("nearest", "nearest-exact", LINEAR_MODES[self.rank]))
+            halved = f"F.interpolate({{0}}, scale_factor=0.5, mode={mode!r})"
+            options.append(Recipe("move", halved, scale=(Fraction(2),) * self.rank, slack=3))
+        options.append(Recipe("move", f"torch.roll({{0}}, {self.random.choice((1, -2))}, -1)", slack=2))
+        if self.rank == 1:
+            width, centred = self.random.choice((6, 3)), self.random.random() < 0.5
+            stft = f"torch.stft({{0}}.sum(1), 6, 2, {width}, center={centred}, return_complex=True)"
+            options.append(Recipe("pool", f"{stft}.abs()", scale=(Fraction(2),), slack=8))
         if self.rank > 1:
             options += [Recipe("move", "{0}.transpose(-1, -2)", swaps_axes=True)] * 3
         if self.rank == 2 and not self.program.free:
-            halved = (Fraction(1, 2),) * 2
+            doubled = (Fraction(1, 2),) * 2
             options += [
-                Recipe("move", "F.pixel_shuffle({0}.repeat(1, 4, 1, 1), 2)", scale=halved, slack=1),
+                Recipe("move", "F.pixel_shuffle({0}.repeat(1, 4, 1, 1), 2)", scale=doubled, slack=1),
                 Recipe("move", "F.pixel_unshuffle({0}, 2)", scale=(Fraction(2),) * 2, slack=2),
             ]
         return self.random.choice(options)

@@ -67,10 +67,8 @@ def _transposed(read: Reading, first: int) -> ops.Operation:
     for extra, stride, dilation in zip(extras, strides, dilations, strict=True):
         if type(extra) is int and stride and dilation and extra >= max(stride, dilation):
             read.refuse(
-
-                    f"`output_padding` must be below the stride ({stride}) or the dilation "
-                    f"({dilation}), and is {extra}"
-
+                f"`output_padding` must be below the stride ({stride}) or the dilation "
+                f"({dilation}), and is {extra}"
             )
     crops = [
         None if p is None or extra is None else (p, p - extra)
@@ -92,9 +90,9 @@ def _pool(read: Reading, first: int) -> ops.Operation:
             read.refuse(f"a pool's `padding` must be at most half its kernel ({kernel}), and is {padding}")
     sides = [None] * read.dims if ceil_mode is MISSING else _both_sides(paddings)
     axes = range(first, first + read.dims)
-    return ops.Window(
-        "pool", tuple(map(ops.Taps, axes, kernels, strides, dilations, sides, [bool(ceil_mode)] * read.dims))
-    )
+    taps = tuple(map(ops.Taps, axes, kernels, strides, dilations, sides, [bool(ceil_mode)] * read.dims))
+    averages = "count_include_pad" in read.given or "norm_type" in read.given
+    return ops.Window("pool", taps, needs_whole_kernel=averages and read.dims == 3)
 
 
 def _unpool(read: Reading, first: int) -> ops.Operation:

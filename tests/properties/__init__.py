@@ -1,0 +1,1 @@
+"""Seeded tests of what holds for any source."""
