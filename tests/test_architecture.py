@@ -15,7 +15,7 @@ MAY_IMPORT = {
     "project": {"records", "syntax"},
     "graph": _BASE,
     "interpreter": _BASE | {"syntax", "project"},
-    "frameworks": _BASE | {"graph", "interpreter"},
+    "frameworks": _BASE | {"syntax", "project", "graph", "interpreter"},
     "analysis": _BASE | {"syntax", "project", "graph", "interpreter", "frameworks"},
     "geometry": _BASE | {"graph"},
     "rules": _BASE | {"graph", "geometry"},

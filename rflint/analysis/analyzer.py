@@ -13,7 +13,6 @@ from rflint.analysis.arguments import build
 from rflint.analysis.candidates import Candidate, candidates
 from rflint.analysis.inputs import trace_model
 from rflint.analysis.passes import Subject
-from rflint.frameworks import library
 from rflint.frameworks.adapter import adapter_of
 from rflint.frameworks.tracer import LAYER, Tracer, Use
 from rflint.graph import operations as ops
@@ -21,9 +20,8 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.interpreter.compiler.scopes import statements_of, targets_of
-from rflint.interpreter.importer import Importer
 from rflint.interpreter.journal import Level
-from rflint.interpreter.limits import MAX_SCRIPT_STEPS, LimitError, failure_spot
+from rflint.interpreter.limits import MAX_SCRIPT_STEPS, MAX_SEARCH_STEPS, LimitError, failure_spot
 from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.values import Instance, RaisedError, Unbound, Unknown, Value, unboxed
 from rflint.project.resolver import Resolver
@@ -63,8 +61,7 @@ class Analyzer:
         if self._vm is not None and self._vm.importer.is_reusable:
             self._vm.undo_all()
         else:
-            self._vm = Tracer()
-            self._vm.importer = Importer(self._sources, self._resolver, library)
+            self._vm = Tracer(self._sources, self._resolver)
         self._vm.begin()
         return _FileAnalysis(self._vm, self._sources, self._resolver, path, contracts, only).run()
 
@@ -96,6 +93,7 @@ class _FileAnalysis:
         self._vm, self._sources, self._path, self._contracts, self._only = vm, sources, path, contracts, only
         self._owns: Callable[[Place], bool] = lambda place: resolver.is_owned(place.path, path)
         self._survey = Survey()
+        self._idle_steps = 0  # spent on functions that built no layer
         self._claimed: set[int | str] = {"*"}
         self._module = vm.importer.enter(path)
         vm.watched = {key for key in contracts if isinstance(key, int)}
@@ -240,7 +238,8 @@ class _FileAnalysis:
         vm, builder = self._vm, candidate.builder
         vm.begin()
         with vm.aside():
-            vm.start(MAX_SCRIPT_STEPS, Site(candidate.place))
+            fuel = MAX_SEARCH_STEPS[self._idle_steps > MAX_SCRIPT_STEPS]
+            vm.start(MAX_SCRIPT_STEPS if candidate.place.line in vm.watched else fuel, Site(candidate.place))
             built = _Build(vm.uses, vm.layers)
             try:
                 if candidate.method and not candidate.is_layer_class:
@@ -250,6 +249,7 @@ class _FileAnalysis:
                 built.result = build(vm, builder, arguments, self._sources)
             except (RaisedError, LimitError, RecursionError) as error:
                 built.failure = failure_spot(error, vm.site)
+            self._idle_steps += 0 if vm.built_any else fuel - vm.fuel
         built.changes = {key: change for key, change in vm.undo().items() if change[1] is not None}
         return built
 

@@ -10,7 +10,7 @@ from rflint.frameworks.tensors.values import as_dim, known
 from rflint.frameworks.tracer import Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, methods, native_class
-from rflint.interpreter.objects import NotUnderstoodError, call, store_attribute
+from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.sizes import Dim
@@ -87,22 +87,21 @@ def _einsum(vm: Tracer, /, *arguments: Value) -> Value:
 
 def _layer(name: str, base: Class, method: str) -> Class:
     def construct(
-        vm: Tracer, layer: Instance, pattern: Value, reduction: Value = None, /, **lengths: Value
+        vm: Tracer, layer: Instance, /, pattern: Value, reduction: Value = None, **lengths: Value
     ) -> None:
         call(vm, base.find("__init__"), (layer,))
-        lengths.pop("reduction", None)
         store_attribute(vm, layer, "<pattern>", (pattern, lengths))
 
-    run: Callable[..., Value] = lambda vm, layer, x: _transform(vm, x, *layer.attrs["<pattern>"])  # noqa: E731
+    run: Callable[..., Value] = lambda vm, layer, x: _transform(vm, x, *get_attribute(vm, layer, "<pattern>"))  # noqa: E731
     return native_class(name, base, methods({"__init__": construct, method: run}))
 
 
 _FUNCTIONS = functions(
     {
-        "rearrange repeat": lambda vm, tensor, pattern, /, **lengths: _transform(
+        "rearrange repeat": lambda vm, /, tensor, pattern, **lengths: _transform(
             vm, tensor, pattern, lengths
         ),
-        "reduce": lambda vm, tensor, pattern, /, reduction, **lengths: _transform(
+        "reduce": lambda vm, /, tensor, pattern, reduction, **lengths: _transform(
             vm, tensor, pattern, lengths
         ),
         "einsum": _einsum,

@@ -101,8 +101,9 @@ ARRAY.attrs |= properties(
 for _kind in (int, float):
     BUILT_IN[_kind].attrs |= methods({"item tolist": first_argument, "astype": cast})
 
-_ON_ARRAYS: dict[str, Value] = _SHARED | arithmetic.POINTWISE_WITH_VALUES
-_ON_ARRAYS |= {
+_ON_ARRAYS: dict[str, Value] = {
+    **_SHARED,
+    **arithmetic.POINTWISE_WITH_VALUES,
     "around rint": _SHARED["round"],
     "amax": _SHARED["max"],
     "amin": _SHARED["min"],

@@ -7,14 +7,19 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+from rflint.frameworks import library
+from rflint.frameworks.initialisation import only_sets_weights
 from rflint.graph import operations as ops
 from rflint.graph.demands import Mismatch, Vanishes, WrongCount
 from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.forks import fork
+from rflint.interpreter.importer import Importer
 from rflint.interpreter.limits import MAX_STEPS, LimitError
 from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import MISSING, Boxed, Class, Gap, Instance, Keywords, Stream, Unknown, Value
+from rflint.project.resolver import Resolver
+from rflint.project.sources import SourceStore
 from rflint.records.places import BlindSpot, Place
 from rflint.sizes import Condition, Shape
 
@@ -51,8 +56,9 @@ class Use(NamedTuple):
 
 
 class Tracer(Machine):
-    def __init__(self) -> None:
+    def __init__(self, sources: SourceStore, resolver: Resolver) -> None:
         super().__init__()
+        self.importer = Importer(sources, resolver, library, only_sets_weights)
         self.layers: list[Layer] = []  # all that were built, in order
         self.uses: list[Use] = []
         self.watched: set[int] = set()  # the lines of the checked file that have a directive

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
+from rflint.interpreter.compiler.scopes import Idleness
 from rflint.interpreter.limits import MAX_SCRIPT_STEPS
 from rflint.interpreter.machine import Machine
-from rflint.interpreter.modules import LibraryModule, SourceModule
+from rflint.interpreter.modules import STAND_IN, LibraryModule, SourceModule
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.outline import Outline
 from rflint.interpreter.stdlib import standard_module
@@ -29,12 +30,15 @@ Libraries = Callable[[str], Keywords | str | bool | None]
 
 _MAX_OUTLINES = 600
 _outlines: dict[str, Outline] = {}  # compiled code outlives one analysis, which makes a re-check cheap
-_EMPTY = Outline("", tree.Module((), ()))
+_EMPTY = Outline("", tree.Module((), ()), lambda node: False)
 _INSTALL_HINT = "install it, or point `--python` or `--search-path` at it"
 
 
 class Importer:
-    def __init__(self, sources: SourceStore, resolver: Resolver, libraries: Libraries) -> None:
+    def __init__(
+        self, sources: SourceStore, resolver: Resolver, libraries: Libraries, is_idle: Idleness
+    ) -> None:
+        self._is_idle = is_idle
         self._sources = sources
         self._resolver = resolver
         self._libraries = libraries
@@ -90,7 +94,7 @@ class Importer:
         if path not in _outlines or _outlines[path].module is not parsed:
             if len(_outlines) >= _MAX_OUTLINES:
                 del _outlines[next(iter(_outlines))]
-            _outlines[path] = Outline(path, parsed)
+            _outlines[path] = Outline(path, parsed, self._is_idle)
         return _outlines[path]
 
     @contextmanager
@@ -142,7 +146,7 @@ class Importer:
         if name not in self._modules:
             self._modules[name] = self._load(name)
         module = self._modules[name]
-        if not isinstance(module, LibraryModule):
+        if not isinstance(module, LibraryModule) or STAND_IN in module.values:
             self.note(module.name if isinstance(module, SourceModule) else name, by)
         return module
 
@@ -150,7 +154,7 @@ class Importer:
         members = self._libraries(name)
         if members is None and name.partition(".")[0] in sys.stdlib_module_names:
             members = standard_module(name)
-        if isinstance(members, dict):
+        if isinstance(members, dict) and not (STAND_IN in members and self._resolver.find(name)):
             return LibraryModule(name, members)
         file = (
             None if members is False else self._resolver.find(members if isinstance(members, str) else name)

@@ -10,6 +10,8 @@ from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.values import MISSING, Frame, Keywords, Namespace, RaisedError, Unknown, Value
 from rflint.syntax import tree
 
+STAND_IN = "<stand-in>"  # among a modelled module's members: its source is preferred, where that is found
+
 
 class LibraryModule(Namespace):
     """A modelled module. What it lacks is unknown, since the real one may have it."""
@@ -77,7 +79,7 @@ class SourceModule(Namespace):
         if name in self.values:
             return self.values[name]
         bound = [index for index in needed if name in self.bindings[index]]
-        for index, star in reversed(outline.stars):
+        for index, star in outline.stars_for(name):
             if (bound[-1] if bound else -1) < index <= horizon and (
                 value := self._starred(vm, star, name)
             ) is not MISSING:

@@ -7,10 +7,18 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rflint.interpreter.compiler.flow import Runner
-from rflint.interpreter.compiler.scopes import Scope, bound_names, parts_of, statements_of, targets_of
+from rflint.interpreter.compiler.scopes import (
+    Idleness,
+    Scope,
+    bound_names,
+    parts_of,
+    statements_of,
+    targets_of,
+)
 from rflint.interpreter.compiler.statements import statement
 from rflint.syntax import tree
 
+_MANY_STARS = 50
 _DEFINITIONS = (tree.FunctionDef, tree.ClassDef)
 _CERTAIN_BINDERS = (tree.FunctionDef, tree.ClassDef, tree.Import, tree.Assign)
 
@@ -18,10 +26,10 @@ _CERTAIN_BINDERS = (tree.FunctionDef, tree.ClassDef, tree.Import, tree.Assign)
 class Outline:
     """It holds no values, so one serves every analysis of the same text."""
 
-    def __init__(self, path: str, module: tree.Module) -> None:
+    def __init__(self, path: str, module: tree.Module, is_idle: Idleness) -> None:
         self.module = module
-        self.body = module.body
-        self._scope = Scope(path, "module")
+        self.body = tuple(part for node in module.body for part in _with_typing_imports(node))
+        self._scope = Scope(path, "module", is_idle)
         self._runners: dict[int, Runner] = {}
         self._functions = {node.name: node for node in self.body if isinstance(node, tree.FunctionDef)}
         self._effects: dict[str, set[str]] = {}
@@ -58,6 +66,13 @@ class Outline:
             else []
         )
         return sorted({*(index for index in binders if index >= start), *changers, *readers})
+
+    def stars_for(self, name: str) -> list[tuple[int, tree.Import]]:
+        """The last comes first. Among very many, so do those that are named like what is looked for."""
+        stars = self.stars[::-1]
+        if len(stars) > _MANY_STARS:
+            stars.sort(key=lambda star: star[1].module.replace("_", "") not in name.lower().replace("_", ""))
+        return stars
 
     def registering(self, key: str) -> list[int]:
         """The decorated definitions that may put themselves in a registry under that key."""
@@ -119,6 +134,31 @@ class Outline:
                 changed for part in inner for changed in self._changed_by(part, follow_calls=False)
             }
         return self._effects[name]
+
+
+def _with_typing_imports(node: tree.Statement) -> tree.Block:
+    """A package that imports lazily says under `if TYPE_CHECKING:` where its names really come from."""
+    if (
+        not isinstance(node, tree.If)
+        or not _mentions(node.test, "TYPE_CHECKING")
+        or isinstance(node.test, tree.Unary)
+    ):
+        return (node,)
+    if (
+        node.otherwise
+        and not _mentions(node.otherwise, "modules")
+        and not _mentions(node.otherwise, "__getattr__")
+    ):
+        return (node,)
+    inner = list(statements_of(node.body))
+    fallbacks = {
+        id(s) for t in inner if isinstance(t, tree.Try) for handler in t.handlers for s in handler.body
+    }
+    return tuple(part for part in inner if isinstance(part, tree.Import) and id(part) not in fallbacks)
+
+
+def _mentions(syntax: object, name: str) -> bool:
+    return any(getattr(part, "name", None) == name for part in parts_of(syntax))
 
 
 def _root(node: tree.Expression) -> Iterator[str]:

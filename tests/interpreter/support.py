@@ -3,9 +3,7 @@
 from pathlib import Path
 from textwrap import dedent
 
-from rflint.frameworks import library
 from rflint.frameworks.tracer import Tracer
-from rflint.interpreter.importer import Importer
 from rflint.interpreter.values import Value
 from rflint.project.resolver import Resolver
 from rflint.project.roots import roots_for
@@ -18,8 +16,8 @@ def interpret(folder: Path, source: str, **modules: str) -> Value:
         path = folder / f"{name.replace('__', '/').replace('INIT', '__init__')}.py"
         path.parent.mkdir(exist_ok=True)
         path.write_text(dedent(text))
-    sources, vm = SourceStore(), Tracer()
-    vm.importer = Importer(sources, Resolver(roots_for(str(folder), str(folder), (), ()), sources), library)
+    sources = SourceStore()
+    vm = Tracer(sources, Resolver(roots_for(str(folder), str(folder)), sources))
     module = vm.importer.enter(str(folder / "program.py"))
     for index in range(len(vm.importer.outline(module).body)):
         module.run(vm, index)

@@ -120,13 +120,14 @@ def operator_methods() -> dict[str, Value]:
     }
     table |= {f"__r{name}__": operator(symbol, True) for symbol, (_, name) in operators.ARITHMETIC.items()}
     table |= {name: operator(symbol) for symbol, (_, name, _) in operators.ORDER.items()}
-    return table | {
+    others: dict[str, Value] = {
         "__neg__": lambda vm, x: operator("*")(vm, x, -1),
         "__pos__ __invert__": same,
         "__abs__": scalar_function("abs"),
         "__matmul__": matmul,
         "__rmatmul__": lambda vm, x, other: matmul(vm, other, x),
     }
+    return table | others
 
 
 def scalar_function(name: str, arity: int = 1) -> Callable[..., Value]:

@@ -313,8 +313,9 @@ def pad_each_axis(
         if type(plain(pairs[0] if pairs else ())) in (list, tuple)
         else [(pairs * 2)[:2]]
     )
-    pairs *= len(known(x).shape) if len(pairs) == 1 else 1
-    if len(pairs) != len(x.shape):
+    rank = len(known(x).shape)
+    pairs *= rank if len(pairs) == 1 else 1
+    if len(pairs) != rank:
         raise vm.error("ValueError", "padding takes a pair for each axis")
     return padded(vm, x, dict(enumerate(pairs)), mode)
 

@@ -144,7 +144,7 @@ _MODULES: dict[str, Keywords] = {
             ),
         }
     ),
-    "torch._C": functions({"_get_tracing_state _log_api_usage_once": nothing}),
+    "torch._C": functions({"_get_tracing_state _is_tracing _log_api_usage_once": nothing}),
     "torch.ao.nn.quantized": {"FloatFunctional": layers.FLOAT_FUNCTIONAL},
     "torch.nn.quantized": {"FloatFunctional": layers.FLOAT_FUNCTIONAL},
     **{

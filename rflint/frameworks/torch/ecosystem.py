@@ -5,7 +5,8 @@ from __future__ import annotations
 from rflint.frameworks.torch.modules import MODULE, initialise
 from rflint.frameworks.tracer import Tracer
 from rflint.interpreter.binding import bind
-from rflint.interpreter.classes import OBJECT, methods, native_class, nothing
+from rflint.interpreter.classes import OBJECT, functions, methods, native_class, nothing
+from rflint.interpreter.modules import STAND_IN
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.stdlib.containers import NAMESPACE
 from rflint.interpreter.values import Bound, Class, Function, Instance, Keywords, Unknown, Value
@@ -63,6 +64,7 @@ _CONFIG = native_class(
         "use_return_dict": True,
         "return_dict": True,
         "num_labels": 2,
+        "_attn_implementation": "eager",
     },
 )
 _TRANSFORMERS = {
@@ -75,16 +77,19 @@ _TRANSFORMERS = {
     ),
     "PretrainedConfig": _open(_CONFIG),
     "PreTrainedConfig": _CONFIG,
+    # Every implementation of attention computes what the plain one does.
+    "ALL_ATTENTION_FUNCTIONS": Instance(
+        NAMESPACE, functions({"get_interface": lambda vm, name, plain: plain})
+    ),
 }
 _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("lightning", "lightning.pytorch", "pytorch_lightning"), _LIGHTNING),
     **dict.fromkeys(("transformers.modeling_utils", "transformers.configuration_utils"), _TRANSFORMERS),
+    "transformers": _TRANSFORMERS | {STAND_IN: True},
     "huggingface_hub": {"PyTorchModelHubMixin": native_class("PyTorchModelHubMixin")},
 }
 
 
 def module(name: str) -> Keywords | bool | None:
     """The rest of `transformers` is model source like any other."""
-    if name == "transformers":
-        return _TRANSFORMERS
     return _MODULES.get(name, None if name.startswith("transformers.") else False)

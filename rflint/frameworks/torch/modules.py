@@ -10,14 +10,17 @@ from rflint.frameworks.layers import declared, parse_parameters
 from rflint.frameworks.torch.tensor import TENSOR
 from rflint.frameworks.tracer import LAYER, Tracer
 from rflint.interpreter.classes import OBJECT, first_argument, methods, native_class, nothing
+from rflint.interpreter.compiler.functions import skipped
 from rflint.interpreter.containers import keyed_items, stream
 from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
 from rflint.interpreter.stdlib.functional import dotted_attribute
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
+    Bound,
     Class,
     Either,
+    Function,
     Gap,
     Instance,
     Keywords,
@@ -128,8 +131,10 @@ def named_modules(module: Value, prefix: str = "") -> Iterator[tuple[str, Instan
 
 
 def _apply(vm: Tracer, module: Instance, function: Value) -> Instance:
-    for _, below in reversed(list(named_modules(module))):
-        call(vm, function, (below,))
+    inner = function.function if type(function) is Bound else function
+    if type(inner) is not Function or inner.code.compiled() is not skipped:
+        for _, below in reversed(list(named_modules(module))):
+            call(vm, function, (below,))
     return module
 
 

@@ -302,7 +302,7 @@ TENSOR.attrs |= methods(
     {
         _UNCHANGED: first_argument,
         "bool": same,
-        "int long short": _truncate,
+        "byte char int long short": _truncate,
         "to type": _to,
         "size": _size,
         "dim ndimension": lambda vm, x: len(x.shape),

@@ -35,9 +35,17 @@ class Code:
         self._compile = compile_body
         self.run: Evaluator = self._first_run
 
+    def compiled(self) -> Evaluator:
+        if self.run == self._first_run:
+            self.run = self._compile()
+        return self.run
+
     def _first_run(self, frame: Frame) -> Value:
-        self.run = self._compile()
-        return self.run(frame)
+        return self.compiled()(frame)
+
+
+def skipped(frame: Frame) -> None:
+    """In place of a body that no model needs."""
 
 
 class _EnoughItemsError(Exception):

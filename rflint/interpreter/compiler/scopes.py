@@ -11,6 +11,7 @@ from rflint.records.places import BlindSpot, Place, Site
 from rflint.syntax import tree
 
 Evaluator = Callable[[Frame], Value]
+Idleness = Callable[[tree.FunctionDef | tree.For], bool]  # whether code can be skipped, as no model needs it
 Storer = Callable[[Frame, Value], None]
 
 
@@ -18,6 +19,7 @@ Storer = Callable[[Frame, Value], None]
 class Scope:
     path: str
     kind: Literal["module", "class", "function"]
+    is_idle: Idleness
     parent: Scope | None = None
     local_names: set[str] = field(default_factory=set)
     global_names: set[str] = field(default_factory=set)
@@ -39,7 +41,14 @@ class Scope:
         }
         local_names = {*parameters, *bound_names(body)} - outside
         return Scope(
-            self.path, kind, self, local_names, global_names, next(iter(parameters), None), span=self.span
+            self.path,
+            kind,
+            self.is_idle,
+            self,
+            local_names,
+            global_names,
+            next(iter(parameters), None),
+            span=self.span,
         )
 
     def locate(self, name: str) -> tuple[int, str] | None:

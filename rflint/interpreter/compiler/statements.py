@@ -19,7 +19,7 @@ from rflint.interpreter.compiler.expressions import (
     visit_gap,
 )
 from rflint.interpreter.compiler.flow import BREAK, CONTINUE, EXHAUSTED, Ending, Runner
-from rflint.interpreter.compiler.functions import Code, generator
+from rflint.interpreter.compiler.functions import Code, generator, skipped
 from rflint.interpreter.compiler.patterns import pattern
 from rflint.interpreter.compiler.scopes import Evaluator, Scope, imported_name, single_targets, storer
 from rflint.interpreter.forks import require
@@ -239,6 +239,8 @@ def _while(scope: Scope, node: tree.While) -> Runner:
 
 
 def _for(scope: Scope, node: tree.For) -> Runner:
+    if scope.is_idle(node):
+        return lambda frame: None
     evaluate, store, place = expression(scope, node.iterable), target(scope, node.target), scope.place()
     body, otherwise = block(scope, node.body), block(scope, node.otherwise)
 
@@ -396,6 +398,8 @@ def _decorated(scope: Scope, node: tree.FunctionDef | tree.ClassDef, make: Evalu
 
 def _function_def(scope: Scope, node: tree.FunctionDef) -> Runner:
     def compile_body() -> Evaluator:
+        if scope.is_idle(node):
+            return skipped
         body = block(scope.enter("function", node.body, code.signature.names), node.body)
 
         def run(frame: Frame) -> Value:

@@ -19,7 +19,7 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.containers import as_dict, as_list
 from rflint.interpreter.forks import Test
 from rflint.interpreter.machine import Machine
-from rflint.interpreter.objects import create_class, get_attribute, instantiate, store_attribute
+from rflint.interpreter.objects import create_class, get_attribute, instantiate, store_attribute, unmodelled
 from rflint.interpreter.operators import disjunction
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
@@ -27,6 +27,7 @@ from rflint.interpreter.values import (
     Bound,
     Class,
     Either,
+    Function,
     Instance,
     Native,
     Property,
@@ -39,6 +40,9 @@ from rflint.interpreter.values import (
 
 # A class attribute: a host function that says whether another class counts as a subclass.
 VIRTUAL = "<counts as subclass>"
+
+_CODE = Class("code", [OBJECT])
+_CODE.open = unmodelled("a function's code")
 
 
 def is_instance(vm: Machine, value: Value, kinds: Value) -> Test:
@@ -130,10 +134,15 @@ def _new_property(
     return Property(fget, fset)
 
 
+def _code(vm: Machine, function: Function) -> Instance:
+    signature = function.code.signature
+    return vm.new(_CODE, {"co_varnames": signature.names, "co_argcount": len(signature.positional)})
+
+
 def _new_super(vm: Machine, cls: Class, after: Value = None, receiver: Value = None) -> Value:
     return (
         Super(after, receiver)
-        if type(after) is Class
+        if type(after) is Class and receiver is not None
         else vm.unknown("unmodelled", "this `super` is not understood")
     )
 
@@ -169,7 +178,8 @@ FUNCTION.attrs |= properties(
     {
         "__name__ __qualname__": lambda vm, function: function.code.name,
         "__module__": lambda vm, function: function.frame.module.name,
-        "__code__ __defaults__ __kwdefaults__ __annotations__ __globals__": lambda vm, function: vm.unknown(
+        "__code__": _code,
+        "__defaults__ __kwdefaults__ __annotations__ __globals__": lambda vm, function: vm.unknown(
             "unmodelled", "the internals of functions are not modelled"
         ),
     }
