@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 
 # The parser's limits on nesting are set for the stack of a main thread, and other threads may get less.
@@ -13,4 +14,6 @@ def serve() -> None:
     from rflint.server.handlers import create_server
 
     threading.stack_size(_STACK_BYTES)
+    # Each check leaves cycles behind. If no quiet moment comes to free them in, they must not pile up.
+    gc.set_threshold(200_000, 0, 0)
     create_server().start_io()

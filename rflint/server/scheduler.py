@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -88,7 +89,8 @@ class Scheduler:
         self._typing = None
         if self._urgent_task is None or self._urgent_task.done():
             self._urgent_task = asyncio.create_task(self._work_urgently())
-        if self._background_task is None or self._background_task.done():
+        has_work = self._urgent or self._background or self._unsearched
+        if has_work and (self._background_task is None or self._background_task.done()):
             self._background_task = asyncio.create_task(self._work_in_background())
 
     async def _work_urgently(self) -> None:
@@ -100,18 +102,21 @@ class Scheduler:
             self._settled.set()
 
     async def _work_in_background(self) -> None:
-        while self._unsearched or self._background:
+        while True:
             if not self._settled.is_set():
                 await self._settled.wait()
             elif (delay := self._quiet_from - time.monotonic()) > 0:
                 await asyncio.sleep(delay)
             elif self._unsearched:
                 await self._find_importers()
-            else:
+            elif self._background:
                 had_problems = self._has_problems(path := next(iter(self._background)))
                 await self._check(path)
                 if had_problems or self._has_problems(path) or path in self.buffers:
                     await self._publish(path)
+            else:
+                gc.collect()  # the slow kind, now that nobody waits
+                return
 
     async def _check(self, path: str) -> None:
         self._urgent.pop(path, None)
