@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import rflint
+from rflint.records.places import Place
 from rflint.records.reports import LayerReport
 from rflint.sizes import evaluate, variables_of
 
@@ -68,15 +69,18 @@ def _compare_findings(
         verdict.compared[code] += 1
         found = [finding for finding in findings if finding.code == code]
         for finding in found:
-            if not any(_stands_at(finding, cause) for cause in causes | truth.shared.get(code, set())):
+            if not any(_stands_at(finding.place, cause) for cause in causes | truth.shared.get(code, set())):
                 verdict.disagreements.append(f"false {code} at line {finding.place.line}: {finding.message}")
+        told = [finding.place for finding in found]
+        if code == "RF101":  # a layer may share a fork along one axis only, and is then named in a note
+            told += [note.place for finding in found for note in finding.notes]
         for cause in causes:
-            if not any(_stands_at(finding, cause) for finding in found):
+            if not any(_stands_at(place, cause) for place in told):
                 verdict.disagreements.append(f"missed {code} at {sorted(step.name for step in cause)}")
 
 
-def _stands_at(finding: rflint.Finding, cause: frozenset[Step]) -> bool:
-    return cause is oracle.ANYWHERE or any(finding.place.line in step.lines for step in cause)
+def _stands_at(place: Place, cause: frozenset[Step]) -> bool:
+    return cause is oracle.ANYWHERE or any(place.line in step.lines for step in cause)
 
 
 def _row(step: Step, report: rflint.ModelReport) -> LayerReport | None:
@@ -125,8 +129,9 @@ def _compare_inputs(
         # A merge may run at a smaller size by accident, where a map of 1 broadcasts.
         for axis in program.axes:
             smaller = [size - program.multiple * (a == axis) for a, size in enumerate(smallest)]
-            output = program.run(smaller).get(program.steps[-1]) if min(smaller) else None
-            verdict.hold("smallest input", f"{smaller} failing", output is None or not output.numel(), True)
+            tensors = program.run(smaller).values() if min(smaller) else ()
+            fails = len(tensors) < len(program.steps) or not all(tensor.numel() for tensor in tensors)
+            verdict.hold("smallest input", f"{smaller} raising or emptying a map", fails, True)
 
     for sizes, shape in truth.output_shapes.items():
         given = program.shape(sizes)

@@ -56,6 +56,9 @@ def generate(framework: Framework, seed: int) -> Program:
     program.asserts_multiple = multiple > 1 and framework == "torch" and random.random() < 0.5
     with torch.no_grad():
         _Writer(random, program).write()
+    runs = program.steps[-1].value is not None and program.is_measurable
+    if framework == "torch" and free and runs and (multiple == 1 or program.asserts_multiple) and not causal:
+        program.by_example = random.random() < 0.3
     return program
 
 

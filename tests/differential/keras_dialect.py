@@ -180,6 +180,9 @@ class KerasDialect(Dialect):
     def dubious(self, x: Step) -> Recipe:
         pick, n = self.random.choice, self.rank
         stride, wrong_length = pick((1, 2)), (3,) * pick((n, n + 1))
+        # A pool's padding is only checked on an `Input`: on data, the PyTorch backend takes any word as "valid".
+        is_symbolic = self.program.style != "class"
+        pool_paddings = ("same", "causal", "full") if is_symbolic else ("same", "valid")
         layers = (
             f"Conv{n}D{pick(('', 'Transpose'))}(2, 3, strides={stride}, dilation_rate=2",
             f"Conv{n}D(2, 3, padding={pick(('SAME', 'causal', 'full', 1))!r}",
@@ -188,11 +191,10 @@ class KerasDialect(Dialect):
             f"Conv{n}D({pick((2, 3))}, 1, groups={pick((1, 2, 3))}",
             f"Conv{n}DTranspose(2, 3, {stride}, output_padding={pick((1, 2))}",
             f"Conv{n}DTranspose(2, 3, padding={pick(('same', 'causal'))!r}",
-            f"{pick(('Max', 'Average'))}Pooling{n}D(2, 1, {pick(('same', 'causal', 'full'))!r}",
+            f"{pick(('Max', 'Average'))}Pooling{n}D(2, 1, {pick(pool_paddings)!r}",
             f"MaxPooling{n}D({pick(('0', '2', str(wrong_length)))}, 1",
             f"ZeroPadding{n}D({pick((1, (1, 1, 1, 1), ((1, 1),) * (n + 1)))}",
         )
-        # Some arguments are only looked at when the layer is applied to an `Input`.
-        symbolic = "{layer}.compute_output_shape(tuple({0}.shape)) and " * (self.program.style != "class")
+        symbolic = "{layer}.compute_output_shape(tuple({0}.shape)) and " * is_symbolic
         layer = f"layers.{pick(layers)}{self._format})"
         return Recipe("move", layer=layer, stand_in=symbolic + "{layer}({0})")

@@ -131,9 +131,9 @@ def _skips(probe: Probe) -> dict[frozenset[Step], bool]:
     for fork in set(forks.values()):
         readers = [s for s in maps if forks[s] is s and fork in map(forks.get, _values_of(s))]
         strided = [s for s in readers if s.recipe.kind != "transposed" and s.along(s.recipe.stride, axis) > 1]
-        if strided and (unread := probe.unread(fork, maps[-1])):
-            if guilty := frozenset(step for step in strided if probe.unread(fork, step)):
-                found[guilty] = bool(unread.intersection(*(probe.unread(fork, step) for step in readers)))
+        guilty = frozenset(step for step in strided if probe.unread(fork, step))
+        if guilty and (unread := probe.unread(fork, maps[-1])):
+            found[guilty] = bool(unread.intersection(*(probe.unread(fork, step) for step in readers)))
     return found
 
 

@@ -91,6 +91,7 @@ class Program:
     causal: bool
     multiple: int = 1  # of the free sizes
     asserts_multiple: bool = False  # by a guard in the code, rather than in the declared input
+    by_example: bool = False  # a call at the end of the file gives the input, in place of a directive
     is_measurable: bool = True  # False where the last step is only there to be accepted or refused
     steps: list[Step] = field(default_factory=list)  # the input first, the output last
 

@@ -12,6 +12,9 @@ def render(program: Program) -> str:
     """The source. Each step learns the lines that it stands on."""
     lines: Lines = [(line, None) for line in (IMPORTS[program.framework] + "\n").splitlines()]
     lines += _STYLES[program.style](program)
+    if program.by_example:
+        model = "Net()" if program.style == "class" else "model"
+        lines.append((f"{model}(torch.randn{program.shape(program.sizes)})", None))
     for number, (_, step) in enumerate(lines, start=1):
         if step:
             step.lines.add(number)
@@ -19,6 +22,8 @@ def render(program: Program) -> str:
 
 
 def _directive(program: Program) -> Lines:
+    if program.by_example:
+        return []
     keys = ["causal"] * program.causal
     if program.framework == "torch" or program.style == "class":
         free = "None" if program.multiple == 1 or program.asserts_multiple else f"{program.multiple}*n"

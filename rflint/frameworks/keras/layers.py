@@ -51,8 +51,12 @@ def _sides(amounts: Value, dims: int) -> list[list[Value]] | None:
         if dims == 1
         else [list(plain(p)) if type(plain(p)) in (tuple, list) else [p, p] for p in amounts]
     )
-    negative = any(type(amount) is int and amount < 0 for pair in pairs for amount in pair)
-    return None if negative or len(pairs) != dims or any(len(pair) != 2 for pair in pairs) else pairs
+    refused = any(
+        type(amount) in (tuple, list) or (type(amount) is int and amount < 0)
+        for pair in pairs
+        for amount in pair
+    )
+    return None if refused or len(pairs) != dims or any(len(pair) != 2 for pair in pairs) else pairs
 
 
 def _margin_layer(name: str, argument: str, default: int, dims: int, sign: int) -> Class:
