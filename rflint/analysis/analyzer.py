@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +19,7 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.interpreter.compiler.scopes import statements_of, targets_of
+from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.journal import Level
 from rflint.interpreter.limits import MAX_SCRIPT_STEPS, MAX_SEARCH_STEPS, LimitError, failure_spot
 from rflint.interpreter.objects import get_attribute
@@ -32,7 +32,6 @@ from rflint.records.findings import Dependencies
 from rflint.records.places import BlindSpot, Place, Site
 from rflint.syntax import tree
 
-_HOST_RECURSION_LIMIT = 12_000  # for `MAX_CALL_DEPTH` calls of the analysed program
 _TRIAL_COUNTS = (2, 3, 4)
 _NO_CONTRACT = Contract()
 
@@ -52,7 +51,6 @@ class Analyzer:
         self._sources = sources
         self._resolver = resolver
         self._vm: Tracer | None = None
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _HOST_RECURSION_LIMIT))
 
     def find_models(
         self, path: str, contracts: Mapping[int | str, Contract], only: str | None = None
@@ -63,7 +61,7 @@ class Analyzer:
         else:
             self._vm = Tracer(self._sources, self._resolver)
         self._vm.begin()
-        return _FileAnalysis(self._vm, self._sources, self._resolver, path, contracts, only).run()
+        return with_room(_FileAnalysis(self._vm, self._sources, self._resolver, path, contracts, only).run)
 
     def dependencies(self) -> Dependencies:
         return self._vm.importer.dependencies(self._vm) if self._vm else Dependencies()

@@ -11,6 +11,7 @@ from rflint.frameworks.tracer import Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.nodes import Node
+from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.journal import Level
 from rflint.interpreter.limits import MAX_STEPS, LimitError, failure_spot
 from rflint.interpreter.objects import call, get_attribute
@@ -41,7 +42,7 @@ class Subject:
     guessing: bool = False
 
     def trace(self, shapes: Sequence[Shape]) -> Graph:
-        return self.trace_with_pins(shapes)[0]
+        return with_room(lambda: self.trace_with_pins(shapes)[0])
 
     def trace_with_pins(self, shapes: Sequence[Shape]) -> tuple[Graph, dict[Variable, int]]:
         """The graph, and the values that the code compared free sizes with."""

@@ -13,9 +13,8 @@ Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
 def call_layer(
     vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    if vm.in_script and not vm.applying and not vm.constructing:
-        return call_from_script(vm, layer, forward, arguments, keywords)
-    return run_layer(vm, layer, forward, arguments, keywords)
+    is_whole_model = vm.in_script and not vm.applying and not vm.constructing
+    return (call_from_script if is_whole_model else run_layer)(vm, layer, forward, arguments, keywords)
 
 
 def run_layer(

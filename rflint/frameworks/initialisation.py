@@ -12,8 +12,10 @@ _OVER_ALL_LAYERS = ("modules", "named_modules", "parameters", "named_parameters"
 _CONTROL = (tree.If, tree.For, tree.With, tree.Jump, tree.Import, tree.Assert)
 
 
-def only_sets_weights(node: tree.FunctionDef | tree.For) -> bool:
-    """For a function that returns nothing, or a loop over a module's layers."""
+def only_sets_weights(node: tree.FunctionDef | tree.For | tree.Evaluate) -> bool:
+    """For a function that returns nothing, a loop over a module's layers, or `apply(initialise)`."""
+    if isinstance(node, tree.Evaluate):
+        return isinstance(node.value, tree.Call) and _applies_initialiser(node.value)
     if isinstance(node, tree.For):
         method = node.iterable.function if isinstance(node.iterable, tree.Call) else None
         if not isinstance(method, tree.Attribute) or method.name not in _OVER_ALL_LAYERS:
@@ -44,10 +46,15 @@ def _is_local_or_values(target: tree.Expression) -> bool:
 
 def _initialises(call: tree.Call) -> bool:
     name = getattr(call.function, "name", "")
-    if name.endswith("apply"):
-        return any(_INITIALISER.search(getattr(part, "name", "")) for part in parts_of(call.arguments))
     in_place = name.endswith("_") and not name.endswith("__")
     from_init = (
         isinstance(call.function, tree.Attribute) and getattr(call.function.value, "name", "") == "init"
     )
-    return in_place or from_init or _INITIALISER.search(name) is not None
+    return in_place or from_init or _INITIALISER.search(name) is not None or _applies_initialiser(call)
+
+
+def _applies_initialiser(call: tree.Call) -> bool:
+    names = (getattr(part, "name", "") for part in parts_of(call.arguments[:1]))
+    return getattr(call.function, "name", "").endswith("apply") and any(
+        "init" in name.split("_") for name in names
+    )

@@ -57,13 +57,14 @@ def declared(name: str, spec: str, run: Callable[[Tracer, Keywords], Value], len
 class Reading:
     """Reads one layer's geometry arguments. It notes the first unknown one and the first refusal."""
 
-    __slots__ = ("blind", "dims", "given", "refusal")
+    __slots__ = ("blind", "dims", "given", "is_free", "refusal")
 
     def __init__(self, given: Keywords, dims: int) -> None:
         self.given = given
         self.dims = dims
         self.blind: BlindSpot | None = None
         self.refusal: str | None = None
+        self.is_free = False  # whether any follows from the input size
 
     def refuse(self, reason: str) -> None:
         self.refusal = self.refusal or reason
@@ -95,6 +96,7 @@ class Reading:
                 return int(value)
             self.refuse(f"`{name}` must be at least {least}, and is {value}")
         elif (type(value) is Size and value.is_whole) or type(value) is Product:
+            self.is_free = True
             return value
         elif isinstance(value, Unknown):
             self.unknown(value)
@@ -142,8 +144,10 @@ def apply_spatial(
         blind = BlindSpot("refused", reading.refusal, layer.origin)
         return vm.apply(ops.Opaque((x.shape[0], *[None] * (len(x.shape) - 1))), x, layer=layer, blind=blind)
     unknown = reading.blind and structs.replace(reading.blind, site=reading.blind.site or layer.origin)
-    if isinstance(operation, ops.Window) and any(
-        type(t.kernel) is Size or type(t.stride) is Size for t in operation.taps
+    if (
+        reading.is_free
+        and isinstance(operation, ops.Window)
+        and any(Size in (type(t.kernel), type(t.stride)) for t in operation.taps)
     ):
         return _pool_whole_axes(vm, x, operation, layer)
     return vm.apply(operation, x, layer=layer, blind=unknown)

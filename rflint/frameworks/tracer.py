@@ -24,6 +24,7 @@ from rflint.records.places import BlindSpot, Place
 from rflint.sizes import Condition, Shape
 
 MAX_NODES = 50_000
+_KEPT = (ops.Window, ops.Transposed)  # even on constants, as they are layers of the model
 NODE = "<node>"
 DATA = "<data>"  # the values of a small constant, flat
 LAYER = "<layer>"  # on a framework's layer object, its `Layer`
@@ -66,16 +67,18 @@ class Tracer(Machine):
         self.in_script = True  # False during a pass through a model, whose calls of layers are all run
         self.guessing = False  # whether the input's rank is a guess
         self.built_any = False
+        self.objects_built = 0
         self.settings: Keywords = {}  # a framework's global state, under the undo log
 
     def note_building(self) -> None:
         """Code that builds layers earns the full number of steps; other code is given up on sooner."""
+        self.objects_built += 1
         if not self.built_any:
             self.built_any = True
             self.fuel = MAX_STEPS
 
     def progress(self) -> int:
-        return len(self.log) + len(self.layers)
+        return len(self.log) + self.objects_built
 
     def copied(self, value: Value) -> Value:
         return replace(value) if type(value) is Layer else value
@@ -100,7 +103,12 @@ class Tracer(Machine):
         node = Node(operation, inputs, self.site, layer, self.domain, True, blind)
         if type(operation) is ops.Constant:
             return node
-        if inputs and all(map(is_constant, inputs)) and type(operation) not in (ops.Window, ops.Transposed):
+        if (
+            inputs
+            and type(inputs[0].operation) is ops.Constant
+            and all(map(is_constant, inputs))
+            and not isinstance(operation, _KEPT)
+        ):
             return Node(ops.Constant(node.shape))
         self.record(node)
         return node
@@ -177,7 +185,7 @@ class Tracer(Machine):
 
     def assigned(self, place: Place, name: str, value: Value) -> None:
         wanted = place.line in self.watched or not self.constructing
-        if wanted and self.in_script and place.path == self.importer.entry.path:
+        if wanted and self.in_script:
             self.uses.append(Use(value, place, name))
 
     def in_turn(self, layers: Sequence[Value], x: Value) -> Value:

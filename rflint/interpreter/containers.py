@@ -212,6 +212,8 @@ def contains(vm: Machine, container: Value, item: Value) -> Test:
             raise host_error(vm, error) from None
     elif kind is str and isinstance(item, Unknown):
         return item.derived()
+    elif kind in (tuple, list) and type(item) in SCALARS and SCALARS.issuperset(map(type, container)):
+        return item in container
     return disjunction(equals(vm, item, other) for other in iterate(vm, container))
 
 

@@ -14,7 +14,6 @@ from rflint.interpreter.modules import STAND_IN, LibraryModule, SourceModule
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.outline import Outline
 from rflint.interpreter.stdlib import standard_module
-from rflint.interpreter.stdlib.introspection import module_view
 from rflint.interpreter.values import MISSING, Keywords, Namespace, Unknown, Value
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
@@ -225,9 +224,6 @@ class Importer:
         if "__getattr__" in self.outline(module).binders:
             return call(vm, module.resolve(vm, "__getattr__"), (name,))
         return Unknown(self._unreadable[module]) if module in self._unreadable else MISSING
-
-    def globals_of(self, vm: Machine, module: SourceModule) -> Value:
-        return module_view(module, [name for name in self.outline(module).binders if name != "*"])
 
     def may_be_registry(self, mapping: dict[Value, Value]) -> dict[Value, Value]:
         """Notes an empty dict that a module makes as it loads, which decorators elsewhere may fill."""

@@ -7,7 +7,7 @@ MAX_STEPS = 1_000_000  # calls and loop iterations, to build one model or to pas
 MAX_SCRIPT_STEPS = 150_000  # for one top-level statement, until it builds a layer
 # For a function, until it builds a layer; and for each further one, once a file's have used up the above.
 MAX_SEARCH_STEPS = 20_000, 1_500
-MAX_IDLE_STEPS = 30_000  # in a loop that adds nothing to a model; what it goes on to compute is unknown
+MAX_IDLE_STEPS = 10_000  # in a loop that adds nothing to a model; what it goes on to compute is unknown
 MAX_CALL_DEPTH = 150
 MAX_INTEGER_BITS = 4096
 MAX_ITEMS = 200_000  # in a container or a string

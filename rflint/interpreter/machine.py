@@ -106,4 +106,4 @@ class Machine(Journal):
         return None
 
     def assigned(self, place: Place, name: str, value: Value) -> None:
-        """Called when a statement binds an object, or something unknown, to a name."""
+        """Called when the checked file binds an object, or something unknown, to a name."""

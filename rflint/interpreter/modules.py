@@ -7,6 +7,7 @@ from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import unmodelled
 from rflint.interpreter.outline import Outline
 from rflint.interpreter.stdlib.builtins import BUILTINS
+from rflint.interpreter.stdlib.introspection import module_view
 from rflint.interpreter.values import MISSING, Frame, Keywords, Namespace, RaisedError, Unknown, Value
 from rflint.syntax import tree
 
@@ -19,8 +20,14 @@ class LibraryModule(Namespace):
     def __init__(self, name: str, members: Keywords) -> None:
         self.name = name
         self.values = {"__name__": name, **members}
+        self._members = members
+
+    def names(self, vm: Machine) -> list[str]:
+        return list(self._members)
 
     def member(self, vm: Machine, name: str) -> Value:
+        if name == "__dict__":
+            return module_view(self, self.names(vm))
         found = vm.importer.find(vm, f"{self.name}.{name}")
         if found is MISSING:
             found = unmodelled(f"{self.name}.{name}")
@@ -49,10 +56,13 @@ class SourceModule(Namespace):
         if value is MISSING and self.is_package:
             value = vm.importer.find(vm, f"{self.name}.{name}", self)
         if value is MISSING and name == "__dict__":
-            return vm.importer.globals_of(vm, self)
+            return module_view(self, self.names(vm))
         if value is MISSING and not name.startswith("__"):
             value = vm.importer.late_attribute(vm, self, name)
         return value
+
+    def names(self, vm: Machine) -> list[str]:
+        return [name for name in vm.importer.outline(self).binders if name != "*"]
 
     def resolve(self, vm: Machine, name: str) -> Value:
         """A name as the module's own code sees it."""

@@ -51,6 +51,9 @@ def call(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywo
         arguments = (callee.receiver, *arguments)
         callee = callee.function
         kind = type(callee)
+    if kind is Instance and type(method := callee.cls.find("__call__")) is Native and method.binds:
+        vm.step()
+        arguments, callee, kind = (callee, *arguments), method, Native
     if kind is Function:
         return run_function(vm, callee, bind(vm, callee, arguments, keywords))
     if kind is Native:
@@ -139,11 +142,14 @@ def _call_other(vm: Machine, callee: Value, arguments: Sequence[Value], keywords
 def instantiate(vm: Machine, cls: Class, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if cls.definition and cls.definition not in vm.used:
         vm.used.update(base.definition for base in cls.mro if base.definition)
-    allocate = cls.find("__new__", skip_root=True)
-    instance = vm.new(cls, {}) if allocate is MISSING else call(vm, allocate, (cls, *arguments), keywords)
+    allocate = cls.find("__new__")
+    instance = (
+        vm.new(cls, {})
+        if allocate is OBJECT.attrs["__new__"]
+        else call(vm, allocate, (cls, *arguments), keywords)
+    )
     if isinstance(instance, Instance) and cls in instance.cls.mro:
-        initialise = instance.cls.find("__init__")
-        method = _bound(vm, initialise, instance, cls)
+        method = _bound(vm, instance.cls.find("__init__"), instance, cls)
         vm.constructing.append((method, arguments, keywords))
         try:
             call(vm, method, arguments, keywords)
@@ -260,15 +266,13 @@ def _super_attribute(vm: Machine, proxy: Super, name: str) -> Value:
 def _bound(vm: Machine, found: Value, receiver: Value, cls: Class) -> Value:
     """What a class attribute gives through an instance or, with no receiver, through the class."""
     kind = type(found)
+    if receiver is not MISSING and (kind is Function or (kind is Native and found.binds)):
+        return Bound(found, receiver)
     if kind is Unbound:
         return Bound(found.function, cls) if found.takes_class else found.function
     if kind is Instance and (getter := found.cls.find("__get__")) is not MISSING:
         return call(vm, getter, (found, None if receiver is MISSING else receiver, cls))
-    if receiver is MISSING:
-        return found
-    if kind is Function or (kind is Native and found.binds):
-        return Bound(found, receiver)
-    return call(vm, found.getter, (receiver,)) if kind is Property else found
+    return call(vm, found.getter, (receiver,)) if kind is Property and receiver is not MISSING else found
 
 
 def set_attribute(vm: Machine, owner: Value, name: str, value: Value) -> None:

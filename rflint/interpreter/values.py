@@ -121,14 +121,16 @@ class Class:
 
     def refresh(self) -> None:
         """Notes what assignment to an instance's attribute has to go through."""
-        self.setter = self.find("__setattr__", skip_root=True)
+        self.setter = next(
+            (attrs["__setattr__"] for attrs in self.lookup[:-1] if "__setattr__" in attrs), MISSING
+        )
         self.descriptors: set[str] = {name for base in self.bases for name in base.descriptors}
         self.descriptors |= {
             name for name, attr in self.attrs.items() if type(attr) is Property and attr.setter
         }
 
-    def find(self, name: str, skip_root: bool = False) -> Value:
-        for attrs in self.lookup[:-1] if skip_root else self.lookup:
+    def find(self, name: str) -> Value:
+        for attrs in self.lookup:
             if name in attrs:
                 return attrs[name]
         return MISSING
@@ -263,6 +265,10 @@ class Namespace:
 
     def member(self, vm: Machine, name: str) -> Value:
         """The value of that name, or `MISSING`."""
+        raise NotImplementedError
+
+    def names(self, vm: Machine) -> list[str]:
+        """Those that it is known to have."""
         raise NotImplementedError
 
     def assign(self, vm: Machine, name: str, value: Value) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import multiprocessing
+import os
 import signal
 import sys
 from collections import deque
@@ -27,6 +28,8 @@ class _Worker:
         arguments = theirs, inherited, workspace.options, workspace.sources.contents
         context = multiprocessing.get_context("fork") if forks else multiprocessing.get_context("spawn")
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
+        if not forks:  # a new Python would import its start-up modules from the working directory
+            os.environ["PYTHONSAFEPATH"] = "1"
         self._process.start()
         theirs.close()
 

@@ -10,20 +10,19 @@ from rflint.frameworks.layers import declared, parse_parameters
 from rflint.frameworks.torch.tensor import TENSOR
 from rflint.frameworks.tracer import LAYER, Tracer
 from rflint.interpreter.classes import OBJECT, first_argument, methods, native_class, nothing
-from rflint.interpreter.compiler.functions import skipped
 from rflint.interpreter.containers import keyed_items, stream
 from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
 from rflint.interpreter.stdlib.functional import dotted_attribute
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
-    Bound,
     Class,
     Either,
     Function,
     Gap,
     Instance,
     Keywords,
+    Native,
     Unknown,
     Value,
     unboxed,
@@ -39,11 +38,13 @@ def initialise(vm: Tracer, module: Instance, /, *arguments: Value, **keywords: V
     if CHILDREN not in module.attrs:
         children: Keywords = {}
         vm.level[id(children)] = children, None
-        store_attribute(vm, module, CHILDREN, children)
+        vm.touch(module.attrs)
+        module.attrs[CHILDREN] = children
 
 
 def children_of(vm: Tracer, module: Instance) -> Keywords:
-    initialise(vm, module)
+    if CHILDREN not in module.attrs:
+        initialise(vm, module)
     children = unboxed(module.attrs[CHILDREN])
     if type(children) is not dict:
         raise NotUnderstoodError(children if isinstance(children, Unknown) else "on this module")
@@ -131,14 +132,15 @@ def named_modules(module: Value, prefix: str = "") -> Iterator[tuple[str, Instan
 
 
 def _apply(vm: Tracer, module: Instance, function: Value) -> Instance:
-    inner = function.function if type(function) is Bound else function
-    if type(inner) is not Function or inner.code.compiled() is not skipped:
-        for _, below in reversed(list(named_modules(module))):
-            call(vm, function, (below,))
+    for _, below in reversed(list(named_modules(module))):
+        call(vm, function, (below,))
     return module
 
 
 def _forward(vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> Value:
+    forward = module.cls.find("forward")
+    if "forward" not in module.attrs and type(forward) in (Function, Native):
+        return call(vm, forward, (module, *arguments), keywords)
     return call(vm, get_attribute(vm, module, "forward"), arguments, keywords)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from rflint.frameworks.layers import Reading, apply_spatial, count, declared, layer_for, note_built, whole
@@ -21,6 +22,7 @@ from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknow
 # From the arguments and the first spatial axis to the operation.
 Build = Callable[[Reading, int], ops.Operation]
 
+_CONV_ARGUMENTS = "in_channels out_channels kernel_size stride padding dilation groups padding_mode".split()
 _RESIZE_MODES: dict[str, tuple[Any, int | None]] = {  # the graph's mode, and the number of axes that it takes
     "nearest": ("nearest", None),
     "nearest-exact": ("nearest-exact", None),
@@ -154,6 +156,23 @@ def _scales(read: Reading, scale: Value) -> list[float | None]:
     ] or [None] * read.dims
 
 
+def _read(build: Build, given: Keywords, dims: int, first: int) -> tuple[ops.Operation, Reading]:
+    """Models repeat a few kinds of convolution many times, so those are read once."""
+    if build is _conv:
+        values = tuple(map(given.get, _CONV_ARGUMENTS))
+        kinds = {type(item) for value in values for item in (value if type(value) is tuple else (value,))}
+        if kinds <= {int, str}:
+            return _read_conv(values, dims, first)
+    read = Reading(given, dims)
+    return build(read, first), read
+
+
+@lru_cache(maxsize=1 << 13)
+def _read_conv(values: tuple[Value, ...], dims: int, first: int) -> tuple[ops.Operation, Reading]:
+    read = Reading(dict(zip(_CONV_ARGUMENTS, values, strict=True)), dims)
+    return _conv(read, first), read
+
+
 def _applied(
     vm: Tracer,
     build: Build,
@@ -178,8 +197,7 @@ def _applied(
     rank = len(x.shape) if type(x) is Tensor else dims + 2
     if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
         raise vm.error("RuntimeError", f"`{label}` takes {dims + 2} axes, and is given {rank}")
-    read = Reading(given, dims)
-    operation = build(read, rank - dims)
+    operation, read = _read(build, given, dims, rank - dims)
     if output_size is not None and isinstance(operation, ops.Transposed):
         x = ranked(vm, TENSOR, x, rank)
         operation = _grown_to(vm, operation, x, as_items(output_size)[-dims:])
@@ -215,8 +233,7 @@ def _layer(
         if attrs.get("stride", MISSING) is None:
             attrs["stride"] = attrs["kernel_size"]
         if dims and build is not _adaptive:
-            read = Reading(attrs, dims)
-            note_built(module, build(read, 2), read)
+            note_built(module, *_read(build, attrs, dims, 2))
         if dims and build in (_conv, _transposed):
             _complete_conv(vm, attrs, dims, build is _transposed)
 
@@ -246,11 +263,17 @@ def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> 
     attrs.setdefault("output_padding", 0)
     for name in ("kernel_size", "stride", "padding", "dilation", "output_padding"):
         value = attrs[name]
-        if type(value) is not tuple and type(value) is not str:
+        if type(value) is int:
+            attrs[name] = (value,) * dims
+        elif type(value) is not tuple and type(value) is not str:
             value = plain(value)
             attrs[name] = tuple(value) if type(value) in (list, tuple) else (value,) * dims
-    inputs, outputs, groups = (count(attrs.get(name)) for name in ("in_channels", "out_channels", "groups"))
-    if groups and groups > 0 and any(channels and channels % groups for channels in (inputs, outputs)):
+    inputs, outputs, groups = (
+        count(attrs.get("in_channels")),
+        count(attrs["out_channels"]),
+        count(attrs["groups"]),
+    )
+    if groups and groups > 1 and any(channels and channels % groups for channels in (inputs, outputs)):
         layer = attrs[LAYER]
         layer.refusal = (
             layer.refusal or f"`groups` ({groups}) must divide the channels ({inputs} in, {outputs} out)"

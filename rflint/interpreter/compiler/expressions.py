@@ -15,14 +15,16 @@ from rflint.interpreter.compiler.scopes import (
     Storer,
     frame_at,
     loader,
+    local_key,
     single_targets,
     storer,
 )
 from rflint.interpreter.forks import Test, fork
-from rflint.interpreter.objects import NO_KEYWORDS, call, get_attribute, set_attribute
+from rflint.interpreter.objects import NO_KEYWORDS, call, find_attribute, get_attribute, set_attribute
 from rflint.interpreter.operators import SCALARS, truth
 from rflint.interpreter.text import concatenate, to_text
 from rflint.interpreter.values import (
+    MISSING,
     OPEN,
     Class,
     Frame,
@@ -30,6 +32,7 @@ from rflint.interpreter.values import (
     Gap,
     Instance,
     Keywords,
+    Namespace,
     Super,
     Unknown,
     Value,
@@ -40,6 +43,7 @@ from rflint.records.places import Site
 from rflint.syntax import tree
 
 Tester = Callable[[Frame], Test]
+_REAL = frozenset((int, float))
 _SMALL = 1 << 62
 
 
@@ -70,12 +74,12 @@ def test(scope: Scope, node: tree.Expression) -> Tester:
         return boolean
     if isinstance(node, tree.Unary) and node.operator == "not":
         operand = test(scope, node.operand)
-        return lambda frame: operators.negation(operand(frame))
+        return lambda frame: (not held) if type(held := operand(frame)) is bool else operators.negation(held)
     evaluate = expression(scope, node)
 
     def value_truth(frame: Frame) -> Test:
         value = evaluate(frame)
-        return value if value is True or value is False else truth(frame.vm, value)
+        return bool(value) if type(value) in SCALARS else truth(frame.vm, value)
 
     return value_truth
 
@@ -139,12 +143,20 @@ def _unsupported(scope: Scope, node: tree.Unsupported) -> Evaluator:
 def _attribute(scope: Scope, node: tree.Attribute) -> Evaluator:
     evaluate, name, place = expression(scope, node.value), node.name, scope.place()
 
+    key = local_key(scope, node.value)
+
     def attribute(frame: Frame) -> Value:
-        owner = evaluate(frame)
-        if type(owner) is Instance and name in owner.attrs:
-            return owner.attrs[name]
-        frame.vm.site = Site(place, frame.site)
-        return get_attribute(frame.vm, owner, name)
+        variables = frame.vars
+        owner = variables[key] if key in variables else evaluate(frame)
+        if type(owner) is Instance:
+            if name in owner.attrs:
+                return owner.attrs[name]
+        elif isinstance(owner, Namespace) and name in owner.values:
+            return owner.values[name]
+        vm = frame.vm
+        vm.site = Site(place, frame.site)
+        value = find_attribute(vm, owner, name)
+        return get_attribute(vm, owner, name) if value is MISSING else value
 
     return attribute
 
@@ -188,21 +200,26 @@ def items(scope: Scope, nodes: Sequence[tree.Expression]) -> Callable[[Frame], l
     if len(parts) == 2:
         first, second = parts
         return lambda frame: [first(frame), second(frame)]
+    if len(parts) == 3:
+        first, second, third = parts
+        return lambda frame: [first(frame), second(frame), third(frame)]
     return (lambda frame: [part(frame) for part in parts]) if parts else lambda frame: []
 
 
 def keywords(
     scope: Scope, nodes: Sequence[tuple[str | None, tree.Expression]]
 ) -> Callable[[Frame], Keywords]:
-    parts: list[tuple[Any, Evaluator]] = [(name, expression(scope, node)) for name, node in nodes]
+    parts = [(name, local_key(scope, node), expression(scope, node)) for name, node in nodes]
 
     def spread(frame: Frame) -> Keywords:
         values: Keywords = {}
-        for name, part in parts:
+        variables = frame.vars
+        for name, key, part in parts:
+            value = variables[key] if key in variables else part(frame)
             if name is None:
-                values.update(containers.as_dict(frame.vm, part(frame)))
+                values.update(value if type(value) is dict else containers.as_dict(frame.vm, value))
             else:
-                values[name] = part(frame)
+                values[name] = value
         return values
 
     return spread
@@ -294,10 +311,11 @@ def _binary(scope: Scope, node: tree.Binary) -> Evaluator:
     left, right, symbol = expression(scope, node.left), expression(scope, node.right), node.operator
     place, function = scope.place(node.span), operators.ARITHMETIC[symbol][0]
     harmless = symbol in ("+", "-", "*", "//", "/", "%")
+    least = -_SMALL if symbol in ("+", "-", "*") else 0
 
     def binary(frame: Frame) -> Value:
         a, b = left(frame), right(frame)
-        if type(a) is int and type(b) is int and harmless and 0 < b < _SMALL and -_SMALL < a < _SMALL:
+        if harmless and type(a) in _REAL and type(b) in _REAL and least < b < _SMALL and -_SMALL < a < _SMALL:
             return function(a, b)
         frame.vm.site = Site(place, frame.site)
         return operators.binary(frame.vm, symbol, a, b)
@@ -335,10 +353,13 @@ def _compare(scope: Scope, node: tree.Compare) -> Evaluator:
     steps = [(_comparison(symbol), expression(scope, operand)) for symbol, operand in node.comparisons]
     (symbol, operand), (holds, right) = node.comparisons[0], steps[0]
 
+    on_scalars = operators.ORDER.get(symbol, operators.ORDER["=="])[0]
+    comparable = SCALARS if symbol in ("==", "!=") else _REAL if symbol in operators.ORDER else frozenset()
+
     def single(frame: Frame) -> Value:
         a, b = left(frame), right(frame)
-        if symbol == "==" and type(a) in SCALARS and type(b) in SCALARS:
-            return a == b
+        if type(a) in comparable and type(b) in comparable:
+            return on_scalars(a, b)
         frame.vm.site = Site(place, frame.site)
         return holds(frame.vm, a, b)
 
@@ -383,6 +404,9 @@ def _conditional(scope: Scope, node: tree.Conditional) -> Evaluator:
 
 def _display(scope: Scope, node: tree.Display) -> Evaluator:
     values = items(scope, node.items)
+    literal = tuple([item.value for item in node.items if isinstance(item, tree.Constant)])
+    if node.kind == "tuple" and len(literal) == len(node.items):
+        return lambda frame: literal
     if node.kind == "tuple":
         return lambda frame: tuple(values(frame))
     return lambda frame: _collect(frame, node.kind, values(frame))

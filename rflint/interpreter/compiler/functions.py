@@ -35,17 +35,9 @@ class Code:
         self._compile = compile_body
         self.run: Evaluator = self._first_run
 
-    def compiled(self) -> Evaluator:
-        if self.run == self._first_run:
-            self.run = self._compile()
-        return self.run
-
     def _first_run(self, frame: Frame) -> Value:
-        return self.compiled()(frame)
-
-
-def skipped(frame: Frame) -> None:
-    """In place of a body that no model needs."""
+        self.run = self._compile()
+        return self.run(frame)
 
 
 class _EnoughItemsError(Exception):

@@ -11,7 +11,9 @@ from rflint.records.places import BlindSpot, Place, Site
 from rflint.syntax import tree
 
 Evaluator = Callable[[Frame], Value]
-Idleness = Callable[[tree.FunctionDef | tree.For], bool]  # whether code can be skipped, as no model needs it
+Idleness = Callable[
+    [tree.FunctionDef | tree.For | tree.Evaluate], bool
+]  # whether code can be skipped, as no model needs it
 Storer = Callable[[Frame, Value], None]
 
 
@@ -92,6 +94,12 @@ def loader(scope: Scope, name: str) -> Evaluator:
             return unbound(frame)
 
     return (lambda frame: load_local(frame_at(frame, distance))) if distance else load_local
+
+
+def local_key(scope: Scope, node: tree.Expression) -> str | None:
+    """Where a plain variable of the running function is among its frame's, for closures that skip a call."""
+    location = scope.locate(node.name) if isinstance(node, tree.Name) else None
+    return location[1] if location and not location[0] else None
 
 
 def storer(scope: Scope, name: str) -> Storer:

@@ -19,9 +19,16 @@ from rflint.interpreter.compiler.expressions import (
     visit_gap,
 )
 from rflint.interpreter.compiler.flow import BREAK, CONTINUE, EXHAUSTED, Ending, Runner
-from rflint.interpreter.compiler.functions import Code, generator, skipped
+from rflint.interpreter.compiler.functions import Code, generator
 from rflint.interpreter.compiler.patterns import pattern
-from rflint.interpreter.compiler.scopes import Evaluator, Scope, imported_name, single_targets, storer
+from rflint.interpreter.compiler.scopes import (
+    Evaluator,
+    Scope,
+    imported_name,
+    local_key,
+    single_targets,
+    storer,
+)
 from rflint.interpreter.forks import require
 from rflint.interpreter.objects import (
     call,
@@ -50,6 +57,7 @@ from rflint.syntax import tree
 
 # A counted loop that has called whole models this often is a training loop, and the rest of it is skipped.
 _MAX_MODEL_CALLS_IN_LOOP = 4
+_OBJECTS = frozenset((Instance, Unknown))
 _IN_PLACE = {"+": (list, "extend"), "|": ((dict, set), "update")}
 
 
@@ -73,7 +81,13 @@ def block(scope: Scope, nodes: tree.Block) -> Runner:
     return runners[0] if len(runners) == 1 else run
 
 
+def _skipped(frame: Frame) -> None:
+    pass
+
+
 def _evaluate(scope: Scope, node: tree.Evaluate) -> Runner:
+    if scope.is_idle(node):
+        return _skipped
     evaluate = expression(scope, node.value)
 
     def run(frame: Frame) -> None:
@@ -91,11 +105,22 @@ def _assign(scope: Scope, node: tree.Assign) -> Runner:
     first = node.targets[0]
     name = first.name if isinstance(first, tree.Name | tree.Attribute) else ""
 
+    key, store = local_key(scope, first), stores[0]
+
+    def store_all(frame: Frame, value: Value) -> None:
+        for each in stores:
+            each(frame, value)
+
+    if len(stores) > 1:
+        key, store = None, store_all
+
     def run(frame: Frame) -> None:
         value = evaluate(frame)
-        for store in stores:
+        if key:
+            frame.vars[key] = value
+        else:
             store(frame, value)
-        if name and (type(value) is Instance or type(value) is Unknown):
+        if name and type(value) in _OBJECTS and frame.module is frame.vm.importer.entry:
             frame.vm.assigned(place, name, value)
 
     return run
@@ -240,7 +265,7 @@ def _while(scope: Scope, node: tree.While) -> Runner:
 
 def _for(scope: Scope, node: tree.For) -> Runner:
     if scope.is_idle(node):
-        return lambda frame: None
+        return _skipped
     evaluate, store, place = expression(scope, node.iterable), target(scope, node.target), scope.place()
     body, otherwise = block(scope, node.body), block(scope, node.otherwise)
 
@@ -399,7 +424,7 @@ def _decorated(scope: Scope, node: tree.FunctionDef | tree.ClassDef, make: Evalu
 def _function_def(scope: Scope, node: tree.FunctionDef) -> Runner:
     def compile_body() -> Evaluator:
         if scope.is_idle(node):
-            return skipped
+            return _skipped
         body = block(scope.enter("function", node.body, code.signature.names), node.body)
 
         def run(frame: Frame) -> Value:
@@ -457,7 +482,7 @@ _COMPILERS: dict[type, Callable[[Scope, Any], Runner]] = {
     tree.Raise: _raise,
     tree.Assert: _assert,
     tree.Jump: lambda scope, node: lambda frame: BREAK if node.kind == "break" else CONTINUE,
-    tree.Declare: lambda scope, node: lambda frame: None,
+    tree.Declare: lambda scope, node: _skipped,
     tree.Import: _import,
     tree.If: _if,
     tree.While: _while,

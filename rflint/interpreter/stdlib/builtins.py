@@ -39,6 +39,7 @@ from rflint.interpreter.values import (
     Gap,
     Instance,
     Keywords,
+    Namespace,
     Native,
     RaisedError,
     Stream,
@@ -210,6 +211,10 @@ def _callable(vm: Machine, value: Value) -> Value:
 
 
 def _dir(vm: Machine, owner: Value) -> Value:
+    if isinstance(owner, Namespace):
+        return vm.fresh(
+            [*owner.names(vm), Gap(vm.unknown("unmodelled", f"not all of `{owner.name}` is known"))]
+        )
     if not isinstance(owner, Instance | Class):
         return vm.unknown("unmodelled", "`dir` is not modelled here")
     lookup = (owner if isinstance(owner, Class) else owner.cls).lookup

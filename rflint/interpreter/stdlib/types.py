@@ -46,6 +46,8 @@ _CODE.open = unmodelled("a function's code")
 
 
 def is_instance(vm: Machine, value: Value, kinds: Value) -> Test:
+    if type(value) is Instance:
+        return is_subclass(vm, value.cls, kinds)
     if type(value) is Either:
         verdicts = [is_instance(vm, option, kinds) for option in value.options if option is not MISSING]
         return verdicts[0] if all(verdict is verdicts[0] for verdict in verdicts) else value.derived()
@@ -62,7 +64,8 @@ def is_subclass(vm: Machine, cls: Value, kinds: Value) -> Test:
     if type(kinds) is Class:
         return kinds in cls.mro or (VIRTUAL in kinds.attrs and bool(kinds.attrs[VIRTUAL](cls)))
     if type(kinds) is tuple:
-        return disjunction(is_subclass(vm, cls, kind) for kind in kinds)
+        verdicts = [is_subclass(vm, cls, kind) for kind in kinds]
+        return True in verdicts or (any(verdicts) and disjunction(verdicts))
     if isinstance(kinds, Unknown):
         # All bases of a class that is wholly known are known, so a class from a library is not among them.
         return kinds.derived() if cls.open or not kinds.name else False
