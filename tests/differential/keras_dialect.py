@@ -180,7 +180,7 @@ class KerasDialect(Dialect):
     def dubious(self, x: Step) -> Recipe:
         pick, n = self.random.choice, self.rank
         stride, wrong_length = pick((1, 2)), (3,) * pick((n, n + 1))
-        # A pool's padding is only checked on an `Input`: on data, the PyTorch backend takes any word as "valid".
+        # A pool's padding is only checked on an `Input`. On data, the PyTorch backend takes any word.
         is_symbolic = self.program.style != "class"
         pool_paddings = ("same", "causal", "full") if is_symbolic else ("same", "valid")
         layers = (
