@@ -318,7 +318,7 @@ def _is_model(model: Model) -> bool:
     graph = model.graph
     if not graph.nodes and not graph.blind_spots:
         return False
-    unseen = any(spot.kind in ("missing-import", "limit") for spot in graph.blind_spots)
+    unseen = any(spot.kind == "missing-import" for spot in graph.blind_spots[:1])
     return (
         unseen
         or model.contract != _NO_CONTRACT

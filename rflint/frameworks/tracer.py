@@ -77,6 +77,10 @@ class Tracer(Machine):
             self.built_any = True
             self.fuel = MAX_STEPS
 
+    def fork_steps(self) -> int:
+        """Code that is full of unknowns before it builds a layer is hardly a model's."""
+        return super().fork_steps() * (1 if self.built_any else 10)
+
     def progress(self) -> int:
         return len(self.log) + self.objects_built
 

@@ -69,6 +69,7 @@ def run_arms(
             arms.append(Arm(result, changes, vm.domain))
         vm.site = site
     vm.domain = domain
+    vm.step(vm.fork_steps() + sum(len(arm.changes) for arm in arms))
     if not arms:
         raise errors[0]
     vm.domain = arms[0].domain | arms[-1].domain

@@ -26,7 +26,7 @@ class Machine(Journal):
         super().__init__()
         self.site: Site | None = None  # the call being made
         self.fuel = MAX_STEPS
-        self.depth = 0
+        self.calls: list[tuple[Value, Keywords]] = []  # the running functions, with their variables
         self.constructing: list[tuple[Value, Sequence[Value], Keywords]] = []  # running `__init__` calls
         self.forks = 0  # undecided conditions around the code that is running
         self.doubts = 0  # those of them that do not follow from the input size
@@ -77,6 +77,10 @@ class Machine(Journal):
         return cause.derived() if source is cause.source else Unknown(cause.spot, source, cause.argument)
 
     # What a framework overrides.
+
+    def fork_steps(self) -> int:
+        """What an undecided condition counts for."""
+        return 20
 
     def progress(self) -> int:
         """A number that changes whenever something is added to a model."""

@@ -61,7 +61,7 @@ def call(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywo
             arguments, keywords = open_native_arguments(callee, arguments, keywords)
         try:
             return callee.run(vm, *arguments, **keywords)
-        except (NotUnderstoodError, OutsideFormError, TypeError) as error:
+        except (NotUnderstoodError, OutsideFormError, TypeError, AttributeError) as error:
             return _native_failure(vm, callee, error, [*arguments, *keywords.values()])
     if kind is Class:
         if callee.meta and (custom := callee.meta.find("__call__")) is not TYPE.attrs["__call__"]:
@@ -75,7 +75,7 @@ def run_function(vm: Machine, function: Function, variables: Keywords) -> Value:
     vm.fuel -= 1
     if vm.fuel < 0:
         vm.out_of_fuel()
-    if vm.depth >= MAX_CALL_DEPTH:
+    if len(vm.calls) >= MAX_CALL_DEPTH:
         raise LimitError(f"calls nest more than {MAX_CALL_DEPTH} deep")
     doubtful = vm.doubts
     if doubtful:
@@ -85,11 +85,11 @@ def run_function(vm: Machine, function: Function, variables: Keywords) -> Value:
             )
         vm.recursions.append(code)
     vm.used.add(code)
-    vm.depth += 1
+    vm.calls.append((function, variables))
     try:
         return code.run(Frame(vm, variables, parent, parent.module, site))
     finally:
-        vm.depth -= 1
+        vm.calls.pop()
         vm.site = site
         if doubtful:
             vm.recursions.pop()
@@ -102,6 +102,8 @@ def _native_failure(vm: Machine, native: Native, error: Exception, arguments: li
         if isinstance(error.cause, Unknown):
             return vm.computed_from(error.cause, arguments)
         return vm.unknown("unmodelled", f"`{native.name}` is not understood {error.cause}", *arguments)
+    if native.binds and arguments and isinstance(arguments[0], Unknown):
+        return vm.computed_from(arguments[0], arguments)  # as in `dict.get(unknown, key)`
     if error.__traceback__ and error.__traceback__.tb_next:
         raise error  # from inside the model of the function, so our own fault
     return vm.unknown("unmodelled", f"`{native.name}` is not understood with these arguments", *arguments)
@@ -334,7 +336,7 @@ def create_class(
         cls.open = Unknown(structs.replace(unread.spot, site=vm.site))
     if type(meta) is Class and meta is not TYPE:
         cls.meta = meta
-    if body:
+    if type(body) is tuple:
         cls.definition, body_variables = body
         body_variables["__class__"] = cls
     for implicit, takes_class in (

@@ -308,7 +308,8 @@ def _compare_free(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
     if not all(isinstance(value, int | float | Size | Product | Condition) for value in (a, b)):
         return symbol == "!="
     size, other = (a, b) if type(a) is Size else (b, a)
-    if type(size) is Size and type(other) is int and symbol in ("==", "!=") and (value := size.solve(other)):
+    below = symbol in (("<", ">=") if size is a else (">", "<="))  # the bound itself counts as large
+    if type(size) is Size and type(other) is int and (value := size.solve(other - below)):
         vm.pins[size.variable] = value
     try:
         return truth(vm, sizes.compare(symbol, as_number(a), as_number(b)))

@@ -21,6 +21,20 @@ def _set_data_format(vm: Tracer, data_format: Value) -> None:
     vm.settings["data_format"] = data_format
 
 
+def _resize_image(
+    vm: Tracer,
+    images: Value,
+    size: Value,
+    method: Value = "bilinear",
+    preserve_aspect_ratio: Value = False,
+    antialias: Value = False,
+    name: Value = None,
+) -> Value:
+    return tensor.resize(
+        vm, images, size, method, antialias, "channels_last", preserve_aspect_ratio=preserve_aspect_ratio
+    )
+
+
 _CONFIG = functions(
     {
         "image_data_format": tensor.image_data_format,
@@ -67,6 +81,7 @@ _KERAS_MODULES: dict[str, Keywords] = {
     "ops": _OPERATIONS,
     "ops.image": functions({"resize": tensor.resize}),
     "random": functions(tensor.RANDOM),
+    "tree": models.TREE,
     "saving": _REGISTRATION,
     "utils": _REGISTRATION | models.UTILITIES,
 }
@@ -83,23 +98,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     },
     "compat": {},
     "python": {},
-    "image": functions(
-        {
-            (
-                "resize"
-            ): lambda vm, images, size, method="bilinear", preserve_aspect_ratio=False, antialias=False, name=None: (
-                tensor.resize(
-                    vm,
-                    images,
-                    size,
-                    method,
-                    antialias,
-                    "channels_last",
-                    preserve_aspect_ratio=preserve_aspect_ratio,
-                )
-            )
-        }
-    ),
+    "image": functions({"resize": _resize_image}),
     "image.ResizeMethod": {
         "BILINEAR": "bilinear",
         "NEAREST_NEIGHBOR": "nearest",
@@ -108,6 +107,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     },
     "linalg": _TF,
     "math": _TF,
+    "nest": models.TREE,
     "nn": _TF | windows.TENSORFLOW_FUNCTIONS,
     "random": functions(tensor.RANDOM),
 }

@@ -183,7 +183,6 @@ LAYER_CLASS = native_class(
         "built": False,
         "dtype": "float32",
         "compute_dtype": "float32",
-        "dtype_policy": "float32",
     },
 )
 LAYER_CLASS.open = Unknown(BlindSpot("unmodelled", "this attribute of a Keras layer is not modelled"))

@@ -384,4 +384,14 @@ LAYER_CLASS.attrs[ADAPTER] = Adapter(
 )
 MODELS: Keywords = {"Model": MODEL, "Functional": native_class("Functional", MODEL), "Sequential": SEQUENTIAL}
 INPUTS: Keywords = {"InputLayer": INPUT_LAYER, **functions({"Input": _input})}
+TREE = functions(
+    {
+        "flatten": lambda vm, structure: (
+            structure if isinstance(structure, Unknown) else vm.fresh(_flat(structure))
+        ),
+        "map_structure": lambda vm, function, structure: _mapped(
+            structure, lambda leaf: call(vm, function, (leaf,))
+        ),
+    }
+)
 UTILITIES = functions({"get_source_inputs": _source_inputs})

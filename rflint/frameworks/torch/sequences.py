@@ -14,7 +14,7 @@ from rflint.frameworks.torch.tensor import TENSOR
 from rflint.frameworks.tracer import Tracer
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, properties
-from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.objects import NotUnderstoodError, call, unmodelled
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 
 _RECURRENT = (
@@ -175,5 +175,7 @@ _CLASSES = [
         ),
     ),
 ]
+for _cls in _CLASSES:
+    _cls.open = unmodelled(f"the inside of {_cls.name}").derived()
 CLASSES: Keywords = {cls.name: cls for cls in _CLASSES}
 FUNCTIONS = functions({"scaled_dot_product_attention": _scaled_dot_product})

@@ -351,7 +351,13 @@ _LP = "norm_type kernel_size stride=None ceil_mode=False"
 _CONV_BASE = native_class(
     "_ConvNd",
     MODULE,
-    properties({"weight": _weight, "bias": _bias}),
+    properties(
+        {
+            "weight weight_v weight_orig": _weight,
+            "bias": _bias,
+            "weight_g": lambda vm, conv: constant(vm, TENSOR, (None,)),
+        }
+    ),
     methods({"_conv_forward": _conv_forward}),
 )
 _TRANSPOSED_BASE = native_class("_ConvTransposeNd", _CONV_BASE)

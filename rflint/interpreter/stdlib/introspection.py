@@ -14,9 +14,10 @@ from rflint.interpreter.classes import (
     is_a,
     methods,
     native_class,
+    properties,
 )
 from rflint.interpreter.machine import Machine
-from rflint.interpreter.objects import NotUnderstoodError, find_attribute, set_attribute
+from rflint.interpreter.objects import NotUnderstoodError, find_attribute, get_attribute, set_attribute
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.containers import ABSTRACT, NAMESPACE, NEVER_COPIED, make_named_tuple
 from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
@@ -139,6 +140,26 @@ def _argument_spec(vm: Machine, callee: Value) -> Instance:
     )
 
 
+def _frame(vm: Machine, depth: Value = 0) -> Value:
+    """For helpers that store their caller's arguments as attributes."""
+    return _frame_at(vm, len(vm.calls) - 1 - depth if type(depth) is int else -1)
+
+
+def _frame_at(vm: Machine, index: int) -> Value:
+    if not 0 <= index < len(vm.calls):
+        return vm.unknown("unmodelled", "this frame is not modelled")
+    function, variables = vm.calls[index]
+    local = {name: value for name, value in variables.items() if name.isidentifier()}
+    return vm.new(
+        _FRAME, {"f_locals": local, "f_code": get_attribute(vm, function, "__code__"), "<index>": index}
+    )
+
+
+_FRAME = native_class(
+    "frame", OBJECT, properties({"f_back": lambda vm, frame: _frame_at(vm, frame.attrs["<index>"] - 1)})
+)
+
+
 def _is(*kinds: type) -> Value:
     return lambda vm, value: value.derived() if isinstance(value, Unknown) else isinstance(value, kinds)
 
@@ -243,8 +264,10 @@ MODULES: dict[str, Keywords] = {
         "_empty": _EMPTY,
         **functions(
             {
+                "currentframe": _frame,
                 "getfullargspec": _argument_spec,
                 "isclass": _is(Class),
+                "isframe": lambda vm, value: is_a(value, _FRAME),
                 "isfunction": _is(Function),
                 "ismethod": _is(Bound),
                 "ismodule": _is(Namespace),
@@ -255,6 +278,7 @@ MODULES: dict[str, Keywords] = {
     "sys": {
         "modules": Instance(_LOADED, {}),
         "exit": BUILTINS["exit"],
+        **functions({"_getframe": _frame}),
         "maxsize": sys.maxsize,
         "version_info": (3, 12, 0),
     },

@@ -139,7 +139,21 @@ def _new_property(
 
 def _code(vm: Machine, function: Function) -> Instance:
     signature = function.code.signature
-    return vm.new(_CODE, {"co_varnames": signature.names, "co_argcount": len(signature.positional)})
+    named = [
+        name for name in signature.names if name not in (signature.extra_positional, signature.extra_keywords)
+    ]
+    counts = {
+        "co_argcount": len(signature.positional),
+        "co_kwonlyargcount": len(named) - len(signature.positional),
+    }
+    return vm.new(
+        _CODE,
+        {
+            "co_varnames": tuple(dict.fromkeys((*named, *signature.names))),
+            "co_name": function.code.name,
+            **counts,
+        },
+    )
 
 
 def _new_super(vm: Machine, cls: Class, after: Value = None, receiver: Value = None) -> Value:
