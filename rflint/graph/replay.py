@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct, structs
@@ -27,7 +28,7 @@ def replay(
                 values[size.variable] = value // multiple if isinstance(value, int | Size) else None
     copies = dict(replaced)
     for node in nodes:
-        if node in copies or not _runs(node.domain, values):
+        if node in copies or (node.domain.limits and not _runs(node.domain, values)):
             continue
         operation = changed.get(node, node.operation) if changed else node.operation
         inputs = tuple(copies.get(source, source) for source in node.inputs)
@@ -36,7 +37,7 @@ def replay(
             if holds != fails:
                 copies[node] = inputs[fails]
                 continue
-        operation = _substituted(operation, values) if values else operation
+        operation = _substituted(operation, values) if values and _has_free_size(operation) else operation
         copies[node] = Node(operation, inputs, node.site, node.layer, node.domain, node.certain, node.blind)
     return copies
 
@@ -60,6 +61,12 @@ def replay_graph(
 def _runs(domain: Domain, values: Mapping[Variable, Dim | None]) -> bool:
     known = ((values.get(variable), residues) for variable, residues in domain.limits)
     return all(value in residues for value, residues in known if isinstance(value, int))
+
+
+@lru_cache(maxsize=1 << 12)
+def _has_free_size(part: Any) -> bool:
+    inner = structs.astuple(part) if isinstance(part, Struct) else part if isinstance(part, tuple) else ()
+    return isinstance(part, Size | Product) or any(map(_has_free_size, inner))
 
 
 def _substituted(part: Any, values: Mapping[Variable, Dim | None]) -> Any:

@@ -144,12 +144,8 @@ def tile(vm: Tracer, x: Value, /, *counts: Value, **named: Value) -> Value:
         elif type(count) is int and 0 < count <= 64:
             x = vm.apply(ops.Concat(axis), *[x] * count)
         else:
-            x = vm.apply(
-                ops.Pad(
-                    ((axis, 0, product((size, count and as_dim(binary(vm, "-", count, 1))))),), "circular"
-                ),
-                x,
-            )
+            added = product((size, as_dim(binary(vm, "-", count, 1)))) if count else None
+            x = vm.apply(ops.Pad(((axis, 0, added),), None), x)
     return x
 
 

@@ -6,6 +6,7 @@ returns, or a `Mixed` when that depends on a condition that could not be decided
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ CONTINUE = "continue"
 EXHAUSTED = "exhausted"  # a loop has no further iteration
 _NEXT = "next"
 _RETURN = "return"
+_FEW_ITERATIONS = 32  # so many are always run, however long each takes
 _MAX_UNDECIDED_EXITS = 12
 
 
@@ -135,9 +137,9 @@ def run_loop(frame: Frame, iteration: Callable[[], Ending], otherwise: Runner, u
     """Repeats `iteration` until it gives `EXHAUSTED` or leaves the loop."""
     vm = frame.vm
     progress, review_at = vm.progress(), vm.fuel - MAX_IDLE_STEPS
-    while True:
+    for count in itertools.count():
         vm.step()
-        if vm.fuel < review_at:
+        if vm.fuel < review_at and count > _FEW_ITERATIONS:
             if vm.progress() == progress:
                 cause = vm.unknown("unknown-loop", f"this loop is not followed past {MAX_IDLE_STEPS:,} steps")
                 return leave_loop(frame, repeat_unknown(frame, cause, iteration))
