@@ -11,10 +11,10 @@ from msgspec import structs
 
 from rflint.checking.shape_text import spell_shape
 from rflint.geometry.admissible import AxisLimits, input_limits
+from rflint.geometry.axes.probe import FAR_END
+from rflint.geometry.following.sliding import parts_of
+from rflint.geometry.following.states import Track
 from rflint.geometry.measure import Axis, Geometry, measure, span_of, unbounded_by
-from rflint.geometry.probe import FAR_END
-from rflint.geometry.sliding import parts_of
-from rflint.geometry.states import Track
 from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
@@ -140,13 +140,13 @@ def _size(geometry: Geometry, node: Node) -> tuple[int | None, ...] | None:
     if not own and isinstance(node.operation, ops.Reduce):
         own = [axis for axis, _ in node.operation.sizes]
     if not own:
-        states = (axis.tracer.states.get(node) for axis in geometry.axes)
+        states = (axis.follower.states.get(node) for axis in geometry.axes)
         own = sorted({state.layout[-1].axis for state in states if isinstance(state, Track)})
     return tuple([shape[axis] for axis in own]) if shape and own else None
 
 
 def _strides(axes: tuple[Axis, ...], node: Node) -> tuple[float | None, ...] | None:
-    states = [axis.state(node) if node in axis.tracer.states else None for axis in axes]
+    states = [axis.state(node) if node in axis.follower.states else None for axis in axes]
     strides = tuple([_number(state.field.stride) if isinstance(state, Track) else None for state in states])
     return strides if any(strides) else None
 
@@ -209,7 +209,9 @@ def _with_field(report: AxisReport, track: Track, rate: float | None) -> AxisRep
 
 def _global_context(geometry: Geometry) -> tuple[str, ...]:
     live = set(upstream(geometry.outputs))
-    causes = {cause for axis in geometry.axes for node, cause in axis.tracer.context.items() if node in live}
+    causes = {
+        cause for axis in geometry.axes for node, cause in axis.follower.context.items() if node in live
+    }
     layers = (node.layer for node in geometry.graph.nodes if node in causes)
     return tuple(dict.fromkeys((layer.name or layer.label) if layer else "pooled values" for layer in layers))
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from rflint.geometry.trails import InputAxis, spatial_axes
+from rflint.geometry.axes.trails import InputAxis, spatial_axes
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.demands import Demand, Mismatch, Vanishes, WrongCount

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from rflint.geometry.following.follower import Follower
+from rflint.geometry.following.forward import follow
+from rflint.geometry.following.states import Track
 from rflint.geometry.measure import Axis
 from rflint.geometry.paths import Stage
-from rflint.geometry.states import Track
-from rflint.geometry.tracer import Tracer
-from rflint.geometry.tracing import trace
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.graph.replay import replay_graph
@@ -76,11 +76,13 @@ def wider_kernel(axis: Axis, stages: list[Stage], end: Node, span: int, goal: in
     more = math.ceil((goal - span) / sum(stage.sliding.dilation * stage.unit for stage in stages))
     more += more % 2 * (kernel % 2)  # an odd kernel stays odd
     changed = {stage.sliding.node: _widened(stage, more) for stage in stages}
-    tracer = axis.tracer
-    graph = replay_graph(dataclasses.replace(tracer.graph, outputs={0: end}), {}, changed)
-    start = next(iter(tracer.states))
-    source = graph.inputs[tracer.graph.inputs.index(start)]
-    after = trace(Tracer(graph, tracer.probe), source, axis.axis, graph.nodes).states.get(graph.outputs[0])
+    follower = axis.follower
+    graph = replay_graph(dataclasses.replace(follower.graph, outputs={0: end}), {}, changed)
+    start = next(iter(follower.states))
+    source = graph.inputs[follower.graph.inputs.index(start)]
+    after = follow(Follower(graph, follower.probe), source, axis.axis, graph.nodes).states.get(
+        graph.outputs[0]
+    )
     if isinstance(after, Track) and after.field.smallest_span >= goal:
         return Growth(kernel + more, after.field.smallest_span)
     return None

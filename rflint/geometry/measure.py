@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from rflint.geometry.probe import Probe
-from rflint.geometry.sliding import parts_of
-from rflint.geometry.states import Ended, Lost, State, Track, Unbounded
-from rflint.geometry.stencils import MAX_PHASES, PastLimitError
-from rflint.geometry.tracer import Tracer
-from rflint.geometry.tracing import trace
+from rflint.geometry.algebra.stencils import MAX_PHASES, PastLimitError
+from rflint.geometry.axes.probe import Probe
+from rflint.geometry.following.follower import Follower
+from rflint.geometry.following.forward import follow
+from rflint.geometry.following.sliding import parts_of
+from rflint.geometry.following.states import Ended, Lost, State, Track, Unbounded
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -36,23 +36,23 @@ class Axis:
 
     axis: int
     name: str
-    tracer: Tracer
+    follower: Follower
 
     def maps(self, nodes: Iterable[Node]) -> dict[Node, State]:
         """Those tensors or, where one is pooled or flattened, the last maps before it."""
         found = {}
         for node in nodes:
-            state = self.tracer.states.get(node)
+            state = self.follower.states.get(node)
             for last in state.maps if isinstance(state, Ended) else (node,) if state else ():
                 found[last] = self.state(last)
         return found
 
     def state(self, node: Node) -> State:
         """Of a node that has one, with positions counted as the tensor's own axis counts them."""
-        state = self.tracer.states[node]
+        state = self.follower.states[node]
         if isinstance(state, Track) and 1 < state.layout[-1].inner <= MAX_PHASES:
             with suppress(PastLimitError):
-                return self.tracer.along(state, node, state.layout[-1].axis) or state
+                return self.follower.along(state, node, state.layout[-1].axis) or state
         return state
 
     def widest(self, nodes: Iterable[Node]) -> tuple[Node, State] | None:
@@ -72,8 +72,8 @@ def span_of(state: State) -> Span:
     return state.field.span if isinstance(state, Track) else None
 
 
-def _is_mixed(tracer: Tracer) -> bool:
-    return any(isinstance(state, Unbounded) for state in tracer.states.values())
+def _is_mixed(follower: Follower) -> bool:
+    return any(isinstance(state, Unbounded) for state in follower.states.values())
 
 
 def _rank(state: State) -> tuple[int, int]:
@@ -96,7 +96,7 @@ class Geometry:
     def source(self) -> int:
         """Which input the model's field is given for: the first that is a map."""
         inputs = list(enumerate(self.axes_by_input))
-        used = (place for place, axes in inputs if any(axis.tracer.is_spatial for axis in axes))
+        used = (place for place, axes in inputs if any(axis.follower.is_spatial for axis in axes))
         return next(used, next((place for place, axes in inputs if axes), 0))
 
     @property
@@ -121,46 +121,46 @@ class Geometry:
 
     def blind_spots(self) -> list[BlindSpot]:
         """Why fields are unknown, where they are."""
-        states = (state for axis in self.axes for state in axis.tracer.states.values())
+        states = (state for axis in self.axes for state in axis.follower.states.values())
         return list({id(state): state.blind for state in states if isinstance(state, Lost)}.values())
 
     def _axes(self, node: Node) -> tuple[Axis, ...]:
         rank, declared = len(node.shape or ()), self._contract.time_axis
         time = declared % rank if declared is not None and -rank <= declared < rank else None
         candidates = [axis for axis in range(rank) if axis or axis == time or self._is_time_major(node)]
-        tracers = self._trace(node, candidates)
-        spatial = [axis for axis in candidates if tracers[axis].is_spatial or axis == time]
+        followers = self._followers(node, candidates)
+        spatial = [axis for axis in candidates if followers[axis].is_spatial or axis == time]
         if not spatial:
             usual = range(1, rank - 1) if self._framework == "keras" else range(2, rank)
             # What a dense layer mixes may as well be features.
-            spatial = [] if any(_is_mixed(tracers[axis]) for axis in usual) else list(usual)
+            spatial = [] if any(_is_mixed(followers[axis]) for axis in usual) else list(usual)
         names = list(axis_names(len(spatial)))
         if declared is not None:
             others = iter(axis_names(max(len(spatial) - (time is not None), 2)))
             names = ["time" if axis == time else next(others) for axis in spatial]
-        return tuple(Axis(axis, name, tracers[axis]) for axis, name in zip(spatial, names, strict=True))
+        return tuple(Axis(axis, name, followers[axis]) for axis, name in zip(spatial, names, strict=True))
 
-    def _trace(self, start: Node, axes: list[int]) -> dict[int, Tracer]:
-        tracers: dict[int, Tracer] = {}
+    def _followers(self, start: Node, axes: list[int]) -> dict[int, Follower]:
+        followers: dict[int, Follower] = {}
 
-        def follow(axis: int) -> None:
-            others = [tracer for other, tracer in tracers.items() if other != axis]
-            tracer = Tracer(self.graph, self.probe, self._contract.causal, others)
-            tracers[axis] = trace(tracer, start, axis, self.graph.nodes)
+        def follow_axis(axis: int) -> None:
+            others = [follower for other, follower in followers.items() if other != axis]
+            follower = Follower(self.graph, self.probe, self._contract.causal, others)
+            followers[axis] = follow(follower, start, axis, self.graph.nodes)
 
         for axis in reversed(axes):
-            follow(axis)
+            follow_axis(axis)
         # An axis that met a flatten needs to know about those that were followed after it.
         for axis in reversed(axes[1:]):
-            if tracers[axis].asked_others:
-                follow(axis)
-        return tracers
+            if followers[axis].asked_others:
+                follow_axis(axis)
+        return followers
 
     def _is_time_major(self, start: Node) -> bool:
         """The first axis is nearly always the batch, which the first window settles."""
         nodes = self.graph.nodes
         first = next((place for place, node in enumerate(nodes) if parts_of(node.operation)), len(nodes))
-        return trace(Tracer(self.graph, self.probe), start, 0, nodes[: first + 1]).is_spatial
+        return follow(Follower(self.graph, self.probe), start, 0, nodes[: first + 1]).is_spatial
 
 
 @lru_cache(maxsize=1)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from rflint.geometry.fields import Field
-from rflint.geometry.passing import Sliding, is_convolution, sliding_at
-from rflint.geometry.reads import Reads, repeat
-from rflint.geometry.states import Track
-from rflint.geometry.tracer import Tracer
+from rflint.geometry.algebra.fields import Field
+from rflint.geometry.algebra.reads import Reads, repeat
+from rflint.geometry.axes.passing import Sliding, is_convolution, sliding_at
+from rflint.geometry.following.follower import Follower
+from rflint.geometry.following.states import Track
 from rflint.graph.nodes import Node
 
 ONE_POSITION = Reads(0, 0)
@@ -28,33 +28,33 @@ class Stage(NamedTuple):
         return abs(self.before.stride)
 
 
-def path_to(tracer: Tracer, end: Node, merit: Callable[[Track], Any]) -> list[tuple[Node, Track]]:
+def path_to(follower: Follower, end: Node, merit: Callable[[Track], Any]) -> list[tuple[Node, Track]]:
     """The maps from the input to that one, through the input of most merit at each merge."""
     path: list[tuple[Node, Track]] = []
     sources: Iterable[Node] = (end,)
     while tracks := [
-        (node, state) for node in sources if isinstance(state := tracer.states.get(node), Track)
+        (node, state) for node in sources if isinstance(state := follower.states.get(node), Track)
     ]:
         path.append(max(tracks, key=lambda item: merit(item[1])))
         sources = path[-1][0].inputs
     return path[::-1]
 
 
-def stage_at(tracer: Tracer, node: Node) -> Stage | None:
-    before = tracer.states.get(node.inputs[0]) if node.inputs else None
+def stage_at(follower: Follower, node: Node) -> Stage | None:
+    before = follower.states.get(node.inputs[0]) if node.inputs else None
     if not isinstance(before, Track):
         return None
     sliding = sliding_at(node, before.layout[-1].axis)
-    if sliding is None or sliding.kernel == 1 or not isinstance(tracer.states[node], Track):
+    if sliding is None or sliding.kernel == 1 or not isinstance(follower.states[node], Track):
         return None
-    along = tracer.along(before, node.inputs[0], sliding.axis)
+    along = follower.along(before, node.inputs[0], sliding.axis)
     return Stage(sliding, along.field) if along else None
 
 
-def widest_convolutions(tracer: Tracer, end: Node) -> list[Stage]:
+def widest_convolutions(follower: Follower, end: Node) -> list[Stage]:
     """The convolutions wider than 1 on the path of the widest field, first to last."""
-    path = path_to(tracer, end, lambda track: track.field.span)
-    return [stage for node, _ in path if is_convolution(node) and (stage := stage_at(tracer, node))]
+    path = path_to(follower, end, lambda track: track.field.span)
+    return [stage for node, _ in path if is_convolution(node) and (stage := stage_at(follower, node))]
 
 
 def in_series(taps: Iterable[tuple[int, int]], reads: Reads = ONE_POSITION) -> Reads:

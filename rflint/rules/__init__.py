@@ -1,6 +1,7 @@
 """The rules: questions about a model's graph. Each is a module with a `check`, and a text beside it.
 
-The RF0xx rules concern files and directives: they have only a text here.
+There is a folder for each hundred of codes. The RF0xx rules, in `files`, have only their texts here:
+they concern files and directives, and are found by `checking`.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
     found: dict[object, Diagnosis] = {}
     for rule in RULES.values():
         if _applies(rule, model, codes):
-            for diagnosis in import_module(f"{__name__}.{rule.stem}").check(model):
+            for diagnosis in import_module(".".join([__name__, *rule.location])).check(model):
                 if diagnosis.finding.code in codes:
                     found.setdefault((diagnosis.finding.code, diagnosis.chain), diagnosis)
     return list(found.values())

@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+_FOLDERS = {"RF0": "files", "RF1": "strides", "RF2": "dilations", "RF3": "shapes", "RF4": "targets"}
+
 
 class Rule(NamedTuple):
     code: str
@@ -13,13 +15,13 @@ class Rule(NamedTuple):
     summary: str
 
     @property
-    def stem(self) -> str:
-        """The name of its module and of its Markdown text, both in this folder."""
-        return self.name.replace("-", "_")
+    def location(self) -> tuple[str, str]:
+        """The folder of its module and its Markdown text, and the name that they share."""
+        return _FOLDERS[self.code[:3]], self.name.replace("-", "_")
 
     def explanation(self) -> str:
         """Its page, as Markdown: what `rflint rule` prints, and what stands in `docs/rules`."""
-        text = Path(__file__).with_name(f"{self.stem}.md").read_text(encoding="utf-8")
+        text = Path(__file__).parent.joinpath(*self.location).with_suffix(".md").read_text(encoding="utf-8")
         return f"# {self.code} {self.name}\n\n{self.summary}. Default: {self.default}.\n\n{text}"
 
 

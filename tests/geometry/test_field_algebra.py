@@ -9,8 +9,8 @@ from functools import cache
 
 import pytest
 
-from rflint.geometry import fields, stencils
-from rflint.geometry.reads import Reads
+from rflint.geometry.algebra import fields, stencils
+from rflint.geometry.algebra.reads import Reads
 
 Reader = Callable[[int], frozenset[int]]
 

@@ -1,0 +1,1 @@
+"""Sets of positions, and how windows and reshapes compose them. It knows no graph."""

@@ -1,0 +1,1 @@
+"""The searches behind the rules on strides, dilations, alignment and causality."""

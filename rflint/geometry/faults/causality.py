@@ -1,0 +1,119 @@
+"""Whether any output step reads later input, and which layer lets it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from rflint.geometry.axes.passing import slidings
+from rflint.geometry.following.states import Ended, Lost, State, Track, Unbounded, lost
+from rflint.geometry.measure import Axis
+from rflint.geometry.paths import path_to
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import upstream
+from rflint.graph.nodes import Node
+from rflint.records.places import BlindSpot
+
+
+class Leak(NamedTuple):
+    """Outputs read ahead: all by a few "steps", the first ones at the "border", or to the very "end"."""
+
+    kind: Literal["steps", "border", "end"]
+    causes: tuple[Node, ...]  # first to last
+    steps: int = 0  # of the input, at most
+    outputs: int = 0  # at the border, how many leak; otherwise by how many to delay them to cure it
+
+
+def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:
+    """A leak that is proved, or else what stands in the way of proving that there is none."""
+    verdicts: list[Leak | BlindSpot | None] = []
+    for output in map(_before_final_crop, outputs):
+        if rebuilt := _rebuilt_sequence(axis, output):
+            verdicts.append(rebuilt)
+        else:
+            verdicts += [_judged(axis, node, state) for node, state in axis.maps([output]).items()]
+    return max(filter(None, verdicts), key=lambda verdict: isinstance(verdict, Leak), default=None)
+
+
+def _before_final_crop(output: Node) -> Node:
+    """`y[..., -n:]` keeps the last steps of a sequence; it does not move them to its start."""
+    node = output
+    while len(node.inputs) == 1:
+        operation = node.operation
+        if isinstance(operation, ops.Slice) and isinstance(operation.start, int) and operation.start < 0:
+            return node.inputs[0] if operation.step == 1 and operation.stop is None else output
+        is_dense = isinstance(operation, ops.Mix) and operation.kind == "dense"
+        is_single_tap = {(sliding.kernel, sliding.stride) for sliding in slidings(node)} == {(1, 1)}
+        if not (is_dense or is_single_tap or isinstance(operation, ops.Pointwise | ops.Permute)):
+            break
+        node = node.inputs[0]
+    return output
+
+
+def _rebuilt_sequence(axis: Axis, output: Node) -> Leak | BlindSpot | None:
+    """A pooled output is judged at the last map before it, unless a sequence is made of it again."""
+    states = axis.follower.states
+    end = states.get(output)
+    if not isinstance(end, Ended):
+        return None
+    after = [node for node in upstream([output], end.maps) if isinstance(states.get(node), Ended)]
+    rebuilds = any(isinstance(node.operation, ops.Transposed | ops.Resize | ops.Expand) for node in after)
+    if rebuilds and end.kind in ("pooled", "mixed"):
+        return Leak("end", (end.cause,))
+    is_jumbled = end.kind == "flat" and not isinstance(end.cause.operation, ops.Reshape)
+    is_spread = any(_broadcasts(node, source) for node in after for source in node.inputs if source in states)
+    return _doubt(end.cause) if rebuilds or is_jumbled or is_spread else None
+
+
+def _broadcasts(node: Node, source: Node) -> bool:
+    """Whether a merge repeats that input along an axis, in a tensor with room for a sequence."""
+    return isinstance(node.operation, ops.Merge) and len(node.shape or ()) > 2 and source.shape != node.shape
+
+
+def _judged(axis: Axis, node: Node, state: State) -> Leak | BlindSpot | None:
+    if isinstance(state, Lost):
+        return state.blind
+    if isinstance(state, Unbounded):
+        return Leak("end", (state.cause,)) if state.leaks else _doubt(state.cause)
+    assert isinstance(state, Track)
+    marks, field = state.marks, state.field
+    if everything := marks.statistics or marks.future:
+        return Leak("end", (everything,))
+    if marks.adrift:
+        return _doubt(marks.adrift)
+    if field.step < 0:
+        path = path_to(axis.follower, node, lambda track: track.field.step < 0)
+        return Leak("end", (next(node for node, track in path if track.field.step < 0),))
+    # A resize with aligned corners is followed exactly at the middle of the map, so a leak there is real.
+    if marks.doubt is None or isinstance(marks.doubt.operation, ops.Resize):
+        if field.lookahead > 0:
+            return Leak("steps", _leaking(axis, node), field.lookahead, -(-field.lookahead // field.stride))
+        if state.border:
+            ahead = [step - field.present(position) for position, step in state.border.latest.items()]
+            if max(ahead) > 0:
+                return Leak("border", (state.border.cause,), max(ahead), sum(step > 0 for step in ahead))
+    return _doubt(marks.doubt) if marks.doubt else None
+
+
+def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:
+    """The nodes that read further ahead than their input, since the path was last causal."""
+    causes: list[Node] = []
+    ahead = 0
+    for node, track in path_to(axis.follower, end, lambda track: track.field.lookahead):
+        before, ahead = ahead, track.field.lookahead
+        if ahead <= 0:
+            causes.clear()
+        elif ahead > before:
+            causes.append(node)
+    return tuple(causes) or (end,)
+
+
+def _doubt(node: Node) -> BlindSpot:
+    if isinstance(node.operation, ops.Contract) or getattr(node.operation, "kind", None) == "attention":
+        hint = "write attention so that it says `is_causal=True`"
+        return lost(
+            node, "steps are mixed here, under a mask that cannot be read", "unknown-mask", hint
+        ).blind
+    return lost(
+        node, "this may read later steps, in a way that is not followed", "causality-not-followed"
+    ).blind

@@ -1,0 +1,180 @@
+"""Holes that dilations leave in the field of a model's outputs, and the dilations that would leave none."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import takewhile
+from typing import NamedTuple
+
+from rflint.geometry.algebra import fields
+from rflint.geometry.algebra.reads import Reads
+from rflint.geometry.algebra.stencils import PastLimitError
+from rflint.geometry.axes.passing import is_convolution
+from rflint.geometry.following.sliding import parts_of
+from rflint.geometry.following.states import Track
+from rflint.geometry.measure import Axis, Geometry, measure, unbounded_by
+from rflint.geometry.paths import ONE_POSITION, Stage, in_series, path_to, stage_at
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph, upstream
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.records.contract import Contract
+
+MAX_MISSING_LEVELS = 12
+
+
+class Gridding(NamedTuple):
+    axis: Axis
+    reads: Reads  # of an output
+    stages: list[Stage]  # the windows from the one that opens the holes to the output
+
+
+def dilations_in(graph: Graph) -> set[int]:
+    """Those above 1. Most models have none, and are spared all further work."""
+    return {
+        taps.dilation
+        for node in graph.nodes
+        if type(window := node.operation) is ops.Window
+        for taps in window.taps
+        if taps.dilation != 1 and taps.dilation and taps.kernel != 1
+    }
+
+
+@lru_cache(maxsize=1)
+def find_gridding(model: Model) -> list[Gridding]:
+    """At most one for each spatial axis."""
+    if not dilations_in(model.graph):
+        return []
+    geometry = measure(model) if model.declared else _past_opaque_start(model)
+    outputs = list(geometry.graph.outputs.values())
+    found = (_along(axis, outputs, model.declared) for axes in geometry.axes_by_input for axis in axes)
+    return [gridding for gridding in found if gridding]
+
+
+def _past_opaque_start(model: Model) -> Geometry:
+    """An undeclared input may be any map, so one that unknown code makes of it is as good a start."""
+    graph, start = model.graph, None
+    for node in takewhile(lambda node: not parts_of(node.operation), graph.nodes):
+        if isinstance(node.operation, ops.Opaque) and node.shape:
+            start = node
+    rest = upstream(graph.outputs.values(), [start]) if start else []
+    if start is None or not set(rest).isdisjoint(graph.inputs):
+        return measure(model)
+    return Geometry(Graph([start, *rest], [start], graph.outputs, graph.guards), model.framework, Contract())
+
+
+def _along(axis: Axis, outputs: list[Node], declared: bool) -> Gridding | None:
+    by_stride: dict[Fraction, dict[Node, Track]] = {}
+    for node, state in axis.maps(outputs).items():
+        if not isinstance(state, Track) or unbounded_by(state):
+            return None  # that output may read everything
+        by_stride.setdefault(state.field.stride, {})[node] = state
+    for tracks in by_stride.values():
+        reads = _holes_of_all(list(tracks.values()))
+        if reads is None:
+            continue
+        end = max(tracks, key=lambda node: tracks[node].field.span)
+        stages = _from_first_holes(axis, end)
+        if stages and _dilates_a_convolution(axis, end, declared):
+            return Gridding(axis, reads, stages)
+    return None
+
+
+def _holes_of_all(tracks: list[Track]) -> Reads | None:
+    if len({track.marks.adrift for track in tracks}) > 1 or not any(track.field.gridded for track in tracks):
+        return None
+    try:
+        field = fields.join([track.field for track in tracks])
+    except PastLimitError:
+        return None
+    return field.gridded if field else None
+
+
+def _from_first_holes(axis: Axis, end: Node) -> list[Stage]:
+    """The windows from the dilated one after which the path is never whole again."""
+    path = path_to(axis.follower, end, lambda track: (not track.field.is_solid, track.field.span))
+    whole = max((place for place, (_, track) in enumerate(path) if track.field.is_solid), default=0)
+    stages = [stage for node, _ in path[whole + 1 :] if (stage := stage_at(axis.follower, node))]
+    opening = (place for place, stage in enumerate(stages) if _opens_holes(stage))
+    return stages[next(opening, len(stages)) :]
+
+
+def _opens_holes(stage: Stage) -> bool:
+    """Whether its dilation is to blame, rather than a stride or a fold before it."""
+    sliding, span = stage.sliding, stage.before.smallest_span
+    is_dilated = sliding.dilation > 1 and is_convolution(sliding.node) and sliding.node.certain
+    return is_dilated and (stage.before.is_solid or stage.unit <= span < stage.unit * sliding.dilation)
+
+
+def _dilates_a_convolution(axis: Axis, end: Node, either_order: bool) -> bool:
+    """Whether, on some path, a dilated convolution follows another that is wider than 1."""
+    after_wide: set[Node] = set()
+    after_dilated: set[Node] = set()
+    for node in upstream([end]):
+        if not isinstance(axis.follower.states.get(node), Track):
+            continue
+        stage = stage_at(axis.follower, node) if is_convolution(node) else None
+        is_dilated = stage is not None and stage.sliding.dilation > 1
+        follows_wide, follows_dilated = (
+            not seen.isdisjoint(node.inputs) for seen in (after_wide, after_dilated)
+        )
+        if (is_dilated and follows_wide) or (either_order and stage and follows_dilated):
+            return True
+        if stage or follows_wide:
+            after_wide.add(node)
+        if is_dilated or follows_dilated:
+            after_dilated.add(node)
+    return False
+
+
+class Rung(NamedTuple):
+    """A window in a series."""
+
+    kernel: int
+    dilation: int
+    unit: Fraction = Fraction(1)  # steps, of whatever enters the series, between the positions that it sees
+
+
+def reads_of(rungs: Sequence[Rung], dilations: Sequence[int], entering: Reads = ONE_POSITION) -> Reads:
+    gaps = (math.ceil(rung.unit * dilation) for rung, dilation in zip(rungs, dilations, strict=True))
+    return in_series(zip((rung.kernel for rung in rungs), gaps, strict=True), entering)
+
+
+def dilations_without_holes(rungs: Sequence[Rung], entering: Reads = ONE_POSITION) -> list[int] | None:
+    """The series' dilations, with each that opens a hole lowered to the largest that does not."""
+    dilations, reads = [], entering
+    for rung in rungs:
+        dilations.append(max(min(rung.dilation, reads.span // rung.unit), 1))
+        reads = reads_of([rung], dilations[-1:], reads)
+    if not reads.is_solid:
+        return None
+    lowered = [place for place, rung in enumerate(rungs) if dilations[place] < rung.dilation]
+    if len(lowered) == 1:
+        # Later windows may fill what a larger one leaves.
+        (place,) = lowered
+
+        def has_holes(dilation: int) -> bool:
+            trial = [*dilations[:place], dilation, *dilations[place + 1 :]]
+            return not reads_of(rungs, trial, entering).is_solid
+
+        larger = range(dilations[place], min(rungs[place].dilation, 1 << 20))
+        best = dilations[place] + bisect_left(larger, True, key=has_holes) - 1
+        dilations[place] = best if best > dilations[place] and not has_holes(best) else dilations[place]
+    return dilations if lowered else None
+
+
+def missing_levels(rungs: Sequence[Rung], entering: Reads = ONE_POSITION) -> list[int]:
+    """The dilations of further convolutions that fill the holes, each before a rung that opens some."""
+    added: list[int] = []
+    reads = entering
+    for rung in rungs:
+        while 0 < (fitting := reads.span // rung.unit) < rung.dilation and len(added) < MAX_MISSING_LEVELS:
+            # The smallest that will do, or else the largest that fits.
+            added.append(min(fitting, -((fitting - rung.dilation) // (rung.kernel - 1))))
+            reads = reads_of([rung], added[-1:], reads)
+        reads = reads_of([rung], [rung.dilation], reads)
+    return added if reads.is_solid else []

@@ -1,0 +1,1 @@
+"""RF2xx: dilations that leave holes."""

@@ -1,0 +1,70 @@
+"""RF201: the outputs' receptive field has holes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rflint.geometry.faults.gridding import Gridding, Rung, find_gridding
+from rflint.geometry.faults.skips import find_skips
+from rflint.geometry.paths import ONE_POSITION, widest_convolutions
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.support.pictures import picture_of, share_read
+from rflint.rules.support.placing import at_layer
+from rflint.rules.support.retuning import dilation_cures, rates
+from rflint.rules.support.wording import listed
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    by_cause: dict[Node, list[Gridding]] = {}
+    for gridding in find_gridding(model):
+        sliding = gridding.stages[0].sliding
+        skips = (
+            skip for node, own in find_skips(model).items() if _is_same(node, sliding.node) for skip in own
+        )
+        # A stride that shares a factor with the dilation is RF101's.
+        if all(skip.sliding.axis != sliding.axis for skip in skips):
+            by_cause.setdefault(sliding.node, []).append(gridding)
+    for node, (first, *others) in by_cause.items():
+        position = at_layer(model, node)
+        if position is None:
+            continue
+        opening, alike = (
+            first.stages[0],
+            [first, *(other for other in others if other.reads.span == first.reads.span)],
+        )
+        where = f" along {listed(gridding.axis.name for gridding in alike)}" * (first.axis.name != "time")
+        yield position.report(
+            "RF201",
+            f"dilations leave holes in the receptive field of {model.name}: "
+            f"an output reads {share_read(first.reads)} positions that it spans{where}",
+            label=_label(first),
+            picture=picture_of(first.reads),
+            cures=_cures(first)
+            or [Cure(f"add an undilated layer with kernel {opening.sliding.dilation} or wider")],
+            also=[stage.sliding.node for stage in first.stages if stage.sliding.dilation > 1],
+        )
+
+
+def _is_same(a: Node, b: Node) -> bool:
+    """Whether two nodes, perhaps of different passes, are one layer at one call."""
+    return a.site == b.site and a.operation == b.operation
+
+
+def _label(gridding: Gridding) -> str:
+    opening = gridding.stages[0]
+    dilation, seen = opening.sliding.dilation, opening.before.smallest_span
+    earlier = widest_convolutions(gridding.axis.follower, opening.sliding.node.inputs[0])
+    series = rates([stage.sliding.dilation for stage in (*earlier, *gridding.stages)])
+    return (
+        f"dilation {dilation} (of {series}) puts taps {opening.unit * dilation} apart, and each sees {seen}"
+    )
+
+
+def _cures(gridding: Gridding) -> list[Cure]:
+    opening = gridding.stages[0]
+    earlier = widest_convolutions(gridding.axis.follower, opening.sliding.node.inputs[0])
+    rungs = [Rung(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in gridding.stages]
+    entering = min(filter(None, opening.before.phases), key=lambda reads: reads.span, default=ONE_POSITION)
+    return dilation_cures([stage.sliding for stage in (*earlier, *gridding.stages)], rungs, entering)

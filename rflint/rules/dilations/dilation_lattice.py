@@ -1,0 +1,14 @@
+"""RF203: dilated convolutions in a row read only a lattice of the map that enters them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rflint.geometry.faults.runs import lattices
+from rflint.graph.model import Model
+from rflint.rules.diagnosis import Diagnosis
+from rflint.rules.dilations.dilation_skips_level import of_runs
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    return of_runs(model, lattices(model), "RF203", "read a lattice")

@@ -1,0 +1,47 @@
+"""RF202: dilations rise faster than their kernel can fill in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from rflint.geometry.axes.passing import Sliding
+from rflint.geometry.faults.gridding import Rung
+from rflint.geometry.faults.runs import Run, skipped_levels
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.rules.diagnosis import Diagnosis
+from rflint.rules.support.pictures import picture_of, share_read
+from rflint.rules.support.placing import at_layer
+from rflint.rules.support.retuning import dilation_cures, rates
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    return of_runs(model, skipped_levels(model), "RF202", "skip a level")
+
+
+def of_runs(model: Model, runs: Iterable[Run], code: str, fault: str) -> Iterator[Diagnosis]:
+    told: set[Node] = set()
+    for series, reads in runs:
+        opening, seen = _first_to_open_holes(series)
+        position = None if opening.node in told else at_layer(model, opening.node)
+        told.add(opening.node)
+        if position:
+            yield position.report(
+                code,
+                f"dilations {rates([sliding.dilation for sliding in series])} {fault}: "
+                f"with kernel {opening.kernel}, this run reads {share_read(reads)} positions that it spans",
+                label=f"dilation {opening.dilation} puts taps further apart than the {seen} that each sees",
+                picture=picture_of(reads),
+                cures=dilation_cures(series, [Rung(sliding.kernel, sliding.dilation) for sliding in series]),
+                also=[sliding.node for sliding in series],
+            )
+
+
+def _first_to_open_holes(series: list[Sliding]) -> tuple[Sliding, int]:
+    """That convolution, and the span of those before it."""
+    span = 1
+    for sliding in series[:-1]:
+        if sliding.dilation > span:
+            return sliding, span
+        span += (sliding.kernel - 1) * sliding.dilation
+    return series[-1], span

@@ -1,0 +1,1 @@
+"""RF3xx: sizes and arguments that do not fit."""

@@ -1,0 +1,266 @@
+"""RF301: merged branches differ in size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import groupby, islice
+
+from rflint.geometry.admissible import (
+    Inputs,
+    Shapes,
+    always_reached,
+    excluding,
+    failing_sizes,
+    first_fault,
+    in_words,
+    mismatches,
+)
+from rflint.geometry.axes.trails import Step, trail
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph
+from rflint.graph.demands import Mismatch
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.records.findings import Note
+from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.support.placing import at_call
+from rflint.rules.support.remedies import SIZE_KEEPERS, remedies_for
+from rflint.rules.support.witnesses import (
+    Witness,
+    axis_name,
+    declared_witnesses,
+    size_notes,
+    size_text,
+    witness_at,
+)
+from rflint.rules.support.wording import listed
+from rflint.sizes import Domain, Size, variables_of
+
+MAX_WITNESSES_TRIED = 3
+MAX_MERGE_NOTES = 3
+# For sizes that are no periodic function of the input's: odd, even and prime, and no two axes alike.
+_AWKWARD_SIZES = ((100, 131, 67), (257, 150, 90))
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    for witness in declared_witnesses(model, lambda fault: isinstance(fault.demand, Mismatch)):
+        if _is_spatial(witness) and _sizes_are_declared(witness):
+            yield from _report(witness, declared=True)
+            return
+    inputs = Inputs(model, model.graph)
+    for shapes in islice(_suspect_shapes(inputs), MAX_WITNESSES_TRIED):
+        found = witness_at(inputs, shapes)
+        if found and isinstance(found.demand, Mismatch) and _is_spatial(found) and _has_one_input(found):
+            yield from _report(found, declared=False)
+            return
+
+
+def _suspect_shapes(inputs: Inputs) -> Iterator[Shapes]:
+    """Shapes that pass the guards and the earlier merges, and should fail at one more merge."""
+    graph, model = inputs.graph, inputs.model
+    # A guard that is merely no periodic function of the size is decided by the concrete pass.
+    if graph.unknown_guard and graph.unknown_guard.kind != "free-size":
+        return
+    passing = None
+    for node, group in groupby(mismatches(graph), key=lambda pair: pair[0]):
+        reaching = passing = graph.admitted if passing is None else passing
+        reportable = _promises_every_size(model) or (node.site and model.owns(node.site.place))
+        for _, mismatch in group:
+            failing = failing_sizes(node, mismatch)
+            passing = excluding(passing, failing)
+            is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.pinned
+            if is_free and not (reaching & failing).is_empty:
+                yield _squarest(inputs, reaching & failing, mismatch)
+    is_lost = graph.outside_form or any(spot.kind == "size" for spot in graph.blind_spots)
+    if is_lost and not graph.raised and _lost_a_merge(inputs):
+        for sizes in _AWKWARD_SIZES:
+            yield inputs.sample(graph.admitted, dict(zip(inputs.spatial, sizes, strict=False)))
+
+
+def _squarest(inputs: Inputs, domain: Domain, mismatch: Mismatch) -> Shapes:
+    """Shapes in the domain whose other spatial axes follow the one that fails."""
+    shapes = inputs.sample(domain)
+    for variable in variables_of(mismatch.sizes[0]):
+        return inputs.sample(domain, dict.fromkeys(inputs.spatial, shapes[variable.source][variable.axis]))
+    return shapes
+
+
+def _lost_a_merge(inputs: Inputs) -> bool:
+    """Whether a merge's sizes are unknown, although the input's are truly free."""
+    model, lost = inputs.model, False
+    for node in inputs.graph.nodes:
+        operation = node.operation
+        if isinstance(operation, ops.Merge | ops.Concat) and not lost and node.site:
+            unknown = any(source.shape and None in source.shape for source in node.inputs)
+            lost = unknown and (_promises_every_size(model) or model.owns(node.site.place))
+        is_dense = isinstance(operation, ops.Mix) and operation.kind == "dense"
+        if is_dense and (node.inputs[0].shape or (None,))[-1] is None:
+            return False  # its weights may fix the size
+    if not lost or len(inputs.graph.inputs) > 1:
+        return False
+    free = {inputs.variables[key] for key in inputs.spatial if key in inputs.variables}
+    return bool(free) and not free & inputs.pinned
+
+
+def _promises_every_size(model: Model) -> bool:
+    """Whether the user declared the free sizes, as opposed to rflint having left them free."""
+    if model.contract.inputs:
+        return True
+    sites = [node.site for node in model.graph.inputs]
+    return model.declared and not model.examples and all(site and model.owns(site.place) for site in sites)
+
+
+def _trails(node: Node, mismatch: Mismatch) -> list[list[Step]]:
+    return [trail(node.inputs[index], mismatch.axis) for index in mismatch.inputs]
+
+
+def _branches(node: Node, mismatch: Mismatch) -> list[list[Step]]:
+    """The two trails, back to the fork at which they meet."""
+    first, second = _trails(node, mismatch)
+    shared = set(first) & set(second)
+    return [steps[: sum(step not in shared for step in steps) + 1] for steps in (first, second)]
+
+
+def _mismatch(witness: Witness) -> Mismatch:
+    assert isinstance(witness.demand, Mismatch)
+    return witness.demand
+
+
+def _is_spatial(witness: Witness) -> bool:
+    return any(
+        any(step.is_spatial for step in steps) or witness.sources[steps[0]] in witness.inputs.spatial
+        for steps in _trails(witness.node, _mismatch(witness))
+    )
+
+
+def _sizes_are_declared(witness: Witness) -> bool:
+    fault = first_fault(witness.inputs.graph)
+    return bool(fault and isinstance(fault.demand, Mismatch) and isinstance(fault.demand.sizes[0], int))
+
+
+def _has_one_input(witness: Witness) -> bool:
+    """Whether both sizes follow from one axis of one input, rather than one being a weight's."""
+    mismatch = _mismatch(witness)
+    if any(node.site == witness.node.site for node, _ in mismatches(witness.inputs.graph)):
+        return True
+    first, second = (witness.sources[Step(witness.node.inputs[i], mismatch.axis)] for i in mismatch.inputs)
+    return first is not None and first == second
+
+
+def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
+    model, node, mismatch = witness.inputs.model, witness.node, _mismatch(witness)
+    position = at_call(model, node, breaks_contract=declared or _promises_every_size(model))
+    if position is None:
+        return
+    general = witness.inputs.freed() if declared else witness.inputs
+    branches = _branches(node, mismatch)
+    neighbours = general.neighbours(witness.shapes)
+    where = next((steps[0] for steps in branches if witness.sources[steps[0]]), branches[0][0])
+    cures = []
+    if neighbours:
+        cures.append(Cure(f"feed {listed((size_text(general, shapes) for shapes in neighbours), 'or')}"))
+    if node.site and model.owns(node.site.place):
+        cures += remedies_for(model, witness.inputs.graph, SIZE_KEEPERS, _suspects)
+        cures += [*_restriding(general, node), _resizing(model, branches)]
+    if neighbours and not declared:
+        cures += _declaration(general, witness.shapes)
+    yield position.report(
+        "RF301",
+        _message(witness, general, declared, bool(neighbours)),
+        label=f"{witness.at_size(where)}: {mismatch.sizes[0]} and {mismatch.sizes[1]}",
+        notes=[*size_notes(*branches), *_other_merges(general, node)],
+        witness=witness.shapes[0],
+        cures=cures or [Cure("declare an input size that the model was designed for")],
+    )
+
+
+def _message(witness: Witness, general: Inputs, declared: bool, some_size_runs: bool) -> str:
+    name, sizes = witness.inputs.model.name, _mismatch(witness).sizes
+    condition = _condition(general) if some_size_runs else ""
+    if declared:
+        opening = f"branches differ in size at input {witness.size_text} ({sizes[0]} and {sizes[1]})"
+    else:
+        opening = "branches can differ in size here"
+    if condition:
+        return f"{opening}: {name} only runs when {condition}"
+    # Sizes that grow at different rates may meet once, or broadcast.
+    if _lasting_ratio(general, witness.node) == 1:
+        return f"branches differ in size here ({sizes[0]} and {sizes[1]}), and no other input size would help"
+    return opening if declared else f"{opening}: {name} fails at input {witness.size_text}"
+
+
+def _lasting_ratio(general: Inputs, merge: Node) -> Fraction | None:
+    """If the merge fails at every large size: how many times faster one branch grows than the other."""
+    for node, mismatch in mismatches(general.graph):
+        rates = [size.rate for size in mismatch.sizes if isinstance(size, Size) and size.slope > 0]
+        fails_always = mismatch.agree is False and always_reached(general.graph, node)
+        if node.site == merge.site and fails_always and len(rates) == 2:
+            return max(rates) / min(rates)
+    return None
+
+
+def _restriding(general: Inputs, merge: Node) -> list[Cure]:
+    ratio = _lasting_ratio(general, merge) or 1
+    return [Cure(f"give the branches one stride: theirs differ by a factor of {ratio}")] if ratio > 1 else []
+
+
+def _condition(general: Inputs) -> str:
+    """ "height and width are multiples of 8"."""
+    axes: dict[tuple[object, int], list[str]] = {}
+    clauses = {}
+    for key in general.spatial:
+        variable = general.variables.get(key)
+        if variable and (residues := general.working[variable]).period > 1:
+            names = axes.setdefault((residues, variable.multiple), [])
+            names.append(axis_name(general, key))
+            plural = len(set(names)) > 1
+            sizes = in_words(residues, variable.multiple, plural=plural)
+            clauses[residues, variable.multiple] = f"{listed(names)} {'are' if plural else 'is'} {sizes}"
+    return ", and ".join(clauses.values())
+
+
+def _other_merges(general: Inputs, merge: Node) -> list[Note]:
+    model, own = general.model, merge.site and merge.site.place
+    places = dict.fromkeys(
+        node.site.place
+        for node, mismatch in mismatches(general.graph)
+        if node.site and node.site.place != own and model.owns(node.site.place)
+        if not (general.graph.admitted & failing_sizes(node, mismatch)).is_empty
+    )
+    return [Note(place, "this merge can fail too") for place in list(places)[:MAX_MERGE_NOTES]]
+
+
+def _suspects(graph: Graph) -> list[Node] | None:
+    for node, mismatch in mismatches(graph):
+        if not (graph.admitted & failing_sizes(node, mismatch)).is_empty:
+            return [step.node for steps in _branches(node, mismatch) for step in steps[:-1]]
+    return [] if first_fault(graph) else None
+
+
+def _resizing(model: Model, branches: list[list[Step]]) -> Cure:
+    """The cure that holds at every size: one branch takes its size from the other."""
+    latest = [next((step.node for step in steps[:-1] if step.is_spatial), None) for steps in branches]
+    if any(isinstance(steps[-1].node.operation, ops.Constant) for steps in branches):
+        return Cure("resize the fixed-size tensor, or feed the input size that it was made for")
+    if model.framework == "keras":
+        return Cure("pad or crop one branch to the other's size before the merge")
+    if any(node and isinstance(node.operation, ops.Resize) for node in latest):
+        return Cure("resize to the other branch's size: `F.interpolate(x, size=other.shape[2:])`")
+    return Cure("pad, crop or resize one branch to the other's `.shape[2:]`")
+
+
+def _declaration(general: Inputs, shapes: Shapes) -> list[Cure]:
+    """The directive that admits only multiples, if those work and a directive can say so."""
+    if len(shapes) > 1:
+        return []
+    unpinned = {axis for (_, axis), v in general.variables.items() if axis and not general.graph.fixed.get(v)}
+    sizes = ["None" if axis in unpinned else str(size) for axis, size in enumerate(shapes[0])]
+    for key in general.spatial:
+        if variable := general.variables.get(key):
+            residues = general.working[variable]
+            if 0 not in residues:
+                return []
+            multiple = residues.period * variable.multiple
+            sizes[key[1]] = f"{multiple}*n" if multiple > 1 else "None"
+    return [Cure(f"declare `# rflint: input=({', '.join(sizes)})`")]

@@ -1,0 +1,198 @@
+"""RF304: at the declared input, a flattened map does not fit the dense layer or the view after it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import accumulate
+from operator import mul
+from typing import cast
+
+from rflint.geometry.admissible import Fault, Inputs, first_fault, least, replay_at, resized, runs
+from rflint.geometry.axes.trails import InputAxis, Step, trail
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph, upstream
+from rflint.graph.demands import WrongCount
+from rflint.graph.model import Model
+from rflint.graph.nodes import Layer, Node
+from rflint.records.findings import Note
+from rflint.rules.diagnosis import Cure, Diagnosis, SetArgument
+from rflint.rules.support.placing import at_layer, label_of
+from rflint.rules.support.remedies import remedies_for, stride_meant_as_kernel
+from rflint.rules.support.swapped_channels import swapped_layout
+from rflint.rules.support.witnesses import Witness, declared_passes, declared_witnesses, size_chain, size_text
+from rflint.rules.support.wording import by, listed
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    witnesses = list(declared_witnesses(model, _is_wrong_count)) or _regrouped_batches(model)
+    for witness in witnesses:
+        misfit = _Misfit(witness)
+        position = at_layer(model, witness.node, breaks_contract=True)
+        if position and misfit.given:
+            yield position.report(
+                "RF304",
+                misfit.message(),
+                label=f"gets {by(misfit.map_sizes)}",
+                notes=misfit.notes(),
+                witness=witness.shapes[0],
+                cures=misfit.cures(),
+                also=misfit.readers,
+            )
+
+
+def _is_wrong_count(fault: Fault) -> bool:
+    node = fault.node
+    if not isinstance(fault.demand, WrongCount):
+        return False
+    if isinstance(node.operation, ops.Mix):
+        # One dense layer that does not fit another is no matter of geometry.
+        origin = trail(node.inputs[0], node.operation.axis)[-1].node
+        return node.operation.kind == "dense" and not isinstance(origin.operation, ops.Mix)
+    return True
+
+
+def _regrouped_batches(model: Model) -> Iterator[Witness]:
+    """`view(-1, k)` runs whenever `k` divides the count, and then mixes samples or splits them."""
+    for graph in declared_passes(model):
+        for node in graph.nodes:
+            if type(node.operation) is ops.Reshape and _regroups(node) and _dense_readers(graph, node):
+                inputs = Inputs(model, graph)
+                if not inputs.variables:
+                    yield Witness(inputs, inputs.sample(graph.admitted), graph, node, WrongCount(0, 0))
+
+
+def _regroups(node: Node) -> bool:
+    target, shape = cast(ops.Reshape, node.operation).target, node.inputs[0].shape or ()
+    sizes = [size for size in shape if isinstance(size, int)]
+    if (
+        len(target) != 2
+        or target[0] != -1
+        or not isinstance(target[1], int)
+        or len(sizes) < max(len(shape), 3)
+    ):
+        return False
+    if not node.certain or node.demands or target[1] in accumulate(reversed(sizes), mul):
+        return False  # rows of trailing axes are a regrouping that is meant
+    maker = trail(node.inputs[0], 1)[-1].node.operation
+    return isinstance(maker, ops.Window) and maker.kind == "conv" and target[1] % sizes[1] == 0
+
+
+def _dense_readers(graph: Graph, flat: Node) -> list[Node]:
+    return [
+        node
+        for node in graph.nodes
+        if isinstance(node.operation, ops.Mix) and node.operation.expects and node.inputs[0] is flat
+    ]
+
+
+class _Misfit:
+    """The counts that differ, for one sample where the batch can be told apart."""
+
+    def __init__(self, witness: Witness) -> None:
+        self.witness, self.node = witness, witness.node
+        self.map = self.node.inputs[0]
+        operation, shape = self.node.operation, self.map.shape or ()
+        self.readers = [self.node]
+        if isinstance(operation, ops.Mix):
+            self.wanted = [operation.expects or 0]
+            flattening = [
+                s.node for s in trail(self.map, operation.axis) if type(s.node.operation) is ops.Reshape
+            ]
+            self.first_axis = operation.axis
+            if flattening:
+                self.map = flattening[0].inputs[0]
+        else:
+            target = cast(ops.Reshape, operation).target
+            self.first_axis = int(len(target) > 1 and target[0] in (-1, *shape[:1]))
+            self.wanted = [size for size in target[self.first_axis :] if isinstance(size, int)]
+            self.readers = _dense_readers(witness.graph, self.node)
+        self.given = self._count(self.node.inputs[0])
+        self.map_sizes = (self.map.shape or ())[self.first_axis :]
+        self.expected = abs(math.prod(self.wanted))
+
+    def _count(self, node: Node) -> int:
+        sizes = (node.shape or (None,))[self.first_axis :]
+        return math.prod(size if isinstance(size, int) else 0 for size in sizes)
+
+    def message(self) -> str:
+        name, size = label_of(self.node), self.witness.size_text
+        gets = f"{by(self.map_sizes)} = {self.given}" if len(self.map_sizes) > 1 else str(self.given)
+        if -1 in self.wanted:
+            return f"{name} needs a multiple of {self.expected} values, but gets {gets} at input {size}"
+        if len(self.wanted) > 1:
+            return (
+                f"{name} expects {by(self.wanted)} = {self.expected} values, but gets {gets} at input {size}"
+            )
+        message = f"{name} expects {self.expected} features, but gets {gets} at input {size}"
+        if self.node.demands or not self.node.shape or not self.map.shape:
+            return message
+        return f"{message}, so a batch of {self.map.shape[0]} silently becomes {self.node.shape[0]} rows"
+
+    def notes(self) -> list[Note]:
+        changed = [chain for chain in map(size_chain, self._spatial_steps()) if "→" in chain]
+        site = self.map.site
+        return [Note(site.place, f"the size of the map goes {listed(changed)}")] if site and changed else []
+
+    def cures(self) -> list[Cure]:
+        if layout := swapped_layout(self.witness):
+            return [layout]
+        if self._lacks_flatten():
+            return [Cure("flatten the map first: a dense layer acts on the last axis alone")]
+        model, graph = self.witness.inputs.model, self.witness.inputs.graph
+        cures = [
+            *remedies_for(model, graph, [stride_meant_as_kernel], lambda g: [] if first_fault(g) else None),
+            *self._right_count(),
+            *self._intended_input(),
+        ]
+        if len(self.wanted) == 1 and math.prod(self._spatial_sizes()) > 1:
+            cures.append(Cure("pool the map to a fixed size first"))
+        return cures or [Cure("compute the target shape from the tensor's own")]
+
+    def _lacks_flatten(self) -> bool:
+        sizes = [size for size in (self.map.shape or ())[1:] if isinstance(size, int)]
+        return self.first_axis > 1 and math.prod(sizes) == self.expected
+
+    def _spatial_steps(self) -> list[Step]:
+        steps = (Step(self.map, axis) for axis in range(len(self.map.shape or ())))
+        return [step for step in steps if self.witness.sources[step] in self.witness.inputs.spatial]
+
+    def _spatial_sizes(self) -> list[int]:
+        return [step.size for step in self._spatial_steps() if isinstance(step.size, int)]
+
+    def _right_count(self) -> list[Cure]:
+        *kept, old = self.wanted or [0]
+        new, rest = divmod(self.given, math.prod(kept) or 1)
+        if rest or -1 in self.wanted:
+            return []
+        spelling = " * ".join(str(size) for size in self.map_sizes if size != 1) if not kept else ""
+        changes = [SetArgument(n.layer, "in_features", new, old, spelling) for n in self.readers if n.layer]
+        if isinstance(self.node.operation, ops.Mix):
+            return [Cure(f"set `in_features={new}`", tuple(changes), proved=True)]
+        reshape = self.node.layer or Layer("reshape", self.node.site)
+        text = f"change {old} to {new} in the {reshape.label}"
+        text += f" and in the {listed(map(label_of, self.readers))} after it" if self.readers else ""
+        return [Cure(text, (SetArgument(reshape, "", new, old, spelling), *changes), proved=True)]
+
+    def _intended_input(self) -> list[Cure]:
+        """An input size at which the counts agree: with all spatial axes alike, or with one changed."""
+        inputs = self.witness.inputs
+        for axes in dict.fromkeys([tuple(inputs.spatial), *((key,) for key in reversed(inputs.spatial))]):
+            size = least(partial(self._reaches, axes, self.expected))
+            if axes and self._count_at(axes, size) == self.expected:
+                last = least(partial(self._reaches, axes, self.expected + 1)) - 1
+                # Of the sizes that fit, the roundest is likely the one that was meant.
+                roundest = max(range(size, min(last, size + 1024) + 1), key=lambda n: n & -n)
+                shapes = resized(self.witness.shapes, dict.fromkeys(axes, roundest))
+                if runs(inputs.model.trace_at(shapes)):
+                    return [Cure(f"feed {size_text(inputs, shapes)}, the size that this layer fits")]
+        return []
+
+    def _reaches(self, axes: tuple[InputAxis, ...], count: int, size: int) -> bool:
+        return self._count_at(axes, size) >= count
+
+    def _count_at(self, axes: tuple[InputAxis, ...], size: int) -> int:
+        shapes = resized(self.witness.shapes, dict.fromkeys(axes, size))
+        copies = replay_at(self.witness.graph, shapes, upstream([self.map]))
+        return self._count(copies[self.map])

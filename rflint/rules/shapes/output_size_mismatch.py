@@ -1,0 +1,134 @@
+"""RF306: the output's spatial size is not `output-scale` times the input's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from rflint.geometry.admissible import Inputs, Shapes, first_fault, in_words, mismatches, runs
+from rflint.geometry.axes.trails import AxisSources, InputAxis, Step, trail
+from rflint.graph.dataflow import Graph
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.support.placing import at_model, unverified
+from rflint.rules.support.remedies import SIZE_KEEPERS, remedies_for
+from rflint.rules.support.witnesses import axis_name, size_notes
+from rflint.sizes import EVERY_SIZE, Condition, Domain, OutsideFormError, Product, Size, Verdict, compare
+
+MAX_DENOMINATOR = 100_000
+# Tried in vain, these prove nothing; but one that fails is a witness.
+_AWKWARD_SIZES = (100, 257)
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    if model.contract.output_scale is None:
+        return
+    target = _Target(model, Fraction(model.contract.output_scale).limit_denominator(MAX_DENOMINATOR))
+    inputs = target.inputs
+    verdicts = target.verdicts(model.graph)
+    for key, verdict in verdicts.items():
+        for shapes in target.suspect_shapes(key, verdict):
+            if diagnosis := target.report(key, shapes, verdict):
+                yield diagnosis
+                return
+    if not verdicts or not all(target.holds(verdict) for verdict in verdicts.values()):
+        graph = inputs.graph
+        is_blind = graph.raised or graph.blind_spots
+        yield unverified(model, target.text, reason="" if is_blind else _obstacle(graph, bool(verdicts)))
+
+
+def _obstacle(graph: Graph, has_axes: bool) -> str:
+    if first_fault(graph):
+        return "the model fails before its output"
+    if not has_axes:
+        return "no output keeps the spatial axes of the input"
+    return "the output's size is not known for every input size"
+
+
+class _Target:
+    def __init__(self, model: Model, scale: Fraction) -> None:
+        self.model, self.scale = model, scale
+        self.inputs = Inputs(model, model.graph)
+        self.text = f"output-scale={model.contract.output_scale:g}"
+        time_axis = model.contract.time_axis
+        rank = len(model.graph.inputs[0].shape or ()) if model.graph.inputs else 0
+        first = [key for key in self.inputs.spatial if key[0] == 0]
+        self.axes = first if time_axis is None or not rank else [(0, time_axis % rank)]
+
+    def output_axes(self, graph: Graph) -> dict[InputAxis, Step]:
+        """The axis of the output for each spatial axis of the input, from the first output that has them."""
+        chosen, sources = self.model.contract.output, AxisSources(graph)
+        for key, node in graph.outputs.items():
+            if not node.shape or not node.certain or chosen not in (None, key):
+                continue
+            steps = [Step(node, axis) for axis in range(len(node.shape))]
+            # Reshapes lose the trail, but a size still names its variable, or else stays in its place.
+            found: dict[InputAxis | None, Step] = {}
+            if graph.inputs and len(node.shape) == len(graph.inputs[0].shape or ()):
+                found |= {(0, step.axis): step for step in steps}
+            found |= {sources[step]: step for step in steps}
+            for step in steps:
+                if isinstance(step.size, Size):
+                    found[step.size.variable.source, step.size.variable.axis] = step
+            if all(axis in found for axis in self.axes):
+                return {axis: found[axis] for axis in self.axes}
+        return {}
+
+    def verdicts(self, graph: Graph) -> dict[InputAxis, Verdict | None]:
+        """Where the promise is kept along each axis; None if that is unknown."""
+        return {key: self._compare(graph, key, step) for key, step in self.output_axes(graph).items()}
+
+    def _compare(self, graph: Graph, key: InputAxis, output: Step) -> Verdict | None:
+        given, size = Step(graph.inputs[0], key[1]).size, output.size
+        if given is None or size is None or isinstance(given, Product) or isinstance(size, Product):
+            return None
+        if isinstance(given, Size) and (value := graph.fixed.get(given.variable)):
+            given, size = given.at(value), size.at(value) if isinstance(size, Size) else size
+        try:
+            return compare("==", size * self.scale.denominator, given * self.scale.numerator)
+        except OutsideFormError:
+            return None
+
+    def holds(self, verdict: Verdict | None) -> bool:
+        return (verdict.within(self.inputs.working) if isinstance(verdict, Condition) else verdict) is True
+
+    def suspect_shapes(self, key: InputAxis, verdict: Verdict | None) -> list[Shapes]:
+        failing = self.inputs.working & (verdict.fails if isinstance(verdict, Condition) else EVERY_SIZE)
+        if verdict is True or failing.is_empty:
+            return []
+        others = [self.inputs.sample(failing, {key: size}) for size in _AWKWARD_SIZES]
+        return list(dict.fromkeys([self.inputs.sample(failing), *others]))
+
+    def report(self, key: InputAxis, shapes: Shapes, verdict: Verdict | None) -> Diagnosis | None:
+        graph = self.model.trace_at(shapes)
+        if not runs(graph) or self.verdicts(graph).get(key) is not False:
+            return None
+        output, given = self.output_axes(graph)[key], shapes[0][key[1]]
+        name = axis_name(self.inputs, key) if key in self.inputs.spatial else "length"
+        promised = f"{float(given * self.scale):.10g}"
+        outcome = f"{name} {given} comes out as {output.size}, not {promised}"
+        message = f"{self.model.name} breaks `{self.text}`: {outcome}"
+        cures = list(remedies_for(self.model, self.model.graph, SIZE_KEEPERS, self._suspects))
+        if isinstance(verdict, Condition) and not (kept := self.inputs.working & verdict.holds).is_empty:
+            cures.append(self._narrowing(key, name, kept))
+        cures.append(Cure("pad, crop or resize the output to the promised size"))
+        notes = size_notes(trail(*output))
+        return at_model(self.model).report("RF306", message, notes=notes, witness=shapes[0], cures=cures)
+
+    def _narrowing(self, key: InputAxis, name: str, kept: Domain) -> Cure:
+        variable = self.inputs.variables[key]
+        return Cure(
+            f"admit only a {name} that is {in_words(kept[variable], variable.multiple, plural=False)}"
+        )
+
+    def _suspects(self, graph: Graph) -> list[Node] | None:
+        verdicts, outputs = self.verdicts(graph), self.output_axes(graph)
+        if (
+            not verdicts
+            or first_fault(graph)
+            or len(list(mismatches(graph))) > len(list(mismatches(self.model.graph)))
+        ):
+            return []
+        broken = [key for key, verdict in verdicts.items() if not self.holds(verdict)]
+        return [step.node for key in broken for step in trail(*outputs[key])] if broken else None

@@ -1,0 +1,1 @@
+"""RF1xx: strides that leave positions unread or unwritten."""

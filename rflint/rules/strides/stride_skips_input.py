@@ -1,0 +1,122 @@
+"""RF101: a stride steps over positions that nothing else reads."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import islice
+
+from rflint.geometry.axes.passing import is_convolution
+from rflint.geometry.faults.skips import Skip, find_skips, hits_of, leaves_gaps, positions_hit
+from rflint.graph import operations as ops
+from rflint.graph.model import Model
+from rflint.graph.nodes import Layer, Node
+from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.support import pictures
+from rflint.rules.support.placing import Position, at_layer, label_of, note_on
+from rflint.rules.support.retuning import Numbers, along, in_words, retuned, windows_of
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    # The branches from one fork are one cause.
+    found = find_skips(model)
+    by_fork: dict[Node, list[Node]] = {}
+    for node, skips in found.items():
+        if not (node.layer and node.layer.refusal):
+            by_fork.setdefault(skips[0].fork, []).append(node)
+    for nodes in by_fork.values():
+        placed = ((node, position) for node in nodes if (position := at_layer(model, node)))
+        for node, position in islice(placed, 1):
+            yield _of_applied(position, node, found[node], [other for other in nodes if other is not node])
+    suspects = [layer for layer in model.layers if isinstance(layer.operation, ops.Window) and _gaps(layer)]
+    reached = {node.layer for node in model.graph.nodes} if suspects else set()
+    for layer in suspects:
+        if layer not in reached and not layer.refusal and (position := at_layer(model, layer)):
+            gaps = _gaps(layer)
+            shares = [Fraction(positions_hit(*numbers), numbers[1]) for numbers in gaps.values()]
+            yield position.report("RF101", _message(layer, gaps, shares), cures=_cures(model, layer, gaps))
+
+
+def _gaps(layer: Layer) -> dict[int, Numbers]:
+    """Of a layer that no input reaches. A single tap may well be a shortcut."""
+    assert isinstance(layer.operation, ops.Window)
+    if all(taps.stride == 1 for taps in layer.operation.taps):
+        return {}
+    windows = windows_of(layer.operation).items()
+    return {axis: numbers for axis, numbers in windows if numbers[0] > 1 and leaves_gaps(*numbers)}
+
+
+def _of_applied(position: Position, node: Node, skips: list[Skip], others: list[Node]) -> Diagnosis:
+    gaps = {skip.sliding.axis: skip.sliding[2:] for skip in skips}
+    first, shown = skips[0].coverage, ""
+    if first.period <= pictures.PERIODIC_WIDTH:
+        hits = hits_of(first.combs.values(), first.period)
+        shown = pictures.periodic_picture(hits, first.period)
+    notes = (
+        note_on(other, f"{label_of(other)} reads the same tensor, and leaves gaps too") for other in others
+    )
+    return position.report(
+        "RF101",
+        _message(node, gaps, [Fraction(skip.coverage.read, skip.coverage.period) for skip in skips]),
+        label="no other path reads what this skips",
+        notes=[note for pair in notes for note in pair],
+        picture=shown,
+        cures=_cures(position.model, node, gaps),
+        also=others,
+    )
+
+
+def _message(part: Node | Layer, gaps: dict[int, Numbers], shares: list[Fraction]) -> str:
+    assert part.operation is not None
+    share, numbers = math.prod(shares), next(iter(gaps.values()))
+    return (
+        f"{label_of(part)} skips input: with {in_words(*numbers)}{along(part.operation, list(gaps))}, "
+        f"it reads only {share.numerator} in {share.denominator} positions"
+    )
+
+
+def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterator[Cure]:
+    kernel, stride, dilation = next(iter(gaps.values()))
+    if kernel == 1 and isinstance(part, Node) and (wide := _next_wide_convolution(model, part, gaps)):
+        moved = {
+            axis: (k, gaps[axis][1], d)
+            for axis, (k, _, d) in windows_of(wide.operation).items()
+            if axis in gaps
+        }
+        changes = retuned(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False) + retuned(
+            wide, moved, repad=False
+        )
+        yield Cure(f"move the stride to the wider {label_of(wide)} that follows", changes, proved=True)
+    covering = {axis: _covering(*numbers) for axis, numbers in gaps.items()}
+    wider, _, plain = next(iter(covering.values()))
+    words = [f"kernel {wider}"] * (wider != kernel) + ["dilation 1"] * (plain != dilation)
+    for repad in (True, False):
+        yield Cure(f"use {' and '.join(words)}", retuned(part, covering, repad=repad), proved=True)
+    if kernel == 1:
+        yield Cure(f"leave the stride to an average pool of {stride} before it")
+    else:
+        yield Cure(f"use stride {kernel if dilation == 1 else 1}")
+
+
+def _covering(kernel: int, stride: int, dilation: int) -> Numbers:
+    """The nearest window that leaves no gaps. An odd kernel stays odd, so that padding can keep the size."""
+    wider = max(kernel, stride)
+    return wider + (kernel % 2 > wider % 2), stride, dilation if math.gcd(stride, dilation) == 1 else 1
+
+
+def _next_wide_convolution(model: Model, node: Node, gaps: dict[int, Numbers]) -> Node | None:
+    """The convolution that alone reads the node's result, if it could take over the stride."""
+    dag = model.graph.dag
+    while len(users := list(dag.successors(node))) == 1:
+        node = users[0]
+        if not isinstance(node.operation, ops.Pointwise | ops.Normalize):
+            windows = windows_of(node.operation) if is_convolution(node) else {}
+            fits = (
+                axis in windows
+                and windows[axis][1] == 1
+                and not leaves_gaps(windows[axis][0], stride, windows[axis][2])
+                for axis, (_, stride, _) in gaps.items()
+            )
+            return node if all(fits) else None
+    return None

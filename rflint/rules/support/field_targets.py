@@ -1,0 +1,86 @@
+"""What the rules on declared fields and causality share: their words, and when a target is unverified."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from rflint.geometry.following.states import Lost, State
+from rflint.geometry.measure import Axis, Geometry, measure
+from rflint.geometry.targets import UnusableTargetError, target_steps
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.records.contract import Duration, FieldTarget
+from rflint.records.places import BlindSpot
+from rflint.rules.diagnosis import Diagnosis
+from rflint.rules.support.placing import unverified
+from rflint.rules.support.wording import counted, figure
+
+
+class Reading(NamedTuple):
+    """The widest output along one axis, beside what is asked of it."""
+
+    axis: Axis
+    target: int
+    node: Node
+    state: State
+
+
+def readings(model: Model, key: str, target: FieldTarget) -> tuple[list[Reading], list[Diagnosis]]:
+    """One for each axis that can be judged, and RF003 if some cannot."""
+    geometry, spelled = measure(model), f"{key}={spell_target(target)}"
+    if blocked := list(missing_output(model, geometry, spelled)):
+        return [], blocked
+    try:
+        steps = target_steps(geometry, target, model.contract.rate, at_least=key == "min-rf")
+    except UnusableTargetError as error:
+        return [], [unusable(model, spelled, error)]
+    found = []
+    for axis, wanted in steps.items():
+        widest = axis.widest(geometry.outputs)
+        if widest is None:
+            blocked.append(independent(model, spelled))
+        elif isinstance(widest[1], Lost):
+            blocked.append(unverified(model, spelled, widest[1].blind))
+        else:
+            found.append(Reading(axis, wanted, *widest))
+    return found, blocked[:1]
+
+
+def missing_output(model: Model, geometry: Geometry, spelled: str) -> Iterator[Diagnosis]:
+    graph = geometry.graph
+    if not graph.outputs or not graph.inputs:
+        yield unverified(model, spelled)
+    elif not geometry.outputs:
+        keys = ", ".join(map(repr, graph.outputs))
+        reason = f"it has no output {model.contract.output!r}"
+        yield unusable(model, spelled, UnusableTargetError(reason, f"set `output=` to one of {keys}"))
+
+
+def independent(model: Model, spelled: str) -> Diagnosis:
+    """No output was traced back to the input: a blind spot hid the way, or there is none."""
+    reason = "" if model.graph.blind_spots else "its output does not depend on its input"
+    return unverified(model, spelled, reason=reason)
+
+
+def unusable(model: Model, spelled: str, error: UnusableTargetError) -> Diagnosis:
+    return unverified(model, spelled, BlindSpot("unusable-target", str(error), hint=error.advice))
+
+
+def spell_target(target: FieldTarget) -> str:
+    return (
+        duration(Fraction(target.seconds)).replace(" ", "") if isinstance(target, Duration) else str(target)
+    )
+
+
+def duration(seconds: Fraction) -> str:
+    if seconds >= 1000:
+        return f"{figure(round(seconds))} s"
+    return f"{float(seconds):.3g} s" if seconds >= 1 else f"{float(seconds * 1000):.3g} ms"
+
+
+def steps_text(model: Model, axis: Axis, steps: int) -> str:
+    """ "8,189 steps (186 ms)"."""
+    rate, text = model.contract.rate, counted(steps, "step")
+    return f"{text} ({duration(steps / Fraction(rate))})" if rate and axis.name == "time" else text

@@ -1,0 +1,152 @@
+"""Changes of one argument that often cure a size fault. Each is tried on the graph before it is proposed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph
+from rflint.graph.model import Model
+from rflint.graph.nodes import Layer, Node
+from rflint.graph.replay import replay_graph
+from rflint.graph.windows import extent
+from rflint.rules.diagnosis import Cure, SetArgument, Value, spell
+from rflint.rules.support.wording import listed
+
+MAX_ROUNDS = 8
+
+
+class Change(NamedTuple):
+    operation: ops.Operation  # what the layer then does
+    parameter: str
+    new: Value
+    old: Value | None = None
+    reason: str = ""
+
+
+Remedy = Callable[[ops.Operation, str], Change | None]  # given a layer's operation and framework
+# The nodes to blame for a graph's first fault, or None if it has no fault.
+Suspects = Callable[[Graph], Iterable[Node] | None]
+
+
+def remedies_for(
+    model: Model, graph: Graph, remedies: Sequence[Remedy], suspects: Suspects
+) -> Iterator[Cure]:
+    """Those that leave the graph without a fault, applied to the suspects of one fault after another."""
+    for remedy in remedies:
+        possible = {
+            node.layer: change
+            for node in graph.nodes
+            if node.layer and node.certain and (change := remedy(node.operation, model.framework))
+        }
+        # A slip of the old spelling is made wherever that spelling is used.
+        chosen = dict(possible) if remedy is stride_meant_as_kernel else {}
+        for _ in range(MAX_ROUNDS if possible else 0):
+            changed = {node: chosen[node.layer].operation for node in graph.nodes if node.layer in chosen}
+            blamed = suspects(replay_graph(graph, {}, changed) if changed else graph)
+            if blamed is None:
+                yield from [_cure(chosen)] if chosen else []
+                break
+            more = {
+                n.layer: possible[n.layer] for n in blamed if n.layer in possible and n.layer not in chosen
+            }
+            if not more:
+                break
+            chosen |= more
+
+
+def _cure(chosen: dict[Layer, Change]) -> Cure:
+    changes = list(chosen.values())
+    settings = listed(f"`{change.parameter}={spell(change.new)}`" for change in changes)
+    labels = listed(layer.label for layer in chosen)
+    text = f"set {settings} on the {labels}{' layers' if len(chosen) > 1 else ''}{changes[0].reason}"
+    arguments = (SetArgument(layer, c.parameter, c.new, c.old) for layer, c in chosen.items())
+    return Cure(text, tuple(arguments), proved=True)
+
+
+def per_axis(values: Iterable[int]) -> Value:
+    values = tuple(values)
+    return values[0] if len(set(values)) == 1 else values
+
+
+def _with_taps(window: ops.Window, **changes: object) -> ops.Window:
+    return structs.replace(window, taps=tuple(structs.replace(taps, **changes) for taps in window.taps))
+
+
+def stride_meant_as_kernel(operation: ops.Operation, framework: str) -> Change | None:
+    """Keras 1 read `Conv2D(n, 3, 3)` as a 3×3 kernel."""
+    if framework != "keras" or not isinstance(operation, ops.Window) or operation.kind != "conv":
+        return None
+    sizes = {size for taps in operation.taps for size in (taps.kernel, taps.stride)}
+    side = sizes.pop()
+    if len(operation.taps) != 2 or sizes or not isinstance(side, int) or side not in (3, 5, 7):
+        return None
+    reason = f" (in `Conv2D(n, {side}, {side})` the second {side} is a stride, not the kernel's width)"
+    return Change(_with_taps(operation, stride=1), "strides", 1, side, reason)
+
+
+def round_up(operation: ops.Operation, framework: str) -> Change | None:
+    """Makes a pool keep a last, partial window."""
+    if not isinstance(operation, ops.Window) or operation.kind != "pool":
+        return None
+    if any(taps.ceil_mode or taps.padding == "same" for taps in operation.taps):
+        return None
+    if framework == "keras":
+        return Change(_with_taps(operation, padding="same"), "padding", "same", "valid")
+    return Change(_with_taps(operation, ceil_mode=True), "ceil_mode", True, False)
+
+
+def pad_convolution(operation: ops.Operation, framework: str) -> Change | None:
+    is_conv = isinstance(operation, ops.Window) and operation.kind == "conv"
+    return pad_window(operation, framework) if is_conv else None
+
+
+def pad_window(operation: ops.Operation, framework: str) -> Change | None:
+    """Pads a window so that only its stride changes the size."""
+    if not isinstance(operation, ops.Window):
+        return None
+    reaches = [extent(taps) for taps in operation.taps]
+    paddings: list[Any] = [taps.padding for taps in operation.taps]
+    if not all(isinstance(reach, int) for reach in reaches) or "same" in paddings or None in paddings:
+        return None
+    if all(sum(padding) == reach - 1 for padding, reach in zip(paddings, reaches, strict=True)):
+        return None
+    same = _with_taps(operation, padding="same")
+    if framework == "keras":
+        return Change(same, "padding", "same", "valid")
+    takes_same = operation.kind == "conv" and all(taps.stride == 1 for taps in operation.taps)
+    if takes_same and any(reach % 2 == 0 for reach in reaches):
+        return Change(same, "padding", "same")
+    halves = [(reach - 1) // 2 for reach in reaches]
+    taps = (structs.replace(t, padding=(half, half)) for t, half in zip(operation.taps, halves, strict=True))
+    return Change(structs.replace(operation, taps=tuple(taps)), "padding", per_axis(halves))
+
+
+def multiply_exactly(operation: ops.Operation, framework: str) -> Change | None:
+    """Makes a transposed convolution give exactly `stride` times its input's size."""
+    if not isinstance(operation, ops.Transposed) or operation.kind != "conv_transpose":
+        return None
+    spreads, extras, paddings = [], [], []
+    for spread in operation.spreads:
+        if extent(spread) is None or spread.stride is None or spread.crop is None:
+            return None
+        surplus, left = extent(spread) - spread.stride, spread.crop[0]
+        if not isinstance(left, int):
+            return None
+        spreads.append(structs.replace(spread, crop=(left, surplus - left)))
+        extras.append(2 * left - surplus)
+        paddings.append(surplus // 2 if surplus >= 0 and surplus % 2 == 0 and spread.crop[1] == left else -1)
+    exact = structs.replace(operation, spreads=tuple(spreads))
+    if exact == operation:
+        return None
+    if framework == "keras":
+        return Change(exact, "padding", "same", "valid")
+    if all(0 <= extra < (spread.stride or 0) for extra, spread in zip(extras, spreads, strict=True)):
+        return Change(exact, "output_padding", per_axis(extras))
+    return Change(exact, "padding", per_axis(paddings)) if min(paddings) >= 0 else None
+
+
+SIZE_KEEPERS = (stride_meant_as_kernel, multiply_exactly, round_up, pad_convolution)

@@ -1,0 +1,29 @@
+"""Spots a declared shape whose channels stand at the wrong end."""
+
+from __future__ import annotations
+
+from rflint.geometry.admissible import runs
+from rflint.graph.demands import WrongChannels
+from rflint.rules.diagnosis import Cure
+from rflint.rules.support.witnesses import Witness
+
+MAX_CHANNELS = 4  # grey, colour, colour and alpha
+
+
+def swapped_layout(witness: Witness) -> Cure | None:
+    """The advice to move the channels, if the input looks so and the model then runs."""
+    model, (batch, *sizes), *others = witness.inputs.model, *witness.shapes
+    spatial = [axis for index, axis in witness.inputs.spatial if index == 0]
+    if not spatial or len(spatial) != len(sizes) - 1:
+        return None
+    reads_last = spatial[0] == 1
+    moved = (*sizes[1:], sizes[0]) if reads_last else (sizes[-1], *sizes[:-1])
+    channels, taken_for_channels = (sizes[0], sizes[-1]) if reads_last else (sizes[-1], sizes[0])
+    if not channels <= MAX_CHANNELS < taken_for_channels:
+        return None
+    graph = model.trace_at([(batch, *moved), *others])
+    if not runs(graph) or any(isinstance(d, WrongChannels) for node in graph.nodes for d in node.demands):
+        return None
+    given, expected = ("first", "last") if reads_last else ("last", "first")
+    shape = moved if model.framework == "keras" and not model.contract.inputs else (batch, *moved)
+    return Cure(f"the input looks channels-{given}, but the layers take channels {expected}: use {shape}")

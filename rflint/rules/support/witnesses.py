@@ -1,0 +1,132 @@
+"""Concrete passes that show a size fault, and what the size rules say about them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from rflint.geometry.admissible import Fault, Inputs, Shapes, first_fault
+from rflint.geometry.axes.trails import AxisSources, InputAxis, Step, trail
+from rflint.geometry.measure import axis_names
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph
+from rflint.graph.demands import Demand
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.records.findings import Note
+from rflint.rules.support.placing import label_of, note_on
+from rflint.rules.support.wording import by
+
+MAX_SIZE_NOTES = 4
+
+
+@dataclass(frozen=True)
+class Witness:
+    """A pass at concrete shapes that stops at a fault."""
+
+    inputs: Inputs  # of the pass whose free sizes, if it has any, were given values
+    shapes: Shapes
+    graph: Graph
+    node: Node
+    demand: Demand
+
+    @cached_property
+    def sources(self) -> AxisSources:
+        return AxisSources(self.graph)
+
+    @property
+    def size_text(self) -> str:
+        return size_text(self.inputs, self.shapes)
+
+    def at_size(self, step: Step) -> str:
+        """ "at height 100", for the input axis that an axis comes from."""
+        key = self.sources[step]
+        if key not in self.inputs.spatial:
+            return f"at input {self.size_text}"
+        return f"at {axis_name(self.inputs, key)} {self.shapes[key[0]][key[1]]}"
+
+
+def witness_at(inputs: Inputs, shapes: Shapes) -> Witness | None:
+    """Runs the model's code at those shapes, unless they are the ones at which it ran."""
+    is_concrete = shapes == tuple(node.shape for node in inputs.graph.inputs)
+    graph = inputs.graph if is_concrete else inputs.model.trace_at(shapes)
+    fault = first_fault(graph)
+    return fault and Witness(inputs, shapes, graph, *fault)
+
+
+def declared_passes(model: Model) -> list[Graph]:
+    return [*model.examples, model.graph] if model.declared else []
+
+
+def declared_witnesses(model: Model, wanted: Callable[[Fault], bool]) -> Iterator[Witness]:
+    """The faults of one kind at which the declared input or an example stops."""
+    for graph in declared_passes(model):
+        fault = first_fault(graph)
+        if fault and wanted(fault):
+            inputs = Inputs(model, graph)
+            witness = witness_at(inputs, inputs.sample(graph.admitted))
+            if (
+                witness
+                and witness.node.site == fault.node.site
+                and type(witness.demand) is type(fault.demand)
+            ):
+                yield witness
+
+
+def axis_name(inputs: Inputs, key: InputAxis) -> str:
+    siblings = [other for other in inputs.spatial if other[0] == key[0]]
+    return axis_names(len(siblings))[siblings.index(key)] if len(siblings) > 1 else "length"
+
+
+def size_text(inputs: Inputs, shapes: Shapes) -> str:
+    """The spatial size of the first input that has one: "96×128"."""
+    if not inputs.spatial:
+        return str(shapes[0])
+    return by(shapes[index][axis] for index, axis in inputs.spatial if index == inputs.spatial[0][0])
+
+
+def size_changes(steps: Sequence[Step]) -> list[tuple[Step, int, int]]:
+    """Where a trail's size changes, earliest first, with the sizes before and after."""
+    return [
+        (step, earlier.size, step.size)
+        for earlier, step in pairwise(reversed(steps))
+        if isinstance(earlier.size, int) and isinstance(step.size, int) and earlier.size != step.size
+    ]
+
+
+def size_chain(step: Step) -> str:
+    """ "32 → 7 → 3 → 1": the sizes along an axis since the input."""
+    changes = size_changes(trail(*step))
+    sizes = [str(before) for _, before, _ in changes] + [str(step.size)]
+    return " → ".join(sizes if len(sizes) <= 12 else [*sizes[:5], "…", *sizes[-6:]])
+
+
+def size_notes(*trails: Sequence[Step]) -> list[Note]:
+    """What the layers on those trails do to the size; of many, those that round and each trail's last."""
+    ranked: list[tuple[bool, Note]] = []
+    for steps in trails:
+        changes = size_changes(steps)
+        for change in changes:
+            text, exact = _change_in_words(*change)
+            node = change[0].node
+            ranked += [
+                (exact and change is not changes[-1], n) for n in note_on(node, f"{label_of(node)} {text}")
+            ]
+    kept = {note for _, note in sorted(ranked, key=lambda pair: pair[0])[:MAX_SIZE_NOTES]}
+    return [note for _, note in ranked if note in kept]
+
+
+def _change_in_words(step: Step, before: int, after: int) -> tuple[str, bool]:
+    """What the layer does, and whether that is an exact multiplication or division."""
+    operation = step.node.operation
+    taps = [t for t in operation.taps if t.axis == step.axis] if isinstance(operation, ops.Window) else []
+    stride = taps[0].stride if taps and isinstance(taps[0].stride, int) else 1
+    if stride > 1 and before % stride and after - before // stride in (0, 1):
+        return f"rounds {before} {'down' if after * stride < before else 'up'} to {after}", False
+    if before == 2 * after or after == 2 * before:
+        return f"{'halves' if after < before else 'doubles'} {before} to {after}", True
+    return f"takes {before} to {after}", min(before, after) > 0 and not max(before, after) % min(
+        before, after
+    )

@@ -1,0 +1,1 @@
+"""RF4xx: declared fields and causality."""

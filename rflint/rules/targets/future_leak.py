@@ -1,0 +1,149 @@
+"""RF403: in a causal model, an output step depends on a later input step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rflint.geometry.axes.passing import is_convolution, slidings
+from rflint.geometry.axes.probe import FAR_END
+from rflint.geometry.faults.causality import Leak, find_leak
+from rflint.geometry.measure import Axis, measure
+from rflint.geometry.paths import path_to
+from rflint.geometry.targets import UnusableTargetError, required_time_axis
+from rflint.graph import operations as ops
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.records.findings import Note
+from rflint.rules.diagnosis import Cure, Diagnosis, SetArgument
+from rflint.rules.support.field_targets import independent, missing_output, steps_text, unusable
+from rflint.rules.support.placing import at_model, label_of, note_on, unverified
+from rflint.rules.support.wording import counted
+
+MAX_NOTES = 3
+
+_READS_ALL: dict[type[ops.Operation], tuple[str, str]] = {
+    ops.Normalize: (
+        "takes its statistics over the whole sequence",
+        "normalise each step over its channels alone, or use batch norm",
+    ),
+    ops.Mix: ("reads the sequence in both directions", "make it one-way, or mask the future"),
+    ops.Slice: ("takes steps from later in the sequence", "take only earlier steps"),
+}
+_POOLS_ALL = "sums up the whole sequence", "use a running mean of the steps so far"
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    if not model.contract.causal:
+        return
+    geometry = measure(model)
+    if blocked := list(missing_output(model, geometry, "causal")):
+        yield from blocked
+        return
+    try:
+        main = required_time_axis(geometry)
+    except UnusableTargetError as error:
+        yield unusable(model, "causal", error)
+        return
+    others = filter(None, map(geometry.time_axis, range(len(geometry.graph.inputs))))
+    axes = dict.fromkeys([main, *(axis for axis in others if axis.follower.is_spatial)])
+    verdicts = [(axis, verdict) for axis in axes if (verdict := find_leak(axis, geometry.outputs))]
+    axis, verdict = max(verdicts, key=lambda item: isinstance(item[1], Leak), default=(main, None))
+    if isinstance(verdict, Leak):
+        yield _report(model, axis, verdict)
+    elif verdict:
+        yield unverified(model, "causal", verdict)
+    elif not main.maps(geometry.outputs):
+        yield independent(model, "causal")
+
+
+def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:
+    cause = leak.causes[0]
+    ahead = "its very end" if leak.steps > FAR_END else f"{steps_text(model, axis, leak.steps)} ahead"
+    if leak.kind == "end":
+        does, advice = _READS_ALL.get(type(cause.operation), _POOLS_ALL)
+        fault = "its outputs read the input to its very end"
+        notes, cures = list(note_on(cause, f"{label_of(cause)} {does}")), [Cure(advice)]
+    elif leak.kind == "border":
+        first = f"{leak.outputs} output steps read" if leak.outputs > 1 else "output step reads"
+        fault = f"its first {first} the input up to {ahead}"
+        notes = list(note_on(cause, f"{label_of(cause)} fills the start of the sequence with later steps"))
+        cures = list(_border_cures(cause))
+    else:
+        fault = f"an output step reads the input up to {ahead}"
+        notes, cures = list(_step_notes(axis, leak)), list(_step_cures(model, axis, leak))
+    return at_model(model).report(
+        "RF403",
+        f"{model.name} is not causal: {fault}",
+        label=f"the leak starts at {label_of(cause)}",
+        notes=notes,
+        cures=cures,
+        also=leak.causes,
+    )
+
+
+def _border_cures(cause: Node) -> Iterator[Cure]:
+    operation, layer = cause.operation, cause.layer
+    if isinstance(operation, ops.Pad) and layer and operation.mode:
+        change = SetArgument(layer, "mode", "constant", operation.mode)
+        yield Cure(
+            'pad with zeros (`mode="constant"`)', (change,) if "mode" in layer.parameters else (), proved=True
+        )
+    elif isinstance(operation, ops.Window) and layer and operation.pad_mode:
+        change = SetArgument(layer, "padding_mode", "zeros", operation.pad_mode)
+        yield Cure('set `padding_mode="zeros"`', (change,), proved=True)
+    else:
+        yield Cure("fill the start with zeros")
+    yield Cure("pad with copies of the first step")
+
+
+def _step_notes(axis: Axis, leak: Leak) -> Iterator[Note]:
+    told: dict[object, Note] = {}
+    for node in leak.causes:
+        for note in note_on(node, f"{label_of(node)} {_how_it_leaks(node)}"):
+            told.setdefault(note.place, note)
+    yield from list(told.values())[:MAX_NOTES]
+    if isinstance(leak.causes[0].operation, ops.Resize | ops.Transposed) and (
+        down := _last_stride(axis, leak)
+    ):
+        yield from note_on(down, f"each step of this {label_of(down)} reads past the start of its stride")
+
+
+def _how_it_leaks(node: Node) -> str:
+    if isinstance(node.operation, ops.Window):
+        is_padded = isinstance(node.inputs[0].operation, ops.Pad | ops.Concat)
+        if is_padded or any(taps.padding != (0, 0) for taps in node.operation.taps):
+            return "has taps later than its output step"
+        return "is not padded, so its output t reads from step t onwards"
+    if isinstance(node.operation, ops.Slice | ops.Pad | ops.Roll):
+        return "drops steps from the start, which moves later ones forward"
+    return "copies each coarse step back to fine steps that it has read past"
+
+
+def _last_stride(axis: Axis, leak: Leak) -> Node | None:
+    path = path_to(axis.follower, leak.causes[0], lambda track: track.field.lookahead)
+    return next((node for node, _ in path[::-1] if any(window.stride > 1 for window in slidings(node))), None)
+
+
+def _step_cures(model: Model, axis: Axis, leak: Leak) -> Iterator[Cure]:
+    cause = leak.causes[0]
+    windows = [window for window in slidings(cause) if window.kernel > 1]
+    if model.framework == "keras" and all(is_convolution(node) for node in leak.causes) and len(windows) == 1:
+        layers = dict.fromkeys(node.layer for node in leak.causes if node.layer)
+        changes = tuple(SetArgument(layer, "padding", "causal") for layer in layers)
+        yield Cure(f'set `padding="causal"` on the convolution{"s" * (len(layers) > 1)}', changes)
+    elif windows:
+        reach = (windows[0].kernel - 1) * windows[0].dilation
+        likewise = ", and likewise for the later ones" * (len(leak.causes) > 1)
+        yield Cure(
+            f"pad the input of {label_of(cause)} by {reach} on the left and not on the right{likewise}"
+        )
+    elif isinstance(cause.operation, ops.Slice) and isinstance(cause.operation.start, int):
+        yield Cure(f"trim the end, not the start: `:-{abs(cause.operation.start)}` at the first such slice")
+    elif isinstance(cause.operation, ops.Resize) and cause.operation.mode in ("linear", "cubic"):
+        yield Cure("resize by repeating the nearest step")
+    elif down := _last_stride(axis, leak):
+        yield Cure(
+            f"pad {label_of(down)} on the left only, so that its last tap is the first step of its stride"
+        )
+    if leak.steps <= FAR_END:
+        yield Cure(f"delay the output by {counted(leak.outputs, 'step')}")

@@ -1,0 +1,59 @@
+"""RF402: the receptive field is above `max-rf`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rflint.geometry.measure import measure, span_of, unbounded_by
+from rflint.geometry.paths import widest_convolutions
+from rflint.graph.model import Model
+from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.support.field_targets import Reading, readings, spell_target, steps_text
+from rflint.rules.support.placing import at_model, label_of, note_on
+from rflint.rules.support.wording import figure, listed
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    target = model.contract.max_rf
+    if target is None:
+        return
+    found, blocked = readings(model, "max-rf", target)
+    yield from blocked
+    spans = [(reading, span_of(reading.state)) for reading in found]
+    over = [(reading, span) for reading, span in spans if not isinstance(span, int) or span > reading.target]
+    if not over:
+        return
+    reading, span = over[0]
+    alike = [other.axis.name for other, seen in over if (other.target, seen) == (reading.target, span)]
+    where = f" along {listed(alike)}" * (len(measure(model).axes) > 1)
+    subject, limit = f"the receptive field of {model.name}", f"`max-rf={spell_target(target)}`"
+    if isinstance(span, int):
+        excess = steps_text(model, reading.axis, span - reading.target)
+        message = f"{subject} is {steps_text(model, reading.axis, span)}{where}, {excess} over {limit}"
+        yield _bounded(model, reading, span, message)
+    elif cause := unbounded_by(reading.state):
+        yield at_model(model).report(
+            "RF402",
+            f"{subject} is unbounded{where}, so it exceeds {limit}",
+            notes=note_on(cause, f"{label_of(cause)} reads along the whole axis"),
+            cures=[Cure(f"replace {label_of(cause)} with convolutions"), Cure("remove `max-rf`")],
+            also=[cause],
+        )
+
+
+def _bounded(model: Model, reading: Reading, span: int, message: str) -> Diagnosis:
+    stages = widest_convolutions(reading.axis.follower, reading.node)
+    within = [place for place, stage in enumerate(stages) if stage.before.span <= reading.target]
+    cures = [Cure(f"raise `max-rf` to {figure(span).replace(',', '')}")]
+    crossing = stages[within[-1]] if within else None
+    if crossing:
+        count, left = len(stages) - within[-1], steps_text(model, reading.axis, crossing.before.span)
+        which = f"{count} convolutions" if count > 1 else "convolution"
+        cures.insert(0, Cure(f"end the widest path before its last {which}, where the field is {left}"))
+    return at_model(model).report(
+        "RF402",
+        message,
+        label=f"allows {steps_text(model, reading.axis, reading.target)}",
+        notes=note_on(crossing.sliding.node, "from this layer on the field is too large") if crossing else (),
+        cures=cures,
+    )

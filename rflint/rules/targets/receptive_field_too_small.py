@@ -1,0 +1,93 @@
+"""RF401: the receptive field is below `min-rf`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rflint.geometry import growth
+from rflint.geometry.following.states import Track
+from rflint.geometry.measure import measure, unbounded_by
+from rflint.geometry.paths import Stage, widest_convolutions
+from rflint.graph.model import Model
+from rflint.records.findings import Note
+from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.support.field_targets import Reading, readings, spell_target, steps_text
+from rflint.rules.support.placing import at_model, label_of, note_on
+from rflint.rules.support.retuning import rates
+from rflint.rules.support.wording import counted, listed
+
+
+def check(model: Model) -> Iterator[Diagnosis]:
+    target = model.contract.min_rf
+    if target is None:
+        return
+    found, blocked = readings(model, "min-rf", target)
+    yield from blocked
+    spans = {
+        reading.axis: (reading, reading.state.field.smallest_span)
+        for reading in found
+        if isinstance(reading.state, Track) and not unbounded_by(reading.state)
+    }
+    short = [(reading, span) for reading, span in spans.values() if span < reading.target]
+    if not short:
+        return
+    reading, span = max(short, key=lambda item: item[0].target - item[1])
+    assert isinstance(reading.state, Track)
+    axis, stages = reading.axis, widest_convolutions(reading.axis.follower, reading.node)
+    alike = [other.axis.name for other, seen in short if (other.target, seen) == (reading.target, span)]
+    where = f" along {listed(alike)}" * (len(measure(model).axes) > 1)
+    varies = " at its narrowest" * (span < reading.state.field.span)
+    yield at_model(model).report(
+        "RF401",
+        f"the receptive field of {model.name} is {steps_text(model, axis, span)}{where}{varies}, "
+        f"{steps_text(model, axis, reading.target - span)} short of `min-rf={spell_target(target)}`",
+        label=f"needs {steps_text(model, axis, reading.target)}",
+        notes=_notes(model, reading, stages),
+        cures=map(Cure, _ways(model, reading, stages, span)),
+    )
+
+
+def _notes(model: Model, reading: Reading, stages: list[Stage]) -> Iterator[Note]:
+    if stages:
+        kernels = listed(str(stage.sliding.kernel) for stage in stages)
+        dilations = [stage.sliding.dilation for stage in stages]
+        dilated = f", dilations {rates(dilations)}" * (max(dilations) > 1)
+        count = counted(len(stages), "convolution")
+        yield from note_on(stages[-1].sliding.node, f"the widest path has {count}: kernel {kernels}{dilated}")
+    assert isinstance(reading.state, Track)
+    if pooled := reading.state.marks.statistics:
+        yield from note_on(pooled, f"{label_of(pooled)} pools the whole axis, which does not count as reach")
+
+
+def _ways(model: Model, reading: Reading, stages: list[Stage], span: int) -> Iterator[str]:
+    assert isinstance(reading.state, Track)
+    goal, about = growth.with_room(reading.target), "about " * (len(reading.state.field.phases) > 1)
+
+    def gives(grown: int) -> str:
+        return f"for {about}{steps_text(model, reading.axis, grown)}"
+
+    if stages:
+        cycle, cycles = growth.cycle_of(stages)
+        if levels := growth.more_levels(cycle, cycles, span, goal):
+            each = f" to each of the {cycles} cycles" * (cycles > 1)
+            what = f"{counted(levels.amount, 'more level')} (dilation {rates(levels.dilations)})"
+            yield f"add {what}{each} {gives(levels.span)}"
+        last = stages[-1].sliding
+        dilated = f" and dilation {last.dilation}" * (last.dilation > 1)
+        is_cycle = cycle[0].sliding.dilation != cycle[-1].sliding.dilation
+        copies = growth.more_copies(cycle if is_cycle else stages[-1:], span, goal)
+        what = (
+            counted(copies.amount, "more cycle")
+            if is_cycle
+            else f"{counted(copies.amount, 'more layer')} of kernel {last.kernel}{dilated}"
+        )
+        yield f"add {what} {gives(copies.span)}"
+        ((kernel, _),) = Counter(stage.sliding.kernel for stage in stages).most_common(1)
+        usual = [stage for stage in stages if stage.sliding.kernel == kernel]
+        if wider := growth.wider_kernel(reading.axis, usual, reading.node, span, goal):
+            yield f"widen kernel {kernel} to {wider.amount} {gives(wider.span)}"
+    else:
+        yield f"add convolutions wider than 1: one with kernel {goal - span + 1} {gives(goal)}"
+    factor = -(-goal // max(span, 1))
+    yield f"downsample by {factor} first {gives(span * factor)}"
