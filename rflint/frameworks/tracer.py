@@ -180,6 +180,11 @@ class Tracer(Machine):
         choice = Node(ops.Choice(None), (a, b))
         return self.add(ops.Opaque(choice.shape) if repeated else choice.operation, (a, b), blind=test.spot)
 
+    def method_of_unknown(self, name: str) -> Value:
+        if name not in ("view", "reshape"):
+            return MISSING
+        return self.importer.find(self, "torch").values["Tensor"].attrs["view"]
+
     def stand_in_base(self, attrs: Keywords) -> Class | None:
         for method, module, name in (("forward", "torch.nn", "Module"), ("call", "keras.layers", "Layer")):
             if method in attrs:

@@ -105,6 +105,10 @@ class Machine(Journal):
         """One value for two arms of a fork, or `MISSING` if they are not the framework's."""
         return MISSING
 
+    def method_of_unknown(self, name: str) -> Value:
+        """A method that tells something whatever it is called on, or `MISSING`."""
+        return MISSING
+
     def stand_in_base(self, attrs: Keywords) -> Class | None:
         """What a base class that could not be read must be, to judge by its subclass's attributes."""
         return None

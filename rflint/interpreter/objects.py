@@ -234,6 +234,8 @@ def _unknown_attribute(vm: Machine, owner: Unknown, name: str) -> Value:
         return distribute(vm, owner, lambda option: get_attribute(vm, option, name))
     if type(owner) is Argument:
         return owner.member(name)
+    if not owner.name and (method := vm.method_of_unknown(name)) is not MISSING:
+        return Bound(method, owner)
     if owner.name and owner.spot.kind == "unmodelled":
         return unmodelled(f"{owner.name}.{name}")
     return owner if owner.name else owner.derived()

@@ -110,6 +110,18 @@ def _spread(
     return arithmetic.reduction()(vm, x, None if type(axis) is bool else axis, keepdims)
 
 
+def _view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
+    """On something unknown, the sizes are known again from here."""
+    if not isinstance(x, Unknown):
+        return layout.reshape(vm, x, *sizes, **named)
+    shape = tuple(None if size == -1 else size for size in as_shape(*sizes, *named.values()))
+    if not any(shape):
+        raise NotUnderstoodError(x)
+    if x.source is None and x.spot.kind != "required-argument":
+        return constant(vm, TENSOR, shape)
+    return vm.tensor(TENSOR, vm.add(ops.Opaque(shape), (x.source,) if x.source else (), blind=x.spot))
+
+
 def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
     axis = as_axis(vm, axis, len(known(x).shape))
     stop = binary(vm, "+", start, length)
@@ -307,7 +319,7 @@ TENSOR.attrs |= methods(
         "size": _size,
         "dim ndimension": lambda vm, x: len(x.shape),
         "nelement": _SHARED["numel"],
-        "view": layout.reshape,
+        "view": _view,
         "view_as reshape_as": lambda vm, x, other: layout.reshaped(vm, x, known(other).shape),
         "expand": layout.expand,
         "expand_as": lambda vm, x, other: layout.expand(vm, x, sizes_of(known(other))),
