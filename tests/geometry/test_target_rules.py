@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import pytest
 
 from tests.geometry.support import codes, findings, keras_sequential, module, sequential, shown, stack
@@ -66,6 +68,42 @@ def test_the_sizing_help_is_true() -> None:
     ]:
         field = shown(sequential(layers, SIGNAL)).axes[0].smallest_field
         assert f"{advice} for {field} steps" in finding.help
+
+
+def conv(kernel: int, dilation: int = 1, stride: int = 1) -> str:
+    return f"nn.Conv1d(4, 4, {kernel}, {stride}, dilation={dilation})"
+
+
+@pytest.mark.parametrize(
+    ("before", "levels", "after"),
+    [
+        ([], [1, 1, 2, 2, 4, 4], []),
+        ([conv(7, stride=2)], [1, 3], []),
+        ([], [1, 2], ["nn.MaxPool1d(2)"]),
+        ([], [1, 2, 4], [conv(5, stride=2), conv(3)]),
+        ([conv(4, stride=2)], [1, 3], ["nn.Upsample(scale_factor=2)", conv(3)]),
+    ],
+)
+def test_following_the_sizing_help_meets_the_target(
+    before: list[str], levels: list[int], after: list[str]
+) -> None:
+    def source(dilations: list[int], first: str = "nn.Identity()") -> str:
+        layers = [first, *before, *(conv(3, dilation) for dilation in dilations), *after]
+        return sequential(", ".join(layers), f"{SIGNAL} min-rf=200")
+
+    (finding,) = findings(source(levels))
+    pattern = r"levels? \(dilation ([\d, ]+)\).* (\d+) more cycles.* downsample by (\d+) first"
+    ((added, cycles, factor),) = re.findall(pattern, finding.help)
+    deeper = [int(dilation) for dilation in added.split(",") for _ in range(levels.count(levels[-1]))]
+    assert codes(source(levels + deeper)) == []
+    assert codes(source(levels * (1 + int(cycles)))) == []
+    assert codes(source(levels, first=f"nn.AvgPool1d({factor})")) == []
+
+
+def test_every_output_that_wraps_round_is_counted() -> None:
+    block = "nn.CircularPad1d((2, 0)), nn.Conv1d(4, 4, 3)"
+    (finding,) = findings(sequential(f"*[{block}] * 2000", f"{SIGNAL} causal"))
+    assert "first 4000 output steps read the input up to its very end" in finding.message
 
 
 @pytest.mark.parametrize(

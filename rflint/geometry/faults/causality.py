@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from rflint.geometry.algebra.fields import Field
 from rflint.geometry.axes.passing import slidings
-from rflint.geometry.following.states import Ended, Lost, State, Track, Unbounded, lost
+from rflint.geometry.following.states import Border, Ended, Lost, State, Track, Unbounded, lost
 from rflint.geometry.measure import Axis
 from rflint.geometry.paths import path_to
 from rflint.graph import operations as ops
@@ -88,11 +90,16 @@ def _judged(axis: Axis, node: Node, state: State) -> Leak | BlindSpot | None:
     if marks.doubt is None or isinstance(marks.doubt.operation, ops.Resize):
         if field.lookahead > 0:
             return Leak("steps", _leaking(axis, node), field.lookahead, -(-field.lookahead // field.stride))
-        if state.border:
-            ahead = [step - field.present(position) for position, step in state.border.latest.items()]
-            if max(ahead) > 0:
-                return Leak("border", (state.border.cause,), max(ahead), sum(step > 0 for step in ahead))
+        if state.border and (leak := _at_border(state.border, field)):
+            return leak
     return _doubt(marks.doubt) if marks.doubt else None
+
+
+def _at_border(border: Border, field: Field) -> Leak | None:
+    late = [(positions, step) for positions, step in border.stretches() if step >= 0]
+    ahead = max((step - field.present(positions.start) for positions, step in late), default=0)
+    outputs = sum(bisect_left(positions, step, key=field.present) for positions, step in late)
+    return Leak("border", (border.cause,), ahead, outputs) if ahead > 0 else None
 
 
 def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:

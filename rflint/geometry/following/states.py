@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
@@ -26,10 +29,21 @@ UNMARKED = Marks()
 
 
 class Border(Struct, frozen=True):
-    """Early positions that read later input than the field says, through a padding mode or a roll."""
+    """Early positions that read later input than the field says, through a padding mode or a roll.
+
+    They are kept as stretches, as each layer of a deep model makes the border longer.
+    """
 
     cause: Node
-    latest: dict[int, int]  # for each of those positions, the last input step that it reads
+    edges: tuple[int, ...]  # each stretch runs from one of these positions up to the next
+    steps: tuple[int, ...]  # for each stretch, the last input step that it reads; -1 if none is late
+
+    def at(self, position: int) -> int:
+        stretch = bisect_right(self.edges, position) - 1
+        return self.steps[stretch] if 0 <= stretch < len(self.steps) else -1
+
+    def stretches(self) -> Iterator[tuple[range, int]]:
+        return ((range(*ends), step) for ends, step in zip(pairwise(self.edges), self.steps, strict=True))
 
 
 class Track(Struct, frozen=True):
