@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from fractions import Fraction
 
 from .dialect import Dialect, Margins, Window, widest
@@ -54,7 +55,11 @@ class KerasDialect(Dialect):
 
     def pool(self, x: Step, window: Window) -> list[Recipe]:
         window = Window(window.kernel, window.stride, (1,) * self.rank, window.fit)
-        padding, arguments = self._padding(window), self.spell(window.kernel)
+        padding = self._padding(window)
+        if self.rank == 3 and padding == "same":
+            # On the PyTorch backend alone, a wider 3-D average pool refuses a map that is shorter than it.
+            window = dataclasses.replace(window, kernel=tuple(min(size, 2) for size in window.kernel))
+        arguments = self.spell(window.kernel)
         if window.stride != window.kernel or self.random.random() < 0.5:
             arguments += f", {self.spell(window.stride)}"
         arguments += f", padding={padding!r}{self._format}"

@@ -84,7 +84,8 @@ def _skip(readers: Readers, sliding: Sliding, declared: bool) -> Skip | None:
         return None
     # A single tap is how a shortcut looks, where the branch beside it is out of sight.
     is_lone = not declared and fork.node in graph.inputs and len(coverage.combs) == 1
-    is_hidden = graph.raised or not graph.outputs or _may_be_pointwise(fork.node)
+    is_vague = _may_be_pointwise(fork.node) and not _rearranges_a_window(fork.node)
+    is_hidden = graph.raised or not graph.outputs or is_vague
     if sliding.kernel == 1 and (is_lone or is_hidden):
         return None
     if _may_be_pointwise(fork.node) and readers.forks_earlier(fork.node):
@@ -109,6 +110,13 @@ def _may_be_pointwise(node: Node) -> bool:
     if isinstance(node.operation, ops.Opaque | ops.Choice | ops.Reshape):
         return True
     return any(source.shape is None for source in node.inputs)
+
+
+def _rearranges_a_window(node: Node) -> bool:
+    """Whether it is the result of a wide window in another shape, so that the fork lies no further back."""
+    while isinstance(node.operation, ops.Reshape | ops.Permute):
+        node = node.inputs[0]
+    return any(sliding.kernel > 1 for sliding in slidings(node))
 
 
 class Readers:
