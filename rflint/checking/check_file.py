@@ -32,7 +32,7 @@ class _Pass:
     fragments: list[Model] = field(default_factory=list)
     diagnoses: list[Diagnosis] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # about directives
-    data_files: list[str] = field(default_factory=list)
+    read: Dependencies = field(default_factory=Dependencies)  # beside what its own analyzer read
     faults: list[str] = field(default_factory=list)
 
     @property
@@ -60,31 +60,25 @@ def check_file(
     findings += [finding for finding in about_comments if not found.ignores.silence(finding)]
     if not found.faults:
         findings += [f for f in list(found.ignores.unused(path, codes)) if not found.ignores.silence(f)]
-    own = Dependencies((path, *found.data_files), mentions=tuple(dict.fromkeys(resolver.words_sought)))
+    searched = Dependencies(mentions=tuple(resolver.words_sought))
     result = FileResult(
         path,
         tuple(finding for finding in findings if finding.code in codes),
         tuple(map(_coverage, found.models)),
         tuple(found.faults),
-        dependencies_of(analyzer, own),
+        found.read | analyzer.dependencies() | searched,
         tuple(sorted(found.ignores.used)),
     )
     return result, found.models
-
-
-def dependencies_of(analyzer: Analyzer, own: Dependencies) -> Dependencies:
-    """All that the analyzer has read for this file so far, with what was read beside it."""
-    read = analyzer.dependencies()
-    return Dependencies(
-        tuple(dict.fromkeys(own.files + read.files)), read.imports, read.searches, own.mentions
-    )
 
 
 def _examine(request: Request, sources: SourceStore, analyzer: Analyzer) -> _Pass:
     path = request.path
     declared = Declarations(path, sources, request.configured, request.folder)
     survey = analyzer.find_models(path, declared.contracts, request.only)
-    found = _Pass(Ignores(sources), survey.models, survey.fragments, data_files=declared.data_files)
+    found = _Pass(
+        Ignores(sources), survey.models, survey.fragments, read=Dependencies((path, *declared.data_files))
+    )
     found.faults += survey.internal_errors
     found.findings += declared.findings
     if request.only is None and not found.faults:
@@ -99,7 +93,9 @@ def _examine(request: Request, sources: SourceStore, analyzer: Analyzer) -> _Pas
 
 def _cured(request: Request, found: _Pass, sources: SourceStore, resolver: Resolver) -> list[Finding]:
     def examine(trial: SourceStore) -> Examination:
-        again = _examine(request, trial, Analyzer(trial, resolver))
+        analyzer = Analyzer(trial, resolver)
+        again = _examine(request, trial, analyzer)
+        found.read |= analyzer.dependencies()  # an edit may lead to code that was not reached before
         # What could not be checked must not look cured.
         return found.examination if again.faults else again.examination
 

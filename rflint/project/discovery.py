@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from rflint.project.files import ancestors, is_within, read_text_or_empty
+from rflint.project.files import is_within, list_folder, read_text_or_empty, up_to_repository
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -62,9 +62,7 @@ def _ignore_files(folder: str) -> list[Patterns]:
 
 def _inherited_ignores(folder: str) -> list[Patterns]:
     """The ignore files above a folder, up to its repository's root. The innermost comes first."""
-    chain = ancestors(folder)
-    top = next((i for i, above in enumerate(chain) if os.path.exists(os.path.join(above, ".git"))), 0)
-    ignores = [patterns for above in chain[1 : top + 1] for patterns in _ignore_files(above)]
+    ignores = [patterns for above in up_to_repository(folder)[1:] for patterns in _ignore_files(above)]
     # A folder that was named outright is walked even if it is ignored itself.
     return [] if _is_ignored(folder, True, ignores) else ignores
 
@@ -81,13 +79,17 @@ def in_skipped_folder(path: str, root: str) -> bool:
 def walk(
     top: str, is_excluded: Callable[[str, bool], bool] = lambda path, is_folder: False, use_git: bool = True
 ) -> Iterator[str]:
-    """The Python files and notebooks under a folder, in a fixed order."""
+    """The Python files and notebooks under a folder, in a fixed order.
+
+    A folder that can't be read is given in place of its files, so that it does not pass for clean.
+    """
     pending = [(top, _inherited_ignores(top) if use_git else [])]
     while pending:
         folder, ignores = pending.pop()
         try:
-            entries = {entry.name: entry for entry in os.scandir(folder)}
+            entries = list_folder(folder)
         except OSError:
+            yield folder
             continue
         if folder != top and ("pyvenv.cfg" in entries or "conda-meta" in entries):
             continue

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from glob import escape, glob
 
-from rflint.project.files import ancestors, read_text_or_empty
+from rflint.project.files import read_text_or_empty, up_to_repository
 
 _PACKAGE_FOLDERS = (
     "lib/python*/site-packages",
@@ -44,9 +44,7 @@ def default_packages(project: str) -> tuple[str, ...]:
 
 
 def _declared_environments(project: str) -> Iterator[str]:
-    chain = ancestors(project)
-    repository = next((i for i, folder in enumerate(chain) if os.path.exists(f"{folder}/.git")), 0)
-    for folder in chain[: repository + 1]:
+    for folder in up_to_repository(project):
         yield from filter(os.path.isdir, (os.path.join(folder, name) for name in _PROJECT_ENVIRONMENTS))
     if active := os.environ.get("VIRTUAL_ENV"):
         if _is_pre_commits(active):  # the user's survives only further along PATH

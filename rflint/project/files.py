@@ -7,9 +7,17 @@ from contextlib import suppress
 MAX_FILE_BYTES = 200_000_000  # a notebook's outputs count
 
 
+def list_folder(path: str) -> dict[str, os.DirEntry[str]]:
+    """Its entries by name. Raises `OSError`, also for a folder that can be listed but not entered."""
+    os.stat(os.path.join(path, os.curdir))
+    return {entry.name: entry for entry in os.scandir(path)}
+
+
 def read_bytes(path: str) -> bytes:
     """Raises `OSError`, also for what could block or never end: a pipe, a device."""
     status = os.stat(path)
+    if stat.S_ISDIR(status.st_mode):
+        list_folder(path)  # if that fails, its reason says more
     if not stat.S_ISREG(status.st_mode):
         raise OSError(0, "not a regular file")
     if status.st_size > MAX_FILE_BYTES:
@@ -51,6 +59,13 @@ def ancestors(folder: str) -> list[str]:
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
     return folders
+
+
+def up_to_repository(folder: str) -> list[str]:
+    """A folder and those that hold it, up to its git repository's root. Outside any, the folder alone."""
+    chain = ancestors(folder)
+    top = next((i for i, above in enumerate(chain) if os.path.exists(os.path.join(above, ".git"))), 0)
+    return chain[: top + 1]
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rflint.records.places import BlindSpot, Place
 
@@ -57,6 +57,10 @@ class Dependencies(Struct, frozen=True):
     imports: tuple[str, ...] = ()  # dotted names given to the resolver, found or not
     searches: tuple[tuple[str, str], ...] = ()  # (package, name) given to `Resolver.modules_defining`
     mentions: tuple[str, ...] = ()  # words given to `Resolver.files_mentioning`
+
+    def __or__(self, other: Dependencies) -> Dependencies:
+        pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
+        return Dependencies(*(tuple(dict.fromkeys(own + more)) for own, more in pairs))
 
 
 class FileResult(Struct, frozen=True):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from rflint.project.files import ancestors
+from rflint.project.files import up_to_repository
 from rflint.records.findings import Finding
 from rflint.records.places import Place
 from rflint.report.context import Context, Location
@@ -29,8 +29,7 @@ class Repository:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        here = os.path.realpath(os.getcwd())
-        self._root = next((folder for folder in ancestors(here) if Path(folder, ".git").exists()), here)
+        self._root = up_to_repository(os.path.realpath(os.getcwd()))[-1]
 
     def locate(self, place: Place) -> Location:
         """Hosts see a notebook as JSON, so its places fall back to the first line."""

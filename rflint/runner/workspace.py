@@ -161,9 +161,7 @@ class Workspace:
         problems = tuple(finding for finding in result.findings if finding.code in ("RF001", "RF002"))
         read = result.dependencies
         if checked.models and self._analyzer:
-            from rflint.checking.check_file import dependencies_of
-
-            read = dependencies_of(self._analyzer[1], read)
+            read |= self._analyzer[1].dependencies()
         return ShownFile(request.path, tuple(shown), problems, tuple(faults), read)
 
     def is_wanted(self, finding: Finding) -> bool:

@@ -33,6 +33,22 @@ def with_fault(fault: str, *arguments: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, timeout=100, start_new_session=True)
 
 
+def test_a_folder_that_cannot_be_read_is_a_finding(project: Project, monkeypatch: pytest.MonkeyPatch) -> None:
+    project.write({"locked/net.py": SKIPPING, "open.py": SKIPPING})
+    scandir = os.scandir
+
+    def refusing(path: str) -> object:  # a mode would not stop root
+        if os.path.basename(path) == "locked":
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", refusing)
+        assert project.brief() == ["locked:1 RF001", "open.py:3 RF101"]
+        assert "Permission denied" in project.findings("locked")[0]["message"]
+    assert project.brief() == ["locked/net.py:3 RF101", "open.py:3 RF101"]
+
+
 def test_workers_give_the_findings_of_one_process(project: Project) -> None:
     alone = project.write(LARGE).run("check", "--no-cache", "-j1").out
     assert project.spawn("check", "--no-cache", "-j2").stdout.decode() == alone

@@ -26,6 +26,14 @@ WITHOUT_CONFIG = {name: text for name, text in TARGETED.items() if name != "conf
 INDIRECT = {"net.py": "from lib import make\nmodel = make(3)\n", "lib.py": "make = int\n"}
 MAKES = "from torch import nn\ndef make(s):\n    return nn.Conv1d(1, 1, 2, s)\n"
 
+GROWS_WHEN_FIXED = """\
+    from torch import nn
+    from tail import make
+    conv = nn.Conv1d(1, 1, 2, stride=3)
+    model = nn.Sequential(conv, *([make(1)] if conv.kernel_size[0] > 2 else []))
+    """
+
+
 # The files before, and those that are then written or, as None, deleted.
 CHANGES: dict[str, tuple[dict[str, str], dict[str, str | None]]] = {
     "the file": (TARGETED, {"model.py": TARGETED["model.py"].replace("=9", "=99")}),
@@ -49,6 +57,10 @@ CHANGES: dict[str, tuple[dict[str, str], dict[str, str | None]]] = {
     "a second user of a helper that a fix would edit": (
         {"net.py": "from lib import make\nmodel = make(1)\n", "lib.py": MAKES.replace("2, s)", "2, 3 * s)")},
         {"other.py": "from lib import make\n"},
+    ),
+    "an import that only a trial fix reaches": (
+        {"net.py": GROWS_WHEN_FIXED, "tail.py": MAKES},
+        {"tail.py": MAKES.replace("2, s)", "2, 9)")},
     ),
     "an ignore in an import": (INDIRECT | {"lib.py": MAKES}, {"lib.py": MAKES[:-1] + " # rflint: ignore\n"}),
 }
@@ -81,6 +93,15 @@ def test_cached_equals_cold_after(project: Project, change: str) -> None:
         elif project.write({name: text}) and status:
             os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert project.findings() == project.findings("--no-cache") != before
+
+
+@pytest.mark.parametrize("option", ["--fix", "--diff"])
+@pytest.mark.parametrize("change", [name for name in CHANGES if "fix" in name])
+def test_a_cached_fix_that_became_unsafe_is_not_made(project: Project, change: str, option: str) -> None:
+    files, changed = CHANGES[change]
+    assert project.write(files).findings("net.py")[0]["fix"]
+    project.write({name: text or "" for name, text in changed.items()})
+    assert "0 findings in 0 files" in project.run("check", option, "net.py").err
 
 
 def test_only_what_a_change_reaches_is_done_again(project: Project, analysed: list[str]) -> None:
