@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,9 +13,11 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import MISSING, Argument, Function, Keywords, Unknown, Value
-from rflint.records.contract import Contract, DeclaredShape, Free
+from rflint.records.contract import DeclaredShape, Free
 from rflint.records.places import Site
 from rflint.sizes import Shape, Size, Variable, variables_of
+
+Inputs = Mapping[str, DeclaredShape]
 
 _MAX_EXAMPLES = 4
 _RANKS = (4, 3, 5, 2)
@@ -28,17 +30,30 @@ class Traced(NamedTuple):
     examples: Sequence[Graph] = ()
 
 
-def trace_model(
-    subject: Subject, contract: Contract, calls: Sequence[Use], layers: Sequence[Layer]
+def trace_model(subject: Subject, inputs: Inputs, calls: Sequence[Use], layers: Sequence[Layer]) -> Traced:
+    own = subject.adapter.own_inputs(subject.vm, subject.instance) or []
+    examples = None if subject.method or own else _from_examples(subject, calls)
+    if not inputs and not own:
+        return examples or _guess(_with_slots(subject, [""], 0), layers)
+    subject, shapes = _with_slots(subject, [] if own else list(inputs), len(own)), _shapes(inputs)
+    return Traced(
+        subject, subject.trace([*shapes, *own[len(shapes) :]]), True, examples.examples if examples else ()
+    )
+
+
+def trace_function(
+    subject: Subject, inputs: Inputs, candidates: Sequence[str], layers: Sequence[Layer]
 ) -> Traced:
-    own = subject.adapter.own_inputs(subject.vm, subject.instance)
-    if contract.inputs or own:
-        shapes = [_shape(shape, source) for source, shape in enumerate(contract.inputs.values())]
-        subject = _with_slots(subject, [] if own else list(contract.inputs), len(own or ()))
-        return Traced(subject, subject.trace([*shapes, *(own or ())[len(shapes) :]]), True)
-    if not subject.method and (traced := _from_examples(subject, calls)):
-        return traced
-    return _guess(replace(_with_slots(subject, [""], 0), guessing=True), layers)
+    """An input without a name goes to the first argument that a layer was seen to get."""
+    names = [name or candidates[0] for name in inputs or [""]]
+    subject = replace(
+        subject, arguments=(), keywords={name: Slot(number, name) for number, name in enumerate(names)}
+    )
+    return Traced(subject, subject.trace(_shapes(inputs)), True) if inputs else _guess(subject, layers)
+
+
+def _shapes(inputs: Inputs) -> list[Shape]:
+    return [_shape(shape, source) for source, shape in enumerate(inputs.values())]
 
 
 def _shape(declared: DeclaredShape, source: int) -> Shape:
@@ -133,6 +148,7 @@ def _spatial_variables(graph: Graph) -> set[Variable]:
 def _guess(subject: Subject, layers: Sequence[Layer]) -> Traced:
     """The rank of the first spatial layer is tried first. Code that raises on it may want another."""
     first = next((len(ops.spatial_axes(layer.operation)) + 2 for layer in layers if layer.operation), None)
+    subject = replace(subject, guessing=True)
     best: Graph | None = None
     for rank in dict.fromkeys((first, *_RANKS) if first else _RANKS):
         graph = _pinned(subject, _free(rank))

@@ -33,7 +33,7 @@ class Subject:
 
     vm: Tracer
     adapter: Adapter
-    instance: Instance
+    instance: Value  # or a function of tensors
     changes: Level  # what building it did to the program's state
     place: Place
     method: str | None = None

@@ -63,6 +63,7 @@ class Tracer(Machine):
         self.layers: list[Layer] = []  # all that were built, in order
         self.uses: list[Use] = []
         self.watched: set[int] = set()  # the lines of the checked file that have a directive
+        self.tensor_arguments: list[str] = []  # the undeclared arguments that spatial layers were given
         self.applying: list[Instance] = []  # the layer objects whose call is running
         self.in_script = True  # False during a pass through a model, whose calls of layers are all run
         self.guessing = False  # whether the input's rank is a guess
@@ -186,11 +187,13 @@ class Tracer(Machine):
         return self.importer.find(self, "torch").values["Tensor"].attrs["view"]
 
     def stand_in_base(self, attrs: Keywords) -> Class | None:
-        for method, module, name in (("forward", "torch.nn", "Module"), ("call", "keras.layers", "Layer")):
-            if method in attrs:
-                base: Class = self.importer.find(self, module).values[name]
-                return base
-        return None
+        framework = "torch" if "forward" in attrs else "keras" if "call" in attrs else None
+        return self.base_class(framework) if framework else None
+
+    def base_class(self, framework: str) -> Class:
+        module, name = ("torch.nn", "Module") if framework == "torch" else ("keras.layers", "Layer")
+        base: Class = self.importer.find(self, module).values[name]
+        return base
 
     def assigned(self, place: Place, name: str, value: Value) -> None:
         wanted = place.line in self.watched or not self.constructing

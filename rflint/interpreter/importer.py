@@ -147,6 +147,8 @@ class Importer:
         module = self._modules[name]
         if not isinstance(module, LibraryModule) or STAND_IN in module.values:
             self.note(module.name if isinstance(module, SourceModule) else name, by)
+        if isinstance(module, SourceModule):
+            self.note(module, by)
         return module
 
     def _load(self, name: str) -> Value:
@@ -189,8 +191,6 @@ class Importer:
         source = self.import_module(vm, name, module)
         if node.name == "*":
             return None  # its names are looked for when they are used
-        if isinstance(source, SourceModule):
-            self.note(source, module)
         value = find_attribute(vm, source, node.name)
         if value is not MISSING:
             return value
@@ -207,7 +207,6 @@ class Importer:
         source = self.find(vm, dotted, module)
         if not isinstance(source, SourceModule):
             return source.values.get(name, MISSING) if isinstance(source, Namespace) else MISSING
-        self.note(source, module)
         return (
             source.export(vm, name) if source in self._outlines or self._may_bind(source, name) else MISSING
         )
@@ -241,7 +240,6 @@ class Importer:
             for file in self._resolver.modules_defining(package, key):
                 module = self.find(vm, file.name)
                 if isinstance(module, SourceModule):
-                    self.note(module)
                     for index in self.outline(module).registering(key):
                         module.run(vm, index)
             if key in registry:

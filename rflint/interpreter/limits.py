@@ -5,8 +5,8 @@ from rflint.records.places import BlindSpot, Site
 
 MAX_STEPS = 1_000_000  # calls and loop iterations, to build one model or to pass through it once
 MAX_SCRIPT_STEPS = 150_000  # for one top-level statement, until it builds a layer
-# For a function, until it builds a layer; and for each further one, once a file's have used up the above.
-MAX_SEARCH_STEPS = 20_000, 1_500
+MAX_SEARCH_STEPS = 20_000  # for a function, until it builds a layer
+MAX_LATE_SEARCH_STEPS = 1_500  # the same, once a file's functions have spent `MAX_SCRIPT_STEPS` in vain
 MAX_IDLE_STEPS = 10_000  # in a loop that adds nothing to a model; what it goes on to compute is unknown
 MAX_CALL_DEPTH = 150
 MAX_INTEGER_BITS = 4096

@@ -51,7 +51,6 @@ class SourceModule(Namespace):
         self._searching: set[tuple[tree.Import, str]] = set()  # packages import each other in circles
 
     def member(self, vm: Machine, name: str) -> Value:
-        vm.importer.note(self)
         value = self._global(vm, name)
         if value is MISSING and self.is_package:
             value = vm.importer.find(vm, f"{self.name}.{name}", self)

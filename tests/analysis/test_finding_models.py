@@ -188,3 +188,42 @@ def test_one_file_does_not_change_what_the_next_finds(project: Project) -> None:
     }
     models = project.write(files).models("a.py", "b.py", "--no-cache")
     assert [model["layers"][-1]["stride"] for model in models] == [[2], [1]]
+
+
+UNET = """
+# rflint: input=(1, 1, 2*n)
+class Net(nn.Module):
+    def forward(self, x):
+        return x + F.interpolate(F.max_pool1d(x, 2), scale_factor=2)
+"""
+
+
+@pytest.mark.parametrize(
+    "use", ["net = Net()", "def make():\n    return Net()", "Net()(torch.zeros(1, 1, 8))"]
+)
+def test_a_declared_input_holds_wherever_the_class_is_built(use: str) -> None:
+    assert messages(UNET, use) == []
+
+
+def test_an_example_outside_the_declared_input_is_still_checked() -> None:
+    assert messages(UNET, "net = Net()\nnet(torch.zeros(1, 1, 9))")[0].startswith("RF301")
+
+
+@pytest.mark.parametrize("directive", ["", "# rflint: input=(1, None, 4) min-rf=5"])
+def test_a_function_of_tensors_is_a_model(directive: str) -> None:
+    source = f"""
+    from keras import layers
+    {directive}
+    def block(filters, x):
+        for _ in range(2):
+            x = layers.Conv1D(filters, 3, dilation_rate=2)(x)
+        return x
+    """
+    assert reports(source)["block"].receptive_field == (9,)
+    assert [message[:5] for message in messages(source)] == ["RF201"]
+
+
+def test_each_file_depends_on_a_module_that_another_loaded_first(project: Project) -> None:
+    model = f"{IMPORTS}import config\nnet = nn.Conv1d(1, 1, 2, stride=config.STRIDE)\n"
+    assert project.write({"a.py": model, "b.py": model, "config.py": "STRIDE = 2"}).brief() == []
+    assert project.write({"config.py": "STRIDE = 30"}).brief() == ["a.py:5 RF101", "b.py:5 RF101"]

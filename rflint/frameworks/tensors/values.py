@@ -52,6 +52,8 @@ def ranked(vm: Tracer, cls: Class, value: Value, rank: int) -> Tensor:
         return value
     if not isinstance(value, Unknown):
         raise vm.error("TypeError", "a layer is given something that is no tensor")
+    if value.argument.isidentifier() and not vm.constructing:
+        vm.tensor_arguments.append(value.argument)
     source = (value.source,) if value.source else ()
     node = Node(ops.Opaque((None,) * rank), source, vm.site, None, vm.domain, True, value.spot)
     vm.record(node)

@@ -11,7 +11,7 @@ from rflint.frameworks.tensors.values import as_axis, constant, known, ranked
 from rflint.frameworks.torch import layers
 from rflint.frameworks.torch.modules import add_module, layer_class
 from rflint.frameworks.torch.tensor import TENSOR
-from rflint.frameworks.tracer import Tracer
+from rflint.frameworks.tracer import Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, properties
 from rflint.interpreter.objects import NotUnderstoodError, call, unmodelled
@@ -69,7 +69,11 @@ def attend(
 ) -> Value:
     inputs = {x.node: x for x in (query, *(ranked(vm, query.cls, x, len(query.shape)) for x in others))}
     direction: Any = "past" if is_causal is True else "both" if mask is None and not is_causal else None
-    return vm.apply(ops.Mix("attention", axis, query.shape[axis], direction=direction), *inputs.values())
+    size = query.shape[axis]
+    # A mask or bias of one size leaves the input no choice of its own.
+    rows = mask.shape[-2] if type(mask) is Tensor and len(mask.shape) > 1 else None
+    expects = rows if type(rows) is int and rows > 1 and type(size) is not int else None
+    return vm.apply(ops.Mix("attention", axis, size, expects, direction), *inputs.values())
 
 
 def _scaled_dot_product(
