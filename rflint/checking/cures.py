@@ -49,11 +49,11 @@ def finalise(
         causes.setdefault((diagnosis.finding.code, diagnosis.finding.place), []).append(diagnosis)
     if not causes:
         return []
-    clinic = _Clinic(path, found, sources, resolver, examine)
-    return [clinic.treat(cause) for cause in causes.values()]
+    checker = _CureChecker(path, found, sources, resolver, examine)
+    return [checker.finding_for(cause) for cause in causes.values()]
 
 
-class _Clinic:
+class _CureChecker:
     def __init__(
         self,
         path: str,
@@ -69,7 +69,7 @@ class _Clinic:
         self._trials_in_file = min(TRIALS_PER_FILE, TRIAL_NODES_PER_FILE // (nodes + 1))
         self._trials = 0
 
-    def treat(self, cause: list[Diagnosis]) -> Finding:
+    def finding_for(self, cause: list[Diagnosis]) -> Finding:
         finding = cause[0].finding
         self._trials = min(TRIALS_PER_FINDING, self._trials_in_file)
         concerned = {_key(change.layer) for d in cause for cure in d.cures for change in cure.changes}
@@ -207,11 +207,7 @@ def _spares_others(before: Examination, after: Examination, concerned: set[_Laye
 
 
 def _builds(model: Model) -> Iterator[tuple[Layer, object]]:
-    dense = {
-        node.layer: node.operation
-        for node in model.graph.nodes
-        if isinstance(node.operation, ops.Mix) and node.operation.kind == "dense"
-    }
+    dense = {node.layer: node.operation for node in model.graph.nodes if ops.is_dense(node.operation)}
     return ((layer, dense.get(layer, layer.operation)) for layer in model.layers)
 
 

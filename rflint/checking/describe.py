@@ -12,7 +12,6 @@ from msgspec import structs
 from rflint.checking.shape_text import spell_shape
 from rflint.geometry.admissible import AxisLimits, input_limits
 from rflint.geometry.axes.probe import FAR_END
-from rflint.geometry.following.sliding import parts_of
 from rflint.geometry.following.states import Track
 from rflint.geometry.measure import Axis, Geometry, measure, span_of, unbounded_by
 from rflint.geometry.targets import UnusableTargetError, target_steps
@@ -98,7 +97,7 @@ def _same_call(row: list[Node], node: Node) -> bool:
     if node.layer is None or node.layer is not row[-1].layer or node.site != row[-1].site:
         return False
     # A layer that a loop applies again is another row.
-    return not parts_of(node.operation) or not any(parts_of(earlier.operation) for earlier in row)
+    return not ops.axis_parts(node.operation) or not any(ops.axis_parts(earlier.operation) for earlier in row)
 
 
 def _layer(
@@ -106,7 +105,8 @@ def _layer(
 ) -> LayerReport:
     last = row[-1]
     main = max(
-        row, key=lambda node: (bool(parts_of(node.operation)), not isinstance(node.operation, _PLUMBING))
+        row,
+        key=lambda node: (bool(ops.axis_parts(node.operation)), not isinstance(node.operation, _PLUMBING)),
     )
     layer, operation = main.layer, main.operation
     kind = str(getattr(operation, "kind", type(operation).__name__.lower()))
@@ -121,7 +121,7 @@ def _layer(
         inputs=inputs,
         shape=_numbers(shape),
         shape_text=spell_shape(shape, names),
-        size=_size(geometry, main if parts_of(operation) else last),
+        size=_size(geometry, main if ops.axis_parts(operation) else last),
         receptive_field=_spans(geometry.axes, [last]),
         stride=_strides(geometry.axes, last),
         built_from=tuple(origin.chain())[1:] if origin else (),
@@ -136,7 +136,7 @@ def _numbers(shape: Shape | None) -> tuple[int | None, ...] | None:
 def _size(geometry: Geometry, node: Node) -> tuple[int | None, ...] | None:
     """The layer's own spatial axes or, for one that has none, those that carry the input's."""
     shape = _numbers(_pinned(geometry, node.shape)) if node.certain else None
-    own = [part.axis for part in parts_of(node.operation)]
+    own = ops.spatial_axes(node.operation)
     if not own and isinstance(node.operation, ops.Reduce):
         own = [axis for axis, _ in node.operation.sizes]
     if not own:
@@ -186,11 +186,8 @@ def _with_field(report: AxisReport, track: Track, rate: float | None) -> AxisRep
     field, marks, is_time = track.field, track.marks, report.name == "time"
     report = structs.replace(report, stride=_number(field.stride))
     is_near = abs(field.lookahead) < field.span + FAR_END
-    if (
-        is_time
-        and is_near
-        and not (marks.future or marks.statistics or marks.adrift or marks.doubt or track.border)
-    ):
+    may_read_further = marks.future or marks.statistics or marks.adrift or marks.doubt or track.border
+    if is_time and is_near and not may_read_further:
         history = None if marks.past else max(field.history, 0)
         report = structs.replace(report, history=history, lookahead=max(field.lookahead, 0))
     reads = field.gridded or field.widest

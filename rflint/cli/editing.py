@@ -5,8 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 
 from rflint.cli import terminal
+from rflint.records.wording import counted
 from rflint.report.context import Context
-from rflint.report.text import counted, printable
+from rflint.report.text import printable
 from rflint.runner import batch
 from rflint.runner.fixing import Revision
 from rflint.runner.workspace import Workspace

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from rflint.geometry.axes.trails import InputAxis, spatial_axes
+from rflint.geometry.axes.trails import InputAxis, spatial_input_axes
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.demands import Demand, Mismatch, Vanishes, WrongCount
@@ -15,11 +15,11 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.graph.replay import replay
 from rflint.sizes import Condition, Domain, Residues, Shape, Size, Variable, evaluate, variables_of
+from rflint.sizes.wording import sizes_in_words
 
 Shapes = tuple[tuple[int, ...], ...]  # one for each input
 
 MAX_SIZE = 1 << 24
-MAX_REMAINDERS_LISTED = 5
 _ROUND_SIZES = (100, 250, 500, 1000, 2500, 10_000, 50_000, 250_000, 1_000_000, 10_000_000)
 _SOME_CHANNELS = 8
 
@@ -88,7 +88,7 @@ class Inputs:
 
     @cached_property
     def spatial(self) -> list[InputAxis]:
-        return spatial_axes(self.graph)
+        return spatial_input_axes(self.graph)
 
     @cached_property
     def variables(self) -> dict[InputAxis, Variable]:
@@ -101,7 +101,7 @@ class Inputs:
         dense = (
             node.inputs[0].shape[node.operation.axis]
             for node in self.graph.nodes
-            if isinstance(node.operation, ops.Mix) and node.operation.kind == "dense" and node.inputs[0].shape
+            if ops.is_dense(node.operation) and node.inputs[0].shape
         )
         # Rows of a fixed length, cut across free axes, only line up with the samples at one size.
         rows = (
@@ -210,40 +210,11 @@ def input_limits(model: Model) -> dict[int, AxisLimits]:
         return dict.fromkeys(variables, AxisLimits(None, "fixed by a weight or a reshape"))
     smallest = inputs.smallest()
     return {
-        axis: AxisLimits(smallest[0][axis] if smallest else None, in_words(inputs.working[v], v.multiple))
+        axis: AxisLimits(
+            smallest[0][axis] if smallest else None, sizes_in_words(inputs.working[v], v.multiple)
+        )
         for axis, v in variables.items()
     }
-
-
-def in_words(residues: Residues, multiple: int = 1, *, plural: bool = True) -> str:
-    """The sizes `multiple * n` for `n` in the residues: "multiples of 16", "odd", "any"."""
-    period, remainders = residues.period * multiple, [r * multiple for r in residues.remainders()]
-    if len(remainders) == period:
-        return "any"
-    if period == 2:
-        return "odd" if remainders[0] else "even"
-    multiples = f"multiples of {period}" if plural else f"a multiple of {period}"
-    if remainders == [0]:
-        return multiples
-    # Counted from the nearest multiple, the remainders may be one run through it.
-    more = sum(remainder == index for index, remainder in enumerate(remainders)) - 1
-    less = len(remainders) - 1 - more
-    if more >= 0 and remainders == [*range(more + 1), *range(period - less, period)]:
-        if less and more:
-            return f"from {less} less to {more} more than a multiple of {period}"
-        spare = "1" if less + more == 1 else f"up to {less + more}"
-        return f"{multiples} or {spare} {'less' if less else 'more'}"
-    return f"{_remainders_in_words(remainders)} more than a multiple of {period}"
-
-
-def _remainders_in_words(remainders: Sequence[int]) -> str:
-    members = set(remainders)
-    starts = [r for r in remainders if r - 1 not in members]
-    ends = [r for r in remainders if r + 1 not in members]
-    *parts, last = [f"{a} to {b}" if a < b else str(a) for a, b in zip(starts, ends, strict=True)]
-    if len(parts) >= MAX_REMAINDERS_LISTED:
-        return ", ".join([*parts[:MAX_REMAINDERS_LISTED], "…"])
-    return f"{', '.join(parts)} or {last}" if parts else last
 
 
 def resized(shapes: Shapes, sizes: Mapping[InputAxis, int]) -> Shapes:

@@ -1,4 +1,4 @@
-"""What would widen a field to a target. Each answer is worked out on the model's own fields."""
+"""What would widen a field to a target. A new kernel is followed on the graph; added layers are sums."""
 
 from __future__ import annotations
 
@@ -37,14 +37,17 @@ def cycle_of(stages: list[Stage]) -> tuple[list[Stage], int]:
     windows = [(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in stages]
     top = max(range(len(windows)), key=lambda place: (windows[place][1], place))
     start = top
-    while (
-        start and windows[start - 1][::2] == windows[top][::2] and windows[start - 1][1] <= windows[start][1]
-    ):
+    while start and _leads_up_to(stages[start - 1], stages[start]):
         start -= 1
     cycle, count = windows[start : top + 1], 1
     while start >= count * len(cycle) and windows[start - count * len(cycle) :][: len(cycle)] == cycle:
         count += 1
     return stages[start : top + 1], count
+
+
+def _leads_up_to(earlier: Stage, later: Stage) -> bool:
+    alike = (earlier.sliding.kernel, earlier.unit) == (later.sliding.kernel, later.unit)
+    return alike and earlier.sliding.dilation <= later.sliding.dilation
 
 
 def more_levels(cycle: list[Stage], cycles: int, span: int, goal: int) -> Growth | None:

@@ -12,8 +12,8 @@ from rflint.geometry.algebra.stencils import MAX_PHASES, PastLimitError
 from rflint.geometry.axes.probe import Probe
 from rflint.geometry.following.follower import Follower
 from rflint.geometry.following.forward import follow
-from rflint.geometry.following.sliding import parts_of
 from rflint.geometry.following.states import Ended, Lost, State, Track, Unbounded
+from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -159,7 +159,9 @@ class Geometry:
     def _is_time_major(self, start: Node) -> bool:
         """The first axis is nearly always the batch, which the first window settles."""
         nodes = self.graph.nodes
-        first = next((place for place, node in enumerate(nodes) if parts_of(node.operation)), len(nodes))
+        first = next(
+            (place for place, node in enumerate(nodes) if ops.axis_parts(node.operation)), len(nodes)
+        )
         return follow(Follower(self.graph, self.probe), start, 0, nodes[: first + 1]).is_spatial
 
 

@@ -1,4 +1,4 @@
-"""The path along which an output's field is widest, and the sums that stand for convolutions in series."""
+"""The path along which an output's field is widest, and the windows on it."""
 
 from __future__ import annotations
 
@@ -7,13 +7,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rflint.geometry.algebra.fields import Field
-from rflint.geometry.algebra.reads import Reads, repeat
 from rflint.geometry.axes.passing import Sliding, is_convolution, sliding_at
 from rflint.geometry.following.follower import Follower
 from rflint.geometry.following.states import Track
 from rflint.graph.nodes import Node
-
-ONE_POSITION = Reads(0, 0)
 
 
 class Stage(NamedTuple):
@@ -55,10 +52,3 @@ def widest_convolutions(follower: Follower, end: Node) -> list[Stage]:
     """The convolutions wider than 1 on the path of the widest field, first to last."""
     path = path_to(follower, end, lambda track: track.field.span)
     return [stage for node, _ in path if is_convolution(node) and (stage := stage_at(follower, node))]
-
-
-def in_series(taps: Iterable[tuple[int, int]], reads: Reads = ONE_POSITION) -> Reads:
-    """What is read after windows, each given as its kernel and the input steps between its taps."""
-    for kernel, gap in taps:
-        reads = repeat(reads, kernel, gap)
-    return reads

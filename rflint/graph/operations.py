@@ -6,7 +6,7 @@ its comment says otherwise.
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, TypeGuard
 
 from msgspec import Struct
 
@@ -59,6 +59,9 @@ class Window(Operation, frozen=True):
     groups: int | None = 1
     pad_mode: PadMode | None = "constant"
     needs_whole_kernel: bool = False  # its input has to be as long as the kernel, whatever the padding
+
+    def taps_along(self, axis: int) -> Taps:
+        return next(taps for taps in self.taps if taps.axis == axis)
 
 
 class Spread(Struct, frozen=True, gc=False):
@@ -189,10 +192,21 @@ class Contract(Operation, frozen=True):
     output: str
 
 
-def spatial_axes(operation: Operation) -> tuple[int, ...]:
-    """The axes along which a window or a resize works. Other operations have none."""
+AxisPart = Taps | Spread | Stretch
+
+
+def axis_parts(operation: Operation | None) -> tuple[AxisPart, ...]:
+    """What a window, a transposed window or a resize does along each of its axes. Others have none."""
     if isinstance(operation, Window):
-        return tuple([taps.axis for taps in operation.taps])
+        return operation.taps
     if isinstance(operation, Transposed):
-        return tuple([spread.axis for spread in operation.spreads])
-    return tuple([stretch.axis for stretch in operation.stretches]) if isinstance(operation, Resize) else ()
+        return operation.spreads
+    return operation.stretches if isinstance(operation, Resize) else ()
+
+
+def spatial_axes(operation: Operation) -> list[int]:
+    return [part.axis for part in axis_parts(operation)]
+
+
+def is_dense(operation: Operation) -> TypeGuard[Mix]:
+    return isinstance(operation, Mix) and operation.kind == "dense"

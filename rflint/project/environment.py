@@ -87,9 +87,6 @@ def _with_linked_folders(folders: list[str]) -> Iterator[str]:
         for path in sorted(glob(f"{escape(folder)}/*.pth")):
             for line in read_text_or_empty(path).splitlines():
                 linked = os.path.normpath(os.path.join(folder, line.strip()))
-                if (
-                    line.strip()
-                    and not line.startswith(("#", "import ", "import\t"))
-                    and os.path.isdir(linked)
-                ):
+                is_path = line.strip() and not line.startswith(("#", "import ", "import\t"))
+                if is_path and os.path.isdir(linked):
                     yield linked

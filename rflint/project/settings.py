@@ -151,7 +151,7 @@ class SettingsFinder:
     def of(self, path: str) -> Settings:
         return self.of_folder(os.path.dirname(path))
 
-    def is_listed(self, path: str, is_folder: bool) -> bool:
+    def exclude_matches(self, path: str, is_folder: bool) -> bool:
         """Whether `exclude` matches this very path."""
         return bool(self.of(path).excluded.verdict(path, is_folder))
 
@@ -164,8 +164,8 @@ class SettingsFinder:
         here = os.getcwd()
         top = here if is_within(root, here) and os.path.dirname(here) != here else root
         folders = [folder for folder in ancestors(os.path.dirname(path)) if is_within(folder, top)][:-1]
-        listed = any(self.is_listed(folder, True) for folder in reversed(folders))
-        return in_skipped_folder(path, top) or listed or self.is_listed(path, os.path.isdir(path))
+        listed = any(self.exclude_matches(folder, True) for folder in reversed(folders))
+        return in_skipped_folder(path, top) or listed or self.exclude_matches(path, os.path.isdir(path))
 
     def _find(self, folder: str) -> Settings:
         if self._config is not None:

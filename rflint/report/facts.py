@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from rflint.records.reports import AxisReport, ModelReport
-from rflint.report.text import counted
+from rflint.records.wording import counted
 
 _NAMES_LISTED = 4
 

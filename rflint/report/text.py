@@ -1,4 +1,4 @@
-"""Small helpers for wording and for text that users wrote."""
+"""Text that users wrote, made safe and measured for a terminal."""
 
 
 def printable(text: str) -> str:
@@ -6,10 +6,6 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def width_of(text: str) -> int:

@@ -74,7 +74,7 @@ class Workspace:
             if os.path.isdir(path):
                 use_git = self.settings.of_folder(path).table.respect_gitignore
                 self.codes(self.settings.of_folder(path))  # bad settings are refused even with no file
-                files.update(walk(path, self.settings.is_listed, use_git))
+                files.update(walk(path, self.settings.exclude_matches, use_git))
             else:
                 files.add(path)
         return sorted(files)
@@ -177,11 +177,9 @@ class Workspace:
         return Cache(os.path.abspath(folder))
 
     def _results(self, request: Request) -> ResultCache | None:
-        return (
-            ResultCache(self._cache, self.sources, self.resolver(request.path), request)
-            if self._cache
-            else None
-        )
+        if self._cache is None:
+            return None
+        return ResultCache(self._cache, self.sources, self.resolver(request.path), request)
 
     def _proof_of_nothing(self, path: str) -> Dependencies | None:
         """A file that can hold no model need not be parsed by libcst, if Python finds its syntax sound."""
@@ -201,11 +199,8 @@ class Workspace:
         from rflint.analysis import Analyzer
 
         self._analyzer_uses += 1
-        if (
-            not self._analyzer
-            or self._analyzer[0] is not resolver
-            or self._analyzer_uses > _FILES_PER_ANALYZER
-        ):
+        is_spent = self._analyzer_uses > _FILES_PER_ANALYZER
+        if is_spent or not self._analyzer or self._analyzer[0] is not resolver:
             self._analyzer, self._analyzer_uses = (resolver, Analyzer(self.sources, resolver)), 1
         return self._analyzer[1]
 
@@ -223,12 +218,8 @@ class Workspace:
         return (*given, *map(settings.path, settings.table.search_path))
 
     def _packages(self, settings: Settings, project: str) -> tuple[str, ...]:
-        written = settings.table.python
-        named = (
-            os.path.abspath(self.options.python)
-            if self.options.python
-            else written and settings.path(written)
-        )
+        given, written = self.options.python, settings.table.python
+        named = os.path.abspath(given) if given else written and settings.path(written)
         if (project, named) not in self._installed:
             folders = environment.packages_of(named) if named else environment.default_packages(project)
             if named and not folders:

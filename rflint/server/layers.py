@@ -7,9 +7,10 @@ from itertools import pairwise
 
 from rflint.records.places import Place
 from rflint.records.reports import LayerReport, ModelReport, Spans
+from rflint.records.wording import counted
 from rflint.report.context import Context
 from rflint.report.facts import facts, field_text, per_axis
-from rflint.report.text import counted, printable
+from rflint.report.text import printable
 
 _MODELS_IN_A_HOVER = 3
 _LAYERS_IN_A_HOVER = 8

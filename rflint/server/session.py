@@ -38,9 +38,11 @@ class Session:
         if path in self._open:
             result, models = self.workspace.check(path)
             self._undescribed[path] = sorted(models, key=lambda model: not model.declared)
-        elif not os.path.exists(path) or not self._matters(
-            result := batch.check_each(self.workspace, [path])[0]
-        ):
+        elif os.path.exists(path):
+            (result,) = batch.check_each(self.workspace, [path])
+            if not self._matters(result):
+                return
+        else:
             return
         self.results = self.results | {path: result}
 

@@ -67,11 +67,9 @@ class Source:
 
     def call_at(self, place: Place) -> cst.Call | None:
         # No two calls end at the same parenthesis.
+        end = place.end_line, place.end_column - 1
         for node, extent in self._ranges.items():
-            if isinstance(node, cst.Call) and (extent.end.line, extent.end.column + 1) == (
-                place.end_line,
-                place.end_column,
-            ):
+            if isinstance(node, cst.Call) and (extent.end.line, extent.end.column) == end:
                 return node
         return None
 

@@ -16,7 +16,7 @@ _TOKEN = re.compile(r"\w+|\S")
 _LINK = re.compile(r"\b(?:and|or|not|if|for|lambda|await|yield)\b|\*\*|//|<<|>>|'+ *'|\"+ *\"|[^\w\s=\\'\"]")
 
 
-class LimitError(Exception):
+class SourceLimitError(Exception):
     def __init__(self, what: str, limit: int, offset: int = 0) -> None:
         super().__init__(f"past a limit: more than {limit:,} {what}")
         self.offset = offset
@@ -24,15 +24,15 @@ class LimitError(Exception):
 
 def check_length(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
-        raise LimitError("characters in one file", MAX_CHARACTERS)
+        raise SourceLimitError("characters in one file", MAX_CHARACTERS)
     if text.count("\n") > MAX_LINES:
-        raise LimitError("lines in one file", MAX_LINES)
+        raise SourceLimitError("lines in one file", MAX_LINES)
 
 
 def check_structure(code: str) -> None:
     """Refuse masked code that is too long or too deep."""
     if len(code) > MAX_TOKENS and next(islice(_TOKEN.finditer(code), MAX_TOKENS, None), None):
-        raise LimitError("tokens in one file", MAX_TOKENS)
+        raise SourceLimitError("tokens in one file", MAX_TOKENS)
     blocks = [(0, 0)]  # for each open block: its indentation, and the `elif`s that it lies within
     for start, end in _logical_lines(code):
         if end - start > MAX_CHAIN:
@@ -48,11 +48,11 @@ def _enter_line(blocks: list[tuple[int, int]], indent: int, statement: str, offs
     if indent > blocks[-1][0]:
         blocks.append((indent, blocks[-1][1]))
         if len(blocks) > MAX_INDENTS:
-            raise LimitError("levels of indentation", MAX_INDENTS, offset)
+            raise SourceLimitError("levels of indentation", MAX_INDENTS, offset)
     elif statement.startswith("elif"):
         blocks[-1] = (indent, blocks[-1][1] + 1)
         if blocks[-1][1] > MAX_CHAIN:
-            raise LimitError("`elif` branches in a row", MAX_CHAIN, offset)
+            raise SourceLimitError("`elif` branches in a row", MAX_CHAIN, offset)
     elif blocks[-1][1] and not statement.startswith("else"):
         blocks[-1] = (indent, blocks[-2][1] if len(blocks) > 1 else 0)
 
@@ -68,7 +68,7 @@ def _logical_lines(code: str) -> Iterator[tuple[int, int]]:
         elif character in "([{":
             depth += 1
             if depth > MAX_BRACKETS:
-                raise LimitError("levels of nested brackets", MAX_BRACKETS, mark.start())
+                raise SourceLimitError("levels of nested brackets", MAX_BRACKETS, mark.start())
         elif depth:
             depth -= 1
     yield start, len(code)
@@ -111,6 +111,6 @@ def _check_chains(code: str, start: int, end: int) -> None:
         else:
             levels[-1].add(token)
         if levels[-1].height > MAX_CHAIN:
-            raise LimitError("chained operations in one expression", MAX_CHAIN, start)
+            raise SourceLimitError("chained operations in one expression", MAX_CHAIN, start)
         if token in "([{":
             levels.append(_Level())

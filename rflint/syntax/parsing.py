@@ -57,9 +57,9 @@ def _within_limits(text: str) -> Masked:
         try:
             masked = Masked(text)
         except RecursionError:
-            raise limits.LimitError("levels of nested brackets", limits.MAX_BRACKETS) from None
+            raise limits.SourceLimitError("levels of nested brackets", limits.MAX_BRACKETS) from None
         limits.check_structure(masked.code)
-    except limits.LimitError as error:
+    except limits.SourceLimitError as error:
         line, column = text.count("\n", 0, error.offset) + 1, error.offset - text.rfind("\n", 0, error.offset)
         raise UnreadableSourceError(str(error), line, column) from None
     return masked

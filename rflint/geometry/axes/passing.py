@@ -63,8 +63,8 @@ def _shift(step: Step, source: Step, probe: Probe) -> int | None:
     node, axis = step
     before: int | None = 0
     match node.operation:
-        case ops.Window(taps=windows) if step.is_spatial:
-            taps = next(taps for taps in windows if taps.axis == axis)
+        case ops.Window() as window if step.is_spatial:
+            taps = window.taps_along(axis)
             before = probe.left_padding(taps, source.node) if taps.kernel == taps.stride == 1 else None
         case ops.Pad(amounts=amounts):
             before = next((probe.size(left) for padded, left, _ in amounts if padded == axis), 0)

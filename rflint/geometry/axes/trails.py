@@ -25,7 +25,7 @@ class Step(NamedTuple):
     @property
     def is_spatial(self) -> bool:
         """Whether the node slides a window along the axis, or resizes it."""
-        return self.axis in _worked_axes(self.node.operation)
+        return self.axis in ops.spatial_axes(self.node.operation)
 
     def before(self) -> Step | None:
         """The axis of an input that this one is made from. Channels and features are made from none."""
@@ -34,9 +34,7 @@ class Step(NamedTuple):
             return None
         earlier: int | None = axis
         match node.operation:
-            case ops.Window(channel_axis=channels) | ops.Transposed(channel_axis=channels) if (
-                channels == axis
-            ):
+            case ops.Window(channel_axis=mixed) | ops.Transposed(channel_axis=mixed) if mixed == axis:
                 return None
             case ops.Mix(kind="dense", axis=mixed) if mixed == axis:
                 return None
@@ -87,18 +85,11 @@ class AxisSources:
         return source
 
 
-def spatial_axes(graph: Graph) -> list[InputAxis]:
+def spatial_input_axes(graph: Graph) -> list[InputAxis]:
     """The axes of the inputs along which some layer slides a window or resizes."""
     sources = AxisSources(graph)
-    found = {sources[Step(node, axis)] for node in graph.nodes for axis in _worked_axes(node.operation)}
+    found = {sources[Step(node, axis)] for node in graph.nodes for axis in ops.spatial_axes(node.operation)}
     return sorted(filter(None, found))
-
-
-def _worked_axes(operation: ops.Operation) -> list[int]:
-    match operation:
-        case ops.Window(taps=parts) | ops.Transposed(spreads=parts) | ops.Resize(stretches=parts):
-            return [part.axis for part in parts]
-    return []
 
 
 def _leading_branch(step: Step) -> Step | None:

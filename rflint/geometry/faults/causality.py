@@ -44,9 +44,10 @@ def _before_final_crop(output: Node) -> Node:
         operation = node.operation
         if isinstance(operation, ops.Slice) and isinstance(operation.start, int) and operation.start < 0:
             return node.inputs[0] if operation.step == 1 and operation.stop is None else output
-        is_dense = isinstance(operation, ops.Mix) and operation.kind == "dense"
         is_single_tap = {(sliding.kernel, sliding.stride) for sliding in slidings(node)} == {(1, 1)}
-        if not (is_dense or is_single_tap or isinstance(operation, ops.Pointwise | ops.Permute)):
+        if not (
+            ops.is_dense(operation) or is_single_tap or isinstance(operation, ops.Pointwise | ops.Permute)
+        ):
             break
         node = node.inputs[0]
     return output
@@ -117,10 +118,7 @@ def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:
 
 def _doubt(node: Node) -> BlindSpot:
     if isinstance(node.operation, ops.Contract) or getattr(node.operation, "kind", None) == "attention":
-        hint = "write attention so that it says `is_causal=True`"
-        return lost(
-            node, "steps are mixed here, under a mask that cannot be read", "unknown-mask", hint
-        ).blind
-    return lost(
-        node, "this may read later steps, in a way that is not followed", "causality-not-followed"
-    ).blind
+        reason = "steps are mixed here, under a mask that cannot be read"
+        return lost(node, reason, "unknown-mask", "write attention so that it says `is_causal=True`").blind
+    reason = "this may read later steps, in a way that is not followed"
+    return lost(node, reason, "causality-not-followed").blind

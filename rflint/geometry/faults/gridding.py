@@ -1,10 +1,7 @@
-"""Holes that dilations leave in the field of a model's outputs, and the dilations that would leave none."""
+"""Holes that dilations leave in the field of a model's outputs."""
 
 from __future__ import annotations
 
-import math
-from bisect import bisect_left
-from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import takewhile
@@ -14,17 +11,14 @@ from rflint.geometry.algebra import fields
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.stencils import PastLimitError
 from rflint.geometry.axes.passing import is_convolution
-from rflint.geometry.following.sliding import parts_of
 from rflint.geometry.following.states import Track
 from rflint.geometry.measure import Axis, Geometry, measure, unbounded_by
-from rflint.geometry.paths import ONE_POSITION, Stage, in_series, path_to, stage_at
+from rflint.geometry.paths import Stage, path_to, stage_at
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.records.contract import Contract
-
-MAX_MISSING_LEVELS = 12
 
 
 class Gridding(NamedTuple):
@@ -58,7 +52,7 @@ def find_gridding(model: Model) -> list[Gridding]:
 def _past_opaque_start(model: Model) -> Geometry:
     """An undeclared input may be any map, so one that unknown code makes of it is as good a start."""
     graph, start = model.graph, None
-    for node in takewhile(lambda node: not parts_of(node.operation), graph.nodes):
+    for node in takewhile(lambda node: not ops.axis_parts(node.operation), graph.nodes):
         if isinstance(node.operation, ops.Opaque) and node.shape:
             start = node
     rest = upstream(graph.outputs.values(), [start]) if start else []
@@ -129,52 +123,3 @@ def _dilates_a_convolution(axis: Axis, end: Node, either_order: bool) -> bool:
         if is_dilated or follows_dilated:
             after_dilated.add(node)
     return False
-
-
-class Rung(NamedTuple):
-    """A window in a series."""
-
-    kernel: int
-    dilation: int
-    unit: Fraction = Fraction(1)  # steps, of whatever enters the series, between the positions that it sees
-
-
-def reads_of(rungs: Sequence[Rung], dilations: Sequence[int], entering: Reads = ONE_POSITION) -> Reads:
-    gaps = (math.ceil(rung.unit * dilation) for rung, dilation in zip(rungs, dilations, strict=True))
-    return in_series(zip((rung.kernel for rung in rungs), gaps, strict=True), entering)
-
-
-def dilations_without_holes(rungs: Sequence[Rung], entering: Reads = ONE_POSITION) -> list[int] | None:
-    """The series' dilations, with each that opens a hole lowered to the largest that does not."""
-    dilations, reads = [], entering
-    for rung in rungs:
-        dilations.append(max(min(rung.dilation, reads.span // rung.unit), 1))
-        reads = reads_of([rung], dilations[-1:], reads)
-    if not reads.is_solid:
-        return None
-    lowered = [place for place, rung in enumerate(rungs) if dilations[place] < rung.dilation]
-    if len(lowered) == 1:
-        # Later windows may fill what a larger one leaves.
-        (place,) = lowered
-
-        def has_holes(dilation: int) -> bool:
-            trial = [*dilations[:place], dilation, *dilations[place + 1 :]]
-            return not reads_of(rungs, trial, entering).is_solid
-
-        larger = range(dilations[place], min(rungs[place].dilation, 1 << 20))
-        best = dilations[place] + bisect_left(larger, True, key=has_holes) - 1
-        dilations[place] = best if best > dilations[place] and not has_holes(best) else dilations[place]
-    return dilations if lowered else None
-
-
-def missing_levels(rungs: Sequence[Rung], entering: Reads = ONE_POSITION) -> list[int]:
-    """The dilations of further convolutions that fill the holes, each before a rung that opens some."""
-    added: list[int] = []
-    reads = entering
-    for rung in rungs:
-        while 0 < (fitting := reads.span // rung.unit) < rung.dilation and len(added) < MAX_MISSING_LEVELS:
-            # The smallest that will do, or else the largest that fits.
-            added.append(min(fitting, -((fitting - rung.dilation) // (rung.kernel - 1))))
-            reads = reads_of([rung], added[-1:], reads)
-        reads = reads_of([rung], [rung.dilation], reads)
-    return added if reads.is_solid else []

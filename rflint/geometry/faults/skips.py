@@ -10,7 +10,6 @@ from typing import NamedTuple
 from rflint.geometry.axes.passing import Sliding, passed, sliding_at, slidings
 from rflint.geometry.axes.probe import Probe
 from rflint.geometry.axes.trails import Step
-from rflint.geometry.following.sliding import parts_of
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
@@ -162,7 +161,7 @@ class Readers:
 
     def forks_earlier(self, node: Node) -> bool:
         """Whether another branch leaves the path to this node after the last window on it."""
-        while len(node.inputs) == 1 and not parts_of(node.operation):
+        while len(node.inputs) == 1 and not ops.axis_parts(node.operation):
             node = node.inputs[0]
             if len(self.users[node]) > 1 or node in self._returned:
                 return True
@@ -206,7 +205,7 @@ class Readers:
             sliding = Sliding(user, step.axis, 1, abs(operation.step), 1)
             first = self.probe.first_taken(operation, step.node) if sliding.stride > 1 else None
         elif sliding and isinstance(operation, ops.Window) and leaves_gaps(*sliding[2:]):
-            taps = next(taps for taps in operation.taps if taps.axis == step.axis)
+            taps = operation.taps_along(step.axis)
             left = self.probe.left_padding(taps, step.node)
             first = None if left is None else -left
         return None if sliding is None or first is None else Comb(sliding, first + shift)

@@ -203,9 +203,8 @@ def _joined(follower: Follower, node: Node, sourced: Sequence[tuple[Node, Track]
         if track.layout != first.layout:
             return lost(node, "the branches that meet here arrange their positions differently")
         if track.marks.adrift != first.marks.adrift:
-            return lost(
-                track.marks.adrift or first.marks.adrift or node, "this shifts a branch by an unknown amount"
-            )
+            cause = track.marks.adrift or first.marks.adrift or node
+            return lost(cause, "this shifts a branch by an unknown amount")
     field = fields.join([track.field for track in tracks])
     if field is None:
         return lost(node, "the branches that meet here have different strides")

@@ -33,14 +33,10 @@ def mix(follower: Follower, node: Node, states: Sourced) -> State:
     operation = node.operation
     assert isinstance(operation, ops.Mix)
     # Queries choose what is read, but each only for its own position.
-    queries = operation.kind == "attention" and node.inputs[0] not in node.inputs[1:] and node.inputs[1:]
+    first, *others = node.inputs
+    queries = first if operation.kind == "attention" and others and first not in others else None
     mixed = [
-        (
-            source,
-            state
-            if queries and source is node.inputs[0]
-            else _mixed(follower, node, operation, source, state),
-        )
+        (source, state if source is queries else _mixed(follower, node, operation, source, state))
         for source, state in states
     ]
     return combine(follower, node, mixed)

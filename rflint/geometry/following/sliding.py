@@ -20,22 +20,12 @@ from rflint.sizes import Size
 _WIDEST_STEP_DOWN = 3
 # From this length on, a whole ratio between two maps is no accident of rounding.
 _SHORTEST_TELLING_MAP = 4
+_SMALLEST_SCALE = 1e-3  # below it, a fraction within `MAX_PHASES` is too coarse
 
 _NOT_NUMBERS = "the kernel, stride or dilation of this layer is unknown or out of range"
 
-Part = ops.Taps | ops.Spread | ops.Stretch
 
-
-def parts_of(operation: ops.Operation | None) -> tuple[Part, ...]:
-    """What a window, transposed window or resize does along each of its axes."""
-    if isinstance(operation, ops.Window):
-        return operation.taps
-    if isinstance(operation, ops.Transposed):
-        return operation.spreads
-    return operation.stretches if isinstance(operation, ops.Resize) else ()
-
-
-def is_pointwise(part: Part) -> bool:
+def is_pointwise(part: ops.AxisPart) -> bool:
     return isinstance(part, ops.Taps) and part.kernel == part.stride == 1 and part.padding in ((0, 0), "same")
 
 
@@ -44,7 +34,7 @@ def slide(follower: Follower, node: Node, track: Track) -> State:
     state: State = track
     if isinstance(operation, ops.Window | ops.Transposed) and holds(track, operation.channel_axis):
         state = _across_channels(follower, node, operation, track)
-    for part in parts_of(operation):
+    for part in ops.axis_parts(operation):
         if not isinstance(state, Track) or not holds(state, part.axis):
             continue
         along = follower.along(state, source, part.axis)
@@ -61,7 +51,7 @@ def slide(follower: Follower, node: Node, track: Track) -> State:
     return state
 
 
-def _along_axis(follower: Follower, node: Node, part: Part, track: Track) -> State:
+def _along_axis(follower: Follower, node: Node, part: ops.AxisPart, track: Track) -> State:
     if isinstance(part, ops.Taps):
         return _window(follower, node, part, track)
     if isinstance(part, ops.Spread):
@@ -151,11 +141,8 @@ def _resize(follower: Follower, node: Node, stretch: ops.Stretch, track: Track) 
 def _ratio(follower: Follower, node: Node, stretch: ops.Stretch, track: Track) -> Fraction | None:
     """Input steps for each output step, on a map so large that rounding does not show."""
     if stretch.scale is not None:
-        return (
-            1 / Fraction(stretch.scale).limit_denominator(stencils.MAX_PHASES)
-            if stretch.scale > 1e-3
-            else None
-        )
+        scale = Fraction(stretch.scale).limit_denominator(stencils.MAX_PHASES)
+        return 1 / scale if stretch.scale > _SMALLEST_SCALE else None
     old, new = dim_of(node.inputs[0], stretch.axis), stretch.size
     if isinstance(old, Size) and isinstance(new, Size):
         return old.rate / new.rate if old.variable == new.variable and old.slope and new.slope else None

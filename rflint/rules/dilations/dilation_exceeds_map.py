@@ -11,7 +11,8 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.support.placing import at_layer, label_of
-from rflint.rules.support.retuning import along, retuned
+from rflint.rules.support.retuning import retuned
+from rflint.rules.support.wording import along
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
@@ -29,7 +30,7 @@ def _idle_taps(probe: Probe, sliding: Sliding) -> tuple[int, int] | None:
     node, axis, kernel, stride, dilation = sliding
     assert isinstance(node.operation, ops.Window)
     source, outputs = node.inputs[0], dim_of(node, axis)
-    left = probe.left_padding(next(taps for taps in node.operation.taps if taps.axis == axis), source)
+    left = probe.left_padding(node.operation.taps_along(axis), source)
     if node.operation.pad_mode != "constant" or left is None:
         return None
     while isinstance(source.operation, ops.Pad) and source.operation.mode == "constant":

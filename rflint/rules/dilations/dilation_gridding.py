@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.faults.gridding import Gridding, Rung, find_gridding
+from rflint.geometry.algebra.series import ONE_POSITION, Rung
+from rflint.geometry.faults.gridding import Gridding, find_gridding
 from rflint.geometry.faults.skips import find_skips
-from rflint.geometry.paths import ONE_POSITION, widest_convolutions
+from rflint.geometry.paths import widest_convolutions
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.support.dilation_cures import dilation_cures
 from rflint.rules.support.pictures import picture_of, share_read
 from rflint.rules.support.placing import at_layer
-from rflint.rules.support.retuning import dilation_cures, rates
-from rflint.rules.support.wording import listed
+from rflint.rules.support.wording import listed, rates
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
@@ -30,10 +31,8 @@ def check(model: Model) -> Iterator[Diagnosis]:
         position = at_layer(model, node)
         if position is None:
             continue
-        opening, alike = (
-            first.stages[0],
-            [first, *(other for other in others if other.reads.span == first.reads.span)],
-        )
+        opening = first.stages[0]
+        alike = [first, *(other for other in others if other.reads.span == first.reads.span)]
         where = f" along {listed(gridding.axis.name for gridding in alike)}" * (first.axis.name != "time")
         yield position.report(
             "RF201",

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from rflint.geometry.algebra.series import Rung
 from rflint.geometry.axes.passing import Sliding
-from rflint.geometry.faults.gridding import Rung
 from rflint.geometry.faults.runs import Run, skipped_levels
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis
+from rflint.rules.support.dilation_cures import dilation_cures
 from rflint.rules.support.pictures import picture_of, share_read
 from rflint.rules.support.placing import at_layer
-from rflint.rules.support.retuning import dilation_cures, rates
+from rflint.rules.support.wording import rates
 
 
 def check(model: Model) -> Iterator[Diagnosis]:

@@ -9,9 +9,10 @@ from rflint.geometry.measure import measure
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
+from rflint.records.wording import counted
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.support.placing import at_call, label_of, note_on
-from rflint.rules.support.wording import counted, listed
+from rflint.rules.support.wording import listed
 
 
 def check(model: Model) -> Iterator[Diagnosis]:

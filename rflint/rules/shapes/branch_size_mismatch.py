@@ -13,7 +13,6 @@ from rflint.geometry.admissible import (
     excluding,
     failing_sizes,
     first_fault,
-    in_words,
     mismatches,
 )
 from rflint.geometry.axes.trails import Step, trail
@@ -36,6 +35,7 @@ from rflint.rules.support.witnesses import (
 )
 from rflint.rules.support.wording import listed
 from rflint.sizes import Domain, Size, variables_of
+from rflint.sizes.wording import sizes_in_words
 
 MAX_WITNESSES_TRIED = 3
 MAX_MERGE_NOTES = 3
@@ -94,8 +94,7 @@ def _lost_a_merge(inputs: Inputs) -> bool:
         if isinstance(operation, ops.Merge | ops.Concat) and not lost and node.site:
             unknown = any(source.shape and None in source.shape for source in node.inputs)
             lost = unknown and (_promises_every_size(model) or model.owns(node.site.place))
-        is_dense = isinstance(operation, ops.Mix) and operation.kind == "dense"
-        if is_dense and (node.inputs[0].shape or (None,))[-1] is None:
+        if ops.is_dense(operation) and (node.inputs[0].shape or (None,))[-1] is None:
             return False  # its weights may fix the size
     if not lost or len(inputs.graph.inputs) > 1:
         return False
@@ -215,7 +214,7 @@ def _condition(general: Inputs) -> str:
             names = axes.setdefault((residues, variable.multiple), [])
             names.append(axis_name(general, key))
             plural = len(set(names)) > 1
-            sizes = in_words(residues, variable.multiple, plural=plural)
+            sizes = sizes_in_words(residues, variable.multiple, plural=plural)
             clauses[residues, variable.multiple] = f"{listed(names)} {'are' if plural else 'is'} {sizes}"
     return ", and ".join(clauses.values())
 

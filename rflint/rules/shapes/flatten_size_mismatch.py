@@ -66,12 +66,9 @@ def _regrouped_batches(model: Model) -> Iterator[Witness]:
 def _regroups(node: Node) -> bool:
     target, shape = cast(ops.Reshape, node.operation).target, node.inputs[0].shape or ()
     sizes = [size for size in shape if isinstance(size, int)]
-    if (
-        len(target) != 2
-        or target[0] != -1
-        or not isinstance(target[1], int)
-        or len(sizes) < max(len(shape), 3)
-    ):
+    if len(target) != 2 or target[0] != -1 or not isinstance(target[1], int):
+        return False
+    if len(sizes) < len(shape) or len(shape) < 3:
         return False
     if not node.certain or node.demands or target[1] in accumulate(reversed(sizes), mul):
         return False  # rows of trailing axes are a regrouping that is meant

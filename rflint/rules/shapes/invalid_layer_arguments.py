@@ -52,7 +52,7 @@ def _settings(layer: Layer, framework: str) -> Iterator[tuple[str, Value, Value 
     operation = layer.operation
     if not isinstance(operation, ops.Window | ops.Transposed):
         return
-    axes: tuple[Any, ...] = operation.taps if isinstance(operation, ops.Window) else operation.spreads
+    axes: tuple[Any, ...] = ops.axis_parts(operation)
     if not all(type(size) is int for axis in axes for size in (axis.kernel, axis.stride, axis.dilation)):
         return
     if framework == "keras" and max(a.stride for a in axes) > 1 and max(a.dilation for a in axes) > 1:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rflint.geometry.admissible import Inputs, Shapes, first_fault, in_words, mismatches, runs
+from rflint.geometry.admissible import Inputs, Shapes, first_fault, mismatches, runs
 from rflint.geometry.axes.trails import AxisSources, InputAxis, Step, trail
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
@@ -15,6 +15,7 @@ from rflint.rules.support.placing import at_model, unverified
 from rflint.rules.support.remedies import SIZE_KEEPERS, remedies_for
 from rflint.rules.support.witnesses import axis_name, size_notes
 from rflint.sizes import EVERY_SIZE, Condition, Domain, OutsideFormError, Product, Size, Verdict, compare
+from rflint.sizes.wording import sizes_in_words
 
 MAX_DENOMINATOR = 100_000
 # Tried in vain, these prove nothing; but one that fails is a witness.
@@ -119,16 +120,13 @@ class _Target:
     def _narrowing(self, key: InputAxis, name: str, kept: Domain) -> Cure:
         variable = self.inputs.variables[key]
         return Cure(
-            f"admit only a {name} that is {in_words(kept[variable], variable.multiple, plural=False)}"
+            f"admit only a {name} that is {sizes_in_words(kept[variable], variable.multiple, plural=False)}"
         )
 
     def _suspects(self, graph: Graph) -> list[Node] | None:
         verdicts, outputs = self.verdicts(graph), self.output_axes(graph)
-        if (
-            not verdicts
-            or first_fault(graph)
-            or len(list(mismatches(graph))) > len(list(mismatches(self.model.graph)))
-        ):
+        breaks_a_merge = len(list(mismatches(graph))) > len(list(mismatches(self.model.graph)))
+        if not verdicts or first_fault(graph) or breaks_a_merge:
             return []
         broken = [key for key, verdict in verdicts.items() if not self.holds(verdict)]
         return [step.node for key in broken for step in trail(*outputs[key])] if broken else None

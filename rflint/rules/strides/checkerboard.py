@@ -10,7 +10,7 @@ from rflint.graph.model import Model
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.strides.transposed_stride_gaps import upsamplers
 from rflint.rules.support.placing import at_layer, label_of
-from rflint.rules.support.retuning import along, in_words
+from rflint.rules.support.wording import along, window_in_words
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
@@ -25,7 +25,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             lower = kernel // stride * stride
             yield position.report(
                 "RF103",
-                f"{label_of(part)} overlaps unevenly: with {in_words(kernel, stride, dilation)}"
+                f"{label_of(part)} overlaps unevenly: with {window_in_words(kernel, stride, dilation)}"
                 f"{along(operation, list(uneven))}, outputs get from {fewest} to {most} taps",
                 label="this draws a checkerboard",
                 cures=[

@@ -15,7 +15,8 @@ from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import Position, at_layer, label_of, note_on
-from rflint.rules.support.retuning import Numbers, along, in_words, retuned, windows_of
+from rflint.rules.support.retuning import Numbers, retuned, windows_of
+from rflint.rules.support.wording import along, window_in_words
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
@@ -71,7 +72,7 @@ def _message(part: Node | Layer, gaps: dict[int, Numbers], shares: list[Fraction
     assert part.operation is not None
     share, numbers = math.prod(shares), next(iter(gaps.values()))
     return (
-        f"{label_of(part)} skips input: with {in_words(*numbers)}{along(part.operation, list(gaps))}, "
+        f"{label_of(part)} skips input: with {window_in_words(*numbers)}{along(part.operation, list(gaps))}, "
         f"it reads only {share.numerator} in {share.denominator} positions"
     )
 
@@ -84,9 +85,8 @@ def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterat
             for axis, (k, _, d) in windows_of(wide.operation).items()
             if axis in gaps
         }
-        changes = retuned(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False) + retuned(
-            wide, moved, repad=False
-        )
+        unstrided = retuned(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False)
+        changes = unstrided + retuned(wide, moved, repad=False)
         yield Cure(f"move the stride to the wider {label_of(wide)} that follows", changes, proved=True)
     covering = {axis: _covering(*numbers) for axis, numbers in gaps.items()}
     wider, _, plain = next(iter(covering.values()))

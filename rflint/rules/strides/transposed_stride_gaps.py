@@ -14,13 +14,27 @@ from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import at_layer, label_of
-from rflint.rules.support.retuning import Numbers, along, built_layers, in_words, retuned, windows_of
+from rflint.rules.support.retuning import Numbers, retuned, windows_of
+from rflint.rules.support.wording import along, window_in_words
+
+
+def _transposed_layers(model: Model) -> Iterator[tuple[Node | Layer, ops.Transposed]]:
+    """Each once: where it is applied, or as it was built if no input reaches it."""
+    seen: set[Layer | None] = set()
+    for node in model.graph.nodes:
+        if type(node.operation) is ops.Transposed and not (node.layer and node.layer in seen):
+            seen.add(node.layer)
+            if node.certain and not (node.layer and node.layer.refusal):
+                yield node, node.operation
+    for layer in model.layers:
+        if type(layer.operation) is ops.Transposed and layer not in seen and not layer.refusal:
+            yield layer, layer.operation
 
 
 def upsamplers(model: Model) -> Iterator[tuple[Node | Layer, ops.Transposed, dict[int, Numbers]]]:
     """Transposed convolutions, with the axes along which they stride over more than one input."""
-    for part, operation in built_layers(model, ops.Transposed):
-        if isinstance(operation, ops.Transposed) and operation.kind == "conv_transpose":
+    for part, operation in _transposed_layers(model):
+        if operation.kind == "conv_transpose":
             strided = {
                 axis: numbers
                 for axis, numbers in windows_of(operation).items()
@@ -42,7 +56,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
         words = [f"kernel {stride}"] * (kernel < stride) + ["dilation 1"] * (dilation > 1)
         yield position.report(
             "RF102",
-            f"{label_of(part)} leaves gaps: with {in_words(kernel, stride, dilation)}"
+            f"{label_of(part)} leaves gaps: with {window_in_words(kernel, stride, dilation)}"
             f"{along(operation, list(gaps))}, "
             f"{empty.numerator} in {empty.denominator} outputs get no input, only the bias",
             picture=pictures.periodic_picture(hits, stride, "reached"),

@@ -13,9 +13,9 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.records.contract import Duration, FieldTarget
 from rflint.records.places import BlindSpot
+from rflint.records.wording import counted, figure
 from rflint.rules.diagnosis import Diagnosis
 from rflint.rules.support.placing import unverified
-from rflint.rules.support.wording import counted, figure
 
 
 class Reading(NamedTuple):

@@ -40,6 +40,9 @@ class Witness:
     def size_text(self) -> str:
         return size_text(self.inputs, self.shapes)
 
+    def confirms(self, fault: Fault) -> bool:
+        return self.node.site == fault.node.site and type(self.demand) is type(fault.demand)
+
     def at_size(self, step: Step) -> str:
         """ "at height 100", for the input axis that an axis comes from."""
         key = self.sources[step]
@@ -67,11 +70,7 @@ def declared_witnesses(model: Model, wanted: Callable[[Fault], bool]) -> Iterato
         if fault and wanted(fault):
             inputs = Inputs(model, graph)
             witness = witness_at(inputs, inputs.sample(graph.admitted))
-            if (
-                witness
-                and witness.node.site == fault.node.site
-                and type(witness.demand) is type(fault.demand)
-            ):
+            if witness and witness.confirms(fault):
                 yield witness
 
 
@@ -127,6 +126,5 @@ def _change_in_words(step: Step, before: int, after: int) -> tuple[str, bool]:
         return f"rounds {before} {'down' if after * stride < before else 'up'} to {after}", False
     if before == 2 * after or after == 2 * before:
         return f"{'halves' if after < before else 'doubles'} {before} to {after}", True
-    return f"takes {before} to {after}", min(before, after) > 0 and not max(before, after) % min(
-        before, after
-    )
+    smaller, larger = sorted((before, after))
+    return f"takes {before} to {after}", smaller > 0 and larger % smaller == 0

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from decimal import Decimal
+from collections.abc import Iterable, Sequence
+
+from rflint.geometry.measure import axis_names
+from rflint.graph import operations as ops
+from rflint.records.wording import figure
+
+MAX_RATES_LISTED = 12
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
@@ -17,13 +22,23 @@ def by(sizes: Iterable[object]) -> str:
     return "×".join(str(size) if isinstance(size, int) else "?" for size in sizes)
 
 
-def counted(count: float, noun: str) -> str:
-    """ "1 step", "1,024 steps"."""
-    return f"{figure(count)} {noun}{'s' * (count != 1)}"
+def along(operation: ops.Operation, axes: Sequence[int]) -> str:
+    """ " along the width", where the layer has more axes than one."""
+    own = ops.spatial_axes(operation)
+    names = [name for axis, name in zip(own, axis_names(len(own)), strict=True) if axis in axes]
+    return f" along {listed(names)}" if len(own) > 1 else ""
 
 
-def figure(number: float) -> str:
-    """ "1,024", or "1.7e+50" where nobody would read the digits."""
-    if number >= 10**12:
-        return f"{Decimal(number):.1e}"
-    return f"{int(number) if number == int(number) else number:,}"
+def window_in_words(kernel: int, stride: int, dilation: int) -> str:
+    return listed([f"kernel {kernel}", *[f"dilation {dilation}"] * (dilation > 1), f"stride {stride}"])
+
+
+def rates(dilations: Sequence[int]) -> str:
+    """ "1, 2, 4", or of a long series "1, 2, 4 (5 times over)"."""
+    texts = [figure(dilation).replace(",", "") for dilation in dilations]
+    if len(texts) <= MAX_RATES_LISTED:
+        return ", ".join(texts)
+    for length in range(1, MAX_RATES_LISTED + 1):
+        if texts == texts[:length] * (len(texts) // length):
+            return f"{', '.join(texts[:length])} ({len(texts) // length} times over)"
+    return ", ".join([*texts[: MAX_RATES_LISTED - 2], "…", texts[-1]])

@@ -14,10 +14,10 @@ from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.records.findings import Note
+from rflint.records.wording import counted
 from rflint.rules.diagnosis import Cure, Diagnosis, SetArgument
 from rflint.rules.support.field_targets import independent, missing_output, steps_text, unusable
 from rflint.rules.support.placing import at_model, label_of, note_on, unverified
-from rflint.rules.support.wording import counted
 
 MAX_NOTES = 3
 
@@ -102,9 +102,8 @@ def _step_notes(axis: Axis, leak: Leak) -> Iterator[Note]:
         for note in note_on(node, f"{label_of(node)} {_how_it_leaks(node)}"):
             told.setdefault(note.place, note)
     yield from list(told.values())[:MAX_NOTES]
-    if isinstance(leak.causes[0].operation, ops.Resize | ops.Transposed) and (
-        down := _last_stride(axis, leak)
-    ):
+    upsamples = isinstance(leak.causes[0].operation, ops.Resize | ops.Transposed)
+    if upsamples and (down := _last_stride(axis, leak)):
         yield from note_on(down, f"each step of this {label_of(down)} reads past the start of its stride")
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from rflint.geometry.measure import measure, span_of, unbounded_by
 from rflint.geometry.paths import widest_convolutions
 from rflint.graph.model import Model
+from rflint.records.wording import figure
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.support.field_targets import Reading, readings, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
-from rflint.rules.support.wording import figure, listed
+from rflint.rules.support.wording import listed
 
 
 def check(model: Model) -> Iterator[Diagnosis]:

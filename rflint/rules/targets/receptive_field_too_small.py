@@ -11,11 +11,11 @@ from rflint.geometry.measure import measure, unbounded_by
 from rflint.geometry.paths import Stage, widest_convolutions
 from rflint.graph.model import Model
 from rflint.records.findings import Note
+from rflint.records.wording import counted
 from rflint.rules.diagnosis import Cure, Diagnosis
 from rflint.rules.support.field_targets import Reading, readings, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
-from rflint.rules.support.retuning import rates
-from rflint.rules.support.wording import counted, listed
+from rflint.rules.support.wording import listed, rates
 
 
 def check(model: Model) -> Iterator[Diagnosis]:

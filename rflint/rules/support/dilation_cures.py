@@ -1,0 +1,73 @@
+"""The dilations that would leave no holes, as cures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rflint.geometry.algebra.reads import Reads
+from rflint.geometry.algebra.series import (
+    ONE_POSITION,
+    Rung,
+    dilations_without_holes,
+    missing_levels,
+    reads_of,
+)
+from rflint.geometry.axes.passing import Sliding
+from rflint.graph.nodes import Node
+from rflint.records.places import Place
+from rflint.records.wording import counted, figure
+from rflint.rules.diagnosis import Cure
+from rflint.rules.support.retuning import Numbers, retuned, windows_of
+from rflint.rules.support.wording import rates
+
+
+def dilation_cures(
+    series: Sequence[Sliding], rungs: Sequence[Rung], entering: Reads = ONE_POSITION
+) -> list[Cure]:
+    """The largest dilations that leave no holes, with the padding changed too and with it left to follow.
+
+    The `rungs` stand for the last of the series. Those before stay, but complete the list to be replaced.
+    """
+    lowered = dilations_without_holes(rungs, entering)
+    if lowered is None:
+        return []
+    span = reads_of(rungs, lowered, entering).span
+    dilations = [sliding.dilation for sliding in series[: -len(rungs)]] + lowered
+    changed = [place for place, sliding in enumerate(series) if sliding.dilation != dilations[place]]
+    old = [sliding.dilation for sliding in series[changed[0] : changed[-1] + 1]]
+    new = dilations[changed[0] : changed[-1] + 1]
+    builders = [_builder(sliding.node) for sliding in series]
+    if len(changed) == 1:
+        alike = [place for place, builder in enumerate(builders) if builder == builders[changed[0]]]
+        which = (
+            f"of layer {alike.index(changed[0]) + 1} of the {len(alike)} built here" if alike[1:] else "here"
+        )
+        text = f"lower the dilation {which} from {old[0]} to {new[0]}, the largest that leaves no holes"
+    else:
+        text = f"use dilations {rates(new)} in place of {rates(old)}, the largest that leave no holes"
+    edited = {builders[place] for place in changed}
+    cures = []
+    for repad in (True, False):
+        changes = (
+            change
+            for sliding, dilation, builder in zip(series, dilations, builders, strict=True)
+            if builder in edited
+            for change in retuned(sliding.node, _dilated(sliding, dilation), repad=repad, list_dilation=True)
+        )
+        cures.append(
+            Cure(f"{text} (the span is then {figure(span)})", tuple(dict.fromkeys(changes)), proved=True)
+        )
+    if missing := missing_levels(rungs, entering):
+        levels = f"{counted(len(missing), 'level')} with dilation {rates(missing)}"
+        cures.append(Cure(f"keep the reach by adding {levels}"))
+    return list(dict.fromkeys(cures))
+
+
+def _builder(node: Node) -> Place | None:
+    return node.layer.origin.place if node.layer and node.layer.origin else None
+
+
+def _dilated(sliding: Sliding, dilation: int) -> dict[int, Numbers]:
+    """Axes that are dilated alike stay so."""
+    windows = windows_of(sliding.node.operation).items()
+    return {axis: (*numbers[:2], dilation) for axis, numbers in windows if numbers == sliding[2:]}
