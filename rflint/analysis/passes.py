@@ -15,7 +15,7 @@ from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.journal import Level
 from rflint.interpreter.limits import MAX_STEPS, LimitError, failure_spot
 from rflint.interpreter.objects import call, get_attribute
-from rflint.interpreter.values import Instance, Keywords, RaisedError, Unknown, Value, unboxed
+from rflint.interpreter.values import Boxed, Instance, Keywords, RaisedError, Unknown, Value, unboxed
 from rflint.records.places import BlindSpot, Place, Site
 from rflint.sizes import EVERY_SIZE, Shape, Variable
 
@@ -62,6 +62,8 @@ class Subject:
                 )
             except RaisedError as error:
                 raised = error.spot()
+                if not error.is_deliberate:
+                    vm.pins.clear()
                 spots.append(raised)
             except (LimitError, RecursionError) as error:
                 spots.append(failure_spot(error, vm.site))
@@ -97,7 +99,8 @@ def _outputs(
     result: Value, spots: list[BlindSpot], key: int | str | None = None, depth: int = 0
 ) -> Iterator[tuple[int | str, Node]]:
     """The tensors that a model returned. One within a nested result has a key such as "0.low"."""
-    result = unboxed(result)
+    names = result.cls.find("_fields") if type(result) is Boxed else None
+    result = dict(zip(names, result.content, strict=False)) if type(names) is tuple else unboxed(result)
     node = result.node if type(result) is Tensor else result.source if isinstance(result, Unknown) else None
     if node is not None:
         yield 0 if key is None else key, node

@@ -86,7 +86,8 @@ def _examine(request: Request, sources: SourceStore, analyzer: Analyzer) -> _Pas
     for model in found.examination.models:
         with found.guarding(f"{path}: {model.name}"):
             codes = frozenset(request.codes)
-            diagnoses = [*refusal(model), *check_model(model, codes), *persistent_faults(model, codes)]
+            diagnoses = [*check_model(model, codes), *persistent_faults(model, codes)]
+            diagnoses += refusal(model) if model in found.models else ()
             found.diagnoses += [d for d in diagnoses if not found.ignores.silence(d.finding, d.chain)]
     return found
 

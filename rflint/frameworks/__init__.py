@@ -13,6 +13,8 @@ _MODELLED_IN = {
     "pytorch_lightning": "torch.ecosystem",
     "transformers": "torch.ecosystem",
     "huggingface_hub": "torch.ecosystem",
+    "torchinfo": "torch.ecosystem",
+    "torchsummary": "torch.ecosystem",
     "keras": "keras",
     "tf_keras": "keras",
     "tensorflow": "keras",
@@ -21,10 +23,21 @@ _MODELLED_IN = {
     "six": "six",
 }
 
+# Large packages that scripts use around a model. Nothing in them shapes one, and reading them takes seconds.
+_NEVER_READ = frozenset(
+    "IPython PIL albumentations boto3 click cv2 datasets h5py hydra jax joblib librosa loguru matplotlib mlflow mne "
+    "nibabel numba omegaconf onnx onnxruntime optuna pandas plotly polars pyarrow pydantic pytest ray requests rich "
+    "ruamel scipy seaborn setuptools skimage sklearn soundfile sympy tensorboard tensorboardX torchmetrics "
+    "tqdm triton typer wandb xarray yaml".split()
+)
+
 
 def library(name: str) -> Keywords | str | bool | None:
     """The `Libraries` of the interpreter's importer."""
-    home = _MODELLED_IN.get(name.partition(".")[0])
+    package = name.partition(".")[0]
+    if package in _NEVER_READ:
+        return name == package and {}
+    home = _MODELLED_IN.get(package)
     if home is None:
         return None
     members: Keywords | str | bool | None = import_module(f"{__name__}.{home}").module(name)

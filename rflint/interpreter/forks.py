@@ -82,10 +82,15 @@ def run_arms(
     return arms
 
 
+def deliberate(error: RaisedError) -> RaisedError:
+    error.is_deliberate = True
+    return error
+
+
 def require(vm: Machine, test: Test, message: str = "") -> None:
     """`assert test`: from here on, only the input sizes that pass are considered."""
     if test is False:
-        raise vm.error("AssertionError", message)
+        raise deliberate(vm.error("AssertionError", message))
     if isinstance(test, Condition):
         vm.domain &= test.holds
     elif isinstance(test, Unknown):

@@ -33,6 +33,7 @@ class Machine(Journal):
         self.recursions: list[Any] = []  # functions entered under a doubt
         self.domain = EVERY_SIZE  # the input sizes at which execution gets here
         self.pins: dict[Variable, int] = {}  # values that free sizes were compared with
+        self.taken_as_large = 0  # comparisons that came out as they do only because a free size is large
         self.outside_form = False
         self.unknown_guard: BlindSpot | None = None  # an assert or raise whose test is unknown
         self.log: list[Any] = []  # what the framework did; a fork drops entries or clears their `certain`
@@ -112,6 +113,9 @@ class Machine(Journal):
     def stand_in_base(self, attrs: Keywords) -> Class | None:
         """What a base class that could not be read must be, to judge by its subclass's attributes."""
         return None
+
+    def handed_over(self, arguments: Iterable[Value]) -> None:
+        """Called with the arguments of an unknown function, as in `trainer.fit(Net())`."""
 
     def assigned(self, place: Place, name: str, value: Value) -> None:
         """Called when the checked file binds an object, or something unknown, to a name."""

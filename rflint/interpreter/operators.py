@@ -311,6 +311,7 @@ def _compare_free(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
     below = symbol in (("<", ">=") if size is a else (">", "<="))  # the bound itself counts as large
     if type(size) is Size and type(other) is int and (value := size.solve(other - below)):
         vm.pins[size.variable] = value
+        vm.taken_as_large += symbol not in ("==", "!=")
     try:
         return truth(vm, sizes.compare(symbol, as_number(a), as_number(b)))
     except OutsideFormError:

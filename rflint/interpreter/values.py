@@ -294,6 +294,7 @@ class RaisedError(Exception):
 
     def __init__(self, exception: Value, site: Site | None) -> None:
         self.exception = exception
+        self.is_deliberate = False  # whether it comes from a `raise` or an `assert`
         self.missing = ""  # the argument that a call lacked, if that is the error
         self.site = site
 
@@ -302,5 +303,7 @@ class RaisedError(Exception):
             return BlindSpot("raises", "the code raises an exception", self.site)
         texts = [text for text in self.exception.attrs.get("args", ())[:1] if type(text) is str]
         return BlindSpot(
-            "raises", ": ".join([f"the code raises {self.exception.cls.name}", *texts])[:200], self.site
+            "raises",
+            ": ".join([f"the code raises {self.exception.cls.name}", *filter(None, texts)])[:200],
+            self.site,
         )

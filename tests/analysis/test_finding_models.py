@@ -227,3 +227,19 @@ def test_each_file_depends_on_a_module_that_another_loaded_first(project: Projec
     model = f"{IMPORTS}import config\nnet = nn.Conv1d(1, 1, 2, stride=config.STRIDE)\n"
     assert project.write({"a.py": model, "b.py": model, "config.py": "STRIDE = 2"}).brief() == []
     assert project.write({"config.py": "STRIDE = 30"}).brief() == ["a.py:5 RF101", "b.py:5 RF101"]
+
+
+@pytest.mark.parametrize(
+    "loop", ["while x.shape[-1] > 4:", "while True:\n                if x.shape[-1] <= 4: break"]
+)
+def test_a_loop_until_the_map_is_small(loop: str) -> None:
+    source = f"""\
+    class Net(nn.Module):
+        def forward(self, x):
+            {loop}
+                x = F.max_pool1d(x, 2)
+            return x
+    """
+    assert messages(source) == []
+    assert [spot.kind for spot in reports(source)["Net"].unknowns] == ["free-size"]
+    assert reports("# rflint: input=(1, 1, 256)\n", source)["Net"].receptive_field == (64,)

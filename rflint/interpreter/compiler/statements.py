@@ -29,13 +29,14 @@ from rflint.interpreter.compiler.scopes import (
     single_targets,
     storer,
 )
-from rflint.interpreter.forks import require
+from rflint.interpreter.forks import deliberate, require
 from rflint.interpreter.objects import (
     call,
     call_method,
     create_class,
     delete_attribute,
     find_attribute,
+    outside_form,
     special_method,
 )
 from rflint.interpreter.stdlib.types import is_instance
@@ -57,6 +58,8 @@ from rflint.syntax import tree
 
 # A counted loop that has called whole models this often is a training loop, and the rest of it is skipped.
 _MAX_MODEL_CALLS_IN_LOOP = 4
+# A loop that runs until a map is small never ends on a free size.
+_MAX_ROUNDS_ON_FREE_SIZE = 3
 _OBJECTS = frozenset((Instance, Unknown))
 _IN_PLACE = {"+": (list, "extend"), "|": ((dict, set), "update")}
 
@@ -194,9 +197,8 @@ def _raise(scope: Scope, node: tree.Raise) -> Runner:
         vm, exception = frame.vm, evaluate(frame)
         if exception is None and vm.handling:
             raise vm.handling
-        raise RaisedError(
-            call(vm, exception, ()) if type(exception) is Class else exception, Site(place, frame.site)
-        )
+        exception = call(vm, exception, ()) if type(exception) is Class else exception
+        raise deliberate(RaisedError(exception, Site(place, frame.site)))
 
     return run
 
@@ -247,8 +249,16 @@ def _while(scope: Scope, node: tree.While) -> Runner:
     decide, body, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
 
     def run(frame: Frame) -> Ending:
+        vm, rounds = frame.vm, 0
+        seen = vm.taken_as_large
+
         def iteration() -> Ending:
+            nonlocal rounds, seen
+            seen = seen if node.test == tree.Constant(True) else vm.taken_as_large
             verdict = decide(frame)
+            rounds, seen = rounds + (vm.taken_as_large > seen), vm.taken_as_large
+            if verdict is True and rounds > _MAX_ROUNDS_ON_FREE_SIZE:
+                verdict = outside_form(vm)
             if isinstance(verdict, Unknown):
                 return (
                     flow.leave_loop(frame, flow.repeat_unknown(frame, verdict, lambda: body(frame)))

@@ -279,6 +279,7 @@ MODULES: dict[str, Keywords] = {
         "modules": Instance(_LOADED, {}),
         "exit": BUILTINS["exit"],
         **functions({"_getframe": _frame}),
+        "platform": "linux",
         "maxsize": sys.maxsize,
         "version_info": (3, 12, 0),
     },

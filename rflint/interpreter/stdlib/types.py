@@ -165,7 +165,13 @@ def _new_super(vm: Machine, cls: Class, after: Value = None, receiver: Value = N
 
 
 OBJECT.attrs |= methods(
-    {"__init__": nothing, "__setattr__": _store, "__delattr__": _remove, "__getattribute__": _own_attribute}
+    {
+        "__init__": nothing,
+        "__eq__ __ne__": lambda vm, a, b: NotImplemented,
+        "__setattr__": _store,
+        "__delattr__": _remove,
+        "__getattribute__": _own_attribute,
+    }
 )
 OBJECT.attrs |= functions({"__new__": _new_object}) | properties(
     {"__class__": lambda vm, value: class_of(value)}
