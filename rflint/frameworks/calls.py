@@ -10,11 +10,16 @@ from rflint.interpreter.values import Instance, Keywords, RaisedError, Value
 Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
 
 
+def is_outside_models(vm: Tracer) -> bool:
+    """Whether a layer that is called now is a whole model."""
+    return vm.in_script and not vm.applying and not vm.constructing
+
+
 def call_layer(
     vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    is_whole_model = vm.in_script and not vm.applying and not vm.constructing
-    return (call_from_script if is_whole_model else run_layer)(vm, layer, forward, arguments, keywords)
+    run = call_from_script if is_outside_models(vm) else run_layer
+    return run(vm, layer, forward, arguments, keywords)
 
 
 def run_layer(
@@ -43,10 +48,7 @@ def call_from_script(
 
 
 def note_example(vm: Tracer, model: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> None:
-    place = (
-        next((place for place in vm.site.chain() if place.path == vm.importer.entry.path), None)
-        if vm.site
-        else None
-    )
+    chain = vm.site.chain() if vm.site else ()
+    place = next((place for place in chain if place.path == vm.importer.entry.path), None)
     if place is not None:
         vm.uses.append(Use(model, place, "", arguments, keywords))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 
 from rflint.frameworks.tensors import arithmetic, layout
 from rflint.frameworks.tensors.values import as_dim, known
@@ -25,9 +24,13 @@ def _groups(side: str, ellipsis: list[str], sizes: Sizes) -> Groups:
     for token in re.findall(r"\([^()]*\)|[^\s()]+", side):
         names: list[str] = []
         for name in token.strip("()").split():
-            if name.isdecimal() and name != "1":
-                sizes[f"{len(sizes)}#"], name = int(name[:18]), f"{len(sizes)}#"
-            names += ellipsis if name == "..." else [] if name == "1" else [name]
+            if name == "...":
+                names += ellipsis
+            elif not name.isdecimal():
+                names.append(name)
+            elif name != "1":
+                names.append(f"{len(sizes)}#")
+                sizes[names[-1]] = int(name[:18])
         groups += [[name] for name in names] if token == "..." else [names]
     return groups
 
@@ -92,18 +95,24 @@ def _layer(name: str, base: Class, method: str) -> Class:
         call(vm, base.find("__init__"), (layer,))
         store_attribute(vm, layer, "<pattern>", (pattern, lengths))
 
-    run: Callable[..., Value] = lambda vm, layer, x: _transform(vm, x, *get_attribute(vm, layer, "<pattern>"))  # noqa: E731
+    def run(vm: Tracer, layer: Instance, x: Value) -> Value:
+        return _transform(vm, x, *get_attribute(vm, layer, "<pattern>"))
+
     return native_class(name, base, methods({"__init__": construct, method: run}))
+
+
+def _rearrange(vm: Tracer, /, tensor: Value, pattern: Value, **lengths: Value) -> Value:
+    return _transform(vm, tensor, pattern, lengths)
+
+
+def _reduce(vm: Tracer, /, tensor: Value, pattern: Value, reduction: Value, **lengths: Value) -> Value:
+    return _transform(vm, tensor, pattern, lengths)
 
 
 _FUNCTIONS = functions(
     {
-        "rearrange repeat": lambda vm, /, tensor, pattern, **lengths: _transform(
-            vm, tensor, pattern, lengths
-        ),
-        "reduce": lambda vm, /, tensor, pattern, reduction, **lengths: _transform(
-            vm, tensor, pattern, lengths
-        ),
+        "rearrange repeat": _rearrange,
+        "reduce": _reduce,
         "einsum": _einsum,
     }
 )

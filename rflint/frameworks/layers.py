@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import structs
 
@@ -144,20 +144,20 @@ def apply_spatial(
         blind = BlindSpot("refused", reading.refusal, layer.origin)
         return vm.apply(ops.Opaque((x.shape[0], *[None] * (len(x.shape) - 1))), x, layer=layer, blind=blind)
     unknown = reading.blind and structs.replace(reading.blind, site=reading.blind.site or layer.origin)
-    if (
-        reading.is_free
-        and isinstance(operation, ops.Window)
-        and any(Size in (type(t.kernel), type(t.stride)) for t in operation.taps)
-    ):
+    if reading.is_free and isinstance(operation, ops.Window) and any(map(_is_free, operation.taps)):
         return _pool_whole_axes(vm, x, operation, layer)
     return vm.apply(operation, x, layer=layer, blind=unknown)
+
+
+def _is_free(taps: ops.Taps) -> bool:
+    return Size in (type(taps.kernel), type(taps.stride))
 
 
 def _pool_whole_axes(vm: Tracer, x: Value, window: ops.Window, layer: Layer) -> Value:
     """A window as wide as a free size, as in `avg_pool2d(x, x.shape[2:])`."""
     if window.kind != "pool":
         raise NotUnderstoodError("with a kernel that depends on the input size")
-    free = [taps for taps in window.taps if Size in (type(taps.kernel), type(taps.stride))]
+    free = [taps for taps in window.taps if _is_free(taps)]
     x = vm.apply(
         ops.Reduce(tuple((t.axis, 1 if t.kernel == x.shape[t.axis] else None) for t in free)), x, layer=layer
     )
@@ -168,3 +168,10 @@ def _pool_whole_axes(vm: Tracer, x: Value, window: ops.Window, layer: Layer) -> 
 def note_built(owner: Instance, operation: ops.Operation, reading: Reading) -> None:
     layer: Layer = owner.attrs[LAYER]
     layer.operation, layer.refusal = operation, reading.refusal
+
+
+def attention_direction(is_causal: Value, mask: Value) -> Literal["past", "both"] | None:
+    """None where a mask, or a flag that is unknown, may hide the future."""
+    if is_causal is True:
+        return "past"
+    return "both" if mask is None and not is_causal else None

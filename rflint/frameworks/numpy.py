@@ -11,10 +11,10 @@ from rflint.frameworks.tensors.values import (
     as_items,
     as_shape,
     constant,
-    data_of,
-    filled,
     from_nested,
     known,
+    maker,
+    number_if_known,
     plain,
     renaming,
     sizes_of,
@@ -46,7 +46,7 @@ def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..
     def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
         is_data = type(x) is not Tensor and type(plain(x)) in (list, tuple, int, float, bool)
         result = renamed(vm, from_nested(vm, cls, x) if is_data else x, *arguments, **keywords)
-        return plain(result) if type(result) is Tensor and not result.shape and data_of(result) else result
+        return number_if_known(result)
 
     return run
 
@@ -56,11 +56,7 @@ def cast(vm: Tracer, x: Value, dtype: Value = None, **options: Value) -> Value:
     return arithmetic.scalar_function("int")(vm, x) if whole else x
 
 
-def _maker(value: Value = None) -> Callable[..., Value]:
-    return lambda vm, shape, *more, **options: filled(vm, ARRAY, as_shape(shape), value)
-
-
-def _random(vm: Tracer, /, *bounds: Value, size: Value = None, **options: Value) -> Value:
+def _random(vm: Tracer, size: Value) -> Value:
     if size is None:
         return Unknown(vm.unknown("random", "this is a random number").spot)
     return constant(vm, ARRAY, as_shape(size))
@@ -70,14 +66,17 @@ def _array(vm: Tracer, values: Value, dtype: Value = None, **options: Value) -> 
     return cast(vm, from_nested(vm, ARRAY, values), dtype)
 
 
+def _clip(vm: Tracer, x: Value, low: Value, high: Value) -> Value:
+    at_least, at_most = (arithmetic.POINTWISE_WITH_VALUES[name] for name in ("maximum", "minimum"))
+    return at_most(vm, at_least(vm, x, low), high)
+
+
 _SHARED: dict[str, Callable[..., Value]] = {
     **{name: arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
     "all": arithmetic.reduction("all"),
     "any": arithmetic.reduction("any"),
     "mean std var": arithmetic.reduction(),
-    "clip": lambda vm, x, low, high: arithmetic.POINTWISE_WITH_VALUES["minimum"](
-        vm, arithmetic.POINTWISE_WITH_VALUES["maximum"](vm, x, low), high
-    ),
+    "clip": _clip,
     "cumsum": arithmetic.cumulative_sum,
     "reshape": layout.reshape,
     "flatten ravel": layout.flatten,
@@ -117,6 +116,28 @@ _ON_ARRAYS: dict[str, Value] = {
     "unique": arithmetic.unique,
     "zeros_like ones_like": lambda vm, x, **options: constant(vm, ARRAY, known(x).shape),
 }
+
+
+def _arange(vm: Tracer, start: Value, stop: Value = None, step: Value = 1, **options: Value) -> Value:
+    return arithmetic.arange(vm, ARRAY, start, stop, step)
+
+
+def _linspace(
+    vm: Tracer, start: Value, stop: Value, num: Value = 50, endpoint: Value = True, dtype: Value = None
+) -> Value:
+    return cast(vm, arithmetic.evenly_spaced(vm, ARRAY, start, stop, num, endpoint), dtype)
+
+
+def _concatenate(vm: Tracer, arrays: Value, axis: Value = 0) -> Value:
+    return layout.concat(vm, [_array(vm, x) for x in as_items(arrays)], axis)
+
+
+def _is_scalar(vm: Tracer, value: Value) -> Value:
+    if isinstance(value, Unknown):
+        return value
+    return as_dim(value) is not None or type(value) in (float, str)
+
+
 _MODULES: dict[str, Keywords] = {
     "numpy": {
         "ndarray": ARRAY,
@@ -129,24 +150,14 @@ _MODULES: dict[str, Keywords] = {
         **functions(
             {
                 "array asarray": _array,
-                "arange": lambda vm, start, stop=None, step=1, **options: arithmetic.arange(
-                    vm, ARRAY, start, stop, step
-                ),
-                "linspace": lambda vm, start, stop, num=50, endpoint=True, dtype=None: cast(
-                    vm, arithmetic.evenly_spaced(vm, ARRAY, start, stop, num, endpoint), dtype
-                ),
-                "concatenate": lambda vm, arrays, axis=0: layout.concat(
-                    vm, [_array(vm, x) for x in as_items(arrays)], axis
-                ),
+                "arange": _arange,
+                "linspace": _linspace,
+                "concatenate": _concatenate,
                 "stack": layout.stack,
-                "isscalar": lambda vm, value: (
-                    value
-                    if isinstance(value, Unknown)
-                    else as_dim(value) is not None or type(value) in (float, str)
-                ),
-                "zeros": _maker(0),
-                "ones": _maker(1),
-                "empty": _maker(),
+                "isscalar": _is_scalar,
+                "zeros": maker(ARRAY, 0),
+                "ones": maker(ARRAY, 1),
+                "empty": maker(ARRAY),
             }
         ),
     },

@@ -17,7 +17,17 @@ from rflint.interpreter.importer import Importer
 from rflint.interpreter.limits import MAX_STEPS, LimitError
 from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import call
-from rflint.interpreter.values import MISSING, Boxed, Class, Gap, Instance, Keywords, Stream, Unknown, Value
+from rflint.interpreter.values import (
+    MISSING,
+    Class,
+    Gap,
+    Instance,
+    Keywords,
+    Stream,
+    Unknown,
+    Value,
+    unboxed,
+)
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
 from rflint.records.places import BlindSpot, Place
@@ -108,12 +118,8 @@ class Tracer(Machine):
         node = Node(operation, inputs, self.site, layer, self.domain, True, blind)
         if type(operation) is ops.Constant:
             return node
-        if (
-            inputs
-            and type(inputs[0].operation) is ops.Constant
-            and all(map(is_constant, inputs))
-            and not isinstance(operation, _KEPT)
-        ):
+        starts_constant = inputs and type(inputs[0].operation) is ops.Constant
+        if starts_constant and all(map(is_constant, inputs)) and not isinstance(operation, _KEPT):
             return Node(ops.Constant(node.shape))
         self.record(node)
         return node
@@ -230,8 +236,6 @@ def nodes_in(values: Iterable[Value], depth: int = 0) -> Iterator[Node]:
             if value.source is not None:
                 yield value.source
         elif depth < 4:
-            content = (
-                value.content if type(value) is Boxed else value.items if type(value) is Stream else value
-            )
+            content = value.items if type(value) is Stream else unboxed(value)
             if type(content) in (list, tuple, dict) and len(content) < 2000:
                 yield from nodes_in(content.values() if type(content) is dict else content, depth + 1)

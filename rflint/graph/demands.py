@@ -33,7 +33,6 @@ class WrongCount(Demand, frozen=True):
 
     given: int
     expected: int  # with a -1 in the target, what the count should be a multiple of
-    divides: bool = False
 
 
 class WrongChannels(Demand, frozen=True):

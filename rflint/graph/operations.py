@@ -96,7 +96,6 @@ class Resize(Operation, frozen=True):
     mode: Literal["nearest", "nearest-exact", "linear", "cubic", "area"] | None = "nearest"
     align_corners: bool = False
     antialias: bool = False
-    recompute_scale: bool = False  # sample at the ratio of the sizes, although a scale was given
 
 
 class Pad(Operation, frozen=True):

@@ -65,7 +65,7 @@ def _whole_remainder(count: int, named: int, open_ended: bool, demands: list[Dem
     if named and (count % named == 0 if open_ended else count == named):
         return count // named
     if count != named:
-        demands.append(WrongCount(count, named, divides=open_ended))
+        demands.append(WrongCount(count, named))
     return None
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from rflint.frameworks.keras import layers, models, tensor, windows
+from rflint.frameworks.keras import functional, layers, models, tensor, windows
 from rflint.frameworks.tensors.arithmetic import normalize
 from rflint.frameworks.tensors.values import same
 from rflint.frameworks.tracer import Tracer
@@ -47,22 +47,22 @@ _CONFIG = functions(
         "clear_session name_scope": nothing,
     }
 )
-_LAYERS = layers.CLASSES | windows.CLASSES | models.INPUTS
+_LAYERS = layers.CLASSES | windows.CLASSES | functional.INPUTS
 _REGISTRATION = functions({"register_keras_serializable keras_export": transparent_decorator})
 _ACTIVATIONS = functions({tensor.ACTIVATIONS: same, "softmax log_softmax": normalize})
-_ACTIVATIONS |= functions(
-    {
-        "get": lambda vm, name: (
-            _ACTIVATIONS.get(name or "linear", name) if not name or type(name) is str else name
-        )
-    }
-)
-_OPERATIONS = functions(tensor.KERAS_OPERATIONS) | windows.KERAS_FUNCTIONS | models.UTILITIES
+
+
+def _activation_named(vm: Tracer, name: Value) -> Value:
+    return _ACTIVATIONS.get(name or "linear", name) if not name or type(name) is str else name
+
+
+_ACTIVATIONS |= functions({"get": _activation_named})
+_OPERATIONS = functions(tensor.KERAS_OPERATIONS) | windows.KERAS_FUNCTIONS | functional.UTILITIES
 
 _KERAS_MODULES: dict[str, Keywords] = {
     "": {
         **models.MODELS,
-        **models.INPUTS,
+        **functional.INPUTS,
         "Layer": _LAYERS["Layer"],
         "KerasTensor": tensor.TENSOR,
         "__version__": "3.15.1",
@@ -75,7 +75,7 @@ _KERAS_MODULES: dict[str, Keywords] = {
     | _CONFIG
     | {"KerasTensor": tensor.TENSOR},
     "config": _CONFIG,
-    "engine": _LAYERS | models.MODELS | models.UTILITIES,
+    "engine": _LAYERS | models.MODELS | functional.UTILITIES,
     "layers": _LAYERS,
     "models": models.MODELS,
     "ops": _OPERATIONS,
@@ -83,7 +83,7 @@ _KERAS_MODULES: dict[str, Keywords] = {
     "random": functions(tensor.RANDOM),
     "tree": models.TREE,
     "saving": _REGISTRATION,
-    "utils": _REGISTRATION | models.UTILITIES,
+    "utils": _REGISTRATION | functional.UTILITIES,
 }
 _TF = functions(tensor.TENSORFLOW_OPERATIONS)
 _TENSORFLOW_MODULES: dict[str, Keywords] = {

@@ -19,6 +19,7 @@ from rflint.records.places import BlindSpot
 from rflint.sizes import Shape, Size, Variable
 
 OWN_INPUT = "<input shape>"  # from `input_shape=`, batch included
+FIRST_INPUT, FIRST_OUTPUT = "<input>", "<output>"  # of the layer's first call
 NESTED = "<nested>"  # on a layer that was called inside another
 
 
@@ -77,9 +78,9 @@ def invoke(vm: Tracer, layer: Instance, arguments: tuple[Value, ...], keywords: 
         store_attribute(vm, layer, NESTED, True)
         return result
     result = _marked(vm, layer, result, inputs)
-    if "<output>" not in layer.attrs:
-        store_attribute(vm, layer, "<input>", inputs)
-        store_attribute(vm, layer, "<output>", result)
+    if FIRST_OUTPUT not in layer.attrs:
+        store_attribute(vm, layer, FIRST_INPUT, inputs)
+        store_attribute(vm, layer, FIRST_OUTPUT, result)
     return result
 
 
@@ -154,15 +155,17 @@ def is_layer(value: Value) -> bool:
     return is_a(value, LAYER_CLASS)
 
 
+def _call(vm: Tracer, layer: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    return run_layer(vm, layer, invoke, arguments, keywords)
+
+
 LAYER_CLASS = native_class(
     "Layer",
     OBJECT,
     methods(
         {
             "__init__": initialise,
-            "__call__": lambda vm, layer, /, *arguments, **keywords: run_layer(
-                vm, layer, invoke, arguments, keywords
-            ),
+            "__call__": _call,
             "call": _no_call,
             "add_weight add_variable": _add_weight,
             "compute_output_shape": output_shape_for,
@@ -172,8 +175,8 @@ LAYER_CLASS = native_class(
     ),
     properties(
         {
-            "input": _recorded("<input>"),
-            "output": _recorded("<output>"),
+            "input": _recorded(FIRST_INPUT),
+            "output": _recorded(FIRST_OUTPUT),
             "input_shape": lambda vm, layer: static_shape(vm, get_attribute(vm, layer, "input")),
             "output_shape": lambda vm, layer: static_shape(vm, get_attribute(vm, layer, "output")),
         }

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from rflint.frameworks.keras.base import LAYER_CLASS, as_function, layer_class
-from rflint.frameworks.keras.tensor import TENSOR, channels_first, normalized, resize, resized, spatial_axes
+from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, normalized, resize, resized
 from rflint.frameworks.keras.windows import activated
-from rflint.frameworks.layers import Reading, count
+from rflint.frameworks.layers import Reading, attention_direction, count
 from rflint.frameworks.tensors import arithmetic, layout
 from rflint.frameworks.tensors.indexing import cut
 from rflint.frameworks.tensors.values import as_items, as_shape, known, plain, ranked, same
@@ -38,7 +37,7 @@ def _spatial(vm: Tracer, attrs: Keywords, x: Value, dims: int) -> tuple[Tensor, 
         raise vm.error(
             "ValueError", f"`{attrs[LAYER].label}` takes {dims + 2} axes, and is given {len(x.shape)}"
         )
-    return x, spatial_axes(vm, dims, attrs.get("data_format", "channels_last"))[1]
+    return x, format_axes(vm, dims, attrs.get("data_format", "channels_last"))[1]
 
 
 def _sides(amounts: Value, dims: int) -> list[list[Value]] | None:
@@ -62,9 +61,8 @@ def _sides(amounts: Value, dims: int) -> list[list[Value]] | None:
 def _margin_layer(name: str, argument: str, default: int, dims: int, sign: int) -> Class:
     def built(vm: Tracer, layer: Instance) -> None:
         if _sides(layer.attrs[argument], dims) is None:
-            layer.attrs[
-                LAYER
-            ].refusal = f"`{argument}` takes a number or a pair for each of {dims} axes, none negative"
+            reason = f"`{argument}` takes a number or a pair for each of {dims} axes, none negative"
+            layer.attrs[LAYER].refusal = reason
 
     def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         (x, axes), pairs = _spatial(vm, attrs, x, dims), _sides(attrs[argument], dims)
@@ -189,14 +187,7 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
         or keywords.get("return_attention_scores")
     ):
         raise NotUnderstoodError("with these arguments")
-    causal = keywords.get("use_causal_mask", False)
-    direction: Any = (
-        "past"
-        if causal is True
-        else "both"
-        if causal is False and keywords.get("attention_mask") is None
-        else None
-    )
+    direction = attention_direction(keywords.get("use_causal_mask"), keywords.get("attention_mask"))
     x = tensors[0]
     for axis in range(1, len(x.shape) - 1):
         x = vm.apply(ops.Mix("attention", axis, x.shape[axis], direction=direction), x, *tensors[1:])
@@ -235,6 +226,13 @@ _DENSE = layer_class(
 _CONCATENATE = layer_class(
     "Concatenate", "axis=-1", lambda vm, attrs, inputs: layout.concat(vm, inputs, attrs["axis"])
 )
+
+
+def _resizing(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    options = {name: value for name, value in attrs.items() if name.isidentifier()}
+    return resize(vm, ranked(vm, TENSOR, x, 4), (attrs["height"], attrs["width"]), **options)
+
+
 _CLASSES = [
     LAYER_CLASS,
     _DENSE,
@@ -284,12 +282,7 @@ _CLASSES = [
             "height width interpolation=bilinear crop_to_aspect_ratio=False pad_to_aspect_ratio=False "
             "data_format=None antialias=False"
         ),
-        lambda vm, attrs, x: resize(
-            vm,
-            ranked(vm, TENSOR, x, 4),
-            (attrs["height"], attrs["width"]),
-            **{k: v for k, v in attrs.items() if k.isidentifier()},
-        ),
+        _resizing,
     ),
     layer_class("SpectralNormalization", "layer", lambda vm, attrs, x: call(vm, attrs["layer"], (x,))),
     layer_class("TimeDistributed", "layer", _time_distributed),

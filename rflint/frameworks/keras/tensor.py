@@ -12,9 +12,9 @@ from rflint.frameworks.tensors.values import (
     as_shape,
     constant,
     data_of,
-    filled,
     from_nested,
     known,
+    maker,
     plain,
     same,
     sizes_of,
@@ -33,6 +33,7 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.containers import as_list, length
 from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.operators import binary
+from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import Unknown, Value
 from rflint.sizes import Product, Size
 
@@ -44,15 +45,15 @@ ACTIVATIONS = (
 )
 
 
-def static_shape(vm: Tracer, x: Value) -> Value:
+def static_shape(vm: Tracer, tensors: Value) -> Value:
     """The shape as Keras knows it before there is data: None for a free size."""
-    if type(x) in (list, tuple):
-        return type(x)(static_shape(vm, item) for item in x)
-    if type(x) is dict:
-        return {key: static_shape(vm, item) for key, item in x.items()}
-    if type(x) is not Tensor:
-        return Unknown(x.spot) if isinstance(x, Unknown) else None
-    return tuple(None if type(size) in (Size, Product) and not vm.guessing else size for size in sizes_of(x))
+
+    def of_one(x: Value) -> Value:
+        if type(x) is not Tensor:
+            return Unknown(x.spot) if isinstance(x, Unknown) else None
+        return tuple(None if type(n) in (Size, Product) and not vm.guessing else n for n in sizes_of(x))
+
+    return map_leaves(tensors, of_one)
 
 
 def _shape_attribute(vm: Tracer, x: Value) -> Value:
@@ -73,7 +74,7 @@ def image_data_format(vm: Tracer) -> Value:
     return vm.settings.get("data_format", "channels_last")
 
 
-def spatial_axes(vm: Tracer, dims: int, data_format: Value = None) -> tuple[int, range]:
+def format_axes(vm: Tracer, dims: int, data_format: Value = None) -> tuple[int, range]:
     """The channel axis and the spatial ones."""
     return (1, range(2, dims + 2)) if channels_first(vm, data_format) else (dims + 1, range(1, dims + 1))
 
@@ -111,7 +112,7 @@ def resize(
         or any(plain(options.get(name)) for name in _KEEPS_ASPECT)
     ):
         raise NotUnderstoodError("with these arguments")
-    axes = spatial_axes(vm, 2, data_format)[1]
+    axes = format_axes(vm, 2, data_format)[1]
     return resized(
         vm, images, list(map(ops.Stretch, axes, sizes)), options.get("interpolation", method), antialias
     )
@@ -154,13 +155,9 @@ def _rearranging(move: Callable[..., Value]) -> Callable[..., Value]:
     ) -> Value:
         if len(known(input).shape) != 4:
             raise vm.error("ValueError", "this takes 4 axes")
-        return move(vm, input, block_size, *spatial_axes(vm, 2, data_format))
+        return move(vm, input, block_size, *format_axes(vm, 2, data_format))
 
     return run
-
-
-def _maker(value: Value = None) -> Callable[..., Value]:
-    return lambda vm, shape, *more, **options: filled(vm, TENSOR, as_shape(shape), value)
 
 
 def _moments(vm: Tracer, x: Value, axes: Value, keepdims: Value = False, **options: Value) -> Value:
@@ -172,11 +169,7 @@ def _dot(vm: Tracer, x: Value, y: Value) -> Value:
 
 
 def _to_tensor(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
-    return (
-        x
-        if type(x) is not list and type(x) is not tuple and type(x) is not Tensor
-        else from_nested(vm, TENSOR, x)
-    )
+    return from_nested(vm, TENSOR, x) if type(x) in (list, tuple, Tensor) else x
 
 
 def _is_symbolic(vm: Tracer, x: Value) -> Value:
@@ -221,6 +214,12 @@ _ON_ARRAYS: dict[str, Value] = {
     "zeros_like ones_like": lambda vm, x, *more, **options: constant(vm, TENSOR, known(x).shape),
     "identity stop_gradient copy ensure_shape": first_argument,
 }
+
+
+def _arange(vm: Tracer, start: Value, stop: Value = None, step: Value = 1, **options: Value) -> Value:
+    return arithmetic.arange(vm, TENSOR, start, stop, step)
+
+
 OPERATIONS: dict[str, Value] = {
     **{names: on_arrays(function, TENSOR) for names, function in _ON_ARRAYS.items()},
     "add_n": lambda vm, inputs, name=None: arithmetic.combine(vm, as_items(inputs)),
@@ -228,11 +227,9 @@ OPERATIONS: dict[str, Value] = {
     "concat": _joining(layout.concat, 0),
     "stack": _joining(layout.stack, 0),
     "convert_to_tensor constant array variable": _to_tensor,
-    "zeros": _maker(0),
-    "ones": _maker(1),
-    "arange range": lambda vm, start, stop=None, step=1, **options: arithmetic.arange(
-        vm, TENSOR, start, stop, step
-    ),
+    "zeros": maker(TENSOR, 0),
+    "ones": maker(TENSOR, 1),
+    "arange range": _arange,
     "depth_to_space": _rearranging(layout.depth_to_space),
     "space_to_depth": _rearranging(layout.space_to_depth),
     "ndim rank": lambda vm, x: len(known(x).shape),
@@ -250,7 +247,7 @@ BACKEND_OPERATIONS = OPERATIONS | {
 }
 TENSORFLOW_OPERATIONS = OPERATIONS | {"shape": _shape_tensor, "split": _split_in_sizes}
 RANDOM = {
-    "normal uniform truncated_normal random_normal random_uniform": _maker(),
+    "normal uniform truncated_normal random_normal random_uniform": maker(TENSOR),
     "dropout": same,
     "set_seed": nothing,
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rflint.frameworks.keras.base import layer_class
-from rflint.frameworks.keras.tensor import TENSOR, channels_first, normalized
+from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, image_data_format, normalized
 from rflint.frameworks.layers import Reading, apply_spatial, count, declared, layer_for, note_built, whole
 from rflint.frameworks.tensors.layout import product
 from rflint.frameworks.tensors.values import as_dim, known, plain, sizes_of
@@ -114,8 +114,7 @@ def _pool(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -
 
 
 def _operation(vm: Tracer, build: Build, read: Reading, x: Value) -> ops.Operation:
-    first = channels_first(vm, read.given["data_format"])
-    channel_axis, axes = (1, range(2, read.dims + 2)) if first else (read.dims + 1, range(1, read.dims + 1))
+    channel_axis, axes = format_axes(vm, read.dims, read.given["data_format"])
     return build(read, axes, channel_axis, x.shape[channel_axis] if type(x) is Tensor else None)
 
 
@@ -124,13 +123,8 @@ def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x
         raise vm.error("ValueError", f"`{label}` takes {dims + 2} axes, and is given {len(x.shape)}")
     read = Reading(given, dims)
     operation = _operation(vm, build, read, x)
-    return activated(
-        vm,
-        given,
-        apply_spatial(
-            vm, TENSOR, x, operation, read, given.get(LAYER) or layer_for(vm, label, given), dims + 2
-        ),
-    )
+    layer = given.get(LAYER) or layer_for(vm, label, given)
+    return activated(vm, given, apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2))
 
 
 def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -143,7 +137,7 @@ def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
     def built(vm: Tracer, layer: Instance) -> None:
         attrs = layer.attrs
-        attrs["data_format"] = attrs["data_format"] or vm.settings.get("data_format", "channels_last")
+        attrs["data_format"] = attrs["data_format"] or image_data_format(vm)
         read = Reading(attrs, dims)
         if type(attrs["data_format"]) is str:
             note_built(layer, _operation(vm, build, read, None), read)
@@ -176,15 +170,9 @@ def _spatial_part(value: Value, dims: int, first: bool) -> Value:
     value = plain(value)
     if type(value) not in (list, tuple):
         return 1 if value is None else value
-    return (
-        value[0]
-        if len(value) == 1
-        else value
-        if len(value) != dims + 2
-        else value[2:]
-        if first
-        else value[1:-1]
-    )
+    if len(value) == dims + 2:
+        return value[2:] if first else value[1:-1]
+    return value[0] if len(value) == 1 else value
 
 
 def _function(name: str, spec: str, build: Build, **fixed: Value) -> Native:

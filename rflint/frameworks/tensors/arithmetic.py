@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from rflint.frameworks.tensors.indexing import cut
 from rflint.frameworks.tensors.values import (
+    MAX_DATA,
     as_axes,
     as_axis,
     as_dim,
@@ -33,6 +34,10 @@ from rflint.interpreter.values import RaisedError, Unknown, Value
 Formula = Callable[..., Value]  # takes the machine, then one number from each operand
 
 
+def _on_numbers(name: str) -> Value:
+    return BUILTINS.get(name) or MODULES["math"][name]
+
+
 def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = None) -> Value:
     """An elementwise function of tensors and numbers, with broadcasting."""
     tensors = [operand for operand in operands if type(operand) is Tensor]
@@ -44,11 +49,8 @@ def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = Non
     cls, rank = tensors[0].cls, max([len(tensor.shape) for tensor in tensors])
     operands = [from_nested(vm, cls, item) if type(item) in (list, tuple) else item for item in operands]
     unknowns = [operand for operand in operands if isinstance(operand, Unknown)]
-    if (
-        unknowns
-        and all(is_constant(tensor.node) for tensor in tensors)
-        and (not rank or any(u.source for u in unknowns))
-    ):
+    may_set_shape = unknowns and (not rank or any(unknown.source for unknown in unknowns))
+    if may_set_shape and all(is_constant(tensor.node) for tensor in tensors):
         raise NotUnderstoodError(unknowns[0])
     # An unknown that no input went into is a number or a weight, which leaves the geometry alone.
     tensors = [
@@ -57,11 +59,9 @@ def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = Non
         if type(item) is Tensor or getattr(item, "source", None)
     ]
     result = vm.tensor(cls, _merged(vm, list(dict.fromkeys(tensor.attrs[NODE] for tensor in tensors))))
-    return (
-        with_data(vm, result, _computed(vm, operands, formula))
-        if formula and is_constant(result.node)
-        else result
-    )
+    if formula and is_constant(result.node):
+        return with_data(vm, result, _computed(vm, operands, formula))
+    return result
 
 
 def _merged(vm: Tracer, nodes: list[Node]) -> Node:
@@ -70,11 +70,10 @@ def _merged(vm: Tracer, nodes: list[Node]) -> Node:
     rank = max([len(node.shape or ()) for node in nodes])
     nodes = [_with_rank(vm, node, rank) for node in nodes]
     varying = [node for node in nodes if not is_constant(node)]
-    if len(varying) == 1 and infer(ops.Merge(), tuple([node.shape for node in nodes])) == (
-        varying[0].shape,
-        (),
-    ):
-        return varying[0]
+    if len(varying) == 1:
+        shape, demands = infer(ops.Merge(), tuple([node.shape for node in nodes]))
+        if shape == varying[0].shape and not demands:
+            return varying[0]  # a weight that fits makes no node
     return vm.add(ops.Merge(), tuple(nodes))
 
 
@@ -132,7 +131,7 @@ def operator_methods() -> dict[str, Value]:
 
 def scalar_function(name: str, arity: int = 1) -> Callable[..., Value]:
     """A built-in or `math` function, for each element."""
-    function = BUILTINS.get(name) or MODULES["math"][name]
+    function = _on_numbers(name)
 
     def formula(vm: Tracer, *numbers: Value) -> Value:
         return call(vm, function, numbers)
@@ -165,9 +164,7 @@ def reduction(on_numbers: str | None = None) -> Callable[..., Value]:
             pooled = vm.apply(ops.Permute(tuple(a for a in range(len(x.shape)) if a not in axes)), pooled)
         data = data_of(x)
         if on_numbers and data and len(axes) == len(x.shape):
-            with_data(
-                vm, pooled, [call(vm, BUILTINS.get(on_numbers) or MODULES["math"][on_numbers], (data,))]
-            )
+            with_data(vm, pooled, [call(vm, _on_numbers(on_numbers), (data,))])
         return pooled
 
     return run
@@ -225,12 +222,11 @@ def matmul(vm: Tracer, a: Value, b: Value, transpose_a: Value = False, transpose
     if not a.shape or not b.shape:
         raise vm.error("RuntimeError", "a matrix product needs at least one axis")
     batch = string.ascii_uppercase[: max(len(a.shape), len(b.shape), 2) - 2]
-    left = (
-        "j" if len(a.shape) == 1 else batch[len(batch) + 2 - len(a.shape) :] + ("ji" if transpose_a else "ij")
-    )
-    right = (
-        "j" if len(b.shape) == 1 else batch[len(batch) + 2 - len(b.shape) :] + ("kj" if transpose_b else "jk")
-    )
+
+    def letters(x: Tensor, matrix: str) -> str:
+        return "j" if len(x.shape) == 1 else (batch + matrix)[-len(x.shape) :]
+
+    left, right = letters(a, "ji" if transpose_a else "ij"), letters(b, "kj" if transpose_b else "jk")
     return vm.apply(ops.Contract((left, right), batch + "i" * (left != "j") + "k" * (right != "j")), a, b)
 
 
@@ -259,7 +255,7 @@ def evenly_spaced(
     vm: Tracer, cls: Value, start: Value, stop: Value, count: Value, endpoint: Value = True
 ) -> Value:
     start, stop, count = plain(start), plain(stop), plain(count)
-    if type(count) is not int or not 0 <= count <= 4096:
+    if type(count) is not int or not 0 <= count <= MAX_DATA:
         return constant(vm, cls, (as_dim(count),))
     span = operators.binary(vm, "-", stop, start)
     parts = [operators.binary(vm, "*", span, i / max(count - bool(endpoint), 1)) for i in range(count)]
@@ -269,12 +265,13 @@ def evenly_spaced(
 def arange(vm: Tracer, cls: Value, start: Value, stop: Value = None, step: Value = 1) -> Value:
     start, stop = (0, plain(start)) if stop is None else (plain(start), plain(stop))
     step = plain(step)
-    count = call(
-        vm,
-        MODULES["math"]["ceil"],
-        (operators.binary(vm, "/", operators.binary(vm, "-", stop, start), step),),
-    )
-    if type(count) is int and count <= 4096 and all(type(value) in (int, float) for value in (start, step)):
+    steps = operators.binary(vm, "/", operators.binary(vm, "-", stop, start), step)
+    count = call(vm, _on_numbers("ceil"), (steps,))
+    if (
+        type(count) is int
+        and count <= MAX_DATA
+        and all(type(value) in (int, float) for value in (start, step))
+    ):
         return constant(vm, cls, (max(count, 0),), [start + i * step for i in range(count)])
     return constant(vm, cls, (None if isinstance(count, Unknown) else count,))
 

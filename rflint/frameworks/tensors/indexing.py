@@ -11,6 +11,7 @@ from rflint.frameworks.tensors.values import (
     data_of,
     from_nested,
     known,
+    number_if_known,
     plain,
     sizes_of,
     with_data,
@@ -63,12 +64,9 @@ def _gathered(vm: Tracer, x: Tensor, axis: int, cause: Unknown) -> Value:
 
 def get_item(vm: Tracer, x: Value, index: Value) -> Value:
     x = known(x)
-    parts = (
-        list(index)
-        if type(index) is tuple or (type(index) is list and slice in map(type, index))
-        else [index]
-    )
-    if vm.guessing and type(x.node.operation) is ops.Input and isinstance(index, int | str):
+    is_several = type(index) is tuple or (type(index) is list and slice in map(type, index))
+    parts = list(index) if is_several else [index]
+    if _is_guessed_input(vm, x) and isinstance(index, int | str):
         return _part_of_input(vm, x)
     if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(parts):
         raise NotUnderstoodError(
@@ -121,6 +119,10 @@ def take_along(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
     return get_item(vm, x, (*[slice(None)] * as_axis(vm, axis, len(known(x).shape)), index))
 
 
+def _is_guessed_input(vm: Tracer, x: Tensor) -> bool:
+    return vm.guessing and type(x.node.operation) is ops.Input
+
+
 def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
     hint = "declare the input: `# rflint: input=(...)`"
     spot = BlindSpot("undeclared-input", "the input may be a list or a dict of tensors", vm.site, hint)
@@ -137,7 +139,7 @@ def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
 
 
 def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -> list[Value]:
-    if vm.guessing and type(x.node.operation) is ops.Input:
+    if _is_guessed_input(vm, x):
         return [Gap(_part_of_input(vm, x))]
     if not x.shape:
         raise vm.error("TypeError", "a tensor with no axes is not iterable")
@@ -151,7 +153,7 @@ def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -
 def number_or_tensor(vm: Tracer, x: Value, index: Value) -> Value:
     """A subscript that gives a plain number where the value is known, as NumPy's does."""
     result = get_item(vm, x, index)
-    return plain(result) if type(result) is Tensor and not result.shape and data_of(result) else result
+    return number_if_known(result)
 
 
 def item(vm: Tracer, x: Tensor) -> Value:
@@ -162,7 +164,7 @@ def item(vm: Tracer, x: Tensor) -> Value:
 def _length(vm: Tracer, x: Tensor) -> Value:
     if not x.shape:
         raise vm.error("TypeError", "a tensor with no axes has no length")
-    return _part_of_input(vm, x) if vm.guessing and type(x.node.operation) is ops.Input else sizes_of(x)[0]
+    return _part_of_input(vm, x) if _is_guessed_input(vm, x) else sizes_of(x)[0]
 
 
 def _unmodelled_attribute(vm: Tracer, x: Tensor, name: str) -> Value:

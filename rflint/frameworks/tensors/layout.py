@@ -290,13 +290,10 @@ def padded(
     unknown = next((item for pair in amounts.values() for item in pair if as_dim(item) is None), None)
     if unknown is not None and not isinstance(unknown, Unknown):
         unknown = vm.unknown("unmodelled", "this amount of padding is no whole number")
-    return (
-        vm.apply(
-            ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind=unknown.spot if unknown else None
-        )
-        if sides
-        else x
-    )
+    if not sides:
+        return x
+    blind = unknown.spot if unknown else None
+    return vm.apply(ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind=blind)
 
 
 def pad_each_axis(
@@ -304,11 +301,8 @@ def pad_each_axis(
 ) -> Value:
     """NumPy's `pad`: first axis first."""
     pairs = as_items(pad_width)
-    pairs = (
-        [as_items(pair) for pair in pairs]
-        if type(plain(pairs[0] if pairs else ())) in (list, tuple)
-        else [(pairs * 2)[:2]]
-    )
+    is_flat = pairs and type(plain(pairs[0])) not in (list, tuple)
+    pairs = [(pairs * 2)[:2]] if is_flat else [as_items(pair) for pair in pairs]
     rank = len(known(x).shape)
     pairs *= rank if len(pairs) == 1 else 1
     if len(pairs) != rank:
@@ -316,19 +310,21 @@ def pad_each_axis(
     return padded(vm, x, dict(enumerate(pairs)), mode)
 
 
-def depth_to_space(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:
-    scale = as_int(factor)
-    if scale < 1:
+def _positive(vm: Tracer, factor: Value) -> int:
+    if as_int(factor) < 1:
         raise vm.error("ValueError", "the factor has to be positive")
+    return as_int(factor)
+
+
+def depth_to_space(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:
+    scale = _positive(vm, factor)
     channels = as_dim(binary(vm, "//", sizes_of(x)[channel_axis], scale ** len(axes)))
     x = vm.apply(ops.Mix("transform", channel_axis, channels), x)
     return vm.apply(ops.Resize(tuple(ops.Stretch(axis, scale=scale) for axis in axes)), x)
 
 
 def space_to_depth(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:
-    scale = as_int(factor)
-    if scale < 1:
-        raise vm.error("ValueError", "the factor has to be positive")
+    scale = _positive(vm, factor)
     for axis in axes:
         remainder = binary(vm, "%", sizes_of(x)[axis], scale)
         require(vm, negation(truth(vm, remainder)), f"a size is no multiple of {scale}")

@@ -16,6 +16,8 @@ from rflint.sizes import Dim, Product, Shape, Size
 
 MAX_DATA = 4096  # values of a constant that are kept
 MAX_RANK = 16
+UNKNOWN_SIZE = BlindSpot("size", "this size is unknown")
+_LONGEST_RANGE = 98  # that is read as a list
 _NUMBERS = (int, float, bool, Size, Product)
 
 
@@ -23,14 +25,10 @@ def plain(value: Value) -> Value:
     """A small constant as a number or nested lists, and a subclass of a built-in type as that type."""
     if type(value) is Boxed:
         return value.content
+    if type(value) is Stream:
+        return list(value.items)
     if type(value) is not Tensor:
-        return (
-            list(value.items)
-            if type(value) is Stream
-            else list(value)
-            if type(value) is range and len(value[:99]) < 99
-            else value
-        )
+        return list(value) if type(value) is range and not value[_LONGEST_RANGE:] else value
     data = value.attrs.get(DATA)
     if type(data) is not list or has_gap(data):
         return Unknown(BlindSpot("tensor-value", "this depends on the values in a tensor"))
@@ -73,6 +71,11 @@ def filled(vm: Tracer, cls: Class, shape: Shape, value: Value = None) -> Tensor:
     return constant(vm, cls, shape, [value] * math.prod(sizes) if small else None)
 
 
+def maker(cls: Class, value: Value = None) -> Callable[..., Value]:
+    """`zeros(shape)` and its kin."""
+    return lambda vm, shape, *more, **options: filled(vm, cls, as_shape(shape), value)
+
+
 def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
     """`tensor([[1, 2], [3, 4]])`."""
     if type(value) is Tensor:
@@ -94,6 +97,11 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
 def data_of(value: Value) -> list[Value] | None:
     data = value.attrs.get(DATA) if type(value) is Tensor else None
     return data if type(data) is list and not has_gap(data) else None
+
+
+def number_if_known(value: Value) -> Value:
+    """A tensor with no axes as a plain number, where its value is known."""
+    return plain(value) if type(value) is Tensor and not value.shape and data_of(value) else value
 
 
 def with_data(vm: Tracer, tensor: Value, data: Sequence[Value] | None) -> Value:
@@ -159,15 +167,12 @@ def as_axes(vm: Tracer, value: Value, rank: int) -> tuple[int, ...]:
     return tuple(range(rank)) if value is None else tuple(as_axis(vm, item, rank) for item in as_items(value))
 
 
-_UNKNOWN_SIZE = BlindSpot("size", "this size is unknown")
-
-
 def sizes_of(x: Tensor) -> tuple[Value, ...]:
     """The shape as the program sees it."""
     shape = x.shape
     if None not in shape:
         return shape
-    return tuple([Unknown(_UNKNOWN_SIZE) if size is None else size for size in shape])
+    return tuple([Unknown(UNKNOWN_SIZE) if size is None else size for size in shape])
 
 
 def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor) -> Value:
@@ -189,5 +194,6 @@ def renaming(function: Callable[..., Value], **names: str) -> Callable[..., Valu
                 raise
             raise NotUnderstoodError("with these arguments") from None
 
+    # `inspect.signature` follows it, when a call has `**unknown`.
     run.__wrapped__ = function  # type: ignore[attr-defined]
     return run

@@ -78,6 +78,11 @@ _NN = {
 }
 _PUBLIC_NN = {name: value for name, value in _NN.items() if not name.startswith("_")}
 
+
+def _run_sequence(vm: Value, parts: Value, segments: Value, x: Value, **options: Value) -> Value:
+    return vm.in_turn(as_list(vm, parts), x)
+
+
 _MODULES: dict[str, Keywords] = {
     "torch": {
         **tensor.FUNCTIONS,
@@ -139,9 +144,7 @@ _MODULES: dict[str, Keywords] = {
     "torch.utils.checkpoint": functions(
         {
             "checkpoint": _run_function,
-            "checkpoint_sequential": lambda vm, parts, segments, x, **options: vm.in_turn(
-                as_list(vm, parts), x
-            ),
+            "checkpoint_sequential": _run_sequence,
         }
     ),
     "torch._C": functions({"_get_tracing_state _is_tracing _log_api_usage_once": nothing}),

@@ -116,17 +116,23 @@ _MODULE_DICT = native_class(
     methods({"__init__ update": _update, "__setitem__": add_module}),
     methods({name: _as_dict_does(name) for name in _DICT_METHODS.split()}),
 )
+
+
+def _init_wrapper(vm: Tracer, wrapper: Value, module: Value, *more: Value, **options: Value) -> Value:
+    return add_module(vm, wrapper, "module", module)
+
+
+def _call_wrapped(vm: Tracer, wrapper: Value, /, *inputs: Value, **keywords: Value) -> Value:
+    return call(vm, get_attribute(vm, wrapper, "module"), inputs, keywords)
+
+
 _PARALLEL = native_class(
     "DataParallel",
     MODULE,
     methods(
         {
-            "__init__": lambda vm, wrapper, module, *more, **options: add_module(
-                vm, wrapper, "module", module
-            ),
-            "forward": lambda vm, wrapper, /, *inputs, **keywords: call(
-                vm, get_attribute(vm, wrapper, "module"), inputs, keywords
-            ),
+            "__init__": _init_wrapper,
+            "forward": _call_wrapped,
         }
     ),
 )

@@ -51,7 +51,7 @@ def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
     return vm.apply(ops.Normalize(tuple(range(len(x.shape)))[first:]), x)
 
 
-def layer_norm(vm: Tracer, input: Value, normalized_shape: Value, /, *more: Value, **options: Value) -> Value:
+def layer_norm(vm: Tracer, input: Value, normalized_shape: Value, *more: Value, **options: Value) -> Value:
     sizes = [normalized_shape] if isinstance(normalized_shape, Unknown) else as_items(normalized_shape)
     x = normalize_from(vm, input, -len(sizes))
     if type(x) is Tensor and len(sizes) > 1:  # its weights fix those sizes
@@ -115,22 +115,15 @@ def unfold(
     sides = [(side, side) for side in read.per_axis("padding", 0)]
     if read.blind or read.refusal or not all(type(size) is int for size in kernels + strides + dilations):
         raise NotUnderstoodError("with these arguments")
-    sizes = [
-        windows.window_size(
-            ops.Taps(2 + i, kernels[i], strides[i], dilations[i], sides[i]), input.shape[2 + i]
-        )
-        for i in (0, 1)
-    ]
+    taps = map(ops.Taps, (2, 3), kernels, strides, dilations, sides)
+    blocks = layout.product(tuple(map(windows.window_size, taps, input.shape[2:])))
     return unfollowed(
-        vm,
-        "unfold",
-        (input.shape[0], layout.product((input.shape[1], *kernels)), layout.product(tuple(sizes))),
-        input,
+        vm, "unfold", (input.shape[0], layout.product((input.shape[1], *kernels)), blocks), input
     )
 
 
 def fold(
-    vm: Tracer, input: Value, output_size: Value, kernel_size: Value, /, *more: Value, **options: Value
+    vm: Tracer, input: Value, output_size: Value, kernel_size: Value, *more: Value, **options: Value
 ) -> Value:
     sizes, kernel = ((as_items(pair) * 2)[:2] for pair in (output_size, kernel_size))
     if len(known(input).shape) < 2:
@@ -156,6 +149,10 @@ def _first(run: Value) -> Value:
     return lambda vm, input, *more, **options: run(vm, input)
 
 
+def _embedding(vm: Tracer, input: Value, weight: Value, *more: Value, **options: Value) -> Value:
+    return embed(vm, input, sizes_of(known(weight))[-1])
+
+
 FUNCTIONS = functions(
     {
         f"{ACTIVATIONS} elu_ leaky_relu_ relu_ hardtanh_ channel_shuffle": _first(same),
@@ -167,16 +164,10 @@ FUNCTIONS = functions(
         "batch_norm": _batch_norm,
         "group_norm": _first(lambda vm, x: normalize_from(vm, x, 1)),
         "instance_norm": _first(batch_statistics),
-        "layer_norm rms_norm": lambda vm, input, normalized_shape, *more, **options: layer_norm(
-            vm, input, normalized_shape
-        ),
-        "embedding": lambda vm, input, weight, *more, **options: embed(
-            vm, input, sizes_of(known(weight))[-1]
-        ),
+        "layer_norm rms_norm": layer_norm,
+        "embedding": _embedding,
         "one_hot": lambda vm, tensor, num_classes=None: embed(vm, tensor, plain(num_classes)),
-        "fold": lambda vm, input, output_size, kernel_size, *more, **options: fold(
-            vm, input, output_size, kernel_size
-        ),
+        "fold": fold,
         "affine_grid": _affine_grid,
         "cosine_similarity": _cosine_similarity,
         "glu": glu,

@@ -176,6 +176,21 @@ _UNMODELLED = (
     "_load_from_state_dict _get_name get_parameter get_buffer extra_repr"
 ).split()
 
+
+def _call(vm: Tracer, module: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    return call_layer(vm, module, _forward, arguments, keywords)
+
+
+def _children(vm: Tracer, module: Value) -> Value:
+    return stream(vm, [p if type(p) is Gap else p[1] for p in named_children(vm, module)])
+
+
+def _named_modules(
+    vm: Tracer, module: Value, memo: Value = None, prefix: Value = "", remove_duplicate: Value = True
+) -> Value:
+    return stream(vm, list(named_modules(module, prefix if type(prefix) is str else "")))
+
+
 MODULE = native_class(
     "Module",
     OBJECT,
@@ -185,20 +200,14 @@ MODULE = native_class(
             "__setattr__": _set_attribute,
             "__getattr__": _child,
             "__delattr__": _delete,
-            "__call__": lambda vm, module, /, *arguments, **keywords: call_layer(
-                vm, module, _forward, arguments, keywords
-            ),
+            "__call__": _call,
             "forward": _no_forward,
             "add_module register_module": lambda vm, owner, name, module: add_module(vm, owner, name, module),
             "apply": _apply,
-            "children": lambda vm, module: stream(
-                vm, [p if type(p) is Gap else p[1] for p in named_children(vm, module)]
-            ),
+            "children": _children,
             "named_children": lambda vm, module: stream(vm, named_children(vm, module)),
             "modules": lambda vm, module: stream(vm, [below for _, below in named_modules(module)]),
-            "named_modules": lambda vm, module, memo=None, prefix="", remove_duplicate=True: stream(
-                vm, list(named_modules(module, prefix if type(prefix) is str else ""))
-            ),
+            "named_modules": _named_modules,
             "get_submodule": dotted_attribute,
             "register_buffer register_parameter": _register,
             "register_forward_hook register_forward_pre_hook": _hook,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from rflint.frameworks.layers import count
+from rflint.frameworks.layers import attention_direction, count
 from rflint.frameworks.tensors import arithmetic, layout
 from rflint.frameworks.tensors.indexing import cut
 from rflint.frameworks.tensors.values import as_axis, constant, known, ranked
@@ -38,11 +38,8 @@ def _time_axis(vm: Tracer, attrs: Keywords, x: Value) -> int:
 def _recurrent(states: int) -> Value:
     def forward(vm: Tracer, attrs: Keywords, x: Value, hx: Value = None) -> Value:
         x = ranked(vm, TENSOR, x, 3)
-        axis, both, hidden = (
-            _time_axis(vm, attrs, x),
-            attrs["bidirectional"],
-            count(attrs["proj_size"] or attrs["hidden_size"]),
-        )
+        axis, both = _time_axis(vm, attrs, x), attrs["bidirectional"]
+        hidden = count(attrs["proj_size"] or attrs["hidden_size"])
         direction: Any = None if isinstance(both, Unknown) else "both" if both else "past"
         ways = direction and 1 + bool(both)
         x = arithmetic.dense(vm, x, hidden and ways and hidden * ways, attrs["input_size"])
@@ -68,7 +65,7 @@ def attend(
     vm: Tracer, axis: int, query: Value, others: tuple[Value, ...], mask: Value, is_causal: Value
 ) -> Value:
     inputs = {x.node: x for x in (query, *(ranked(vm, query.cls, x, len(query.shape)) for x in others))}
-    direction: Any = "past" if is_causal is True else "both" if mask is None and not is_causal else None
+    direction = attention_direction(is_causal, mask)
     size = query.shape[axis]
     # A mask or bias of one size leaves the input no choice of its own.
     rows = mask.shape[-2] if type(mask) is Tensor and len(mask.shape) > 1 else None
@@ -147,6 +144,12 @@ def _encoder(
 _PROJECTIONS = properties(
     {"in_proj_weight in_proj_bias": lambda vm, module: constant(vm, TENSOR, (None, None))}
 )
+
+
+def _decoder(vm: Tracer, attrs: Keywords, tgt: Value, memory: Value, *masks: Value, **named: Value) -> Value:
+    return call(vm, attrs["decoder_layer"], (tgt, memory, *masks), named)
+
+
 _CLASSES = [
     layer_class("LSTM", _RECURRENT.format(""), _recurrent(2)),
     layer_class("LSTMCell", "input_size hidden_size bias=True", _cell(2)),
@@ -174,9 +177,7 @@ _CLASSES = [
     layer_class(
         "TransformerDecoder",
         "decoder_layer num_layers norm=None",
-        lambda vm, attrs, tgt, memory, *masks, **named: call(
-            vm, attrs["decoder_layer"], (tgt, memory, *masks), named
-        ),
+        _decoder,
     ),
 ]
 for _cls in _CLASSES:

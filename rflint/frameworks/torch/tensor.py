@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from rflint.frameworks.tensors import arithmetic, indexing, layout
@@ -19,6 +20,7 @@ from rflint.frameworks.tensors.values import (
     renaming,
     same,
     sizes_of,
+    unfollowed,
 )
 from rflint.frameworks.torch import selecting
 from rflint.frameworks.tracer import DATA, NODE, Tensor, Tracer, is_constant
@@ -135,8 +137,7 @@ def _unfold(vm: Tracer, x: Value, dimension: Value, size: Value, step: Value) ->
     if min(as_int(size), as_int(step)) < 1:
         raise vm.error("RuntimeError", "`unfold` takes a positive size and step")
     count = windows.window_size(ops.Taps(axis, as_int(size), as_int(step)), x.shape[axis])
-    spot = BlindSpot("unmodelled", "which positions `unfold` reads is not followed", vm.site)
-    return vm.apply(ops.Opaque((*x.shape[:axis], count, *x.shape[axis + 1 :], as_int(size))), x, blind=spot)
+    return unfollowed(vm, "unfold", (*x.shape[:axis], count, *x.shape[axis + 1 :], size), x)
 
 
 def _maker(value: Value = None) -> Callable[..., Value]:
@@ -172,13 +173,9 @@ def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, **options: Value) 
 def _parameter(
     vm: Tracer, cls: Class, data: Value = None, requires_grad: Value = True, **options: Value
 ) -> Value:
-    return (
-        constant(vm, PARAMETER, data.shape)
-        if type(data) is Tensor
-        else constant(vm, PARAMETER, (0,))
-        if data is None
-        else data
-    )
+    if data is None:
+        return constant(vm, PARAMETER, (0,))
+    return constant(vm, PARAMETER, data.shape) if type(data) is Tensor else data
 
 
 def _like(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
@@ -187,12 +184,8 @@ def _like(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
 
 def _in_place(function: Callable[..., Value]) -> Callable[..., Value]:
     def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
-        if (
-            is_constant(x.node)
-            and data_of(x) is None
-            and Tensor not in map(type, arguments)
-            and function is not _UNSQUEEZE
-        ):
+        is_weight = is_constant(x.node) and data_of(x) is None
+        if is_weight and Tensor not in map(type, arguments) and function is not _UNSQUEEZE:
             return x
         result = function(vm, x, *arguments, **keywords)
         if type(result) is not Tensor or result is x:
@@ -236,6 +229,12 @@ def _unknown(what: str) -> Callable[..., Value]:
     return lambda vm, /, *arguments, **keywords: vm.unknown("tensor-value", f"{what} is not followed")
 
 
+def _norm(
+    vm: Tracer, x: Value, p: Value = None, axis: Value = None, keepdims: Value = False, **options: Value
+) -> Value:
+    return arithmetic.reduction()(vm, x, axis, keepdims)
+
+
 _SHARED: dict[str, Callable[..., Value]] = {
     **arithmetic.POINTWISE_WITH_VALUES,
     **selecting.FUNCTIONS,
@@ -248,9 +247,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "any": arithmetic.reduction("any"),
     "amax amin argmax argmin logsumexp mean nanmean nansum": arithmetic.reduction(),
     "std var": _spread,
-    "norm": lambda vm, x, p=None, axis=None, keepdims=False, **options: arithmetic.reduction()(
-        vm, x, axis, keepdims
-    ),
+    "norm": _norm,
     **{name: _extreme(name) for name in ("max", "min", "median")},
     "softmax log_softmax": arithmetic.normalize,
     "cumsum": arithmetic.cumulative_sum,
@@ -350,6 +347,27 @@ TENSOR.attrs |= {"is_nested": False, "is_sparse": False, "is_quantized": False}
 PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}))
 BUILT_IN[tuple].attrs |= methods({"numel": lambda vm, sizes: fold(vm, "*", sizes, 1)})
 
+
+def _arange(vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1, **options: Value) -> Value:
+    return arithmetic.arange(vm, TENSOR, start, end, step)
+
+
+def _linspace(vm: Tracer, start: Value, end: Value, steps: Value, **options: Value) -> Value:
+    return arithmetic.evenly_spaced(vm, TENSOR, start, end, steps)
+
+
+def _eye(vm: Tracer, n: Value, m: Value = None, **options: Value) -> Value:
+    return constant(vm, TENSOR, (as_dim(n), as_dim(n if m is None else m)))
+
+
+def _vector(vm: Tracer, size: Value, *more: Value, **options: Value) -> Value:
+    return constant(vm, TENSOR, (as_dim(size),))
+
+
+def _spread_and_mean(vm: Tracer, *arguments: Value, **keywords: Value) -> Value:
+    return (_SHARED["std var"](vm, *arguments, **keywords),) * 2
+
+
 FUNCTIONS: Keywords = {
     **_DTYPES,
     "Tensor": TENSOR,
@@ -357,7 +375,7 @@ FUNCTIONS: Keywords = {
     "LongTensor": TENSOR,
     "Size": BUILT_IN[tuple],
     "dtype": _DTYPE,
-    "pi": 3.141592653589793,
+    "pi": math.pi,
     **functions(_SHARED | _MAKERS),
     **functions(
         {
@@ -368,24 +386,14 @@ FUNCTIONS: Keywords = {
             "vstack": _stacking(0),
             "einsum": arithmetic.einsum,
             "empty_like full_like ones_like rand_like randn_like zeros_like": _like,
-            "arange": lambda vm, start=0, end=None, step=1, **options: arithmetic.arange(
-                vm, TENSOR, start, end, step
-            ),
-            "linspace": lambda vm, start, end, steps, **options: arithmetic.evenly_spaced(
-                vm, TENSOR, start, end, steps
-            ),
-            "eye": lambda vm, n, m=None, **options: constant(
-                vm, TENSOR, (as_dim(n), as_dim(n if m is None else m))
-            ),
+            "arange": _arange,
+            "linspace": _linspace,
+            "eye": _eye,
             "randint": lambda vm, *bounds, size=None, **options: _maker()(vm, size or plain(bounds[-1:])[0]),
-            "hann_window hamming_window randperm": lambda vm, size, *more, **options: constant(
-                vm, TENSOR, (as_dim(size),)
-            ),
+            "hann_window hamming_window randperm": _vector,
             "meshgrid": _mesh,
             "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),
-            "var_mean std_mean": lambda vm, *arguments, **keywords: (
-                (_SHARED["std var"](vm, *arguments, **keywords),) * 2
-            ),
+            "var_mean std_mean": _spread_and_mean,
             "device get_default_dtype finfo": _unknown("a tensor's type and device"),
         }
     ),

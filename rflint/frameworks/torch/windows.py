@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
-from rflint.frameworks.layers import Reading, apply_spatial, count, declared, layer_for, note_built, whole
-from rflint.frameworks.tensors.layout import pad_mode
+from msgspec import structs
+
+from rflint.frameworks.layers import apply_spatial, count, declared, layer_for, note_built
 from rflint.frameworks.tensors.values import as_dim, as_items, constant, plain, ranked, sizes_of
 from rflint.frameworks.torch.modules import MODULE, layer_class
 from rflint.frameworks.torch.tensor import TENSOR
+from rflint.frameworks.torch.window_arguments import (
+    RESIZE_MODES,
+    Build,
+    read_adaptive,
+    read_conv,
+    read_operation,
+    read_pool,
+    read_resize,
+    read_transposed,
+    read_unpool,
+)
 from rflint.frameworks.tracer import LAYER, Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.graph import windows
@@ -18,159 +28,6 @@ from rflint.interpreter.classes import methods, native_class, properties
 from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
-
-# From the arguments and the first spatial axis to the operation.
-Build = Callable[[Reading, int], ops.Operation]
-
-_CONV_ARGUMENTS = "in_channels out_channels kernel_size stride padding dilation groups padding_mode".split()
-_RESIZE_MODES: dict[str, tuple[Any, int | None]] = {  # the graph's mode, and the number of axes that it takes
-    "nearest": ("nearest", None),
-    "nearest-exact": ("nearest-exact", None),
-    "area": ("area", None),
-    "linear": ("linear", 1),
-    "bilinear": ("linear", 2),
-    "trilinear": ("linear", 3),
-    "bicubic": ("cubic", 2),
-}
-
-
-def _conv(read: Reading, first: int) -> ops.Operation:
-    given = read.given
-    kernels, strides = read.per_axis("kernel_size", repeats=False), read.per_axis("stride")
-    dilations, mode = whole(read.per_axis("dilation")), read.option("padding_mode")
-    word = plain(given["padding"])
-    if type(word) is str:
-        if word not in ("same", "valid"):
-            read.refuse(f'`padding` must be "same", "valid" or a number, and is "{word}"')
-        elif word == "same" and any(type(stride) is int and stride > 1 for stride in strides):
-            stride = max(stride or 1 for stride in whole(strides))
-            read.refuse(f'`padding="same"` needs stride 1, and the stride is {stride}')
-        paddings: list[Any] = ["same" if word == "same" else (0, 0)] * read.dims
-    else:
-        paddings = _both_sides(read.per_axis("padding", 0 if mode == "zeros" else -(1 << 30)))
-    if mode is not MISSING and mode not in ("zeros", "reflect", "replicate", "circular"):
-        read.refuse(f"`padding_mode` must be zeros, reflect, replicate or circular, and is {mode!r}")
-    taps = tuple(map(ops.Taps, range(first, first + read.dims), kernels, strides, dilations, paddings))
-    channels = count(given.get("in_channels")), as_dim(given["out_channels"]), count(given["groups"])
-    return ops.Window("conv", taps, first - 1, *channels, pad_mode(mode))
-
-
-def _both_sides(paddings: tuple[Any, ...]) -> list[Any]:
-    return [None if padding is None else (padding, padding) for padding in paddings]
-
-
-def _transposed(read: Reading, first: int) -> ops.Operation:
-    given = read.given
-    kernels, strides = whole(read.per_axis("kernel_size", repeats=False)), whole(read.per_axis("stride"))
-    dilations, paddings = whole(read.per_axis("dilation")), whole(read.per_axis("padding", 0))
-    extras = read.per_axis("output_padding", 0)
-    if read.option("padding_mode") not in ("zeros", MISSING):
-        read.refuse('a transposed convolution only takes `padding_mode="zeros"`')
-    for extra, stride, dilation in zip(extras, strides, dilations, strict=True):
-        if type(extra) is int and stride and dilation and extra >= max(stride, dilation):
-            read.refuse(
-                f"`output_padding` must be below the stride ({stride}) or the dilation "
-                f"({dilation}), and is {extra}"
-            )
-    crops = [
-        None if p is None or extra is None else (p, p - extra)
-        for p, extra in zip(paddings, extras, strict=True)
-    ]
-    spreads = tuple(map(ops.Spread, range(first, first + read.dims), kernels, strides, dilations, crops))
-    return ops.Transposed(
-        "conv_transpose", spreads, first - 1, count(given.get("in_channels")), as_dim(given["out_channels"])
-    )
-
-
-def _pool(read: Reading, first: int) -> ops.Operation:
-    read.given = {"padding": 0, "dilation": 1} | read.given
-    kernels = read.per_axis("kernel_size")
-    strides, paddings = read.per_axis("stride", default=kernels), read.per_axis("padding", 0)
-    dilations, ceil_mode = whole(read.per_axis("dilation")), read.option("ceil_mode")
-    for kernel, padding in zip(kernels, paddings, strict=True):
-        if type(kernel) is int and type(padding) is int and padding > kernel // 2:
-            read.refuse(f"a pool's `padding` must be at most half its kernel ({kernel}), and is {padding}")
-    sides = [None] * read.dims if ceil_mode is MISSING else _both_sides(paddings)
-    axes = range(first, first + read.dims)
-    taps = tuple(map(ops.Taps, axes, kernels, strides, dilations, sides, [bool(ceil_mode)] * read.dims))
-    averages = "count_include_pad" in read.given or "norm_type" in read.given
-    return ops.Window("pool", taps, needs_whole_kernel=averages and read.dims == 3)
-
-
-def _unpool(read: Reading, first: int) -> ops.Operation:
-    kernels = whole(read.per_axis("kernel_size"))
-    strides, crops = whole(read.per_axis("stride", default=kernels)), _both_sides(read.per_axis("padding", 0))
-    return ops.Transposed(
-        "unpool",
-        tuple(map(ops.Spread, range(first, first + read.dims), kernels, strides, [1] * read.dims, crops)),
-    )
-
-
-def _adaptive(read: Reading, first: int) -> ops.Operation:
-    sizes = plain(read.given["output_size"])
-    sizes = list(sizes) if type(sizes) in (tuple, list) else [sizes] * read.dims
-    if len(sizes) != read.dims:
-        raise NotUnderstoodError("with this `output_size`")
-    return ops.Reduce(
-        tuple(
-            (first + i, read.size("output_size", size, 0)) for i, size in enumerate(sizes) if size is not None
-        )
-    )
-
-
-def _resize(read: Reading, first: int) -> ops.Operation:
-    given, axes = read.given, range(first, first + read.dims)
-    size, scale = plain(given["size"]), plain(given["scale_factor"])
-    name, corners = read.option("mode"), read.option("align_corners")
-    mode, takes = _RESIZE_MODES.get(name, (None, None)) if type(name) is str else (None, None)
-    if name is not MISSING and (mode is None or takes not in (None, read.dims)):
-        read.refuse(f"`mode={name!r}` does not apply to {read.dims} spatial axes")
-    elif corners not in (None, MISSING) and mode in ("nearest", "nearest-exact", "area"):
-        read.refuse(f"`align_corners` can't be set with `mode={name!r}`")
-    if not isinstance(size, Unknown) and not isinstance(scale, Unknown) and (size is None) == (scale is None):
-        read.refuse("exactly one of `size` and `scale_factor` has to be given")
-    if size is not None and (scale is None or not isinstance(size, Unknown)):
-        stretches = tuple(map(ops.Stretch, axes, read.per_axis("size", repeats=False)))
-        if plain(given.get("recompute_scale_factor")) is True:
-            read.refuse("`recompute_scale_factor` can't be set with `size`")
-    else:
-        stretches = tuple(
-            ops.Stretch(axis, scale=factor) for axis, factor in zip(axes, _scales(read, scale), strict=True)
-        )
-    flags = [
-        plain(given.get(flag)) is True for flag in ("align_corners", "antialias", "recompute_scale_factor")
-    ]
-    return ops.Resize(stretches, None if corners is MISSING else mode, *flags)
-
-
-def _scales(read: Reading, scale: Value) -> list[float | None]:
-    factors = [plain(factor) for factor in scale] if type(scale) in (tuple, list) else [scale] * read.dims
-    for factor in factors:
-        if isinstance(factor, Unknown):
-            read.unknown(factor)
-    if len(factors) != read.dims and not read.blind:
-        read.refuse(f"`scale_factor` has {len(factors)} values for {read.dims} spatial axes")
-    return [
-        factor if type(factor) in (int, float) and 0 < factor < 1e9 else None
-        for factor in (factors * 3)[: read.dims]
-    ] or [None] * read.dims
-
-
-def _read(build: Build, given: Keywords, dims: int, first: int) -> tuple[ops.Operation, Reading]:
-    """Models repeat a few kinds of convolution many times, so those are read once."""
-    if build is _conv:
-        values = tuple(map(given.get, _CONV_ARGUMENTS))
-        kinds = {type(item) for value in values for item in (value if type(value) is tuple else (value,))}
-        if kinds <= {int, str}:
-            return _read_conv(values, dims, first)
-    read = Reading(given, dims)
-    return build(read, first), read
-
-
-@lru_cache(maxsize=1 << 13)
-def _read_conv(values: tuple[Value, ...], dims: int, first: int) -> tuple[ops.Operation, Reading]:
-    read = Reading(dict(zip(_CONV_ARGUMENTS, values, strict=True)), dims)
-    return _conv(read, first), read
 
 
 def _applied(
@@ -191,13 +48,13 @@ def _applied(
         if isinstance(x, Unknown) and not listed:
             raise NotUnderstoodError(x)
         dims = len(x.shape) - 2 if type(x) is Tensor else listed or 2
-        takes = listed or _RESIZE_MODES.get(str(given["mode"]), (None, None))[1]
+        takes = listed or RESIZE_MODES.get(str(given["mode"]), (None, None))[1]
         if not 1 <= dims <= 3 or (vm.guessing and takes not in (None, dims)):
             raise vm.error("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
     rank = len(x.shape) if type(x) is Tensor else dims + 2
     if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
         raise vm.error("RuntimeError", f"`{label}` takes {dims + 2} axes, and is given {rank}")
-    operation, read = _read(build, given, dims, rank - dims)
+    operation, read = read_operation(build, given, dims, rank - dims)
     if output_size is not None and isinstance(operation, ops.Transposed):
         x = ranked(vm, TENSOR, x, rank)
         operation = _grown_to(vm, operation, x, as_items(output_size)[-dims:])
@@ -213,16 +70,12 @@ def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) 
     spreads = []
     for spread, size in zip(layer.spreads, sizes, strict=False):
         start = spread.crop and spread.crop[0]
-        uncropped = ops.Spread(
-            spread.axis, spread.kernel, spread.stride, spread.dilation, None if start is None else (start, 0)
-        )
+        uncropped = structs.replace(spread, crop=None if start is None else (start, 0))
         full = windows.transposed_size(uncropped, x.shape[spread.axis])
         end: Any = None if full is None else as_dim(binary(vm, "-", full, plain(size)))
         crop: Any = None if end is None else (start, end)
-        spreads.append(ops.Spread(spread.axis, spread.kernel, spread.stride, spread.dilation, crop))
-    return ops.Transposed(
-        layer.kind, tuple(spreads), layer.channel_axis, layer.in_channels, layer.out_channels
-    )
+        spreads.append(structs.replace(spread, crop=crop))
+    return structs.replace(layer, spreads=tuple(spreads))
 
 
 def _layer(
@@ -232,10 +85,10 @@ def _layer(
         attrs = module.attrs
         if attrs.get("stride", MISSING) is None:
             attrs["stride"] = attrs["kernel_size"]
-        if dims and build is not _adaptive:
-            note_built(module, *_read(build, attrs, dims, 2))
-        if dims and build in (_conv, _transposed):
-            _complete_conv(vm, attrs, dims, build is _transposed)
+        if dims and build is not read_adaptive:
+            note_built(module, *read_operation(build, attrs, dims, 2))
+        if dims and build in (read_conv, read_transposed):
+            _complete_conv(vm, attrs, dims, build is read_transposed)
 
     def forward(
         vm: Tracer,
@@ -245,15 +98,9 @@ def _layer(
         output_size: Value = None,
         indices: Value = None,
     ) -> Value:
-        return _applied(
-            vm,
-            build,
-            dims,
-            name,
-            attrs,
-            x,
-            second if build is _transposed and second is not None else output_size,
-        )
+        if build is read_transposed and second is not None:
+            output_size = second
+        return _applied(vm, build, dims, name, attrs, x, output_size)
 
     return layer_class(name, spec, forward, built, base, extra=extra)
 
@@ -268,11 +115,7 @@ def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> 
         elif type(value) is not tuple and type(value) is not str:
             value = plain(value)
             attrs[name] = tuple(value) if type(value) in (list, tuple) else (value,) * dims
-    inputs, outputs, groups = (
-        count(attrs.get("in_channels")),
-        count(attrs["out_channels"]),
-        count(attrs["groups"]),
-    )
+    inputs, outputs, groups = (count(attrs.get(name)) for name in ("in_channels", "out_channels", "groups"))
     if groups and groups > 1 and any(channels and channels % groups for channels in (inputs, outputs)):
         layer = attrs[LAYER]
         layer.refusal = (
@@ -297,13 +140,9 @@ def _weight(vm: Tracer, conv: Instance) -> Value:
 
 def _bias(vm: Tracer, conv: Instance) -> Value:
     wanted = conv.attrs.get("<has bias>")
-    return (
-        wanted
-        if isinstance(wanted, Unknown)
-        else constant(vm, TENSOR, (count(conv.attrs["out_channels"]),))
-        if wanted
-        else None
-    )
+    if isinstance(wanted, Unknown):
+        return wanted
+    return constant(vm, TENSOR, (count(conv.attrs["out_channels"]),)) if wanted else None
 
 
 def _from_weight(vm: Tracer, given: Keywords, dims: int, transposed: bool) -> Keywords:
@@ -325,7 +164,7 @@ def _function(name: str, spec: str, build: Build, dims: int | None, **fixed: Val
     def run(vm: Tracer, given: Keywords) -> Value:
         given = given | {LAYER: layer_for(vm, name, given)} | fixed
         if dims and "weight" in given:
-            given = _from_weight(vm, given, dims, build is _transposed)
+            given = _from_weight(vm, given, dims, build is read_transposed)
         return _applied(vm, build, dims, name, given, given["input"], given.get("output_size"))
 
     return declared(name, f"input {spec}", run)
@@ -334,7 +173,7 @@ def _function(name: str, spec: str, build: Build, dims: int | None, **fixed: Val
 def _conv_forward(vm: Tracer, conv: Instance, x: Value, weight: Value, bias: Value = None) -> Value:
     dims = len(as_items(conv.attrs["stride"]))
     return _applied(
-        vm, _conv, dims, "conv", _from_weight(vm, conv.attrs | {"weight": weight}, dims, False), x
+        vm, read_conv, dims, "conv", _from_weight(vm, conv.attrs | {"weight": weight}, dims, False), x
     )
 
 
@@ -361,54 +200,54 @@ _CONV_BASE = native_class(
     methods({"_conv_forward": _conv_forward}),
 )
 _TRANSPOSED_BASE = native_class("_ConvTransposeNd", _CONV_BASE)
-_UPSAMPLE = _layer("Upsample", _RESIZE, _resize, None)
+_UPSAMPLE = _layer("Upsample", _RESIZE, read_resize, None)
 CLASSES: Keywords = {
     "_ConvNd": _CONV_BASE,
     "_ConvTransposeNd": _TRANSPOSED_BASE,
     "Upsample": _UPSAMPLE,
-    "UpsamplingNearest2d": _layer("UpsamplingNearest2d", _RESIZE, _resize, None, _UPSAMPLE),
+    "UpsamplingNearest2d": _layer("UpsamplingNearest2d", _RESIZE, read_resize, None, _UPSAMPLE),
     "UpsamplingBilinear2d": _layer(
         "UpsamplingBilinear2d",
         _RESIZE.replace("nearest align_corners=None", "bilinear align_corners=True"),
-        _resize,
+        read_resize,
         None,
         _UPSAMPLE,
     ),
 }
 FUNCTIONS: Keywords = {
-    "interpolate": _function("interpolate", f"{_RESIZE} antialias=False", _resize, None),
-    "upsample": _function("upsample", _RESIZE, _resize, None),
-    "upsample_nearest": _function("upsample_nearest", _RESIZE, _resize, None),
+    "interpolate": _function("interpolate", f"{_RESIZE} antialias=False", read_resize, None),
+    "upsample": _function("upsample", _RESIZE, read_resize, None),
+    "upsample_nearest": _function("upsample_nearest", _RESIZE, read_resize, None),
     "upsample_bilinear": _function(
-        "upsample_bilinear", _RESIZE, _resize, None, mode="bilinear", align_corners=True
+        "upsample_bilinear", _RESIZE, read_resize, None, mode="bilinear", align_corners=True
     ),
 }
 for _dims in (1, 2, 3):
     for _name, _spec, _build, _base in (
-        ("Conv", f"in_channels {_CONV}", _conv, _CONV_BASE),
-        ("LazyConv", _CONV, _conv, _CONV_BASE),
-        ("ConvTranspose", f"in_channels {_TRANSPOSED}", _transposed, _TRANSPOSED_BASE),
-        ("LazyConvTranspose", _TRANSPOSED, _transposed, _TRANSPOSED_BASE),
-        ("MaxPool", f"{_POOL} dilation=1 return_indices=False ceil_mode=False", _pool, MODULE),
-        ("AvgPool", _AVERAGE, _pool, MODULE),
-        ("LPPool", _LP, _pool, MODULE),
-        ("MaxUnpool", _POOL, _unpool, MODULE),
-        ("AdaptiveAvgPool", "output_size", _adaptive, MODULE),
-        ("AdaptiveMaxPool", "output_size return_indices=False", _adaptive, MODULE),
+        ("Conv", f"in_channels {_CONV}", read_conv, _CONV_BASE),
+        ("LazyConv", _CONV, read_conv, _CONV_BASE),
+        ("ConvTranspose", f"in_channels {_TRANSPOSED}", read_transposed, _TRANSPOSED_BASE),
+        ("LazyConvTranspose", _TRANSPOSED, read_transposed, _TRANSPOSED_BASE),
+        ("MaxPool", f"{_POOL} dilation=1 return_indices=False ceil_mode=False", read_pool, MODULE),
+        ("AvgPool", _AVERAGE, read_pool, MODULE),
+        ("LPPool", _LP, read_pool, MODULE),
+        ("MaxUnpool", _POOL, read_unpool, MODULE),
+        ("AdaptiveAvgPool", "output_size", read_adaptive, MODULE),
+        ("AdaptiveMaxPool", "output_size return_indices=False", read_adaptive, MODULE),
     ):
         CLASSES[f"{_name}{_dims}d"] = _layer(f"{_name}{_dims}d", _spec, _build, _dims, _base)
     for _name, _spec, _build in (
-        ("conv", "weight bias=None stride=1 padding=0 dilation=1 groups=1", _conv),
+        ("conv", "weight bias=None stride=1 padding=0 dilation=1 groups=1", read_conv),
         (
             "conv_transpose",
             "weight bias=None stride=1 padding=0 output_padding=0 groups=1 dilation=1",
-            _transposed,
+            read_transposed,
         ),
-        ("max_pool", f"{_POOL} dilation=1 ceil_mode=False return_indices=False", _pool),
-        ("avg_pool", _AVERAGE, _pool),
-        ("lp_pool", _LP, _pool),
-        ("max_unpool", f"indices {_POOL} output_size=None", _unpool),
-        ("adaptive_avg_pool", "output_size", _adaptive),
-        ("adaptive_max_pool", "output_size return_indices=False", _adaptive),
+        ("max_pool", f"{_POOL} dilation=1 ceil_mode=False return_indices=False", read_pool),
+        ("avg_pool", _AVERAGE, read_pool),
+        ("lp_pool", _LP, read_pool),
+        ("max_unpool", f"indices {_POOL} output_size=None", read_unpool),
+        ("adaptive_avg_pool", "output_size", read_adaptive),
+        ("adaptive_max_pool", "output_size return_indices=False", read_adaptive),
     ):
         FUNCTIONS[f"{_name}{_dims}d"] = _function(f"{_name}{_dims}d", _spec, _build, _dims)

@@ -43,12 +43,12 @@ def check(model: Model) -> Iterator[Diagnosis]:
         f"the receptive field of {model.name} is {steps_text(model, axis, span)}{where}{varies}, "
         f"{steps_text(model, axis, reading.target - span)} short of `min-rf={spell_target(target)}`",
         label=f"needs {steps_text(model, axis, reading.target)}",
-        notes=_notes(model, reading, stages),
+        notes=_notes(reading, stages),
         cures=map(Cure, _ways(model, reading, stages, span)),
     )
 
 
-def _notes(model: Model, reading: Reading, stages: list[Stage]) -> Iterator[Note]:
+def _notes(reading: Reading, stages: list[Stage]) -> Iterator[Note]:
     if stages:
         kernels = listed(str(stage.sliding.kernel) for stage in stages)
         dilations = [stage.sliding.dilation for stage in stages]
