@@ -90,7 +90,8 @@ def _value(vm: Tracer, declared: Any, sources: SourceStore) -> Value:
         return deep_copy(vm, declared)
     vm.importer.data_files.add(declared.path)
     try:
-        return _configuration(vm, _parse(declared.path, sources.data(declared.path)), 0)
+        data = _parse(declared.path, sources.data(declared.path))
+        return _configuration(vm, data, data, 0)
     except (UnreadableSourceError, ValueError, RecursionError) as error:
         reason = error.reason if isinstance(error, UnreadableSourceError) else " ".join(str(error).split())
         return Unknown(BlindSpot("unreadable-arguments", f"{declared.path} can't be read: {reason}", vm.site))
@@ -109,17 +110,28 @@ def _parse(path: str, data: bytes) -> Any:
         raise ValueError(str(error)) from None
 
 
-def _configuration(vm: Tracer, data: Any, depth: int) -> Value:
+def _referred_to(root: Any, text: str) -> Any:
+    """The entry that OmegaConf's `${model.depth}` stands for, or `MISSING`."""
+    if not (text.startswith("${") and text.endswith("}")):
+        return MISSING
+    for key in text[2:-1].split("."):
+        root = root.get(key, MISSING) if isinstance(root, dict) else MISSING
+    return root
+
+
+def _configuration(vm: Tracer, root: Any, data: Any, depth: int) -> Value:
     vm.step()  # YAML's aliases can make a small file a huge tree
     if depth > _MAX_DEPTH or (isinstance(data, list | dict) and len(data) > MAX_ITEMS):
         raise ValueError("it is too large or too deeply nested")
     if isinstance(data, list):
-        return [_configuration(vm, item, depth + 1) for item in data]
+        return [_configuration(vm, root, item, depth + 1) for item in data]
     if isinstance(data, dict):
         config: Boxed = boxed(
-            vm, _CONFIG, {key: _configuration(vm, item, depth + 1) for key, item in data.items()}
+            vm, _CONFIG, {key: _configuration(vm, root, item, depth + 1) for key, item in data.items()}
         )
         return config
+    if isinstance(data, str) and (target := _referred_to(root, data)) is not MISSING:
+        return _configuration(vm, root, target, depth + 1)
     if isinstance(data, str) and "${" in data:
         return vm.unknown("unreadable-arguments", f"the interpolation `{data}` is not followed")
     return data if isinstance(data, str | int | float | None) else str(data)

@@ -121,7 +121,10 @@ def _from_examples(subject: Subject, calls: Sequence[Use]) -> Traced | None:
 def _lifted(structure: Value, shapes: list[Shape]) -> Value:
     """The arguments of an example call, with a slot for each tensor."""
     if type(structure) is Tensor:
-        shapes.append(structure.shape)
+        batch, *rest = structure.shape or [1]
+        shapes.append(
+            (2, *rest) if batch is None and rest else structure.shape
+        )  # as after `view(-1, 1, 28, 28)`
         return Slot(len(shapes) - 1)
     if type(structure) is dict:
         return {key: _lifted(item, shapes) for key, item in structure.items()}
@@ -141,7 +144,7 @@ def _spatial_variables(graph: Graph) -> set[Variable]:
         variable
         for node in graph.nodes
         for axis in ops.spatial_axes(node.operation)
-        for variable in variables_of(node.inputs[0].shape and node.inputs[0].shape[axis] or None)
+        for variable in variables_of((node.inputs[0].shape and node.inputs[0].shape[axis]) or None)
     }
 
 

@@ -25,10 +25,10 @@ _MODELLED_IN = {
 
 # Large packages that scripts use around a model. Nothing in them shapes one, and reading them takes seconds.
 _NEVER_READ = frozenset(
-    "IPython PIL albumentations boto3 click cv2 datasets h5py hydra jax joblib librosa loguru matplotlib mlflow mne "
-    "nibabel numba omegaconf onnx onnxruntime optuna pandas plotly polars pyarrow pydantic pytest ray requests rich "
-    "ruamel scipy seaborn setuptools skimage sklearn soundfile sympy tensorboard tensorboardX torchmetrics "
-    "tqdm triton typer wandb xarray yaml".split()
+    "IPython PIL albumentations boto3 click cv2 datasets h5py hydra jax joblib librosa loguru "
+    "matplotlib mlflow mne nibabel numba omegaconf onnx onnxruntime optuna pandas plotly polars "
+    "pyarrow pydantic pytest ray requests rich ruamel scipy seaborn setuptools skimage sklearn "
+    "soundfile sympy tensorboard tensorboardX torchmetrics tqdm triton typer wandb xarray yaml".split()
 )
 
 

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from rflint.frameworks.tracer import Tracer
+from rflint.frameworks.tracer import ADAPTER, Tracer
 from rflint.interpreter.values import Class, Instance, Value
 from rflint.sizes import Shape
-
-ADAPTER = "<adapter>"  # an attribute of the framework's base class of layers
 
 
 class Adapter(NamedTuple):

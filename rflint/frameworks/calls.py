@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.frameworks.tracer import Tensor, Tracer, Use
+from rflint.frameworks.tracer import Tensor, Tracer
 from rflint.interpreter.values import Instance, Keywords, RaisedError, Value
 
 Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
@@ -38,17 +38,10 @@ def call_from_script(
     """The pass is run once, and only on a tensor, for what the script does with its result."""
     is_first = not any(use.model is model and use.keywords is not None for use in vm.uses)
     vm.put_off += 1
-    note_example(vm, model, arguments, keywords)
+    vm.note_use(model, arguments, keywords)
     if is_first and Tensor in map(type, (*arguments, *keywords.values())):
         try:
             return run_layer(vm, model, forward, arguments, keywords)
         except RaisedError:
             pass  # the model's own analysis meets it again
     return vm.unknown("tensor-value", "this is the output of a model")
-
-
-def note_example(vm: Tracer, model: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> None:
-    chain = vm.site.chain() if vm.site else ()
-    place = next((place for place in chain if place.path == vm.importer.entry.path), None)
-    if place is not None:
-        vm.uses.append(Use(model, place, "", arguments, keywords))

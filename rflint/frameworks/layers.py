@@ -100,7 +100,10 @@ class Reading:
             return value
         elif isinstance(value, Unknown):
             self.unknown(value)
-        elif type(value) in (float, str) or value is None:
+        elif value is None:  # a default that stands for "you have to give one"
+            hint = "declare it: `# rflint: args=(...)`"
+            self.blind = self.blind or BlindSpot("required-argument", f"`{name}` is None", None, hint)
+        elif type(value) in (float, str):
             self.refuse(f"`{name}` must be a whole number, and is {value!r}")
         else:
             self.blind = self.blind or BlindSpot("unmodelled", f"this `{name}` is not understood")

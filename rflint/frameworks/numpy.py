@@ -7,10 +7,13 @@ from collections.abc import Callable
 
 from rflint.frameworks.tensors import arithmetic, indexing, layout
 from rflint.frameworks.tensors.values import (
+    MAX_DATA,
     as_dim,
     as_items,
     as_shape,
     constant,
+    data_of,
+    filled,
     from_nested,
     known,
     maker,
@@ -71,6 +74,31 @@ def _clip(vm: Tracer, x: Value, low: Value, high: Value) -> Value:
     return at_most(vm, at_least(vm, x, low), high)
 
 
+def _repeating(repeat: Callable[[list[Value], int], list[Value]], spread: Value) -> Callable[..., Value]:
+    """`tile` or `repeat`, which keep the values of a vector."""
+
+    def run(vm: Tracer, x: Value, times: Value, **options: Value) -> Value:
+        data = data_of(x)
+        if data and len(x.shape) <= 1 and type(times) is int and len(data) * times <= MAX_DATA:
+            return from_nested(vm, ARRAY, repeat(data, times))
+        return spread(vm, x, times, **options)
+
+    return run
+
+
+def _logspace(
+    vm: Tracer,
+    start: Value,
+    stop: Value,
+    num: Value = 50,
+    endpoint: Value = True,
+    base: Value = 10,
+    dtype: Value = None,
+) -> Value:
+    exponents = arithmetic.evenly_spaced(vm, ARRAY, start, stop, num, endpoint)
+    return cast(vm, arithmetic.operator("**", reflected=True)(vm, exponents, base), dtype)
+
+
 _SHARED: dict[str, Callable[..., Value]] = {
     **{name: arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
     "all": arithmetic.reduction("all"),
@@ -82,6 +110,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "flatten ravel": layout.flatten,
     "squeeze": layout.squeeze,
     "transpose": layout.permute,
+    "repeat": _repeating(lambda data, times: [n for n in data for _ in range(times)], layout.repeat_each),
     "round": arithmetic.scalar_function("round"),
     "astype": cast,
     "copy": lambda vm, x: from_nested(vm, ARRAY, x),
@@ -113,6 +142,7 @@ _ON_ARRAYS: dict[str, Value] = {
     "flip": layout.flip,
     "pad": layout.pad_each_axis,
     "split": layout.split_sections,
+    "tile": _repeating(lambda data, times: data * times, layout.tile),
     "unique": arithmetic.unique,
     "zeros_like ones_like": lambda vm, x, **options: constant(vm, ARRAY, known(x).shape),
 }
@@ -153,6 +183,13 @@ _MODULES: dict[str, Keywords] = {
                 "arange": _arange,
                 "linspace": _linspace,
                 "concatenate": _concatenate,
+                "append": lambda vm, x, values: _concatenate(
+                    vm, [layout.flatten(vm, _array(vm, part)) for part in (x, values)]
+                ),
+                "logspace": _logspace,
+                "full": lambda vm, shape, fill_value, **options: filled(
+                    vm, ARRAY, as_shape(shape), fill_value
+                ),
                 "stack": layout.stack,
                 "isscalar": _is_scalar,
                 "zeros": maker(ARRAY, 0),

@@ -38,6 +38,7 @@ _KEPT = (ops.Window, ops.Transposed)  # even on constants, as they are layers of
 NODE = "<node>"
 DATA = "<data>"  # the values of a small constant, flat
 LAYER = "<layer>"  # on a framework's layer object, its `Layer`
+ADAPTER = "<adapter>"  # an attribute of the framework's base class of layers
 
 
 class Tensor(Instance):
@@ -57,7 +58,7 @@ class Tensor(Instance):
 
 
 class Use(NamedTuple):
-    """A model that a script bound to a name, or called."""
+    """A model that a script bound to a name, called, or handed to code that is not followed."""
 
     model: Value
     place: Place
@@ -202,9 +203,27 @@ class Tracer(Machine):
         return base
 
     def assigned(self, place: Place, name: str, value: Value) -> None:
-        wanted = place.line in self.watched or not self.constructing
-        if wanted and self.in_script:
+        if self.in_script and (place.line in self.watched or not self._is_building_layer()):
             self.uses.append(Use(value, place, name))
+
+    def _is_building_layer(self) -> bool:
+        """What a layer's constructor makes is a part of it, whereas a trainer's makes whole models."""
+        return any(_is_layer(getattr(method, "receiver", None)) for method, _, _ in self.constructing)
+
+    def note_use(
+        self, model: Value, arguments: tuple[Value, ...] = (), keywords: Keywords | None = None
+    ) -> None:
+        """At the checked file's line that is running. With `keywords`, it is a call of the model."""
+        chain = self.site.chain() if self.site else ()
+        place = next((place for place in chain if place.path == self.importer.entry.path), None)
+        if place is not None:
+            self.uses.append(Use(model, place, "", arguments, keywords))
+
+    def handed_over(self, arguments: Iterable[Value]) -> None:
+        if self.in_script and not self.applying and not self._is_building_layer():
+            for value in arguments:
+                if _is_layer(value) and value.cls.definition:
+                    self.note_use(value)
 
     def in_turn(self, layers: Sequence[Value], x: Value) -> Value:
         """Applies layers one after another."""
@@ -221,6 +240,10 @@ class Tracer(Machine):
         return fork(
             self, gap.derived(), lambda: self.in_turn(gap.runs[0], x), lambda: self.in_turn(gap.runs[1], x)
         )
+
+
+def _is_layer(value: Value) -> bool:
+    return type(value) is Instance and value.cls.find(ADAPTER) is not MISSING
 
 
 def is_constant(node: Node) -> bool:

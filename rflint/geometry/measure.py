@@ -106,13 +106,7 @@ class Geometry:
     @property
     def outputs(self) -> list[Node]:
         """Those that the contract speaks of. Empty if `output=` names none."""
-        outputs, key = self.graph.outputs, self._contract.output
-        if key is None:
-            return list(outputs.values())
-        if key in outputs:
-            return [outputs[key]]
-        in_range = isinstance(key, int) and -len(outputs) <= key < len(outputs)
-        return [list(outputs.values())[int(key)]] if in_range else []
+        return self.graph.outputs_at(self._contract.output)
 
     def time_axis(self, source: int | None = None) -> Axis | None:
         source = self.source if source is None else source

@@ -27,6 +27,16 @@ class Graph:
     outside_form: bool = False  # a size was lost as no periodic function; a concrete pass would know it
     unknown_guard: BlindSpot | None = None  # an assert or raise on the input size that could not be read
 
+    def outputs_at(self, key: int | str | None) -> list[Node]:
+        """The output of that name or position, if there is one. With no key, all of them."""
+        outputs = self.outputs
+        if key is None:
+            return list(outputs.values())
+        if key in outputs:
+            return [outputs[key]]
+        in_range = isinstance(key, int) and -len(outputs) <= key < len(outputs)
+        return [list(outputs.values())[int(key)]] if in_range else []
+
     @cached_property
     def dag(self) -> nx.DiGraph[Node]:
         import networkx as nx  # slow to import, and a clean model is checked without it

@@ -127,7 +127,9 @@ def _call_other(vm: Machine, callee: Value, arguments: Sequence[Value], keywords
     if isinstance(callee, Unknown):
         if callee.name:
             callee = Unknown(structs.replace(callee.spot, site=vm.site))
-        return vm.computed_from(callee, [*arguments, *keywords.values()])
+        given = [*arguments, *keywords.values()]
+        vm.handed_over(given)
+        return vm.computed_from(callee, given)
     if type(callee) is Bound:
         return call(vm, callee, arguments, keywords)
     if isinstance(callee, Namespace):  # a function of a modelled library, taken for one of its files

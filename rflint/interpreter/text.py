@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import ast
+import re
+from contextlib import suppress
+
 from rflint.interpreter.limits import MAX_ITEMS
 from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import call, special_method
 from rflint.interpreter.operators import HOST_ERRORS, has_wide_field, host_error, is_plain, too_large
 from rflint.interpreter.values import MISSING, Class, Function, Instance, Unknown, Value, unboxed
+
+# Short, and with no escape or letter after a digit that the host's parser could warn of.
+_LITERAL = re.compile(r"(?!.*\d[^\W\deE])[\w ,.:+'\"()\[\]{}-]{1,200}")
 
 
 def to_text(vm: Machine, value: Value, conversion: str | None = None, spec: Value = "") -> Value:
@@ -39,3 +46,11 @@ def concatenate(vm: Machine, parts: list[Value], separator: str = "") -> Value:
     if sum(map(len, parts)) + len(separator) * len(parts) > MAX_ITEMS:
         return too_large(vm, "string")
     return separator.join(parts)
+
+
+def read_literal(vm: Machine, text: Value) -> Value:
+    """The value of a text such as "[3, 5]", which command lines and configurations hold."""
+    if type(text) is str and _LITERAL.fullmatch(text):
+        with suppress(SyntaxError, TypeError, ValueError):
+            return ast.literal_eval(text)
+    return vm.unknown("unmodelled", "`eval` is only followed for a dotted name or a literal")

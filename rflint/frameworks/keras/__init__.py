@@ -6,7 +6,7 @@ import re
 
 from rflint.frameworks.keras import functional, layers, models, tensor, windows
 from rflint.frameworks.tensors.arithmetic import normalize
-from rflint.frameworks.tensors.values import same
+from rflint.frameworks.tensors.values import as_shape, known, same, unfollowed
 from rflint.frameworks.tracer import Tracer
 from rflint.interpreter.classes import BUILT_IN, first_argument, functions, nothing
 from rflint.interpreter.stdlib.functional import transparent_decorator
@@ -14,6 +14,7 @@ from rflint.interpreter.values import Keywords, Value
 
 _KERAS = re.compile(r"(?:(?:tensorflow(?:\.python|\.compat\.v[12])?\.|tf_)?keras)(\.src|\.api)?(?:\.(.*))?")
 _TENSORFLOW = re.compile(r"tensorflow(?:\.compat\.v[12])?(?:\.(.*))?")
+_OLD_FORMATS = {"th": "channels_first", "tf": "channels_last"}
 
 
 def _set_data_format(vm: Tracer, data_format: Value) -> None:
@@ -35,10 +36,22 @@ def _resize_image(
     )
 
 
+def _resize_in_version_1(method: str) -> Value:
+    """It samples at other positions than today's resize, so only the size is known."""
+
+    def run(vm: Tracer, images: Value, size: Value, *more: Value, **options: Value) -> Value:
+        shape = known(images).shape
+        return unfollowed(vm, method, (*shape[:1], *as_shape(size), *shape[3:]), images)
+
+    return run
+
+
 _CONFIG = functions(
     {
         "image_data_format": tensor.image_data_format,
         "set_image_data_format": _set_data_format,
+        "set_image_dim_ordering": lambda vm, order: _set_data_format(vm, _OLD_FORMATS.get(order, order)),
+        "image_dim_ordering": lambda vm: "th" if tensor.channels_first(vm) else "tf",
         "standardize_data_format": lambda vm, data_format: data_format or tensor.image_data_format(vm),
         "backend": lambda vm: "tensorflow",
         "floatx": lambda vm: "float32",
@@ -98,7 +111,16 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     },
     "compat": {},
     "python": {},
-    "image": functions({"resize": _resize_image}),
+    "image": functions(
+        {
+            "resize": _resize_image,
+            "resize_with_crop_or_pad resize_image_with_crop_or_pad": tensor.crop_or_pad,
+            **{
+                name: _resize_in_version_1(name)
+                for name in ("resize_bilinear", "resize_images", "resize_nearest_neighbor")
+            },
+        }
+    ),
     "image.ResizeMethod": {
         "BILINEAR": "bilinear",
         "NEAREST_NEIGHBOR": "nearest",

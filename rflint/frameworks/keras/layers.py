@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from rflint.frameworks.keras.base import LAYER_CLASS, as_function, layer_class
 from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, normalized, resize, resized
-from rflint.frameworks.keras.windows import activated
+from rflint.frameworks.keras.windows import activated, over_frames
 from rflint.frameworks.layers import Reading, attention_direction, count
 from rflint.frameworks.tensors import arithmetic, layout
 from rflint.frameworks.tensors.indexing import cut
-from rflint.frameworks.tensors.values import as_items, as_shape, known, plain, ranked, same
+from rflint.frameworks.tensors.values import as_items, as_shape, known, plain, ranked, same, unfollowed
 from rflint.frameworks.tracer import LAYER, Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
@@ -28,6 +28,10 @@ _POINTWISE = (
     "ReLU Rescaling SpatialDropout1D SpatialDropout2D SpatialDropout3D ThresholdedReLU"
 )
 _MERGES = ("Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract")
+_CONV_LSTM = (
+    "filters kernel_size strides=1 padding=valid data_format=None dilation_rate=1 activation=None "
+    "return_sequences=False return_state=False"
+)
 _RECURRENT = "units return_sequences=False return_state=False go_backwards=False"
 
 
@@ -157,9 +161,41 @@ def _recurrent(vm: Tracer, attrs: Keywords, x: Value, both_ways: bool = False) -
     return [result, *[cut(vm, x, 1, -1)] * states] if attrs["return_state"] else result
 
 
+def _conv_lstm(dims: int) -> Callable[..., Value]:
+    """Its state spreads a little further with every frame, so only the sizes are known."""
+
+    def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+        x = ranked(vm, TENSOR, x, dims + 3)
+        keywords = attrs.get("<keywords>", {})
+        if (
+            attrs["return_state"] is not False
+            or type(attrs["return_sequences"]) is not bool
+            or keywords.get("initial_state")
+        ):
+            raise NotUnderstoodError("with these arguments")
+        y = known(over_frames(vm, attrs, layout.flatten(vm, x, 0, 1), dims))
+        leading = x.shape[: 1 + attrs["return_sequences"]]
+        return unfollowed(vm, attrs[LAYER].label, (*leading, *y.shape[1:]), y)
+
+    return apply
+
+
+def _merge_by_mode(
+    vm: Tracer, inputs: Value, mode: Value = "sum", concat_axis: Value = -1, **options: Value
+) -> Value:
+    """Keras 1's `merge`."""
+    if mode not in ("concat", "sum", "mul", "ave", "max"):
+        raise NotUnderstoodError("in this mode")
+    return layout.concat(vm, inputs, concat_axis) if mode == "concat" else _merge(vm, {}, inputs)
+
+
 def _bidirectional(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     inner = attrs["layer"]
-    if not isinstance(inner, Instance) or inner.attrs.get("return_state") is not False:
+    if (
+        not isinstance(inner, Instance)
+        or inner.attrs.get("return_state") is not False
+        or "units" not in inner.attrs
+    ):
         raise NotUnderstoodError("around this layer")
     units = binary(vm, "*", inner.attrs["units"], 2 if attrs["merge_mode"] == "concat" else 1)
     return _recurrent(vm, inner.attrs | {"units": units}, x, both_ways=True)
@@ -247,7 +283,7 @@ _CLASSES = [
         layer_class(
             name, _RECURRENT.replace("units", "units activation=None recurrent_activation=None"), _recurrent
         )
-        for name in ("GRU", "LSTM", "SimpleRNN")
+        for name in ("CuDNNGRU", "CuDNNLSTM", "GRU", "LSTM", "SimpleRNN")
     ),
     *(layer_class(name, "", _attention) for name in ("Attention", "AdditiveAttention")),
     *(
@@ -291,6 +327,7 @@ CLASSES: Keywords = {}
 for _dims in (1, 2, 3):
     _CLASSES += [
         _upsampling(_dims),
+        layer_class(f"ConvLSTM{_dims}D", _CONV_LSTM, _conv_lstm(_dims)),
         _margin_layer(f"ZeroPadding{_dims}D", "padding", 1, _dims, 1),
         _margin_layer(f"Cropping{_dims}D", "cropping", int(_dims != 2), _dims, -1),
     ]
@@ -306,4 +343,5 @@ for _dims in (1, 2, 3):
         ]
         CLASSES[f"Global{_short}Pool{_dims}D"] = _pool
 CLASSES |= {cls.name: cls for cls in _CLASSES}
+CLASSES |= functions({"merge": _merge_by_mode})
 CLASSES |= functions({name.lower(): as_function(CLASSES[name]) for name in (*_MERGES, "Concatenate")})

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.frameworks.adapter import ADAPTER, Adapter
-from rflint.frameworks.calls import call_from_script, is_outside_models, note_example, run_layer
+from rflint.frameworks.adapter import Adapter
+from rflint.frameworks.calls import call_from_script, is_outside_models, run_layer
 from rflint.frameworks.keras.base import (
     FIRST_OUTPUT,
     LAYER_CLASS,
@@ -18,7 +18,7 @@ from rflint.frameworks.keras.base import (
 from rflint.frameworks.keras.functional import GRAPH, INPUT_LAYER, call_graph, graph_layers
 from rflint.frameworks.keras.tensor import TENSOR
 from rflint.frameworks.tensors.values import UNKNOWN_SIZE
-from rflint.frameworks.tracer import LAYER, Tensor, Tracer, is_constant, nodes_in
+from rflint.frameworks.tracer import ADAPTER, LAYER, Tensor, Tracer, is_constant, nodes_in
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, is_a, methods, native_class, nothing, properties
 from rflint.interpreter.containers import as_list, get_item
@@ -105,7 +105,7 @@ def _call_model(vm: Tracer, model: Instance, /, *arguments: Value, **keywords: V
 
 def _run_on_data(vm: Tracer, model: Instance, x: Value = None, /, *more: Value, **options: Value) -> Value:
     vm.put_off += 1
-    note_example(vm, model, (x,), {})
+    vm.note_use(model, (x,), {})
     return vm.unknown("tensor-value", "this comes from running a model")
 
 

@@ -8,6 +8,7 @@ from rflint.frameworks.numpy import cast, on_arrays
 from rflint.frameworks.tensors import arithmetic, indexing, layout
 from rflint.frameworks.tensors.values import (
     as_axes,
+    as_int,
     as_items,
     as_shape,
     constant,
@@ -31,7 +32,7 @@ from rflint.interpreter.classes import (
     properties,
 )
 from rflint.interpreter.containers import as_list, length
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.objects import NotUnderstoodError, call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import Unknown, Value
@@ -119,6 +120,31 @@ def resize(
 
 
 _KEEPS_ASPECT = ("crop_to_aspect_ratio", "pad_to_aspect_ratio", "preserve_aspect_ratio", "align_corners")
+
+
+def crop_or_pad(vm: Tracer, image: Value, target_height: Value, target_width: Value) -> Value:
+    """About the centre, with the odd step at the end."""
+    amounts = {}
+    for axis, size in enumerate((target_height, target_width), len(known(image).shape) - 3):
+        total = binary(vm, "-", plain(size), sizes_of(image)[axis])
+        before = call(vm, BUILT_IN[int], (binary(vm, "/", total, 2),))
+        amounts[axis] = before, binary(vm, "-", total, before)
+    return layout.padded(vm, image, {**amounts})
+
+
+def _resize_images(
+    vm: Tracer,
+    x: Value,
+    height_factor: Value,
+    width_factor: Value,
+    data_format: Value,
+    interpolation: Value = "nearest",
+) -> Value:
+    factors = map(as_int, (height_factor, width_factor))
+    stretches = zip(format_axes(vm, 2, data_format)[1], factors, strict=True)
+    if len(known(x).shape) != 4:
+        raise vm.error("ValueError", "this takes 4 axes")
+    return resized(vm, x, [ops.Stretch(axis, scale=factor) for axis, factor in stretches], interpolation)
 
 
 def _shape_tensor(vm: Tracer, x: Value, **options: Value) -> Value:
@@ -243,6 +269,8 @@ KERAS_OPERATIONS = OPERATIONS | {
 BACKEND_OPERATIONS = OPERATIONS | {
     "shape": _shape_tensor,
     "int_shape": _shape_attribute,
+    "resize_images": _resize_images,
+    "temporal_padding": lambda vm, x, padding=(1, 1): layout.pad_each_axis(vm, x, ((0, 0), padding, (0, 0))),
     "concatenate": _joining(layout.concat, -1),
 }
 TENSORFLOW_OPERATIONS = OPERATIONS | {"shape": _shape_tensor, "split": _split_in_sizes}
@@ -263,3 +291,4 @@ TENSOR.attrs |= properties(
 )
 # A `TensorShape` is a tuple here.
 BUILT_IN[tuple].attrs |= methods({"as_list": as_list}) | properties({"rank ndims": length})
+BUILT_IN[int].attrs |= properties({"value": first_argument})  # of TensorFlow 1's `Dimension`

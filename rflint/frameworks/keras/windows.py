@@ -9,10 +9,12 @@ from rflint.frameworks.keras.base import layer_class
 from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, image_data_format, normalized
 from rflint.frameworks.layers import Reading, apply_spatial, count, declared, layer_for, note_built, whole
 from rflint.frameworks.tensors.layout import product
-from rflint.frameworks.tensors.values import as_dim, known, plain, sizes_of
+from rflint.frameworks.tensors.masks import as_kernel, behind_mask
+from rflint.frameworks.tensors.values import as_dim, as_shape, constant, known, plain, sizes_of
 from rflint.frameworks.tracer import LAYER, Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.graph.windows import extent
+from rflint.interpreter.classes import properties
 from rflint.interpreter.objects import NotUnderstoodError, call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Function, Instance, Keywords, Native, Unknown, Value
@@ -21,7 +23,7 @@ from rflint.sizes import Dim
 # From the arguments, the spatial axes, the channel axis and the input's channels to the operation.
 Build = Callable[[Reading, range, int, Dim | None], ops.Operation]
 
-# Keywords of Keras 1, which later versions refuse, so that one of them dates the call.
+# Keywords of Keras 1, which later versions refuse, so that one of them dates the program from there on.
 _OLD_NAMES = {
     "nb_filter": "filters",
     "filter_length": "kernel_size",
@@ -36,6 +38,7 @@ _OLD_NAMES = {
     "W_regularizer": "kernel_regularizer",
     "bias": "use_bias",
 }
+_IS_VERSION_1 = "<keras 1>"
 
 
 def _padding_word(read: Reading, allowed: tuple[str, ...], any_case: bool = True) -> Value:
@@ -121,7 +124,7 @@ def _operation(vm: Tracer, build: Build, read: Reading, x: Value) -> ops.Operati
 def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x: Value) -> Value:
     if type(x) is Tensor and len(x.shape) != dims + 2:
         raise vm.error("ValueError", f"`{label}` takes {dims + 2} axes, and is given {len(x.shape)}")
-    read = Reading(given, dims)
+    x, read = behind_mask(vm, given, x), Reading(given, dims)
     operation = _operation(vm, build, read, x)
     layer = given.get(LAYER) or layer_for(vm, label, given)
     return activated(vm, given, apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2))
@@ -147,16 +150,26 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
 
     cls = layer_class(name, spec, lambda vm, attrs, x: _applied(vm, build, dims, name, attrs, x), built)
     cls.attrs["__init__"] = _taking_old_spellings(cls.attrs["__init__"], dims, build is not _pool)
+    if build is not _pool:
+        cls.attrs |= properties({"kernel": _kernel})
     return cls
+
+
+def _kernel(vm: Tracer, conv: Instance) -> Value:
+    taps = as_shape(conv.attrs.get("kernel_size"))
+    return as_kernel(constant(vm, TENSOR, (*taps, None, None)), conv, range(-len(taps) - 2, -2))
 
 
 def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Native:
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         if not _OLD_NAMES.keys().isdisjoint(keywords) or "nb_row" in keywords:
+            vm.touch(vm.settings)
+            vm.settings[_IS_VERSION_1] = True
+        if vm.settings.get(_IS_VERSION_1) is True:
             keywords = {_OLD_NAMES.get(name, name): value for name, value in keywords.items()}
             if "nb_row" in keywords:
                 keywords["kernel_size"] = keywords.pop("nb_row"), keywords.pop("nb_col", None)
-            elif is_conv and dims > 1 and len(arguments) >= dims + 2:
+            elif is_conv and dims > 1 and [*map(type, arguments[2 : dims + 2])] == [int] * dims:
                 arguments = (*arguments[:2], arguments[2 : dims + 2])
         return initialiser.run(vm, *arguments, **keywords)
 
@@ -207,6 +220,11 @@ def _function(name: str, spec: str, build: Build, **fixed: Value) -> Native:
         return apply_spatial(vm, TENSOR, x, _operation(vm, build, read, x), read, layer, dims + 2)
 
     return declared(name, spec, run, lenient=True)
+
+
+def over_frames(vm: Tracer, attrs: Keywords, frames: Value, dims: int) -> Value:
+    """The convolution that a `ConvLSTM` applies to its input."""
+    return _applied(vm, _conv, dims, attrs[LAYER].label, attrs | {"activation": None}, frames)
 
 
 _START = "kernel_size strides=1 padding=valid"

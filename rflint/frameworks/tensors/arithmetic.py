@@ -6,6 +6,7 @@ import string
 from collections.abc import Callable, Sequence
 
 from rflint.frameworks.tensors.indexing import cut
+from rflint.frameworks.tensors.masks import note_mask
 from rflint.frameworks.tensors.values import (
     MAX_DATA,
     as_axes,
@@ -108,7 +109,11 @@ def operator(symbol: str, reflected: bool = False) -> Callable[..., Value]:
         if other is None or type(other) is str:
             return NotImplemented
         exact = not more and options.keys() <= {"name"}
-        return combine(vm, (other, x) if reflected else (x, other), formula if exact else None)
+        result = combine(vm, (other, x) if reflected else (x, other), formula if exact else None)
+        if symbol == "*" and type(result) is Tensor and is_constant(result.node):
+            note_mask(vm, x, other, result)
+            note_mask(vm, other, x, result)
+        return result
 
     return run
 

@@ -66,6 +66,8 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
     x = known(x)
     is_several = type(index) is tuple or (type(index) is list and slice in map(type, index))
     parts = list(index) if is_several else [index]
+    if type(index) is str and _is_entry(vm, x, index):
+        return x
     if _is_guessed_input(vm, x) and isinstance(index, int | str):
         return _part_of_input(vm, x)
     if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(parts):
@@ -123,6 +125,15 @@ def _is_guessed_input(vm: Tracer, x: Tensor) -> bool:
     return vm.guessing and type(x.node.operation) is ops.Input
 
 
+def _is_entry(vm: Tracer, x: Tensor, key: str) -> bool:
+    """In `batch["image"]` the input is a dict. It stands for the declared entry, or the first one read."""
+    source = x.node.operation
+    if type(source) is not ops.Input or not vm.guessing:
+        return type(source) is ops.Input and source.name == key
+    vm.touch(x.attrs)
+    return bool(x.attrs.setdefault("<key>", key) == key)
+
+
 def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
     hint = "declare the input: `# rflint: input=(...)`"
     spot = BlindSpot("undeclared-input", "the input may be a list or a dict of tensors", vm.site, hint)
@@ -133,9 +144,43 @@ def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     vm.touch(x.attrs)
     x.attrs.pop(DATA, None)
     written = [node for node in nodes_in([value]) if not is_constant(node)]
-    if written:
+    if (
+        written
+        and type(value) is Tensor
+        and (spliced := _spliced(vm, x, _slices(index, len(x.shape)), value))
+    ):
+        x.attrs[NODE] = spliced.node
+    elif written:
         spot = BlindSpot("unmodelled", "assignment to part of a tensor is not followed", vm.site)
         x.attrs[NODE] = vm.add(ops.Opaque(x.shape), (x.node, *written), blind=spot)
+
+
+def _slices(index: Value, rank: int) -> list[Value]:
+    """The part of a subscript for each axis, with `...` spelled out."""
+    parts = list(index) if type(index) is tuple else [index]
+    at = next((at for at, part in enumerate(parts) if part is ...), len(parts))
+    before, after = parts[:at], parts[at + 1 :]
+    return [*before, *[slice(None)] * (rank - len(before) - len(after)), *after]
+
+
+def _spliced(vm: Tracer, x: Tensor, parts: list[Value], value: Tensor, axis: int = 0) -> Value:
+    """The tensor with `value` in place of a block, or None unless it is known to fill that block."""
+    if axis == len(parts):
+        return value if value.shape == x.shape and None not in x.shape else None
+    part = parts[axis]
+    if type(part) is not slice or part.step is not None or len(parts) != len(x.shape):
+        return None
+    if any(bound is not None and as_dim(bound) is None for bound in (part.start, part.stop)):
+        return None
+    block = _spliced(vm, cut(vm, x, axis, part), parts, value, axis + 1)
+    if block is None or block.shape[axis] == x.shape[axis]:
+        return block
+    pieces = [
+        *([cut(vm, x, axis, slice(part.start))] if part.start is not None else []),
+        block,
+        *([cut(vm, x, axis, slice(part.stop, None))] if part.stop is not None else []),
+    ]
+    return vm.apply(ops.Concat(axis), *(piece for piece in pieces if piece.shape[axis] != 0))
 
 
 def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -> list[Value]:

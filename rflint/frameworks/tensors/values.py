@@ -120,7 +120,10 @@ def same(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value
 
 
 def as_dim(value: Value) -> Dim | None:
-    value = plain(value)
+    data = data_of(value)
+    value = (
+        data[0] if data and len(data) == 1 else plain(value)
+    )  # a tensor of one number serves as that number
     if isinstance(value, int):
         return int(value)
     return value if (type(value) is Size and value.is_whole) or type(value) is Product else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rflint.frameworks.torch import (
     containers,
+    distributions,
     functional,
     layers,
     modules,
@@ -38,6 +39,14 @@ def _run_function(vm: Value, function: Value, /, *arguments: Value, **keywords: 
     return call(
         vm, function, arguments, {name: value for name, value in keywords.items() if name not in options}
     )
+
+
+def _run_example(vm: Value, model: Value, /, *arguments: Value, **options: Value) -> Value:
+    """Tracing and exporting call the model on an example."""
+    example = next(iter(arguments), options.get("args", options.get("example_inputs")))
+    if modules.is_module(model) and example is not None:
+        call(vm, model, example if type(example) is tuple else (example,))
+    return model
 
 
 _CONTEXT = native_class(
@@ -96,6 +105,7 @@ _MODULES: dict[str, Keywords] = {
         **functions(
             {
                 "_assert": lambda vm, condition, message="": require(vm, truth(vm, condition)),
+                "_check": lambda vm, condition, message=None: require(vm, truth(vm, condition)),
                 "compile": transparent_decorator,
                 "is_grad_enabled is_autocast_enabled": _false,
                 "manual_seed": nothing,
@@ -111,6 +121,7 @@ _MODULES: dict[str, Keywords] = {
     "torch.compiler": functions({"is_compiling is_exporting is_dynamo_compiling": _false}),
     "torch.cuda.amp": _GRAD_MODES,
     "torch.distributed": functions({"is_initialized": _false}),
+    **dict.fromkeys(("torch.distributions", "torch.distributions.normal"), distributions.CLASSES),
     "torch.fft": spectral.FOURIER,
     "torch.linalg": dict.fromkeys(("norm", "vector_norm"), tensor.FUNCTIONS["norm"]),
     "torch.fx": functions({"wrap": first_argument}) | {"Proxy": native_class("Proxy")},
@@ -121,7 +132,8 @@ _MODULES: dict[str, Keywords] = {
                 "isinstance": is_instance,
                 "annotate": lambda vm, kind, value: value,
                 "is_scripting is_tracing": _false,
-                "script trace export unused script_method interface script_if_tracing": first_argument,
+                "trace": _run_example,
+                "script export unused script_method interface script_if_tracing": first_argument,
                 "ignore": transparent_decorator,
             }
         ),
@@ -137,7 +149,7 @@ _MODULES: dict[str, Keywords] = {
     "torch.nn.utils.parametrize": functions(
         {"register_parametrization remove_parametrizations": first_argument}
     ),
-    "torch.onnx": functions({"is_in_onnx_export": _false}),
+    "torch.onnx": functions({"is_in_onnx_export": _false, "export": _run_example}),
     "torch.overrides": functions(
         {"has_torch_function has_torch_function_unary has_torch_function_variadic": _false}
     ),

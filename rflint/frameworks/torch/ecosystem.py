@@ -1,13 +1,15 @@
-"""Base classes from the training libraries that many PyTorch models are written against."""
+"""Base classes and helpers from the training libraries that many PyTorch models are written against."""
 
 from __future__ import annotations
 
-from rflint.frameworks.torch.modules import MODULE, initialise
-from rflint.frameworks.tracer import Tracer
+from rflint.frameworks.tensors.values import as_items, as_shape, constant
+from rflint.frameworks.torch.modules import MODULE, initialise, is_module
+from rflint.frameworks.torch.tensor import TENSOR
+from rflint.frameworks.tracer import Tensor, Tracer
 from rflint.interpreter.binding import bind
 from rflint.interpreter.classes import OBJECT, functions, methods, native_class, nothing
 from rflint.interpreter.modules import STAND_IN
-from rflint.interpreter.objects import store_attribute
+from rflint.interpreter.objects import call, store_attribute
 from rflint.interpreter.stdlib.containers import NAMESPACE
 from rflint.interpreter.values import Bound, Class, Function, Instance, Keywords, Unknown, Value
 from rflint.records.places import BlindSpot
@@ -40,6 +42,21 @@ def _init_pretrained(
 def _init_config(vm: Tracer, config: Instance, /, **options: Value) -> None:
     vm.touch(config.attrs)
     config.attrs.update(options)
+
+
+def _summary(*batch: int) -> Keywords:
+    """`summary(model, input_size)` calls the model on an example. torchsummary leaves out the batch."""
+
+    def run(vm: Tracer, model: Value, input_size: Value = None, /, *more: Value, **options: Value) -> Value:
+        sizes, data = options.get("input_size", input_size), options.get("input_data")
+        if is_module(model) and type(data) is Tensor:
+            call(vm, model, (data,))
+        elif is_module(model) and sizes is not None and options.get("batch_dim") is None:
+            several = as_items(sizes) if {*map(type, as_items(sizes))} == {tuple} else [sizes]
+            call(vm, model, [constant(vm, TENSOR, (*batch, *as_shape(shape))) for shape in several])
+        return vm.unknown("text", "this is a model's summary")
+
+    return functions({"summary": run})
 
 
 _HYPERPARAMETERS = native_class(
@@ -86,6 +103,8 @@ _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("lightning", "lightning.pytorch", "pytorch_lightning"), _LIGHTNING),
     **dict.fromkeys(("transformers.modeling_utils", "transformers.configuration_utils"), _TRANSFORMERS),
     "transformers": _TRANSFORMERS | {STAND_IN: True},
+    "torchinfo": _summary(),
+    "torchsummary": _summary(2),
     "huggingface_hub": {"PyTorchModelHubMixin": native_class("PyTorchModelHubMixin")},
 }
 

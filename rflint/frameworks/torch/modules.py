@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from rflint.frameworks.adapter import ADAPTER, Adapter
+from rflint.frameworks.adapter import Adapter
 from rflint.frameworks.calls import call_layer
 from rflint.frameworks.layers import declared, parse_parameters
 from rflint.frameworks.torch.tensor import TENSOR
-from rflint.frameworks.tracer import LAYER, Tracer
+from rflint.frameworks.tracer import ADAPTER, LAYER, Tracer
 from rflint.interpreter.classes import OBJECT, first_argument, methods, native_class, nothing
 from rflint.interpreter.containers import keyed_items, stream
 from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
@@ -29,6 +29,7 @@ from rflint.interpreter.values import (
 )
 
 CHILDREN = "_modules"
+_BEFORE, _AFTER = "<pre-hooks>", "<hooks>"
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
 _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
 
@@ -137,6 +138,26 @@ def _apply(vm: Tracer, module: Instance, function: Value) -> Instance:
     return module
 
 
+def _forward_with_hooks(
+    vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords
+) -> Value:
+    for hook in _hooks(module, _BEFORE):
+        if (changed := call(vm, hook, (module, arguments))) is not None:
+            arguments = changed if type(changed) is tuple else (changed,)
+    result = _forward(vm, module, arguments, keywords)
+    for hook in _hooks(module, _AFTER):
+        if (changed := call(vm, hook, (module, arguments, result))) is not None:
+            result = changed
+    return result
+
+
+def _hooks(module: Instance, key: str) -> list[Value]:
+    """Those that are known to be registered. One that is removed again, or that can't be read, is not."""
+    handles = module.attrs.get(key)
+    hooks = [handle.attrs.get("<hook>") for handle in handles] if type(handles) is tuple else []
+    return [hook for hook in hooks if hook is not None and not isinstance(hook, Unknown)]
+
+
 def _forward(vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> Value:
     forward = module.cls.find("forward")
     if "forward" not in module.attrs and type(forward) in (Function, Native):
@@ -162,8 +183,23 @@ def _register(
         store_attribute(vm, module, name, param or tensor)
 
 
-def _hook(vm: Tracer, module: Instance, hook: Value, **options: Value) -> Value:
-    return vm.unknown("unmodelled", "hooks are not followed")
+def _hook_registration(key: str) -> Callable[..., Value]:
+    def register(vm: Tracer, module: Instance, hook: Value, **options: Value) -> Value:
+        earlier = module.attrs.get(key, ())
+        if any(options.values()) or type(earlier) is not tuple:
+            return vm.unknown("unmodelled", "this hook is not followed")
+        handle = vm.new(_HANDLE, {"<hook>": hook})
+        store_attribute(vm, module, key, (*earlier, handle))
+        return handle
+
+    return register
+
+
+_HANDLE = native_class(
+    "RemovableHandle",
+    OBJECT,
+    methods({"remove": lambda vm, handle: store_attribute(vm, handle, "<hook>", None)}),
+)
 
 
 def _parameters(vm: Tracer, module: Instance, /, *arguments: Value, **keywords: Value) -> Value:
@@ -178,7 +214,13 @@ _UNMODELLED = (
 
 
 def _call(vm: Tracer, module: Value, /, *arguments: Value, **keywords: Value) -> Value:
-    return call_layer(vm, module, _forward, arguments, keywords)
+    return call_layer(
+        vm,
+        module,
+        _forward_with_hooks if _BEFORE in module.attrs or _AFTER in module.attrs else _forward,
+        arguments,
+        keywords,
+    )
 
 
 def _children(vm: Tracer, module: Value) -> Value:
@@ -210,7 +252,8 @@ MODULE = native_class(
             "named_modules": _named_modules,
             "get_submodule": dotted_attribute,
             "register_buffer register_parameter": _register,
-            "register_forward_hook register_forward_pre_hook": _hook,
+            "register_forward_pre_hook": _hook_registration(_BEFORE),
+            "register_forward_hook": _hook_registration(_AFTER),
             "parameters named_parameters buffers named_buffers state_dict load_state_dict": _parameters,
             (
                 "bfloat16 cpu cuda double eval float half requires_grad_ share_memory to to_empty train type"

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 
 from rflint.frameworks.tensors import arithmetic, indexing, layout
+from rflint.frameworks.tensors.masks import TAP_AXES
 from rflint.frameworks.tensors.values import (
     as_axis,
     as_dim,
@@ -54,6 +55,7 @@ _DTYPES = {
 }
 _DTYPES |= {"float": _DTYPES["float32"], "half": _DTYPES["float16"], "long": _DTYPES["int64"]}
 _DTYPE.open = Unknown(BlindSpot("tensor-value", "the details of a type are not followed"))
+_CPU = Instance(native_class("device", OBJECT, {NEVER_COPIED: True}), {"type": "cpu", "index": None})
 _SAME = (
     "acos asin atan clamp_min clamp_max conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan "
     "log1p logical_not "
@@ -277,7 +279,8 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "select index_select": indexing.take_along,
     "clone detach": first_argument,
     "numel": lambda vm, x: fold(vm, "*", sizes_of(known(x)), 1),
-    "is_floating_point is_complex": _unknown("a tensor's type"),
+    "is_floating_point": lambda vm, x: True,
+    "is_complex": lambda vm, x: False,
 }
 _NAMES = {
     "dim": "axis",
@@ -312,7 +315,10 @@ TENSOR.attrs |= methods(
         _UNCHANGED: first_argument,
         "bool": same,
         "byte char int long short": _truncate,
-        "to type": _to,
+        "to": _to,
+        "type": lambda vm, x, dtype=None, **options: (
+            "torch.FloatTensor" if dtype is None else _to(vm, x, dtype)
+        ),
         "size": _size,
         "dim ndimension": lambda vm, x: len(x.shape),
         "nelement": _SHARED["numel"],
@@ -340,11 +346,12 @@ TENSOR.attrs |= properties(
         "T": layout.permute,
         "mT": lambda vm, x: layout.swap_axes(vm, x, -1, -2),
         "dtype": lambda vm, x: _DTYPES["float32"],  # as a model is checked for its usual input
-        "device grad requires_grad is_cuda is_meta layout": _unknown("a tensor's type and device"),
+        "device": lambda vm, x: _CPU,
+        "grad requires_grad layout": _unknown("a tensor's gradient and layout"),
     }
 )
-TENSOR.attrs |= {"is_nested": False, "is_sparse": False, "is_quantized": False}
-PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}))
+TENSOR.attrs |= dict.fromkeys(("is_cuda", "is_meta", "is_nested", "is_quantized", "is_sparse"), False)
+PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}), {TAP_AXES: (-1,)})
 BUILT_IN[tuple].attrs |= methods({"numel": lambda vm, sizes: fold(vm, "*", sizes, 1)})
 
 

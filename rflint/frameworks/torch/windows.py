@@ -7,6 +7,8 @@ from typing import Any
 from msgspec import structs
 
 from rflint.frameworks.layers import apply_spatial, count, declared, layer_for, note_built
+from rflint.frameworks.tensors.arithmetic import combine
+from rflint.frameworks.tensors.masks import MASKED, as_kernel, behind_mask
 from rflint.frameworks.tensors.values import as_dim, as_items, constant, plain, ranked, sizes_of
 from rflint.frameworks.torch.modules import MODULE, layer_class
 from rflint.frameworks.torch.tensor import TENSOR
@@ -51,6 +53,7 @@ def _applied(
         takes = listed or RESIZE_MODES.get(str(given["mode"]), (None, None))[1]
         if not 1 <= dims <= 3 or (vm.guessing and takes not in (None, dims)):
             raise vm.error("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
+    x = behind_mask(vm, given, x)
     rank = len(x.shape) if type(x) is Tensor else dims + 2
     if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
         raise vm.error("RuntimeError", f"`{label}` takes {dims + 2} axes, and is given {rank}")
@@ -100,6 +103,8 @@ def _layer(
     ) -> Value:
         if build is read_transposed and second is not None:
             output_size = second
+        if build is read_unpool and type(x) is type(positions := second or indices) is Tensor:
+            x = combine(vm, (x, positions))  # each value needs its index
         return _applied(vm, build, dims, name, attrs, x, output_size)
 
     return layer_class(name, spec, forward, built, base, extra=extra)
@@ -131,11 +136,9 @@ def _weight(vm: Tracer, conv: Instance) -> Value:
         raise NotUnderstoodError("on this layer")
     outer, inner, groups = (count(attrs.get(name)) for name in ("out_channels", "in_channels", "groups"))
     outer, inner = (inner, outer) if attrs["transposed"] else (outer, inner)
-    return constant(
-        vm,
-        TENSOR,
-        (outer, inner // groups if inner and groups else None, *map(as_dim, as_items(attrs["kernel_size"]))),
-    )
+    taps = [as_dim(size) for size in as_items(attrs["kernel_size"])]
+    weight = constant(vm, TENSOR, (outer, inner // groups if inner and groups else None, *taps))
+    return as_kernel(weight, conv, range(-len(taps), 0))
 
 
 def _bias(vm: Tracer, conv: Instance) -> Value:
@@ -154,7 +157,7 @@ def _from_weight(vm: Tracer, given: Keywords, dims: int, transposed: bool) -> Ke
     grouped = binary(vm, "*", sizes[1], given["groups"])
     inputs, outputs = (sizes[0], grouped) if transposed else (grouped, sizes[0])
     return (
-        {"padding_mode": "zeros"}
+        {"padding_mode": "zeros", MASKED: weight.attrs.get(MASKED) if type(weight) is Tensor else None}
         | given
         | {"kernel_size": sizes[2:], "in_channels": inputs, "out_channels": outputs}
     )

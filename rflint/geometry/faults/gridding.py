@@ -46,7 +46,14 @@ def find_gridding(model: Model) -> list[Gridding]:
     geometry = measure(model) if model.declared else _past_opaque_start(model)
     outputs = list(geometry.graph.outputs.values())
     found = (_along(axis, outputs, model.declared) for axes in geometry.axes_by_input for axis in axes)
-    return [gridding for gridding in found if gridding]
+    return [gridding for gridding in found if gridding and not _is_side_input(geometry, gridding)]
+
+
+def _is_side_input(geometry: Geometry, gridding: Gridding) -> bool:
+    """A mask or a condition that joins the main input's layers midway misses the early ones by design."""
+    main = geometry.graph.inputs[geometry.source]
+    is_main = any(axis is gridding.axis for axis in geometry.axes)
+    return not is_main and main in upstream([gridding.stages[0].sliding.node])
 
 
 def _past_opaque_start(model: Model) -> Geometry:

@@ -22,7 +22,7 @@ from rflint.interpreter.compiler.scopes import (
 from rflint.interpreter.forks import Test, fork
 from rflint.interpreter.objects import NO_KEYWORDS, call, find_attribute, get_attribute, set_attribute
 from rflint.interpreter.operators import SCALARS, truth
-from rflint.interpreter.text import concatenate, to_text
+from rflint.interpreter.text import concatenate, read_literal, to_text
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
@@ -259,14 +259,14 @@ def _call(scope: Scope, node: tree.Call) -> Evaluator:
 
 
 def _look_up_name(scope: Scope, argument: tree.Expression) -> Evaluator:
-    """`eval("nn.ReLU")`, which configurations use to name a layer. No other text is evaluated."""
+    """`eval("nn.ReLU")`, which configurations use to name a layer. Other text has to be a literal."""
     evaluate, place = expression(scope, argument), scope.place()
 
     def look_up(frame: Frame) -> Value:
         vm, text = frame.vm, evaluate(frame)
         vm.site = Site(place, frame.site)
         if type(text) is not str or not all(map(str.isidentifier, text.split("."))) or iskeyword(text):
-            return vm.unknown("unmodelled", "`eval` is only followed for a dotted name")
+            return read_literal(vm, text)
         first, *attributes = text.split(".")
         value = loader(scope, first)(frame)
         for name in attributes:

@@ -13,7 +13,7 @@ _FILES = {
     "functional": "contextlib functools itertools operator",
     "introspection": "abc builtins importlib inspect sys typing typing_extensions",
     "numbers": "math numbers",
-    "programs": "argparse logging os re string warnings",
+    "programs": "argparse ast logging os re string warnings",
 }
 _FILE_OF = {module: file for file, modules in _FILES.items() for module in modules.split()}
 

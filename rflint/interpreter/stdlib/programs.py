@@ -1,4 +1,4 @@
-"""`argparse`, `os`, `re`, `string`, `logging` and `warnings`: a program is taken to run with its defaults."""
+"""`argparse`, `os`, `re` and others that scripts use. A program is taken to run with its defaults."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 import re
 import string
 from collections.abc import Callable
+from keyword import iskeyword
 
 from rflint.interpreter import containers
 from rflint.interpreter.classes import OBJECT, functions, methods, native_class, nothing
@@ -13,6 +14,7 @@ from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import NotUnderstoodError, call
 from rflint.interpreter.stdlib.containers import NAMESPACE
 from rflint.interpreter.stdlib.host import pure, require_plain
+from rflint.interpreter.text import read_literal
 from rflint.interpreter.values import MISSING, Argument, Instance, Keywords, Unknown, Value
 from rflint.records.places import BlindSpot
 
@@ -74,6 +76,14 @@ _PARSER = native_class(
     ),
 )
 _PARSER.open = Unknown(BlindSpot("unmodelled", "this part of `argparse` is not modelled"))
+
+
+def _literal_eval(vm: Machine, text: Value) -> Value:
+    if type(text) is str and text.isidentifier() and not iskeyword(text):
+        raise vm.error(
+            "ValueError", "malformed node or string"
+        )  # which parsers catch, to keep a word as it is
+    return read_literal(vm, text)
 
 
 def _set_variable(vm: Machine, environ: Instance, name: Value, value: Value) -> None:
@@ -155,6 +165,7 @@ _LOGGER.open = Unknown(BlindSpot("unmodelled", "this part of `logging` is not mo
 
 MODULES: dict[str, Keywords] = {
     "argparse": {"ArgumentParser": _PARSER, "Namespace": NAMESPACE},
+    "ast": functions({"literal_eval": _literal_eval}),
     "logging": _LOGGING | functions({"getLogger": lambda vm, name=None: vm.new(_LOGGER, {})}),
     "os": {"environ": Instance(_ENVIRON, {}), **functions({"getenv": _variable})},
     "re": {

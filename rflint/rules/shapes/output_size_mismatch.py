@@ -59,9 +59,9 @@ class _Target:
 
     def output_axes(self, graph: Graph) -> dict[InputAxis, Step]:
         """The axis of the output for each spatial axis of the input, from the first output that has them."""
-        chosen, sources = self.model.contract.output, AxisSources(graph)
-        for key, node in graph.outputs.items():
-            if not node.shape or not node.certain or chosen not in (None, key):
+        sources = AxisSources(graph)
+        for node in graph.outputs_at(self.model.contract.output):
+            if not node.shape or not node.certain:
                 continue
             steps = [Step(node, axis) for axis in range(len(node.shape))]
             # Reshapes lose the trail, but a size still names its variable, or else stays in its place.

@@ -50,7 +50,7 @@ def readings(model: Model, key: str, target: FieldTarget) -> tuple[list[Reading]
 
 def missing_output(model: Model, geometry: Geometry, spelled: str) -> Iterator[Diagnosis]:
     graph = geometry.graph
-    if not graph.outputs or not graph.inputs:
+    if not graph.outputs or not graph.inputs or (graph.blind_spots and not geometry.axes):
         yield unverified(model, spelled)
     elif not geometry.outputs:
         keys = ", ".join(map(repr, graph.outputs))
