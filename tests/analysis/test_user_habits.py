@@ -84,6 +84,14 @@ HABITS = {
             CAUSAL,
         ),
     ),
+    "a delay by rolling": net(MASKED, "x = x.roll(1, 2)\nx[:, :, 0] = 0\nreturn self.conv(x)", CAUSAL),
+    "a change to a clone": net(MASKED, "x.clone().add_(self.conv(x))\nreturn x", CAUSAL),
+    "taps that are zeroed": failing(
+        "RF003", net(MASKED, "self.conv.weight.data[..., 2] = 0\nreturn self.conv(x)", CAUSAL)
+    ),
+    "taps that are filled": failing(
+        "RF003", net(MASKED, "return F.conv1d(x, self.conv.weight.masked_fill(self.mask, 0))", CAUSAL)
+    ),
     "padding by tensors": net(
         DOWN_UP,
         """

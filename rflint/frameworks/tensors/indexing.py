@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from rflint.frameworks.tensors.masks import note_overwrite
 from rflint.frameworks.tensors.values import (
     as_axis,
     as_dim,
@@ -144,11 +145,10 @@ def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     vm.touch(x.attrs)
     x.attrs.pop(DATA, None)
     written = [node for node in nodes_in([value]) if not is_constant(node)]
-    if (
-        written
-        and type(value) is Tensor
-        and (spliced := _spliced(vm, x, _slices(index, len(x.shape)), value))
-    ):
+    parts = _slices(index, len(x.shape))
+    if not written and is_constant(x.node):
+        note_overwrite(vm, x, parts)
+    elif spliced := _spliced(vm, x, parts, value) if written else _filled_in(vm, x, parts):
         x.attrs[NODE] = spliced.node
     elif written:
         spot = BlindSpot("unmodelled", "assignment to part of a tensor is not followed", vm.site)
@@ -163,10 +163,20 @@ def _slices(index: Value, rank: int) -> list[Value]:
     return [*before, *[slice(None)] * (rank - len(before) - len(after)), *after]
 
 
-def _spliced(vm: Tracer, x: Tensor, parts: list[Value], value: Tensor, axis: int = 0) -> Value:
-    """The tensor with `value` in place of a block, or None unless it is known to fill that block."""
+def _filled_in(vm: Tracer, x: Tensor, parts: list[Value]) -> Value:
+    """A constant over one end of one axis, which is how a roll becomes a shift. Otherwise None."""
+    parts = [slice(part or None, part + 1 or None) if type(part) is int else part for part in parts]
+    axes = [axis for axis, part in enumerate(parts) if part != slice(None)]
+    if len(axes) != 1 or type(part := parts[axes[0]]) is not slice or (part.start and part.stop):
+        return None
+    return _spliced(vm, x, parts, None)
+
+
+def _spliced(vm: Tracer, x: Tensor, parts: list[Value], value: Value, axis: int = 0) -> Value:
+    """The tensor with `value`, or else a constant, in place of a block. None unless it is known to fit."""
     if axis == len(parts):
-        return value if value.shape == x.shape and None not in x.shape else None
+        value = value or constant(vm, x.cls, x.shape)
+        return value if type(value) is Tensor and value.shape == x.shape and None not in x.shape else None
     part = parts[axis]
     if type(part) is not slice or part.step is not None or len(parts) != len(x.shape):
         return None

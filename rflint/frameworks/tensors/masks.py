@@ -24,6 +24,22 @@ def note_mask(vm: Tracer, kernel: Value, factor: Value, product: Tensor) -> None
     axes: Value = kernel.attrs.get(TAP_AXES, kernel.cls.find(TAP_AXES))
     if axes is MISSING or all(factor.shape[axis] == 1 for axis in axes if -axis <= len(factor.shape)):
         return
+    _mark(vm, product, kernel)
+
+
+def note_overwrite(vm: Tracer, kernel: Tensor, parts: list[Value]) -> None:
+    """Marks a kernel of which a pass sets some taps. `parts` has the subscript of each axis."""
+    axes: Value = kernel.attrs.get(TAP_AXES, kernel.cls.find(TAP_AXES))
+    if (
+        axes is not MISSING
+        and not vm.in_script
+        and parts
+        and any(parts[axis] != slice(None) for axis in axes)
+    ):
+        _mark(vm, kernel, kernel)
+
+
+def _mark(vm: Tracer, product: Tensor, kernel: Tensor) -> None:
     spot = BlindSpot("unknown-mask", "which taps the mask of this kernel leaves is not followed", vm.site)
     for marked in filter(None, (product, kernel.attrs.get(_OWNER))):
         vm.touch(marked.attrs)

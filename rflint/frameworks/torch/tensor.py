@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from rflint.frameworks.tensors import arithmetic, indexing, layout
-from rflint.frameworks.tensors.masks import TAP_AXES
+from rflint.frameworks.tensors.masks import TAP_AXES, note_mask
 from rflint.frameworks.tensors.values import (
     as_axis,
     as_dim,
@@ -65,11 +65,10 @@ _SAME = (
 )
 _ELEMENTWISE = (
     "addcdiv addcmul atan2 clamp clip complex eq fmod ge gt hypot le lerp logical_and logical_or lt "
-    "masked_fill ne polar where"
+    "ne polar where"
 )
 _UNCHANGED = (
-    "bfloat16 clone contiguous cpu cuda detach double float half numpy pin_memory type_as "
-    "requires_grad_ detach_"
+    "bfloat16 contiguous cpu cuda detach double float half numpy pin_memory type_as requires_grad_ detach_"
 )
 
 
@@ -124,6 +123,13 @@ def _view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
     if x.source is None and x.spot.kind != "required-argument":
         return constant(vm, TENSOR, shape)
     return vm.tensor(TENSOR, vm.add(ops.Opaque(shape), (x.source,) if x.source else (), blind=x.spot))
+
+
+def _masked_fill(vm: Tracer, x: Value, mask: Value, value: Value) -> Value:
+    result = arithmetic.elementwise(vm, x, mask, value)
+    if type(result) is Tensor and is_constant(result.node):
+        note_mask(vm, x, mask, result)
+    return result
 
 
 def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
@@ -277,7 +283,9 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "roll": layout.roll,
     "narrow": _narrow,
     "select index_select": indexing.take_along,
-    "clone detach": first_argument,
+    "clone": lambda vm, x, **options: from_nested(vm, x.cls, x) if type(x) is Tensor else x,
+    "detach": first_argument,
+    "masked_fill": _masked_fill,
     "numel": lambda vm, x: fold(vm, "*", sizes_of(known(x)), 1),
     "is_floating_point": lambda vm, x: True,
     "is_complex": lambda vm, x: False,
