@@ -65,6 +65,15 @@ HABITS = {
         "input=(x=(1, 4, 64), mask=(1, 1, 64))",
         "x, mask",
     ),
+    "a condition that joins a stack on noise": net(
+        "self.convs = nn.ModuleList(nn.Conv1d(4, 4, 3, padding=d, dilation=d) for d in (1, 2, 4))",
+        "z = torch.randn_like(x)\nfor conv in self.convs:\n    z = conv(z) + x\nreturn z",
+    ),
+    "a head on a layer of a Sequential": """
+        base = keras.Sequential([layers.Conv1D(4, 5, input_shape=(6, 1)), layers.Flatten()])
+        head = layers.Conv1D(4, 3)(base.layers[-2].output)  # RF303
+        model = keras.Model(base.inputs, head)
+    """,
     "a second input with holes of its own": net(
         "self.a = nn.Conv1d(4, 4, 1)\nself.b = nn.Conv1d(4, 4, 3, padding=2, dilation=2)  # RF201",
         "return self.a(x) + self.b(self.b(y))",
@@ -179,6 +188,8 @@ def test_dilations_from_numpy(rates: str, field: int) -> None:
         ((9, 9, 1), "tf.image.resize_with_crop_or_pad(x, 6, 12)", (6, 12, 1)),
         ((9, 9, 1), "tf.compat.v1.image.resize_bilinear(x, (6, 12))", (6, 12, 1)),
         ((9, 9, 1), "keras.backend.resize_images(x, 2, 3, 'channels_last')", (18, 27, 1)),
+        ((1000,), "tf.signal.stft(x, 255, 128)", (6, 129)),
+        ((9, 1), "layers.Wrapper(layers.Conv1D(2, 3))(x)", (7, 2)),
         ((9, 1), "keras.backend.temporal_padding(x, (x.get_shape()[2].value, 0))", (10, 1)),
     ],
 )

@@ -129,6 +129,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     },
     "linalg": _TF,
     "math": _TF,
+    "signal": functions({"stft": windows.stft}),
     "nest": models.TREE,
     "nn": _TF | windows.TENSORFLOW_FUNCTIONS,
     "random": functions(tensor.RANDOM),

@@ -320,7 +320,10 @@ _CLASSES = [
         ),
         _resizing,
     ),
-    layer_class("SpectralNormalization", "layer", lambda vm, attrs, x: call(vm, attrs["layer"], (x,))),
+    *(
+        layer_class(name, "layer", lambda vm, attrs, x: call(vm, attrs["layer"], (x,)))
+        for name in ("SpectralNormalization", "Wrapper")
+    ),
     layer_class("TimeDistributed", "layer", _time_distributed),
 ]
 CLASSES: Keywords = {}

@@ -64,6 +64,13 @@ def _layers(vm: Tracer | None, model: Instance) -> list[Value]:
     return list(graph_layers(model) if GRAPH in model.attrs else _attribute_layers(model))
 
 
+def _connected_layers(vm: Tracer, model: Instance) -> list[Value]:
+    """The layers of a `Sequential` that knows its input have an `output`."""
+    if vm.in_script and not vm.applying and _STACK in model.attrs and _own_inputs(vm, model):
+        _ends(vm, model)
+    return _layers(vm, model)
+
+
 def _get_layer(vm: Tracer, model: Instance, name: Value = None, index: Value = None) -> Value:
     layers = get_attribute(vm, model, "layers")
     if name is None:
@@ -85,11 +92,10 @@ def _ends(vm: Tracer, model: Instance) -> Value:
         if not shapes:
             raise NotUnderstoodError("on a model without an input")
         first = model.attrs[_STACK][0]
-        x = (
-            first.attrs[FIRST_OUTPUT]
-            if is_a(first, INPUT_LAYER)
-            else vm.tensor(TENSOR, vm.add(ops.Input(shapes[0])))
-        )
+        # The input stays the same as layers are added, since their outputs lead back to it.
+        x = first.attrs[FIRST_OUTPUT] if is_a(first, INPUT_LAYER) else model.attrs.get("<start>")
+        x = x or vm.tensor(TENSOR, vm.add(ops.Input(shapes[0])))
+        store_attribute(vm, model, "<start>", x)
         store_attribute(vm, model, "<ends>", (x, _call_in_turn(vm, model, x)))
     return model.attrs["<ends>"]
 
@@ -130,7 +136,7 @@ MODEL = native_class(
     ),
     properties(
         {
-            "layers": _layers,
+            "layers": _connected_layers,
             "input": lambda vm, model: _lone(_ends(vm, model)[0]),
             "output": lambda vm, model: _ends(vm, model)[1],
             "inputs": lambda vm, model: leaves(_ends(vm, model)[0]),

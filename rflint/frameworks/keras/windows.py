@@ -8,9 +8,9 @@ from typing import Any
 from rflint.frameworks.keras.base import layer_class
 from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, image_data_format, normalized
 from rflint.frameworks.layers import Reading, apply_spatial, count, declared, layer_for, note_built, whole
-from rflint.frameworks.tensors.layout import product
+from rflint.frameworks.tensors.layout import product, unsqueeze
 from rflint.frameworks.tensors.masks import as_kernel, behind_mask
-from rflint.frameworks.tensors.values import as_dim, as_shape, constant, known, plain, sizes_of
+from rflint.frameworks.tensors.values import as_dim, as_int, as_shape, constant, known, plain, sizes_of
 from rflint.frameworks.tracer import LAYER, Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.graph.windows import extent
@@ -225,6 +225,24 @@ def _function(name: str, spec: str, build: Build, **fixed: Value) -> Native:
 def over_frames(vm: Tracer, attrs: Keywords, frames: Value, dims: int) -> Value:
     """The convolution that a `ConvLSTM` applies to its input."""
     return _applied(vm, _conv, dims, attrs[LAYER].label, attrs | {"activation": None}, frames)
+
+
+def stft(
+    vm: Tracer,
+    signals: Value,
+    frame_length: Value,
+    frame_step: Value,
+    fft_length: Value = None,
+    **options: Value,
+) -> Value:
+    """`tf.signal.stft`: a window along the last axis, and a new last axis of frequencies."""
+    time, width, hop = len(known(signals).shape) - 1, as_int(frame_length), as_int(frame_step)
+    if options.get("pad_end") or min(time + 1, width, hop) < 1:
+        raise NotUnderstoodError("with these arguments")
+    size = 1 << (width - 1).bit_length() if fft_length is None else as_int(fft_length)
+    window = ops.Window("pool", (ops.Taps(time, width, hop),))
+    frames = vm.apply(window, signals, layer=vm.new_layer("stft"))
+    return vm.apply(ops.Mix("transform", time + 1, size // 2 + 1), unsqueeze(vm, frames))
 
 
 _START = "kernel_size strides=1 padding=valid"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rflint.geometry.algebra import fields
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.stencils import PastLimitError
-from rflint.geometry.axes.passing import is_convolution
+from rflint.geometry.axes.passing import is_convolution, slidings
 from rflint.geometry.following.states import Track
 from rflint.geometry.measure import Axis, Geometry, measure, unbounded_by
 from rflint.geometry.paths import Stage, path_to, stage_at
@@ -50,10 +50,13 @@ def find_gridding(model: Model) -> list[Gridding]:
 
 
 def _is_side_input(geometry: Geometry, gridding: Gridding) -> bool:
-    """A mask or a condition that joins the main input's layers midway misses the early ones by design."""
-    main = geometry.graph.inputs[geometry.source]
-    is_main = any(axis is gridding.axis for axis in geometry.axes)
-    return not is_main and main in upstream([gridding.stages[0].sliding.node])
+    """A mask or a condition that joins a stack of layers midway misses the early ones by design."""
+    opening, states = gridding.stages[0], gridding.axis.follower.states
+    earlier = upstream([opening.sliding.node])
+    if all(axis is not gridding.axis for axis in geometry.axes):
+        return geometry.graph.inputs[geometry.source] in earlier
+    missed = (node for node in earlier if node not in states and is_convolution(node))
+    return opening.before.span == 1 and any(window.kernel > 1 for node in missed for window in slidings(node))
 
 
 def _past_opaque_start(model: Model) -> Geometry:
