@@ -61,6 +61,9 @@ def run_arms(
             errors.append(error)
             del vm.log[mark:]
             result = error
+        except LimitError as error:
+            error.kind = "undecided"
+            raise
         finally:
             vm.forks -= 1
             vm.doubts -= doubtful

@@ -19,10 +19,13 @@ MAX_NESTED_DOUBT = 40  # undecided conditions inside one another
 class LimitError(Exception):
     """The work on one model went past a bound. The message names it."""
 
+    # "limit" if the model is too large, "undecided" if only the many ways that it may go are.
+    kind = "limit"
+
 
 def failure_spot(error: Exception, site: Site | None) -> BlindSpot:
     """For an exception of the analysed program, a `LimitError` or a `RecursionError`."""
     if isinstance(error, RaisedError):
         return error.spot()
     reason = str(error) if isinstance(error, LimitError) else "its code or data nests too deeply"
-    return BlindSpot("limit", reason, site)
+    return BlindSpot(getattr(error, "kind", "limit"), reason, site)

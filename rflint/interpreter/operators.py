@@ -97,6 +97,8 @@ def binary(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
         return a, b  # a union of types, as `isinstance` takes it
     if symbol == "%" and type(a) in (str, bytes):
         return _percent_format(vm, a, b)
+    if symbol in "&|-^" and list in (type(a), type(b)) and {type(a), type(b)} <= {list, set}:
+        return _on_views(vm, symbol, a, b)
     if (what := _oversized(symbol, a, b)) is not None:
         return too_large(vm, what)
     try:
@@ -109,6 +111,13 @@ def binary(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
     if type(result) is complex:
         return vm.unknown("unmodelled", "complex numbers are not modelled")
     return vm.fresh(result) if type(result) in (dict, set) else result
+
+
+def _on_views(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
+    """A dict's keys are a list here, and Python takes them as a set."""
+    if not SCALARS.issuperset(map(type, [*a, *b])):
+        return vm.unknown("unmodelled", "these keys are not all known")
+    return vm.fresh(ARITHMETIC[symbol][0](set(a), set(b)))
 
 
 def _oversized(symbol: str, a: Value, b: Value) -> str | None:

@@ -24,7 +24,6 @@ EXHAUSTED = "exhausted"  # a loop has no further iteration
 _NEXT = "next"
 _RETURN = "return"
 _FEW_ITERATIONS = 32  # so many are always run, however long each takes
-_MAX_UNDECIDED_EXITS = 12
 
 
 class Mixed(NamedTuple):
@@ -133,8 +132,8 @@ def function_result(frame: Frame, ending: Ending) -> Any:
     return ending[0] if type(ending) is tuple else None
 
 
-def run_loop(frame: Frame, iteration: Callable[[], Ending], otherwise: Runner, undecided: int = 0) -> Ending:
-    """Repeats `iteration` until it gives `EXHAUSTED` or leaves the loop."""
+def run_loop(frame: Frame, iteration: Callable[[], Ending], otherwise: Runner, patience: int) -> Ending:
+    """Repeats `iteration` until it gives `EXHAUSTED` or leaves, going on past so many undecided exits."""
     vm = frame.vm
     progress, review_at = vm.progress(), vm.fuel - MAX_IDLE_STEPS
     for count in itertools.count():
@@ -155,9 +154,9 @@ def run_loop(frame: Frame, iteration: Callable[[], Ending], otherwise: Runner, u
             return _simplified(left)
         if left.ways:
             break
-    if undecided < _MAX_UNDECIDED_EXITS:
+    if patience:
         return _unless_left(
-            frame, mixed, left, lambda: run_loop(frame, iteration, otherwise, undecided + 1), False
+            frame, mixed, left, lambda: run_loop(frame, iteration, otherwise, patience - 1), False
         )
     cause = mixed.doubt or vm.unknown("unknown-loop", "it is not known when this loop ends")
     return leave_loop(frame, repeat_unknown(frame, cause, iteration))

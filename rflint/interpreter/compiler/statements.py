@@ -268,7 +268,7 @@ def _while(scope: Scope, node: tree.While) -> Runner:
                 return flow.branch(frame, verdict, lambda: body(frame), lambda: EXHAUSTED)
             return body(frame) if verdict else EXHAUSTED
 
-        return flow.run_loop(frame, _skip_training(frame, iteration), otherwise)
+        return flow.run_loop(frame, _skip_training(frame, iteration), otherwise, patience=1)
 
     return run
 
@@ -295,7 +295,10 @@ def _for(scope: Scope, node: tree.For) -> Runner:
             return visit_gap(frame, item, visit) if type(item) is Gap else visit(item)
 
         return flow.run_loop(
-            frame, _skip_training(frame, iteration) if type(iterable) is range else iteration, otherwise
+            frame,
+            _skip_training(frame, iteration) if type(iterable) is range else iteration,
+            otherwise,
+            patience=12,
         )
 
     return run
