@@ -34,6 +34,7 @@ from rflint.interpreter.classes import (
     properties,
 )
 from rflint.interpreter.stdlib.builtins import fold
+from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.values import Keywords, Unknown, Value
 
 ARRAY = native_class("ndarray", OBJECT, {indexing.CHANNEL_AXIS: -1})
@@ -117,6 +118,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
 }
 ARRAY.attrs |= methods({names: on_arrays(function) for names, function in _SHARED.items()})
 ARRAY.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
+ARRAY.attrs |= functions({"__new__": not_constructed})
 ARRAY.attrs |= properties(
     {
         "shape": lambda vm, x: sizes_of(x),

@@ -26,6 +26,7 @@ from rflint.interpreter.classes import (
     BUILT_IN,
     OBJECT,
     first_argument,
+    functions,
     methods,
     native_class,
     nothing,
@@ -34,6 +35,7 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.containers import as_list, length
 from rflint.interpreter.objects import NotUnderstoodError, call
 from rflint.interpreter.operators import binary
+from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import Unknown, Value
 from rflint.sizes import Product, Size
@@ -282,6 +284,7 @@ RANDOM = {
 
 TENSOR.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
 TENSOR.attrs |= methods({"get_shape": _shape_attribute, "numpy": first_argument, "set_shape assign": nothing})
+TENSOR.attrs |= functions({"__new__": not_constructed})
 TENSOR.attrs |= properties(
     {
         "shape _keras_shape": _shape_attribute,

@@ -10,7 +10,7 @@ from rflint.frameworks.layers import declared, parse_parameters
 from rflint.frameworks.torch.tensor import TENSOR
 from rflint.frameworks.tracer import ADAPTER, LAYER, Tracer
 from rflint.interpreter.classes import OBJECT, first_argument, methods, native_class, nothing
-from rflint.interpreter.containers import keyed_items, stream
+from rflint.interpreter.containers import keyed_items, look_up, stream
 from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
 from rflint.interpreter.stdlib.functional import dotted_attribute
 from rflint.interpreter.values import (
@@ -94,7 +94,7 @@ def _child(vm: Tracer, module: Instance, name: str) -> Value:
         return children[name]
     if name in _UNMODELLED:
         return vm.unknown("unmodelled", f"`Module.{name}` is not modelled")
-    return children[OPEN].derived() if OPEN in children else MISSING
+    return look_up(vm, children, name) if OPEN in children else MISSING
 
 
 def _delete(vm: Tracer, module: Instance, name: Value) -> None:

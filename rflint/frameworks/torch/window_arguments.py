@@ -124,8 +124,10 @@ def read_resize(read: Reading, first: int) -> ops.Operation:
         read.refuse(f"`mode={name!r}` does not apply to {read.dims} spatial axes")
     elif corners not in (None, MISSING) and mode in ("nearest", "nearest-exact", "area"):
         read.refuse(f"`align_corners` can't be set with `mode={name!r}`")
-    if not isinstance(size, Unknown) and not isinstance(scale, Unknown) and (size is None) == (scale is None):
-        read.refuse("exactly one of `size` and `scale_factor` has to be given")
+    if size is None and scale is None:
+        read.size("size", None)
+    elif not any(value is None or isinstance(value, Unknown) for value in (size, scale)):
+        read.refuse("only one of `size` and `scale_factor` may be given")
     if size is not None and (scale is None or not isinstance(size, Unknown)):
         stretches = tuple(map(ops.Stretch, axes, read.per_axis("size", repeats=False)))
         if plain(given.get("recompute_scale_factor")) is True:

@@ -182,7 +182,8 @@ def _optional_attribute(vm: Machine, owner: Value, name: Value) -> Value:
 
 def _is_unlisted(owner: Value, name: str) -> bool:
     cls = owner if type(owner) is Class else class_of(owner)
-    return bool(cls.open) and name not in getattr(owner, "attrs", ()) and cls.find(name) is MISSING
+    attrs = getattr(owner, "attrs", ())
+    return bool(cls.open or OPEN in attrs) and name not in attrs and cls.find(name) is MISSING
 
 
 def _getattr(vm: Machine, owner: Value, name: Value, default: Value = MISSING) -> Value:

@@ -22,6 +22,7 @@ from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.containers import ABSTRACT, NAMESPACE, NEVER_COPIED, make_named_tuple
 from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.host import require_plain
+from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.values import (
     MISSING,
     Bound,
@@ -105,7 +106,7 @@ def _signature(vm: Machine, callee: Value, **options: Value) -> Instance:
 
 
 def _bind_arguments(vm: Machine, signature: Instance, /, *arguments: Value, **keywords: Value) -> Instance:
-    parameters = signature.attrs["parameters"]
+    parameters = signature.attrs.get("parameters", {})
     positional = [name for name, parameter in parameters.items() if parameter.attrs["kind"] < _KINDS["*"]]
     if len(arguments) > len(positional) or not keywords.keys() <= parameters.keys():
         raise NotUnderstoodError("with extra arguments")
@@ -115,7 +116,7 @@ def _bind_arguments(vm: Machine, signature: Instance, /, *arguments: Value, **ke
     )
 
 
-_SIGNATURE.attrs |= methods({"bind bind_partial": _bind_arguments})
+_SIGNATURE.attrs |= methods({"bind bind_partial": _bind_arguments}) | functions({"__new__": not_constructed})
 
 
 def _argument_spec(vm: Machine, callee: Value) -> Instance:

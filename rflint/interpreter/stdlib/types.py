@@ -84,11 +84,16 @@ def _new_type(vm: Machine, meta: Class, *arguments: Value, **keywords: Value) ->
 
 
 def _new_object(vm: Machine, cls: Value, /, *arguments: Value, **keywords: Value) -> Value:
-    return (
-        vm.new(cls, {})
-        if type(cls) is Class
-        else vm.unknown("unmodelled", "the class of this object is unknown")
-    )
+    """A modelled class with a `__new__` of its own has a state that a bare object would lack."""
+    modelled = [
+        base.attrs["__new__"] for base in getattr(cls, "mro", ()) if type(base.attrs.get("__new__")) is Native
+    ]
+    return vm.new(cls, {}) if type(cls) is Class and len(modelled) == 1 else not_constructed(vm, cls)
+
+
+def not_constructed(vm: Machine, cls: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    """`__new__` of a class whose instances only come from modelled functions."""
+    return vm.unknown("unmodelled", "making this object is not modelled", arguments)
 
 
 def _store(vm: Machine, owner: Value, name: Value, value: Value) -> None:
