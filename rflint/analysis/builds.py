@@ -9,6 +9,7 @@ from rflint.frameworks.adapter import adapter_of
 from rflint.frameworks.tracer import Use
 from rflint.graph.nodes import Layer
 from rflint.interpreter.journal import Level
+from rflint.interpreter.structures import entries_of
 from rflint.interpreter.values import Instance, Unknown, Value, unboxed
 from rflint.records.places import BlindSpot, Place
 
@@ -53,10 +54,9 @@ def models_in(result: Value, depth: int = 0) -> list[Instance]:
     if adapter_of(result) or depth == 2:
         return [result] if _is_model(result) else []
     content = result.attrs if type(result) is Instance else result
-    if type(content) not in (dict, list, tuple):
-        return []
-    items = content.values() if type(content) is dict else content
-    return list(dict.fromkeys(model for item in items for model in models_in(item, depth + 1)))
+    return list(
+        dict.fromkeys(model for _, item in entries_of(content) for model in models_in(item, depth + 1))
+    )
 
 
 def _is_model(value: Value) -> bool:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from rflint.frameworks.adapter import adapter_of
 from rflint.frameworks.tracer import Tracer
-from rflint.interpreter.compiler.scopes import parts_of, statements_of
 from rflint.interpreter.modules import SourceModule
 from rflint.interpreter.values import Class, Unknown, Value
 from rflint.records.places import Place
 from rflint.syntax import tree
+from rflint.syntax.walking import parts_of, statements_of
 
 _TEST = re.compile(r"test_|Test[A-Z_]|.*Test(s|Case)?$")
 
@@ -33,7 +33,7 @@ def candidates(vm: Tracer, module: SourceModule, declared_lines: Container[int])
         for node in statements_of((statement,)):
             if isinstance(node, tree.FunctionDef | tree.ClassDef) and node.name in bound:
                 found += _from_definition(vm, module, node, bound[node.name], declared_lines)
-    return sorted(reversed(found), key=lambda candidate: candidate.is_layer_class)
+    return sorted(found[::-1], key=lambda candidate: candidate.is_layer_class)
 
 
 def _from_definition(

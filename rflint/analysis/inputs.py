@@ -12,6 +12,7 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
 from rflint.interpreter.stdlib.introspection import parameters_of
+from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import MISSING, Argument, Function, Keywords, Unknown, Value
 from rflint.records.contract import DeclaredShape, Free
 from rflint.records.places import Site
@@ -120,19 +121,16 @@ def _from_examples(subject: Subject, calls: Sequence[Use]) -> Traced | None:
 
 def _lifted(structure: Value, shapes: list[Shape]) -> Value:
     """The arguments of an example call, with a slot for each tensor."""
-    if type(structure) is Tensor:
-        batch, *rest = structure.shape or [1]
-        shapes.append(
-            (2, *rest) if batch is None and rest else structure.shape
-        )  # as after `view(-1, 1, 28, 28)`
+
+    def lift(leaf: Value) -> Value:
+        if type(leaf) is not Tensor:
+            return leaf
+        batch, *rest = leaf.shape or [1]
+        # The batch is unknown after `view(-1, 1, 28, 28)`, and any will do.
+        shapes.append((2, *rest) if batch is None and rest else leaf.shape)
         return Slot(len(shapes) - 1)
-    if type(structure) is dict:
-        return {key: _lifted(item, shapes) for key, item in structure.items()}
-    return (
-        type(structure)(_lifted(item, shapes) for item in structure)
-        if type(structure) in (list, tuple)
-        else structure
-    )
+
+    return map_leaves(structure, lift)
 
 
 def _free(rank: int, source: int = 0) -> Shape:

@@ -15,6 +15,7 @@ from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.journal import Level
 from rflint.interpreter.limits import MAX_STEPS, LimitError, failure_spot
 from rflint.interpreter.objects import call, get_attribute
+from rflint.interpreter.structures import entries_of, leaves, map_leaves
 from rflint.interpreter.values import Boxed, Instance, Keywords, RaisedError, Unknown, Value, unboxed
 from rflint.records.places import BlindSpot, Place, Site
 from rflint.sizes import EVERY_SIZE, Shape, Variable
@@ -51,7 +52,8 @@ class Subject:
             vm.redo(self.changes)
             vm.start(MAX_STEPS, Site(self.place))
             vm.in_script, vm.guessing, vm.built_any = False, self.guessing, True
-            names = {slot.number: slot.name for slot in _slots([self.arguments, self.keywords])}
+            given = leaves([self.arguments, self.keywords])
+            names = {slot.number: slot.name for slot in given if type(slot) is Slot}
             inputs = [vm.add(ops.Input(tuple(shape), names.get(i, ""))) for i, shape in enumerate(shapes)]
             tensors = [vm.tensor(self.adapter.tensor, node) for node in inputs]
             result, raised, spots = None, None, []
@@ -69,30 +71,14 @@ class Subject:
                 spots.append(failure_spot(error, vm.site))
             outputs = dict(_outputs(result, spots))
             nodes = upstream([*vm.log, *outputs.values()])
-            graph = Graph(nodes, inputs, outputs, vm.domain, raised, _blind_spots(nodes, outputs, spots))
+            graph = Graph(nodes, inputs, outputs, vm.domain, raised, _blind_spots(nodes, spots))
             graph.unknown_guard, graph.outside_form = vm.unknown_guard, vm.outside_form
             vm.domain = EVERY_SIZE
             return graph, vm.pins
 
 
-def _slots(structure: Value) -> Iterator[Slot]:
-    if type(structure) is Slot:
-        yield structure
-    elif type(structure) in (list, tuple, dict):
-        for item in structure.values() if type(structure) is dict else structure:
-            yield from _slots(item)
-
-
 def _filled(structure: Value, tensors: list[Value]) -> Value:
-    if type(structure) is Slot:
-        return tensors[structure.number]
-    if type(structure) is dict:
-        return {key: _filled(item, tensors) for key, item in structure.items()}
-    return (
-        type(structure)(_filled(item, tensors) for item in structure)
-        if type(structure) in (list, tuple)
-        else structure
-    )
+    return map_leaves(structure, lambda leaf: tensors[leaf.number] if type(leaf) is Slot else leaf)
 
 
 def _outputs(
@@ -107,25 +93,13 @@ def _outputs(
     elif isinstance(result, Unknown):
         spots += [result.spot] if key is None else []
     elif depth < 4:
-        content = (
-            result.attrs
-            if type(result) is Instance and "__dataclass_fields__" in result.cls.attrs
-            else result
-        )
-        for inner, item in (
-            enumerate(content)
-            if type(content) in (list, tuple)
-            else content.items()
-            if type(content) is dict
-            else ()
-        ):
+        is_dataclass = type(result) is Instance and "__dataclass_fields__" in result.cls.attrs
+        for inner, item in entries_of(result.attrs if is_dataclass else result):
             name = inner if isinstance(inner, int | str) else str(inner)
             yield from _outputs(item, spots, name if key is None else f"{key}.{name}", depth + 1)
 
 
-def _blind_spots(
-    nodes: list[Node], outputs: dict[int | str, Node], others: list[BlindSpot]
-) -> list[BlindSpot]:
+def _blind_spots(nodes: list[Node], others: list[BlindSpot]) -> list[BlindSpot]:
     spots = [BlindSpot(b.kind, b.reason, b.site or node.site, b.hint) for node in nodes if (b := node.blind)]
     # An unknown that is only passed on says nothing beside its cause.
     spots = [spot for spot in spots if spot.kind != "size"] + others or spots

@@ -13,7 +13,6 @@ from rflint.analysis.candidates import Candidate, candidates
 from rflint.analysis.making import ModelMaker, has_geometry, has_window
 from rflint.frameworks.tracer import Tracer, Use
 from rflint.graph.model import Model
-from rflint.interpreter.compiler.scopes import statements_of, targets_of
 from rflint.interpreter.limits import (
     MAX_LATE_SEARCH_STEPS,
     MAX_SCRIPT_STEPS,
@@ -27,6 +26,7 @@ from rflint.project.sources import SourceStore
 from rflint.records.faults import describe_fault
 from rflint.records.places import BlindSpot, Place, Site
 from rflint.syntax import tree
+from rflint.syntax.walking import statements_of, targets_of
 
 _TRIAL_COUNTS = (2, 3, 4)
 _MAX_COUNTS_TRIED = 2  # arguments that are given a trial count at once

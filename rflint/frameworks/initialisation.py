@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from rflint.interpreter.compiler.scopes import parts_of, statements_of, targets_of
 from rflint.syntax import tree
+from rflint.syntax.walking import parts_of, statements_of, targets_of
 
 _INITIALISER = re.compile(r"(^|_)(init(iali[sz]e)?_\w*(weight|param)|weights?_init|reset_param)")
 _OVER_ALL_LAYERS = ("modules", "named_modules", "parameters", "named_parameters")

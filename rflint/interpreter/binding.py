@@ -99,3 +99,8 @@ def open_native_arguments(
 
 def _before_gap(arguments: Sequence[Value]) -> int:
     return next((i for i, argument in enumerate(arguments) if type(argument) is Gap), len(arguments))
+
+
+def is_from_inside(error: Exception) -> bool:
+    """For an error caught around a host call: whether its body raised it, rather than its signature."""
+    return error.__traceback__ is not None and error.__traceback__.tb_next is not None

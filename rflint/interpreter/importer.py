@@ -15,7 +15,7 @@ from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.outline import Outline
 from rflint.interpreter.stdlib import standard_module
 from rflint.interpreter.values import MISSING, Keywords, Namespace, Unknown, Value
-from rflint.project.resolver import Resolver
+from rflint.project.resolver import Resolver, absolute_name
 from rflint.project.sources import SourceStore
 from rflint.records.findings import Dependencies
 from rflint.records.places import BlindSpot, Place, Site
@@ -178,13 +178,8 @@ class Importer:
         reason = f"the module `{name}` was not found"
         return Unknown(BlindSpot("missing-import", reason, vm.site, _INSTALL_HINT), name=name)
 
-    def import_relative(self, vm: Machine, name: str, package: str) -> Value:
-        """`importlib.import_module`."""
-        module = name.lstrip(".")
-        return self.import_module(vm, absolute_name(package, module, len(name) - len(module)))
-
     def run_import(self, vm: Machine, module: SourceModule, node: tree.Import) -> Value:
-        name = absolute_name(module.package, node.module, node.level)
+        name = absolute_name(module.package, "." * node.level + node.module)
         if node.name is None:
             imported = self.import_module(vm, name, module) if node.alias or self.optional else None
             return imported if node.alias else self.import_module(vm, name.partition(".")[0], module)
@@ -200,7 +195,7 @@ class Importer:
 
     def exported(self, vm: Machine, module: SourceModule, star: tree.Import, name: str) -> Value:
         """What one star import binds to a name. The source is only parsed if its text may hold the name."""
-        dotted = absolute_name(module.package, star.module, star.level)
+        dotted = absolute_name(module.package, "." * star.level + star.module)
         submodule = f"{module.name}.{name}"
         if module.is_package and dotted != submodule and self.find(vm, submodule, module) is not MISSING:
             return MISSING
@@ -244,10 +239,3 @@ class Importer:
                         module.run(vm, index)
             if key in registry:
                 return
-
-
-def absolute_name(package: str, module: str, level: int) -> str:
-    if not level:
-        return module
-    parents = package.split(".")
-    return ".".join(filter(None, [*parents[: max(len(parents) - level + 1, 0)], module]))

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec import structs
 
-from rflint.interpreter.binding import bind, open_native_arguments
+from rflint.interpreter.binding import bind, is_from_inside, open_native_arguments
 from rflint.interpreter.classes import BUILT_IN, OBJECT, TYPE, class_of
 from rflint.interpreter.forks import distribute
 from rflint.interpreter.limits import MAX_CALL_DEPTH, LimitError
@@ -104,7 +104,7 @@ def _native_failure(vm: Machine, native: Native, error: Exception, arguments: li
         return vm.unknown("unmodelled", f"`{native.name}` is not understood {error.cause}", *arguments)
     if native.binds and arguments and isinstance(arguments[0], Unknown):
         return vm.computed_from(arguments[0], arguments)  # as in `dict.get(unknown, key)`
-    if error.__traceback__ and error.__traceback__.tb_next:
+    if is_from_inside(error):
         raise error  # from inside the model of the function, so our own fault
     return vm.unknown("unmodelled", f"`{native.name}` is not understood with these arguments", *arguments)
 

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any
 
+from msgspec import structs
+
 from rflint import sizes
 from rflint.interpreter.forks import Test
 from rflint.interpreter.limits import MAX_INTEGER_BITS, MAX_ITEMS
@@ -154,8 +156,7 @@ def _with_unknown(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
     if type(other) in (list, tuple) and symbol == "+":
         return type(other)(sealed([*other, Gap(unknown)] if unknown is b else [Gap(unknown), *other]))
     if type(other) in _FREE and unknown.spot.kind != "unknown-size":
-        spot = unknown.spot
-        return Unknown(type(spot)("unknown-size", spot.reason, spot.site, spot.hint), None, unknown.argument)
+        return Unknown(structs.replace(unknown.spot, kind="unknown-size"), None, unknown.argument)
     return vm.computed_from(unknown, (other,))
 
 

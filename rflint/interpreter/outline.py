@@ -7,16 +7,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rflint.interpreter.compiler.flow import Runner
-from rflint.interpreter.compiler.scopes import (
-    Idleness,
-    Scope,
-    bound_names,
-    parts_of,
-    statements_of,
-    targets_of,
-)
+from rflint.interpreter.compiler.scopes import Idleness, Scope
 from rflint.interpreter.compiler.statements import statement
 from rflint.syntax import tree
+from rflint.syntax.walking import bound_names, parts_of, statements_of, targets_of
 
 _MANY_STARS = 50
 _DEFINITIONS = (tree.FunctionDef, tree.ClassDef)

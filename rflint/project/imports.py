@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 
-from rflint.project.resolver import Resolver
+from rflint.project.resolver import Resolver, absolute_name
 from rflint.project.sources import SourceStore
 from rflint.records.findings import Dependencies
 from rflint.syntax.screening import imported_names
@@ -76,12 +76,10 @@ class ImportGraph:
         return not _FRAMEWORKS.isdisjoint(self.names(path))
 
     def _absolute(self, path: str, name: str) -> str:
-        if not (level := len(name) - len(name.lstrip("."))):
+        if not name.startswith("."):
             return name
         module = self._resolver.module_at(path)
-        parts = module.name.split(".")
-        package = parts[: max(len(parts) - level + module.is_package, 0)]
-        return ".".join(filter(None, [*package, name[level:]]))
+        return absolute_name(module.name if module.is_package else module.name.rpartition(".")[0], name)
 
 
 def importers(

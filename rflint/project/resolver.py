@@ -144,3 +144,12 @@ class Listings:
 def _defined_names(text: str) -> Iterator[str]:
     for name, decorator in re.findall(_DEFINITION, "\n" + text):
         yield from [name] if name else re.findall(_QUOTED, decorator)
+
+
+def absolute_name(package: str, written: str) -> str:
+    """The module that a name such as `..blocks` stands for inside a package."""
+    module = written.lstrip(".")
+    if module == written:
+        return module
+    parents, level = package.split("."), len(written) - len(module)
+    return ".".join(filter(None, [*parents[: max(len(parents) - level + 1, 0)], module]))

@@ -9,6 +9,7 @@ from typing import Any
 from rflint.frameworks.tracer import DATA, NODE, Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
+from rflint.interpreter.binding import is_from_inside
 from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.values import Boxed, Class, Gap, Stream, Unknown, Value, has_gap
 from rflint.records.places import BlindSpot
@@ -193,7 +194,7 @@ def renaming(function: Callable[..., Value], **names: str) -> Callable[..., Valu
         try:
             return function(vm, *arguments, **renamed)
         except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:
+            if is_from_inside(error):
                 raise
             raise NotUnderstoodError("with these arguments") from None
 

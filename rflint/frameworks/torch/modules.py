@@ -9,6 +9,7 @@ from rflint.frameworks.calls import call_layer
 from rflint.frameworks.layers import declared, parse_parameters
 from rflint.frameworks.torch.tensor import TENSOR
 from rflint.frameworks.tracer import ADAPTER, LAYER, Tracer
+from rflint.interpreter.binding import is_from_inside
 from rflint.interpreter.classes import OBJECT, first_argument, methods, native_class, nothing
 from rflint.interpreter.containers import keyed_items, look_up, stream
 from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
@@ -312,7 +313,7 @@ def layer_class(
         try:
             return forward(vm, module.attrs, *inputs, **keywords)
         except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:
+            if is_from_inside(error):
                 raise
             raise vm.error("TypeError", f"`{name}` does not take these inputs") from None
 

@@ -7,18 +7,10 @@ from keyword import iskeyword
 from typing import Any
 
 from rflint.interpreter import containers, operators
-from rflint.interpreter.compiler.flow import branch, repeat_unknown
+from rflint.interpreter.compiler.flow import branch, visit_gap
 from rflint.interpreter.compiler.functions import Code, emit
-from rflint.interpreter.compiler.scopes import (
-    Evaluator,
-    Scope,
-    Storer,
-    frame_at,
-    loader,
-    local_key,
-    single_targets,
-    storer,
-)
+from rflint.interpreter.compiler.infix import arithmetic, comparison
+from rflint.interpreter.compiler.scopes import Evaluator, Scope, Storer, frame_at, loader, local_key, storer
 from rflint.interpreter.forks import Test, fork
 from rflint.interpreter.objects import NO_KEYWORDS, call, find_attribute, get_attribute, set_attribute
 from rflint.interpreter.operators import SCALARS, truth
@@ -41,10 +33,9 @@ from rflint.interpreter.values import (
 )
 from rflint.records.places import Site
 from rflint.syntax import tree
+from rflint.syntax.walking import single_targets
 
 Tester = Callable[[Frame], Test]
-_REAL = frozenset((int, float))
-_SMALL = 1 << 62
 
 
 def expression(scope: Scope, node: tree.Expression) -> Evaluator:
@@ -91,11 +82,9 @@ def target(scope: Scope, node: tree.Expression) -> Storer:
         owner, name = expression(scope, node.value), node.name
         return lambda frame, value: set_attribute(frame.vm, owner(frame), name, value)
     if isinstance(node, tree.Subscript):
-        container, index, place = (
-            expression(scope, node.value),
-            expression(scope, node.index),
-            scope.place(node.span),
-        )
+        container = expression(scope, node.value)
+        index = expression(scope, node.index)
+        place = scope.place(node.span)
 
         def store_item(frame: Frame, value: Value) -> None:
             into, key = container(frame), index(frame)
@@ -126,13 +115,9 @@ def _constant(scope: Scope, node: tree.Constant) -> Evaluator:
 def _rare_constant(scope: Scope, node: tree.RareConstant) -> Evaluator:
     if node.kind == "imaginary":
         return _unsupported(scope, tree.Unsupported("a complex number"))
-    value = (
-        ...
-        if node.kind == "ellipsis"
-        else node.text.encode("latin-1")
-        if node.kind == "bytes"
-        else int(node.text, 16)
-    )
+    if node.kind == "ellipsis":
+        return lambda frame: ...
+    value = node.text.encode("latin-1") if node.kind == "bytes" else int(node.text, 16)
     return lambda frame: value
 
 
@@ -162,11 +147,9 @@ def _attribute(scope: Scope, node: tree.Attribute) -> Evaluator:
 
 
 def _subscript(scope: Scope, node: tree.Subscript) -> Evaluator:
-    evaluate, index, place = (
-        expression(scope, node.value),
-        expression(scope, node.index),
-        scope.place(node.span),
-    )
+    evaluate = expression(scope, node.value)
+    index = expression(scope, node.index)
+    place = scope.place(node.span)
 
     def subscript(frame: Frame) -> Value:
         container, key = evaluate(frame), index(frame)
@@ -235,11 +218,9 @@ def _call(scope: Scope, node: tree.Call) -> Evaluator:
             return lambda frame: get_attribute(frame.vm, frame.module, "__dict__")
     if node.function == tree.Name("eval") and len(node.arguments) == 1 and not scope.locate("eval"):
         return _look_up_name(scope, node.arguments[0])
-    function, arguments, place = (
-        expression(scope, node.function),
-        items(scope, node.arguments),
-        scope.place(node.span),
-    )
+    function = expression(scope, node.function)
+    arguments = items(scope, node.arguments)
+    place = scope.place(node.span)
     named = keywords(scope, node.keywords)
 
     def positional_call(frame: Frame) -> Value:
@@ -308,19 +289,7 @@ def _unary(scope: Scope, node: tree.Unary) -> Evaluator:
 
 
 def _binary(scope: Scope, node: tree.Binary) -> Evaluator:
-    left, right, symbol = expression(scope, node.left), expression(scope, node.right), node.operator
-    place, function = scope.place(node.span), operators.ARITHMETIC[symbol][0]
-    harmless = symbol in ("+", "-", "*", "//", "/", "%")
-    least = -_SMALL if symbol in ("+", "-", "*") else 0
-
-    def binary(frame: Frame) -> Value:
-        a, b = left(frame), right(frame)
-        if harmless and type(a) in _REAL and type(b) in _REAL and least < b < _SMALL and -_SMALL < a < _SMALL:
-            return function(a, b)
-        frame.vm.site = Site(place, frame.site)
-        return operators.binary(frame.vm, symbol, a, b)
-
-    return binary
+    return arithmetic(scope, node, expression(scope, node.left), expression(scope, node.right))
 
 
 def _boolean(scope: Scope, node: tree.Boolean) -> Evaluator:
@@ -338,60 +307,15 @@ def _boolean(scope: Scope, node: tree.Boolean) -> Evaluator:
     return boolean
 
 
-def _comparison(symbol: str) -> Callable[[Any, Value, Value], Value]:
-    special: dict[str, Callable[[Any, Value, Value], Value]] = {
-        "is": lambda vm, a, b: operators.identical(a, b),
-        "is not": lambda vm, a, b: operators.negation(operators.identical(a, b)),
-        "in": lambda vm, a, b: containers.contains(vm, b, a),
-        "not in": lambda vm, a, b: operators.negation(containers.contains(vm, b, a)),
-    }
-    return special.get(symbol) or (lambda vm, a, b: operators.compare(vm, symbol, a, b))
-
-
 def _compare(scope: Scope, node: tree.Compare) -> Evaluator:
-    left, place = expression(scope, node.left), scope.place()
-    steps = [(_comparison(symbol), expression(scope, operand)) for symbol, operand in node.comparisons]
-    (symbol, operand), (holds, right) = node.comparisons[0], steps[0]
-
-    on_scalars = operators.ORDER.get(symbol, operators.ORDER["=="])[0]
-    comparable = SCALARS if symbol in ("==", "!=") else _REAL if symbol in operators.ORDER else frozenset()
-
-    def single(frame: Frame) -> Value:
-        a, b = left(frame), right(frame)
-        if type(a) in comparable and type(b) in comparable:
-            return on_scalars(a, b)
-        frame.vm.site = Site(place, frame.site)
-        return holds(frame.vm, a, b)
-
-    def against_none(frame: Frame) -> Value:
-        value = left(frame)
-        return (
-            holds(frame.vm, value, None)
-            if isinstance(value, Unknown)
-            else (value is None) is (symbol == "is")
-        )
-
-    def chained(frame: Frame) -> Value:
-        values = [left(frame)]
-
-        def links() -> Any:
-            for link, evaluate in steps:
-                values.append(evaluate(frame))
-                yield truth(frame.vm, link(frame.vm, values[-2], values[-1]))
-
-        return operators.conjunction(links())
-
-    if len(steps) > 1:
-        return chained
-    return against_none if symbol in ("is", "is not") and operand == tree.Constant(None) else single
+    left = expression(scope, node.left)
+    return comparison(scope, node, left, [expression(scope, operand) for _, operand in node.comparisons])
 
 
 def _conditional(scope: Scope, node: tree.Conditional) -> Evaluator:
-    decide, then, otherwise = (
-        test(scope, node.test),
-        expression(scope, node.then),
-        expression(scope, node.otherwise),
-    )
+    decide = test(scope, node.test)
+    then = expression(scope, node.then)
+    otherwise = expression(scope, node.otherwise)
 
     def conditional(frame: Frame) -> Value:
         verdict = decide(frame)
@@ -488,15 +412,6 @@ def _comprehension(scope: Scope, node: tree.Comprehension) -> Evaluator:
         return _collect(frame, node.kind, sealed(results))
 
     return comprehension
-
-
-def visit_gap(frame: Frame, gap: Gap, visit: Callable[[Value], Any]) -> Any:
-    """Runs a loop's body for the items that a gap stands for."""
-    if gap.runs and not any(gap.runs):
-        return None
-    if len(gap.runs) == 2 and sorted(map(len, gap.runs)) == [0, 1] and not has_gap(max(gap.runs, key=len)):
-        return branch(frame, gap.derived(), lambda: visit(max(gap.runs, key=len)[0]), lambda: None)
-    return repeat_unknown(frame, gap, lambda: visit(gap.derived()))
 
 
 def _formatted(scope: Scope, node: tree.Formatted) -> Evaluator:

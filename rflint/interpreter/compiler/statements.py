@@ -3,39 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rflint.interpreter import containers, operators
-from rflint.interpreter.classes import TYPE
 from rflint.interpreter.compiler import flow
+from rflint.interpreter.compiler.definitions import class_def, function_def
 from rflint.interpreter.compiler.expressions import (
     expression,
-    function_maker,
-    items,
-    keywords,
     optional,
     target,
     test,
-    visit_gap,
 )
-from rflint.interpreter.compiler.flow import BREAK, CONTINUE, EXHAUSTED, Ending, Runner
-from rflint.interpreter.compiler.functions import Code, generator
+from rflint.interpreter.compiler.flow import BREAK, CONTINUE, EXHAUSTED, Ending, Runner, visit_gap
 from rflint.interpreter.compiler.patterns import pattern
-from rflint.interpreter.compiler.scopes import (
-    Evaluator,
-    Scope,
-    imported_name,
-    local_key,
-    single_targets,
-    storer,
-)
+from rflint.interpreter.compiler.scopes import Scope, local_key, storer
 from rflint.interpreter.forks import deliberate, require
 from rflint.interpreter.objects import (
     call,
     call_method,
-    create_class,
     delete_attribute,
-    find_attribute,
     outside_form,
     special_method,
 )
@@ -46,7 +33,6 @@ from rflint.interpreter.values import (
     Frame,
     Gap,
     Instance,
-    Native,
     RaisedError,
     Unknown,
     Value,
@@ -55,6 +41,7 @@ from rflint.interpreter.values import (
 from rflint.records.places import Site
 from rflint.sizes import Condition
 from rflint.syntax import tree
+from rflint.syntax.walking import imported_name, single_targets
 
 # A counted loop that has called whole models this often is a training loop, and the rest of it is skipped.
 _MAX_MODEL_CALLS_IN_LOOP = 4
@@ -100,11 +87,9 @@ def _evaluate(scope: Scope, node: tree.Evaluate) -> Runner:
 
 
 def _assign(scope: Scope, node: tree.Assign) -> Runner:
-    evaluate, stores, place = (
-        expression(scope, node.value),
-        [target(scope, t) for t in node.targets],
-        scope.place(),
-    )
+    evaluate = expression(scope, node.value)
+    stores = [target(scope, t) for t in node.targets]
+    place = scope.place()
     first = node.targets[0]
     name = first.name if isinstance(first, tree.Name | tree.Attribute) else ""
 
@@ -147,11 +132,9 @@ def _annotated(scope: Scope, node: tree.Annotated) -> Runner:
 
 
 def _augmented(scope: Scope, node: tree.Augmented) -> Runner:
-    load, evaluate, store = (
-        expression(scope, node.target),
-        expression(scope, node.value),
-        target(scope, node.target),
-    )
+    load = expression(scope, node.target)
+    evaluate = expression(scope, node.value)
+    store = target(scope, node.target)
     place, symbol = scope.place(), node.operator
     kinds, method = _IN_PLACE.get(symbol, ((), ""))
     overload = f"__i{operators.ARITHMETIC[symbol][1]}__"
@@ -411,80 +394,6 @@ def _match(scope: Scope, node: tree.Match) -> Runner:
     return lambda frame: from_case(frame, evaluate(frame), 0)
 
 
-def _decorated(scope: Scope, node: tree.FunctionDef | tree.ClassDef, make: Evaluator) -> Runner:
-    """Binds a definition. A decorator that can't be followed is taken to leave it as it is."""
-    decorators, store, place = items(scope, node.decorators), storer(scope, node.name), scope.place(node.span)
-
-    def run(frame: Frame) -> None:
-        vm = frame.vm
-        vm.importer.defining += 1
-        try:
-            wrappers, value = decorators(frame), make(frame)
-            for wrapper in reversed(wrappers):
-                vm.site = Site(place, frame.site)
-                try:
-                    wrapped = call(vm, wrapper, (value,))
-                except RaisedError:
-                    continue
-                value = value if isinstance(wrapped, Unknown) else wrapped
-        finally:
-            vm.importer.defining -= 1
-        store(frame, value)
-
-    return run if node.decorators else lambda frame: store(frame, make(frame))
-
-
-def _function_def(scope: Scope, node: tree.FunctionDef) -> Runner:
-    def compile_body() -> Evaluator:
-        if scope.is_idle(node):
-            return _skipped
-        body = block(scope.enter("function", node.body, code.signature.names), node.body)
-
-        def run(frame: Frame) -> Value:
-            ending = body(frame)
-            return ending[0] if type(ending) is tuple else ending and flow.function_result(frame, ending)
-
-        return generator(run) if node.is_generator else run
-
-    code = Code(node.name, scope.place(node.span), node.parameters, compile_body)
-    return _decorated(scope, node, function_maker(scope, code, node.parameters))
-
-
-def _class_def(scope: Scope, node: tree.ClassDef) -> Runner:
-    evaluate_bases, evaluate_keywords = items(scope, node.bases), keywords(scope, node.keywords)
-    code = Code(
-        node.name, scope.place(node.span), (), lambda: block(scope.enter("class", node.body), node.body)
-    )
-
-    def make(frame: Frame) -> Value:
-        vm, options = frame.vm, evaluate_keywords(frame)
-        bases = tuple([_as_base(frame, base) for base in evaluate_bases(frame)])
-        body = Frame(vm, {}, frame, frame.module, frame.site)
-        code.run(body)
-        attrs = {**body.vars, "__module__": frame.module.name, "<body>": (code, body.vars)}
-        inherited = next((base.meta for base in bases if type(base) is Class and base.meta), TYPE)
-        meta = options.pop("metaclass", inherited)
-        vm.site = Site(code.place, frame.site)
-        meta = meta if type(meta) is Class and TYPE in meta.mro else inherited
-        if meta.definition:
-            made = call(
-                vm, find_attribute(vm, meta, "__new__"), (meta, node.name, bases, dict(attrs)), options
-            )
-            if type(made) is Class:
-                call(vm, meta.find("__init__"), (made, node.name, bases, made.attrs), options)
-                return made
-        return create_class(vm, meta, node.name, bases, attrs, options)
-
-    return _decorated(scope, node, make)
-
-
-def _as_base(frame: Frame, base: Value) -> Value:
-    """A modelled function such as `NamedTuple` can stand for a class among the bases."""
-    return (
-        base.attrs.get("<base>", frame.vm.unknown("unmodelled", base.name)) if type(base) is Native else base
-    )
-
-
 _COMPILERS: dict[type, Callable[[Scope, Any], Runner]] = {
     tree.Evaluate: _evaluate,
     tree.Assign: _assign,
@@ -503,6 +412,6 @@ _COMPILERS: dict[type, Callable[[Scope, Any], Runner]] = {
     tree.With: _with,
     tree.Try: _try,
     tree.Match: _match,
-    tree.FunctionDef: _function_def,
-    tree.ClassDef: _class_def,
+    tree.FunctionDef: partial(function_def, block=block),
+    tree.ClassDef: partial(class_def, block=block),
 }

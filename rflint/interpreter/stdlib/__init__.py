@@ -9,7 +9,8 @@ from rflint.interpreter.values import Keywords
 # The file here whose `MODULES` has each module. It is imported when a program first needs it.
 _FILES = {
     "containers": "collections collections.abc copy types",
-    "dataclasses": "dataclasses enum",
+    "dataclasses": "dataclasses",
+    "enums": "enum",
     "functional": "contextlib functools itertools operator",
     "introspection": "abc builtins importlib inspect sys typing typing_extensions",
     "numbers": "math numbers",

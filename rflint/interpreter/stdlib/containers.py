@@ -19,6 +19,7 @@ from rflint.interpreter.objects import call, call_method, store_attribute
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.stdlib.types import VIRTUAL
+from rflint.interpreter.structures import entries_of
 from rflint.interpreter.values import (
     MISSING,
     Bound,
@@ -140,10 +141,8 @@ def deep_copy(vm: Machine, original: Value, memo: Value = None) -> Value:
     copies: dict[int, Value] = {}
 
     def copy_items(container: Value) -> None:
-        for key in (
-            range(len(container)) if type(container) is list else container if type(container) is dict else ()
-        ):
-            container[key] = copied(container[key])
+        for key, item in entries_of(container) if type(container) in (list, dict) else ():
+            container[key] = copied(item)
 
     def copied(value: Value) -> Value:
         if type(value) is tuple:
@@ -176,31 +175,31 @@ def _abstract(name: str, *special: str, kinds: tuple[type, ...] = (), base: Clas
     return Class(name, [base], {VIRTUAL: counts})
 
 
+def _is_callable(cls: Class) -> bool:
+    return cls in (FUNCTION, METHOD, BUILT_IN[Native]) or cls.find("__call__") is not MISSING
+
+
 def _mapping_items(vm: Machine, mapping: Value) -> Value:
     return [(key, containers.get_item(vm, mapping, key)) for key in as_list(vm, mapping)]
 
 
 _MAPPING = _abstract("Mapping", kinds=(dict,))
+
+
+def _mapping_get(vm: Machine, mapping: Value, key: Value, default: Value = None) -> Value:
+    return call_method(vm, containers.as_dict(vm, mapping), "get", key, default)
+
+
 _MAPPING.attrs |= methods(
     {
         "keys": as_list,
         "items": _mapping_items,
         "values": lambda vm, mapping: [value for _, value in _mapping_items(vm, mapping)],
-        "get": lambda vm, mapping, key, default=None: call_method(
-            vm, containers.as_dict(vm, mapping), "get", key, default
-        ),
+        "get": _mapping_get,
     }
 )
 ABSTRACT = {
-    "Callable": Class(
-        "Callable",
-        [OBJECT],
-        {
-            VIRTUAL: lambda cls: (
-                cls in (FUNCTION, METHOD, BUILT_IN[Native]) or cls.find("__call__") is not MISSING
-            )
-        },
-    ),
+    "Callable": Class("Callable", [OBJECT], {VIRTUAL: _is_callable}),
     "Collection": _abstract("Collection", "__len__", "__iter__"),
     "Container": _abstract("Container", "__contains__"),
     "Hashable": Class("Hashable", [OBJECT], {VIRTUAL: lambda cls: cls.find("__setitem__") is MISSING}),

@@ -188,6 +188,11 @@ def _operator(apply: Callable[..., Value], symbol: str) -> Callable[..., Value]:
     return lambda vm, a, b: apply(vm, symbol, a, b)
 
 
+def _filter_false(vm: Machine, function: Value, iterable: Value) -> Value:
+    holds = predicate(vm, function)
+    return filtered(vm, lambda item: operators.negation(holds(item)), iterable)
+
+
 MODULES: dict[str, dict[str, Value]] = {
     "functools": {
         "partial": PARTIAL,
@@ -211,9 +216,7 @@ MODULES: dict[str, dict[str, Value]] = {
                 "compress": _rearranging(itertools.compress, 2),
                 "count": _count,
                 "cycle": lambda vm, iterable: endless(vm, itertools.cycle(as_list(vm, iterable))),
-                "filterfalse": lambda vm, function, iterable: filtered(
-                    vm, lambda item: operators.negation(predicate(vm, function)(item)), iterable
-                ),
+                "filterfalse": _filter_false,
                 "groupby": _group_by,
                 "islice": _rearranging(itertools.islice),
                 "pairwise": _rearranging(itertools.pairwise),

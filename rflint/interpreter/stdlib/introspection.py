@@ -36,6 +36,7 @@ from rflint.interpreter.values import (
     Unknown,
     Value,
 )
+from rflint.project.resolver import absolute_name
 from rflint.records.places import BlindSpot
 from rflint.syntax import tree
 
@@ -64,17 +65,16 @@ def parameters_of(callee: Value) -> list[tuple[tree.Parameter, Value]] | None:
         return inner and [
             (p, fixed.get(p.name, default)) for p, default in inner[len(callee.attrs["args"]) :]
         ]
-    method = (
-        callee.function
-        if type(callee) is Bound
-        else callee.find("__init__")
-        if type(callee) is Class
-        else callee.cls.find("__call__")
-        if isinstance(callee, Instance)
-        else None
-    )
+    method = callee.cls.find("__call__") if isinstance(callee, Instance) else _method_behind(callee)
     inner = parameters_of(method) if method else None
     return inner and (inner if inner[0][0].kind == "*" else inner[1:])
+
+
+def _method_behind(callee: Value) -> Value:
+    """The function of a bound method, or a class's `__init__`. None for anything else."""
+    if type(callee) is Bound:
+        return callee.function
+    return callee.find("__init__") if type(callee) is Class else None
 
 
 def _native_parameters(native: Native) -> list[tuple[tree.Parameter, Value]]:
@@ -120,14 +120,7 @@ _SIGNATURE.attrs |= methods({"bind bind_partial": _bind_arguments}) | functions(
 
 
 def _argument_spec(vm: Machine, callee: Value) -> Instance:
-    unbound = (
-        callee.find("__init__")
-        if type(callee) is Class
-        else callee.function
-        if type(callee) is Bound
-        else callee
-    )
-    parameters = _known_parameters(unbound)
+    parameters = _known_parameters(_method_behind(callee) or callee)
 
     def named(*kinds: str) -> list[str]:
         return [parameter.name for parameter, _ in parameters if parameter.kind in kinds]
@@ -171,7 +164,9 @@ def _module_named(vm: Machine, name: Value, package: Value = None) -> Value:
         raise vm.error("TypeError", "a module's name is a string")
     package = vm.importer.entry.name if package == "__main__" else package
     return (
-        vm.importer.entry if name == "__main__" else vm.importer.import_relative(vm, name, str(package or ""))
+        vm.importer.entry
+        if name == "__main__"
+        else vm.importer.import_module(vm, absolute_name(str(package or ""), name))
     )
 
 

@@ -97,6 +97,10 @@ def _variable(vm: Machine, name: Value, default: Value = None) -> Value:
     return vm.unknown("environment", "this comes from an environment variable") if found is MISSING else found
 
 
+def _default_variable(vm: Machine, environ: Value, name: Value, value: Value) -> None:
+    _set_variable(vm, environ, name, _variable(vm, name, value))
+
+
 _ENVIRON = native_class(
     "environ",
     OBJECT,
@@ -106,9 +110,7 @@ _ENVIRON = native_class(
             "__getitem__": lambda vm, environ, name: _variable(vm, name, MISSING),
             "__setitem__": _set_variable,
             "get": lambda vm, environ, name, default=None: _variable(vm, name, default),
-            "setdefault": lambda vm, environ, name, value: _set_variable(
-                vm, environ, name, _variable(vm, name, value)
-            ),
+            "setdefault": _default_variable,
         }
     ),
 )

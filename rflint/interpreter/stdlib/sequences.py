@@ -233,11 +233,15 @@ _SIZED = methods(
 )
 _SEQUENCE = methods({"__getitem__": lambda vm, items, index: containers.get_item(vm, unboxed(items), index)})
 _SEARCHABLE = methods({"index": _index, "count": _count})
+
+
+def _set_item(vm: Machine, container: Value, key: Value, value: Value) -> None:
+    containers.set_item(vm, unboxed(container), key, value)
+
+
 _MUTABLE = methods(
     {
-        "__setitem__": lambda vm, container, key, value: containers.set_item(
-            vm, unboxed(container), key, value
-        ),
+        "__setitem__": _set_item,
         "__delitem__": lambda vm, container, key: containers.set_item(vm, unboxed(container), key, MISSING),
         "clear": _clear,
         "copy": lambda vm, container: vm.fresh(unboxed(container).copy()),

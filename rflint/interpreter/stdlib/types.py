@@ -202,14 +202,18 @@ TYPE.attrs |= properties(
         "__module__": lambda vm, cls: "",
     }
 )
+
+
+def _function_internals(vm: Machine, function: Value) -> Value:
+    return vm.unknown("unmodelled", "the internals of functions are not modelled")
+
+
 FUNCTION.attrs |= properties(
     {
         "__name__ __qualname__": lambda vm, function: function.code.name,
         "__module__": lambda vm, function: function.frame.module.name,
         "__code__": _code,
-        "__defaults__ __kwdefaults__ __annotations__ __globals__": lambda vm, function: vm.unknown(
-            "unmodelled", "the internals of functions are not modelled"
-        ),
+        "__defaults__ __kwdefaults__ __annotations__ __globals__": _function_internals,
     }
 )
 FUNCTION.attrs |= methods({"__get__": lambda vm, function, receiver, cls=None: Bound(function, receiver)})
