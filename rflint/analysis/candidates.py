@@ -33,7 +33,8 @@ def candidates(vm: Tracer, module: SourceModule, declared_lines: Container[int])
         for node in statements_of((statement,)):
             if isinstance(node, tree.FunctionDef | tree.ClassDef) and node.name in bound:
                 found += _from_definition(vm, module, node, bound[node.name], declared_lines)
-    return sorted(found[::-1], key=lambda candidate: candidate.is_layer_class)
+    found.reverse()  # a definition uses those above it
+    return sorted(found, key=lambda candidate: candidate.is_layer_class)
 
 
 def _from_definition(
