@@ -54,6 +54,10 @@ def draw_growth(model: ModelReport, columns: Columns, top: float) -> tuple[list[
     return elements, scale.bottom
 
 
+def _figure(steps: int) -> str:
+    return figure(steps, digits=3)
+
+
 def _scale(largest: int, bottom: float) -> _Scale:
     unit = 10 ** max(0, len(str(largest)) - 2)
     tick = next(unit * factor for factor in (1, 2, 5, 10, 20) if unit * factor * 5 >= largest)
@@ -64,7 +68,7 @@ def _grid(scale: _Scale, right: float) -> Iterator[Element]:
     for steps in range(0, scale.tick * scale.ticks + 1, scale.tick):
         y = scale.y(steps)
         yield tag("line.grid", x1=LEFT, x2=right, y1=y, y2=y)
-        yield tag("text.tick.end", figure(steps), x=LEFT - 8, y=y + 4)
+        yield tag("text.tick.end", _figure(steps), x=LEFT - 8, y=y + 4)
 
 
 def _curve(curve: Spans, name: str, columns: Columns, scale: _Scale) -> Iterator[Element]:
@@ -81,12 +85,12 @@ def _curve(curve: Spans, name: str, columns: Columns, scale: _Scale) -> Iterator
             line += [x, scale.y(rises[-1][1])]
         yield tag("path.area", d=outline("M", points[0][0], scale.bottom, *line, "V", scale.bottom, "Z"))
         yield tag("path.line", d=outline("M", *line))
-        if not name and columns.step > _LETTER_WIDTH * len(figure(rises[-1][1]) + " "):
+        if not name and columns.step > _LETTER_WIDTH * len(_figure(rises[-1][1]) + " "):
             for x, steps in rises:
-                yield tag("text.value.middle", figure(steps), x=x, y=scale.y(steps) - 9)
+                yield tag("text.value.middle", _figure(steps), x=x, y=scale.y(steps) - 9)
         else:
             x, steps = rises[-1]
-            yield tag("text.value.end", name + figure(steps), x=x + 4, y=scale.y(steps) - 9)
+            yield tag("text.value.end", name + _figure(steps), x=x + 4, y=scale.y(steps) - 9)
     for column, span in zip(columns.all, curve, strict=True):
         if isinstance(span, int):
             tooltip = tag("title", f"{column.layer.name or column.layer.label}: {name}{span:,}")
