@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 # A trial analyses the whole file again, so a file with more graph nodes gets fewer.
 TRIALS_PER_FINDING = 4
 TRIALS_PER_FILE = 24
-TRIAL_NODES_PER_FILE = 30_000
+TRIAL_NODES_PER_FILE = 8_000
 
 _LayerKey = tuple[Site | None, str]
 

@@ -18,7 +18,7 @@ def only_sets_weights(node: tree.FunctionDef | tree.For | tree.Evaluate) -> bool
         return isinstance(node.value, tree.Call) and _applies_initialiser(node.value)
     if isinstance(node, tree.For):
         method = node.iterable.function if isinstance(node.iterable, tree.Call) else None
-        if not isinstance(method, tree.Attribute) or method.name not in _OVER_ALL_LAYERS:
+        if getattr(method, "name", "") not in _OVER_ALL_LAYERS:
             return False
     elif node.is_generator or not _INITIALISER.search(node.name):
         return False
@@ -50,7 +50,13 @@ def _initialises(call: tree.Call) -> bool:
     from_init = (
         isinstance(call.function, tree.Attribute) and getattr(call.function.value, "name", "") == "init"
     )
-    return in_place or from_init or _INITIALISER.search(name) is not None or _applies_initialiser(call)
+    return (
+        in_place
+        or from_init
+        or ("init" in name.split("_") and name != "__init__")
+        or bool(_INITIALISER.search(name))
+        or _applies_initialiser(call)
+    )
 
 
 def _applies_initialiser(call: tree.Call) -> bool:

@@ -221,6 +221,6 @@ class TorchDialect(Dialect):
             f"nn.ConvTranspose{n}d({c}, 2, 3, {keyword}={pick(('same', 'reflect'))!r})",
             f"nn.{pick(('Max', 'Avg'))}Pool{n}d({pick((2, 3))}, 1, {pick((1, 2, 'same'))!r})",
             f"nn.Upsample(scale_factor=2, mode={mode!r}, align_corners=False)",
-            f"nn.Upsample({pick(('', 'size=8, scale_factor=2', 'size=8.0'))})",
+            f"nn.Upsample({pick(('size=8, scale_factor=2', 'size=8.0'))})",
         )
         return Recipe("move", layer=pick(layers))

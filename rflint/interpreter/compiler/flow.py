@@ -23,7 +23,7 @@ CONTINUE = "continue"
 EXHAUSTED = "exhausted"  # a loop has no further iteration
 _NEXT = "next"
 _RETURN = "return"
-_FEW_ITERATIONS = 32  # so many are always run, however long each takes
+_FEW_ITERATIONS = 20  # so many are always run, however long each takes
 
 
 class Mixed(NamedTuple):
