@@ -2,38 +2,21 @@
 
 from __future__ import annotations
 
-import json
-import tomllib
 from typing import Any
 
+from rflint.frameworks.configs import read_configuration
 from rflint.frameworks.tracer import Tracer
-from rflint.interpreter.classes import BUILT_IN, methods, native_class
 from rflint.interpreter.containers import look_up, set_item
-from rflint.interpreter.limits import MAX_ITEMS
 from rflint.interpreter.objects import call, get_attribute, set_attribute
 from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.introspection import parameters_of
-from rflint.interpreter.stdlib.scalars import boxed
-from rflint.interpreter.values import MISSING, Argument, Boxed, Keywords, RaisedError, Unknown, Value, unboxed
+from rflint.interpreter.values import MISSING, Argument, Keywords, RaisedError, Unknown, Value, unboxed
 from rflint.project.sources import SourceStore
 from rflint.records.contract import DataFile
 from rflint.records.places import BlindSpot, Site
 from rflint.syntax.errors import UnreadableSourceError
 
 _MAX_INHERITED_ARGUMENTS = 12
-_MAX_DEPTH = 50
-
-# Programs read a configuration by key or by attribute, as their library for it allows.
-_CONFIG = native_class(
-    "config",
-    BUILT_IN[dict],
-    methods(
-        {
-            "__getattr__": lambda vm, config, name: look_up(vm, config.content, name),
-            "__setattr__": lambda vm, config, name, value: set_item(vm, config.content, name, value),
-        }
-    ),
-)
 
 
 def build(vm: Tracer, builder: Value, declared: dict[str, Any], sources: SourceStore) -> Value:
@@ -90,48 +73,7 @@ def _value(vm: Tracer, declared: Any, sources: SourceStore) -> Value:
         return deep_copy(vm, declared)
     vm.importer.data_files.add(declared.path)
     try:
-        data = _parse(declared.path, sources.data(declared.path))
-        return _configuration(vm, data, data, 0)
+        return read_configuration(vm, declared.path, sources.data(declared.path))
     except (UnreadableSourceError, ValueError, RecursionError) as error:
         reason = error.reason if isinstance(error, UnreadableSourceError) else " ".join(str(error).split())
         return Unknown(BlindSpot("unreadable-arguments", f"{declared.path} can't be read: {reason}", vm.site))
-
-
-def _parse(path: str, data: bytes) -> Any:
-    if path.lower().endswith(".json"):
-        return json.loads(data)
-    if path.lower().endswith(".toml"):
-        return tomllib.loads(data.decode("utf-8-sig"))
-    import yaml
-
-    try:
-        return yaml.safe_load(data)
-    except yaml.YAMLError as error:
-        raise ValueError(str(error)) from None
-
-
-def _referred_to(root: Any, text: str) -> Any:
-    """The entry that OmegaConf's `${model.depth}` stands for, or `MISSING`."""
-    if not (text.startswith("${") and text.endswith("}")):
-        return MISSING
-    for key in text[2:-1].split("."):
-        root = root.get(key, MISSING) if isinstance(root, dict) else MISSING
-    return root
-
-
-def _configuration(vm: Tracer, root: Any, data: Any, depth: int) -> Value:
-    vm.step()  # YAML's aliases can make a small file a huge tree
-    if depth > _MAX_DEPTH or (isinstance(data, list | dict) and len(data) > MAX_ITEMS):
-        raise ValueError("it is too large or too deeply nested")
-    if isinstance(data, list):
-        return [_configuration(vm, root, item, depth + 1) for item in data]
-    if isinstance(data, dict):
-        config: Boxed = boxed(
-            vm, _CONFIG, {key: _configuration(vm, root, item, depth + 1) for key, item in data.items()}
-        )
-        return config
-    if isinstance(data, str) and (target := _referred_to(root, data)) is not MISSING:
-        return _configuration(vm, root, target, depth + 1)
-    if isinstance(data, str) and "${" in data:
-        return vm.unknown("unreadable-arguments", f"the interpolation `{data}` is not followed")
-    return data if isinstance(data, str | int | float | None) else str(data)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from rflint.analysis.passes import Slot, Subject
+from rflint.analysis.passes import Slot, Subject, lacks_size
 from rflint.frameworks.tracer import Tensor, Use
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
@@ -21,6 +21,7 @@ from rflint.sizes import Shape, Size, Variable, variables_of
 Inputs = Mapping[str, DeclaredShape]
 
 _MAX_EXAMPLES = 4
+_LONGEST_LIST = 6
 _RANKS = (4, 3, 5, 2)
 
 
@@ -35,7 +36,7 @@ def trace_model(subject: Subject, inputs: Inputs, calls: Sequence[Use], layers: 
     own = subject.adapter.own_inputs(subject.vm, subject.instance) or []
     examples = None if subject.method or own else _from_examples(subject, calls)
     if not inputs and not own:
-        return examples or _guess(_with_slots(subject, [""], 0), layers)
+        return examples or _guess_tensor_or_list(subject, layers)
     subject, shapes = _with_slots(subject, [] if own else list(inputs), len(own)), _shapes(inputs)
     return Traced(
         subject, subject.trace([*shapes, *own[len(shapes) :]]), True, examples.examples if examples else ()
@@ -144,6 +145,27 @@ def _spatial_variables(graph: Graph) -> set[Variable]:
         for axis in ops.spatial_axes(node.operation)
         for variable in variables_of((node.inputs[0].shape and node.inputs[0].shape[axis]) or None)
     }
+
+
+def _guess_tensor_or_list(subject: Subject, layers: Sequence[Layer]) -> Traced:
+    """Code that takes its input apart may want a list of maps: the shortest that gets through most layers."""
+    best = _guess(_with_slots(subject, [""], 0), layers)
+    graph = best.graph
+    if not graph.inputs or not any(spot.kind == "undeclared-input" for spot in graph.blind_spots):
+        return best
+    if any(graph.inputs[0] in node.inputs and type(node.operation) is not ops.Opaque for node in graph.nodes):
+        return _guess(replace(best.subject, is_no_list=True), layers)  # it is also used as it is
+    rank, reached = len(graph.inputs[0].shape or ()), 0
+    windows = {layer for layer in layers if layer.operation}
+    for count in range(2, _LONGEST_LIST + 1):
+        listed = replace(best.subject, arguments=([Slot(number) for number in range(count)],))
+        graph = listed.trace([_free(rank, source) for source in range(count)])
+        sized = len(windows & {node.layer for node in graph.nodes if not lacks_size(node)})
+        if not graph.raised and sized > reached:
+            best, reached = Traced(listed, graph, False), sized
+            if sized == len(windows):
+                break
+    return best
 
 
 def _guess(subject: Subject, layers: Sequence[Layer]) -> Traced:

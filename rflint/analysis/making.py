@@ -11,7 +11,7 @@ from rflint.analysis.builds import Build
 from rflint.analysis.inputs import Traced, trace_function, trace_model
 from rflint.analysis.passes import Subject
 from rflint.frameworks.adapter import Adapter, adapter_of
-from rflint.frameworks.tracer import LAYER, Tracer
+from rflint.frameworks.tracer import LAYER, Tensor, Tracer, Use
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
@@ -69,6 +69,7 @@ class ModelMaker:
             self._vm, adapter, instance, built.changes, place, None if method == adapter.method else method
         )
         calls = [use for use in built.uses if use.model is instance and use.keywords is not None]
+        calls += _own_example(instance, place)
         traced = trace_model(subject, stated.inputs, calls if not contract.inputs else (), own)
         # What a builder made may be inside something unknown, where the model's own parts don't show it.
         may_be_hidden = built.result is instance and traced.graph.blind_spots
@@ -140,6 +141,15 @@ class ModelMaker:
             lambda shapes: graph,
             self._owns,
         )
+
+
+def _own_example(model: Instance, place: Place) -> list[Use]:
+    """The call that Lightning makes on a model's `example_input_array`."""
+    example = model.attrs.get("example_input_array")
+    if type(example) is dict:
+        return [Use(model, place, "", (), example)]
+    arguments: Value = (example,) if type(example) is Tensor else example
+    return [Use(model, place, "", tuple(arguments), {})] if type(arguments) in (tuple, list) else []
 
 
 def _framework(layers: Sequence[Layer]) -> Literal["torch", "keras"]:

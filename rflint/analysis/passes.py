@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rflint.frameworks.adapter import Adapter
+from rflint.frameworks.tensors.indexing import WHOLE
 from rflint.frameworks.tracer import Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
@@ -41,6 +42,7 @@ class Subject:
     arguments: tuple[Value, ...] = (Slot(0),)
     keywords: Keywords | None = None
     guessing: bool = False
+    is_no_list: bool = False  # whether a guessed input is known to be one tensor
 
     def trace(self, shapes: Sequence[Shape]) -> Graph:
         return with_room(lambda: self.trace_with_pins(shapes)[0])
@@ -56,6 +58,8 @@ class Subject:
             names = {slot.number: slot.name for slot in given if type(slot) is Slot}
             inputs = [vm.add(ops.Input(tuple(shape), names.get(i, ""))) for i, shape in enumerate(shapes)]
             tensors = [vm.tensor(self.adapter.tensor, node) for node in inputs]
+            if self.is_no_list:
+                tensors[0].attrs[WHOLE] = True
             result, raised, spots = None, None, []
             try:
                 callee = get_attribute(vm, self.instance, self.method) if self.method else self.instance
@@ -107,10 +111,10 @@ def _blind_spots(nodes: list[Node], others: list[BlindSpot]) -> list[BlindSpot]:
         spots = [
             BlindSpot("size", "the size is unknown from here on", node.site)
             for node in nodes
-            if _lacks_size(node)
+            if lacks_size(node)
         ][:1]
     return list({(spot.reason, spot.site and spot.site.place): spot for spot in spots}.values())
 
 
-def _lacks_size(node: Node) -> bool:
+def lacks_size(node: Node) -> bool:
     return any(node.shape is None or node.shape[axis] is None for axis in ops.spatial_axes(node.operation))

@@ -18,18 +18,24 @@ _MODELLED_IN = {
     "keras": "keras",
     "tf_keras": "keras",
     "tensorflow": "keras",
+    "tensorflow_addons": "keras",
+    "keras_contrib": "keras",
     "numpy": "numpy",
     "einops": "einops",
     "six": "six",
+    **dict.fromkeys(("easydict", "json", "omegaconf", "yaml"), "configs"),
+    **dict.fromkeys(("ptflops", "thop"), "torch.ecosystem"),
 }
 
 # Large packages that scripts use around a model. Nothing in them shapes one, and reading them takes seconds.
 _NEVER_READ = frozenset(
     "IPython PIL albumentations boto3 click cv2 datasets h5py hydra jax joblib librosa loguru "
-    "matplotlib mlflow mne nibabel numba omegaconf onnx onnxruntime optuna pandas plotly polars "
+    "matplotlib mlflow mne nibabel numba onnx onnxruntime optuna pandas plotly polars "
     "pyarrow pydantic pytest ray requests rich ruamel scipy seaborn setuptools skimage sklearn "
-    "soundfile sympy tensorboard tensorboardX torchmetrics tqdm triton typer wandb xarray yaml".split()
+    "soundfile sympy tensorboard tensorboardX torchmetrics tqdm triton typer wandb xarray".split()
 )
+# Libraries check their optional dependencies with these, whose loops never end on an unknown match.
+_DEPENDENCY_PARSERS = ("packaging.markers", "packaging.requirements", "packaging.specifiers")
 
 
 def library(name: str) -> Keywords | str | bool | None:
@@ -37,6 +43,8 @@ def library(name: str) -> Keywords | str | bool | None:
     package = name.partition(".")[0]
     if package in _NEVER_READ:
         return name == package and {}
+    if name in _DEPENDENCY_PARSERS:
+        return {}
     home = _MODELLED_IN.get(package)
     if home is None:
         return None

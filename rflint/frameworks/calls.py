@@ -10,15 +10,10 @@ from rflint.interpreter.values import Instance, Keywords, RaisedError, Value
 Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
 
 
-def is_outside_models(vm: Tracer) -> bool:
-    """Whether a layer that is called now is a whole model."""
-    return vm.in_script and not vm.applying and not vm.constructing
-
-
 def call_layer(
     vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    run = call_from_script if is_outside_models(vm) else run_layer
+    run = call_from_script if vm.is_outside_models() else run_layer
     return run(vm, layer, forward, arguments, keywords)
 
 

@@ -22,6 +22,7 @@ from rflint.frameworks.tensors.values import (
     renaming,
     sizes_of,
 )
+from rflint.frameworks.testing import ASSERTIONS
 from rflint.frameworks.tracer import Tensor, Tracer
 from rflint.interpreter.classes import (
     BUILT_IN,
@@ -200,6 +201,7 @@ _MODULES: dict[str, Keywords] = {
             }
         ),
     },
+    "numpy.testing": ASSERTIONS,
     "numpy.random": functions(
         {
             "rand randn": lambda vm, *sizes: _random(vm, size=sizes or None),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rflint.frameworks import library
 from rflint.frameworks.initialisation import only_sets_weights
@@ -19,10 +19,12 @@ from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import (
     MISSING,
+    Bound,
     Class,
     Gap,
     Instance,
     Keywords,
+    Native,
     Stream,
     Unknown,
     Value,
@@ -37,6 +39,7 @@ MAX_NODES = 50_000
 _KEPT = (ops.Window, ops.Transposed)  # even on constants, as they are layers of the model
 NODE = "<node>"
 DATA = "<data>"  # the values of a small constant, flat
+ZEROS = "<zeros>"  # on a constant: True if it is all zeros, or how many stand at the two ends of each axis
 LAYER = "<layer>"  # on a framework's layer object, its `Layer`
 ADAPTER = "<adapter>"  # an attribute of the framework's base class of layers
 
@@ -44,7 +47,11 @@ ADAPTER = "<adapter>"  # an attribute of the framework's base class of layers
 class Tensor(Instance):
     """Its node is among its attributes, where the undo log sees a change in place."""
 
-    __slots__ = ()
+    __slots__ = ("__weakref__", "view", "views")
+
+    # Set only on PyTorch's tensors that share memory, by `torch.views`.
+    view: Any
+    views: tuple[Any, ...]
 
     @property
     def node(self) -> Node:
@@ -68,6 +75,8 @@ class Use(NamedTuple):
 
 
 class Tracer(Machine):
+    entry_method = "forward"
+
     def __init__(self, sources: SourceStore, resolver: Resolver) -> None:
         super().__init__()
         self.importer = Importer(sources, resolver, library, only_sets_weights)
@@ -205,6 +214,19 @@ class Tracer(Machine):
     def assigned(self, place: Place, name: str, value: Value) -> None:
         if self.in_script and (place.line in self.watched or not self._is_building_layer()):
             self.uses.append(Use(value, place, name))
+
+    def is_outside_models(self) -> bool:
+        """Whether a layer that is called now is a whole model."""
+        return self.in_script and not self.applying and not self.constructing
+
+    def stands_for_call(self, method: Bound) -> bool:
+        model = method.receiver
+        return (
+            self.is_outside_models()
+            and _is_layer(model)
+            and model.cls.find("forward") is method.function
+            and type(model.cls.find("__call__")) is Native
+        )
 
     def _is_building_layer(self) -> bool:
         """What a layer's constructor makes is a part of it, whereas a trainer's makes whole models."""

@@ -177,11 +177,12 @@ class Mix(Operation, frozen=True):
     Further inputs (attention's keys and values) are read in the same way, along the same axis.
     """
 
-    kind: Literal["dense", "recurrent", "attention", "scan", "transform"]
+    kind: Literal["dense", "recurrent", "attention", "scan", "transform", "gather"]
     axis: int
     size: Dim | None  # of the axis afterwards
     expects: int | None = None  # the size that its weights fix
     direction: Literal["past", "future", "both"] | None = "both"  # None under an unknown mask
+    frames: Taps | None = None  # a gather picks these windows, one after another; else unknown positions
 
 
 class Contract(Operation, frozen=True):

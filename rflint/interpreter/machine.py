@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 class Machine(Journal):
     importer: Importer
+    entry_method = ""  # the name of the methods that `stands_for_call` is asked about
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,14 +58,12 @@ class Machine(Journal):
         raise LimitError(f"it takes more than {MAX_STEPS:,} steps")
 
     def fresh(self, container: T) -> T:
-        """Says that a list, dict or set is new, so that the other arm of a fork has no version of it."""
-        if self.forks:
-            self.level[id(container)] = container, None
+        """Says that a list, dict or set is new: nothing to undo, and no version in a fork's other arm."""
+        self.level[id(container)] = container, None
         return container
 
     def new(self, cls: Class, attrs: Keywords) -> Instance:
-        self.level[id(attrs)] = attrs, None
-        return Instance(cls, attrs)
+        return Instance(cls, self.fresh(attrs))
 
     def error(self, name: str, message: str = "") -> RaisedError:
         return RaisedError(Instance(exception_class(name), {"args": (message,)}), self.site)
@@ -113,6 +112,10 @@ class Machine(Journal):
     def stand_in_base(self, attrs: Keywords) -> Class | None:
         """What a base class that could not be read must be, to judge by its subclass's attributes."""
         return None
+
+    def stands_for_call(self, method: Value) -> bool:
+        """Whether a call of that bound method is to be taken as a call of its object."""
+        return False
 
     def handed_over(self, arguments: Iterable[Value]) -> None:
         """Called with the arguments of an unknown function, as in `trainer.fit(Net())`."""

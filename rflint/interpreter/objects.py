@@ -48,6 +48,9 @@ class NotUnderstoodError(Exception):
 def call(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywords = NO_KEYWORDS) -> Value:
     kind = type(callee)
     if kind is Bound:
+        is_entry = type(callee.function) is Function and callee.function.code.name == vm.entry_method
+        if is_entry and vm.stands_for_call(callee):
+            return call(vm, callee.receiver, arguments, keywords)
         arguments = (callee.receiver, *arguments)
         callee = callee.function
         kind = type(callee)
@@ -335,7 +338,7 @@ def create_class(
         known.append(stand_in)
     body = attrs.pop("<body>", None)
     cls = Class(name, [base for base in known if base is not OBJECT] or [OBJECT], attrs)
-    vm.level[id(attrs)] = attrs, None
+    vm.fresh(attrs)
     if unread:
         cls.open = Unknown(structs.replace(unread.spot, site=vm.site))
     if type(meta) is Class and meta is not TYPE:

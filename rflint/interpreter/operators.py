@@ -182,6 +182,8 @@ def _free_arithmetic(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
         return sizes.multiply([a] * b)
     if symbol in ("<<", ">>") and type(b) is int and 0 <= b < 64:
         symbol, b = "*" if symbol == "<<" else "//", 1 << b
+    if symbol == "|" and type(b) is int and b >= 0 and not b & (b + 1):
+        return _free_arithmetic(vm, "+", _free_arithmetic(vm, "-", a, _free_arithmetic(vm, "&", a, b)), b)
     if symbol == "&" and type(b) is int and b >= 0 and not b & (b + 1):
         symbol, b = "%", b + 1
     growing = [value for value in (a, b) if type(value) is Product or (type(value) is Size and value.slope)]

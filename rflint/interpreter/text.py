@@ -9,11 +9,12 @@ from contextlib import suppress
 from rflint.interpreter.limits import MAX_ITEMS
 from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import call, special_method
-from rflint.interpreter.operators import HOST_ERRORS, has_wide_field, host_error, is_plain, too_large
+from rflint.interpreter.operators import HOST_ERRORS, binary, has_wide_field, host_error, is_plain, too_large
 from rflint.interpreter.values import MISSING, Class, Function, Instance, Unknown, Value, unboxed
 
 # Short, and with no escape or letter after a digit that the host's parser could warn of.
-_LITERAL = re.compile(r"(?!.*\d[^\W\deE])[\w ,.:+'\"()\[\]{}-]{1,200}")
+_LITERAL = re.compile(r"(?!.*\d[^\W\deE])[\w ,.:+'\"()\[\]{}*-]{1,200}")
+_OPERATORS = {ast.Add: "+", ast.Mult: "*"}
 
 
 def to_text(vm: Machine, value: Value, conversion: str | None = None, spec: Value = "") -> Value:
@@ -48,9 +49,15 @@ def concatenate(vm: Machine, parts: list[Value], separator: str = "") -> Value:
     return separator.join(parts)
 
 
+def _computed(vm: Machine, node: ast.expr) -> Value:
+    if isinstance(node, ast.BinOp) and (symbol := _OPERATORS.get(type(node.op))):
+        return binary(vm, symbol, _computed(vm, node.left), _computed(vm, node.right))
+    return ast.literal_eval(node)
+
+
 def read_literal(vm: Machine, text: Value) -> Value:
-    """The value of a text such as "[3, 5]", which command lines and configurations hold."""
+    """The value of a text such as "[3] + [5] * 2", which command lines and configurations hold."""
     if type(text) is str and _LITERAL.fullmatch(text):
         with suppress(SyntaxError, TypeError, ValueError):
-            return ast.literal_eval(text)
+            return _computed(vm, ast.parse(text.strip(), mode="eval").body)
     return vm.unknown("unmodelled", "`eval` is only followed for a dotted name or a literal")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rflint.frameworks.adapter import Adapter
-from rflint.frameworks.calls import call_from_script, is_outside_models, run_layer
+from rflint.frameworks.calls import call_from_script, run_layer
 from rflint.frameworks.keras.base import (
     FIRST_OUTPUT,
     LAYER_CLASS,
@@ -104,7 +104,7 @@ def _call_model(vm: Tracer, model: Instance, /, *arguments: Value, **keywords: V
     on_data = all(map(is_constant, nodes_in(arguments))) and not any(
         isinstance(x, Unknown) and x.source for x in arguments
     )
-    if is_outside_models(vm) and on_data:
+    if vm.is_outside_models() and on_data:
         return call_from_script(vm, model, invoke, arguments, keywords)
     return run_layer(vm, model, invoke, arguments, keywords)
 
@@ -113,6 +113,12 @@ def _run_on_data(vm: Tracer, model: Instance, x: Value = None, /, *more: Value, 
     vm.put_off += 1
     vm.note_use(model, (x,), {})
     return vm.unknown("tensor-value", "this comes from running a model")
+
+
+def _summarise(vm: Tracer, model: Instance, /, *arguments: Value, **options: Value) -> None:
+    """A subclass often wraps its `call` in a nameless model, only to print it."""
+    if GRAPH in model.attrs:
+        vm.note_use(model)
 
 
 def _build(vm: Tracer, model: Instance, input_shape: Value = None) -> None:
@@ -130,8 +136,12 @@ MODEL = native_class(
             "call": call_graph,
             "build": _build,
             "get_layer": _get_layer,
+            "get_config": lambda vm, model: vm.unknown(
+                "unmodelled", "a model's configuration is not modelled"
+            ),
             "fit predict evaluate train_on_batch predict_on_batch": _run_on_data,
-            "compile summary load_weights save save_weights": nothing,
+            "summary": _summarise,
+            "compile load_weights save save_weights": nothing,
         }
     ),
     properties(
@@ -239,15 +249,33 @@ def _parts(model: Instance) -> Iterator[tuple[str, Instance]]:
 LAYER_CLASS.attrs[ADAPTER] = Adapter(
     "keras", TENSOR, "call", lambda layer: is_a(layer, MODEL), _parts, _own_inputs
 )
-MODELS: Keywords = {"Model": MODEL, "Functional": native_class("Functional", MODEL), "Sequential": SEQUENTIAL}
+
+
+def _clone(vm: Tracer, model: Value) -> Value:
+    """Weights aside, a clone is the same model."""
+    if not is_a(model, MODEL):
+        raise NotUnderstoodError(model if isinstance(model, Unknown) else "on what is no model")
+    stack = {_STACK: vm.fresh(list(model.attrs[_STACK]))} if _STACK in model.attrs else {}
+    return vm.new(model.cls, model.attrs | stack)
+
+
+MODELS: Keywords = {
+    "Model": MODEL,
+    "Functional": native_class("Functional", MODEL),
+    "Sequential": SEQUENTIAL,
+    **functions({"clone_model": _clone}),
+}
 
 
 def _flatten_tree(vm: Tracer, structure: Value) -> Value:
     return structure if isinstance(structure, Unknown) else vm.fresh(leaves(structure))
 
 
-def _map_tree(vm: Tracer, function: Value, structure: Value) -> Value:
-    return map_leaves(structure, lambda leaf: call(vm, function, (leaf,)))
+def _map_tree(vm: Tracer, function: Value, structure: Value, /, *others: Value) -> Value:
+    rows = [leaves(other) for other in others]
+    if any(len(row) != len(leaves(structure)) for row in rows):
+        raise NotUnderstoodError("on structures that differ")
+    return map_leaves(structure, lambda leaf: call(vm, function, (leaf, *(row.pop(0) for row in rows))))
 
 
 TREE = functions(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from rflint.frameworks.tensors.masks import note_overwrite
 from rflint.frameworks.tensors.values import (
@@ -14,16 +15,18 @@ from rflint.frameworks.tensors.values import (
     known,
     number_if_known,
     plain,
+    same,
     sizes_of,
     with_data,
 )
-from rflint.frameworks.tracer import DATA, NODE, Tensor, Tracer, is_constant, nodes_in
+from rflint.frameworks.tracer import DATA, NODE, ZEROS, Tensor, Tracer, is_constant, nodes_in
 from rflint.graph import operations as ops
 from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.values import MISSING, Gap, Native, Unknown, Value
 from rflint.records.places import BlindSpot
 
 CHANNEL_AXIS = "<channel axis>"  # a class attribute: where the framework usually has its channels
+WHOLE = "<whole tensor>"  # on a guessed input that is known to be no list
 _MAX_ROWS = 512
 
 
@@ -57,10 +60,10 @@ def _keeping_data(vm: Tracer, x: Tensor, axis: int, index: Value, result: Value)
     return with_data(vm, result, data_of(from_nested(vm, x.cls, [taken])))
 
 
-def _gathered(vm: Tracer, x: Tensor, axis: int, cause: Unknown) -> Value:
+def _gathered(vm: Tracer, x: Tensor, axis: int, cause: Unknown, operation: ops.Mix | None = None) -> Value:
     """Unknown positions along one axis, which leaves the others as they are."""
     harmless = axis in (0, x.cls.find(CHANNEL_AXIS) % len(x.shape))
-    return vm.apply(ops.Pad(((axis, None, None),)), x, blind=None if harmless else cause.spot)
+    return vm.apply(operation or ops.Pad(((axis, None, None),)), x, blind=None if harmless else cause.spot)
 
 
 def get_item(vm: Tracer, x: Value, index: Value) -> Value:
@@ -78,7 +81,7 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
     taken = sum(part is not None and part is not ... for part in parts)
     if taken > len(x.shape):
         raise vm.error("IndexError", f"{taken} indices are given for {len(x.shape)} axes")
-    if sum(_is_array(part) for part in parts) > 1:
+    if sum(is_array(part) for part in parts) > 1:
         raise NotUnderstoodError("with several index tensors")
     axis, rank = 0, len(x.shape)
     for part in parts:
@@ -87,7 +90,7 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
         elif part is None:
             order = [*range(axis), None, *range(axis, len(x.shape))]
             x, axis = with_data(vm, vm.apply(ops.Permute(tuple(order)), x), data_of(x)), axis + 1
-        elif _is_array(part):
+        elif is_array(part):
             x, axis = _take(vm, x, axis, part), axis + 1
         else:
             x, axis = cut(vm, x, axis, part), axis + (type(part) is slice)
@@ -102,20 +105,32 @@ def _is_one_unknown_position(parts: list[Value]) -> bool:
     )
 
 
-def _is_array(part: Value) -> bool:
+def is_array(part: Value) -> bool:
     return type(part) in (list, tuple, range) or (type(part) is Tensor and bool(part.shape))
 
 
 def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
     if type(positions) is Tensor and (len(positions.shape) > 1 or not is_constant(positions.node)):
         raise NotUnderstoodError("with an index tensor")
-    x = _gathered(vm, x, axis, vm.unknown("unmodelled", "indexing with a list of positions is not followed"))
-    # Without their values, positions can't be told from a mask.
     listed = plain(positions)
-    if type(listed) in (list, tuple) and all(type(position) is int for position in listed):
-        is_mask = len(listed) > 1 and set(listed) <= {0, 1} and type(positions) is Tensor
-        return x if is_mask else vm.apply(ops.Mix("transform", axis, len(listed)), x)
-    return x
+    is_known = type(listed) in (list, tuple) and all(type(position) is int for position in listed)
+    # The values of a tensor don't say whether it is a mask.
+    if not is_known or (type(positions) is Tensor and len(listed) > 1 and set(listed) <= {0, 1}):
+        cause = vm.unknown("unmodelled", "indexing with these positions is not followed")
+        return _gathered(vm, x, axis, cause, ops.Mix("gather", axis, None))
+    if (run := _as_slice(listed)) is not None:
+        return same(vm, cut(vm, x, axis, run)) if data_of(x) is None else cut(vm, x, axis, run)
+    return vm.apply(ops.Mix("gather", axis, len(listed)), x)
+
+
+def _as_slice(positions: list[int]) -> slice | None:
+    """Positions that rise evenly, on one side of zero."""
+    if not positions or positions[0] < 0 <= positions[-1]:
+        return None
+    first, last = positions[0], positions[-1]
+    step = positions[1] - first if len(positions) > 1 else 1
+    is_even = step > 0 and all(b - a == step for a, b in pairwise(positions))
+    return slice(first, last + 1 or None, step) if is_even else None
 
 
 def take_along(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
@@ -123,7 +138,7 @@ def take_along(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
 
 
 def _is_guessed_input(vm: Tracer, x: Tensor) -> bool:
-    return vm.guessing and type(x.node.operation) is ops.Input
+    return vm.guessing and type(x.node.operation) is ops.Input and WHOLE not in x.attrs
 
 
 def _is_entry(vm: Tracer, x: Tensor, key: str) -> bool:
@@ -144,6 +159,7 @@ def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
 def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     vm.touch(x.attrs)
     x.attrs.pop(DATA, None)
+    x.attrs.pop(ZEROS, None)
     written = [node for node in nodes_in([value]) if not is_constant(node)]
     parts = _slices(index, len(x.shape))
     if not written and is_constant(x.node):
@@ -176,8 +192,16 @@ def _spliced(vm: Tracer, x: Tensor, parts: list[Value], value: Value, axis: int 
     """The tensor with `value`, or else a constant, in place of a block. None unless it is known to fit."""
     if axis == len(parts):
         value = value or constant(vm, x.cls, x.shape)
-        return value if type(value) is Tensor and value.shape == x.shape and None not in x.shape else None
+        if type(value) is not Tensor or len(value.shape) != len(x.shape) or None in x.shape:
+            return None
+        # The value has to fit the block, as in a merge.
+        fits = value.shape == x.shape
+        fitted = value if fits else vm.apply(ops.Merge(), constant(vm, x.cls, x.shape), value)
+        return fitted if fitted.shape == x.shape else None
     part = parts[axis]
+    if type(part) is int and axis < 2 and type(value) is Tensor and axis <= len(value.shape) < len(x.shape):
+        order = (*range(axis), None, *range(axis, len(value.shape)))
+        part, value = slice(part or None, part + 1 or None), vm.apply(ops.Permute(order), value)
     if type(part) is not slice or part.step is not None or len(parts) != len(x.shape):
         return None
     if any(bound is not None and as_dim(bound) is None for bound in (part.start, part.stop)):
@@ -200,7 +224,7 @@ def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -
         raise vm.error("TypeError", "a tensor with no axes is not iterable")
     if type(x.shape[0]) is not int or x.shape[0] > (_MAX_ROWS if data_of(x) is None else len(x.attrs[DATA])):
         return [Gap(vm.unknown("unknown-loop", "a loop over a tensor is not followed", x))]
-    if len(x.shape) == 1 and (data := data_of(x)) is not None and row is not get_item:
+    if len(x.shape) == 1 and (data := data_of(x)) is not None and row is number_or_tensor:
         return list(data)
     return [row(vm, x, index) for index in range(x.shape[0])]
 
@@ -226,6 +250,7 @@ def _unmodelled_attribute(vm: Tracer, x: Tensor, name: str) -> Value:
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         if name.endswith("_") and is_constant(x.node):
             x.attrs.pop(DATA, None)
+            x.attrs.pop(ZEROS, None)
             return x
         return vm.unknown("unmodelled", f"`{x.cls.name}.{name}` is not modelled", x, arguments, keywords)
 

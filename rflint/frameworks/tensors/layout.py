@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rflint.frameworks.tensors.indexing import cut
+from rflint.frameworks.tensors.masks import note_joining
 from rflint.frameworks.tensors.values import (
     as_axes,
     as_axis,
@@ -21,8 +22,9 @@ from rflint.frameworks.tensors.values import (
     spread,
     with_data,
 )
-from rflint.frameworks.tracer import Tensor, Tracer
+from rflint.frameworks.tracer import Tensor, Tracer, is_constant
 from rflint.graph import operations as ops
+from rflint.graph import windows
 from rflint.graph.nodes import Layer
 from rflint.interpreter import containers
 from rflint.interpreter.forks import require
@@ -165,10 +167,13 @@ def concat(vm: Tracer, tensors: Value, axis: Value = 0, **options: Value) -> Val
         raise vm.error("RuntimeError", "tensors with different numbers of axes are joined")
     axis = as_axis(vm, axis, len(parts[0].shape))
     if len(parts) == 1:
-        return parts[0]
+        return from_nested(vm, parts[0].cls, parts[0])
     data = [data_of(part) for part in parts]
     known_data = [value for part in data for value in part or ()] if not axis and None not in data else None
-    return with_data(vm, vm.apply(ops.Concat(axis), *parts), known_data)
+    result = with_data(vm, vm.apply(ops.Concat(axis), *parts), known_data)
+    if is_constant(result.node):
+        note_joining(parts, result, axis)
+    return result
 
 
 def _parts(vm: Tracer, tensors: Value) -> list[Tensor]:
@@ -291,7 +296,7 @@ def padded(
     if unknown is not None and not isinstance(unknown, Unknown):
         unknown = vm.unknown("unmodelled", "this amount of padding is no whole number")
     if not sides:
-        return x
+        return from_nested(vm, x.cls, x)
     blind = unknown.spot if unknown else None
     return vm.apply(ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind=blind)
 
@@ -308,6 +313,16 @@ def pad_each_axis(
     if len(pairs) != rank:
         raise vm.error("ValueError", "padding takes a pair for each axis")
     return padded(vm, x, dict(enumerate(pairs)), mode)
+
+
+def frames(vm: Tracer, x: Tensor, taps: ops.Taps) -> Value:
+    """The axis gives way to two: the windows along it, and the taps of each."""
+    axis, kernel = taps.axis, taps.kernel
+    count = windows.window_size(taps, x.shape[axis])
+    if type(count) is int and count < 1:
+        raise vm.error("RuntimeError", f"a window of {kernel} does not fit in {x.shape[axis]}")
+    x = vm.apply(ops.Mix("gather", axis, product((count, kernel)), frames=taps), x)
+    return vm.apply(ops.Reshape((*x.shape[:axis], count, kernel, *x.shape[axis + 1 :])), x)
 
 
 def _positive(vm: Tracer, factor: Value) -> int:

@@ -1,8 +1,12 @@
-"""Kernels that are multiplied by a mask, as in a PixelCNN. Their size no longer says what they read."""
+"""Kernels whose size does not say what they read: masked, as in a PixelCNN, or extended by zeros."""
 
 from __future__ import annotations
 
-from rflint.frameworks.tracer import Tensor, Tracer
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from rflint.frameworks.tracer import ZEROS, Tensor, Tracer, is_constant
 from rflint.graph import operations as ops
 from rflint.interpreter.values import MISSING, Instance, Keywords, Value
 from rflint.records.places import BlindSpot
@@ -44,6 +48,51 @@ def _mark(vm: Tracer, product: Tensor, kernel: Tensor) -> None:
     for marked in filter(None, (product, kernel.attrs.get(_OWNER))):
         vm.touch(marked.attrs)
         marked.attrs[MASKED] = spot
+
+
+def _margins(x: Tensor) -> dict[int, tuple[int, int]]:
+    margins = x.attrs.get(ZEROS)
+    return margins if type(margins) is dict else {}
+
+
+def note_padding(x: Tensor, result: Value, sides: Sequence[tuple[int, Value, Value]]) -> None:
+    """`result` is the constant `x` with so many zeros before and after it, along some axes."""
+    amounts = [amount for _, *pair in sides for amount in pair]
+    if is_constant(x.node) and all(type(amount) is int and amount >= 0 for amount in amounts):
+        margins = dict(_margins(x))
+        for axis, before, after in sides:
+            earlier = margins.get(axis, (0, 0))
+            margins[axis] = earlier[0] + before, earlier[1] + after
+        result.attrs[ZEROS] = margins
+
+
+def note_joining(parts: Sequence[Tensor], result: Value, axis: int) -> None:
+    places = [place for place, part in enumerate(parts) if part.attrs.get(ZEROS) is not True]
+    sizes: list[Value] = [part.shape[axis] for part in parts]
+    if len(places) == 1 and all(type(size) is int for size in sizes):
+        (at,) = places
+        note_padding(parts[at], result, [(axis, sum(sizes[:at]), sum(sizes[at + 1 :]))])
+
+
+def without_zero_taps(vm: Tracer, weight: Value, window: ops.Window, x: Tensor) -> tuple[ops.Window, Value]:
+    """The window without the zeros at its ends, and the input without what only those would read."""
+    margins = _margins(weight) if type(weight) is Tensor else {}
+    if not margins:
+        return window, x
+    trimmed, crops = [], []
+    for own_axis, taps in enumerate(window.taps, 2):
+        zeros, padding, kernel = margins.get(own_axis, (0, 0)), taps.padding, taps.kernel
+        if type(kernel) is not int or not taps.dilation or padding is None:
+            return window, x
+        reach = (kernel - 1) * taps.dilation
+        sides: Value = (reach // 2, reach - reach // 2) if padding == "same" else padding
+        if any(type(side) is not int for side in sides):
+            return window, x
+        left, right = (side - count * taps.dilation for side, count in zip(sides, zeros, strict=True))
+        kept = max(left, 0), max(right, 0)
+        trimmed.append(structs.replace(taps, kernel=kernel - sum(zeros), padding=kept))
+        crops += [(taps.axis, min(left, 0), min(right, 0))] if min(left, right) < 0 else []
+    return structs.replace(window, taps=tuple(trimmed)), vm.apply(ops.Pad(tuple(crops)), x) if crops else x
 
 
 def behind_mask(vm: Tracer, given: Keywords, x: Value) -> Value:

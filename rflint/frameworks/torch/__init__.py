@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rflint.frameworks.testing import ASSERTIONS
 from rflint.frameworks.torch import (
     containers,
     distributions,
@@ -153,6 +154,10 @@ _MODULES: dict[str, Keywords] = {
     "torch.overrides": functions(
         {"has_torch_function has_torch_function_unary has_torch_function_variadic": _false}
     ),
+    "torch.special": {
+        name: tensor.FUNCTIONS[name] for name in "erf erfc expit expm1 log1p logit sinc".split()
+    },
+    "torch.testing": ASSERTIONS,
     "torch.utils.checkpoint": functions(
         {
             "checkpoint": _run_function,

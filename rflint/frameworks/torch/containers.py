@@ -85,6 +85,10 @@ def _joined(vm: Tracer, a: Instance, b: Value) -> Instance:
     return _extend(vm, vm.new(kind, {}), binary(vm, "+", items_of(vm, a), as_list(vm, b)))
 
 
+def _repeated(vm: Tracer, container: Instance, times: Value) -> Instance:
+    return _extend(vm, vm.new(_SEQUENTIAL, {}), binary(vm, "*", items_of(vm, container), times))
+
+
 _DICT_METHODS = "__getitem__ __delitem__ __len__ __iter__ __contains__ clear items keys pop values"
 _LIST_METHODS = methods(
     {
@@ -105,6 +109,7 @@ _SEQUENTIAL = native_class(
     methods(
         {
             "__init__": _init_sequential,
+            "__mul__ __rmul__": _repeated,
             "forward": lambda vm, container, input: vm.in_turn(items_of(vm, container), input),
         }
     ),

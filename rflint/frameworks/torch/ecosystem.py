@@ -51,12 +51,20 @@ def _summary(*batch: int) -> Keywords:
         sizes, data = options.get("input_size", input_size), options.get("input_data")
         if is_module(model) and type(data) is Tensor:
             call(vm, model, (data,))
-        elif is_module(model) and sizes is not None and options.get("batch_dim") is None:
+        elif (
+            is_module(model) and sizes is not None and not options.keys() & {"batch_dim", "input_constructor"}
+        ):
             several = as_items(sizes) if {*map(type, as_items(sizes))} == {tuple} else [sizes]
             call(vm, model, [constant(vm, TENSOR, (*batch, *as_shape(shape))) for shape in several])
         return vm.unknown("text", "this is a model's summary")
 
     return functions({"summary": run})
+
+
+def _profile(vm: Tracer, model: Value, inputs: Value, *more: Value, **options: Value) -> Value:
+    if is_module(model):
+        call(vm, model, as_items(inputs))
+    return vm.unknown("text", "this is a model's cost")
 
 
 _HYPERPARAMETERS = native_class(
@@ -105,6 +113,8 @@ _MODULES: dict[str, Keywords] = {
     "transformers": _TRANSFORMERS | {STAND_IN: True},
     "torchinfo": _summary(),
     "torchsummary": _summary(2),
+    "ptflops": {"get_model_complexity_info": _summary(1)["summary"]},
+    "thop": functions({"profile": _profile}),
     "huggingface_hub": {"PyTorchModelHubMixin": native_class("PyTorchModelHubMixin")},
 }
 

@@ -6,6 +6,7 @@ import math
 
 from rflint.frameworks.layers import Reading, layer_for
 from rflint.frameworks.tensors import arithmetic, layout
+from rflint.frameworks.tensors.masks import note_padding
 from rflint.frameworks.tensors.values import (
     as_dim,
     as_int,
@@ -16,9 +17,8 @@ from rflint.frameworks.tensors.values import (
     sizes_of,
     unfollowed,
 )
-from rflint.frameworks.tracer import Tensor, Tracer
+from rflint.frameworks.tracer import Tensor, Tracer, is_constant
 from rflint.graph import operations as ops
-from rflint.graph import windows
 from rflint.interpreter.classes import functions
 from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.operators import binary
@@ -37,9 +37,12 @@ def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: V
     if len(amounts) % 2 or len(amounts) > 2 * len(x.shape):
         raise vm.error("RuntimeError", f"{len(amounts)} amounts of padding are given for {len(x.shape)} axes")
     pairs = {len(x.shape) - 1 - i // 2: amounts[i : i + 2] for i in range(0, len(amounts), 2)}
-    return layout.padded(
+    result = layout.padded(
         vm, x, {**pairs}, mode, layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
     )
+    if mode == "constant" and value in (None, 0) and is_constant(x.node):
+        note_padding(x, result, [(axis, pair[0], pair[1]) for axis, pair in pairs.items()])
+    return result
 
 
 def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
@@ -115,11 +118,11 @@ def unfold(
     sides = [(side, side) for side in read.per_axis("padding", 0)]
     if read.blind or read.refusal or not all(type(size) is int for size in kernels + strides + dilations):
         raise NotUnderstoodError("with these arguments")
-    taps = map(ops.Taps, (2, 3), kernels, strides, dilations, sides)
-    blocks = layout.product(tuple(map(windows.window_size, taps, input.shape[2:])))
-    return unfollowed(
-        vm, "unfold", (input.shape[0], layout.product((input.shape[1], *kernels)), blocks), input
-    )
+    x = layout.padded(vm, input, dict(enumerate(sides, 2)))
+    for axis in (1, 0):
+        x = layout.frames(vm, x, ops.Taps(2 + axis, kernels[axis], strides[axis], dilations[axis]))
+    x = layout.permuted(vm, x, (0, 1, 3, 5, 2, 4))
+    return layout.reshaped(vm, x, (x.shape[0], layout.product(x.shape[1:4]), layout.product(x.shape[4:])))
 
 
 def fold(

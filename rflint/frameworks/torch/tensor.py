@@ -21,12 +21,10 @@ from rflint.frameworks.tensors.values import (
     renaming,
     same,
     sizes_of,
-    unfollowed,
 )
-from rflint.frameworks.torch import selecting
-from rflint.frameworks.tracer import DATA, NODE, Tensor, Tracer, is_constant
+from rflint.frameworks.torch import selecting, views
+from rflint.frameworks.tracer import DATA, ZEROS, Tensor, Tracer, is_constant
 from rflint.graph import operations as ops
-from rflint.graph import windows
 from rflint.interpreter import containers
 from rflint.interpreter.classes import (
     BUILT_IN,
@@ -39,7 +37,7 @@ from rflint.interpreter.classes import (
     properties,
 )
 from rflint.interpreter.objects import NotUnderstoodError
-from rflint.interpreter.operators import binary
+from rflint.interpreter.operators import ARITHMETIC, binary
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.stdlib.types import is_instance
@@ -61,15 +59,15 @@ _SAME = (
     "log1p logical_not "
     "logit nan_to_num neg negative reciprocal relu rsqrt selu sigmoid sign sinc sinh square tan "
     "tanh angle bernoulli "
-    "dropout tril triu"
+    "dropout tril triu acosh arccos arcsin arctan asinh atanh bitwise_not deg2rad digamma erfc expit lgamma "
+    "rad2deg sgn signbit"
 )
 _ELEMENTWISE = (
     "addcdiv addcmul atan2 clamp clip complex eq fmod ge gt hypot le lerp logical_and logical_or lt "
-    "ne polar where"
+    "ne polar where bitwise_and bitwise_or bitwise_xor copysign fmax fmin greater heaviside isclose less "
+    "logaddexp logical_xor xlogy"
 )
-_UNCHANGED = (
-    "bfloat16 contiguous cpu cuda detach double float half numpy pin_memory type_as requires_grad_ detach_"
-)
+_UNCHANGED = "bfloat16 cpu cuda detach double float half numpy pin_memory type_as requires_grad_ detach_"
 
 
 def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
@@ -144,8 +142,8 @@ def _unfold(vm: Tracer, x: Value, dimension: Value, size: Value, step: Value) ->
     axis = as_axis(vm, dimension, len(known(x).shape))
     if min(as_int(size), as_int(step)) < 1:
         raise vm.error("RuntimeError", "`unfold` takes a positive size and step")
-    count = windows.window_size(ops.Taps(axis, as_int(size), as_int(step)), x.shape[axis])
-    return unfollowed(vm, "unfold", (*x.shape[:axis], count, *x.shape[axis + 1 :], size), x)
+    framed = layout.frames(vm, x, ops.Taps(axis, as_int(size), as_int(step)))
+    return layout.move_axes(vm, framed, axis + 1, -1)
 
 
 def _maker(value: Value = None) -> Callable[..., Value]:
@@ -153,11 +151,16 @@ def _maker(value: Value = None) -> Callable[..., Value]:
 
     def make(vm: Tracer, /, *sizes: Value, size: Value = None, **options: Value) -> Value:
         lone_number = len(sizes) == 1 and isinstance(sizes[0], Unknown)
-        return filled(
-            vm, TENSOR, (None,) if lone_number else as_shape(*sizes if size is None else (size,)), value
-        )
+        shape = (None,) if lone_number else as_shape(*sizes if size is None else (size,))
+        made = filled(vm, TENSOR, shape, value)
+        return _as_zeros(made) if value == 0 else made
 
     return make
+
+
+def _as_zeros(x: Tensor) -> Tensor:
+    x.attrs[ZEROS] = True
+    return x
 
 
 def _on_tensor(make: Callable[..., Value]) -> Callable[..., Value]:
@@ -194,24 +197,34 @@ def _in_place(function: Callable[..., Value]) -> Callable[..., Value]:
     def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
         is_weight = is_constant(x.node) and data_of(x) is None
         if is_weight and Tensor not in map(type, arguments) and function is not _UNSQUEEZE:
-            return x
-        result = function(vm, x, *arguments, **keywords)
-        if type(result) is not Tensor or result is x:
-            return result
-        vm.touch(x.attrs)
-        x.attrs.pop(DATA, None)
-        x.attrs.update(result.attrs)
-        return x
+            return _overwrite(vm, x)
+        return _become(vm, x, function(vm, x, *arguments, **keywords))
 
     return run
 
 
+def _augmented(function: Callable[..., Value]) -> Callable[..., Value]:
+    """`x += y`, which every other name of `x` sees."""
+    return lambda vm, x, other: _become(vm, x, function(vm, x, other))
+
+
+def _become(vm: Tracer, x: Tensor, result: Value) -> Value:
+    if type(result) is not Tensor or result is x:
+        return result
+    before = x.node
+    vm.touch(x.attrs)
+    x.attrs.pop(DATA, None)
+    x.attrs.pop(ZEROS, None)
+    x.attrs.update(result.attrs)
+    if x.node is not before:
+        views.spread_change(vm, x) if x.shape == before.shape else views.unlink(x)
+    return x
+
+
 def _overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Tensor:
     """Initialisers such as `normal_`."""
-    if DATA in x.attrs or not is_constant(x.node):
-        vm.touch(x.attrs)
-        x.attrs.pop(DATA, None)
-        x.attrs[NODE] = constant(vm, TENSOR, x.shape).node
+    if DATA in x.attrs or ZEROS in x.attrs or not is_constant(x.node):
+        _become(vm, x, constant(vm, TENSOR, x.shape))
     return x
 
 
@@ -237,6 +250,16 @@ def _unknown(what: str) -> Callable[..., Value]:
     return lambda vm, /, *arguments, **keywords: vm.unknown("tensor-value", f"{what} is not followed")
 
 
+def _differences(
+    vm: Tracer, x: Value, n: Value = 1, axis: Value = -1, prepend: Value = None, append: Value = None
+) -> Value:
+    x = layout.concat(vm, [part for part in (prepend, x, append) if part is not None], axis)
+    for _ in range(as_int(n)):
+        vm.step()
+        x = arithmetic.differences(vm, x, axis=axis)
+    return x
+
+
 def _norm(
     vm: Tracer, x: Value, p: Value = None, axis: Value = None, keepdims: Value = False, **options: Value
 ) -> Value:
@@ -260,8 +283,9 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "softmax log_softmax": arithmetic.normalize,
     "cumsum": arithmetic.cumulative_sum,
     "unique": arithmetic.unique,
-    "diff": arithmetic.differences,
+    "diff": _differences,
     "cumprod logcumsumexp": arithmetic.cumulative,
+    "cummax cummin": lambda vm, x, axis: selecting.with_indices(vm, arithmetic.cumulative(vm, x, axis)),
     "matmul bmm mm": arithmetic.matmul,
     "permute": layout.permute,
     "t": layout.permute,
@@ -305,10 +329,20 @@ _SHARED = {
     for names, function in _SHARED.items()
 }
 _UNSQUEEZE = _SHARED["unsqueeze"]
+_GIVE_VIEWS = (
+    "chunk flatten movedim narrow permute reshape select split squeeze t tensor_split transpose unbind "
+    "unflatten unsqueeze"
+).split()
+_VIEWS = {names: views.sharing(run) for names, run in _SHARED.items() if names.split()[0] in _GIVE_VIEWS}
+_IN_PLACE = {symbol: entry for symbol, entry in ARITHMETIC.items() if symbol != "@"}
 _MAKERS = {"zeros": _maker(0), "ones": _maker(1), "empty rand randn": _maker(), "full": _full}
 
 TENSOR.attrs |= functions({"__new__": _new_tensor})
-TENSOR.attrs |= methods(_SHARED | arithmetic.operator_methods() | indexing.special_methods(indexing.get_item))
+TENSOR.attrs |= methods(_SHARED | _VIEWS | arithmetic.operator_methods())
+TENSOR.attrs |= methods(indexing.special_methods(views.get_item) | {"__setitem__": views.set_item})
+TENSOR.attrs |= methods(
+    {f"__i{name}__": _augmented(arithmetic.operator(symbol)) for symbol, (_, name) in _IN_PLACE.items()}
+)
 TENSOR.attrs |= methods(
     {
         " ".join(f"{name}_" for name in names.split()): _in_place(function)
@@ -330,7 +364,8 @@ TENSOR.attrs |= methods(
         "size": _size,
         "dim ndimension": lambda vm, x: len(x.shape),
         "nelement": _SHARED["numel"],
-        "view": _view,
+        "view": views.sharing(_view),
+        "contiguous": views.contiguous,
         "view_as reshape_as": lambda vm, x, other: layout.reshaped(vm, x, known(other).shape),
         "expand": layout.expand,
         "expand_as": lambda vm, x, other: layout.expand(vm, x, sizes_of(known(other))),
@@ -355,7 +390,9 @@ TENSOR.attrs |= properties(
         "mT": lambda vm, x: layout.swap_axes(vm, x, -1, -2),
         "dtype": lambda vm, x: _DTYPES["float32"],  # as a model is checked for its usual input
         "device": lambda vm, x: _CPU,
-        "grad requires_grad layout": _unknown("a tensor's gradient and layout"),
+        "grad layout": _unknown("a tensor's gradient and layout"),
+        # A pass is taken to run without gradients, as `is_grad_enabled` says.
+        "requires_grad": lambda vm, x: is_constant(x.node) and _unknown("a weight's gradient")(vm),
     }
 )
 TENSOR.attrs |= dict.fromkeys(("is_cuda", "is_meta", "is_nested", "is_quantized", "is_sparse"), False)
@@ -391,7 +428,7 @@ FUNCTIONS: Keywords = {
     "Size": BUILT_IN[tuple],
     "dtype": _DTYPE,
     "pi": math.pi,
-    **functions(_SHARED | _MAKERS),
+    **functions(_SHARED | _VIEWS | _MAKERS),
     **functions(
         {
             "tensor as_tensor asarray from_numpy": _from_data,
@@ -400,7 +437,8 @@ FUNCTIONS: Keywords = {
             "hstack": _stacking(1),
             "vstack": _stacking(0),
             "einsum": arithmetic.einsum,
-            "empty_like full_like ones_like rand_like randn_like zeros_like": _like,
+            "empty_like full_like ones_like rand_like randn_like": _like,
+            "zeros_like": lambda vm, x, **options: _as_zeros(_like(vm, x)),
             "arange": _arange,
             "linspace": _linspace,
             "eye": _eye,

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from rflint.frameworks.layers import apply_spatial, count, declared, layer_for, note_built
 from rflint.frameworks.tensors.arithmetic import combine
-from rflint.frameworks.tensors.masks import MASKED, as_kernel, behind_mask
+from rflint.frameworks.tensors.masks import MASKED, as_kernel, behind_mask, without_zero_taps
 from rflint.frameworks.tensors.values import as_dim, as_items, constant, plain, ranked, sizes_of
 from rflint.frameworks.torch.modules import MODULE, layer_class
 from rflint.frameworks.torch.tensor import TENSOR
@@ -61,6 +61,8 @@ def _applied(
     if output_size is not None and isinstance(operation, ops.Transposed):
         x = ranked(vm, TENSOR, x, rank)
         operation = _grown_to(vm, operation, x, as_items(output_size)[-dims:])
+    if "weight" in given and isinstance(operation, ops.Window) and type(x) is Tensor:
+        operation, x = without_zero_taps(vm, given["weight"], operation, x)
     result = apply_spatial(
         vm, TENSOR, x, operation, read, given.get(LAYER) or layer_for(vm, label, given), rank
     )

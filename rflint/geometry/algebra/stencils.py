@@ -57,6 +57,12 @@ def sliding(kernel: int = 1, stride: int = 1, dilation: int = 1, first: int = 0)
     return Stencil(stride, (range(first, first + (kernel - 1) * dilation + 1, dilation),))
 
 
+def framing(kernel: int, stride: int, dilation: int) -> Stencil:
+    """The taps of a window, each as an output of its own."""
+    check_phases(kernel)
+    return Stencil(stride, tuple(range(tap * dilation, tap * dilation + 1) for tap in range(kernel)))
+
+
 @lru_cache(maxsize=256)
 def transposed(kernel: int, stride: int, dilation: int, crop: int) -> Stencil:
     check_phases(stride)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from rflint.geometry.algebra import stencils
+from rflint.geometry.axes.passing import numbers_of
 from rflint.geometry.axes.probe import dim_of
 from rflint.geometry.following.follower import Follower, holds, marked
 from rflint.geometry.following.merging import Sourced, combine
@@ -43,6 +45,8 @@ def mix(follower: Follower, node: Node, states: Sourced) -> State:
 
 
 def _mixed(follower: Follower, node: Node, operation: ops.Mix, source: Node, state: State) -> State:
+    if operation.kind == "gather":
+        return _gathered(follower, node, operation, state)
     is_head = operation.kind == "dense" and len(source.shape or ()) <= 2
     # A transform may be half of a causal filter.
     leaks = operation.direction in ("both", "future") and operation.kind != "transform"
@@ -62,6 +66,17 @@ def _mixed(follower: Follower, node: Node, operation: ops.Mix, source: Node, sta
         return Unbounded(node, leaks)
     forwards = (operation.direction == "past") == (state.field.step > 0)
     return marked(state, "past" if forwards else "future", node)
+
+
+def _gathered(follower: Follower, node: Node, operation: ops.Mix, state: State) -> State:
+    if not isinstance(state, Track) or not holds(state, operation.axis):
+        return state
+    numbers = operation.frames and numbers_of(operation.frames)
+    along = follower.along(state, node.inputs[0], operation.axis)
+    if not numbers or along is None:
+        return lost(node, "which positions are picked here is not followed")
+    follower.is_spatial = True
+    return follower.through(along, stencils.framing(*numbers))
 
 
 def _is_among_features(follower: Follower, source: Node, track: Track) -> bool:
