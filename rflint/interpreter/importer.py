@@ -67,7 +67,8 @@ class Importer:
 
     def environment_changed(self) -> None:
         """Modules read variables as they load, so those that have are loaded again, for this file only."""
-        if self.environment_was_read:
+        # A module that sets one as it loads would otherwise be loaded again without end.
+        if self.environment_was_read and not any(module.shared for module in self._loading):
             self._modules, self._by_path, self.environment_was_read = {}, {}, False
         self._has_own_environment = True
 
@@ -217,6 +218,10 @@ class Importer:
         """A module's attribute that no statement of it binds."""
         if "__getattr__" in self.outline(module).binders:
             return call(vm, module.resolve(vm, "__getattr__"), (name,))
+        for _, star in self.outline(module).stars_for(name):
+            source = self.find(vm, absolute_name(module.package, "." * star.level + star.module), module)
+            if isinstance(source, LibraryModule) and not name.startswith("_"):
+                return source.member(vm, name)
         return Unknown(self._unreadable[module]) if module in self._unreadable else MISSING
 
     def may_be_registry(self, mapping: dict[Value, Value]) -> dict[Value, Value]:

@@ -4,46 +4,24 @@ from __future__ import annotations
 
 import re
 
-from rflint.frameworks.keras import functional, layers, models, tensor, windows
-from rflint.frameworks.tensors.arithmetic import normalize
-from rflint.frameworks.tensors.values import as_shape, known, same, unfollowed
+from rflint.frameworks.keras import functional, images, layers, models, tensor, windows
 from rflint.frameworks.tracer import Tracer
 from rflint.interpreter.classes import BUILT_IN, first_argument, functions, nothing
+from rflint.interpreter.containers import as_dict, get_item
+from rflint.interpreter.objects import NotUnderstoodError, call_method
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.values import Keywords, Value
 
 _KERAS = re.compile(r"(?:(?:tensorflow(?:\.python|\.compat\.v[12])?\.|tf_)?keras)(\.src|\.api)?(?:\.(.*))?")
 _TENSORFLOW = re.compile(r"tensorflow(?:\.compat\.v[12])?(?:\.(.*))?")
+_ADDONS = re.compile(r"(?:tensorflow_addons|keras_contrib)(?:\.(\w+)[a-z_.]*)?")
+_VERSION = "3.15.1"
 _OLD_FORMATS = {"th": "channels_first", "tf": "channels_last"}
 
 
 def _set_data_format(vm: Tracer, data_format: Value) -> None:
     vm.touch(vm.settings)
     vm.settings["data_format"] = data_format
-
-
-def _resize_image(
-    vm: Tracer,
-    images: Value,
-    size: Value,
-    method: Value = "bilinear",
-    preserve_aspect_ratio: Value = False,
-    antialias: Value = False,
-    name: Value = None,
-) -> Value:
-    return tensor.resize(
-        vm, images, size, method, antialias, "channels_last", preserve_aspect_ratio=preserve_aspect_ratio
-    )
-
-
-def _resize_in_version_1(method: str) -> Value:
-    """It samples at other positions than today's resize, so only the size is known."""
-
-    def run(vm: Tracer, images: Value, size: Value, *more: Value, **options: Value) -> Value:
-        shape = known(images).shape
-        return unfollowed(vm, method, (*shape[:1], *as_shape(size), *shape[3:]), images)
-
-    return run
 
 
 _CONFIG = functions(
@@ -62,15 +40,17 @@ _CONFIG = functions(
 )
 _LAYERS = layers.CLASSES | windows.CLASSES | functional.INPUTS
 _REGISTRATION = functions({"register_keras_serializable keras_export": transparent_decorator})
-_ACTIVATIONS = functions({tensor.ACTIVATIONS: same, "softmax log_softmax": normalize})
-
-
-def _activation_named(vm: Tracer, name: Value) -> Value:
-    return _ACTIVATIONS.get(name or "linear", name) if not name or type(name) is str else name
-
-
-_ACTIVATIONS |= functions({"get": _activation_named})
+_ACTIVATIONS = tensor.ACTIVATION_FUNCTIONS | functions({"get": tensor.activation_named})
 _OPERATIONS = functions(tensor.KERAS_OPERATIONS) | windows.KERAS_FUNCTIONS | functional.UTILITIES
+
+
+def _deserialize(vm: Tracer, config: Value, custom_objects: Value = None) -> Value:
+    name = get_item(vm, config, "class_name")
+    classes = _LAYERS | as_dict(vm, custom_objects or {})
+    if type(name) is not str or name not in classes:
+        raise NotUnderstoodError("for this class")
+    return call_method(vm, classes[name], "from_config", get_item(vm, config, "config"))
+
 
 _KERAS_MODULES: dict[str, Keywords] = {
     "": {
@@ -78,21 +58,22 @@ _KERAS_MODULES: dict[str, Keywords] = {
         **functional.INPUTS,
         "Layer": _LAYERS["Layer"],
         "KerasTensor": tensor.TENSOR,
-        "__version__": "3.15.1",
-        **functions({"name_scope": nothing}),
+        "__version__": _VERSION,
+        **functions({"name_scope": nothing, "version": lambda vm: _VERSION}),
     },
     "activations": _ACTIVATIONS,
     "api_export": _REGISTRATION,
     "backend": functions(tensor.BACKEND_OPERATIONS | tensor.RANDOM)
     | windows.KERAS_FUNCTIONS
+    | images.BACKEND_FUNCTIONS
     | _CONFIG
     | {"KerasTensor": tensor.TENSOR},
     "config": _CONFIG,
     "engine": _LAYERS | models.MODELS | functional.UTILITIES,
-    "layers": _LAYERS,
+    "layers": _LAYERS | functions({"deserialize": _deserialize}),
     "models": models.MODELS,
     "ops": _OPERATIONS,
-    "ops.image": functions({"resize": tensor.resize}),
+    "ops.image": images.KERAS_FUNCTIONS,
     "random": functions(tensor.RANDOM),
     "tree": models.TREE,
     "saving": _REGISTRATION,
@@ -110,17 +91,11 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
         "__version__": "2.21.0",
     },
     "compat": {},
-    "python": {},
-    "image": functions(
-        {
-            "resize": _resize_image,
-            "resize_with_crop_or_pad resize_image_with_crop_or_pad": tensor.crop_or_pad,
-            **{
-                name: _resize_in_version_1(name)
-                for name in ("resize_bilinear", "resize_images", "resize_nearest_neighbor")
-            },
-        }
+    "debugging": functions(
+        {"assert_equal assert_rank assert_shapes": nothing, "check_numerics": first_argument}
     ),
+    "python": {},
+    "image": images.TENSORFLOW_FUNCTIONS,
     "image.ResizeMethod": {
         "BILINEAR": "bilinear",
         "NEAREST_NEIGHBOR": "nearest",
@@ -134,6 +109,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "nn": _TF | windows.TENSORFLOW_FUNCTIONS,
     "random": functions(tensor.RANDOM),
 }
+_ADDON_MODULES: dict[str, Keywords] = {"": {}, "layers": layers.ADDED_CLASSES, "activations": _ACTIVATIONS}
 
 
 def module(name: str) -> Keywords | str | bool:
@@ -145,5 +121,7 @@ def module(name: str) -> Keywords | str | bool:
         # The files inside a package of Keras export parts of what the package does.
         inner = top in ("backend", "engine", "layers", "models", "ops", "utils") and path.islower()
         return _KERAS_MODULES.get(path, inner and _KERAS_MODULES[top])
+    if addons := _ADDONS.fullmatch(name):
+        return _ADDON_MODULES.get(addons[1] or "", False)
     tensorflow = _TENSORFLOW.fullmatch(name)
     return tensorflow is not None and _TENSORFLOW_MODULES.get(tensorflow[1] or "", False)

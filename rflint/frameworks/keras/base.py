@@ -6,15 +6,27 @@ import re
 from collections.abc import Callable
 
 from rflint.frameworks.calls import run_layer
-from rflint.frameworks.keras.tensor import TENSOR, static_shape
+from rflint.frameworks.keras.tensor import TENSOR, activation_named, static_shape
 from rflint.frameworks.layers import declared, parse_parameters
 from rflint.frameworks.tensors.values import as_dim, as_shape, constant, plain, spread
 from rflint.frameworks.tracer import LAYER, Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import OBJECT, is_a, methods, native_class, nothing, properties
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.objects import NotUnderstoodError, call, call_method, get_attribute, store_attribute
 from rflint.interpreter.stdlib.introspection import parameters_of
-from rflint.interpreter.values import MISSING, Class, Function, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    Class,
+    Function,
+    Instance,
+    Keywords,
+    Native,
+    Unbound,
+    Unknown,
+    Value,
+)
 from rflint.records.places import BlindSpot
 from rflint.sizes import Shape, Size, Variable
 
@@ -33,8 +45,19 @@ def initialise(
         record.handle = layer
     layer.attrs["name"] = name or layer.attrs.get("name") or _automatic_name(vm, layer.cls)
     layer.attrs.setdefault("built", False)
-    if (shape := own_input(keywords.get("input_shape"), keywords.get("batch_input_shape"))) is not None:
-        layer.attrs[OWN_INPUT] = shape
+    shape = keywords.get("input_shape", _older_input_shape(layer, keywords))
+    if (sizes := own_input(shape, keywords.get("batch_input_shape"))) is not None:
+        layer.attrs[OWN_INPUT] = sizes
+
+
+def _older_input_shape(layer: Instance, keywords: Keywords) -> Value:
+    """From `input_length` and `input_dim`. An embedding's `input_dim` is its vocabulary."""
+    length, width = keywords.get("input_length"), keywords.get("input_dim")
+    if "output_dim" in keywords:
+        return (length,) if type(length) is int else None
+    if type(width) is not int:
+        return None
+    return (length, width) if "input_length" in keywords else (width,) if layer.cls.name == "Dense" else None
 
 
 def own_input(shape: Value, batch_shape: Value, batch_size: Value = None) -> tuple[Value, ...] | None:
@@ -151,6 +174,17 @@ def _no_call(vm: Tracer, layer: Instance, /, *arguments: Value, **keywords: Valu
     )
 
 
+def _get_config(vm: Tracer, layer: Instance) -> Value:
+    """The arguments that are modelled. Any other entry is unknown."""
+    names = ("name", *layer.attrs[LAYER].parameters) if LAYER in layer.attrs else ()
+    rest = vm.unknown("unmodelled", "this entry of a layer's configuration is not modelled")
+    return vm.fresh({**{name: layer.attrs[name] for name in names}, OPEN: rest})
+
+
+def _from_config(vm: Tracer, cls: Class, config: Value) -> Value:
+    return call(vm, cls, (), as_dict(vm, config))
+
+
 def is_layer(value: Value) -> bool:
     return is_a(value, LAYER_CLASS)
 
@@ -168,6 +202,7 @@ LAYER_CLASS = native_class(
             "__call__": _call,
             "call": _no_call,
             "add_weight add_variable": _add_weight,
+            "get_config": _get_config,
             "compute_output_shape": output_shape_for,
             "build add_loss add_metric set_weights": nothing,
             "get_output_at": lambda vm, layer, index: get_attribute(vm, layer, "output"),
@@ -182,6 +217,7 @@ LAYER_CLASS = native_class(
         }
     ),
     {
+        "from_config": Unbound(Native(_from_config, "from_config"), True),
         "trainable": True,
         "built": False,
         "dtype": "float32",
@@ -209,6 +245,8 @@ def layer_class(
         initialise(vm, layer, **given)
         layer.attrs.update({key: value for key, value in given.items() if key in names})
         layer.attrs[LAYER].parameters = names
+        if "activation" in names:
+            layer.attrs["activation"] = activation_named(vm, given["activation"])
         if built:
             built(vm, layer)
 

@@ -4,35 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from rflint.frameworks.keras import products, sequences
 from rflint.frameworks.keras.base import LAYER_CLASS, as_function, layer_class
-from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, normalized, resize, resized
-from rflint.frameworks.keras.windows import activated, over_frames
-from rflint.frameworks.layers import Reading, attention_direction, count
+from rflint.frameworks.keras.images import resize, resized
+from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, normalized, repeat_vector
+from rflint.frameworks.keras.windows import activated, stft
+from rflint.frameworks.layers import Reading, count
 from rflint.frameworks.tensors import arithmetic, layout
 from rflint.frameworks.tensors.indexing import cut
-from rflint.frameworks.tensors.values import as_items, as_shape, known, plain, ranked, same, unfollowed
+from rflint.frameworks.tensors.values import (
+    as_int,
+    as_items,
+    as_shape,
+    known,
+    plain,
+    ranked,
+    same,
+    unfollowed,
+)
 from rflint.frameworks.tracer import LAYER, Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
-from rflint.interpreter.containers import as_dict
+from rflint.interpreter.containers import as_dict, as_list
 from rflint.interpreter.objects import NotUnderstoodError, call
 from rflint.interpreter.operators import binary
-from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import Class, Instance, Keywords, Value
 
 # Augmentation does nothing outside training.
 _POINTWISE = (
     "ActivityRegularization AlphaDropout BatchNormalization Dropout ELU GaussianDropout "
     "GaussianNoise Identity LeakyReLU "
     "Masking Normalization PReLU RandomBrightness RandomContrast RandomFlip RandomRotation "
-    "RandomTranslation RandomZoom "
-    "ReLU Rescaling SpatialDropout1D SpatialDropout2D SpatialDropout3D ThresholdedReLU"
+    "AugMix RandAugment RandomColorDegeneration RandomColorJitter RandomElasticTransform RandomErasing "
+    "RandomGaussianBlur RandomGrayscale RandomHeight RandomHue RandomInvert RandomPerspective "
+    "RandomPosterization RandomSaturation RandomSharpness RandomShear RandomTranslation RandomWidth "
+    "RandomZoom ReLU Rescaling SpatialDropout1D SpatialDropout2D SpatialDropout3D ThresholdedReLU"
 )
 _MERGES = ("Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract")
-_CONV_LSTM = (
-    "filters kernel_size strides=1 padding=valid data_format=None dilation_rate=1 activation=None "
-    "return_sequences=False return_state=False"
-)
-_RECURRENT = "units return_sequences=False return_state=False go_backwards=False"
 
 
 def _spatial(vm: Tracer, attrs: Keywords, x: Value, dims: int) -> tuple[Tensor, range]:
@@ -144,42 +152,6 @@ def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     return normalized(vm, x, tuple(range(1, len(x.shape)))) if type(x) is Tensor else x
 
 
-def _recurrent(vm: Tracer, attrs: Keywords, x: Value, both_ways: bool = False) -> Value:
-    x = ranked(vm, TENSOR, x, 3)
-    flags = [attrs[name] for name in ("go_backwards", "return_sequences", "return_state")]
-    if unknown := next((flag for flag in flags if isinstance(flag, Unknown)), None):
-        raise NotUnderstoodError(unknown)
-    if len(x.shape) != 3:
-        raise vm.error("ValueError", f"a recurrent layer takes 3 axes, and is given {len(x.shape)}")
-    x = cut(vm, x, 1, slice(None, None, -1)) if attrs["go_backwards"] else x
-    x = vm.apply(
-        ops.Mix("recurrent", 1, x.shape[1], direction="both" if both_ways else "past"),
-        arithmetic.dense(vm, x, attrs["units"]),
-    )
-    result = x if attrs["return_sequences"] else cut(vm, x, 1, -1)
-    states = 2 if "LSTM" in attrs[LAYER].label else 1
-    return [result, *[cut(vm, x, 1, -1)] * states] if attrs["return_state"] else result
-
-
-def _conv_lstm(dims: int) -> Callable[..., Value]:
-    """Its state spreads a little further with every frame, so only the sizes are known."""
-
-    def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-        x = ranked(vm, TENSOR, x, dims + 3)
-        keywords = attrs.get("<keywords>", {})
-        if (
-            attrs["return_state"] is not False
-            or type(attrs["return_sequences"]) is not bool
-            or keywords.get("initial_state")
-        ):
-            raise NotUnderstoodError("with these arguments")
-        y = known(over_frames(vm, attrs, layout.flatten(vm, x, 0, 1), dims))
-        leading = x.shape[: 1 + attrs["return_sequences"]]
-        return unfollowed(vm, attrs[LAYER].label, (*leading, *y.shape[1:]), y)
-
-    return apply
-
-
 def _merge_by_mode(
     vm: Tracer, inputs: Value, mode: Value = "sum", concat_axis: Value = -1, **options: Value
 ) -> Value:
@@ -189,18 +161,6 @@ def _merge_by_mode(
     return layout.concat(vm, inputs, concat_axis) if mode == "concat" else _merge(vm, {}, inputs)
 
 
-def _bidirectional(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    inner = attrs["layer"]
-    if (
-        not isinstance(inner, Instance)
-        or inner.attrs.get("return_state") is not False
-        or "units" not in inner.attrs
-    ):
-        raise NotUnderstoodError("around this layer")
-    units = binary(vm, "*", inner.attrs["units"], 2 if attrs["merge_mode"] == "concat" else 1)
-    return _recurrent(vm, inner.attrs | {"units": units}, x, both_ways=True)
-
-
 def _time_distributed(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     if len(known(x).shape) <= 3 and isinstance(attrs["layer"], Instance) and attrs["layer"].cls is _DENSE:
         return call(vm, attrs["layer"], (x,))
@@ -208,38 +168,34 @@ def _time_distributed(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     return layout.reshaped(vm, y, (*x.shape[:2], *y.shape[1:]))
 
 
-def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
-    keywords = attrs.get("<keywords>", {})
-    given = [
-        *as_items([inputs] if type(inputs) is Tensor else inputs),
-        *attrs.get("<more>", ())[:2],
-        keywords.get("value"),
-        keywords.get("key"),
-    ]
-    tensors = list({known(x).node: x for x in given if x is not None}.values())
-    if (
-        attrs.get("attention_axes") is not None
-        or len({len(x.shape) for x in tensors}) > 1
-        or keywords.get("return_attention_scores")
-    ):
-        raise NotUnderstoodError("with these arguments")
-    direction = attention_direction(keywords.get("use_causal_mask"), keywords.get("attention_mask"))
-    x = tensors[0]
-    for axis in range(1, len(x.shape) - 1):
-        x = vm.apply(ops.Mix("attention", axis, x.shape[axis], direction=direction), x, *tensors[1:])
-    if attrs.get("output_shape") is None:
-        return x
-    if len(sizes := as_items(attrs["output_shape"])) != 1:
-        raise NotUnderstoodError("with several output axes")
-    return arithmetic.dense(vm, x, sizes[0])
-
-
 def _permute(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     return layout.permute(vm, x, [0, *as_items(attrs["dims"])])
 
 
-def _repeat_vector(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    return layout.expand(vm, layout.unsqueeze(vm, x, 1), -1, attrs["n"], -1)
+def _wrapped(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return call(vm, attrs["layer"], (x,))
+
+
+def _dot(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
+    if len(pair := as_items(inputs)) != 2:
+        raise vm.error("ValueError", "`Dot` takes two tensors")
+    return products.batch_dot(vm, pair[0], pair[1], attrs["axes"])
+
+
+def _tokens(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    if attrs["output_mode"] != "int":
+        raise NotUnderstoodError("in this mode")
+    return unfollowed(vm, "TextVectorization", (*known(x).shape[:1], attrs["output_sequence_length"]), x)
+
+
+def _mel_spectrogram(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    """The signal is mirrored at both ends, and a shorter window lies in the middle of its frame."""
+    time, size = len(known(x).shape) - 1, as_int(attrs["fft_length"])
+    width = as_int(attrs["sequence_length"] or size)
+    before = size // 2 - (size - width) // 2
+    x = layout.padded(vm, x, {time: (before, size // 2 * 2 - (size - width) - before)}, "reflect")
+    frames = stft(vm, x, width, attrs["sequence_stride"])
+    return layout.swap_axes(vm, arithmetic.dense(vm, frames, attrs["num_mel_bins"]), -1, -2)
 
 
 def _center_crop(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -271,6 +227,7 @@ def _resizing(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 _CLASSES = [
     LAYER_CLASS,
+    *sequences.CLASSES,
     _DENSE,
     _CONCATENATE,
     *(layer_class(name, "", lambda vm, attrs, x: same(vm, x)) for name in _POINTWISE.split()),
@@ -280,18 +237,30 @@ _CLASSES = [
         for name in ("LayerNormalization", "RMSNormalization", "Softmax", "UnitNormalization")
     ),
     *(
-        layer_class(
-            name, _RECURRENT.replace("units", "units activation=None recurrent_activation=None"), _recurrent
-        )
-        for name in ("CuDNNGRU", "CuDNNLSTM", "GRU", "LSTM", "SimpleRNN")
-    ),
-    *(layer_class(name, "", _attention) for name in ("Attention", "AdditiveAttention")),
-    *(
         layer_class(name, "height width data_format=None", _center_crop)
         for name in ("CenterCrop", "RandomCrop")
     ),
     layer_class("Activation", "activation", activated),
-    layer_class("Bidirectional", "layer merge_mode=concat", _bidirectional),
+    layer_class("Dot", "axes", _dot),
+    layer_class(
+        "EinsumDense",
+        "equation output_shape activation=None",
+        lambda vm, attrs, x: activated(
+            vm, attrs, products.einsum_dense(vm, x, attrs["equation"], attrs["output_shape"])
+        ),
+    ),
+    layer_class(
+        "MelSpectrogram",
+        "fft_length=2048 sequence_stride=512 sequence_length=None window=hann sampling_rate=16000 "
+        "num_mel_bins=128",
+        _mel_spectrogram,
+    ),
+    layer_class("Pipeline", "layers", lambda vm, attrs, x: vm.in_turn(as_list(vm, attrs["layers"]), x)),
+    layer_class(
+        "TextVectorization",
+        "max_tokens=None standardize=None split=None ngrams=None output_mode=int output_sequence_length=None",
+        _tokens,
+    ),
     layer_class(
         "Embedding",
         "input_dim output_dim",
@@ -300,13 +269,8 @@ _CLASSES = [
     layer_class("Flatten", "data_format=None", _flatten),
     layer_class("GroupNormalization", "groups=32 axis=-1", _group_norm),
     layer_class("Lambda", "function output_shape=None mask=None arguments=None", _lambda),
-    layer_class(
-        "MultiHeadAttention",
-        "num_heads key_dim value_dim=None dropout=0 use_bias=True output_shape=None attention_axes=None",
-        _attention,
-    ),
     layer_class("Permute", "dims", _permute),
-    layer_class("RepeatVector", "n", _repeat_vector),
+    layer_class("RepeatVector", "n", lambda vm, attrs, x: repeat_vector(vm, x, attrs["n"])),
     layer_class(
         "Reshape",
         "target_shape",
@@ -320,17 +284,13 @@ _CLASSES = [
         ),
         _resizing,
     ),
-    *(
-        layer_class(name, "layer", lambda vm, attrs, x: call(vm, attrs["layer"], (x,)))
-        for name in ("SpectralNormalization", "Wrapper")
-    ),
+    *(layer_class(name, "layer", _wrapped) for name in ("SpectralNormalization", "Wrapper")),
     layer_class("TimeDistributed", "layer", _time_distributed),
 ]
 CLASSES: Keywords = {}
 for _dims in (1, 2, 3):
     _CLASSES += [
         _upsampling(_dims),
-        layer_class(f"ConvLSTM{_dims}D", _CONV_LSTM, _conv_lstm(_dims)),
         _margin_layer(f"ZeroPadding{_dims}D", "padding", 1, _dims, 1),
         _margin_layer(f"Cropping{_dims}D", "cropping", int(_dims != 2), _dims, -1),
     ]
@@ -347,4 +307,12 @@ for _dims in (1, 2, 3):
         CLASSES[f"Global{_short}Pool{_dims}D"] = _pool
 CLASSES |= {cls.name: cls for cls in _CLASSES}
 CLASSES |= functions({"merge": _merge_by_mode})
-CLASSES |= functions({name.lower(): as_function(CLASSES[name]) for name in (*_MERGES, "Concatenate")})
+CLASSES |= functions({name.lower(): as_function(CLASSES[name]) for name in (*_MERGES, "Concatenate", "Dot")})
+
+# Of TensorFlow Addons and keras-contrib, which held these before Keras did.
+ADDED_CLASSES: Keywords = CLASSES | {
+    "GELU": CLASSES["ReLU"],
+    "InstanceNormalization": layer_class("InstanceNormalization", "axis=-1", _group_norm),
+    "StochasticDepth": layer_class("StochasticDepth", "", _merge),
+    "WeightNormalization": layer_class("WeightNormalization", "layer", _wrapped),
+}

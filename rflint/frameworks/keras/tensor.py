@@ -4,23 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from rflint.frameworks.keras import products
 from rflint.frameworks.numpy import cast, on_arrays
 from rflint.frameworks.tensors import arithmetic, indexing, layout
 from rflint.frameworks.tensors.values import (
     as_axes,
-    as_int,
+    as_axis,
     as_items,
-    as_shape,
     constant,
     data_of,
     from_nested,
     known,
     maker,
     plain,
+    renaming,
     same,
     sizes_of,
 )
-from rflint.frameworks.tracer import Tensor, Tracer, is_constant
+from rflint.frameworks.tracer import Tensor, Tracer, is_constant, nodes_in
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import (
     BUILT_IN,
@@ -32,20 +33,31 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
-from rflint.interpreter.containers import as_list, length
+from rflint.interpreter.containers import as_list, get_item, length
+from rflint.interpreter.forks import fork
 from rflint.interpreter.objects import NotUnderstoodError, call
-from rflint.interpreter.operators import binary
+from rflint.interpreter.operators import binary, truth
+from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.values import Unknown, Value
+from rflint.interpreter.values import Instance, Unknown, Value
+from rflint.records.places import BlindSpot
 from rflint.sizes import Product, Size
 
 TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
 ACTIVATIONS = (
     "celu elu exponential gelu hard_sigmoid hard_silu hard_swish hard_tanh leaky_relu linear "
     "log_sigmoid mish relu "
-    "relu6 selu sigmoid silu softplus softsign swish tanh"
+    "relu6 selu sigmoid silu softplus softsign swish tanh hard_shrink soft_shrink squareplus tanh_shrink"
 )
+
+
+ACTIVATION_FUNCTIONS = functions({ACTIVATIONS: same, "softmax log_softmax": arithmetic.normalize})
+
+
+def activation_named(vm: Tracer, name: Value) -> Value:
+    is_name = name is None or type(name) is str
+    return ACTIVATION_FUNCTIONS.get(name, ACTIVATION_FUNCTIONS["linear"]) if is_name else name
 
 
 def static_shape(vm: Tracer, tensors: Value) -> Value:
@@ -82,73 +94,6 @@ def format_axes(vm: Tracer, dims: int, data_format: Value = None) -> tuple[int, 
     return (1, range(2, dims + 2)) if channels_first(vm, data_format) else (dims + 1, range(1, dims + 1))
 
 
-def resized(
-    vm: Tracer, x: Value, stretches: list[ops.Stretch], method: Value, antialias: Value = False
-) -> Value:
-    modes: dict[Value, Value] = {
-        "nearest": "nearest-exact",
-        "bilinear": "linear",
-        "bicubic": "cubic",
-        "area": "area",
-    }
-    mode = modes.get(method.lower()) if type(method) is str else None
-    vague = mode is None or any(stretch.size is None and stretch.scale is None for stretch in stretches)
-    blind = (
-        vm.unknown("unknown-value", "the size or method of this resize is unknown").spot if vague else None
-    )
-    return vm.apply(ops.Resize(tuple(stretches), mode, antialias=antialias is True), x, blind=blind)
-
-
-def resize(
-    vm: Tracer,
-    images: Value,
-    size: Value,
-    method: Value = "bilinear",
-    antialias: Value = False,
-    data_format: Value = None,
-    **options: Value,
-) -> Value:
-    sizes = as_shape(size)
-    if (
-        len(known(images).shape) != 4
-        or len(sizes) != 2
-        or any(plain(options.get(name)) for name in _KEEPS_ASPECT)
-    ):
-        raise NotUnderstoodError("with these arguments")
-    axes = format_axes(vm, 2, data_format)[1]
-    return resized(
-        vm, images, list(map(ops.Stretch, axes, sizes)), options.get("interpolation", method), antialias
-    )
-
-
-_KEEPS_ASPECT = ("crop_to_aspect_ratio", "pad_to_aspect_ratio", "preserve_aspect_ratio", "align_corners")
-
-
-def crop_or_pad(vm: Tracer, image: Value, target_height: Value, target_width: Value) -> Value:
-    """About the centre, with the odd step at the end."""
-    amounts = {}
-    for axis, size in enumerate((target_height, target_width), len(known(image).shape) - 3):
-        total = binary(vm, "-", plain(size), sizes_of(image)[axis])
-        before = call(vm, BUILT_IN[int], (binary(vm, "/", total, 2),))
-        amounts[axis] = before, binary(vm, "-", total, before)
-    return layout.padded(vm, image, {**amounts})
-
-
-def _resize_images(
-    vm: Tracer,
-    x: Value,
-    height_factor: Value,
-    width_factor: Value,
-    data_format: Value,
-    interpolation: Value = "nearest",
-) -> Value:
-    factors = map(as_int, (height_factor, width_factor))
-    stretches = zip(format_axes(vm, 2, data_format)[1], factors, strict=True)
-    if len(known(x).shape) != 4:
-        raise vm.error("ValueError", "this takes 4 axes")
-    return resized(vm, x, [ops.Stretch(axis, scale=factor) for axis, factor in stretches], interpolation)
-
-
 def _shape_tensor(vm: Tracer, x: Value, **options: Value) -> Value:
     return constant(vm, TENSOR, (len(known(x).shape),), sizes_of(x))
 
@@ -161,9 +106,84 @@ def _slice(vm: Tracer, x: Value, begin: Value, size: Value) -> Value:
     return x
 
 
-def _split_in_sizes(vm: Tracer, value: Value, num_or_size_splits: Value, axis: Value = 0) -> Value:
-    split = layout.split_sizes if type(plain(num_or_size_splits)) in (list, tuple) else layout.chunk
-    return vm.fresh(list(split(vm, value, num_or_size_splits, axis)))
+def _split_in_sizes(
+    vm: Tracer, value: Value, num_or_size_splits: Value, axis: Value = 0, **options: Value
+) -> Value:
+    if type(plain(num_or_size_splits)) not in (list, tuple):
+        return vm.fresh(list(layout.chunk(vm, value, num_or_size_splits, axis)))
+    sizes = [plain(size) for size in as_items(num_or_size_splits)]
+    if -1 in sizes:
+        total = sizes_of(known(value))[as_axis(vm, axis, len(value.shape))]
+        sizes[sizes.index(-1)] = binary(vm, "-", total, fold(vm, "+", sizes, 1))
+    return vm.fresh(list(layout.split_sizes(vm, value, sizes, axis)))
+
+
+def _gather(vm: Tracer, x: Value, indices: Value, axis: Value = 0) -> Value:
+    """A table that is looked up at fixed positions is one more weight."""
+    if axis is None:
+        x, axis = layout.flatten(vm, x), 0
+    if type(indices) is Tensor and indices.shape and all(map(is_constant, nodes_in([known(x), indices]))):
+        axis = as_axis(vm, axis, len(x.shape))
+        return constant(vm, TENSOR, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+    return indexing.take_along(vm, x, axis, indices)
+
+
+def _of_constants(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
+    """A function that keeps the shape, where it only builds a mask."""
+    if not all(map(is_constant, nodes_in([known(x), more, options]))):
+        raise NotUnderstoodError("on what comes from the input")
+    return constant(vm, TENSOR, x.shape)
+
+
+def _cond(vm: Tracer, pred: Value, true_fn: Value, false_fn: Value, name: Value = None) -> Value:
+    test = truth(vm, pred)
+    if type(test) is bool:
+        return call(vm, true_fn if test else false_fn, ())
+    return fork(vm, test, lambda: call(vm, true_fn, ()), lambda: call(vm, false_fn, ()))
+
+
+def _outside_training(vm: Tracer, x: Value, alt: Value, training: Value = None) -> Value:
+    chosen = x if training is True else alt
+    return chosen if isinstance(chosen, Tensor | Unknown | int | float) else call(vm, chosen, ())
+
+
+def repeat_vector(vm: Tracer, x: Value, n: Value) -> Value:
+    return layout.expand(vm, layout.unsqueeze(vm, x, 1), -1, n, -1)
+
+
+def _pad_images(vm: Tracer, x: Value, padding: Value = ((1, 1), (1, 1)), data_format: Value = None) -> Value:
+    axes = format_axes(vm, 2, data_format)[1]
+    return layout.padded(vm, known(x), dict(zip(axes, map(as_items, as_items(padding)), strict=False)))
+
+
+def _on_tensors(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, taking its tensor by any of the usual names, or as a list of tensors to stack."""
+    on_one = on_arrays(renaming(function, keep_dims="keepdims", reduction_indices="axis"), TENSOR)
+
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        names = [] if arguments else [name for name in _TENSOR_NAMES if name in keywords][:1]
+        if not arguments and not names:
+            raise NotUnderstoodError("with these arguments")
+        x, *rest = arguments or [keywords.pop(names[0])]
+        if type(x) in (list, tuple) and not all(map(is_constant, nodes_in(x))):
+            x = layout.stack(vm, x)
+        return on_one(vm, x, *rest, **keywords)
+
+    return run
+
+
+_TENSOR_NAMES = (
+    "x",
+    "a",
+    "features",
+    "input",
+    "input_tensor",
+    "inputs",
+    "logits",
+    "params",
+    "tensor",
+    "value",
+)
 
 
 def _joining(join: Callable[..., Value], default_axis: int) -> Callable[..., Value]:
@@ -192,6 +212,20 @@ def _moments(vm: Tracer, x: Value, axes: Value, keepdims: Value = False, **optio
     return (arithmetic.reduction()(vm, x, axes, keepdims),) * 2
 
 
+def _cumulative_sum(
+    vm: Tracer, x: Value, axis: Value = 0, *, reverse: Value = False, **options: Value
+) -> Value:
+    if reverse is False:
+        return arithmetic.cumulative_sum(vm, x, axis)
+    return layout.flip(vm, arithmetic.cumulative_sum(vm, layout.flip(vm, x, axis), axis), axis)
+
+
+def _grids(vm: Tracer, /, *vectors: Value, indexing: Value = "xy") -> Value:
+    sizes = [layout.product(_of_constants(vm, x).shape) for x in vectors]
+    shape = (*sizes[1::-1], *sizes[2:]) if indexing == "xy" else tuple(sizes)
+    return vm.fresh([constant(vm, TENSOR, shape) for _ in vectors])
+
+
 def _dot(vm: Tracer, x: Value, y: Value) -> Value:
     return arithmetic.matmul(vm, x, y)
 
@@ -211,6 +245,13 @@ def normalized(vm: Tracer, x: Value, axis: Value) -> Value:
 _ON_ARRAYS: dict[str, Value] = {
     **arithmetic.POINTWISE_WITH_VALUES,
     f"{ACTIVATIONS} square rsqrt sign negative erf log1p reciprocal dropout nan_to_num logical_not": same,
+    "absolute angle arctan atan cosh expm1 imag is_nan isnan real saturate_cast sinh tan": same,
+    "batch_normalization local_response_normalization lrn": same,
+    "atan2 arctan2 complex divide_no_nan logical_and logical_or": arithmetic.elementwise,
+    "all any logsumexp median reduce_all reduce_any reduce_logsumexp": arithmetic.reduction(),
+    "band_part slice_update tril triu": _of_constants,
+    "tensordot": products.tensordot,
+    "gather": lambda vm, x, indices, *, axis=0: _gather(vm, x, indices, axis or 0),
     (
         "clip clip_by_value where equal greater less greater_equal less_equal not_equal bias_add "
         "squared_difference"
@@ -219,7 +260,7 @@ _ON_ARRAYS: dict[str, Value] = {
     "mean reduce_mean std reduce_std var reduce_variance argmax argmin amax amin": arithmetic.reduction(),
     "softmax log_softmax l2_normalize normalize": arithmetic.normalize,
     "moments": _moments,
-    "cumsum": arithmetic.cumulative_sum,
+    "cumsum": _cumulative_sum,
     "matmul": arithmetic.matmul,
     "dot": _dot,
     "reshape": layout.reshape,
@@ -235,21 +276,27 @@ _ON_ARRAYS: dict[str, Value] = {
     "roll": layout.roll,
     "pad": layout.pad_each_axis,
     "slice": _slice,
-    "take": lambda vm, x, indices, axis=None: indexing.take_along(vm, x, axis, indices),
+    "take": lambda vm, x, indices, axis=None: _gather(vm, x, indices, axis),
     "norm": lambda vm, x, ord=None, axis=None, keepdims=False: arithmetic.reduction()(vm, x, axis, keepdims),
     "unstack": lambda vm, x, num=None, axis=0: vm.fresh(list(layout.unbind(vm, x, axis))),
     "cast": cast,
-    "zeros_like ones_like": lambda vm, x, *more, **options: constant(vm, TENSOR, known(x).shape),
+    "zeros_like ones_like full_like": lambda vm, x, *more, **options: constant(vm, TENSOR, known(x).shape),
     "identity stop_gradient copy ensure_shape": first_argument,
 }
 
 
 def _arange(vm: Tracer, start: Value, stop: Value = None, step: Value = 1, **options: Value) -> Value:
-    return arithmetic.arange(vm, TENSOR, start, stop, step)
+    return arithmetic.arange(vm, TENSOR, start, options.get("limit", stop), options.get("delta", step))
+
+
+def _linspace(
+    vm: Tracer, start: Value, stop: Value, num: Value = 50, endpoint: Value = True, **options: Value
+) -> Value:
+    return arithmetic.evenly_spaced(vm, TENSOR, start, stop, num, endpoint)
 
 
 OPERATIONS: dict[str, Value] = {
-    **{names: on_arrays(function, TENSOR) for names, function in _ON_ARRAYS.items()},
+    **{names: _on_tensors(function) for names, function in _ON_ARRAYS.items()},
     "add_n": lambda vm, inputs, name=None: arithmetic.combine(vm, as_items(inputs)),
     "einsum": arithmetic.einsum,
     "concat": _joining(layout.concat, 0),
@@ -257,7 +304,11 @@ OPERATIONS: dict[str, Value] = {
     "convert_to_tensor constant array variable": _to_tensor,
     "zeros": maker(TENSOR, 0),
     "ones": maker(TENSOR, 1),
+    "full fill": maker(TENSOR),
     "arange range": _arange,
+    "linspace": _linspace,
+    "meshgrid": _grids,
+    "cond": _cond,
     "depth_to_space": _rearranging(layout.depth_to_space),
     "space_to_depth": _rearranging(layout.space_to_depth),
     "ndim rank": lambda vm, x: len(known(x).shape),
@@ -271,7 +322,12 @@ KERAS_OPERATIONS = OPERATIONS | {
 BACKEND_OPERATIONS = OPERATIONS | {
     "shape": _shape_tensor,
     "int_shape": _shape_attribute,
-    "resize_images": _resize_images,
+    "repeat": repeat_vector,
+    "batch_dot": products.batch_dot,
+    "batch_flatten": lambda vm, x: layout.flatten(vm, x, 1),
+    "flatten": layout.flatten,
+    "spatial_2d_padding": _pad_images,
+    "in_train_phase": _outside_training,
     "temporal_padding": lambda vm, x, padding=(1, 1): layout.pad_each_axis(vm, x, ((0, 0), padding, (0, 0))),
     "concatenate": _joining(layout.concat, -1),
 }
@@ -282,16 +338,41 @@ RANDOM = {
     "set_seed": nothing,
 }
 
+_HISTORY = native_class(
+    "KerasHistory",
+    OBJECT,
+    methods({"__getitem__": lambda vm, history, index: get_item(vm, (history.attrs["layer"], 0, 0), index)}),
+)
+_HISTORY.open = Unknown(BlindSpot("unmodelled", "this part of a tensor's history is not modelled"))
+
+
+def _history(vm: Tracer, x: Tensor) -> Value:
+    """The layer that a tensor came out of."""
+    layer = x.node.layer and x.node.layer.handle
+    if not isinstance(layer, Instance):
+        raise NotUnderstoodError("on a tensor that no layer gave")
+    return vm.new(_HISTORY, {"layer": layer, "operation": layer})
+
+
 TENSOR.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
 TENSOR.attrs |= methods({"get_shape": _shape_attribute, "numpy": first_argument, "set_shape assign": nothing})
 TENSOR.attrs |= functions({"__new__": not_constructed})
 TENSOR.attrs |= properties(
     {
         "shape _keras_shape": _shape_attribute,
+        "_keras_history": _history,
         "ndim": lambda vm, x: len(x.shape),
         "dtype name": lambda vm, x: vm.unknown("tensor-value", "a tensor's type and name are not followed"),
     }
 )
 # A `TensorShape` is a tuple here.
-BUILT_IN[tuple].attrs |= methods({"as_list": as_list}) | properties({"rank ndims": length})
+BUILT_IN[tuple].attrs |= methods(
+    {
+        "as_list": as_list,
+        "concatenate": lambda vm, shape, other: (*shape, *as_items(other)),
+        "is_fully_defined": lambda vm, shape: None not in shape,
+        "num_elements": lambda vm, shape: None if None in shape else fold(vm, "*", shape, 1),
+    }
+)
+BUILT_IN[tuple].attrs |= properties({"rank ndims": length, "dims": as_list})
 BUILT_IN[int].attrs |= properties({"value": first_argument})  # of TensorFlow 1's `Dimension`

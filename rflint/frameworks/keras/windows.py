@@ -5,16 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import structs
+
 from rflint.frameworks.keras.base import layer_class
-from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, image_data_format, normalized
+from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, image_data_format
 from rflint.frameworks.layers import Reading, apply_spatial, count, declared, layer_for, note_built, whole
 from rflint.frameworks.tensors.layout import product, unsqueeze
 from rflint.frameworks.tensors.masks import as_kernel, behind_mask
-from rflint.frameworks.tensors.values import as_dim, as_int, as_shape, constant, known, plain, sizes_of
+from rflint.frameworks.tensors.values import (
+    as_dim,
+    as_int,
+    as_items,
+    as_shape,
+    constant,
+    known,
+    plain,
+    sizes_of,
+)
 from rflint.frameworks.tracer import LAYER, Tensor, Tracer
 from rflint.graph import operations as ops
 from rflint.graph.windows import extent
-from rflint.interpreter.classes import properties
+from rflint.interpreter.classes import methods, properties
 from rflint.interpreter.objects import NotUnderstoodError, call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Function, Instance, Keywords, Native, Unknown, Value
@@ -37,6 +48,13 @@ _OLD_NAMES = {
     "init": "kernel_initializer",
     "W_regularizer": "kernel_regularizer",
     "bias": "use_bias",
+}
+_TENSORFLOW_NAMES = {
+    **dict.fromkeys(("filters", "filter", "depthwise_filter"), "kernel"),
+    **dict.fromkeys(("dilations", "rate"), "dilation_rate"),
+    "pointwise_filter": "pointwise_kernel",
+    "ksize": "pool_size",
+    "stride": "strides",
 }
 _IS_VERSION_1 = "<keras 1>"
 
@@ -132,8 +150,6 @@ def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x
 
 def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     activation = attrs.get("activation")
-    if activation in ("softmax", "log_softmax"):
-        return normalized(vm, x, -1)
     return call(vm, activation, (x,)) if type(activation) in (Function, Native) else x
 
 
@@ -151,13 +167,32 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
     cls = layer_class(name, spec, lambda vm, attrs, x: _applied(vm, build, dims, name, attrs, x), built)
     cls.attrs["__init__"] = _taking_old_spellings(cls.attrs["__init__"], dims, build is not _pool)
     if build is not _pool:
-        cls.attrs |= properties({"kernel": _kernel})
+        cls.attrs |= properties({"kernel": _kernel, "bias": _bias}) | {"rank": dims}
+    if name == f"Conv{dims}D":
+        cls.attrs |= methods({"convolution_op": _convolution_op})
     return cls
+
+
+def _convolution_op(vm: Tracer, conv: Instance, inputs: Value, kernel: Value) -> Value:
+    """The bare convolution, for a subclass that works out its own kernel."""
+    *taps, _, filters = sizes_of(known(kernel))
+    given = conv.attrs | {"kernel_size": taps, "filters": filters, "activation": None}
+    if given.get("padding") == "causal" or LAYER not in given:
+        raise NotUnderstoodError("on this layer")
+    return _applied(vm, _conv, len(taps), "convolution_op", given, inputs)
+
+
+def _bias(vm: Tracer, conv: Instance) -> Value:
+    return constant(vm, TENSOR, (as_dim(conv.attrs.get("filters")),)) if conv.attrs.get("use_bias") else None
 
 
 def _kernel(vm: Tracer, conv: Instance) -> Value:
     taps = as_shape(conv.attrs.get("kernel_size"))
-    return as_kernel(constant(vm, TENSOR, (*taps, None, None)), conv, range(-len(taps) - 2, -2))
+    return as_kernel(
+        constant(vm, TENSOR, (*taps, None, as_dim(conv.attrs.get("filters")))),
+        conv,
+        range(-len(taps) - 2, -2),
+    )
 
 
 def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Native:
@@ -188,23 +223,40 @@ def _spatial_part(value: Value, dims: int, first: bool) -> Value:
     return value[0] if len(value) == 1 else value
 
 
-def _function(name: str, spec: str, build: Build, **fixed: Value) -> Native:
+def _to_output_shape(vm: Tracer, operation: ops.Transposed, x: Tensor, given: Keywords) -> ops.Operation:
+    """TensorFlow's transposed convolution is told its output size, and crops what is over."""
+    target, spreads = as_items(given["output_shape"]), []
+    if len(target) != len(x.shape):
+        raise NotUnderstoodError("with this `output_shape`")
+    for spread in operation.spreads:
+        reach, stride, size = extent(spread), spread.stride, sizes_of(x)[spread.axis]
+        if not reach or not stride or not spread.crop or 2 < reach < stride:
+            raise NotUnderstoodError("with these arguments")
+        full = binary(vm, "+", binary(vm, "*", size, stride), reach - stride)
+        over = binary(vm, "-", full, plain(target[spread.axis]))
+        before = binary(vm, "//", over, 2) if given["padding"].lower() == "same" and reach > 2 else 0
+        crop: Any = as_dim(before), as_dim(binary(vm, "-", over, before))
+        if None in crop:
+            raise NotUnderstoodError("with this `output_shape`")
+        spreads.append(structs.replace(spread, crop=crop))
+    return structs.replace(operation, spreads=tuple(spreads))
+
+
+def _function(name: str, spec: str, build: Build) -> Native:
     def run(vm: Tracer, given: Keywords) -> Value:
         x, layer = known(next(iter(given.values()))), layer_for(vm, name, given)
         dims, first = len(x.shape) - 2, channels_first(vm, given["data_format"])
         if not 1 <= dims <= 3 or type(given["padding"]) in (list, tuple):
             raise NotUnderstoodError("with these arguments")
-        given = (
-            {"dilation_rate": given.get("dilations"), "output_padding": None, "pool_size": given.get("ksize")}
-            | given
-            | fixed
-        )
+        given = dict.fromkeys(("dilation_rate", "output_padding", "pool_size")) | {
+            _TENSORFLOW_NAMES.get(key, key): value for key, value in given.items()
+        }
         for key in ("dilation_rate", "pool_size", "strides"):
             given[key] = (
                 None if given[key] is None and build is _pool else _spatial_part(given[key], dims, first)
             )
         if build is not _pool:
-            kernel = given.get("kernel", given.get("filters"))
+            kernel = given["kernel"]
             sizes = sizes_of(kernel) if type(kernel) is Tensor else (kernel,) * (dims + 2)
             if len(sizes) != dims + 2 or not isinstance(kernel, Tensor | Unknown):
                 raise NotUnderstoodError("with this kernel")
@@ -217,7 +269,11 @@ def _function(name: str, spec: str, build: Build, **fixed: Value) -> Native:
                 outputs = sizes_of(known(given["pointwise_kernel"]))[-1]
             given |= {"kernel_size": sizes[:dims], "filters": outputs}
         read = Reading(given, dims)
-        return apply_spatial(vm, TENSOR, x, _operation(vm, build, read, x), read, layer, dims + 2)
+        operation = _operation(vm, build, read, x)
+        if "output_shape" in given and isinstance(operation, ops.Transposed):
+            operation = _to_output_shape(vm, operation, x, given)
+        result = apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2)
+        return (result, result) if name.endswith("with_argmax") else result
 
     return declared(name, spec, run, lenient=True)
 
@@ -237,10 +293,11 @@ def stft(
 ) -> Value:
     """`tf.signal.stft`: a window along the last axis, and a new last axis of frequencies."""
     time, width, hop = len(known(signals).shape) - 1, as_int(frame_length), as_int(frame_step)
-    if options.get("pad_end") or min(time + 1, width, hop) < 1:
+    pads = options.get("pad_end", False)
+    if type(pads) is not bool or min(time + 1, width, hop) < 1:
         raise NotUnderstoodError("with these arguments")
     size = 1 << (width - 1).bit_length() if fft_length is None else as_int(fft_length)
-    window = ops.Window("pool", (ops.Taps(time, width, hop),))
+    window = ops.Window("pool", (ops.Taps(time, width, hop, 1, (0, (width - 1) * pads)),))
     frames = vm.apply(window, signals, layer=vm.new_layer("stft"))
     return vm.apply(ops.Mix("transform", time + 1, size // 2 + 1), unsqueeze(vm, frames))
 
@@ -261,6 +318,7 @@ for _dims in (1, 2, 3):
             f"filters {_START} data_format=None dilation_rate=1 depth_multiplier=1 {_END}",
             _conv,
         ),
+        ("LocallyConnected{}D", f"filters {_START} data_format=None {_END} dilation_rate=1", _conv),
         ("DepthwiseConv{}D", f"{_START} depth_multiplier=1 data_format=None dilation_rate=1 {_END}", _conv),
         (
             "Conv{}DTranspose Convolution{}DTranspose",
@@ -286,13 +344,34 @@ KERAS_FUNCTIONS: Keywords = {
         "inputs kernel strides=1 padding=valid output_padding=None data_format=None dilation_rate=1",
         _transposed,
     ),
-    **{name: _function(name, _POOL, _pool) for name in ("max_pool", "average_pool", "pool2d")},
+    **{name: _function(name, _POOL, _pool) for name in ("max_pool", "average_pool")},
+    **{
+        name: _function(name, _POOL.replace("strides=None", "strides=1"), _pool)
+        for name in ("pool2d", "pool3d")
+    },
 }
 TENSORFLOW_FUNCTIONS: Keywords = {
     **{
-        name: _function(name, "input filters strides=1 padding=VALID data_format=NHWC dilations=None", _conv)
-        for name in ("conv2d", "conv3d", "convolution", "depthwise_conv2d")
+        name: _function(name, f"{start} data_format=NHWC dilations=None", build)
+        for names, start, build in (
+            ("conv1d", "input filters stride padding", _conv),
+            ("conv2d conv3d convolution", "input filters strides=1 padding=VALID", _conv),
+            ("depthwise_conv2d", "input filter strides padding", _conv),
+            ("separable_conv2d", "input depthwise_filter pointwise_filter strides padding", _conv),
+            (
+                "conv1d_transpose conv2d_transpose conv3d_transpose conv_transpose",
+                "input filters output_shape strides padding=SAME",
+                _transposed,
+            ),
+        )
+        for name in names.split()
     },
+    "atrous_conv2d": _function(
+        "atrous_conv2d", "value filters rate padding strides=1 data_format=NHWC", _conv
+    ),
+    "max_pool_with_argmax": _function(
+        "max_pool_with_argmax", "input ksize strides padding data_format=NHWC", _pool
+    ),
     **{
         f"{kind}_pool{dims}": _function(
             f"{kind}_pool{dims}", "input ksize strides padding data_format=NHWC", _pool

@@ -122,6 +122,8 @@ def _searching(name: str, subject_at: int = 0) -> Callable[..., Value]:
 
     def run(vm: Machine, pattern: Value, /, *arguments: Value, **keywords: Value) -> Value:
         if isinstance(pattern, Instance) and pattern.cls is _PATTERN:
+            if len(arguments) > 1 and name not in ("split", "sub"):
+                raise NotUnderstoodError("from a given position")
             pattern, keywords = pattern.attrs["pattern"], keywords | {"flags": pattern.attrs["flags"]}
         require_plain((pattern, *arguments, *keywords.values()))
         subject = arguments[subject_at] if len(arguments) > subject_at else keywords.get("string", "")

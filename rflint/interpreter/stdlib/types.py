@@ -139,6 +139,8 @@ def _describe_exception(vm: Machine, exception: Instance) -> Value:
 def _new_property(
     vm: Machine, cls: Class, fget: Value = None, fset: Value = None, fdel: Value = None, doc: Value = None
 ) -> Value:
+    if type(cls.find("__get__")) is Function:  # a descriptor of its own, such as a `classproperty`
+        return vm.new(cls, {"fget": fget, "fset": fset})
     return Property(fget, fset)
 
 
