@@ -1,14 +1,14 @@
 """Times rflint beside its peers, in one run on one machine, and prints a Markdown table. Linux only.
 
-python -m benchmarks.speed [peers] [server] [growth] [interfaces]
+python -m benchmarks.speed [--only PART]
 """
 
+import argparse
 import json
 import os
 import re
 import shutil
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -18,6 +18,7 @@ from benchmarks.packages import build, environment, source
 from benchmarks.timing import Cost, cost
 from tests.editor.client import Client
 
+PARTS = ("peers", "server", "growth", "interfaces")
 RESNET, TORCHVISION, TIMM = "torchvision/models/resnet.py", "torchvision/models", "timm/models"
 _RUN_RESNET = f"""
 import importlib, sys, types, torch
@@ -213,9 +214,12 @@ class Bench:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--only", choices=PARTS)
+    only = parser.parse_args().only
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder))
-        for part in sys.argv[1:] or ("peers", "server", "growth", "interfaces"):
+        for part in [only] if only else PARTS:
             getattr(bench, part)()
 
 

@@ -10,7 +10,7 @@ from rflint.cli.terminal import FAILED, INTERRUPTED, UsageError, complain
 
 def main(arguments: Sequence[str] | None = None) -> int:
     # Trees and graphs are many small objects that live long. Walking them, also at exit, frees little.
-    gc.set_threshold(200_000, 3, 3)
+    gc.set_threshold(2_500_000, 0, 0)
     atexit.register(gc.freeze)
     try:
         from rflint.cli.arguments import parser

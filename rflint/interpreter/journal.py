@@ -28,12 +28,11 @@ class Journal:
 
     def undo(self) -> Level:
         """Ends a level. It returns what the containers held, for `redo` or to be joined with another."""
-        changes: Level = {}
-        for key, (container, saved) in self.level.items():
-            changes[key] = container, None if saved is None else container.copy()
-            if saved is not None:
-                refill(container, saved)
-        self.level = self._outer.pop()
+        changes, self.level = self.level, self._outer.pop()
+        for key in [key for key, entry in changes.items() if entry[1] is not None]:
+            container, saved = changes[key]
+            changes[key] = container, container.copy()
+            refill(container, saved)
         return changes
 
     @property

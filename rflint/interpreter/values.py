@@ -66,7 +66,9 @@ class Either(Unknown):
 
     def __init__(self, cause: Unknown, options: Sequence[Value], source: Any = None) -> None:
         super().__init__(cause.spot, source, cause.argument)
-        self.options = options
+        self.options: list[Value] = [
+            inner for option in options for inner in (option.options if type(option) is Either else (option,))
+        ]
 
 
 class Gap(Unknown):

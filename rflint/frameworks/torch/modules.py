@@ -38,10 +38,8 @@ _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name",
 def initialise(vm: Tracer, module: Instance, /, *arguments: Value, **keywords: Value) -> None:
     vm.note_building()
     if CHILDREN not in module.attrs:
-        children: Keywords = {}
-        vm.level[id(children)] = children, None
         vm.touch(module.attrs)
-        module.attrs[CHILDREN] = children
+        module.attrs[CHILDREN] = vm.fresh({})
 
 
 def children_of(vm: Tracer, module: Instance) -> Keywords:
