@@ -4,7 +4,16 @@ from __future__ import annotations
 
 import re
 
-from rflint.frameworks.keras import functional, images, layers, models, tensor, windows
+from rflint.frameworks.keras import (
+    functional,
+    images,
+    layers,
+    models,
+    operations,
+    tensor,
+    window_functions,
+    windows,
+)
 from rflint.frameworks.tracer import Tracer
 from rflint.interpreter.classes import BUILT_IN, first_argument, functions, nothing
 from rflint.interpreter.containers import as_dict, get_item
@@ -41,7 +50,7 @@ _CONFIG = functions(
 _LAYERS = layers.CLASSES | windows.CLASSES | functional.INPUTS
 _REGISTRATION = functions({"register_keras_serializable keras_export": transparent_decorator})
 _ACTIVATIONS = tensor.ACTIVATION_FUNCTIONS | functions({"get": tensor.activation_named})
-_OPERATIONS = functions(tensor.KERAS_OPERATIONS) | windows.KERAS_FUNCTIONS | functional.UTILITIES
+_OPERATIONS = functions(operations.KERAS_OPERATIONS) | window_functions.KERAS_FUNCTIONS | functional.UTILITIES
 
 
 def _deserialize(vm: Tracer, config: Value, custom_objects: Value = None) -> Value:
@@ -63,8 +72,8 @@ _KERAS_MODULES: dict[str, Keywords] = {
     },
     "activations": _ACTIVATIONS,
     "api_export": _REGISTRATION,
-    "backend": functions(tensor.BACKEND_OPERATIONS | tensor.RANDOM)
-    | windows.KERAS_FUNCTIONS
+    "backend": functions(operations.BACKEND_OPERATIONS | operations.RANDOM)
+    | window_functions.KERAS_FUNCTIONS
     | images.BACKEND_FUNCTIONS
     | _CONFIG
     | {"KerasTensor": tensor.TENSOR},
@@ -74,12 +83,12 @@ _KERAS_MODULES: dict[str, Keywords] = {
     "models": models.MODELS,
     "ops": _OPERATIONS,
     "ops.image": images.KERAS_FUNCTIONS,
-    "random": functions(tensor.RANDOM),
+    "random": functions(operations.RANDOM),
     "tree": models.TREE,
     "saving": _REGISTRATION,
     "utils": _REGISTRATION | functional.UTILITIES,
 }
-_TF = functions(tensor.TENSORFLOW_OPERATIONS)
+_TF = functions(operations.TENSORFLOW_OPERATIONS)
 _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "": {
         **_TF,
@@ -104,10 +113,10 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     },
     "linalg": _TF,
     "math": _TF,
-    "signal": functions({"stft": windows.stft}),
+    "signal": functions({"stft": window_functions.stft}),
     "nest": models.TREE,
-    "nn": _TF | windows.TENSORFLOW_FUNCTIONS,
-    "random": functions(tensor.RANDOM),
+    "nn": _TF | window_functions.TENSORFLOW_FUNCTIONS,
+    "random": functions(operations.RANDOM),
 }
 _ADDON_MODULES: dict[str, Keywords] = {"": {}, "layers": layers.ADDED_CLASSES, "activations": _ACTIVATIONS}
 

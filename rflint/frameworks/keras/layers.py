@@ -7,8 +7,10 @@ from collections.abc import Callable
 from rflint.frameworks.keras import products, sequences
 from rflint.frameworks.keras.base import LAYER_CLASS, as_function, layer_class
 from rflint.frameworks.keras.images import resize, resized
-from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, normalized, repeat_vector
-from rflint.frameworks.keras.windows import activated, stft
+from rflint.frameworks.keras.operations import repeat_vector
+from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, normalized
+from rflint.frameworks.keras.window_functions import stft
+from rflint.frameworks.keras.windows import activated
 from rflint.frameworks.layers import Reading, count
 from rflint.frameworks.tensors import arithmetic, layout
 from rflint.frameworks.tensors.indexing import cut

@@ -1,21 +1,17 @@
-"""Keras's convolutions and pools, as layers and as functions."""
+"""Keras's convolutions and pools, as layers."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import structs
-
 from rflint.frameworks.keras.base import layer_class
-from rflint.frameworks.keras.tensor import TENSOR, channels_first, format_axes, image_data_format
-from rflint.frameworks.layers import Reading, apply_spatial, count, declared, layer_for, note_built, whole
-from rflint.frameworks.tensors.layout import product, unsqueeze
+from rflint.frameworks.keras.tensor import TENSOR, format_axes, image_data_format
+from rflint.frameworks.layers import Reading, apply_spatial, count, layer_for, note_built, whole
+from rflint.frameworks.tensors.layout import product
 from rflint.frameworks.tensors.masks import as_kernel, behind_mask
 from rflint.frameworks.tensors.values import (
     as_dim,
-    as_int,
-    as_items,
     as_shape,
     constant,
     known,
@@ -27,8 +23,7 @@ from rflint.graph import operations as ops
 from rflint.graph.windows import extent
 from rflint.interpreter.classes import methods, properties
 from rflint.interpreter.objects import NotUnderstoodError, call
-from rflint.interpreter.operators import binary
-from rflint.interpreter.values import MISSING, Class, Function, Instance, Keywords, Native, Unknown, Value
+from rflint.interpreter.values import MISSING, Class, Function, Instance, Keywords, Native, Value
 from rflint.sizes import Dim
 
 # From the arguments, the spatial axes, the channel axis and the input's channels to the operation.
@@ -48,13 +43,6 @@ _OLD_NAMES = {
     "init": "kernel_initializer",
     "W_regularizer": "kernel_regularizer",
     "bias": "use_bias",
-}
-_TENSORFLOW_NAMES = {
-    **dict.fromkeys(("filters", "filter", "depthwise_filter"), "kernel"),
-    **dict.fromkeys(("dilations", "rate"), "dilation_rate"),
-    "pointwise_filter": "pointwise_kernel",
-    "ksize": "pool_size",
-    "stride": "strides",
 }
 _IS_VERSION_1 = "<keras 1>"
 
@@ -79,7 +67,7 @@ def _geometry(read: Reading, refuses_both: bool) -> tuple[list[int | None], ...]
     return kernels, strides, dilations
 
 
-def _conv(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
+def conv_window(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
     given = read.given
     kernels, strides, dilations = _geometry(read, refuses_both="groups" in given)
     word = _padding_word(read, ("valid", "same", "causal") if read.dims == 1 else ("valid", "same"))
@@ -103,7 +91,7 @@ def _conv(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -
     )
 
 
-def _transposed(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
+def transposed_window(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
     kernels, strides, dilations = _geometry(read, refuses_both=True)
     word, is_given = _padding_word(read, ("valid", "same")), plain(read.given["output_padding"]) is not None
     extras = whole(read.per_axis("output_padding", 0, repeats=False)) if is_given else [0] * read.dims
@@ -122,7 +110,7 @@ def _transposed(read: Reading, axes: range, channel_axis: int, channels: Dim | N
     return ops.Transposed("conv_transpose", tuple(spreads), channel_axis, None, as_dim(read.given["filters"]))
 
 
-def _pool(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
+def pool_window(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
     kernels = read.per_axis("pool_size", repeats=False)
     strides = read.per_axis("strides", default=kernels, repeats=False)
     sides: Any = {"valid": (0, 0), "same": "same"}.get(
@@ -134,7 +122,7 @@ def _pool(read: Reading, axes: range, channel_axis: int, channels: Dim | None) -
     )
 
 
-def _operation(vm: Tracer, build: Build, read: Reading, x: Value) -> ops.Operation:
+def operation_for(vm: Tracer, build: Build, read: Reading, x: Value) -> ops.Operation:
     channel_axis, axes = format_axes(vm, read.dims, read.given["data_format"])
     return build(read, axes, channel_axis, x.shape[channel_axis] if type(x) is Tensor else None)
 
@@ -143,7 +131,7 @@ def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x
     if type(x) is Tensor and len(x.shape) != dims + 2:
         raise vm.error("ValueError", f"`{label}` takes {dims + 2} axes, and is given {len(x.shape)}")
     x, read = behind_mask(vm, given, x), Reading(given, dims)
-    operation = _operation(vm, build, read, x)
+    operation = operation_for(vm, build, read, x)
     layer = given.get(LAYER) or layer_for(vm, label, given)
     return activated(vm, given, apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2))
 
@@ -159,14 +147,14 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
         attrs["data_format"] = attrs["data_format"] or image_data_format(vm)
         read = Reading(attrs, dims)
         if type(attrs["data_format"]) is str:
-            note_built(layer, _operation(vm, build, read, None), read)
+            note_built(layer, operation_for(vm, build, read, None), read)
         for key in ("kernel_size", "pool_size", "strides", "dilation_rate"):
             if type(attrs.get(key)) is int:
                 attrs[key] = (attrs[key],) * dims
 
     cls = layer_class(name, spec, lambda vm, attrs, x: _applied(vm, build, dims, name, attrs, x), built)
-    cls.attrs["__init__"] = _taking_old_spellings(cls.attrs["__init__"], dims, build is not _pool)
-    if build is not _pool:
+    cls.attrs["__init__"] = _taking_old_spellings(cls.attrs["__init__"], dims, build is not pool_window)
+    if build is not pool_window:
         cls.attrs |= properties({"kernel": _kernel, "bias": _bias}) | {"rank": dims}
     if name == f"Conv{dims}D":
         cls.attrs |= methods({"convolution_op": _convolution_op})
@@ -179,7 +167,7 @@ def _convolution_op(vm: Tracer, conv: Instance, inputs: Value, kernel: Value) ->
     given = conv.attrs | {"kernel_size": taps, "filters": filters, "activation": None}
     if given.get("padding") == "causal" or LAYER not in given:
         raise NotUnderstoodError("on this layer")
-    return _applied(vm, _conv, len(taps), "convolution_op", given, inputs)
+    return _applied(vm, conv_window, len(taps), "convolution_op", given, inputs)
 
 
 def _bias(vm: Tracer, conv: Instance) -> Value:
@@ -213,93 +201,9 @@ def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Nati
     return native
 
 
-def _spatial_part(value: Value, dims: int, first: bool) -> Value:
-    """TensorFlow takes one value, one for each spatial axis, or one for every axis."""
-    value = plain(value)
-    if type(value) not in (list, tuple):
-        return 1 if value is None else value
-    if len(value) == dims + 2:
-        return value[2:] if first else value[1:-1]
-    return value[0] if len(value) == 1 else value
-
-
-def _to_output_shape(vm: Tracer, operation: ops.Transposed, x: Tensor, given: Keywords) -> ops.Operation:
-    """TensorFlow's transposed convolution is told its output size, and crops what is over."""
-    target, spreads = as_items(given["output_shape"]), []
-    if len(target) != len(x.shape):
-        raise NotUnderstoodError("with this `output_shape`")
-    for spread in operation.spreads:
-        reach, stride, size = extent(spread), spread.stride, sizes_of(x)[spread.axis]
-        if not reach or not stride or not spread.crop or 2 < reach < stride:
-            raise NotUnderstoodError("with these arguments")
-        full = binary(vm, "+", binary(vm, "*", size, stride), reach - stride)
-        over = binary(vm, "-", full, plain(target[spread.axis]))
-        before = binary(vm, "//", over, 2) if given["padding"].lower() == "same" and reach > 2 else 0
-        crop: Any = as_dim(before), as_dim(binary(vm, "-", over, before))
-        if None in crop:
-            raise NotUnderstoodError("with this `output_shape`")
-        spreads.append(structs.replace(spread, crop=crop))
-    return structs.replace(operation, spreads=tuple(spreads))
-
-
-def _function(name: str, spec: str, build: Build) -> Native:
-    def run(vm: Tracer, given: Keywords) -> Value:
-        x, layer = known(next(iter(given.values()))), layer_for(vm, name, given)
-        dims, first = len(x.shape) - 2, channels_first(vm, given["data_format"])
-        if not 1 <= dims <= 3 or type(given["padding"]) in (list, tuple):
-            raise NotUnderstoodError("with these arguments")
-        given = dict.fromkeys(("dilation_rate", "output_padding", "pool_size")) | {
-            _TENSORFLOW_NAMES.get(key, key): value for key, value in given.items()
-        }
-        for key in ("dilation_rate", "pool_size", "strides"):
-            given[key] = (
-                None if given[key] is None and build is _pool else _spatial_part(given[key], dims, first)
-            )
-        if build is not _pool:
-            kernel = given["kernel"]
-            sizes = sizes_of(kernel) if type(kernel) is Tensor else (kernel,) * (dims + 2)
-            if len(sizes) != dims + 2 or not isinstance(kernel, Tensor | Unknown):
-                raise NotUnderstoodError("with this kernel")
-            outputs = (
-                binary(vm, "*", *sizes[-2:])
-                if "depthwise" in name
-                else sizes[-2 if build is _transposed else -1]
-            )
-            if "pointwise_kernel" in given:
-                outputs = sizes_of(known(given["pointwise_kernel"]))[-1]
-            given |= {"kernel_size": sizes[:dims], "filters": outputs}
-        read = Reading(given, dims)
-        operation = _operation(vm, build, read, x)
-        if "output_shape" in given and isinstance(operation, ops.Transposed):
-            operation = _to_output_shape(vm, operation, x, given)
-        result = apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2)
-        return (result, result) if name.endswith("with_argmax") else result
-
-    return declared(name, spec, run, lenient=True)
-
-
 def over_frames(vm: Tracer, attrs: Keywords, frames: Value, dims: int) -> Value:
     """The convolution that a `ConvLSTM` applies to its input."""
-    return _applied(vm, _conv, dims, attrs[LAYER].label, attrs | {"activation": None}, frames)
-
-
-def stft(
-    vm: Tracer,
-    signals: Value,
-    frame_length: Value,
-    frame_step: Value,
-    fft_length: Value = None,
-    **options: Value,
-) -> Value:
-    """`tf.signal.stft`: a window along the last axis, and a new last axis of frequencies."""
-    time, width, hop = len(known(signals).shape) - 1, as_int(frame_length), as_int(frame_step)
-    pads = options.get("pad_end", False)
-    if type(pads) is not bool or min(time + 1, width, hop) < 1:
-        raise NotUnderstoodError("with these arguments")
-    size = 1 << (width - 1).bit_length() if fft_length is None else as_int(fft_length)
-    window = ops.Window("pool", (ops.Taps(time, width, hop, 1, (0, (width - 1) * pads)),))
-    frames = vm.apply(window, signals, layer=vm.new_layer("stft"))
-    return vm.apply(ops.Mix("transform", time + 1, size // 2 + 1), unsqueeze(vm, frames))
+    return _applied(vm, conv_window, dims, attrs[LAYER].label, attrs | {"activation": None}, frames)
 
 
 _START = "kernel_size strides=1 padding=valid"
@@ -311,72 +215,30 @@ for _dims in (1, 2, 3):
         (
             "Conv{}D Convolution{}D AtrousConvolution{}D AtrousConv{}D",
             f"filters {_START} data_format=None dilation_rate=1 groups=1 {_END}",
-            _conv,
+            conv_window,
         ),
         (
             "SeparableConv{}D SeparableConvolution{}D",
             f"filters {_START} data_format=None dilation_rate=1 depth_multiplier=1 {_END}",
-            _conv,
+            conv_window,
         ),
-        ("LocallyConnected{}D", f"filters {_START} data_format=None {_END} dilation_rate=1", _conv),
-        ("DepthwiseConv{}D", f"{_START} depth_multiplier=1 data_format=None dilation_rate=1 {_END}", _conv),
+        ("LocallyConnected{}D", f"filters {_START} data_format=None {_END} dilation_rate=1", conv_window),
+        (
+            "DepthwiseConv{}D",
+            f"{_START} depth_multiplier=1 data_format=None dilation_rate=1 {_END}",
+            conv_window,
+        ),
         (
             "Conv{}DTranspose Convolution{}DTranspose",
             f"filters {_START} {_middle} dilation_rate=1 {_END}",
-            _transposed,
+            transposed_window,
         ),
-        ("MaxPooling{}D MaxPool{}D", "pool_size=2 strides=None padding=valid data_format=None", _pool),
-        ("AveragePooling{}D AvgPool{}D", "pool_size=2 strides=None padding=valid data_format=None", _pool),
+        ("MaxPooling{}D MaxPool{}D", "pool_size=2 strides=None padding=valid data_format=None", pool_window),
+        (
+            "AveragePooling{}D AvgPool{}D",
+            "pool_size=2 strides=None padding=valid data_format=None",
+            pool_window,
+        ),
     ):
         _spellings = _names.replace("{}", str(_dims)).split()
         CLASSES |= dict.fromkeys(_spellings, _layer(_spellings[0], _spec, _build, _dims))
-
-_TAIL = "strides=1 padding=valid data_format=None dilation_rate=1"
-_POOL = "inputs pool_size strides=None padding=valid data_format=None"
-KERAS_FUNCTIONS: Keywords = {
-    **{
-        name: _function(name, f"inputs kernel {_TAIL}", _conv)
-        for name in ("conv", "conv1d", "conv2d", "conv3d", "depthwise_conv", "depthwise_conv2d")
-    },
-    "separable_conv": _function("separable_conv", f"inputs kernel pointwise_kernel {_TAIL}", _conv),
-    "conv_transpose": _function(
-        "conv_transpose",
-        "inputs kernel strides=1 padding=valid output_padding=None data_format=None dilation_rate=1",
-        _transposed,
-    ),
-    **{name: _function(name, _POOL, _pool) for name in ("max_pool", "average_pool")},
-    **{
-        name: _function(name, _POOL.replace("strides=None", "strides=1"), _pool)
-        for name in ("pool2d", "pool3d")
-    },
-}
-TENSORFLOW_FUNCTIONS: Keywords = {
-    **{
-        name: _function(name, f"{start} data_format=NHWC dilations=None", build)
-        for names, start, build in (
-            ("conv1d", "input filters stride padding", _conv),
-            ("conv2d conv3d convolution", "input filters strides=1 padding=VALID", _conv),
-            ("depthwise_conv2d", "input filter strides padding", _conv),
-            ("separable_conv2d", "input depthwise_filter pointwise_filter strides padding", _conv),
-            (
-                "conv1d_transpose conv2d_transpose conv3d_transpose conv_transpose",
-                "input filters output_shape strides padding=SAME",
-                _transposed,
-            ),
-        )
-        for name in names.split()
-    },
-    "atrous_conv2d": _function(
-        "atrous_conv2d", "value filters rate padding strides=1 data_format=NHWC", _conv
-    ),
-    "max_pool_with_argmax": _function(
-        "max_pool_with_argmax", "input ksize strides padding data_format=NHWC", _pool
-    ),
-    **{
-        f"{kind}_pool{dims}": _function(
-            f"{kind}_pool{dims}", "input ksize strides padding data_format=NHWC", _pool
-        )
-        for kind in ("max", "avg")
-        for dims in ("", "1d", "2d", "3d")
-    },
-}
