@@ -146,7 +146,8 @@ class Joiner:
         self._joined: dict[tuple[int, int], tuple[Value, Value, Value]] = {}
 
     def apply(self, first: Level, second: Level, variables: Keywords | None) -> None:
-        vm, changed = self._vm, first | second
+        # What the first arm made is its own, even if the second reached it.
+        vm, changed = self._vm, first | second | {key: e for key, e in first.items() if e[1] is None}
         vm.redo({key: entry for key, entry in changed.items() if entry[1] is None})
         for key, (container, content) in changed.items():
             if content is not None:

@@ -26,6 +26,10 @@ START = "y, wide, w = self.point(x), self.wide(x), self.wide.weight\n"
         "z = y.view(1, 2, 2, 32); z += wide.view(1, 2, 2, 32); return y",
         "z = F.pad(y, (0, 0)); z += wide; return y",
         "z = y[:, [0, 1]]; z += wide[:, :2]; return y",
+        "z = y.mT; z += wide.mT; return y",
+        "z = y.repeat(1, 1, 1); z += wide; return y",
+        "return F.conv1d(x, 2 * F.pad(w, (2, 0)).flip(-1), padding=2)",
+        "k = torch.zeros(4, 4, 5); k[..., :3] = w; return F.conv1d(x, k, padding=2)",
         "y[..., :-1].add_(x[..., 1:]); return y",
         "z = torch.zeros_like(x); z.narrow(2, 0, 31).copy_(x[..., 1:]); return z",
         "return self.wide(x[..., list(range(0, 32, 2))])",
@@ -57,8 +61,11 @@ def test_field_and_leak(body: str) -> None:
     assert [finding.code for finding in model.findings] == ["RF403"] * leaks
 
 
-def test_uneven_positions_leave_the_field_unknown() -> None:
-    source = IMPORTS + net(LAYERS, "return self.wide(x[..., [5, 1, 7, 2]])", "input=(1, 4, 32)")
+@pytest.mark.parametrize(
+    "body", ["z = x[..., [5, 1, 7, 2]]", "z = x[..., :4] + 0; z.index_add_(2, torch.arange(4), x[..., 4:8])"]
+)
+def test_uneven_positions_leave_the_field_unknown(body: str) -> None:
+    source = IMPORTS + net(LAYERS, f"{body}\nreturn self.wide(z)", "input=(1, 4, 32)")
     (model,) = rflint.analyze("net.py", source=source, cache=False)
     assert model.report.layers[-1].size == (4,)
     assert model.report.receptive_field is None
@@ -86,6 +93,9 @@ HABITS = {
     ),
     "list of maps": net(DOWN_UP, "low, high = x\nreturn low, high + self.body(high)  # RF301"),
     "maps of unrelated sizes": net(DOWN_UP, "return x[0] + self.body(x[1])"),
+    "view from another arm": net(
+        DOWN_UP, "if x.sum() > 0:\n    z = x[:, :1]\nelse:\n    x += self.body[0](x).mean()\nreturn x"
+    ),
     "forward by name": SMALL + "Net().forward(torch.rand(1, 1, 8, 8))",
     "thop": SMALL + "import thop\nthop.profile(Net(), inputs=(torch.rand(1, 1, 8, 8),))",
     "ptflops": SMALL + "import ptflops\nptflops.get_model_complexity_info(Net(), (1, 8, 8))",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import pairwise
 
-from rflint.frameworks.tensors.masks import note_overwrite
+from rflint.frameworks.tensors.masks import note_block, note_overwrite
 from rflint.frameworks.tensors.values import (
     as_axis,
     as_dim,
@@ -159,11 +159,13 @@ def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
 def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     vm.touch(x.attrs)
     x.attrs.pop(DATA, None)
-    x.attrs.pop(ZEROS, None)
+    was_zero = x.attrs.pop(ZEROS, None) is True
     written = [node for node in nodes_in([value]) if not is_constant(node)]
     parts = _slices(index, len(x.shape))
     if not written and is_constant(x.node):
         note_overwrite(vm, x, parts)
+        if was_zero:
+            note_block(x, parts)
     elif spliced := _spliced(vm, x, parts, value) if written else _filled_in(vm, x, parts):
         x.attrs[NODE] = spliced.node
     elif written:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rflint.frameworks.tensors.indexing import cut
-from rflint.frameworks.tensors.masks import note_joining
+from rflint.frameworks.tensors.masks import note_flip, note_joining
 from rflint.frameworks.tensors.values import (
     as_axes,
     as_axis,
@@ -250,7 +250,8 @@ def unbind(vm: Tracer, x: Value, axis: Value = 0) -> tuple[Value, ...]:
 
 def flip(vm: Tracer, x: Value, /, *axes: Value, **named: Value) -> Value:
     for axis in as_axes(vm, spread([*axes, *named.values()]) or None, len(known(x).shape)):
-        x = cut(vm, x, axis, slice(None, None, -1))
+        before, x = x, cut(vm, x, axis, slice(None, None, -1))
+        note_flip(before, x, axis)
     return x
 
 

@@ -23,6 +23,8 @@ def as_kernel(weight: Tensor, owner: Instance, tap_axes: range) -> Tensor:
 
 def note_mask(vm: Tracer, kernel: Value, factor: Value, product: Tensor) -> None:
     """Marks a product of a kernel and a constant that varies from tap to tap."""
+    if type(kernel) is Tensor and _margins(kernel) and kernel.shape == product.shape:
+        product.attrs[ZEROS] = kernel.attrs[ZEROS]
     if type(kernel) is not Tensor or type(factor) is not Tensor:
         return
     axes: Value = kernel.attrs.get(TAP_AXES, kernel.cls.find(TAP_AXES))
@@ -66,6 +68,22 @@ def note_padding(x: Tensor, result: Value, sides: Sequence[tuple[int, Value, Val
         result.attrs[ZEROS] = margins
 
 
+def note_flip(x: Tensor, result: Tensor, axis: int) -> None:
+    if margins := _margins(x):
+        result.attrs[ZEROS] = margins | {axis: margins.get(axis, (0, 0))[::-1]}
+
+
+def note_block(x: Tensor, parts: Sequence[Value]) -> None:
+    """`x` was all zeros, and the block with those subscripts has been written."""
+    margins = {}
+    for axis, (part, size) in enumerate(zip(parts, x.shape, strict=False)):
+        if type(part) is not slice or not all(isinstance(n, int | None) for n in (part.start, part.stop)):
+            return
+        if type(size) is int and part.step is None and (kept := range(size)[part]):
+            margins[axis] = kept.start, size - kept.stop
+    x.attrs[ZEROS] = margins
+
+
 def note_joining(parts: Sequence[Tensor], result: Value, axis: int) -> None:
     places = [place for place, part in enumerate(parts) if part.attrs.get(ZEROS) is not True]
     sizes: list[Value] = [part.shape[axis] for part in parts]
@@ -77,7 +95,7 @@ def note_joining(parts: Sequence[Tensor], result: Value, axis: int) -> None:
 def without_zero_taps(vm: Tracer, weight: Value, window: ops.Window, x: Tensor) -> tuple[ops.Window, Value]:
     """The window without the zeros at its ends, and the input without what only those would read."""
     margins = _margins(weight) if type(weight) is Tensor else {}
-    if not margins:
+    if not any(map(any, margins.values())):
         return window, x
     trimmed, crops = [], []
     for own_axis, taps in enumerate(window.taps, 2):

@@ -21,6 +21,7 @@ from rflint.frameworks.tensors.values import (
     renaming,
     same,
     sizes_of,
+    unfollowed,
 )
 from rflint.frameworks.torch import selecting, views
 from rflint.frameworks.tracer import DATA, ZEROS, Tensor, Tracer, is_constant
@@ -67,6 +68,7 @@ _ELEMENTWISE = (
     "ne polar where bitwise_and bitwise_or bitwise_xor copysign fmax fmin greater heaviside isclose less "
     "logaddexp logical_xor xlogy"
 )
+_WRITERS = "index_add_ index_copy_ index_put_ masked_scatter_ put_ scatter_ scatter_add_ scatter_reduce_"
 _UNCHANGED = "bfloat16 cpu cuda detach double float half numpy pin_memory type_as requires_grad_ detach_"
 
 
@@ -228,6 +230,11 @@ def _overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -
     return x
 
 
+def _written_into(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
+    tensors = [value for value in (*arguments, *keywords.values()) if type(value) is Tensor]
+    return unfollowed(vm, "scatter", x.shape, x, *tensors)
+
+
 def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
     axes = [
         known(x).shape[:1]
@@ -297,16 +304,17 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "flatten ravel": layout.flatten,
     "unflatten": layout.unflatten,
     "broadcast_to": layout.expand,
-    "tile": layout.tile,
+    "tile": views.copying(layout.tile),
     "repeat_interleave": layout.repeat_each,
     "chunk": layout.chunk,
     "split": layout.split_sizes,
     "tensor_split": layout.split_sections,
     "unbind": layout.unbind,
     "flip": layout.flip,
-    "roll": layout.roll,
+    "roll": views.copying(layout.roll),
     "narrow": _narrow,
-    "select index_select": indexing.take_along,
+    "select": indexing.take_along,
+    "index_select": views.copying(indexing.take_along),
     "clone": lambda vm, x, **options: from_nested(vm, x.cls, x) if type(x) is Tensor else x,
     "detach": first_argument,
     "masked_fill": _masked_fill,
@@ -369,7 +377,7 @@ TENSOR.attrs |= methods(
         "view_as reshape_as": lambda vm, x, other: layout.reshaped(vm, x, known(other).shape),
         "expand": layout.expand,
         "expand_as": lambda vm, x, other: layout.expand(vm, x, sizes_of(known(other))),
-        "repeat": layout.tile,
+        "repeat": views.copying(layout.tile),
         "unfold": _unfold,
         "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
         "new_tensor": _on_tensor(_from_data),
@@ -381,13 +389,14 @@ TENSOR.attrs |= methods(
         "is_contiguous": _unknown("a tensor's layout in memory"),
     }
 )
+TENSOR.attrs |= methods({_WRITERS: _in_place(_written_into)})
 TENSOR.attrs |= properties(
     {
         "shape": lambda vm, x: sizes_of(x),
         "ndim": lambda vm, x: len(x.shape),
         "data real imag": first_argument,
-        "T": layout.permute,
-        "mT": lambda vm, x: layout.swap_axes(vm, x, -1, -2),
+        "T": views.sharing(layout.permute),
+        "mT": views.sharing(lambda vm, x: layout.swap_axes(vm, x, -1, -2)),
         "dtype": lambda vm, x: _DTYPES["float32"],  # as a model is checked for its usual input
         "device": lambda vm, x: _CPU,
         "grad layout": _unknown("a tensor's gradient and layout"),

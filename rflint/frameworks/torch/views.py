@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import wraps
 from typing import NamedTuple
 from weakref import ref
 
 from rflint.frameworks.tensors import indexing
-from rflint.frameworks.tensors.values import same
+from rflint.frameworks.tensors.values import from_nested, same
 from rflint.frameworks.tracer import NODE, Tensor, Tracer, is_constant
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
@@ -41,8 +42,17 @@ def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
                     _link(x, view, start.node, end.node)
         return result
 
-    run.__wrapped__ = function  # type: ignore[attr-defined]
-    return run
+    return wraps(function)(run)
+
+
+def copying(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, giving a new tensor even where it changes nothing."""
+
+    def run(vm: Tracer, x: Value, *arguments: Value, **keywords: Value) -> Value:
+        result = function(vm, x, *arguments, **keywords)
+        return from_nested(vm, x.cls, x) if result is x else result
+
+    return wraps(function)(run)
 
 
 def _link(x: Tensor, view: Tensor, origin: Node, node: Node) -> None:
