@@ -23,7 +23,7 @@ _MODELLED_IN = {
     "numpy": "numpy",
     "einops": "einops",
     "six": "six",
-    **dict.fromkeys(("easydict", "json", "omegaconf", "yaml"), "configs"),
+    **dict.fromkeys(("easydict", "json", "omegaconf", "pydantic", "yaml"), "configs"),
     **dict.fromkeys(("ptflops", "thop"), "torch.ecosystem"),
 }
 
@@ -31,7 +31,7 @@ _MODELLED_IN = {
 _NEVER_READ = frozenset(
     "IPython PIL albumentations boto3 click cv2 datasets h5py hydra jax joblib librosa loguru "
     "matplotlib mlflow mne nibabel numba onnx onnxruntime optuna pandas plotly polars "
-    "pyarrow pydantic pytest ray requests rich ruamel scipy seaborn setuptools skimage sklearn "
+    "pyarrow pytest ray requests rich ruamel scipy seaborn setuptools skimage sklearn "
     "soundfile sympy tensorboard tensorboardX torchmetrics tqdm triton typer wandb xarray".split()
 )
 # Libraries check their optional dependencies with these, whose loops never end on an unknown match.

@@ -7,12 +7,12 @@ import tomllib
 from typing import Any
 
 from rflint.frameworks.tracer import Tracer
-from rflint.interpreter.classes import BUILT_IN, functions, methods, native_class
+from rflint.interpreter.classes import BUILT_IN, OBJECT, functions, methods, native_class
 from rflint.interpreter.containers import as_dict, look_up, set_item
 from rflint.interpreter.limits import MAX_ITEMS
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.objects import NotUnderstoodError, call, call_method
 from rflint.interpreter.stdlib.scalars import boxed
-from rflint.interpreter.values import MISSING, Boxed, Keywords, Unknown, Value
+from rflint.interpreter.values import MISSING, Boxed, Instance, Keywords, Unknown, Value
 from rflint.records.places import BlindSpot
 
 _MAX_DEPTH = 50
@@ -28,7 +28,15 @@ def _by_attribute(vm: Tracer, value: Value, depth: int = 0) -> Value:
         return boxed(vm, _CONFIG, vm.fresh({k: _by_attribute(vm, v, depth + 1) for k, v in value.items()}))
     if type(value) is list:
         return vm.fresh([_by_attribute(vm, item, depth + 1) for item in value])
-    return value
+    return _interpolation(vm, value) if type(value) is str and "${" in value else value
+
+
+def _interpolation(vm: Tracer, text: str) -> Unknown:
+    return vm.unknown("unreadable-arguments", f"the interpolation `{text}` is not followed")
+
+
+def _merge(vm: Tracer, config: Boxed, /, *others: Value) -> None:
+    call_method(vm, config.content, "update", vm.unknown("unmodelled", "this merge is not followed"))
 
 
 def _store(vm: Tracer, config: Boxed, name: Value, value: Value) -> None:
@@ -47,6 +55,7 @@ _CONFIG = native_class(
     methods(
         {
             "__init__": _fill,
+            "merge_with merge_with_cli merge_with_dotlist": _merge,
             "__getattr__": lambda vm, config, name: look_up(vm, config.content, name),
             "__setattr__ __setitem__": _store,
         }
@@ -96,7 +105,7 @@ def _configuration(vm: Tracer, root: Any, data: Any, depth: int) -> Value:
     if isinstance(data, str) and (target := _referred_to(root, data)) is not MISSING:
         return _configuration(vm, root, target, depth + 1)
     if isinstance(data, str) and "${" in data:
-        return vm.unknown("unreadable-arguments", f"the interpolation `{data}` is not followed")
+        return _interpolation(vm, data)
     return data if isinstance(data, str | int | float | None) else str(data)
 
 
@@ -121,10 +130,27 @@ def _create(vm: Tracer, content: Value = None) -> Value:
 _OMEGACONF = native_class("OmegaConf")
 _OMEGACONF.attrs |= functions({"create": _create})
 _OMEGACONF.open = Unknown(BlindSpot("unmodelled", "this part of `OmegaConf` is not modelled"))
+
+
+def _init_record(vm: Tracer, record: Instance, /, **given: Value) -> None:
+    """Pydantic's fields: the defaults are class attributes, and the keywords go over them."""
+    vm.touch(record.attrs)
+    record.attrs.update(given)
+
+
+def _field(vm: Tracer, default: Value = ..., default_factory: Value = None, **options: Value) -> Value:
+    if default_factory is not None:
+        return call(vm, default_factory, ())
+    return vm.unknown("required-argument", "this field has no default") if default is ... else default
+
+
+_RECORD = native_class("BaseModel", OBJECT, methods({"__init__": _init_record}))
+_RECORD.open = Unknown(BlindSpot("unmodelled", "this part of `pydantic` is not modelled"))
 _MODULES: dict[str, Keywords] = {
     "easydict": {"EasyDict": _CONFIG},
     "json": functions({"loads": _loader(".json")}),
     "omegaconf": {"OmegaConf": _OMEGACONF},
+    "pydantic": {"BaseModel": _RECORD, **functions({"Field": _field})},
     "yaml": functions({"load safe_load full_load": _loader(".yaml")}),
 }
 

@@ -108,6 +108,12 @@ HABITS = {
     "JSON": gridded("import json", """json.loads('{"d": [2, 4]}')["d"]"""),
     "YAML": gridded("import yaml", "yaml.safe_load('d: [2, 4]')['d']"),
     "OmegaConf": gridded("from omegaconf import OmegaConf", "OmegaConf.create({'a': {'d': [2, 4]}}).a.d"),
+    "OmegaConf reference": "import omegaconf\nc = omegaconf.OmegaConf.create({'k': '${s}', 's': 3})\n"
+    "model = nn.Conv1d(1, 1, c.k, c.s)",
+    "Pydantic": gridded(
+        "import pydantic\nclass C(pydantic.BaseModel):\n    a: int = 1\n    b: int = pydantic.Field(4)",
+        "(C(a=2).a, C().b)",
+    ),
     "EasyDict": gridded(
         "from easydict import EasyDict\nc = EasyDict(a={})\nc.a.d = [2, 4]", "getattr(c, 'd', c['a'].d)"
     ),
