@@ -45,10 +45,8 @@ def _from_definition(
     declared_lines: Container[int],
 ) -> Iterator[Candidate]:
     path = module.path or ""
-    if _TEST.match(node.name) and not any(
-        part.span[0] in declared_lines for part in (node, *statements_of(node.body))
-    ):
-        return  # tests make faulty models on purpose
+    if _is_test(node, declared_lines):
+        return
     if isinstance(node, tree.FunctionDef) or type(value) is not Class:
         calls = isinstance(node, tree.ClassDef) or any(
             isinstance(part, tree.Call) for part in parts_of(node.body)
@@ -91,3 +89,15 @@ def _names_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> 
         ):
             return True
     return False
+
+
+def _is_test(node: tree.FunctionDef | tree.ClassDef, declared_lines: Container[int]) -> bool:
+    """Tests make faulty models on purpose. What returns a value or is a layer only has such a name."""
+    if not _TEST.match(node.name):
+        return False
+    inside = list(statements_of(node.body))
+    returns = any(isinstance(part, tree.Return) and part.value for part in inside)
+    computes = any(isinstance(part, tree.FunctionDef) and part.name in ("forward", "call") for part in inside)
+    return (
+        not returns and not computes and not any(part.span[0] in declared_lines for part in (node, *inside))
+    )

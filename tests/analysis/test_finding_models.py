@@ -243,3 +243,16 @@ def test_a_loop_until_the_map_is_small(loop: str) -> None:
     assert messages(source) == []
     assert [spot.kind for spot in reports(source)["Net"].unknowns] == ["free-size"]
     assert reports("# rflint: input=(1, 1, 256)\n", source)["Net"].receptive_field == (64,)
+
+
+def test_tests_are_no_models_but_builders_with_such_a_name_are() -> None:
+    source = """
+    def test_refusal():
+        net = nn.Conv1d(1, 1, 2, stride=3)
+    def test_net():
+        return nn.Conv1d(1, 1, 3)
+    class TestNet(nn.Module):
+        def forward(self, x):
+            return F.max_pool1d(x, 2)
+    """
+    assert list(reports(source)) == ["test_net", "TestNet"]
