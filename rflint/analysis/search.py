@@ -21,14 +21,23 @@ from rflint.interpreter.limits import (
     failure_spot,
 )
 from rflint.interpreter.objects import get_attribute
-from rflint.interpreter.values import Function, Instance, Native, RaisedError, Unbound, Unknown, Value
+from rflint.interpreter.values import (
+    Argument,
+    Function,
+    Instance,
+    Native,
+    RaisedError,
+    Unbound,
+    Unknown,
+    Value,
+)
 from rflint.project.sources import SourceStore
 from rflint.records.faults import describe_fault
 from rflint.records.places import BlindSpot, Place, Site
 from rflint.syntax import tree
 from rflint.syntax.walking import statements_of, targets_of
 
-_TRIAL_COUNTS = (2, 3, 4)
+_TRIAL_COUNTS = (2, 3, 4, 6)
 _MAX_COUNTS_TRIED = 2  # arguments that are given a trial count at once
 
 
@@ -141,10 +150,10 @@ class Search:
             if self._only in (None, use.name)
         ]
 
-    def _candidate_models(self, candidate: Candidate, assumed: dict[str, int] | None = None) -> list[Model]:
+    def _candidate_models(self, candidate: Candidate, assumed: dict[str, Any] | None = None) -> list[Model]:
         vm, maker, name, place = self._vm, self._maker, candidate.name, candidate.place
         arguments = maker.contract(name, place).args | (assumed or {})
-        vm.counts = set()
+        vm.counts, vm.sequences = set(), set()
         built = self._build(candidate, arguments)
         with vm.undone():
             vm.redo(built.changes)
@@ -153,8 +162,14 @@ class Search:
             if own or candidate.is_layer_class:
                 uses = [use for use in uses if use.place.line in vm.watched]
             assigned = self._used_models(built, uses)
-        if assumed is None and len(own) == 1 and 0 < len(vm.counts) <= _MAX_COUNTS_TRIED:
-            own[0].trials = partial(self._trials, candidate, sorted(vm.counts))
+        counts = {name: name in vm.sequences for name in sorted(vm.counts | vm.sequences)}
+        if (
+            assumed is None
+            and len(own) == 1
+            and own[0].graph.blind_spots
+            and 0 < len(counts) <= _MAX_COUNTS_TRIED
+        ):
+            own[0].trials = partial(self._trials, candidate, counts)
         return own + assigned or maker.fragments(name, place, built)
 
     def _own_models(self, candidate: Candidate, built: Build, arguments: dict[str, Any]) -> list[Model]:
@@ -182,12 +197,21 @@ class Search:
 
         return Native(run, candidate.name)
 
-    def _trials(self, candidate: Candidate, counts: list[str]) -> list[tuple[str, Model]]:
-        return [
-            (", ".join(f"{name}={value}" for name in counts), model)
-            for value in _TRIAL_COUNTS
-            for model in self._candidate_models(candidate, dict.fromkeys(counts, value))[:1]
-        ]
+    def _trials(self, candidate: Candidate, counts: dict[str, bool]) -> list[tuple[str, Model]]:
+        """`counts` says of each argument whether it is a list, whose items then stay unknown."""
+        trials = []
+        for count in _TRIAL_COUNTS:
+            assumed = {
+                name: [Argument(f"{name}[{i}]", Site(candidate.place), {}) for i in range(count)]
+                if is_list
+                else count
+                for name, is_list in counts.items()
+            }
+            text = ", ".join(
+                f"len({name})={count}" if is_list else f"{name}={count}" for name, is_list in counts.items()
+            )
+            trials += [(text, model) for model in self._candidate_models(candidate, assumed)[:1]]
+        return trials
 
     def _build(self, candidate: Candidate, arguments: dict[str, Any]) -> Build:
         vm, builder = self._vm, candidate.builder

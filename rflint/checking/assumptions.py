@@ -12,13 +12,14 @@ from rflint.records.findings import Note
 from rflint.rules import check_model
 from rflint.rules.diagnosis import Cure, Diagnosis
 
-_TARGET_CODES = {"RF003", "RF306", "RF401", "RF402", "RF403"}  # they speak of one size of the model only
+# Targets speak of one size of the model, and a made-up count may also be an invalid or too small a size.
+_OF_STRUCTURE = frozenset({"RF101", "RF102", "RF201", "RF202", "RF203", "RF301"})
 
 
 def persistent_faults(model: Model, codes: Set[str]) -> list[Diagnosis]:
     """What is found at the two largest counts that are tried, as told at the smallest count that has it."""
     found = [
-        (counts, {(d.finding.code, d.finding.place): d for d in check_model(trial, codes - _TARGET_CODES)})
+        (counts, {(d.finding.code, d.finding.place): d for d in check_model(trial, codes & _OF_STRUCTURE)})
         for counts, trial in model.trials()
     ]
     if len(found) < 2:

@@ -33,7 +33,7 @@ from rflint.interpreter.values import (
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
 from rflint.records.places import BlindSpot, Place
-from rflint.sizes import Condition, Shape
+from rflint.sizes import Condition, Shape, Size
 
 MAX_NODES = 50_000
 _KEPT = (ops.Window, ops.Transposed)  # even on constants, as they are layers of the model
@@ -131,6 +131,8 @@ class Tracer(Machine):
         starts_constant = inputs and type(inputs[0].operation) is ops.Constant
         if starts_constant and all(map(is_constant, inputs)) and not isinstance(operation, _KEPT):
             return Node(ops.Constant(node.shape))
+        if node.shape and None in node.shape and _loses_free_size(node):
+            self.outside_form = True
         self.record(node)
         return node
 
@@ -191,9 +193,7 @@ class Tracer(Machine):
         if a is b:
             return a
         if isinstance(test, Condition):
-            chosen = self.add(ops.Choice(test), (a, b))
-            self.outside_form |= None in (chosen.shape or ()) and None not in (a.shape or ())
-            return chosen
+            return self.add(ops.Choice(test), (a, b))
         choice = Node(ops.Choice(None), (a, b))
         return self.add(ops.Opaque(choice.shape) if repeated else choice.operation, (a, b), blind=test.spot)
 
@@ -266,6 +266,16 @@ class Tracer(Machine):
 
 def _is_layer(value: Value) -> bool:
     return type(value) is Instance and value.cls.find(ADAPTER) is not MISSING
+
+
+def _loses_free_size(node: Node) -> bool:
+    """Whether all was known but the result, as when the width is padded by what the height lacks."""
+    if node.blind or node.demands or not isinstance(node.operation, ops.Pad | ops.Slice | ops.Choice):
+        return False
+    return any(
+        size is None and type(before) is Size
+        for size, before in zip(node.shape or (), node.inputs[0].shape or (), strict=False)
+    )
 
 
 def is_constant(node: Node) -> bool:

@@ -54,7 +54,7 @@ def iterate(vm: Machine, value: Value) -> Iterable[Value]:
         # The order of strings in a real set changes from run to run, and a result must not.
         return sealed(list(value) if all(type(item) is int for item in value) else sorted(value, key=repr))
     if isinstance(value, Unknown):
-        return [Gap(value)]
+        return [Gap(_of_unknown_length(vm, value))]
     if (method := special_method(vm, value, "__iter__")) is not MISSING:
         iterator = call(vm, method, ())
         return _drain(vm, iterator, "__next__") if type(iterator) is Instance else iterate(vm, iterator)
@@ -139,9 +139,15 @@ def unpack(vm: Machine, value: Value, count: int, star: int | None = None) -> Se
     return [*items[:star], vm.fresh(list(items[star:after])), *items[after:]]
 
 
+def _of_unknown_length(vm: Machine, value: Unknown) -> Unknown:
+    if type(value) is Argument:
+        vm.sequences.add(value.argument)
+    return value
+
+
 def length(vm: Machine, value: Value) -> Value:
     if isinstance(value, Unknown):
-        return value.derived()
+        return _of_unknown_length(vm, value).derived()
     if type(value) is dict:
         value = keyed_items(value, list(value))
     if type(value) in (list, tuple):

@@ -41,6 +41,7 @@ class Machine(Journal):
         self.used: set[Any] = set()  # the `Code` of each function and class that was called
         self.called: set[Any] = set()  # the same, for the whole file
         self.counts: set[str] = set()  # the model's arguments that a loop count was waiting for
+        self.sequences: set[str] = set()  # those whose length was
         self.put_off = 0  # calls of whole models that were noted instead of run
         self.handling: RaisedError | None = None
 

@@ -256,3 +256,32 @@ def test_tests_are_no_models_but_builders_with_such_a_name_are() -> None:
             return F.max_pool1d(x, 2)
     """
     assert list(reports(source)) == ["test_net", "TestNet"]
+
+
+@pytest.mark.parametrize(("base", "expected"), [(2, []), (3, ["RF201 with len(widths)=2"])])
+def test_a_required_list_is_tried_at_small_lengths(base: int, expected: list[str]) -> None:
+    source = f"""
+    def stack(widths):
+        return nn.Sequential(*[nn.Conv1d(w, w, 2, dilation={base}**i) for i, w in enumerate(widths)])
+    """
+    assert [message.partition(",")[0] for message in messages(source)] == expected
+
+
+@pytest.mark.parametrize(("amounts", "expected"), [("0, dw, 0, dh", []), ("0, dh, 0, dw", ["RF301"])])
+def test_swapped_padding_shows_on_input_that_is_not_square(amounts: str, expected: list[str]) -> None:
+    source = f"""
+    class Net(nn.Module):
+        def forward(self, x):
+            y = F.interpolate(F.max_pool2d(x, 2), scale_factor=2)
+            dh, dw = x.size(2) - y.size(2), x.size(3) - y.size(3)
+            return x + F.pad(y, [{amounts}])
+    """
+    assert [message[:5] for message in messages(source)] == expected
+
+
+def test_a_made_up_count_is_not_blamed_for_being_small() -> None:
+    source = """
+    def net(length):
+        return nn.Sequential(*[nn.Conv1d(1, 1, 1, dilation=length // 8) for _ in range(length)])
+    """
+    assert messages(source) == []
