@@ -285,3 +285,14 @@ def test_a_made_up_count_is_not_blamed_for_being_small() -> None:
         return nn.Sequential(*[nn.Conv1d(1, 1, 1, dilation=length // 8) for _ in range(length)])
     """
     assert messages(source) == []
+
+
+@pytest.mark.parametrize(("taps", "expected"), [("1., 1., 0.", []), ("0., 1., 1.", ["RF403"])])
+def test_zeros_at_the_end_of_a_literal_kernel_read_nothing(taps: str, expected: list[str]) -> None:
+    source = f"""
+    # rflint: input=(1, 1, None) causal
+    class Filter(nn.Module):
+        def forward(self, x):
+            return F.conv1d(x, torch.tensor([[[{taps}]]]), padding=1)
+    """
+    assert [message[:5] for message in messages(source)] == expected

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 from msgspec import structs
 
-from rflint.frameworks.tracer import ZEROS, Tensor, Tracer, is_constant
+from rflint.frameworks.tracer import DATA, ZEROS, Tensor, Tracer, is_constant
 from rflint.graph import operations as ops
 from rflint.interpreter.values import MISSING, Instance, Keywords, Value
 from rflint.records.places import BlindSpot
@@ -57,6 +58,20 @@ def _margins(x: Tensor) -> dict[int, tuple[int, int]]:
     return margins if type(margins) is dict else {}
 
 
+def _literal_margins(kernel: Tensor) -> dict[int, tuple[int, int]]:
+    """The zeros at the ends of a kernel whose values are written out."""
+    data = kernel.attrs.get(DATA)
+    if type(data) is not list or not any(data):
+        return {}
+    sizes: Value = kernel.shape
+    taps = [
+        place for place, value in zip(itertools.product(*map(range, sizes)), data, strict=False) if value != 0
+    ]
+    return {
+        axis: (min(used), sizes[axis] - 1 - max(used)) for axis, used in enumerate(zip(*taps, strict=True))
+    }
+
+
 def note_padding(x: Tensor, result: Value, sides: Sequence[tuple[int, Value, Value]]) -> None:
     """`result` is the constant `x` with so many zeros before and after it, along some axes."""
     amounts = [amount for _, *pair in sides for amount in pair]
@@ -94,7 +109,7 @@ def note_joining(parts: Sequence[Tensor], result: Value, axis: int) -> None:
 
 def without_zero_taps(vm: Tracer, weight: Value, window: ops.Window, x: Tensor) -> tuple[ops.Window, Value]:
     """The window without the zeros at its ends, and the input without what only those would read."""
-    margins = _margins(weight) if type(weight) is Tensor else {}
+    margins = _margins(weight) or _literal_margins(weight) if type(weight) is Tensor else {}
     if not any(map(any, margins.values())):
         return window, x
     trimmed, crops = [], []
