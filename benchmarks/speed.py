@@ -20,13 +20,7 @@ from tests.editor.client import Client
 
 PARTS = ("peers", "server", "growth", "interfaces")
 RESNET, TORCHVISION, TIMM = "torchvision/models/resnet.py", "torchvision/models", "timm/models"
-_RUN_RESNET = f"""
-import importlib, sys, types, torch
-for name in ("torchvision", "torchvision.models"):  # their own start-up would load every other model
-    sys.modules[name] = types.ModuleType(name)
-    sys.modules[name].__path__ = [name.replace(".", "/")]
-importlib.import_module("{RESNET[:-3].replace("/", ".")}").resnet50()(torch.zeros(1, 3, 224, 224))
-"""
+_RUN_RESNET = "import torch, torchvision; torchvision.models.resnet50()(torch.zeros(1, 3, 224, 224))"
 _STACK = "from torch import nn\n# rflint: min-rf=3\nnet = nn.Sequential(*[{layer} for i in range({count})])\n"
 _BRANCHES = """import torch
 from torch import nn
@@ -72,9 +66,7 @@ class Bench:
                 [environment("torchfix", "torchfix==0.7.0") / "torchfix", "-j", "1", path], self.project, runs
             )
         pins = (
-            "torch==2.13.0",
-            "numpy",
-            "pillow",
+            "torch==2.14.1", "torchvision==0.29.1",
             "torchshapeflow==0.7.3",
             "pyrefly==1.4.1",
             "pyrefly-torch-stubs==1.4.0",
@@ -91,7 +83,7 @@ class Bench:
                 path,
             ],
             "torchshapeflow": [folder / "tsf", "check", path],
-            "running the model": [folder / "python", "-c", _RUN_RESNET],
+            "running the model": [folder / "python", "-P", "-c", _RUN_RESNET],
         }
         return cost(commands[name], self.project, runs)
 
@@ -120,16 +112,16 @@ class Bench:
         )
 
     def server(self) -> None:
-        """Each save adds or removes a fault, so that its diagnostics can be told from the last ones."""
+        """Each save adds or removes a bad directive, so that its diagnostics can be told from the last ones."""
         text, client = (self.project / RESNET).read_text(), Client(self.project)
-        fault = "\nprobe = nn.Sequential(nn.Conv1d(1, 1, 3, padding='same', stride=2))\n"
+        fault = "# rflint: mistyped\n"
         client.open(RESNET)
         client.expect(RESNET)
         seconds, memory = [], []
         for edit in range(1000):
             start = time.perf_counter()
             client.save(RESNET, f"{text}EDIT = {edit}\n{'' if edit % 2 else fault}")
-            client.expect(RESNET, *([] if edit % 2 else ["RF305"]))
+            client.expect(RESNET, *([] if edit % 2 else ["RF002"]))
             seconds.append(time.perf_counter() - start)
             client.received.clear()
             status = Path(f"/proc/{client.process.pid}/status").read_text()

@@ -17,6 +17,7 @@ from rflint.interpreter.limits import (
     MAX_LATE_SEARCH_STEPS,
     MAX_SCRIPT_STEPS,
     MAX_SEARCH_STEPS,
+    MAX_STEPS,
     LimitError,
     failure_spot,
 )
@@ -37,7 +38,7 @@ from rflint.records.places import BlindSpot, Place, Site
 from rflint.syntax import tree
 from rflint.syntax.walking import statements_of, targets_of
 
-_TRIAL_COUNTS = (2, 3, 4, 6)
+_MAX_STEPS_TO_TRY_COUNTS = 10_000  # a build that took more is full of other unknowns too
 _MAX_COUNTS_TRIED = 2  # arguments that are given a trial count at once
 
 
@@ -155,6 +156,7 @@ class Search:
         arguments = maker.contract(name, place).args | (assumed or {})
         vm.counts, vm.sequences = set(), set()
         built = self._build(candidate, arguments)
+        steps = MAX_STEPS - vm.fuel if built.layers else 0
         with vm.undone():
             vm.redo(built.changes)
             own = self._own_models(candidate, built, arguments)
@@ -163,13 +165,9 @@ class Search:
                 uses = [use for use in uses if use.place.line in vm.watched]
             assigned = self._used_models(built, uses)
         counts = {name: name in vm.sequences for name in sorted(vm.counts | vm.sequences)}
-        if (
-            assumed is None
-            and len(own) == 1
-            and own[0].graph.blind_spots
-            and 0 < len(counts) <= _MAX_COUNTS_TRIED
-        ):
-            own[0].trials = partial(self._trials, candidate, counts)
+        is_worth_trying = 0 < len(counts) <= _MAX_COUNTS_TRIED and steps < _MAX_STEPS_TO_TRY_COUNTS
+        if assumed is None and is_worth_trying and len(own) == 1 and own[0].graph.blind_spots:
+            own[0].with_count = partial(self._with_count, candidate, counts)
         return own + assigned or maker.fragments(name, place, built)
 
     def _own_models(self, candidate: Candidate, built: Build, arguments: dict[str, Any]) -> list[Model]:
@@ -197,21 +195,15 @@ class Search:
 
         return Native(run, candidate.name)
 
-    def _trials(self, candidate: Candidate, counts: dict[str, bool]) -> list[tuple[str, Model]]:
+    def _with_count(
+        self, candidate: Candidate, counts: dict[str, bool], count: int
+    ) -> tuple[str, Model] | None:
         """`counts` says of each argument whether it is a list, whose items then stay unknown."""
-        trials = []
-        for count in _TRIAL_COUNTS:
-            assumed = {
-                name: [Argument(f"{name}[{i}]", Site(candidate.place), {}) for i in range(count)]
-                if is_list
-                else count
-                for name, is_list in counts.items()
-            }
-            text = ", ".join(
-                f"len({name})={count}" if is_list else f"{name}={count}" for name, is_list in counts.items()
-            )
-            trials += [(text, model) for model in self._candidate_models(candidate, assumed)[:1]]
-        return trials
+        assumed: dict[str, Any] = dict.fromkeys(counts, count)
+        for name in filter(counts.get, counts):
+            assumed[name] = [Argument(f"{name}[{i}]", Site(candidate.place), {}) for i in range(count)]
+        text = ", ".join(f"len({name})={count}" if counts[name] else f"{name}={count}" for name in counts)
+        return next(((text, model) for model in self._candidate_models(candidate, assumed)), None)
 
     def _build(self, candidate: Candidate, arguments: dict[str, Any]) -> Build:
         vm, builder = self._vm, candidate.builder

@@ -9,6 +9,7 @@ from msgspec import structs
 from rflint.checking.file_findings import own_finding
 from rflint.graph.model import Model
 from rflint.records.findings import Note
+from rflint.records.places import Place
 from rflint.rules import check_model
 from rflint.rules.diagnosis import Cure, Diagnosis
 
@@ -17,18 +18,18 @@ _OF_STRUCTURE = frozenset({"RF101", "RF102", "RF201", "RF202", "RF203", "RF301"}
 
 
 def persistent_faults(model: Model, codes: Set[str]) -> list[Diagnosis]:
-    """What is found at the two largest counts that are tried, as told at the smallest count that has it."""
-    found = [
-        (counts, {(d.finding.code, d.finding.place): d for d in check_model(trial, codes & _OF_STRUCTURE)})
-        for counts, trial in model.trials()
-    ]
-    if len(found) < 2:
-        return []
-    return [
-        next(_with_counts(faults[cause], counts) for counts, faults in found if cause in faults)
-        for cause in found[-1][1]
-        if cause in found[-2][1]
-    ]
+    """What is found with a count of 4 and still of 6, as told at the smallest count that has it."""
+
+    def faults(count: int) -> dict[tuple[str, Place], Diagnosis]:
+        if (trial := model.with_count(count)) is None:
+            return {}
+        found = check_model(trial[1], codes & _OF_STRUCTURE)
+        return {(d.finding.code, d.finding.place): _with_counts(d, trial[0]) for d in found}
+
+    found = faults(4)
+    lasting = found.keys() & faults(6).keys() if found else set()
+    told = found | faults(3) | faults(2) if lasting else {}
+    return [told[cause] for cause in found if cause in lasting]
 
 
 def _with_counts(diagnosis: Diagnosis, counts: str) -> Diagnosis:

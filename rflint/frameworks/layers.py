@@ -40,7 +40,7 @@ def declared(name: str, spec: str, run: Callable[[Tracer, Keywords], Value], len
 
     def bind(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         given = parameters | keywords
-        given.update(zip(names, arguments, strict=False))
+        given.update(zip(names, arguments))  # noqa: B905
         repeated = keywords and not keywords.keys().isdisjoint(names[: len(arguments)])
         if repeated or (not lenient and (len(given) > len(names) or len(arguments) > len(names))):
             raise vm.error("TypeError", f"`{name}` does not take these arguments")

@@ -28,6 +28,6 @@ class Model:
     # Runs the model's code again at other shapes, concrete or free, one for each of `graph.inputs`.
     trace_at: Callable[[Sequence[Shape]], Graph]
     owns: Callable[[Place], bool]  # whether a place is in the user's project rather than in a package
-    # Where a loop count waits for a required argument: the same model with that argument at a few
-    # rising values, each with the text that says so ("depth=4").
-    trials: Callable[[], list[tuple[str, Model]]] = list
+    # Where a loop count waits for a required argument: the same model with a given count, and the text
+    # that says so ("depth=4").
+    with_count: Callable[[int], tuple[str, Model] | None] = lambda count: None

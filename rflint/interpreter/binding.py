@@ -11,7 +11,7 @@ from rflint.syntax import tree
 
 
 class Signature:
-    __slots__ = ("extra_keywords", "extra_positional", "keywords", "names", "positional")
+    __slots__ = ("extra_keywords", "extra_positional", "keywords", "names", "plain_count", "positional")
 
     def __init__(self, parameters: Sequence[tree.Parameter]) -> None:
         def named(*kinds: str) -> tuple[str, ...]:
@@ -20,6 +20,7 @@ class Signature:
         self.positional = named("positional-only", "plain")
         self.keywords = frozenset(named("plain", "keyword-only"))
         self.names = tuple([parameter.name for parameter in parameters])
+        self.plain_count = len(self.names) if self.names == self.positional else -1
         self.extra_positional = next(iter(named("*")), None)
         self.extra_keywords = next(iter(named("**")), None)
 
@@ -27,10 +28,12 @@ class Signature:
 def bind(vm: Machine, function: Function, arguments: Sequence[Value], keywords: Keywords) -> Keywords:
     signature: Signature = function.code.signature
     positional = signature.positional
+    if not keywords and len(arguments) == signature.plain_count:
+        return dict(zip(positional, arguments))  # noqa: B905
     variables = function.defaults.copy()
     if keywords and OPEN in keywords:
         arguments, keywords = _bind_unknowns(signature, variables, arguments, keywords)
-    variables.update(zip(positional, arguments, strict=False))
+    variables.update(zip(positional, arguments))  # noqa: B905
     if signature.extra_positional:
         variables[signature.extra_positional] = tuple(arguments[len(positional) :])
     elif len(arguments) > len(positional):

@@ -58,7 +58,7 @@ def run_arms(
                 vm.touch(variables)
             result = run()
         except RaisedError as error:
-            errors.append(error)
+            errors.append(error.with_traceback(None))  # which would hold this frame in a cycle
             del vm.log[mark:]
             result = error
         except LimitError as error:

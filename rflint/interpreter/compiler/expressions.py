@@ -67,6 +67,8 @@ def test(scope: Scope, node: tree.Expression) -> Tester:
         operand = test(scope, node.operand)
         return lambda frame: (not held) if type(held := operand(frame)) is bool else operators.negation(held)
     evaluate = expression(scope, node)
+    if isinstance(node, tree.Compare) and node.comparisons[0][0] in ("is", "is not", "in", "not in"):
+        return evaluate
 
     def value_truth(frame: Frame) -> Test:
         value = evaluate(frame)
