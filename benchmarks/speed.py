@@ -18,6 +18,7 @@ from benchmarks.packages import build, environment, source
 from benchmarks.timing import Cost, cost
 from tests.editor.client import Client
 
+EDITS = 1000
 PARTS = ("peers", "server", "growth", "interfaces")
 RESNET, TORCHVISION, TIMM = "torchvision/models/resnet.py", "torchvision/models", "timm/models"
 _RUN_RESNET = "import torch, torchvision; torchvision.models.resnet50()(torch.zeros(1, 3, 224, 224))"
@@ -66,7 +67,8 @@ class Bench:
                 [environment("torchfix", "torchfix==0.7.0") / "torchfix", "-j", "1", path], self.project, runs
             )
         pins = (
-            "torch==2.14.1", "torchvision==0.29.1",
+            "torch==2.14.1",
+            "torchvision==0.29.1",
             "torchshapeflow==0.7.3",
             "pyrefly==1.4.1",
             "pyrefly-torch-stubs==1.4.0",
@@ -118,11 +120,12 @@ class Bench:
         client.open(RESNET)
         client.expect(RESNET)
         seconds, memory = [], []
-        for edit in range(1000):
+        for edit in range(EDITS):
             start = time.perf_counter()
             client.save(RESNET, f"{text}EDIT = {edit}\n{'' if edit % 2 else fault}")
             client.expect(RESNET, *([] if edit % 2 else ["RF002"]))
             seconds.append(time.perf_counter() - start)
+            time.sleep(0.05)  # nobody saves faster
             client.received.clear()
             status = Path(f"/proc/{client.process.pid}/status").read_text()
             memory.append(int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) // 1024)
@@ -132,7 +135,7 @@ class Bench:
         heading(
             "Server", "Median s", "95th percentile s", "pyrefly s", "Ratio", "MB after 100, 500, 1,000 edits"
         )
-        sizes = ", ".join(str(memory[edits - 1]) for edits in (100, 500, 1000))
+        sizes = ", ".join(str(memory[edits - 1]) for edits in (EDITS // 10, EDITS // 2, EDITS))
         row("save to diagnostics", statistics.median(seconds), slow, other, f"{other / slow:.1f}×", sizes)
 
     def growth(self) -> None:

@@ -28,24 +28,25 @@ class Build:
     def why_no_result(self) -> BlindSpot | None:
         return self.failure or (self.result.spot if isinstance(self.result, Unknown) else None)
 
+    def declared_uses(self, declared_lines: Container[int]) -> list[Use]:
+        """The assignments that have a directive."""
+        assigned = (use for use in self.uses if use.name and use.place.line in declared_lines)
+        return list(
+            {u.place: u for u in assigned if isinstance(u.model, Unknown) or adapter_of(u.model)}.values()
+        )
+
     def distinct_uses(self, declared_lines: Container[int]) -> list[Use]:
-        """One use of each model that is no part of another, and every assignment that has a directive."""
-        declared = {
-            use.place: use
-            for use in self.uses
-            if use.name
-            and use.place.line in declared_lines
-            and (isinstance(use.model, Unknown) or adapter_of(use.model))
-        }
+        """Those, and one use of each other model that is no part of another."""
+        declared = self.declared_uses(declared_lines)
         first: dict[int, Use] = {}
         for use in sorted(self.uses, key=lambda use: not use.name):
             if _is_model(use.model):
                 first.setdefault(id(use.model), use)
-        inside = {id(use.model) for use in declared.values()}
+        inside = {id(use.model) for use in declared}
         for use in first.values():
             if adapter := adapter_of(use.model):
                 inside.update(id(part) for _, part in adapter.parts(use.model) if part is not use.model)
-        return [*declared.values(), *(use for key, use in first.items() if key not in inside)]
+        return [*declared, *(use for key, use in first.items() if key not in inside)]
 
 
 def models_in(result: Value, depth: int = 0) -> list[Instance]:

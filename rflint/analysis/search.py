@@ -160,9 +160,11 @@ class Search:
         with vm.undone():
             vm.redo(built.changes)
             own = self._own_models(candidate, built, arguments)
-            uses = built.distinct_uses(vm.watched)
-            if own or candidate.is_layer_class:
-                uses = [use for use in uses if use.place.line in vm.watched]
+            uses = (
+                built.declared_uses(vm.watched)
+                if own or candidate.is_layer_class
+                else built.distinct_uses(vm.watched)
+            )
             assigned = self._used_models(built, uses)
         counts = {name: name in vm.sequences for name in sorted(vm.counts | vm.sequences)}
         is_worth_trying = 0 < len(counts) <= _MAX_COUNTS_TRIED and steps < _MAX_STEPS_TO_TRY_COUNTS

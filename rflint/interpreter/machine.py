@@ -64,7 +64,8 @@ class Machine(Journal):
         return container
 
     def new(self, cls: Class, attrs: Keywords) -> Instance:
-        return Instance(cls, self.fresh(attrs))
+        self.level[id(attrs)] = attrs, None
+        return Instance(cls, attrs)
 
     def error(self, name: str, message: str = "") -> RaisedError:
         return RaisedError(Instance(exception_class(name), {"args": (message,)}), self.site)

@@ -197,14 +197,14 @@ def find_attribute(vm: Machine, owner: Value, name: str) -> Value:
                 found = attrs[name]
                 return Bound(found, owner) if type(found) is Function else _bound(vm, found, owner, cls)
         return _fallback_attribute(vm, owner, name)
+    if type(owner) is Super:
+        return _super_attribute(vm, owner, name)
     if isinstance(owner, Namespace):
         return owner.values[name] if name in owner.values else owner.member(vm, name)
     if isinstance(owner, Unknown):
         return _unknown_attribute(vm, owner, name)
     if type(owner) is Class:
         return _class_attribute(vm, owner, name)
-    if type(owner) is Super:
-        return _super_attribute(vm, owner, name)
     if type(owner) is Bound and name not in ("__self__", "__func__"):
         return find_attribute(vm, owner.function, name)
     if type(owner) in (Function, Native) and name in owner.attrs:
@@ -265,10 +265,10 @@ def _super_attribute(vm: Machine, proxy: Super, name: str) -> Value:
         return receiver.derived()
     on_class = type(receiver) is Class and proxy.after in receiver.mro
     cls = receiver if on_class else class_of(receiver)
-    later = cls.mro[cls.mro.index(proxy.after) + 1 :] if proxy.after in cls.mro else proxy.after.mro[1:]
-    for base in later:
-        if name in base.attrs:
-            return _bound(vm, base.attrs[name], MISSING if on_class else receiver, cls)
+    order = cls if proxy.after in cls.mro else proxy.after
+    for attrs in order.lookup[order.mro.index(proxy.after) + 1 :]:
+        if name in attrs:
+            return _bound(vm, attrs[name], MISSING if on_class else receiver, cls)
     return cls.open.derived() if cls.open else MISSING
 
 

@@ -14,6 +14,5 @@ def serve() -> None:
     from rflint.server.handlers import create_server
 
     threading.stack_size(_STACK_BYTES)
-    # Each check leaves cycles behind. If no quiet moment comes to free them in, they must not pile up.
-    gc.set_threshold(200_000, 0, 0)
+    gc.set_threshold(1_000_000, 0, 0)  # the scheduler collects between checks
     create_server().start_io()

@@ -97,6 +97,7 @@ class Scheduler:
         while self._urgent and not self._typing:
             await self._check(path := next(iter(self._urgent)))
             await self._publish(path)
+            self._free_memory(thoroughly=not gc.get_freeze_count())
             self._quiet_from = time.monotonic() + _QUIET
         if not self._urgent:
             self._settled.set()
@@ -115,7 +116,7 @@ class Scheduler:
                 if had_problems or self._has_problems(path) or path in self.buffers:
                     await self._publish(path)
             else:
-                gc.collect()  # the slow kind, now that nobody waits
+                self._free_memory(thoroughly=True)
                 return
 
     async def _check(self, path: str) -> None:
@@ -156,6 +157,14 @@ class Scheduler:
             result = self.session.results.get(path)
             if result is None or paths.isdisjoint(result.dependencies.files):
                 self._background[path] = None
+
+    def _free_memory(self, thoroughly: bool) -> None:
+        """Each check leaves cycles behind. What has lasted is only looked through when nobody waits."""
+        if thoroughly:
+            gc.unfreeze()
+        gc.collect()
+        if thoroughly:
+            gc.freeze()
 
     def _has_problems(self, path: str) -> bool:
         result = self.session.results.get(path)

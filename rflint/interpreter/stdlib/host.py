@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from rflint.interpreter.limits import MAX_INTEGER_BITS, MAX_ITEMS
 from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import NotUnderstoodError
-from rflint.interpreter.operators import HOST_ERRORS, host_error, is_plain, too_large
+from rflint.interpreter.operators import HOST_ERRORS, SCALARS, host_error, is_plain, too_large
 from rflint.interpreter.values import Unknown, Value, unboxed
 from rflint.sizes import Condition, OutsideFormError, Product, Size
 
@@ -28,9 +28,10 @@ def pure(function: Callable[..., Value], largest: int | None = None) -> Callable
     """`largest` bounds integer arguments, for functions whose work grows with them."""
 
     def run(vm: Machine, /, *arguments: Value, **keywords: Value) -> Value:
-        arguments = tuple(map(unboxed, arguments))
         given = (*arguments, *keywords.values())
-        require_plain(given)
+        if not SCALARS.issuperset(map(type, given)):
+            arguments = tuple(map(unboxed, arguments))
+            require_plain(given := (*arguments, *keywords.values()))
         if largest and any(type(value) is int and abs(value) > largest for value in given):
             return too_large(vm, "result")
         try:
