@@ -114,7 +114,7 @@ class Bench:
         )
 
     def server(self) -> None:
-        """Each save adds or removes a bad directive, so that its diagnostics can be told from the last ones."""
+        """Each save adds or removes a bad directive, so that its diagnostics differ from the last."""
         text, client = (self.project / RESNET).read_text(), Client(self.project)
         fault = "# rflint: mistyped\n"
         client.open(RESNET)

@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
+from msgspec import structs
+
 from rflint.checking.request import Request
 from rflint.project.settings import Options
 from rflint.records.findings import FileResult
@@ -73,7 +75,7 @@ def answer_in_parallel(
             for connection in [connection for connection in busy if connection in ready]:
                 index, attempt = busy.pop(connection)
                 try:
-                    yield index, connection.recv()
+                    yield index, _sharing_names(connection.recv())
                 except (EOFError, OSError):
                     status = workers.pop(connection).stop()
                     if attempt < _ATTEMPTS:
@@ -83,6 +85,13 @@ def answer_in_parallel(
     finally:
         for worker in workers.values():
             worker.stop()
+
+
+def _sharing_names(answer: Answer) -> Answer:
+    """Thousands of files depend on the same ones, and each answer brings its own copy of their names."""
+    read = answer.dependencies
+    files, imports = (tuple(map(sys.intern, names)) for names in (read.files, read.imports))
+    return structs.replace(answer, dependencies=structs.replace(read, files=files, imports=imports))
 
 
 def _lost(request: Request, status: int | None) -> Answer:

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 Answer = FileResult | ShownFile
 
+_KEPT_FOLDERS = 50  # each has a memo of all that its files import
 _FILES_PER_ANALYZER = 200  # it keeps the state of every module that it has imported
 
 
@@ -192,6 +193,9 @@ class Workspace:
     def _graph(self, path: str) -> ImportGraph:
         resolver = self.resolver(path)
         if resolver.roots not in self._graphs:
+            if len(self._graphs) >= _KEPT_FOLDERS:
+                self._graphs.clear()
+                self._by_folder = {os.path.dirname(path): resolver}
             self._graphs[resolver.roots] = ImportGraph(self.sources, resolver)
         return self._graphs[resolver.roots]
 

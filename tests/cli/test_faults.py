@@ -22,6 +22,7 @@ def with_fault(fault: str, *arguments: str) -> subprocess.CompletedProcess[str]:
         import os, signal, sys, time
         from rflint.cli import main
         from rflint.runner.workspace import Workspace
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
         examine = Workspace.examine
         def faulty(workspace, request):
             {fault}
