@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rflint.api import AnalyzedModel, InternalError, analyze, check
     from rflint.project.settings import SettingsError
-    from rflint.records.findings import Finding
-    from rflint.records.reports import ModelReport
-    from rflint.records.runs import CheckRun
+    from rflint.results.checks import CheckRun
+    from rflint.results.findings import Finding
+    from rflint.results.reports import ModelReport
     from rflint.syntax.errors import UnreadableSourceError
 
 __version__ = "0.1.0"

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
+from rflint.directives.values import inputs
+from rflint.engine import batch
+from rflint.engine.workspace import Workspace
 from rflint.project.settings import Options
 from rflint.project.settings import SettingsError as SettingsError
-from rflint.records.findings import Finding
-from rflint.records.reports import ModelReport
-from rflint.records.runs import CheckRun
-from rflint.runner import batch
-from rflint.runner.workspace import Workspace
-from rflint.syntax.directive_values import inputs
+from rflint.results.checks import CheckRun
+from rflint.results.findings import Finding
+from rflint.results.reports import ModelReport
 from rflint.syntax.errors import UnreadableSourceError
 
 if TYPE_CHECKING:

@@ -7,23 +7,26 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "rflint"
-_BASE = {"records", "sizes"}
+_BASE = {"results", "sizes"}
+_SOURCE = _BASE | {"syntax", "project", "directives"}
 MAY_IMPORT = {
-    "records": set(),
+    "results": set(),
     "sizes": set(),
-    "syntax": {"records"},
-    "project": {"records", "syntax"},
-    "graph": _BASE,
+    "syntax": {"results"},
+    "directives": {"results", "syntax", "project", "rules"},
+    "project": {"results", "syntax", "directives"},
+    "graph": _BASE | {"directives"},
     "interpreter": _BASE | {"syntax", "project"},
-    "frameworks": _BASE | {"syntax", "project", "graph", "interpreter"},
-    "analysis": _BASE | {"syntax", "project", "graph", "interpreter", "frameworks"},
-    "geometry": _BASE | {"graph"},
-    "rules": _BASE | {"graph", "geometry"},
-    "checking": _BASE | {"syntax", "project", "graph", "analysis", "geometry", "rules"},
-    "runner": _BASE | {"syntax", "project", "graph", "analysis", "rules", "checking"},
-    "report": {"records", "syntax", "project", "rules"},
-    "server": {"records", "graph", "syntax", "project", "rules", "checking", "runner", "report"},
-    "cli": {"records", "syntax", "project", "rules", "checking", "runner", "report", "server"},
+    "tracing": _BASE | {"syntax", "project", "graph", "interpreter", "libraries"},
+    "libraries": _BASE | {"syntax", "project", "graph", "interpreter", "tracing"},
+    "discovery": _SOURCE | {"graph", "interpreter", "tracing", "libraries"},
+    "geometry": _BASE | {"directives", "graph"},
+    "rules": _SOURCE | {"graph", "geometry"},
+    "fixes": _SOURCE | {"graph", "geometry", "rules"},
+    "engine": _SOURCE | {"graph", "discovery", "geometry", "rules", "fixes"},
+    "report": {"results", "syntax", "project", "rules"},
+    "server": _SOURCE | {"graph", "rules", "fixes", "engine", "report"},
+    "cli": _SOURCE | {"rules", "fixes", "engine", "report", "server"},
 }
 NEVER_IMPORTED = {"torch", "keras", "tensorflow", "numpy", "einops", "pickle", "subprocess"}
 

@@ -23,12 +23,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(command: str, namespace: object) -> int:
     from rflint.project.settings import SettingsError
-    from rflint.records.faults import describe_fault
+    from rflint.results.internal_errors import internal_error
 
     try:
         return int(import_module(f"rflint.cli.{command}").run(namespace))
     except (SettingsError, UsageError, OSError) as error:
         complain(f"error: {error}")
     except Exception as error:
-        complain(f"internal error: {describe_fault(command, error)}")
+        complain(f"internal error: {internal_error(command, error)}")
     return FAILED

@@ -9,12 +9,12 @@ from typing import TextIO
 
 from rflint.cli import terminal
 from rflint.cli.arguments import options_of
-from rflint.project.discovery import DATA_SUFFIXES
+from rflint.engine import batch
+from rflint.engine.workspace import Workspace
+from rflint.project.listing import DATA_SUFFIXES
 from rflint.report import render_check
 from rflint.report.context import Context
 from rflint.report.summary import summary, unknowns
-from rflint.runner import batch
-from rflint.runner.workspace import Workspace
 
 _FOR_PEOPLE = ("full", "concise")  # after any other format, the summary goes to standard error
 

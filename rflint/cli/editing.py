@@ -5,12 +5,12 @@ from __future__ import annotations
 from argparse import Namespace
 
 from rflint.cli import terminal
-from rflint.records.wording import counted
+from rflint.engine import batch
+from rflint.engine.fixing import Revision
+from rflint.engine.workspace import Workspace
 from rflint.report.context import Context
 from rflint.report.text import printable
-from rflint.runner import batch
-from rflint.runner.fixing import Revision
-from rflint.runner.workspace import Workspace
+from rflint.results.wording import counted
 
 
 def edit(

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from rflint.checking.selection import advice_on
 from rflint.cli import terminal
 from rflint.rules import RULES, find_rule
+from rflint.rules.selection import advice_on
 
 
 def run(given: Namespace) -> int:

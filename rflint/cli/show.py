@@ -8,12 +8,12 @@ from argparse import Namespace
 
 from rflint.cli import terminal
 from rflint.cli.arguments import options_of
-from rflint.records.contract import DeclaredShape
+from rflint.directives.contract import DeclaredShape
+from rflint.engine import batch
+from rflint.engine.workspace import Workspace
 from rflint.report import SHOW_FORMATS_WITH_FINDINGS, render_show
 from rflint.report.concise import headline
 from rflint.report.context import Context
-from rflint.runner import batch
-from rflint.runner.workspace import Workspace
 
 
 def run(given: Namespace) -> int:
@@ -56,7 +56,7 @@ def _targets(workspace: Workspace, written: str) -> list[batch.Target]:
 def _inputs(text: str | None) -> dict[str, DeclaredShape] | None:
     if text is None:
         return None
-    from rflint.syntax.directive_values import inputs
+    from rflint.directives.values import inputs
 
     try:
         return inputs(text)

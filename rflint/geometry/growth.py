@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from rflint.geometry.following.follower import Follower
-from rflint.geometry.following.forward import follow
-from rflint.geometry.following.states import Track
 from rflint.geometry.measure import Axis
 from rflint.geometry.paths import Stage
+from rflint.geometry.propagation.follower import Follower
+from rflint.geometry.propagation.forward import follow
+from rflint.geometry.propagation.states import Track
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.graph.replay import replay_graph
@@ -96,7 +96,7 @@ def _widened(stage: Stage, more: int) -> ops.Operation:
     window, sliding = stage.sliding.node.operation, stage.sliding
     assert isinstance(window, ops.Window)
 
-    def widen(taps: ops.Taps) -> ops.Taps:
+    def widen(taps: ops.WindowAxis) -> ops.WindowAxis:
         padding, extra = taps.padding, more * sliding.dilation
         if isinstance(padding, tuple) and isinstance(padding[0], int) and isinstance(padding[1], int):
             padding = padding[0] + extra - extra // 2, padding[1] + extra // 2

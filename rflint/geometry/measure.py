@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
 
+from rflint.directives.contract import Contract
 from rflint.geometry.algebra.stencils import MAX_PHASES, PastLimitError
 from rflint.geometry.axes.probe import Probe
-from rflint.geometry.following.follower import Follower
-from rflint.geometry.following.forward import follow
-from rflint.geometry.following.states import Ended, Lost, State, Track, Unbounded
+from rflint.geometry.propagation.follower import Follower
+from rflint.geometry.propagation.forward import follow
+from rflint.geometry.propagation.states import Ended, Lost, State, Track, Unbounded
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.records.contract import Contract
-from rflint.records.places import BlindSpot
+from rflint.results.places import BlindSpot
 
 _AXIS_NAMES = {1: ("time",), 2: ("height", "width"), 3: ("depth", "height", "width")}
 

@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rflint.geometry.algebra.fields import Field
-from rflint.geometry.axes.passing import Sliding, is_convolution, sliding_at
-from rflint.geometry.following.follower import Follower
-from rflint.geometry.following.states import Track
+from rflint.geometry.axes.pointwise import Sliding, is_convolution, sliding_at
+from rflint.geometry.propagation.follower import Follower
+from rflint.geometry.propagation.states import Track
 from rflint.graph.nodes import Node
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
+from rflint.directives.contract import Duration, FieldTarget
 from rflint.geometry.measure import Axis, Geometry
-from rflint.records.contract import Duration, FieldTarget
 
 
 class UnusableTargetError(Exception):

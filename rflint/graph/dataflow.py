@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from rflint.graph.demands import Fixed, Guard
+from rflint.graph.constraints import Fixed, Guard
 from rflint.graph.nodes import Node
-from rflint.records.places import BlindSpot
+from rflint.results.places import BlindSpot
 from rflint.sizes import EVERY_SIZE, Domain, Size, Variable, variables_of
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Graph:
     guards: Domain = EVERY_SIZE  # the sizes that the code's asserts and raises let through
     raised: BlindSpot | None = None  # the exception that ended the pass, if one did
     blind_spots: list[BlindSpot] = field(default_factory=list)  # empty when the pass was traced fully
-    outside_form: bool = False  # a size was lost as no periodic function; a concrete pass would know it
+    not_periodic: bool = False  # a size was lost as no periodic function; a concrete pass would know it
     unknown_guard: BlindSpot | None = None  # an assert or raise on the input size that could not be read
 
     def outputs_at(self, key: int | str | None) -> list[Node]:
@@ -51,9 +51,9 @@ class Graph:
         """The sizes that get past the guards, those that reshapes imply included."""
         domain = self.guards
         for node in self.nodes:
-            for demand in node.demands:
-                if isinstance(demand, Guard):
-                    domain &= demand.condition.holds
+            for constraint in node.constraints:
+                if isinstance(constraint, Guard):
+                    domain &= constraint.condition.holds
         return domain
 
     @cached_property
@@ -61,9 +61,9 @@ class Graph:
         """The variables that are not really free, as weights fix them, with the value where one follows."""
         values: dict[Variable, int | None] = {}
         for node in self.nodes:
-            for demand in node.demands:
-                if isinstance(demand, Fixed):
-                    size, value = demand.size, demand.value
+            for constraint in node.constraints:
+                if isinstance(constraint, Fixed):
+                    size, value = constraint.size, constraint.value
                     solved = size.solve(value) if isinstance(size, Size) and isinstance(value, int) else None
                     for variable in variables_of(size) | variables_of(value):
                         values[variable] = values.get(variable) or solved

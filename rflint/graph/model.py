@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from rflint.directives.contract import Contract
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
-from rflint.records.contract import Contract
-from rflint.records.places import Place
+from rflint.results.places import Place
 from rflint.sizes import Shape
 
 

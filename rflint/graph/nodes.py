@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from rflint.graph.demands import Demand
+from rflint.graph.constraints import SizeConstraint
 from rflint.graph.operations import Operation
 from rflint.graph.sizing import infer
-from rflint.records.places import BlindSpot, Site
+from rflint.results.places import BlindSpot, Site
 from rflint.sizes import EVERY_SIZE, Domain, Shape
 
 
@@ -25,10 +25,10 @@ class Layer:
 
 
 class Node:
-    __slots__ = ("blind", "certain", "demands", "domain", "inputs", "layer", "operation", "shape", "site")
+    __slots__ = ("blind", "certain", "constraints", "domain", "inputs", "layer", "operation", "shape", "site")
 
     shape: Shape | None
-    demands: tuple[Demand, ...]
+    constraints: tuple[SizeConstraint, ...]
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class Node:
         self.domain = domain  # the input sizes at which execution gets here
         self.certain = certain  # False under a condition that could not be decided
         self.blind = blind  # why it is opaque, or why an argument is unknown
-        self.shape, self.demands = infer(operation, tuple([node.shape for node in inputs]))
+        self.shape, self.constraints = infer(operation, tuple([node.shape for node in inputs]))
 
     def __repr__(self) -> str:
         return f"Node({self.operation}, shape={self.shape})"

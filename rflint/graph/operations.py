@@ -36,7 +36,7 @@ class Opaque(Operation, frozen=True):
     shape: Shape | None = None
 
 
-class Taps(Struct, frozen=True, gc=False):
+class WindowAxis(Struct, frozen=True, gc=False):
     """A window along one axis: output `o` reads `o * stride - left + j * dilation` for `j < kernel`."""
 
     axis: int
@@ -52,7 +52,7 @@ class Window(Operation, frozen=True):
     """A convolution or a pool. A pool has no channel axis: it leaves all other axes alone."""
 
     kind: Literal["conv", "pool"]
-    taps: tuple[Taps, ...]
+    taps: tuple[WindowAxis, ...]
     channel_axis: int | None = None
     in_channels: int | None = None
     out_channels: Dim | None = None
@@ -60,11 +60,11 @@ class Window(Operation, frozen=True):
     pad_mode: PadMode | None = "constant"
     needs_whole_kernel: bool = False  # its input has to be as long as the kernel, whatever the padding
 
-    def taps_along(self, axis: int) -> Taps:
+    def taps_along(self, axis: int) -> WindowAxis:
         return next(taps for taps in self.taps if taps.axis == axis)
 
 
-class Spread(Struct, frozen=True, gc=False):
+class TransposedAxis(Struct, frozen=True, gc=False):
     """A transposed window along one axis: input `i` writes `i * stride - crop[0] + j * dilation`."""
 
     axis: int
@@ -76,13 +76,13 @@ class Spread(Struct, frozen=True, gc=False):
 
 class Transposed(Operation, frozen=True):
     kind: Literal["conv_transpose", "unpool"]
-    spreads: tuple[Spread, ...]
+    spreads: tuple[TransposedAxis, ...]
     channel_axis: int | None = None
     in_channels: int | None = None
     out_channels: Dim | None = None
 
 
-class Stretch(Struct, frozen=True, gc=False):
+class ResizeAxis(Struct, frozen=True, gc=False):
     """A resize along one axis, to a size or by a scale. With neither, the new size is unknown."""
 
     axis: int
@@ -91,7 +91,7 @@ class Stretch(Struct, frozen=True, gc=False):
 
 
 class Resize(Operation, frozen=True):
-    stretches: tuple[Stretch, ...]
+    stretches: tuple[ResizeAxis, ...]
     # "nearest" reads floor(o * r), and "nearest-exact" floor((o + 0.5) * r).
     mode: Literal["nearest", "nearest-exact", "linear", "cubic", "area"] | None = "nearest"
     align_corners: bool = False
@@ -182,17 +182,19 @@ class Mix(Operation, frozen=True):
     size: Dim | None  # of the axis afterwards
     expects: int | None = None  # the size that its weights fix
     direction: Literal["past", "future", "both"] | None = "both"  # None under an unknown mask
-    frames: Taps | None = None  # a gather picks these windows, one after another; else unknown positions
+    frames: WindowAxis | None = (
+        None  # a gather picks these windows, one after another; else unknown positions
+    )
 
 
-class Contract(Operation, frozen=True):
+class Einsum(Operation, frozen=True):
     """A matrix product or `einsum`: a letter for each axis, summed over those that the output lacks."""
 
     operands: tuple[str, ...]
     output: str
 
 
-AxisPart = Taps | Spread | Stretch
+AxisPart = WindowAxis | TransposedAxis | ResizeAxis
 
 
 def axis_parts(operation: Operation | None) -> tuple[AxisPart, ...]:

@@ -5,54 +5,56 @@ from __future__ import annotations
 import math
 from fractions import Fraction
 
-from rflint.graph.demands import Demand, Fixed, Guard, WrongCount
-from rflint.sizes import Condition, Dim, OutsideFormError, Shape, Size, compare, multiply
+from rflint.graph.constraints import Fixed, Guard, SizeConstraint, WrongCount
+from rflint.sizes import Condition, Dim, NotPeriodicError, Shape, Size, compare, multiply
 from rflint.sizes.products import factorise
 
 
-def reshaped(shape: Shape | None, target: Shape, demands: list[Demand]) -> Shape:
+def reshaped(shape: Shape | None, target: Shape, constraints: list[SizeConstraint]) -> Shape:
     rest: Dim | None = None
     if shape is not None:
         given = [dim for dim in shape if dim is not None]
         named = [dim for dim in target if dim is not None and dim != -1]
         if len(given) == len(shape) and None not in target:
             try:
-                rest = _remainder(given, named, -1 in target, demands)
-            except OutsideFormError:
+                rest = _remainder(given, named, -1 in target, constraints)
+            except NotPeriodicError:
                 rest = None
         elif -1 in target:
             rest = _remainder_beside_unknowns(shape, target)
     return tuple(rest if dim == -1 else dim for dim in target)
 
 
-def _remainder(given: list[Dim], named: list[Dim], open_ended: bool, demands: list[Demand]) -> Dim | None:
+def _remainder(
+    given: list[Dim], named: list[Dim], open_ended: bool, constraints: list[SizeConstraint]
+) -> Dim | None:
     """What a -1 stands for, once the named sizes are divided out."""
     counts = [dim for dim in given if isinstance(dim, int)], [dim for dim in named if isinstance(dim, int)]
     if len(counts[0]) == len(given) and len(counts[1]) == len(named):
-        return _whole_remainder(math.prod(counts[0]), math.prod(counts[1]), open_ended, demands)
+        return _whole_remainder(math.prod(counts[0]), math.prod(counts[1]), open_ended, constraints)
     (coefficient, factors), (divisor, divisors) = factorise(given), factorise(named)
     if not divisor:
         return None
     for factor in divisors:
         partner = factor if factor in factors else _same_variable(factors, factor)
         if partner is None:
-            demands.append(Fixed(factor, None))
+            constraints.append(Fixed(factor, None))
             return None
         factors.remove(partner)
         ratio = partner.rate / factor.rate
         coefficient *= ratio
-        _require_equal(partner, factor * ratio, demands)
+        _require_equal(partner, factor * ratio, constraints)
     if not factors or not coefficient:
-        return _whole_remainder(*_in_whole_numbers(coefficient, divisor), open_ended, demands)
+        return _whole_remainder(*_in_whole_numbers(coefficient, divisor), open_ended, constraints)
     rest = multiply([coefficient / divisor, *factors])
     if not open_ended:
-        demands.append(Fixed(multiply([coefficient, *factors]), int(divisor)))
+        constraints.append(Fixed(multiply([coefficient, *factors]), int(divisor)))
     elif isinstance(rest, Size):
         whole = rest.rounded(math.floor)
-        _require_equal(rest, whole, demands)
+        _require_equal(rest, whole, constraints)
         return whole
     elif rest.coefficient.denominator != 1:
-        demands.append(Fixed(rest, None))
+        constraints.append(Fixed(rest, None))
     return rest if open_ended else None
 
 
@@ -61,11 +63,13 @@ def _in_whole_numbers(a: Fraction, b: Fraction) -> tuple[int, int]:
     return int(a * scale), int(b * scale)
 
 
-def _whole_remainder(count: int, named: int, open_ended: bool, demands: list[Demand]) -> int | None:
+def _whole_remainder(
+    count: int, named: int, open_ended: bool, constraints: list[SizeConstraint]
+) -> int | None:
     if named and (count % named == 0 if open_ended else count == named):
         return count // named
     if count != named:
-        demands.append(WrongCount(count, named))
+        constraints.append(WrongCount(count, named))
     return None
 
 
@@ -74,12 +78,12 @@ def _same_variable(factors: list[Size], factor: Size) -> Size | None:
     return next(partners, None) if factor.slope else None
 
 
-def _require_equal(a: Dim, b: Dim, demands: list[Demand]) -> None:
+def _require_equal(a: Dim, b: Dim, constraints: list[SizeConstraint]) -> None:
     equal = compare("==", a, b)
     if isinstance(equal, Condition):
-        demands.append(Guard(equal))
+        constraints.append(Guard(equal))
     elif not equal:
-        demands.append(Fixed(a, None))
+        constraints.append(Fixed(a, None))
 
 
 def _remainder_beside_unknowns(shape: Shape, target: Shape) -> Dim | None:

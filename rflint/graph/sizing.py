@@ -1,4 +1,4 @@
-"""The shape that each operation gives, and what it demands of its inputs."""
+"""The shape that each operation gives, and what it requires of its inputs."""
 
 from __future__ import annotations
 
@@ -8,27 +8,27 @@ from typing import Any
 
 from rflint.graph import operations as ops
 from rflint.graph import windows
-from rflint.graph.demands import Demand, Fixed, Mismatch, Vanishes, WrongChannels, WrongCount
+from rflint.graph.constraints import Fixed, Mismatch, SizeConstraint, Vanishes, WrongChannels, WrongCount
 from rflint.graph.reshaping import reshaped
-from rflint.sizes import Dim, OutsideFormError, Product, Shape, compare, select, variables_of
+from rflint.sizes import Dim, NotPeriodicError, Product, Shape, compare, select, variables_of
 
 Shapes = tuple[Shape, ...]
-Demands = list[Demand]
+Constraints = list[SizeConstraint]
 
 
 @lru_cache(maxsize=1 << 15)
 def infer(
     operation: ops.Operation, shapes: tuple[Shape | None, ...]
-) -> tuple[Shape | None, tuple[Demand, ...]]:
-    """The output shape, which is None if even its rank is unknown, and the demands not plainly met."""
-    demands: Demands = []
+) -> tuple[Shape | None, tuple[SizeConstraint, ...]]:
+    """The output shape, which is None if even its rank is unknown, and the constraints not plainly met."""
+    constraints: Constraints = []
     if isinstance(operation, ops.Input | ops.Constant | ops.Opaque):
         return operation.shape, ()
     if isinstance(operation, ops.Reshape):
-        return reshaped(shapes[0], operation.target, demands), tuple(demands)
+        return reshaped(shapes[0], operation.target, constraints), tuple(constraints)
     if None in shapes:
         return None, ()
-    return _SIZERS[type(operation)](operation, shapes, demands), tuple(demands)
+    return _SIZERS[type(operation)](operation, shapes, constraints), tuple(constraints)
 
 
 def _attempt(formula: Callable[..., Any], *arguments: Any) -> Any:
@@ -36,7 +36,7 @@ def _attempt(formula: Callable[..., Any], *arguments: Any) -> Any:
         return None
     try:
         return formula(*arguments)
-    except OutsideFormError:
+    except NotPeriodicError:
         return None
 
 
@@ -49,23 +49,26 @@ def _with(shape: Shape, axis: int, size: Dim | None) -> Shape:
 
 
 def _expect(
-    size: Dim | None, expected: int | None, fault: Callable[[int, int], Demand], demands: Demands
+    size: Dim | None,
+    expected: int | None,
+    fault: Callable[[int, int], SizeConstraint],
+    constraints: Constraints,
 ) -> None:
     if size is not None and expected is not None and size != expected:
-        demands.append(fault(size, expected) if isinstance(size, int) else Fixed(size, expected))
+        constraints.append(fault(size, expected) if isinstance(size, int) else Fixed(size, expected))
 
 
-def _channels(layer: ops.Window | ops.Transposed, shape: Shape, demands: Demands) -> list[Dim | None]:
+def _channels(layer: ops.Window | ops.Transposed, shape: Shape, constraints: Constraints) -> list[Dim | None]:
     sizes = list(shape)
     if layer.channel_axis is not None:
-        _expect(shape[layer.channel_axis], layer.in_channels, WrongChannels, demands)
+        _expect(shape[layer.channel_axis], layer.in_channels, WrongChannels, constraints)
         sizes[layer.channel_axis] = layer.out_channels
     return sizes
 
 
-def _too_short(axis: int, size: Dim | None, needs: Any, demands: Demands) -> bool:
+def _too_short(axis: int, size: Dim | None, needs: Any, constraints: Constraints) -> bool:
     if isinstance(size, int) and isinstance(needs, int) and size < needs:
-        demands.append(Vanishes(axis, size, needs))
+        constraints.append(Vanishes(axis, size, needs))
         return True
     return False
 
@@ -77,8 +80,8 @@ def _smallest_to_pad(mode: ops.PadMode | None, *amounts: Dim | None) -> int:
     return 1 if mode == "replicate" else widest + (mode == "reflect")
 
 
-def _window(window: ops.Window, shapes: Shapes, demands: Demands) -> Shape:
-    sizes = _channels(window, shapes[0], demands)
+def _window(window: ops.Window, shapes: Shapes, constraints: Constraints) -> Shape:
+    sizes = _channels(window, shapes[0], constraints)
     for taps in window.taps:
         size = shapes[0][taps.axis]
         needs = _attempt(windows.smallest_window_input, taps)
@@ -87,51 +90,51 @@ def _window(window: ops.Window, shapes: Shapes, demands: Demands) -> Shape:
             needs = max(needs, _smallest_to_pad(window.pad_mode, *margins))
         if window.needs_whole_kernel:
             needs = taps.kernel
-        vanishes = _too_short(taps.axis, size, needs, demands)
+        vanishes = _too_short(taps.axis, size, needs, constraints)
         sizes[taps.axis] = None if vanishes else _attempt(windows.window_size, taps, size)
     return tuple(sizes)
 
 
-def _transposed(layer: ops.Transposed, shapes: Shapes, demands: Demands) -> Shape:
-    sizes = _channels(layer, shapes[0], demands)
+def _transposed(layer: ops.Transposed, shapes: Shapes, constraints: Constraints) -> Shape:
+    sizes = _channels(layer, shapes[0], constraints)
     for spread in layer.spreads:
         size = shapes[0][spread.axis]
         grown = _attempt(windows.transposed_size, spread, size)
         if isinstance(grown, int) and isinstance(size, int) and spread.stride:
             needs = max(size - (grown - 1) // spread.stride, 1)
-            grown = None if _too_short(spread.axis, size, needs, demands) else grown
+            grown = None if _too_short(spread.axis, size, needs, constraints) else grown
         sizes[spread.axis] = grown
     return tuple(sizes)
 
 
-def _resize(resize: ops.Resize, shapes: Shapes, demands: Demands) -> Shape:
+def _resize(resize: ops.Resize, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = list(shapes[0])
     for stretch in resize.stretches:
         size = sizes[stretch.axis]
         resized = _attempt(windows.stretched_size, stretch, size)
         needs = -int(-1 // stretch.scale) if stretch.scale and resized == 0 else 1
-        sizes[stretch.axis] = None if _too_short(stretch.axis, size, needs, demands) else resized
+        sizes[stretch.axis] = None if _too_short(stretch.axis, size, needs, constraints) else resized
     return tuple(sizes)
 
 
-def _pad(pad: ops.Pad, shapes: Shapes, demands: Demands) -> Shape:
+def _pad(pad: ops.Pad, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = list(shapes[0])
     for axis, before, after in pad.amounts:
         cropped = -sum(amount for amount in (before, after) if isinstance(amount, int))
         needs = max(_smallest_to_pad(pad.mode, before, after), cropped + pad.keeps)
-        vanishes = _too_short(axis, sizes[axis], needs, demands)
+        vanishes = _too_short(axis, sizes[axis], needs, constraints)
         sizes[axis] = None if vanishes else _total(sizes[axis], before, after)
     return tuple(sizes)
 
 
-def _slice(cut: ops.Slice, shapes: Shapes, demands: Demands) -> Shape:
+def _slice(cut: ops.Slice, shapes: Shapes, constraints: Constraints) -> Shape:
     size = shapes[0][cut.axis]
     unknown = size is None or Product in (type(cut.start), type(cut.stop))
     taken = None if unknown else _attempt(windows.slice_range, cut, size)
     return _with(shapes[0], cut.axis, taken and taken[1])
 
 
-def _agreed(axis: int, shapes: Shapes, broadcasts: bool, demands: Demands) -> Dim | None:
+def _agreed(axis: int, shapes: Shapes, broadcasts: bool, constraints: Constraints) -> Dim | None:
     """The size along an axis on which all inputs have to agree."""
     sizes = [(i, shape[axis]) for i, shape in enumerate(shapes) if not (broadcasts and shape[axis] == 1)]
     known = [(i, size) for i, size in sizes if size is not None]
@@ -145,28 +148,28 @@ def _agreed(axis: int, shapes: Shapes, broadcasts: bool, demands: Demands) -> Di
         agree = _attempt(compare, "==", agreed, size) if comparable else None
         if agree is None:
             free, agreed = (agreed, size) if isinstance(size, int) else (size, agreed)
-            demands.append(Fixed(free, agreed))
+            constraints.append(Fixed(free, agreed))
             continue
-        demands.append(Mismatch(axis, (first, other), (agreed, size), agree))
+        constraints.append(Mismatch(axis, (first, other), (agreed, size), agree))
         if agree is False:
             return None
     return agreed
 
 
-def _merge(merge: ops.Merge, shapes: Shapes, demands: Demands) -> Shape:
-    return tuple(_agreed(axis, shapes, True, demands) for axis in range(len(shapes[0])))
+def _merge(merge: ops.Merge, shapes: Shapes, constraints: Constraints) -> Shape:
+    return tuple(_agreed(axis, shapes, True, constraints) for axis in range(len(shapes[0])))
 
 
-def _concat(concat: ops.Concat, shapes: Shapes, demands: Demands) -> Shape:
+def _concat(concat: ops.Concat, shapes: Shapes, constraints: Constraints) -> Shape:
     return tuple(
         _total(*(shape[axis] for shape in shapes))
         if axis == concat.axis
-        else _agreed(axis, shapes, False, demands)
+        else _agreed(axis, shapes, False, constraints)
         for axis in range(len(shapes[0]))
     )
 
 
-def _choice(choice: ops.Choice, shapes: Shapes, demands: Demands) -> Shape | None:
+def _choice(choice: ops.Choice, shapes: Shapes, constraints: Constraints) -> Shape | None:
     if len(shapes[0]) != len(shapes[1]):
         return None
     if choice.condition is None:
@@ -174,17 +177,17 @@ def _choice(choice: ops.Choice, shapes: Shapes, demands: Demands) -> Shape | Non
     return tuple(select(choice.condition, a, b) for a, b in zip(*shapes, strict=True))
 
 
-def _reduce(reduce: ops.Reduce, shapes: Shapes, demands: Demands) -> Shape:
+def _reduce(reduce: ops.Reduce, shapes: Shapes, constraints: Constraints) -> Shape:
     pooled = dict(reduce.sizes)
     return tuple(pooled.get(axis, size) for axis, size in enumerate(shapes[0]))
 
 
-def _mix(mix: ops.Mix, shapes: Shapes, demands: Demands) -> Shape:
-    _expect(shapes[0][mix.axis], mix.expects, WrongCount, demands)
+def _mix(mix: ops.Mix, shapes: Shapes, constraints: Constraints) -> Shape:
+    _expect(shapes[0][mix.axis], mix.expects, WrongCount, constraints)
     return _with(shapes[0], mix.axis, mix.size)
 
 
-def _contract(contract: ops.Contract, shapes: Shapes, demands: Demands) -> Shape:
+def _contract(contract: ops.Einsum, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes: dict[str, list[Dim | None]] = {}
     for letters, shape in zip(contract.operands, shapes, strict=True):
         for letter, size in zip(letters, shape, strict=True):
@@ -194,15 +197,15 @@ def _contract(contract: ops.Contract, shapes: Shapes, demands: Demands) -> Shape
     for letter, options in sizes.items():
         known = sorted((size for size in options if size is not None), key=lambda size: type(size) is not int)
         agreed[letter] = known[0] if known else None
-        demands += [Fixed(size, known[0]) for size in known if size != known[0] and type(size) is not int]
+        constraints += [Fixed(size, known[0]) for size in known if size != known[0] and type(size) is not int]
     return tuple(agreed.get(letter, 1) for letter in contract.output)
 
 
-def _unchanged(operation: ops.Operation, shapes: Shapes, demands: Demands) -> Shape:
+def _unchanged(operation: ops.Operation, shapes: Shapes, constraints: Constraints) -> Shape:
     return shapes[0]
 
 
-_SIZERS: dict[type[ops.Operation], Callable[[Any, Any, Demands], Shape | None]] = {
+_SIZERS: dict[type[ops.Operation], Callable[[Any, Any, Constraints], Shape | None]] = {
     ops.Window: _window,
     ops.Transposed: _transposed,
     ops.Resize: _resize,
@@ -219,5 +222,5 @@ _SIZERS: dict[type[ops.Operation], Callable[[Any, Any, Demands], Shape | None]] 
     ops.Choice: _choice,
     ops.Reduce: _reduce,
     ops.Mix: _mix,
-    ops.Contract: _contract,
+    ops.Einsum: _contract,
 }

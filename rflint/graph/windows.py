@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from rflint.graph.operations import Slice, Spread, Stretch, Taps
-from rflint.sizes import OutsideFormError, Size, largest, smallest
+from rflint.graph.operations import ResizeAxis, Slice, TransposedAxis, WindowAxis
+from rflint.sizes import NotPeriodicError, Size, largest, smallest
 
-# An int, a `Size`, or None for unknown. `Size` arithmetic may raise `OutsideFormError`.
+# An int, a `Size`, or None for unknown. `Size` arithmetic may raise `NotPeriodicError`.
 Length = Any
 
 
-def extent(window: Taps | Spread) -> Length:
+def extent(window: WindowAxis | TransposedAxis) -> Length:
     """The distance from the first tap to the last, both included."""
     kernel: Length = window.kernel
     if kernel == 1:
@@ -20,7 +20,7 @@ def extent(window: Taps | Spread) -> Length:
     return None if kernel is None or window.dilation is None else window.dilation * (kernel - 1) + 1
 
 
-def padding(taps: Taps, size: Length) -> tuple[Length, Length] | None:
+def padding(taps: WindowAxis, size: Length) -> tuple[Length, Length] | None:
     """The padding before and after an input of that size."""
     if taps.padding != "same":
         return taps.padding
@@ -31,7 +31,7 @@ def padding(taps: Taps, size: Length) -> tuple[Length, Length] | None:
     return total // 2, total - total // 2
 
 
-def window_size(taps: Taps, size: Length) -> Length:
+def window_size(taps: WindowAxis, size: Length) -> Length:
     stride: Length = taps.stride
     if size is None or stride is None:
         return None
@@ -47,7 +47,7 @@ def window_size(taps: Taps, size: Length) -> Length:
     return smallest(_ceil_divide(room, stride) + 1, _ceil_divide(size + margins[0], stride))
 
 
-def smallest_window_input(taps: Taps) -> Length:
+def smallest_window_input(taps: WindowAxis) -> Length:
     if taps.padding == "same":
         return 1
     reach: Length = extent(taps)
@@ -57,14 +57,14 @@ def smallest_window_input(taps: Taps) -> Length:
     return largest(reach - taps.padding[0] - taps.padding[1] - (stride - 1 if taps.ceil_mode else 0), 1)
 
 
-def transposed_size(spread: Spread, size: Length) -> Length:
+def transposed_size(spread: TransposedAxis, size: Length) -> Length:
     reach = extent(spread)
     if size is None or reach is None or spread.stride is None or spread.crop is None:
         return None
     return (size - 1) * spread.stride + reach - spread.crop[0] - spread.crop[1]
 
 
-def stretched_size(stretch: Stretch, size: Length) -> Length:
+def stretched_size(stretch: ResizeAxis, size: Length) -> Length:
     if stretch.scale is None or size is None:
         return stretch.size
     scaled = size * stretch.scale
@@ -82,7 +82,7 @@ def slice_range(cut: Slice, size: Length) -> tuple[Length, Length]:
 
 def _bound(bound: Length, size: Length, low: Length, high: Length) -> Length:
     if isinstance(bound, Size) and not bound.slope and min(bound.table) < 0 <= max(bound.table):
-        raise OutsideFormError  # counts from the end at some input sizes and from the start at others
+        raise NotPeriodicError  # counts from the end at some input sizes and from the start at others
     negative = (bound.slope or bound.table[0]) < 0 if isinstance(bound, Size) else bound < 0
     return smallest(largest(bound + size if negative else bound, low), high)
 

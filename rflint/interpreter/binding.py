@@ -5,8 +5,8 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 
-from rflint.interpreter.machine import Machine
-from rflint.interpreter.values import OPEN, Function, Gap, Keywords, Native, RaisedError, Value
+from rflint.interpreter.state import Interpreter
+from rflint.interpreter.values import OPEN, Function, Keywords, Native, RaisedError, UnknownItems, Value
 from rflint.syntax import tree
 
 
@@ -25,7 +25,7 @@ class Signature:
         self.extra_keywords = next(iter(named("**")), None)
 
 
-def bind(vm: Machine, function: Function, arguments: Sequence[Value], keywords: Keywords) -> Keywords:
+def bind(vm: Interpreter, function: Function, arguments: Sequence[Value], keywords: Keywords) -> Keywords:
     signature: Signature = function.code.signature
     positional = signature.positional
     if not keywords and len(arguments) == signature.plain_count:
@@ -54,7 +54,7 @@ def bind(vm: Machine, function: Function, arguments: Sequence[Value], keywords: 
     return variables
 
 
-def missing_argument(vm: Machine, function: str, parameter: str) -> RaisedError:
+def missing_argument(vm: Interpreter, function: str, parameter: str) -> RaisedError:
     error = vm.error("TypeError", f"`{function}` is missing its argument `{parameter}`")
     error.missing = parameter
     return error
@@ -65,7 +65,7 @@ def _bind_unknowns(
 ) -> tuple[Sequence[Value], Keywords]:
     """After `*unknown` or `**unknown`, a parameter that was not given can't be taken to have its default."""
     cause = keywords[OPEN]
-    positional_only = type(cause) is Gap
+    positional_only = type(cause) is UnknownItems
     known = _before_gap(arguments)
     if known < len(signature.positional) or not signature.extra_positional:
         arguments = [
@@ -91,7 +91,9 @@ def open_native_arguments(
         arguments = arguments[: _before_gap(arguments)]
         return arguments, dict.fromkeys(list(native.parameters)[len(arguments) :], cause.derived()) | keywords
     parameters = list(inspect.signature(native.run).parameters.values())[1:]
-    if type(cause) is Gap and any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
+    if type(cause) is UnknownItems and any(
+        parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters
+    ):
         return arguments, keywords
     arguments = arguments[: _before_gap(arguments)]
     named = [
@@ -101,7 +103,7 @@ def open_native_arguments(
 
 
 def _before_gap(arguments: Sequence[Value]) -> int:
-    return next((i for i, argument in enumerate(arguments) if type(argument) is Gap), len(arguments))
+    return next((i for i, argument in enumerate(arguments) if type(argument) is UnknownItems), len(arguments))
 
 
 def is_from_inside(error: Exception) -> bool:

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.forks import Test, distribute
 from rflint.interpreter.limits import MAX_ITEMS, MAX_STREAM_ITEMS
-from rflint.interpreter.machine import Machine
-from rflint.interpreter.objects import call, outside_form, special_method
+from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.operators import (
     HOST_ERRORS,
     SCALARS,
@@ -18,34 +17,35 @@ from rflint.interpreter.operators import (
     too_large,
     truth,
 )
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
     Argument,
     Boxed,
     Class,
-    Either,
-    Gap,
     Instance,
+    OneOf,
     RaisedError,
     Stream,
     Unknown,
+    UnknownItems,
     Value,
-    has_gap,
+    has_unknown_items,
     sealed,
     unboxed,
 )
 from rflint.sizes import Condition, Product, Size
 
 
-def iterate(vm: Machine, value: Value) -> Iterable[Value]:
-    """The items, among which a `Gap` stands for any number of unknown ones."""
+def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
+    """The items, among which a `UnknownItems` stands for any number of unknown ones."""
     kind = type(value)
     if kind is list or kind is tuple or kind is str or kind is bytes:
         items: Iterable[Value] = value
         return items
     if kind is range:
-        return value if len(value[: MAX_ITEMS + 1]) <= MAX_ITEMS else [Gap(too_large(vm, "range"))]
+        return value if len(value[: MAX_ITEMS + 1]) <= MAX_ITEMS else [UnknownItems(too_large(vm, "range"))]
     if kind is dict:
         return keyed_items(value, list(value))
     if kind is Stream:
@@ -54,7 +54,7 @@ def iterate(vm: Machine, value: Value) -> Iterable[Value]:
         # The order of strings in a real set changes from run to run, and a result must not.
         return sealed(list(value) if all(type(item) is int for item in value) else sorted(value, key=repr))
     if isinstance(value, Unknown):
-        return [Gap(_of_unknown_length(vm, value))]
+        return [UnknownItems(_of_unknown_length(vm, value))]
     if (method := special_method(vm, value, "__iter__")) is not MISSING:
         iterator = call(vm, method, ())
         return _drain(vm, iterator, "__next__") if type(iterator) is Instance else iterate(vm, iterator)
@@ -65,29 +65,29 @@ def iterate(vm: Machine, value: Value) -> Iterable[Value]:
 
 def keyed_items(mapping: dict[Value, Value], items: list[Value]) -> list[Value]:
     """A dict's keys, values or items, with a gap in place of those that are not certainly there."""
-    if OPEN not in mapping and Either not in map(type, mapping.values()):
+    if OPEN not in mapping and OneOf not in map(type, mapping.values()):
         return items
     kept = []
     for item, (key, value) in zip(items, mapping.items(), strict=True):
         if key == OPEN:
-            item = Gap(value)
+            item = UnknownItems(value)
         elif _may_be_missing(value):
             present = next(option for option in value.options if option is not MISSING)
-            item = Gap(value, ([present], []) if item is value and len(value.options) == 2 else ())
+            item = UnknownItems(value, ([present], []) if item is value and len(value.options) == 2 else ())
         kept.append(item)
     return sealed(kept)
 
 
 def _may_be_missing(value: Value) -> bool:
-    return type(value) is Either and any(option is MISSING for option in value.options)
+    return type(value) is OneOf and any(option is MISSING for option in value.options)
 
 
-def _consume(vm: Machine, stream: Stream) -> Iterator[Value]:
+def _consume(vm: Interpreter, stream: Stream) -> Iterator[Value]:
     state = stream.state
     while True:
         position = state["position"]
         if isinstance(position, Unknown):
-            yield Gap(position)
+            yield UnknownItems(position)
         if isinstance(position, Unknown) or position >= len(stream.items):
             return
         vm.touch(state)
@@ -95,7 +95,7 @@ def _consume(vm: Machine, stream: Stream) -> Iterator[Value]:
         yield stream.items[position]
 
 
-def _drain(vm: Machine, source: Instance, method: str) -> Iterator[Value]:
+def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
     """The items of an object that gives them one call at a time."""
     for index in range(MAX_STREAM_ITEMS):
         try:
@@ -105,30 +105,31 @@ def _drain(vm: Machine, source: Instance, method: str) -> Iterator[Value]:
         if isinstance(item, Unknown):
             break
         yield item
-    yield Gap(vm.unknown("unknown-loop", f"the length of this `{source.cls.name}` is unknown"))
+    yield UnknownItems(vm.unknown("unknown-loop", f"the length of this `{source.cls.name}` is unknown"))
 
 
-def as_list(vm: Machine, value: Value) -> list[Value]:
+def as_list(vm: Interpreter, value: Value) -> list[Value]:
     items = sealed(list(iterate(vm, value)))
     vm.step(len(items) >> 5)
     return vm.fresh(items)
 
 
-def stream(vm: Machine, items: Sequence[Value]) -> Stream:
+def stream(vm: Interpreter, items: Sequence[Value]) -> Stream:
     made = Stream(items)
     vm.fresh(made.state)
     return made
 
 
-def unpack(vm: Machine, value: Value, count: int, star: int | None = None) -> Sequence[Value]:
+def unpack(vm: Interpreter, value: Value, count: int, star: int | None = None) -> Sequence[Value]:
     """The values for `count` targets, of which the one at `star` takes a list."""
-    if type(value) is Either:
+    if type(value) is OneOf:
         joined: Sequence[Value] = distribute(vm, value, lambda option: tuple(unpack(vm, option, count, star)))
         return joined
     items = value if type(value) is tuple else as_list(vm, value)
-    if has_gap(items):
+    if has_unknown_items(items):
         known = min(
-            next(i for i, item in enumerate(items) if type(item) is Gap), count if star is None else star
+            next(i for i, item in enumerate(items) if type(item) is UnknownItems),
+            count if star is None else star,
         )
         return [*items[:known], *[items[-1].derived()] * (count - known)]
     if len(items) != count if star is None else len(items) < count - 1:
@@ -139,19 +140,19 @@ def unpack(vm: Machine, value: Value, count: int, star: int | None = None) -> Se
     return [*items[:star], vm.fresh(list(items[star:after])), *items[after:]]
 
 
-def _of_unknown_length(vm: Machine, value: Unknown) -> Unknown:
+def _of_unknown_length(vm: Interpreter, value: Unknown) -> Unknown:
     if type(value) is Argument:
         vm.sequences.add(value.argument)
     return value
 
 
-def length(vm: Machine, value: Value) -> Value:
+def length(vm: Interpreter, value: Value) -> Value:
     if isinstance(value, Unknown):
         return _of_unknown_length(vm, value).derived()
     if type(value) is dict:
         value = keyed_items(value, list(value))
     if type(value) in (list, tuple):
-        return Unknown(value[-1].spot, None, value[-1].argument) if has_gap(value) else len(value)
+        return Unknown(value[-1].spot, None, value[-1].argument) if has_unknown_items(value) else len(value)
     if type(value) is range:
         return max(0, -((value.start - value.stop) // value.step))
     if type(value) in (str, bytes, set, frozenset):
@@ -161,7 +162,7 @@ def length(vm: Machine, value: Value) -> Value:
     return call(vm, method, ())
 
 
-def as_key(vm: Machine, key: Value) -> Value:
+def as_key(vm: Interpreter, key: Value) -> Value:
     """The key, or the unknown that it holds."""
     if type(key) in SCALARS:
         return key
@@ -173,17 +174,17 @@ def as_key(vm: Machine, key: Value) -> Value:
     return key
 
 
-def look_up(vm: Machine, mapping: dict[Value, Value], key: Value) -> Value:
-    """The value, `MISSING`, or an `Either` of both."""
+def look_up(vm: Interpreter, mapping: dict[Value, Value], key: Value) -> Value:
+    """The value, `MISSING`, or a `OneOf` of both."""
     if type(key) is not str:
         key = as_key(vm, key)
         if isinstance(key, Unknown):
-            return Either(key, [vm.computed_from(key, mapping.values()), MISSING]) if mapping else MISSING
+            return OneOf(key, [vm.computed_from(key, mapping.values()), MISSING]) if mapping else MISSING
     if key not in mapping and id(mapping) in vm.importer.registries and type(key) is str:
         vm.importer.register(vm, mapping, key)
     if key in mapping:
         return mapping[key]
-    return Either(mapping[OPEN], [mapping[OPEN].derived(), MISSING]) if OPEN in mapping else MISSING
+    return OneOf(mapping[OPEN], [mapping[OPEN].derived(), MISSING]) if OPEN in mapping else MISSING
 
 
 def presence(found: Value) -> Test:
@@ -193,13 +194,13 @@ def presence(found: Value) -> Test:
 
 def or_default(found: Value, default: Value) -> Value:
     if _may_be_missing(found):
-        return Either(
+        return OneOf(
             found, [default if option is MISSING else option for option in found.options], found.source
         )
     return default if found is MISSING else found
 
 
-def contains(vm: Machine, container: Value, item: Value) -> Test:
+def contains(vm: Interpreter, container: Value, item: Value) -> Test:
     kind = type(container)
     if kind is dict:
         return presence(look_up(vm, container, item))
@@ -212,7 +213,7 @@ def contains(vm: Machine, container: Value, item: Value) -> Test:
         if kind is range and type(item) is not int:
             return type(item) is float and item.is_integer() and int(item) in container
         try:
-            if kind is not set or Gap not in map(type, container):
+            if kind is not set or UnknownItems not in map(type, container):
                 return unboxed(item) in container
         except TypeError as error:
             raise host_error(vm, error) from None
@@ -223,7 +224,7 @@ def contains(vm: Machine, container: Value, item: Value) -> Test:
     return disjunction(equals(vm, item, other) for other in iterate(vm, container))
 
 
-def get_item(vm: Machine, container: Value, index: Value) -> Value:
+def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
     kind = type(container)
     if kind is dict:
         found = look_up(vm, container, index)
@@ -232,7 +233,7 @@ def get_item(vm: Machine, container: Value, index: Value) -> Value:
         return found
     if kind is list or kind is tuple or kind is str or kind is range or kind is bytes:
         return _sequence_item(vm, container, index)
-    if kind is Either:
+    if kind is OneOf:
         return distribute(vm, container, lambda option: get_item(vm, option, index))
     if kind is Argument and type(index) is str:
         return container.member(index)
@@ -245,13 +246,13 @@ def get_item(vm: Machine, container: Value, index: Value) -> Value:
     raise vm.error("TypeError", f"`{class_of(container).name}` object is not subscriptable")
 
 
-def as_index(vm: Machine, index: Value) -> Value:
+def as_index(vm: Interpreter, index: Value) -> Value:
     """An int or a slice of ints, or an unknown if it is not known which."""
     if type(index) is slice:
         bounds = [as_index(vm, bound) for bound in (index.start, index.stop, index.step)]
         return next((bound for bound in bounds if isinstance(bound, Unknown)), None) or slice(*bounds)
     if type(index) in (Size, Product, Condition):
-        return outside_form(vm)
+        return not_periodic(vm)
     if (
         isinstance(index, Instance)
         and type(index) is not Boxed
@@ -261,12 +262,12 @@ def as_index(vm: Machine, index: Value) -> Value:
     return unboxed(index)
 
 
-def _sequence_item(vm: Machine, items: Sequence[Value], index: Value) -> Value:
+def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Value:
     if type(index) is not int:
         index = as_index(vm, index)
         if isinstance(index, Unknown):
             return vm.computed_from(index, () if type(items) is range else items)
-    if type(items) is not range and has_gap(items) and not _is_before_gap(items, index):
+    if type(items) is not range and has_unknown_items(items) and not _is_before_gap(items, index):
         return vm.computed_from(items[-1], items)
     try:
         return vm.fresh(items[index]) if type(index) is slice and type(items) is list else items[index]
@@ -275,19 +276,19 @@ def _sequence_item(vm: Machine, items: Sequence[Value], index: Value) -> Value:
 
 
 def _is_before_gap(items: Sequence[Value], index: Value) -> bool:
-    known = next(i for i, item in enumerate(items) if type(item) is Gap)
+    known = next(i for i, item in enumerate(items) if type(item) is UnknownItems)
     if type(index) is slice:
         return type(index.stop) is int and 0 <= index.stop <= known and (index.start or 0) >= 0
     return type(index) is int and 0 <= index < known
 
 
-def forget(vm: Machine, items: list[Value], cause: Unknown, *values: Value) -> None:
+def forget(vm: Interpreter, items: list[Value], cause: Unknown, *values: Value) -> None:
     """Makes a list unknown, after a change to it that could not be followed."""
     vm.touch(items)
-    items[:] = [Gap(vm.computed_from(cause, (*items, *values)))]
+    items[:] = [UnknownItems(vm.computed_from(cause, (*items, *values)))]
 
 
-def set_item(vm: Machine, container: Value, index: Value, value: Value) -> None:
+def set_item(vm: Interpreter, container: Value, index: Value, value: Value) -> None:
     """Assigns an item or, if the value is `MISSING`, deletes it."""
     if type(container) is dict:
         _set_key(vm, container, as_key(vm, index), value)
@@ -304,7 +305,7 @@ def set_item(vm: Machine, container: Value, index: Value, value: Value) -> None:
         call(vm, method, (index,) if value is MISSING else (index, value))
 
 
-def _set_key(vm: Machine, mapping: dict[Value, Value], key: Value, value: Value) -> None:
+def _set_key(vm: Interpreter, mapping: dict[Value, Value], key: Value, value: Value) -> None:
     vm.touch(mapping)
     if isinstance(key, Unknown):
         update(vm, mapping, {OPEN: vm.computed_from(key, (value,))})
@@ -314,7 +315,7 @@ def _set_key(vm: Machine, mapping: dict[Value, Value], key: Value, value: Value)
         raise vm.error("KeyError", repr(key))
 
 
-def update(vm: Machine, mapping: dict[Value, Value], entries: dict[Value, Value]) -> None:
+def update(vm: Interpreter, mapping: dict[Value, Value], entries: dict[Value, Value]) -> None:
     """Entries with unknown keys may replace any that are there."""
     vm.touch(mapping)
     if OPEN in entries:
@@ -322,8 +323,8 @@ def update(vm: Machine, mapping: dict[Value, Value], entries: dict[Value, Value]
     mapping.update(entries)
 
 
-def _set_position(vm: Machine, items: list[Value], index: Value, value: Value) -> None:
-    if isinstance(index, Unknown) or (has_gap(items) and not _is_before_gap(items, index)):
+def _set_position(vm: Interpreter, items: list[Value], index: Value, value: Value) -> None:
+    if isinstance(index, Unknown) or (has_unknown_items(items) and not _is_before_gap(items, index)):
         forget(vm, items, index if isinstance(index, Unknown) else items[-1], value)
         return
     vm.touch(items)
@@ -336,7 +337,7 @@ def _set_position(vm: Machine, items: list[Value], index: Value, value: Value) -
         sealed(items)
 
 
-def as_dict(vm: Machine, source: Value) -> dict[Value, Value]:
+def as_dict(vm: Interpreter, source: Value) -> dict[Value, Value]:
     """The entries of a mapping, or of pairs, as `dict(source)` takes them. It may be `source` itself."""
     content = unboxed(source)
     if type(content) is dict:
@@ -346,7 +347,7 @@ def as_dict(vm: Machine, source: Value) -> dict[Value, Value]:
     entries: dict[Value, Value] = vm.fresh({})
     if isinstance(source, Instance) and (keys := special_method(vm, source, "keys")) is not MISSING:
         pairs = [
-            key if type(key) is Gap else (key, get_item(vm, source, key))
+            key if type(key) is UnknownItems else (key, get_item(vm, source, key))
             for key in iterate(vm, call(vm, keys, ()))
         ]
     else:

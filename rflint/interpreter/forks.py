@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 from rflint.interpreter.journal import Container, Level, refill
 from rflint.interpreter.limits import MAX_NESTED_DOUBT, MAX_OPTIONS, LimitError
-from rflint.interpreter.machine import Machine
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
     Bound,
-    Either,
-    Gap,
     Keywords,
+    OneOf,
     RaisedError,
     Unknown,
+    UnknownItems,
     Value,
-    has_gap,
+    has_unknown_items,
     sealed,
 )
 from rflint.sizes import Condition, Domain, Size, select
@@ -35,7 +35,7 @@ class Arm(NamedTuple):
 
 
 def run_arms(
-    vm: Machine,
+    vm: Interpreter,
     test: Undecided,
     variables: Keywords | None,
     then: Callable[[], Value],
@@ -90,7 +90,7 @@ def deliberate(error: RaisedError) -> RaisedError:
     return error
 
 
-def require(vm: Machine, test: Test, message: str = "") -> None:
+def require(vm: Interpreter, test: Test, message: str = "") -> None:
     """`assert test`: from here on, only the input sizes that pass are considered."""
     if test is False:
         raise deliberate(vm.error("AssertionError", message))
@@ -100,13 +100,13 @@ def require(vm: Machine, test: Test, message: str = "") -> None:
         _passed_unknown_guard(vm, test)
 
 
-def _passed_unknown_guard(vm: Machine, test: Unknown) -> None:
+def _passed_unknown_guard(vm: Interpreter, test: Unknown) -> None:
     if test.spot.kind in ("free-size", "unknown-size"):
         vm.unknown_guard = vm.unknown_guard or test.spot
 
 
 def fork(
-    vm: Machine,
+    vm: Interpreter,
     test: Test,
     then: Callable[[], Value],
     otherwise: Callable[[], Value],
@@ -124,7 +124,7 @@ def fork(
     return joiner.join(arms[0].result, arms[1].result)
 
 
-def distribute(vm: Machine, either: Either, action: Callable[[Value], Value]) -> Value:
+def distribute(vm: Interpreter, either: OneOf, action: Callable[[Value], Value]) -> Value:
     """Does something to each value that `either` may be."""
 
     def from_option(index: int) -> Value:
@@ -139,7 +139,7 @@ def distribute(vm: Machine, either: Either, action: Callable[[Value], Value]) ->
 class Joiner:
     """Joins the outcomes of two arms. If `repeated`, the first is a loop's body, run any number of times."""
 
-    def __init__(self, vm: Machine, test: Undecided, repeated: bool = False) -> None:
+    def __init__(self, vm: Interpreter, test: Undecided, repeated: bool = False) -> None:
         self._vm = vm
         self._test = test
         self._repeated = repeated
@@ -185,19 +185,19 @@ class Joiner:
         options = {id(option): option for value in (a, b) for option in _options(value)}
         if self._repeated or len(options) > MAX_OPTIONS:
             return vm.computed_from(cause, (a, b))
-        return Either(cause, list(options.values()), vm.source_of(cause, (a, b)))
+        return OneOf(cause, list(options.values()), vm.source_of(cause, (a, b)))
 
     def _cause(self) -> Unknown:
         if isinstance(self._test, Unknown):
             return Unknown(self._test.spot, None, self._test.argument)
-        self._vm.outside_form = True
+        self._vm.not_periodic = True
         return self._vm.unknown("free-size", "this depends on the input size")
 
     def _join_contents(self, a: Container, b: Container, are_variables: bool) -> Any:
         if type(a) is list:
             return self._join_lists(a, b)
         if type(a) is set:
-            return a if a == b else (a & b) | {Gap(self._cause())}
+            return a if a == b else (a & b) | {UnknownItems(self._cause())}
         if are_variables:  # reading an unbound variable would raise
             return {
                 name: self.join(a.get(name, value), b.get(name, value)) for name, value in (a | b).items()
@@ -208,7 +208,7 @@ class Joiner:
         return joined
 
     def _join_lists(self, a: Sequence[Value], b: Sequence[Value]) -> list[Value]:
-        if len(a) == len(b) and not has_gap(a) and not has_gap(b):
+        if len(a) == len(b) and not has_unknown_items(a) and not has_unknown_items(b):
             return list(map(self.join, a, b))
         shared = next(
             (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x is not y), min(len(a), len(b))
@@ -218,9 +218,12 @@ class Joiner:
             return list(a)
         cause = self._cause()
         return sealed(
-            [*a[:shared], Gap(cause, () if self._repeated else tails, self._vm.source_of(cause, tails))]
+            [
+                *a[:shared],
+                UnknownItems(cause, () if self._repeated else tails, self._vm.source_of(cause, tails)),
+            ]
         )
 
 
 def _options(value: Value) -> Sequence[Value]:
-    return value.options if type(value) is Either else (value,)
+    return value.options if type(value) is OneOf else (value,)

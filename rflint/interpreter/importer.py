@@ -9,16 +9,16 @@ from contextlib import contextmanager, nullcontext
 
 from rflint.interpreter.compiler.scopes import Idleness
 from rflint.interpreter.limits import MAX_SCRIPT_STEPS
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.modules import STAND_IN, LibraryModule, SourceModule
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.outline import Outline
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib import standard_module
 from rflint.interpreter.values import MISSING, Keywords, Namespace, Unknown, Value
 from rflint.project.resolver import Resolver, absolute_name
 from rflint.project.sources import SourceStore
-from rflint.records.findings import Dependencies
-from rflint.records.places import BlindSpot, Place, Site
+from rflint.results.findings import Dependencies
+from rflint.results.places import BlindSpot, Place, Site
 from rflint.sizes import EVERY_SIZE
 from rflint.syntax import tree
 from rflint.syntax.errors import UnreadableSourceError
@@ -98,7 +98,7 @@ class Importer:
         return _outlines[path]
 
     @contextmanager
-    def loading(self, vm: Machine, module: SourceModule, lasting: bool) -> Iterator[None]:
+    def loading(self, vm: Interpreter, module: SourceModule, lasting: bool) -> Iterator[None]:
         """A top-level statement runs as if nothing else were going on, with steps of its own."""
         saved = vm.site, vm.fuel, vm.forks, vm.doubts, vm.domain, vm.used, self.optional, self.defining
         vm.fuel, vm.forks, vm.doubts, vm.domain, self.optional = MAX_SCRIPT_STEPS, 0, 0, EVERY_SIZE, False
@@ -117,7 +117,7 @@ class Importer:
     def note(self, need: SourceModule | str | tuple[str, str], by: SourceModule | None = None) -> None:
         (by or (self._loading[-1] if self._loading else self.entry)).needs.add(need)
 
-    def dependencies(self, vm: Machine) -> Dependencies:
+    def dependencies(self, vm: Interpreter) -> Dependencies:
         pending = [
             self.entry,
             *(self._by_path.get(code.place.path, self.entry) for code in vm.used | vm.called),
@@ -139,7 +139,7 @@ class Importer:
             tuple(sorted(need for need in seen if isinstance(need, tuple))),
         )
 
-    def find(self, vm: Machine, name: str, by: SourceModule | None = None) -> Value:
+    def find(self, vm: Interpreter, name: str, by: SourceModule | None = None) -> Value:
         """The module of that dotted name, or `MISSING`."""
         if name == self.entry.name and not any(module.shared for module in self._loading):
             return self.entry
@@ -167,7 +167,7 @@ class Importer:
             self._by_path[file.path] = SourceModule(file.name, file.path, file.is_package)
         return self._by_path[file.path]
 
-    def import_module(self, vm: Machine, name: str, by: SourceModule | None = None) -> Value:
+    def import_module(self, vm: Interpreter, name: str, by: SourceModule | None = None) -> Value:
         found = self.find(vm, name, by)
         if found is not MISSING:
             return found
@@ -179,7 +179,7 @@ class Importer:
         reason = f"the module `{name}` was not found"
         return Unknown(BlindSpot("missing-import", reason, vm.site, _INSTALL_HINT), name=name)
 
-    def run_import(self, vm: Machine, module: SourceModule, node: tree.Import) -> Value:
+    def run_import(self, vm: Interpreter, module: SourceModule, node: tree.Import) -> Value:
         name = absolute_name(module.package, "." * node.level + node.module)
         if node.name is None:
             imported = self.import_module(vm, name, module) if node.alias or self.optional else None
@@ -194,7 +194,7 @@ class Importer:
             raise vm.error("ImportError", f"cannot import `{node.name}` from `{name}`")
         return vm.unknown("missing-import", f"`{name}` has no `{node.name}`")
 
-    def exported(self, vm: Machine, module: SourceModule, star: tree.Import, name: str) -> Value:
+    def exported(self, vm: Interpreter, module: SourceModule, star: tree.Import, name: str) -> Value:
         """What one star import binds to a name. The source is only parsed if its text may hold the name."""
         dotted = absolute_name(module.package, "." * star.level + star.module)
         submodule = f"{module.name}.{name}"
@@ -214,7 +214,7 @@ class Importer:
             return False
         return "import *" in text or (name in text and re.search(rf"(?<![\w.]){name}\b", text) is not None)
 
-    def late_attribute(self, vm: Machine, module: SourceModule, name: str) -> Value:
+    def late_attribute(self, vm: Interpreter, module: SourceModule, name: str) -> Value:
         """A module's attribute that no statement of it binds."""
         if "__getattr__" in self.outline(module).binders:
             return call(vm, module.resolve(vm, "__getattr__"), (name,))
@@ -230,7 +230,7 @@ class Importer:
             self.registries[id(mapping)] = mapping, self._loading[-1]
         return mapping
 
-    def register(self, vm: Machine, registry: dict[Value, Value], key: str) -> None:
+    def register(self, vm: Interpreter, registry: dict[Value, Value], key: str) -> None:
         """Runs the decorated definitions of that name, which a real import would have run long ago."""
         owner = self.registries[id(registry)][1]
         if self.defining or self.outline(self.entry).registering(key):

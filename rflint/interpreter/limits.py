@@ -1,7 +1,7 @@
 """Bounds on the interpreter's work. They are counts, so a result never depends on the machine's speed."""
 
 from rflint.interpreter.values import RaisedError
-from rflint.records.places import BlindSpot, Site
+from rflint.results.places import BlindSpot, Site
 
 MAX_STEPS = 1_000_000  # calls and loop iterations, to build one model or to pass through it once
 MAX_SCRIPT_STEPS = 150_000  # for one top-level statement, until it builds a layer

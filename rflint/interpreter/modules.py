@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from rflint.interpreter.limits import LimitError, failure_spot
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import unmodelled
 from rflint.interpreter.outline import Outline
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.introspection import module_view
 from rflint.interpreter.values import MISSING, Frame, Keywords, Namespace, RaisedError, Unknown, Value
@@ -22,10 +22,10 @@ class LibraryModule(Namespace):
         self.values = {"__name__": name, **members}
         self._members = members
 
-    def names(self, vm: Machine) -> list[str]:
+    def names(self, vm: Interpreter) -> list[str]:
         return list(self._members)
 
-    def member(self, vm: Machine, name: str) -> Value:
+    def member(self, vm: Interpreter, name: str) -> Value:
         if name == "__dict__":
             return module_view(self, self.names(vm))
         found = vm.importer.find(vm, f"{self.name}.{name}")
@@ -50,7 +50,7 @@ class SourceModule(Namespace):
         self._assigned: set[str] = set()
         self._searching: set[tuple[tree.Import, str]] = set()  # packages import each other in circles
 
-    def member(self, vm: Machine, name: str) -> Value:
+    def member(self, vm: Interpreter, name: str) -> Value:
         value = self._global(vm, name)
         if value is MISSING and self.is_package:
             value = vm.importer.find(vm, f"{self.name}.{name}", self)
@@ -60,10 +60,10 @@ class SourceModule(Namespace):
             value = vm.importer.late_attribute(vm, self, name)
         return value
 
-    def names(self, vm: Machine) -> list[str]:
+    def names(self, vm: Interpreter) -> list[str]:
         return [name for name in vm.importer.outline(self).binders if name != "*"]
 
-    def resolve(self, vm: Machine, name: str) -> Value:
+    def resolve(self, vm: Interpreter, name: str) -> Value:
         """A name as the module's own code sees it."""
         outline = vm.importer.outline(self)
         if name in BUILTINS and name not in outline.binders:
@@ -72,12 +72,12 @@ class SourceModule(Namespace):
         value = self._global(vm, name)
         return BUILTINS.get(name, MISSING) if value is MISSING else value
 
-    def assign(self, vm: Machine, name: str, value: Value) -> None:
+    def assign(self, vm: Interpreter, name: str, value: Value) -> None:
         self._global(vm, name)  # so that its first binding does not come later and replace this one
         self._assigned.add(name)
         super().assign(vm, name, value)
 
-    def _global(self, vm: Machine, name: str) -> Value:
+    def _global(self, vm: Interpreter, name: str) -> Value:
         if name in self.values:
             return self.values[name]
         outline = vm.importer.outline(self)
@@ -101,7 +101,7 @@ class SourceModule(Namespace):
             self.values[name] = value
         return value
 
-    def _starred(self, vm: Machine, star: tree.Import, name: str) -> Value:
+    def _starred(self, vm: Interpreter, star: tree.Import, name: str) -> Value:
         if (star, name) in self._searching:
             return MISSING
         self._searching.add((star, name))
@@ -110,7 +110,7 @@ class SourceModule(Namespace):
         finally:
             self._searching.discard((star, name))
 
-    def export(self, vm: Machine, name: str) -> Value:
+    def export(self, vm: Interpreter, name: str) -> Value:
         """The value that `from module import *` gives a name."""
         outline = vm.importer.outline(self)
         listed: Value = self._global(vm, "__all__") if "__all__" in outline.binders else None
@@ -119,7 +119,7 @@ class SourceModule(Namespace):
             return self.member(vm, name) if name in listed or outline.registering(name) else MISSING
         return MISSING if name.startswith("_") else self._global(vm, name)
 
-    def run(self, vm: Machine, index: int) -> None:
+    def run(self, vm: Interpreter, index: int) -> None:
         """Runs a top-level statement once. If it fails, what it had yet to bind is unknown."""
         if index in self.bindings:
             return
@@ -140,7 +140,7 @@ class SourceModule(Namespace):
             for registration in outline.registrations:
                 self.run(vm, registration)
 
-    def _failed(self, vm: Machine, outline: Outline, index: int, error: Exception) -> None:
+    def _failed(self, vm: Interpreter, outline: Outline, index: int, error: Exception) -> None:
         spot = failure_spot(error, vm.site)
         for name, binders in outline.binders.items():
             if index in binders and name not in self.bindings[index]:

@@ -11,20 +11,20 @@ from rflint.interpreter.binding import bind, is_from_inside, open_native_argumen
 from rflint.interpreter.classes import BUILT_IN, OBJECT, TYPE, class_of
 from rflint.interpreter.forks import distribute
 from rflint.interpreter.limits import MAX_CALL_DEPTH, LimitError
-from rflint.interpreter.machine import Machine
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
     Argument,
     Bound,
     Class,
-    Either,
     Frame,
     Function,
     Instance,
     Keywords,
     Namespace,
     Native,
+    OneOf,
     Property,
     RaisedError,
     Super,
@@ -32,8 +32,8 @@ from rflint.interpreter.values import (
     Unknown,
     Value,
 )
-from rflint.records.places import BlindSpot
-from rflint.sizes import OutsideFormError
+from rflint.results.places import BlindSpot
+from rflint.sizes import NotPeriodicError
 
 NO_KEYWORDS: Keywords = {}
 
@@ -45,7 +45,9 @@ class NotUnderstoodError(Exception):
         self.cause = cause
 
 
-def call(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywords = NO_KEYWORDS) -> Value:
+def call(
+    vm: Interpreter, callee: Value, arguments: Sequence[Value], keywords: Keywords = NO_KEYWORDS
+) -> Value:
     kind = type(callee)
     if kind is Bound:
         is_entry = type(callee.function) is Function and callee.function.code.name == vm.entry_method
@@ -64,7 +66,7 @@ def call(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywo
             arguments, keywords = open_native_arguments(callee, arguments, keywords)
         try:
             return callee.run(vm, *arguments, **keywords)
-        except (NotUnderstoodError, OutsideFormError, TypeError, AttributeError) as error:
+        except (NotUnderstoodError, NotPeriodicError, TypeError, AttributeError) as error:
             return _native_failure(vm, callee, error, [*arguments, *keywords.values()])
     if kind is Class:
         if callee.meta and (custom := callee.meta.find("__call__")) is not TYPE.attrs["__call__"]:
@@ -73,7 +75,7 @@ def call(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywo
     return _call_other(vm, callee, arguments, keywords)
 
 
-def run_function(vm: Machine, function: Function, variables: Keywords) -> Value:
+def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Value:
     code, site, parent = function.code, vm.site, function.frame
     vm.fuel -= 1
     if vm.fuel < 0:
@@ -98,9 +100,9 @@ def run_function(vm: Machine, function: Function, variables: Keywords) -> Value:
             vm.recursions.pop()
 
 
-def _native_failure(vm: Machine, native: Native, error: Exception, arguments: list[Value]) -> Unknown:
-    if isinstance(error, OutsideFormError):
-        return outside_form(vm, *arguments)
+def _native_failure(vm: Interpreter, native: Native, error: Exception, arguments: list[Value]) -> Unknown:
+    if isinstance(error, NotPeriodicError):
+        return not_periodic(vm, *arguments)
     if isinstance(error, NotUnderstoodError):
         if isinstance(error.cause, Unknown):
             return vm.computed_from(error.cause, arguments)
@@ -117,15 +119,15 @@ def unmodelled(name: str) -> Unknown:
     return Unknown(BlindSpot("unmodelled", f"`{name}` is not modelled"), name=name)
 
 
-def outside_form(vm: Machine, *operands: Value) -> Unknown:
-    vm.outside_form = True
+def not_periodic(vm: Interpreter, *operands: Value) -> Unknown:
+    vm.not_periodic = True
     hint = "declare the input: `# rflint: input=(...)`"
     spot = BlindSpot("free-size", "this can only be worked out at a given input size", vm.site, hint)
     return vm.computed_from(Unknown(spot), operands)
 
 
-def _call_other(vm: Machine, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
-    if type(callee) is Either:
+def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if type(callee) is OneOf:
         return distribute(vm, callee, lambda option: call(vm, option, arguments, keywords))
     if isinstance(callee, Unknown):
         if callee.name:
@@ -146,7 +148,7 @@ def _call_other(vm: Machine, callee: Value, arguments: Sequence[Value], keywords
     return call(vm, method, arguments, keywords)
 
 
-def instantiate(vm: Machine, cls: Class, arguments: Sequence[Value], keywords: Keywords) -> Value:
+def instantiate(vm: Interpreter, cls: Class, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if cls.definition and cls.definition not in vm.used:
         vm.used.update(base.definition for base in cls.mro if base.definition)
     allocate = cls.find("__new__")
@@ -165,7 +167,7 @@ def instantiate(vm: Machine, cls: Class, arguments: Sequence[Value], keywords: K
     return instance
 
 
-def special_method(vm: Machine, receiver: Value, name: str) -> Value:
+def special_method(vm: Interpreter, receiver: Value, name: str) -> Value:
     """A method as an operator finds it: on the class. Unknown if an unread base may have it."""
     cls = class_of(receiver)
     found = cls.find(name)
@@ -174,11 +176,13 @@ def special_method(vm: Machine, receiver: Value, name: str) -> Value:
     return _bound(vm, found, receiver, cls)
 
 
-def call_method(vm: Machine, receiver: Value, name: str, /, *arguments: Value, **keywords: Value) -> Value:
+def call_method(
+    vm: Interpreter, receiver: Value, name: str, /, *arguments: Value, **keywords: Value
+) -> Value:
     return call(vm, get_attribute(vm, receiver, name), arguments, keywords)
 
 
-def get_attribute(vm: Machine, owner: Value, name: str) -> Value:
+def get_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
     value = find_attribute(vm, owner, name)
     if value is MISSING:
         what = owner.name if isinstance(owner, Class | Namespace) else class_of(owner).name
@@ -186,7 +190,7 @@ def get_attribute(vm: Machine, owner: Value, name: str) -> Value:
     return value
 
 
-def find_attribute(vm: Machine, owner: Value, name: str) -> Value:
+def find_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
     """The attribute, or `MISSING`."""
     if isinstance(owner, Instance):
         if name in owner.attrs:
@@ -218,7 +222,7 @@ def find_attribute(vm: Machine, owner: Value, name: str) -> Value:
     return MISSING
 
 
-def _fallback_attribute(vm: Machine, owner: Instance, name: str) -> Value:
+def _fallback_attribute(vm: Interpreter, owner: Instance, name: str) -> Value:
     cls, value = owner.cls, MISSING
     fallback = cls.find("__getattr__")
     if type(fallback) is Native:
@@ -234,8 +238,8 @@ def _fallback_attribute(vm: Machine, owner: Instance, name: str) -> Value:
     return value
 
 
-def _unknown_attribute(vm: Machine, owner: Unknown, name: str) -> Value:
-    if type(owner) is Either:
+def _unknown_attribute(vm: Interpreter, owner: Unknown, name: str) -> Value:
+    if type(owner) is OneOf:
         return distribute(vm, owner, lambda option: get_attribute(vm, option, name))
     if type(owner) is Argument:
         return owner.member(name)
@@ -246,7 +250,7 @@ def _unknown_attribute(vm: Machine, owner: Unknown, name: str) -> Value:
     return owner if owner.name else owner.derived()
 
 
-def _class_attribute(vm: Machine, cls: Class, name: str) -> Value:
+def _class_attribute(vm: Interpreter, cls: Class, name: str) -> Value:
     found = MISSING if name in ("__class__", "__dict__") else cls.find(name)
     if found is not MISSING:
         return _bound(vm, found, MISSING, cls)
@@ -259,7 +263,7 @@ def _class_attribute(vm: Machine, cls: Class, name: str) -> Value:
     return cls.open.derived() if cls.open else MISSING
 
 
-def _super_attribute(vm: Machine, proxy: Super, name: str) -> Value:
+def _super_attribute(vm: Interpreter, proxy: Super, name: str) -> Value:
     receiver = proxy.receiver
     if isinstance(receiver, Unknown):
         return receiver.derived()
@@ -272,7 +276,7 @@ def _super_attribute(vm: Machine, proxy: Super, name: str) -> Value:
     return cls.open.derived() if cls.open else MISSING
 
 
-def _bound(vm: Machine, found: Value, receiver: Value, cls: Class) -> Value:
+def _bound(vm: Interpreter, found: Value, receiver: Value, cls: Class) -> Value:
     """What a class attribute gives through an instance or, with no receiver, through the class."""
     kind = type(found)
     if receiver is not MISSING and (kind is Function or (kind is Native and found.binds)):
@@ -284,7 +288,7 @@ def _bound(vm: Machine, found: Value, receiver: Value, cls: Class) -> Value:
     return call(vm, found.getter, (receiver,)) if kind is Property and receiver is not MISSING else found
 
 
-def set_attribute(vm: Machine, owner: Value, name: str, value: Value) -> None:
+def set_attribute(vm: Interpreter, owner: Value, name: str, value: Value) -> None:
     if isinstance(owner, Instance):
         setter = owner.cls.setter
         if setter is MISSING:
@@ -301,14 +305,14 @@ def set_attribute(vm: Machine, owner: Value, name: str, value: Value) -> None:
         owner.attrs[name] = value
         if type(owner) is Class and type(value) is Property:
             owner.refresh()
-    elif type(owner) is Either:
+    elif type(owner) is OneOf:
         distribute(vm, owner, lambda option: set_attribute(vm, option, name, value))
     elif type(owner) is Argument:
         vm.touch(owner.declared)
         owner.declared[f"{owner.argument}.{name}"] = value
 
 
-def store_attribute(vm: Machine, owner: Instance, name: str, value: Value) -> None:
+def store_attribute(vm: Interpreter, owner: Instance, name: str, value: Value) -> None:
     """`object.__setattr__`."""
     if name in owner.cls.descriptors and type(found := owner.cls.find(name)) is Property and found.setter:
         call(vm, found.setter, (owner, value))
@@ -319,7 +323,7 @@ def store_attribute(vm: Machine, owner: Instance, name: str, value: Value) -> No
     attrs[name] = value
 
 
-def delete_attribute(vm: Machine, owner: Value, name: str) -> None:
+def delete_attribute(vm: Interpreter, owner: Value, name: str) -> None:
     if isinstance(owner, Instance):
         call_method(vm, owner, "__delattr__", name)
     elif type(owner) in (Class, Function):
@@ -328,7 +332,7 @@ def delete_attribute(vm: Machine, owner: Value, name: str) -> None:
 
 
 def create_class(
-    vm: Machine, meta: Value, name: str, bases: Sequence[Value], attrs: Keywords, keywords: Keywords
+    vm: Interpreter, meta: Value, name: str, bases: Sequence[Value], attrs: Keywords, keywords: Keywords
 ) -> Class:
     """`type.__new__`."""
     known = [base for base in bases if type(base) is Class]

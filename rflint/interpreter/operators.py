@@ -12,24 +12,24 @@ from msgspec import structs
 from rflint import sizes
 from rflint.interpreter.forks import Test
 from rflint.interpreter.limits import MAX_INTEGER_BITS, MAX_ITEMS
-from rflint.interpreter.machine import Machine
-from rflint.interpreter.objects import call, outside_form, special_method
+from rflint.interpreter.objects import call, not_periodic, special_method
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
     Bound,
     Class,
-    Either,
-    Gap,
     Instance,
+    OneOf,
     RaisedError,
     Unknown,
+    UnknownItems,
     Value,
-    has_gap,
+    has_unknown_items,
     sealed,
     unboxed,
 )
-from rflint.sizes import Condition, OutsideFormError, Product, Size
+from rflint.sizes import Condition, NotPeriodicError, Product, Size
 
 ARITHMETIC: dict[str, tuple[Callable[[Any, Any], Any], str]] = {
     "+": (operator.add, "add"),
@@ -59,7 +59,7 @@ _FREE = (Size, Product, Condition)
 HOST_ERRORS = (ArithmeticError, LookupError, ValueError, TypeError, AttributeError)
 
 
-def host_error(vm: Machine, error: Exception) -> RaisedError:
+def host_error(vm: Interpreter, error: Exception) -> RaisedError:
     """An error that a real operation on plain data gave, as the analysed program would see it."""
     name = next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins")
     return vm.error(name, str(error))
@@ -75,12 +75,12 @@ def is_plain(value: Value, depth: int = 0) -> bool:
     return nested and all(type(item) in SCALARS or is_plain(item, depth + 1) for item in value)
 
 
-def too_large(vm: Machine, what: str) -> Unknown:
+def too_large(vm: Interpreter, what: str) -> Unknown:
     limit = f"{MAX_INTEGER_BITS:,} bits" if what == "integer" else f"{MAX_ITEMS:,} items"
     return vm.unknown("limit", f"this {what} would be past the limit of {limit}")
 
 
-def binary(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
+def binary(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     if isinstance(a, Instance) or isinstance(b, Instance):
         result = _overloaded(vm, f"__{ARITHMETIC[symbol][1]}__", f"__r{ARITHMETIC[symbol][1]}__", a, b)
         if result is not MISSING:
@@ -91,8 +91,8 @@ def binary(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
     if type(a) in _FREE or type(b) in _FREE:
         try:
             return _free_arithmetic(vm, symbol, a, b)
-        except OutsideFormError:
-            return outside_form(vm, a, b)
+        except NotPeriodicError:
+            return not_periodic(vm, a, b)
         except ZeroDivisionError as error:
             raise host_error(vm, error) from None
     if symbol == "|" and Class in (type(a), type(b)):
@@ -115,7 +115,7 @@ def binary(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
     return vm.fresh(result) if type(result) in (dict, set) else result
 
 
-def _on_views(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
+def _on_views(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     """A dict's keys are a list here, and Python takes them as a set."""
     if not SCALARS.issuperset(map(type, [*a, *b])):
         return vm.unknown("unmodelled", "these keys are not all known")
@@ -136,7 +136,7 @@ def _oversized(symbol: str, a: Value, b: Value) -> str | None:
     return None
 
 
-def _percent_format(vm: Machine, template: Value, values: Value) -> Value:
+def _percent_format(vm: Interpreter, template: Value, values: Value) -> Value:
     if not is_plain(values) or has_wide_field(str(template)):
         return vm.unknown("text", "this text could not be worked out")
     try:
@@ -151,16 +151,18 @@ def has_wide_field(template: str) -> bool:
     return "%*" in template or "%.*" in template or any(len(run) > 4 for run in digits.split())
 
 
-def _with_unknown(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
+def _with_unknown(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     unknown, other = (a, b) if isinstance(a, Unknown) else (b, a)
     if type(other) in (list, tuple) and symbol == "+":
-        return type(other)(sealed([*other, Gap(unknown)] if unknown is b else [Gap(unknown), *other]))
+        return type(other)(
+            sealed([*other, UnknownItems(unknown)] if unknown is b else [UnknownItems(unknown), *other])
+        )
     if type(other) in _FREE and unknown.spot.kind != "unknown-size":
         return Unknown(structs.replace(unknown.spot, kind="unknown-size"), None, unknown.argument)
     return vm.computed_from(unknown, (other,))
 
 
-def _overloaded(vm: Machine, name: str, reflected: str, a: Value, b: Value) -> Value:
+def _overloaded(vm: Interpreter, name: str, reflected: str, a: Value, b: Value) -> Value:
     for receiver, method_name, other in ((a, name, b), (b, reflected, a)):
         if (
             isinstance(receiver, Instance)
@@ -172,12 +174,12 @@ def _overloaded(vm: Machine, name: str, reflected: str, a: Value, b: Value) -> V
     return MISSING
 
 
-def _free_arithmetic(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
+def _free_arithmetic(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     if symbol in "&|" and type(a) in (bool, Condition) and type(b) in (bool, Condition):
         return (sizes.both if symbol == "&" else sizes.either)(a, b)
     a, b = as_number(a), as_number(b)
     if not all(isinstance(value, int | float | Size | Product) for value in (a, b)):
-        raise OutsideFormError
+        raise NotPeriodicError
     if symbol == "**" and type(b) is int and 0 <= b <= 4:
         return sizes.multiply([a] * b)
     if symbol in ("<<", ">>") and type(b) is int and 0 <= b < 64:
@@ -190,9 +192,9 @@ def _free_arithmetic(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
     if Product in (type(a), type(b)) or (symbol == "*" and len(growing) == 2):
         return _product_arithmetic(symbol, a, b)
     if symbol not in ("+", "-", "*", "/", "//", "%") or (type(a) is not Size and symbol in ("/", "//", "%")):
-        raise OutsideFormError
+        raise NotPeriodicError
     if any(type(value) is int and value.bit_length() > 64 for value in (a, b)):
-        raise OutsideFormError
+        raise NotPeriodicError
     result = ARITHMETIC[symbol][0](a, b)
     vm.step(result.period >> 4 if type(result) is Size else 0)
     return float(result) if type(result) is Fraction else result
@@ -208,7 +210,7 @@ def _product_arithmetic(symbol: str, a: Value, b: Value) -> Value:
             rest = list(a.factors)
             rest.remove(b)
             return sizes.multiply([a.coefficient, *rest])
-    raise OutsideFormError
+    raise NotPeriodicError
 
 
 def as_number(value: Value) -> Value:
@@ -216,11 +218,11 @@ def as_number(value: Value) -> Value:
     if type(value) is not Condition:
         return int(value) if type(value) is bool else value
     if (number := sizes.select(value, 1, 0)) is None:
-        raise OutsideFormError
+        raise NotPeriodicError
     return number
 
 
-def unary(vm: Machine, symbol: str, value: Value) -> Value:
+def unary(vm: Interpreter, symbol: str, value: Value) -> Value:
     if isinstance(value, Unknown):
         return value.derived()
     name = {"-": "__neg__", "+": "__pos__", "~": "__invert__"}[symbol]
@@ -231,15 +233,19 @@ def unary(vm: Machine, symbol: str, value: Value) -> Value:
     return binary(vm, "*", value, -1 if symbol == "-" else 1)
 
 
-def truth(vm: Machine, value: Value) -> Test:
+def truth(vm: Interpreter, value: Value) -> Test:
     kind = type(value)
     if kind in SCALARS:
         return bool(value)
     if kind is list or kind is tuple:
-        return value[0].derived() if value and all(type(item) is Gap for item in value[:2]) else bool(value)
+        return (
+            value[0].derived()
+            if value and all(type(item) is UnknownItems for item in value[:2])
+            else bool(value)
+        )
     if kind is dict:
         return value[OPEN].derived() if len(value) == 1 and OPEN in value else bool(value)
-    if kind is Either:
+    if kind is OneOf:
         verdicts = {truth(vm, option) is True for option in value.options if option is not MISSING}
         decided = all(type(truth(vm, option)) is bool for option in value.options if option is not MISSING)
         return verdicts.pop() if decided and len(verdicts) == 1 else value.derived()
@@ -277,7 +283,7 @@ def disjunction(tests: Iterable[Test]) -> Test:
     return negation(conjunction(map(negation, tests)))
 
 
-def compare(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
+def compare(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     function, name, reflected = ORDER[symbol]
     if type(a) not in SCALARS or type(b) not in SCALARS:
         if isinstance(a, Instance) or isinstance(b, Instance):
@@ -301,8 +307,8 @@ def compare(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
         raise host_error(vm, error) from None
 
 
-def _compare_unknown(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
-    if type(a) is Either and symbol in ("==", "!="):
+def _compare_unknown(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
+    if type(a) is OneOf and symbol in ("==", "!="):
         verdicts = [compare(vm, symbol, option, b) for option in a.options if option is not MISSING]
         if all(verdict is verdicts[0] for verdict in verdicts) and type(verdicts[0]) is bool:
             return verdicts[0]
@@ -316,7 +322,7 @@ def _free_size_in(value: Value) -> Value:
     return next((item for item in items if type(item) in _FREE), None)
 
 
-def _compare_free(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
+def _compare_free(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     if not all(isinstance(value, int | float | Size | Product | Condition) for value in (a, b)):
         return symbol == "!="
     size, other = (a, b) if type(a) is Size else (b, a)
@@ -326,11 +332,11 @@ def _compare_free(vm: Machine, symbol: str, a: Value, b: Value) -> Value:
         vm.taken_as_large += symbol not in ("==", "!=")
     try:
         return truth(vm, sizes.compare(symbol, as_number(a), as_number(b)))
-    except OutsideFormError:
-        return outside_form(vm)
+    except NotPeriodicError:
+        return not_periodic(vm)
 
 
-def _equal_containers(vm: Machine, a: Value, b: Value) -> Test:
+def _equal_containers(vm: Interpreter, a: Value, b: Value) -> Test:
     if a is b or type(a) is not type(b):
         return a is b or (isinstance(a, set | frozenset) and bool(a == b))
     vm.step()
@@ -343,13 +349,13 @@ def _equal_containers(vm: Machine, a: Value, b: Value) -> Test:
         return a.keys() == b.keys() and conjunction(equals(vm, a[key], b[key]) for key in a)
     if type(a) not in (list, tuple):
         return bool(a == b)
-    if has_gap(a) or has_gap(b):
-        return vm.computed_from((a if has_gap(a) else b)[-1], ())
+    if has_unknown_items(a) or has_unknown_items(b):
+        return vm.computed_from((a if has_unknown_items(a) else b)[-1], ())
     # All items are compared, so that each free size is pinned.
     return len(a) == len(b) and conjunction([equals(vm, x, y) for x, y in zip(a, b, strict=True)])
 
 
-def equals(vm: Machine, a: Value, b: Value) -> Test:
+def equals(vm: Interpreter, a: Value, b: Value) -> Test:
     if a is b and not isinstance(a, Unknown):
         return True
     return truth(vm, compare(vm, "==", a, b))
@@ -358,7 +364,7 @@ def equals(vm: Machine, a: Value, b: Value) -> Test:
 def identical(a: Value, b: Value) -> Test:
     if isinstance(b, Unknown):
         a, b = b, a
-    if type(a) is Either:
+    if type(a) is OneOf:
         verdicts = [identical(option, b) for option in a.options if option is not MISSING]
         return verdicts[0] if all(verdict is verdicts[0] for verdict in verdicts) else a.derived()
     if isinstance(a, Unknown):

@@ -7,9 +7,9 @@ import re
 from contextlib import suppress
 
 from rflint.interpreter.limits import MAX_ITEMS
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import call, special_method
 from rflint.interpreter.operators import HOST_ERRORS, binary, has_wide_field, host_error, is_plain, too_large
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import MISSING, Class, Function, Instance, Unknown, Value, unboxed
 
 # Short, and with no escape or letter after a digit that the host's parser could warn of.
@@ -17,7 +17,7 @@ _LITERAL = re.compile(r"(?!.*\d[^\W\deE])[\w ,.:+'\"()\[\]{}*-]{1,200}")
 _OPERATORS = {ast.Add: "+", ast.Mult: "*"}
 
 
-def to_text(vm: Machine, value: Value, conversion: str | None = None, spec: Value = "") -> Value:
+def to_text(vm: Interpreter, value: Value, conversion: str | None = None, spec: Value = "") -> Value:
     """`format(value, spec)`, after `repr` if the conversion is "r"."""
     if type(value) is str and not conversion and spec == "":
         return value
@@ -38,7 +38,7 @@ def to_text(vm: Machine, value: Value, conversion: str | None = None, spec: Valu
         raise host_error(vm, error) from None
 
 
-def concatenate(vm: Machine, parts: list[Value], separator: str = "") -> Value:
+def concatenate(vm: Interpreter, parts: list[Value], separator: str = "") -> Value:
     for part in parts:
         if isinstance(part, Unknown):
             return part.derived()
@@ -49,13 +49,13 @@ def concatenate(vm: Machine, parts: list[Value], separator: str = "") -> Value:
     return separator.join(parts)
 
 
-def _computed(vm: Machine, node: ast.expr) -> Value:
+def _computed(vm: Interpreter, node: ast.expr) -> Value:
     if isinstance(node, ast.BinOp) and (symbol := _OPERATORS.get(type(node.op))):
         return binary(vm, symbol, _computed(vm, node.left), _computed(vm, node.right))
     return ast.literal_eval(node)
 
 
-def read_literal(vm: Machine, text: Value) -> Value:
+def read_literal(vm: Interpreter, text: Value) -> Value:
     """The value of a text such as "[3] + [5] * 2", which command lines and configurations hold."""
     if type(text) is str and _LITERAL.fullmatch(text):
         with suppress(SyntaxError, TypeError, ValueError):

@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rflint.records.places import BlindSpot, Site
+from rflint.results.places import BlindSpot, Site
 
 if TYPE_CHECKING:
-    from rflint.interpreter.machine import Machine
+    from rflint.interpreter.state import Interpreter
 
 Value = Any
 Keywords = dict[str, Value]
@@ -59,7 +59,7 @@ class Argument(Unknown):
         return self.declared[path] if path in self.declared else Argument(path, self.spot.site, self.declared)
 
 
-class Either(Unknown):
+class OneOf(Unknown):
     """One of a few values, after a condition that could not be decided. One may be `MISSING`."""
 
     __slots__ = ("options",)
@@ -67,11 +67,11 @@ class Either(Unknown):
     def __init__(self, cause: Unknown, options: Sequence[Value], source: Any = None) -> None:
         super().__init__(cause.spot, source, cause.argument)
         self.options: list[Value] = [
-            inner for option in options for inner in (option.options if type(option) is Either else (option,))
+            inner for option in options for inner in (option.options if type(option) is OneOf else (option,))
         ]
 
 
-class Gap(Unknown):
+class UnknownItems(Unknown):
     """Any number of unknown items in a sequence, or one of a few runs of known ones.
 
     A list that holds a gap also ends with one, so that looking at its last item tells.
@@ -84,14 +84,14 @@ class Gap(Unknown):
         self.runs = runs
 
 
-def has_gap(items: Sequence[Value]) -> bool:
-    return bool(items) and type(items[-1]) is Gap
+def has_unknown_items(items: Sequence[Value]) -> bool:
+    return bool(items) and type(items[-1]) is UnknownItems
 
 
 def sealed(items: list[Value]) -> list[Value]:
     """The list, made to end with a gap if it holds one."""
-    if Gap in map(type, items) and type(items[-1]) is not Gap:
-        items.append(Gap(next(item for item in items if type(item) is Gap), [()]))
+    if UnknownItems in map(type, items) and type(items[-1]) is not UnknownItems:
+        items.append(UnknownItems(next(item for item in items if type(item) is UnknownItems), [()]))
     return items
 
 
@@ -265,15 +265,15 @@ class Namespace:
     name: str
     values: Keywords  # what is settled or was assigned from outside
 
-    def member(self, vm: Machine, name: str) -> Value:
+    def member(self, vm: Interpreter, name: str) -> Value:
         """The value of that name, or `MISSING`."""
         raise NotImplementedError
 
-    def names(self, vm: Machine) -> list[str]:
+    def names(self, vm: Interpreter) -> list[str]:
         """Those that it is known to have."""
         raise NotImplementedError
 
-    def assign(self, vm: Machine, name: str, value: Value) -> None:
+    def assign(self, vm: Interpreter, name: str, value: Value) -> None:
         vm.touch(self.values)
         self.values[name] = value
 
@@ -282,7 +282,7 @@ class Frame:
     __slots__ = ("module", "parent", "site", "vars", "vm")
 
     def __init__(
-        self, vm: Machine, variables: Keywords, parent: Frame | None, module: Any, site: Site | None
+        self, vm: Interpreter, variables: Keywords, parent: Frame | None, module: Any, site: Site | None
     ) -> None:
         self.vm = vm
         self.vars = variables

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from rflint.project.resolver import Resolver, absolute_name
 from rflint.project.sources import SourceStore
-from rflint.records.findings import Dependencies
+from rflint.results.findings import Dependencies
 from rflint.syntax.screening import imported_names
 
 _FRAMEWORKS = frozenset({"torch", "keras", "tensorflow", "tf_keras", "keras_core"})

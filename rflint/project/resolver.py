@@ -10,8 +10,8 @@ from itertools import islice
 
 from msgspec import Struct
 
-from rflint.project.discovery import walk
 from rflint.project.files import is_within
+from rflint.project.listing import walk
 from rflint.project.roots import Roots, package_root
 from rflint.project.sources import SourceStore
 

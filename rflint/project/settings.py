@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from rflint.project.discovery import Patterns, in_skipped_folder, is_valid_pattern
 from rflint.project.files import ancestors, is_within, read_bytes
+from rflint.project.listing import Patterns, in_skipped_folder, is_valid_pattern
 
 
 class SettingsError(Exception):
@@ -68,7 +68,7 @@ class Settings:
         return [rule for patterns, rules in self._per_file if patterns.verdict(path) for rule in rules]
 
     def _add_contract(self, key: str, written: dict[str, Any]) -> None:
-        from rflint.syntax.directives import KEYS, DirectiveError, read_entry
+        from rflint.directives.keys import KEYS, DirectiveError, read_entry
 
         where = f'{self.file}: [tool.rflint.models."{key}"]'
         relative, _, name = key.rpartition(":")
@@ -123,7 +123,7 @@ def _as_table(written: object, file: str) -> Table:
     known = Table.__struct_encode_fields__
     for key in table:
         if key not in known:
-            from rflint.syntax.directives import near_miss
+            from rflint.directives.keys import near_miss
 
             meant = near_miss(key, known)
             advice = f"did you mean `{meant}`?" if meant else f"the keys are {', '.join(known)}"

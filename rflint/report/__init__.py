@@ -13,8 +13,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rflint.records.runs import CheckRun, ShownModel
     from rflint.report.context import Context
+    from rflint.results.checks import CheckRun, ShownModel
 
 CHECK_FORMATS = {
     "full": "rflint.report.full",

@@ -11,10 +11,10 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from rflint.project.files import up_to_repository
-from rflint.records.findings import Finding
-from rflint.records.places import Place
 from rflint.report.context import Context, Location
 from rflint.report.text import printable
+from rflint.results.findings import Finding
+from rflint.results.places import Place
 
 
 class Annotation(Struct, frozen=True):

@@ -1,8 +1,8 @@
 """One line a finding: `path:line:column: CODE message`."""
 
-from rflint.records.findings import Finding
-from rflint.records.runs import CheckRun
 from rflint.report.context import Context
+from rflint.results.checks import CheckRun
+from rflint.results.findings import Finding
 
 
 def render_check(run: CheckRun, context: Context) -> str:

@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from rflint.project.files import is_within
 from rflint.project.sources import SourceStore
-from rflint.records.places import BlindSpot, Place
 from rflint.report.text import printable
+from rflint.results.places import BlindSpot, Place
 
 
 class Location(Struct, frozen=True):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from rflint.records.reports import AxisReport, ModelReport
-from rflint.records.wording import counted
+from rflint.results.reports import AxisReport, ModelReport
+from rflint.results.wording import counted
 
 _NAMES_LISTED = 4
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from rflint.records.findings import Finding
-from rflint.records.runs import CheckRun
 from rflint.report.concise import headline
 from rflint.report.context import Context
 from rflint.report.text import printable, width_of
+from rflint.results.checks import CheckRun
+from rflint.results.findings import Finding
 
 _EXCERPT_CHARACTERS = 160
 

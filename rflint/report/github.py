@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from rflint.records.runs import CheckRun
-from rflint.records.wording import counted
 from rflint.report.annotations import Annotation, Repository
 from rflint.report.context import Context
 from rflint.report.text import printable
+from rflint.results.checks import CheckRun
+from rflint.results.wording import counted
 
 _TEXT_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = _TEXT_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
-from rflint.records.runs import CheckRun
 from rflint.report.annotations import Repository
 from rflint.report.context import Context
+from rflint.results.checks import CheckRun
 
 
 def render_check(run: CheckRun, context: Context) -> str:

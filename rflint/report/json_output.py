@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from rflint.records.findings import Finding, Fix
-from rflint.records.places import BlindSpot, Place
-from rflint.records.reports import LayerReport, ModelReport
-from rflint.records.runs import CheckRun, ShownModel
 from rflint.report.context import Context
+from rflint.results.checks import CheckRun, ShownModel
+from rflint.results.findings import Finding, Fix
+from rflint.results.places import BlindSpot, Place
+from rflint.results.reports import LayerReport, ModelReport
 
 Json = dict[str, object]
 

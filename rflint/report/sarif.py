@@ -8,10 +8,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from rflint import __version__
-from rflint.records.runs import CheckRun
 from rflint.report.annotations import Annotation, Repository
 from rflint.report.context import Context, Location
 from rflint.report.text import printable
+from rflint.results.checks import CheckRun
 from rflint.rules import RULES, Rule
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"

@@ -1,8 +1,8 @@
 """What closes a `check`: how much was found, and how much was seen."""
 
-from rflint.records.runs import CheckRun
-from rflint.records.wording import counted
 from rflint.report.context import Context
+from rflint.results.checks import CheckRun
+from rflint.results.wording import counted
 
 _SPOTS_PER_MODEL = 5
 

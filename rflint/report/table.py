@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from rflint.records.reports import LayerReport, ModelReport
-from rflint.records.runs import ShownModel
 from rflint.report.context import Context
 from rflint.report.facts import facts, field_text, per_axis
 from rflint.report.text import printable, width_of
+from rflint.results.checks import ShownModel
+from rflint.results.reports import LayerReport, ModelReport
 
 _HEADINGS = ("layer", "type", "shape", "field", "stride", "line")
 

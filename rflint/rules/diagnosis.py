@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from rflint.graph.nodes import Layer
-from rflint.records.findings import Finding
-from rflint.records.places import Place
+from rflint.results.findings import Finding
+from rflint.results.places import Place
 
 Value = bool | int | str | tuple["Value", ...]
 
@@ -32,7 +32,7 @@ class SetArgument:
 
 
 @dataclass(frozen=True, slots=True)
-class Cure:
+class Suggestion:
     """One way out. Without changes it is advice, which the rule answers for and which is always shown.
 
     With changes it is shown, and offered as a fix, if the edited source is analysed and comes out cured.
@@ -47,4 +47,4 @@ class Cure:
 class Diagnosis:
     finding: Finding  # its help and fix come from the cures
     chain: tuple[Place, ...]  # an ignore comment on the line of any of these silences it
-    cures: tuple[Cure, ...] = ()  # best first
+    cures: tuple[Suggestion, ...] = ()  # best first

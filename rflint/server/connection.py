@@ -10,8 +10,8 @@ from pygls.uris import to_fs_path
 
 from rflint import __version__
 from rflint.project.settings import SettingsError
-from rflint.records.faults import describe_fault
 from rflint.report.text import printable
+from rflint.results.internal_errors import internal_error
 from rflint.server.findings import diagnostic, fault_notice
 from rflint.server.positions import Positions
 from rflint.server.scheduler import Scheduler
@@ -43,7 +43,7 @@ class Server(LanguageServer):
 
     def complain(self, error: Exception) -> None:
         is_ours = not isinstance(error, SettingsError)
-        self._show(f"internal error: {describe_fault('server', error)}" if is_ours else str(error))
+        self._show(f"internal error: {internal_error('server', error)}" if is_ours else str(error))
 
     def _show(self, problem: str) -> None:
         """Not again at each keystroke."""

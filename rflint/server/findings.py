@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from lsprotocol import types as lsp
 
-from rflint.checking.ignores import ignore_edits
+from rflint.directives.ignores import ignore_edits
 from rflint.project.sources import SourceStore
-from rflint.records.findings import Edit, Finding
 from rflint.report.text import printable
+from rflint.results.findings import Edit, Finding
 from rflint.server.positions import Positions
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from rflint.records.places import Place
-from rflint.records.reports import LayerReport, ModelReport, Spans
-from rflint.records.wording import counted
 from rflint.report.context import Context
 from rflint.report.facts import facts, field_text, per_axis
 from rflint.report.text import printable
+from rflint.results.places import Place
+from rflint.results.reports import LayerReport, ModelReport, Spans
+from rflint.results.wording import counted
 
 _MODELS_IN_A_HOVER = 3
 _LAYERS_IN_A_HOVER = 8

@@ -7,7 +7,7 @@ from pygls.uris import from_fs_path
 from pygls.workspace import PositionCodec
 
 from rflint.project.sources import SourceStore
-from rflint.records.places import Place
+from rflint.results.places import Place
 
 
 class Positions:

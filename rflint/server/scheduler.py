@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from rflint.records.reports import ModelReport
+from rflint.results.reports import ModelReport
 from rflint.server.session import Session, importers_of
 
 T = TypeVar("T")

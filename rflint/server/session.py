@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Set
 
+from rflint.engine import batch
+from rflint.engine.workspace import Workspace
 from rflint.graph.model import Model
 from rflint.project.settings import Options
 from rflint.project.sources import is_notebook
-from rflint.records.findings import FileResult, Finding
-from rflint.records.reports import ModelReport
-from rflint.runner import batch
-from rflint.runner.workspace import Workspace
+from rflint.results.findings import FileResult, Finding
+from rflint.results.reports import ModelReport
 
 
 class Session:
@@ -57,7 +57,7 @@ class Session:
     def describe_next(self, path: str) -> list[ModelReport] | None:
         """Describes one more model of the last check. Gives the reports once all are there."""
         if waiting := self._undescribed.get(path):
-            from rflint.checking.describe import describe
+            from rflint.engine.describe import describe
 
             self._reports.setdefault(path, []).append(describe(waiting.pop(0)))
         return None if waiting else self._reports.get(path, [])

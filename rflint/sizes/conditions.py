@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from rflint.sizes.periodic import MAX_PERIOD, OutsideFormError, Size, Variable, aligned
+from rflint.sizes.periodic import MAX_PERIOD, NotPeriodicError, Size, Variable, aligned
 from rflint.sizes.products import Dim, Product
 
 
@@ -106,14 +106,14 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def compare(symbol: str, a: Dim | float, b: Dim | float) -> Verdict:
-    """Raises `OutsideFormError` where the answer depends on several variables at once."""
+    """Raises `NotPeriodicError` where the answer depends on several variables at once."""
     test = _COMPARISONS[symbol]
     if a == b:
         return test(0, 0)
     if isinstance(a, Product) or isinstance(b, Product):
         if isinstance(a, int | float) or isinstance(b, int | float):
             return test(isinstance(a, Product), isinstance(b, Product))
-        raise OutsideFormError
+        raise NotPeriodicError
     if isinstance(a, Size):
         variable, ((slope, table), (other_slope, other_table)) = a.variable, aligned(a, b)
     elif isinstance(b, Size):

@@ -19,7 +19,7 @@ MAX_PERIOD = 8192
 Number = Any
 
 
-class OutsideFormError(ArithmeticError):
+class NotPeriodicError(ArithmeticError):
     """The result is no periodic function of one input size, or its period is past the cap."""
 
 
@@ -104,7 +104,7 @@ class Size:
         if period == self.period:
             return self.slope, self.table
         if period > MAX_PERIOD:
-            raise OutsideFormError
+            raise NotPeriodicError
         repeats = period // self.period
         return self.slope * repeats, [self.slope * q + entry for q in range(repeats) for entry in self.table]
 
@@ -175,7 +175,7 @@ class Size:
     def _quotient(self, divisor: Size) -> Size | Number:
         (slope, table), (divisor_slope, divisor_table) = aligned(self, divisor)
         if divisor_slope <= 0:
-            raise OutsideFormError
+            raise NotPeriodicError
         times, rest = divmod(slope, divisor_slope)
         pairs = zip(table, divisor_table, strict=True)
         return Size.from_table(self.variable, 0, [times - (not rest and a < times * b) for a, b in pairs])
@@ -189,7 +189,7 @@ def aligned(size: Size, other: Size | Number) -> tuple[Table, Table]:
     if type(other) is not Size:
         return (size.slope, size.table), (0, [_exact(other)] * size.period)
     if other.variable != size.variable:
-        raise OutsideFormError
+        raise NotPeriodicError
     period = math.lcm(size.period, other.period)
     return size.over(period), other.over(period)
 
@@ -215,7 +215,7 @@ def _exact(number: Number) -> Number:
     # A float such as 0.7 is no simple fraction, and the framework's rounding of it shows.
     if type(number) is float and math.isfinite(number) and Fraction(number).denominator <= MAX_PERIOD:
         return _simplest(Fraction(number))
-    raise OutsideFormError
+    raise NotPeriodicError
 
 
 def _simplest(number: Number) -> Number:

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from rflint.sizes.periodic import OutsideFormError, Size, Variable
+from rflint.sizes.periodic import NotPeriodicError, Size, Variable
 
 
 class Product(Struct, frozen=True, gc=False):
@@ -33,7 +33,7 @@ def factorise(dims: Iterable[Dim | Fraction]) -> tuple[Fraction, list[Size]]:
             factors += dim.factors
         elif isinstance(dim, Size):
             if not dim.is_whole:
-                raise OutsideFormError
+                raise NotPeriodicError
             common = math.gcd(dim.slope, *dim.table)
             coefficient *= common
             factors.append(dim // common)
@@ -73,7 +73,7 @@ def substitute(dim: Dim | None, values: Mapping[Variable, Dim | None]) -> Dim | 
         if isinstance(value, int):
             return int(dim.at(value))
         return dim.after(value) if isinstance(value, Size) else None
-    except OutsideFormError:
+    except NotPeriodicError:
         return None
 
 

@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 import rflint
-from rflint.records.reports import ModelReport
+from rflint.results.reports import ModelReport
 from tests.scratch import Project
 
 IMPORTS = "import torch\nimport torch.nn.functional as F\nfrom torch import nn\n"

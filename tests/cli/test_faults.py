@@ -8,7 +8,7 @@ from textwrap import dedent
 
 import pytest
 
-from rflint.checking import check_file
+from rflint.engine import check_file
 from rflint.graph.model import Model
 from tests.scratch import COMMAND, MISCOUNTED, SKIPPING, Project
 
@@ -21,7 +21,7 @@ def with_fault(fault: str, *arguments: str) -> subprocess.CompletedProcess[str]:
     script = f"""
         import os, signal, sys, time
         from rflint.cli import main
-        from rflint.runner.workspace import Workspace
+        from rflint.engine.workspace import Workspace
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
         examine = Workspace.examine
         def faulty(workspace, request):

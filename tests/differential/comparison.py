@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import rflint
-from rflint.records.places import Place
-from rflint.records.reports import LayerReport
+from rflint.results.places import Place
+from rflint.results.reports import LayerReport
 from rflint.sizes import evaluate, variables_of
 
 from . import oracle

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from textwrap import dedent, indent
 
 import rflint
-from rflint.records.findings import Finding
-from rflint.records.reports import ModelReport
+from rflint.results.findings import Finding
+from rflint.results.reports import ModelReport
 from tests.rules.support import KERAS, TORCH
 
 

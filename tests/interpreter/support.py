@@ -3,11 +3,11 @@
 from pathlib import Path
 from textwrap import dedent
 
-from rflint.frameworks.tracer import Tracer
 from rflint.interpreter.values import Value
 from rflint.project.resolver import Resolver
 from rflint.project.roots import roots_for
 from rflint.project.sources import SourceStore
+from rflint.tracing.tracer import Tracer
 
 
 def interpret(folder: Path, source: str, **modules: str) -> Value:

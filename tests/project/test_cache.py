@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import rflint
-from rflint.checking.request import Request
-from rflint.runner.workspace import Workspace
+from rflint.engine.request import Request
+from rflint.engine.workspace import Workspace
 from tests.scratch import COMMAND, SKIPPING, TARGETED, Project
 
 SITE = "../active/lib/python3.11/site-packages"
@@ -136,7 +136,15 @@ def test_a_hit_imports_nothing_heavy(project: Project, files: dict[str, str]) ->
     project.write(files).findings()
     script = "import sys, rflint.cli; rflint.cli.main(['check']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    heavy = {"libcst", "networkx", "rich", "yaml", "multiprocessing", "rflint.analysis", "rflint.syntax.tree"}
+    heavy = {
+        "libcst",
+        "networkx",
+        "rich",
+        "yaml",
+        "multiprocessing",
+        "rflint.discovery",
+        "rflint.syntax.tree",
+    }
     assert "msgspec" in loaded.stdout.split()
     assert heavy.isdisjoint(loaded.stdout.split())
 

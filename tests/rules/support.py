@@ -10,8 +10,8 @@ from textwrap import dedent
 from typing import Any
 
 import rflint
-from rflint.records.findings import Finding, Fix
-from rflint.syntax.edits import apply_edits
+from rflint.fixes.edits import apply_edits
+from rflint.results.findings import Finding, Fix
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 TORCH = "import torch\nimport torch.nn.functional as F\nfrom torch import nn\n"

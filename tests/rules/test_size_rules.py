@@ -8,7 +8,7 @@ from textwrap import dedent, indent
 import pytest
 
 import rflint
-from rflint.records.findings import Finding
+from rflint.results.findings import Finding
 from tests.rules.support import FIXTURES, KERAS, TORCH, check, check_text
 
 

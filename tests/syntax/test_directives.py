@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from rflint.checking.contracts import Declarations
+from rflint.directives.contract import Contract, Duration, Free
+from rflint.directives.declarations import Declarations
 from rflint.project.sources import SourceStore
-from rflint.records.contract import Contract, Duration, Free
 from tests.scratch import SKIPPING, Project
 
 IMAGE = Contract(inputs={"": (1, 3, 224, 224)})

@@ -113,7 +113,7 @@ def join(fields: Sequence[Field]) -> Field | None:
 
 
 def _gathered(field: Field, taps: range, limit: int) -> Reads | None:
-    # Taps that meet the same phase read copies of one set.
+    # WindowAxis that meet the same phase read copies of one set.
     cycle = len(field.phases) // math.gcd(len(field.phases), taps.step)
     gap = cycle * taps.step // len(field.phases) * field.step
     parts = [

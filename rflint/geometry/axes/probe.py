@@ -6,10 +6,10 @@ import math
 from functools import cached_property
 
 from rflint.graph import windows
+from rflint.graph.constraints import Mismatch
 from rflint.graph.dataflow import Graph
-from rflint.graph.demands import Mismatch
 from rflint.graph.nodes import Node
-from rflint.graph.operations import Slice, Taps
+from rflint.graph.operations import Slice, WindowAxis
 from rflint.sizes import Condition, Dim, Domain, Variable, evaluate, variables_of
 
 # Every usual stride divides it. Sizes are only ever computed with, so its magnitude costs nothing.
@@ -26,9 +26,9 @@ class Probe:
     def values(self) -> dict[Variable, int]:
         domain = self._graph.admitted
         for node in self._graph.nodes:
-            for demand in node.demands:
-                if isinstance(demand, Mismatch) and isinstance(demand.agree, Condition):
-                    narrowed = domain & demand.agree.holds
+            for constraint in node.constraints:
+                if isinstance(constraint, Mismatch) and isinstance(constraint.agree, Condition):
+                    narrowed = domain & constraint.agree.holds
                     domain = domain if narrowed.is_empty else narrowed
         values = {}
         for node in self._graph.inputs:
@@ -47,10 +47,10 @@ class Probe:
     def runs(self, domain: Domain) -> bool:
         return all(self.values.get(variable, LARGE) in residues for variable, residues in domain.limits)
 
-    def left_padding(self, taps: Taps, source: Node) -> int | None:
+    def left_padding(self, taps: WindowAxis, source: Node) -> int | None:
         if taps.padding != "same":
             return None if taps.padding is None else self.size(taps.padding[0])
-        sized = Taps(taps.axis, self.size(taps.kernel), self.size(taps.stride), taps.dilation, "same")
+        sized = WindowAxis(taps.axis, self.size(taps.kernel), self.size(taps.stride), taps.dilation, "same")
         margins = windows.padding(sized, self.length(source, taps.axis) or LARGE)
         return None if margins is None else int(margins[0])
 

@@ -7,10 +7,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from rflint.geometry.axes.probe import FAR_END, dim_of
-from rflint.geometry.following.states import Track
 from rflint.geometry.measure import Axis, Geometry
+from rflint.geometry.propagation.states import Track
 from rflint.graph import operations as ops
-from rflint.graph.demands import Mismatch
+from rflint.graph.constraints import Mismatch
 from rflint.graph.nodes import Node
 
 
@@ -27,7 +27,10 @@ def find_misalignments(geometry: Geometry) -> Iterator[Misalignment]:
     axes = [axis for axis in geometry.axes if axis.follower.is_spatial]
     for node in geometry.graph.nodes:
         if isinstance(node.operation, ops.Merge | ops.Concat) and node.certain:
-            if any(isinstance(demand, Mismatch) and demand.agree is False for demand in node.demands):
+            if any(
+                isinstance(constraint, Mismatch) and constraint.agree is False
+                for constraint in node.constraints
+            ):
                 continue
             yield from filter(None, (_at_merge(node, axis) for axis in axes))
 

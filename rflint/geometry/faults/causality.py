@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from rflint.geometry.algebra.fields import Field
-from rflint.geometry.axes.passing import slidings
-from rflint.geometry.following.states import Border, Ended, Lost, State, Track, Unbounded, lost
+from rflint.geometry.axes.pointwise import slidings
 from rflint.geometry.measure import Axis
 from rflint.geometry.paths import path_to
+from rflint.geometry.propagation.states import Border, Ended, Lost, State, Track, Unbounded, lost
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Node
-from rflint.records.places import BlindSpot
+from rflint.results.places import BlindSpot
 
 
 class Leak(NamedTuple):
@@ -117,7 +117,7 @@ def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:
 
 
 def _doubt(node: Node) -> BlindSpot:
-    if isinstance(node.operation, ops.Contract) or getattr(node.operation, "kind", None) == "attention":
+    if isinstance(node.operation, ops.Einsum) or getattr(node.operation, "kind", None) == "attention":
         reason = "steps are mixed here, under a mask that cannot be read"
         return lost(node, reason, "unknown-mask", "write attention so that it says `is_causal=True`").blind
     reason = "this may read later steps, in a way that is not followed"

@@ -7,18 +7,18 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from rflint.directives.contract import Contract
 from rflint.geometry.algebra import fields
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.stencils import PastLimitError
-from rflint.geometry.axes.passing import is_convolution, slidings
-from rflint.geometry.following.states import Track
+from rflint.geometry.axes.pointwise import is_convolution, slidings
 from rflint.geometry.measure import Axis, Geometry, measure, unbounded_by
 from rflint.geometry.paths import Stage, path_to, stage_at
+from rflint.geometry.propagation.states import Track
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.records.contract import Contract
 
 
 class Gridding(NamedTuple):

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.series import in_series
-from rflint.geometry.axes.passing import Sliding, is_convolution, passed, sliding_at
-from rflint.geometry.axes.trails import Step
+from rflint.geometry.axes.pointwise import Sliding, is_convolution, passed, sliding_at
+from rflint.geometry.axes.provenance import Step
 from rflint.geometry.faults.gridding import dilations_in, find_gridding
-from rflint.geometry.following.follower import Follower
-from rflint.geometry.following.forward import follow
-from rflint.geometry.following.states import Track
 from rflint.geometry.measure import Geometry, measure
+from rflint.geometry.propagation.follower import Follower
+from rflint.geometry.propagation.forward import follow
+from rflint.geometry.propagation.states import Track
 from rflint.graph.dataflow import upstream
 from rflint.graph.model import Model
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from rflint.geometry.axes.passing import Sliding, passed, sliding_at, slidings
+from rflint.geometry.axes.pointwise import Sliding, passed, sliding_at, slidings
 from rflint.geometry.axes.probe import Probe
-from rflint.geometry.axes.trails import Step
+from rflint.geometry.axes.provenance import Step
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model

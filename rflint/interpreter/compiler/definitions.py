@@ -27,7 +27,7 @@ from rflint.interpreter.values import (
     Unknown,
     Value,
 )
-from rflint.records.places import Site
+from rflint.results.places import Site
 from rflint.syntax import tree
 
 # It is handed in, as blocks hold definitions in turn.

@@ -7,7 +7,7 @@ from keyword import iskeyword
 from typing import Any
 
 from rflint.interpreter import containers, operators
-from rflint.interpreter.compiler.flow import branch, visit_gap
+from rflint.interpreter.compiler.flow import branch, visit_unknown_items
 from rflint.interpreter.compiler.functions import Code, emit
 from rflint.interpreter.compiler.infix import arithmetic, comparison
 from rflint.interpreter.compiler.scopes import Evaluator, Scope, Storer, frame_at, loader, local_key, storer
@@ -21,17 +21,17 @@ from rflint.interpreter.values import (
     Class,
     Frame,
     Function,
-    Gap,
     Instance,
     Keywords,
     Namespace,
     Super,
     Unknown,
+    UnknownItems,
     Value,
-    has_gap,
+    has_unknown_items,
     sealed,
 )
-from rflint.records.places import Site
+from rflint.results.places import Site
 from rflint.syntax import tree
 from rflint.syntax.walking import single_targets
 
@@ -99,7 +99,12 @@ def target(scope: Scope, node: tree.Expression) -> Storer:
         star = next((i for i, item in enumerate(node.items) if isinstance(item, tree.Starred)), None)
 
         def store_each(frame: Frame, value: Value) -> None:
-            if type(value) is not tuple or len(value) != len(stores) or star is not None or has_gap(value):
+            if (
+                type(value) is not tuple
+                or len(value) != len(stores)
+                or star is not None
+                or has_unknown_items(value)
+            ):
                 frame.vm.site = Site(place, frame.site)
                 value = containers.unpack(frame.vm, value, len(stores), star)
             for store, item in zip(stores, value):  # noqa: B905
@@ -232,7 +237,7 @@ def _call(scope: Scope, node: tree.Call) -> Evaluator:
 
     def general_call(frame: Frame) -> Value:
         callee, values, by_name, vm = function(frame), arguments(frame), named(frame), frame.vm
-        if values and type(values[-1]) is Gap:
+        if values and type(values[-1]) is UnknownItems:
             by_name.setdefault(OPEN, values[-1])
         vm.site = Site(place, frame.site)
         return call(vm, callee, values, by_name)
@@ -342,7 +347,7 @@ def _collect(frame: Frame, kind: str, values: list[Value]) -> Value:
     vm = frame.vm
     if kind == "set":
         keys = (containers.as_key(vm, value) for value in values)
-        return vm.fresh({Gap(key) if isinstance(key, Unknown) else key for key in keys})
+        return vm.fresh({UnknownItems(key) if isinstance(key, Unknown) else key for key in keys})
     if kind == "dict":
         return containers.as_dict(vm, values)
     return containers.stream(vm, values) if kind == "generator" else vm.fresh(values)
@@ -403,8 +408,8 @@ def _comprehension(scope: Scope, node: tree.Comprehension) -> Evaluator:
 
         for item in containers.iterate(vm, iterable(frame)):
             vm.step()
-            if type(item) is Gap:
-                visit_gap(frame, item, visit)
+            if type(item) is UnknownItems:
+                visit_unknown_items(frame, item, visit)
             else:
                 visit(item)
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from rflint.interpreter.forks import Arm, Joiner, Undecided, run_arms
 from rflint.interpreter.limits import MAX_IDLE_STEPS
-from rflint.interpreter.values import MISSING, Frame, Gap, Unknown, Value, has_gap
+from rflint.interpreter.values import MISSING, Frame, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.sizes import Condition, Domain
 
 Ending = Any
@@ -174,10 +174,14 @@ def repeat_unknown(frame: Frame, cause: Unknown, body: Callable[[], Ending]) -> 
     return branch(frame, cause.derived(), body, lambda: None, repeated=True)
 
 
-def visit_gap(frame: Frame, gap: Gap, visit: Callable[[Value], Any]) -> Any:
+def visit_unknown_items(frame: Frame, gap: UnknownItems, visit: Callable[[Value], Any]) -> Any:
     """Runs a loop's body for the items that a gap stands for."""
     if gap.runs and not any(gap.runs):
         return None
-    if len(gap.runs) == 2 and sorted(map(len, gap.runs)) == [0, 1] and not has_gap(max(gap.runs, key=len)):
+    if (
+        len(gap.runs) == 2
+        and sorted(map(len, gap.runs)) == [0, 1]
+        and not has_unknown_items(max(gap.runs, key=len))
+    ):
         return branch(frame, gap.derived(), lambda: visit(max(gap.runs, key=len)[0]), lambda: None)
     return repeat_unknown(frame, gap, lambda: visit(gap.derived()))

@@ -8,8 +8,8 @@ from rflint.interpreter.binding import Signature
 from rflint.interpreter.compiler.scopes import Evaluator
 from rflint.interpreter.containers import stream
 from rflint.interpreter.limits import MAX_STREAM_ITEMS
-from rflint.interpreter.values import Frame, Gap, Unknown, Value, sealed
-from rflint.records.places import Place
+from rflint.interpreter.values import Frame, Unknown, UnknownItems, Value, sealed
+from rflint.results.places import Place
 from rflint.syntax import tree
 
 # Among a generator's variables: the list of what it has yielded, or a callable that takes each item.
@@ -54,7 +54,7 @@ def generator(body: Evaluator) -> Evaluator:
         try:
             body(frame)
         except _EnoughItemsError:
-            items.append(Gap(frame.vm.unknown("unknown-loop", "this generator does not end")))
+            items.append(UnknownItems(frame.vm.unknown("unknown-loop", "this generator does not end")))
         return stream(frame.vm, sealed(items))
 
     return run

@@ -13,7 +13,7 @@ from rflint.interpreter.values import (
     Unknown,
     Value,
 )
-from rflint.records.places import Site
+from rflint.results.places import Site
 from rflint.syntax import tree
 
 _REAL = frozenset((int, float))

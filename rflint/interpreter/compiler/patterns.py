@@ -12,7 +12,7 @@ from rflint.interpreter.forks import Test
 from rflint.interpreter.objects import find_attribute
 from rflint.interpreter.operators import conjunction, disjunction, equals, identical
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import MISSING, Frame, Unknown, Value, has_gap, unboxed
+from rflint.interpreter.values import MISSING, Frame, Unknown, Value, has_unknown_items, unboxed
 from rflint.syntax import tree
 
 Matcher = Callable[[Frame, Value], Test]
@@ -71,7 +71,7 @@ def _sequence(scope: Scope, node: tree.SequencePattern) -> Matcher:
         else:
             yield type(subject) in (list, tuple)
             fits = len(subject) == len(parts) if star is None else len(subject) >= len(parts) - 1
-            yield subject[-1].derived() if has_gap(subject) else fits
+            yield subject[-1].derived() if has_unknown_items(subject) else fits
         for part, item in zip(parts, containers.unpack(frame.vm, subject, len(parts), star), strict=True):
             yield part(frame, item)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from rflint.interpreter.values import MISSING, Frame, Unknown, Value
-from rflint.records.places import BlindSpot, Place, Site
+from rflint.results.places import BlindSpot, Place, Site
 from rflint.syntax import tree
 from rflint.syntax.walking import bound_names, statements_of
 

@@ -15,7 +15,7 @@ from rflint.interpreter.compiler.expressions import (
     target,
     test,
 )
-from rflint.interpreter.compiler.flow import BREAK, CONTINUE, EXHAUSTED, Ending, Runner, visit_gap
+from rflint.interpreter.compiler.flow import BREAK, CONTINUE, EXHAUSTED, Ending, Runner, visit_unknown_items
 from rflint.interpreter.compiler.patterns import pattern
 from rflint.interpreter.compiler.scopes import Scope, local_key, storer
 from rflint.interpreter.forks import deliberate, require
@@ -23,7 +23,7 @@ from rflint.interpreter.objects import (
     call,
     call_method,
     delete_attribute,
-    outside_form,
+    not_periodic,
     special_method,
 )
 from rflint.interpreter.stdlib.types import is_instance
@@ -31,14 +31,14 @@ from rflint.interpreter.values import (
     MISSING,
     Class,
     Frame,
-    Gap,
     Instance,
     RaisedError,
     Unknown,
+    UnknownItems,
     Value,
     unboxed,
 )
-from rflint.records.places import Site
+from rflint.results.places import Site
 from rflint.sizes import Condition
 from rflint.syntax import tree
 from rflint.syntax.walking import imported_name, single_targets
@@ -241,7 +241,7 @@ def _while(scope: Scope, node: tree.While) -> Runner:
             verdict = decide(frame)
             rounds, seen = rounds + (vm.taken_as_large > seen), vm.taken_as_large
             if verdict is True and rounds > _MAX_ROUNDS_ON_FREE_SIZE:
-                verdict = outside_form(vm)
+                verdict = not_periodic(vm)
             if isinstance(verdict, Unknown):
                 return (
                     flow.leave_loop(frame, flow.repeat_unknown(frame, verdict, lambda: body(frame)))
@@ -275,7 +275,7 @@ def _for(scope: Scope, node: tree.For) -> Runner:
             item = next(remaining, MISSING)
             if item is MISSING:
                 return EXHAUSTED
-            return visit_gap(frame, item, visit) if type(item) is Gap else visit(item)
+            return visit_unknown_items(frame, item, visit) if type(item) is UnknownItems else visit(item)
 
         return flow.run_loop(
             frame,

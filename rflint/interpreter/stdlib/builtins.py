@@ -12,7 +12,6 @@ from rflint.interpreter.classes import BUILT_IN, class_of, exception_class, func
 from rflint.interpreter.containers import as_list, iterate, stream
 from rflint.interpreter.forks import Test, fork
 from rflint.interpreter.limits import MAX_STREAM_ITEMS
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import (
     call,
     call_method,
@@ -24,6 +23,7 @@ from rflint.interpreter.objects import (
     unmodelled,
 )
 from rflint.interpreter.operators import binary, compare, conjunction, disjunction, truth
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.sequences import COLLECTION_TYPES, reverse, sort
@@ -34,61 +34,71 @@ from rflint.interpreter.values import (
     OPEN,
     Bound,
     Class,
-    Either,
     Function,
-    Gap,
     Instance,
     Keywords,
     Namespace,
     Native,
+    OneOf,
     RaisedError,
     Stream,
     Unknown,
+    UnknownItems,
     Value,
-    has_gap,
+    has_unknown_items,
     sealed,
     unboxed,
 )
 from rflint.sizes import Size
 
 
-def zipped(vm: Machine, /, *iterables: Value, strict: Value = False) -> Stream:
+def zipped(vm: Interpreter, /, *iterables: Value, strict: Value = False) -> Stream:
     rows: list[Value] = []
-    if has_gap(iterables):
-        return stream(vm, [Gap(vm.computed_from(iterables[-1], iterables))])
+    if has_unknown_items(iterables):
+        return stream(vm, [UnknownItems(vm.computed_from(iterables[-1], iterables))])
     for row in zip(*(iterate(vm, iterable) for iterable in iterables), strict=False):
-        if Gap in map(type, row):
-            rows.append(Gap(vm.computed_from(next(item for item in row if type(item) is Gap), iterables)))
+        if UnknownItems in map(type, row):
+            rows.append(
+                UnknownItems(
+                    vm.computed_from(next(item for item in row if type(item) is UnknownItems), iterables)
+                )
+            )
             break
         rows.append(row)
     vm.step(len(rows) >> 3)
     return stream(vm, rows)
 
 
-def _enumerate(vm: Machine, iterable: Value, start: Value = 0) -> Stream:
+def _enumerate(vm: Interpreter, iterable: Value, start: Value = 0) -> Stream:
     items = as_list(vm, iterable)
-    if type(start) is int and not has_gap(items):
+    if type(start) is int and not has_unknown_items(items):
         return stream(vm, list(enumerate(items, start)))
     rows, index = [], start
     for item in items:
-        rows.append(Gap(item, [()] if item.runs == [()] else ()) if type(item) is Gap else (index, item))
-        index = binary(vm, "+", index, Unknown(item.spot) if type(item) is Gap else 1)
+        rows.append(
+            UnknownItems(item, [()] if item.runs == [()] else ())
+            if type(item) is UnknownItems
+            else (index, item)
+        )
+        index = binary(vm, "+", index, Unknown(item.spot) if type(item) is UnknownItems else 1)
     return stream(vm, rows)
 
 
-def mapped(vm: Machine, function: Value, rows: Value) -> Stream:
+def mapped(vm: Interpreter, function: Value, rows: Value) -> Stream:
     """`itertools.starmap`."""
     results = [
-        Gap(vm.computed_from(row, ())) if type(row) is Gap else call(vm, function, as_list(vm, row))
+        UnknownItems(vm.computed_from(row, ()))
+        if type(row) is UnknownItems
+        else call(vm, function, as_list(vm, row))
         for row in as_list(vm, rows)
     ]
     return stream(vm, results)
 
 
-def filtered(vm: Machine, keep: Callable[[Value], Test], iterable: Value) -> Stream:
+def filtered(vm: Interpreter, keep: Callable[[Value], Test], iterable: Value) -> Stream:
     kept = []
     for item in as_list(vm, iterable):
-        verdict = True if type(item) is Gap else keep(item)
+        verdict = True if type(item) is UnknownItems else keep(item)
         if isinstance(verdict, bool):
             kept += [item] * verdict
         else:
@@ -97,36 +107,36 @@ def filtered(vm: Machine, keep: Callable[[Value], Test], iterable: Value) -> Str
                 if isinstance(verdict, Unknown)
                 else vm.unknown("free-size", "this depends on the input size")
             )
-            kept.append(Gap(cause, ([item], [])))
+            kept.append(UnknownItems(cause, ([item], [])))
     return stream(vm, sealed(kept))
 
 
-def predicate(vm: Machine, function: Value) -> Callable[[Value], Test]:
+def predicate(vm: Interpreter, function: Value) -> Callable[[Value], Test]:
     return lambda item: truth(vm, item if function is None else call(vm, function, (item,)))
 
 
-def _next(vm: Machine, iterator: Value, default: Value = MISSING) -> Value:
+def _next(vm: Interpreter, iterator: Value, default: Value = MISSING) -> Value:
     if type(iterator) is not Stream and not isinstance(iterator, Unknown):
         return call_method(vm, iterator, "__next__")
     for item in islice(iterate(vm, iterator), 1):
-        return item.derived() if type(item) is Gap else item
+        return item.derived() if type(item) is UnknownItems else item
     if default is MISSING:
         raise vm.error("StopIteration")
     return default
 
 
-def _iter(vm: Machine, iterable: Value) -> Value:
+def _iter(vm: Interpreter, iterable: Value) -> Value:
     return iterable if type(iterable) is Stream else stream(vm, as_list(vm, iterable))
 
 
-def fold(vm: Machine, symbol: str, iterable: Value, start: Value) -> Value:
+def fold(vm: Interpreter, symbol: str, iterable: Value, start: Value) -> Value:
     for item in as_list(vm, iterable):
-        start = binary(vm, symbol, start, item.derived() if type(item) is Gap else item)
+        start = binary(vm, symbol, start, item.derived() if type(item) is UnknownItems else item)
     return start
 
 
 def _extreme(symbol: str) -> Callable[..., Value]:
-    def run(vm: Machine, /, *values: Value, key: Value = None, default: Value = MISSING) -> Value:
+    def run(vm: Interpreter, /, *values: Value, key: Value = None, default: Value = MISSING) -> Value:
         items = as_list(vm, values[0] if len(values) == 1 else values)
         if not items:
             if default is MISSING:
@@ -135,12 +145,12 @@ def _extreme(symbol: str) -> Callable[..., Value]:
         best = items[0]
         for item in items[1:]:
             best = _better(vm, symbol, item, best, key)
-        return best.derived() if type(best) is Gap else best
+        return best.derived() if type(best) is UnknownItems else best
 
     return run
 
 
-def _better(vm: Machine, symbol: str, item: Value, best: Value, key: Value) -> Value:
+def _better(vm: Interpreter, symbol: str, item: Value, best: Value, key: Value) -> Value:
     if (
         key is None
         and Size in (type(item), type(best))
@@ -154,22 +164,22 @@ def _better(vm: Machine, symbol: str, item: Value, best: Value, key: Value) -> V
     return fork(vm, verdict, lambda: item, lambda: best)
 
 
-def _abs(vm: Machine, value: Value) -> Value:
+def _abs(vm: Interpreter, value: Value) -> Value:
     if type(value) is Size:
         return abs(value)
     return call_method(vm, value, "__abs__") if isinstance(unboxed(value), Instance) else pure(abs)(vm, value)
 
 
-def _optional_attribute(vm: Machine, owner: Value, name: Value) -> Value:
+def _optional_attribute(vm: Interpreter, owner: Value, name: Value) -> Value:
     if type(name := unboxed(name)) is not str:
         cause = name if isinstance(name, Unknown) else vm.unknown("text", "this name is unknown")
-        return Either(cause, [cause.derived(), MISSING])
-    if type(owner) is Either:
+        return OneOf(cause, [cause.derived(), MISSING])
+    if type(owner) is OneOf:
         options = [_optional_attribute(vm, option, name) for option in owner.options if option is not MISSING]
         return (
             options[0]
             if all(option is options[0] for option in options)
-            else Either(owner, options, owner.source)
+            else OneOf(owner, options, owner.source)
         )
     try:
         value = find_attribute(vm, owner, name)
@@ -177,7 +187,7 @@ def _optional_attribute(vm: Machine, owner: Value, name: Value) -> Value:
         return MISSING
     # What is unknown about a whole object may not be there at all.
     doubtful = isinstance(value, Unknown) and (isinstance(owner, Unknown) or _is_unlisted(owner, name))
-    return Either(value, [value, MISSING], value.source) if doubtful and not value.name else value
+    return OneOf(value, [value, MISSING], value.source) if doubtful and not value.name else value
 
 
 def _is_unlisted(owner: Value, name: str) -> bool:
@@ -186,21 +196,21 @@ def _is_unlisted(owner: Value, name: str) -> bool:
     return bool(cls.open or OPEN in attrs) and name not in attrs and cls.find(name) is MISSING
 
 
-def _getattr(vm: Machine, owner: Value, name: Value, default: Value = MISSING) -> Value:
+def _getattr(vm: Interpreter, owner: Value, name: Value, default: Value = MISSING) -> Value:
     if default is MISSING and type(unboxed(name)) is str:
         return get_attribute(vm, owner, unboxed(name))
     found = _optional_attribute(vm, owner, name)
     return found if default is MISSING else containers.or_default(found, default)
 
 
-def _setattr(vm: Machine, owner: Value, name: Value, value: Value) -> None:
+def _setattr(vm: Interpreter, owner: Value, name: Value, value: Value) -> None:
     if type(unboxed(name)) is str:
         set_attribute(vm, owner, unboxed(name), value)
     elif isinstance(owner, Instance) and isinstance(name, Unknown):
         set_attribute(vm, owner, OPEN, name.derived())
 
 
-def _callable(vm: Machine, value: Value) -> Value:
+def _callable(vm: Interpreter, value: Value) -> Value:
     if isinstance(value, Unknown):
         return bool(value.name) or value.derived()
     method = special_method(vm, value, "__call__") if isinstance(value, Instance) else MISSING
@@ -211,10 +221,10 @@ def _callable(vm: Machine, value: Value) -> Value:
     )
 
 
-def _dir(vm: Machine, owner: Value) -> Value:
+def _dir(vm: Interpreter, owner: Value) -> Value:
     if isinstance(owner, Namespace):
         return vm.fresh(
-            [*owner.names(vm), Gap(vm.unknown("unmodelled", f"not all of `{owner.name}` is known"))]
+            [*owner.names(vm), UnknownItems(vm.unknown("unmodelled", f"not all of `{owner.name}` is known"))]
         )
     if not isinstance(owner, Instance | Class):
         return vm.unknown("unmodelled", "`dir` is not modelled here")
@@ -224,17 +234,17 @@ def _dir(vm: Machine, owner: Value) -> Value:
     )
 
 
-def _verdicts(vm: Machine, iterable: Value) -> Iterator[Test]:
+def _verdicts(vm: Interpreter, iterable: Value) -> Iterator[Test]:
     return (truth(vm, item) for item in iterate(vm, iterable))
 
 
-def _exit(vm: Machine, code: Value = None) -> None:
+def _exit(vm: Interpreter, code: Value = None) -> None:
     raise vm.error("SystemExit")
 
 
-def endless(vm: Machine, items: Iterator[Value]) -> Stream:
+def endless(vm: Interpreter, items: Iterator[Value]) -> Stream:
     cause = vm.unknown("unknown-loop", "this iterator does not end")
-    return stream(vm, [*islice(items, MAX_STREAM_ITEMS), Gap(cause)])
+    return stream(vm, [*islice(items, MAX_STREAM_ITEMS), UnknownItems(cause)])
 
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {

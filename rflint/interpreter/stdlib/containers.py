@@ -14,8 +14,8 @@ from rflint.interpreter.classes import (
     native_class,
 )
 from rflint.interpreter.containers import as_list
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import call, call_method, store_attribute
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.stdlib.types import VIRTUAL
@@ -25,10 +25,10 @@ from rflint.interpreter.values import (
     Bound,
     Boxed,
     Class,
-    Either,
     Instance,
     Keywords,
     Native,
+    OneOf,
     Property,
     Stream,
     Unbound,
@@ -41,7 +41,7 @@ NEVER_COPIED = "<never copied>"
 
 
 def make_named_tuple(cls: Class, names: list[str], defaults: Keywords) -> Class:
-    def new(vm: Machine, cls: Class, /, *arguments: Value, **keywords: Value) -> Boxed:
+    def new(vm: Interpreter, cls: Class, /, *arguments: Value, **keywords: Value) -> Boxed:
         given = defaults | dict(zip(names, arguments, strict=False)) | keywords
         if given.keys() != set(names) or len(arguments) > len(names):
             raise vm.error("TypeError", f"wrong arguments for `{cls.name}`")
@@ -50,7 +50,7 @@ def make_named_tuple(cls: Class, names: list[str], defaults: Keywords) -> Class:
     def field(index: int) -> Property:
         return Property(Native(lambda vm, row: row.content[index], names[index]))
 
-    def as_dict(vm: Machine, row: Boxed) -> Keywords:
+    def as_dict(vm: Interpreter, row: Boxed) -> Keywords:
         return vm.fresh(dict(zip(names, row.content, strict=True)))
 
     cls.attrs |= {name: field(index) for index, name in enumerate(names)} | functions({"__new__": new})
@@ -70,7 +70,7 @@ def make_named_tuple(cls: Class, names: list[str], defaults: Keywords) -> Class:
 
 
 def _with_late_defaults(new: Native, names: list[str]) -> Native:
-    def run(vm: Machine, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
+    def run(vm: Interpreter, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
         late = dict(
             zip(
                 names[len(arguments) :][::-1],
@@ -85,7 +85,7 @@ def _with_late_defaults(new: Native, names: list[str]) -> Native:
 
 
 def _named_tuple(
-    vm: Machine, typename: Value, field_names: Value, *, defaults: Value = None, **options: Value
+    vm: Interpreter, typename: Value, field_names: Value, *, defaults: Value = None, **options: Value
 ) -> Class:
     names = field_names.replace(",", " ").split() if type(field_names) is str else as_list(vm, field_names)
     require_plain((typename, names))
@@ -94,13 +94,13 @@ def _named_tuple(
 
 
 def _init_default_dict(
-    vm: Machine, mapping: Boxed, factory: Value = None, /, *arguments: Value, **keywords: Value
+    vm: Interpreter, mapping: Boxed, factory: Value = None, /, *arguments: Value, **keywords: Value
 ) -> None:
     store_attribute(vm, mapping, "default_factory", factory)
     call(vm, BUILT_IN[dict].attrs["__init__"], (mapping, *arguments), keywords)
 
 
-def _default_value(vm: Machine, mapping: Boxed, key: Value) -> Value:
+def _default_value(vm: Interpreter, mapping: Boxed, key: Value) -> Value:
     if mapping.attrs.get("default_factory") is None:
         raise vm.error("KeyError", repr(key))
     value = call(vm, mapping.attrs["default_factory"], ())
@@ -108,7 +108,7 @@ def _default_value(vm: Machine, mapping: Boxed, key: Value) -> Value:
     return value
 
 
-def _init_namespace(vm: Machine, namespace: Instance, /, **keywords: Value) -> None:
+def _init_namespace(vm: Interpreter, namespace: Instance, /, **keywords: Value) -> None:
     vm.touch(namespace.attrs)
     namespace.attrs.update(keywords)
 
@@ -124,7 +124,7 @@ _DEQUE = {
 }
 
 
-def shallow_copy(vm: Machine, value: Value) -> Value:
+def shallow_copy(vm: Interpreter, value: Value) -> Value:
     if type(value) in (list, dict, set):
         return vm.fresh(value.copy())
     if not isinstance(value, Instance) or value.cls.find(NEVER_COPIED) is not MISSING:
@@ -137,7 +137,7 @@ def shallow_copy(vm: Machine, value: Value) -> Value:
     )
 
 
-def deep_copy(vm: Machine, original: Value, memo: Value = None) -> Value:
+def deep_copy(vm: Interpreter, original: Value, memo: Value = None) -> Value:
     copies: dict[int, Value] = {}
 
     def copy_items(container: Value) -> None:
@@ -150,8 +150,8 @@ def deep_copy(vm: Machine, original: Value, memo: Value = None) -> Value:
             return tuple(map(copied, value))
         if type(value) is Bound:
             return Bound(value.function, copied(value.receiver))
-        if type(value) is Either:
-            return Either(value, list(map(copied, value.options)), value.source)
+        if type(value) is OneOf:
+            return OneOf(value, list(map(copied, value.options)), value.source)
         if not isinstance(value, list | dict | set | Instance):
             return vm.copied(value)
         if id(value) not in copies:
@@ -179,14 +179,14 @@ def _is_callable(cls: Class) -> bool:
     return cls in (FUNCTION, METHOD, BUILT_IN[Native]) or cls.find("__call__") is not MISSING
 
 
-def _mapping_items(vm: Machine, mapping: Value) -> Value:
+def _mapping_items(vm: Interpreter, mapping: Value) -> Value:
     return [(key, containers.get_item(vm, mapping, key)) for key in as_list(vm, mapping)]
 
 
 _MAPPING = _abstract("Mapping", kinds=(dict,))
 
 
-def _mapping_get(vm: Machine, mapping: Value, key: Value, default: Value = None) -> Value:
+def _mapping_get(vm: Interpreter, mapping: Value, key: Value, default: Value = None) -> Value:
     return call_method(vm, containers.as_dict(vm, mapping), "get", key, default)
 
 

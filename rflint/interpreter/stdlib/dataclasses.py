@@ -11,9 +11,9 @@ from rflint.interpreter.classes import (
     methods,
     native_class,
 )
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import NotUnderstoodError, call, find_attribute, get_attribute
 from rflint.interpreter.operators import conjunction, equals
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NEVER_COPIED, deep_copy
 from rflint.interpreter.values import (
     MISSING,
@@ -31,7 +31,7 @@ _NO_DEFAULT = Instance(native_class("MISSING", OBJECT, {NEVER_COPIED: True}), {}
 
 
 def _field(
-    vm: Machine,
+    vm: Interpreter,
     default: Value = _NO_DEFAULT,
     default_factory: Value = _NO_DEFAULT,
     init: Value = True,
@@ -51,7 +51,7 @@ def _field(
     )
 
 
-def _dataclass(vm: Machine, cls: Value = None, /, **options: Value) -> Value:
+def _dataclass(vm: Interpreter, cls: Value = None, /, **options: Value) -> Value:
     if cls is None:
         return Native(lambda vm, cls: _dataclass(vm, cls, **options), "dataclass")
     if type(cls) is not Class:
@@ -82,7 +82,7 @@ def _initialiser(fields: dict[str, Instance]) -> Value:
     others = [name for name in specs if name not in defaults]
     temporary = [name for name, spec in specs.items() if "InitVar" in spec["type"]]
 
-    def initialise(vm: Machine, instance: Instance, /, *arguments: Value, **keywords: Value) -> None:
+    def initialise(vm: Interpreter, instance: Instance, /, *arguments: Value, **keywords: Value) -> None:
         if len(arguments) > len(positional) or not accepted.issuperset(keywords):
             raise vm.error("TypeError", f"wrong arguments for `{instance.cls.name}`")
         values = defaults | keywords
@@ -110,11 +110,11 @@ def _fields_of(value: Value) -> dict[str, Instance]:
     return found
 
 
-def _values(vm: Machine, instance: Value) -> Keywords:
+def _values(vm: Interpreter, instance: Value) -> Keywords:
     return {name: get_attribute(vm, instance, name) for name in _fields_of(instance)}
 
 
-def _equal(vm: Machine, a: Instance, b: Value) -> Value:
+def _equal(vm: Interpreter, a: Instance, b: Value) -> Value:
     if class_of(b) is not a.cls:
         return NotImplemented
     return a is b or conjunction(
@@ -122,7 +122,7 @@ def _equal(vm: Machine, a: Instance, b: Value) -> Value:
     )
 
 
-def _replace(vm: Machine, instance: Value, /, **changes: Value) -> Value:
+def _replace(vm: Interpreter, instance: Value, /, **changes: Value) -> Value:
     kept = {
         name: get_attribute(vm, instance, name)
         for name, field in _fields_of(instance).items()
@@ -131,7 +131,7 @@ def _replace(vm: Machine, instance: Value, /, **changes: Value) -> Value:
     return call(vm, instance.cls, (), kept | changes)
 
 
-def _as_dict(vm: Machine, value: Value) -> Value:
+def _as_dict(vm: Interpreter, value: Value) -> Value:
     if isinstance(value, Instance) and value.cls.find(FIELDS) is not MISSING:
         return vm.fresh({name: _as_dict(vm, item) for name, item in _values(vm, value).items()})
     if type(value) in (list, tuple):

@@ -11,9 +11,9 @@ from rflint.interpreter.classes import (
     methods,
     native_class,
 )
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.operators import equals
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.values import (
@@ -33,7 +33,7 @@ from rflint.interpreter.values import (
 _AUTO = Instance(OBJECT, {})
 
 
-def _make_members(vm: Machine, cls: Class, **keywords: Value) -> None:
+def _make_members(vm: Interpreter, cls: Class, **keywords: Value) -> None:
     members: Keywords = {}
     textual = BUILT_IN[str] in cls.mro
     for name, value in list(cls.attrs.items()):
@@ -59,11 +59,13 @@ def _same(a: Value, b: Value) -> bool:
     return type(a) in (int, str, float) and type(a) is type(b) and bool(a == b)
 
 
-def _members(vm: Machine, cls: Class) -> list[Value]:
+def _members(vm: Interpreter, cls: Class) -> list[Value]:
     return list({id(member): member for member in cls.attrs.get("__members__", {}).values()}.values())
 
 
-def _member_with_value(vm: Machine, cls: Class, value: Value, names: Value = None, **options: Value) -> Value:
+def _member_with_value(
+    vm: Interpreter, cls: Class, value: Value, names: Value = None, **options: Value
+) -> Value:
     if names is not None:
         names = names.replace(",", " ").split() if type(names) is str else names
         made = Class(

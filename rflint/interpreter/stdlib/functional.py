@@ -11,7 +11,6 @@ from rflint.interpreter.classes import OBJECT, first_argument, functions, method
 from rflint.interpreter.compiler.functions import YIELDS
 from rflint.interpreter.containers import as_list, stream
 from rflint.interpreter.limits import MAX_ITEMS
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import (
     NotUnderstoodError,
     call,
@@ -20,24 +19,25 @@ from rflint.interpreter.objects import (
     run_function,
     set_attribute,
 )
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import endless, filtered, mapped, predicate
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.values import (
     MISSING,
     Function,
-    Gap,
     Instance,
     Native,
     Property,
     Unknown,
+    UnknownItems,
     Value,
-    has_gap,
+    has_unknown_items,
     sealed,
 )
 
 
 def _init_partial(
-    vm: Machine, partial: Instance, function: Value, /, *arguments: Value, **keywords: Value
+    vm: Interpreter, partial: Instance, function: Value, /, *arguments: Value, **keywords: Value
 ) -> None:
     if isinstance(function, Instance) and function.cls is PARTIAL:
         inner = function.attrs
@@ -45,7 +45,7 @@ def _init_partial(
     partial.attrs.update(func=function, args=arguments, keywords=vm.fresh(keywords))
 
 
-def _call_partial(vm: Machine, partial: Instance, /, *arguments: Value, **keywords: Value) -> Value:
+def _call_partial(vm: Interpreter, partial: Instance, /, *arguments: Value, **keywords: Value) -> Value:
     attrs = partial.attrs
     return call(vm, attrs["func"], (*attrs["args"], *arguments), attrs["keywords"] | keywords)
 
@@ -53,14 +53,16 @@ def _call_partial(vm: Machine, partial: Instance, /, *arguments: Value, **keywor
 PARTIAL = native_class("partial", OBJECT, methods({"__init__": _init_partial, "__call__": _call_partial}))
 
 
-def _partial_method(vm: Machine, function: Value, /, *fixed: Value, **named: Value) -> Native:
-    def run(vm: Machine, receiver: Value, /, *arguments: Value, **keywords: Value) -> Value:
+def _partial_method(vm: Interpreter, function: Value, /, *fixed: Value, **named: Value) -> Native:
+    def run(vm: Interpreter, receiver: Value, /, *arguments: Value, **keywords: Value) -> Value:
         return call(vm, function, (receiver, *fixed, *arguments), named | keywords)
 
     return Native(run, "partialmethod", binds=True)
 
 
-def _update_wrapper(vm: Machine, wrapper: Value, wrapped: Value, *more: Value, **keywords: Value) -> Value:
+def _update_wrapper(
+    vm: Interpreter, wrapper: Value, wrapped: Value, *more: Value, **keywords: Value
+) -> Value:
     for name in ("__name__", "__qualname__", "__module__"):
         if (value := find_attribute(vm, wrapped, name)) is not MISSING:
             set_attribute(vm, wrapper, name, value)
@@ -68,11 +70,11 @@ def _update_wrapper(vm: Machine, wrapper: Value, wrapped: Value, *more: Value, *
     return wrapper
 
 
-def _wraps(vm: Machine, wrapped: Value, *more: Value, **keywords: Value) -> Native:
+def _wraps(vm: Interpreter, wrapped: Value, *more: Value, **keywords: Value) -> Native:
     return Native(lambda vm, wrapper: _update_wrapper(vm, wrapper, wrapped), "wraps")
 
 
-def transparent_decorator(vm: Machine, /, *arguments: Value, **keywords: Value) -> Value:
+def transparent_decorator(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> Value:
     """A decorator, with or without arguments of its own, that changes nothing about a model."""
     decorates = len(arguments) == 1 and not isinstance(
         arguments[0], str | int | list | tuple | dict | type(None)
@@ -80,35 +82,35 @@ def transparent_decorator(vm: Machine, /, *arguments: Value, **keywords: Value) 
     return arguments[0] if decorates else Native(first_argument, "decorator")
 
 
-def _reduce(vm: Machine, function: Value, iterable: Value, initial: Value = MISSING) -> Value:
+def _reduce(vm: Interpreter, function: Value, iterable: Value, initial: Value = MISSING) -> Value:
     return containers.get_item(vm, _accumulated(vm, iterable, function, initial), -1)
 
 
-def _accumulated(vm: Machine, iterable: Value, function: Value, initial: Value) -> list[Value]:
+def _accumulated(vm: Interpreter, iterable: Value, function: Value, initial: Value) -> list[Value]:
     totals = [] if initial is MISSING else [initial]
     for item in as_list(vm, iterable):
-        if type(item) is Gap:
-            return [*totals, Gap(vm.computed_from(item, (iterable, totals)))]
+        if type(item) is UnknownItems:
+            return [*totals, UnknownItems(vm.computed_from(item, (iterable, totals)))]
         combine = function or MODULES["operator"]["add"]
         totals.append(call(vm, combine, (totals[-1], item)) if totals else item)
     return totals
 
 
-def _accumulate(vm: Machine, iterable: Value, func: Value = None, initial: Value = None) -> Value:
+def _accumulate(vm: Interpreter, iterable: Value, func: Value = None, initial: Value = None) -> Value:
     return stream(vm, _accumulated(vm, iterable, func, MISSING if initial is None else initial))
 
 
-def _chain(vm: Machine, iterables: Value) -> Value:
+def _chain(vm: Interpreter, iterables: Value) -> Value:
     return stream(vm, sealed([item for iterable in as_list(vm, iterables) for item in as_list(vm, iterable)]))
 
 
-def _repeat(vm: Machine, item: Value, times: Value = None) -> Value:
+def _repeat(vm: Interpreter, item: Value, times: Value = None) -> Value:
     if times is None:
         return endless(vm, itertools.repeat(item))
     return stream(vm, as_list(vm, operators.binary(vm, "*", [item], times)))
 
 
-def _count(vm: Machine, start: Value = 0, step: Value = 1) -> Value:
+def _count(vm: Interpreter, start: Value = 0, step: Value = 1) -> Value:
     if type(start) not in (int, float) or type(step) not in (int, float):
         raise NotUnderstoodError("with these arguments")
     return endless(vm, itertools.count(start, step))
@@ -117,13 +119,13 @@ def _count(vm: Machine, start: Value = 0, step: Value = 1) -> Value:
 def _rearranging(function: Callable[..., Iterable[Value]], inputs: int | None = 1) -> Callable[..., Value]:
     """A real `itertools` function that only moves items about. Its first `inputs` arguments are iterables."""
 
-    def run(vm: Machine, /, *arguments: Value, **keywords: Value) -> Value:
+    def run(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> Value:
         lists = [as_list(vm, iterable) for iterable in arguments[:inputs]]
         options = arguments[len(lists) :]
         require_plain((*options, keywords.get("repeat"), keywords.get("r")))
         if max([0, *(n for n in (*options, *keywords.values()) if type(n) is int)]) > MAX_ITEMS:
             return operators.too_large(vm, "sequence")
-        gaps = [items[-1] for items in lists if has_gap(items)]
+        gaps = [items[-1] for items in lists if has_unknown_items(items)]
         if gaps and function is not itertools.islice:
             raise NotUnderstoodError(gaps[0])
         try:
@@ -138,7 +140,7 @@ def _rearranging(function: Callable[..., Iterable[Value]], inputs: int | None = 
     return run
 
 
-def _group_by(vm: Machine, iterable: Value, key: Value = None) -> Value:
+def _group_by(vm: Interpreter, iterable: Value, key: Value = None) -> Value:
     items = as_list(vm, iterable)
     keys = items if key is None else [call(vm, key, (item,)) for item in items]
     require_plain(keys)
@@ -146,9 +148,9 @@ def _group_by(vm: Machine, iterable: Value, key: Value = None) -> Value:
     return stream(vm, [(shared, [item for _, item in pairs]) for shared, pairs in groups])
 
 
-def _getter(get: Callable[[Machine, Value, Value], Value]) -> Callable[..., Value]:
-    def make(vm: Machine, *keys: Value) -> Native:
-        def run(vm: Machine, owner: Value) -> Value:
+def _getter(get: Callable[[Interpreter, Value, Value], Value]) -> Callable[..., Value]:
+    def make(vm: Interpreter, *keys: Value) -> Native:
+        def run(vm: Interpreter, owner: Value) -> Value:
             values = tuple(get(vm, owner, key) for key in keys)
             return values[0] if len(values) == 1 else values
 
@@ -157,7 +159,7 @@ def _getter(get: Callable[[Machine, Value, Value], Value]) -> Callable[..., Valu
     return make
 
 
-def dotted_attribute(vm: Machine, owner: Value, path: Value) -> Value:
+def dotted_attribute(vm: Interpreter, owner: Value, path: Value) -> Value:
     if type(path) is not str:
         raise NotUnderstoodError(path if isinstance(path, Unknown) else "with this name")
     for name in filter(None, path.split(".")):
@@ -165,10 +167,10 @@ def dotted_attribute(vm: Machine, owner: Value, path: Value) -> Value:
     return owner
 
 
-def _context_manager(vm: Machine, function: Value) -> Value:
+def _context_manager(vm: Interpreter, function: Value) -> Value:
     """The body of the `with` runs at the generator's `yield`."""
 
-    def make(vm: Machine, /, *arguments: Value, **keywords: Value) -> Instance:
+    def make(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> Instance:
         def run_around(inside: Callable[[Value], None]) -> None:
             run_function(vm, function, bind(vm, function, arguments, keywords) | {YIELDS: inside})
 
@@ -188,7 +190,7 @@ def _operator(apply: Callable[..., Value], symbol: str) -> Callable[..., Value]:
     return lambda vm, a, b: apply(vm, symbol, a, b)
 
 
-def _filter_false(vm: Machine, function: Value, iterable: Value) -> Value:
+def _filter_false(vm: Interpreter, function: Value, iterable: Value) -> Value:
     holds = predicate(vm, function)
     return filtered(vm, lambda item: operators.negation(holds(item)), iterable)
 

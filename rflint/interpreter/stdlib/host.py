@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from rflint.interpreter.limits import MAX_INTEGER_BITS, MAX_ITEMS
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.operators import HOST_ERRORS, SCALARS, host_error, is_plain, too_large
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown, Value, unboxed
-from rflint.sizes import Condition, OutsideFormError, Product, Size
+from rflint.sizes import Condition, NotPeriodicError, Product, Size
 
 
 def require_plain(values: Iterable[Value]) -> None:
@@ -20,14 +20,14 @@ def require_plain(values: Iterable[Value]) -> None:
             if isinstance(part, Unknown):
                 raise NotUnderstoodError(part)
             if type(part) in (Size, Product, Condition):
-                raise OutsideFormError
+                raise NotPeriodicError
         raise NotUnderstoodError("with these arguments")
 
 
 def pure(function: Callable[..., Value], largest: int | None = None) -> Callable[..., Value]:
     """`largest` bounds integer arguments, for functions whose work grows with them."""
 
-    def run(vm: Machine, /, *arguments: Value, **keywords: Value) -> Value:
+    def run(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> Value:
         given = (*arguments, *keywords.values())
         if not SCALARS.issuperset(map(type, given)):
             arguments = tuple(map(unboxed, arguments))

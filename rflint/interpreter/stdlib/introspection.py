@@ -16,8 +16,8 @@ from rflint.interpreter.classes import (
     native_class,
     properties,
 )
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import NotUnderstoodError, find_attribute, get_attribute, set_attribute
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.containers import ABSTRACT, NAMESPACE, NEVER_COPIED, make_named_tuple
 from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
@@ -37,7 +37,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.project.resolver import absolute_name
-from rflint.records.places import BlindSpot
+from rflint.results.places import BlindSpot
 from rflint.syntax import tree
 
 _KINDS = {"positional-only": 0, "plain": 1, "*": 2, "keyword-only": 3, "**": 4}
@@ -94,7 +94,7 @@ def _known_parameters(callee: Value) -> list[tuple[tree.Parameter, Value]]:
     return parameters
 
 
-def _signature(vm: Machine, callee: Value, **options: Value) -> Instance:
+def _signature(vm: Interpreter, callee: Value, **options: Value) -> Instance:
     parameters = {
         p.name: vm.new(
             _PARAMETER,
@@ -105,7 +105,9 @@ def _signature(vm: Machine, callee: Value, **options: Value) -> Instance:
     return vm.new(_SIGNATURE, {"parameters": parameters})
 
 
-def _bind_arguments(vm: Machine, signature: Instance, /, *arguments: Value, **keywords: Value) -> Instance:
+def _bind_arguments(
+    vm: Interpreter, signature: Instance, /, *arguments: Value, **keywords: Value
+) -> Instance:
     parameters = signature.attrs.get("parameters", {})
     positional = [name for name, parameter in parameters.items() if parameter.attrs["kind"] < _KINDS["*"]]
     if len(arguments) > len(positional) or not keywords.keys() <= parameters.keys():
@@ -119,7 +121,7 @@ def _bind_arguments(vm: Machine, signature: Instance, /, *arguments: Value, **ke
 _SIGNATURE.attrs |= methods({"bind bind_partial": _bind_arguments}) | functions({"__new__": not_constructed})
 
 
-def _argument_spec(vm: Machine, callee: Value) -> Instance:
+def _argument_spec(vm: Interpreter, callee: Value) -> Instance:
     parameters = _known_parameters(_method_behind(callee) or callee)
 
     def named(*kinds: str) -> list[str]:
@@ -134,12 +136,12 @@ def _argument_spec(vm: Machine, callee: Value) -> Instance:
     )
 
 
-def _frame(vm: Machine, depth: Value = 0) -> Value:
+def _frame(vm: Interpreter, depth: Value = 0) -> Value:
     """For helpers that store their caller's arguments as attributes."""
     return _frame_at(vm, len(vm.calls) - 1 - depth if type(depth) is int else -1)
 
 
-def _frame_at(vm: Machine, index: int) -> Value:
+def _frame_at(vm: Interpreter, index: int) -> Value:
     if not 0 <= index < len(vm.calls):
         return vm.unknown("unmodelled", "this frame is not modelled")
     function, variables = vm.calls[index]
@@ -158,7 +160,7 @@ def _is(*kinds: type) -> Value:
     return lambda vm, value: value.derived() if isinstance(value, Unknown) else isinstance(value, kinds)
 
 
-def _module_named(vm: Machine, name: Value, package: Value = None) -> Value:
+def _module_named(vm: Interpreter, name: Value, package: Value = None) -> Value:
     require_plain((name, package))
     if type(name) is not str:
         raise vm.error("TypeError", "a module's name is a string")
@@ -170,11 +172,11 @@ def _module_named(vm: Machine, name: Value, package: Value = None) -> Value:
     )
 
 
-def _find_spec(vm: Machine, name: Value, package: Value = None) -> Value:
+def _find_spec(vm: Interpreter, name: Value, package: Value = None) -> Value:
     return None if isinstance(_module_named(vm, name, package), Unknown) else vm.new(OBJECT, {})
 
 
-def _view_item(vm: Machine, view: Instance, name: Value, default: Value = MISSING) -> Value:
+def _view_item(vm: Interpreter, view: Instance, name: Value, default: Value = MISSING) -> Value:
     require_plain((name,))
     value = find_attribute(vm, view.attrs["<module>"], name) if type(name) is str else MISSING
     if value is MISSING and default is MISSING:
@@ -182,7 +184,7 @@ def _view_item(vm: Machine, view: Instance, name: Value, default: Value = MISSIN
     return default if value is MISSING else value
 
 
-def _view_store(vm: Machine, view: Instance, name: Value, value: Value) -> None:
+def _view_store(vm: Interpreter, view: Instance, name: Value, value: Value) -> None:
     if type(name) is str:
         set_attribute(vm, view.attrs["<module>"], name, value)
 
@@ -216,7 +218,7 @@ _LOADED = native_class(
 _LOADED.open = Unknown(BlindSpot("unmodelled", "which modules are loaded is not known"))
 
 
-def _complete_named_tuple(vm: Machine, cls: Class, **keywords: Value) -> None:
+def _complete_named_tuple(vm: Interpreter, cls: Class, **keywords: Value) -> None:
     if _NAMED_TUPLE in cls.bases:
         names = list(cls.attrs.get("__annotations__", ()))
         make_named_tuple(cls, names, {name: cls.attrs[name] for name in names if name in cls.attrs})

@@ -10,20 +10,20 @@ from keyword import iskeyword
 
 from rflint.interpreter import containers
 from rflint.interpreter.classes import OBJECT, functions, methods, native_class, nothing
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NAMESPACE
 from rflint.interpreter.stdlib.host import pure, require_plain
 from rflint.interpreter.text import read_literal
 from rflint.interpreter.values import MISSING, Argument, Instance, Keywords, Unknown, Value
-from rflint.records.places import BlindSpot
+from rflint.results.places import BlindSpot
 
 _FLAG_DEFAULTS = {"store_true": False, "store_false": True}
 _MAX_BACKTRACKING = 10**7
 
 
 def _init_parser(
-    vm: Machine, parser: Instance, /, *arguments: Value, parents: Value = (), **options: Value
+    vm: Interpreter, parser: Instance, /, *arguments: Value, parents: Value = (), **options: Value
 ) -> None:
     inherited = [
         parent.attrs.get("<defaults>", {})
@@ -35,7 +35,7 @@ def _init_parser(
     )
 
 
-def _add_argument(vm: Machine, parser: Instance, /, *flags: Value, **options: Value) -> None:
+def _add_argument(vm: Interpreter, parser: Instance, /, *flags: Value, **options: Value) -> None:
     require_plain((flags, options.get("dest")))
     spelled = next((flag for flag in flags if str(flag).startswith("--")), flags[0] if flags else "")
     name = options.get("dest") or str(spelled).lstrip("-").replace("-", "_")
@@ -49,13 +49,13 @@ def _add_argument(vm: Machine, parser: Instance, /, *flags: Value, **options: Va
         _set_defaults(vm, parser, **{name: default})
 
 
-def _set_defaults(vm: Machine, parser: Instance, /, **defaults: Value) -> None:
+def _set_defaults(vm: Interpreter, parser: Instance, /, **defaults: Value) -> None:
     known = parser.attrs.setdefault("<defaults>", {})
     vm.touch(known)
     known.update(defaults)
 
 
-def _parse_arguments(vm: Machine, parser: Instance, args: Value = None, namespace: Value = None) -> Value:
+def _parse_arguments(vm: Interpreter, parser: Instance, args: Value = None, namespace: Value = None) -> Value:
     if type(args) is list and args:
         raise NotUnderstoodError("with a given command line")
     return vm.new(NAMESPACE, dict(parser.attrs.get("<defaults>", {})))
@@ -78,7 +78,7 @@ _PARSER = native_class(
 _PARSER.open = Unknown(BlindSpot("unmodelled", "this part of `argparse` is not modelled"))
 
 
-def _literal_eval(vm: Machine, text: Value) -> Value:
+def _literal_eval(vm: Interpreter, text: Value) -> Value:
     if type(text) is str and text.isidentifier() and not iskeyword(text):
         raise vm.error(
             "ValueError", "malformed node or string"
@@ -86,18 +86,18 @@ def _literal_eval(vm: Machine, text: Value) -> Value:
     return read_literal(vm, text)
 
 
-def _set_variable(vm: Machine, environ: Instance, name: Value, value: Value) -> None:
+def _set_variable(vm: Interpreter, environ: Instance, name: Value, value: Value) -> None:
     containers.set_item(vm, vm.importer.environment, name, value)
     vm.importer.environment_changed()
 
 
-def _variable(vm: Machine, name: Value, default: Value = None) -> Value:
+def _variable(vm: Interpreter, name: Value, default: Value = None) -> Value:
     vm.importer.environment_was_read = True
     found = containers.or_default(containers.look_up(vm, vm.importer.environment, name), default)
     return vm.unknown("environment", "this comes from an environment variable") if found is MISSING else found
 
 
-def _default_variable(vm: Machine, environ: Value, name: Value, value: Value) -> None:
+def _default_variable(vm: Interpreter, environ: Value, name: Value, value: Value) -> None:
     _set_variable(vm, environ, name, _variable(vm, name, value))
 
 
@@ -120,7 +120,7 @@ _ENVIRON.open = Unknown(BlindSpot("environment", "this comes from the environmen
 def _searching(name: str, subject_at: int = 0) -> Callable[..., Value]:
     """A function of `re`, on patterns and texts that can't make it backtrack for long."""
 
-    def run(vm: Machine, pattern: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    def run(vm: Interpreter, pattern: Value, /, *arguments: Value, **keywords: Value) -> Value:
         if isinstance(pattern, Instance) and pattern.cls is _PATTERN:
             if len(arguments) > 1 and name not in ("split", "sub"):
                 raise NotUnderstoodError("from a given position")

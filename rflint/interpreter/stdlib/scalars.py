@@ -9,9 +9,9 @@ from collections.abc import Callable
 from rflint.interpreter.classes import BUILT_IN, functions, methods
 from rflint.interpreter.containers import as_list, get_item
 from rflint.interpreter.limits import MAX_ITEMS
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import NotUnderstoodError, call_method, get_attribute
 from rflint.interpreter.operators import as_number, host_error, too_large, truth
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure, require_plain
 from rflint.interpreter.text import concatenate, to_text
 from rflint.interpreter.values import MISSING, Boxed, Class, Instance, Unknown, Value, unboxed
@@ -27,14 +27,14 @@ _TEXT_METHODS = (
 def constructor(kind: type, convert: Callable[..., Value]) -> Callable[..., Value]:
     """`__new__` of a built-in type that can't change, which wraps the value for a subclass."""
 
-    def new(vm: Machine, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
+    def new(vm: Interpreter, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
         value = convert(vm, *arguments, **keywords)
         return value if cls is BUILT_IN[kind] or isinstance(value, Unknown) else boxed(vm, cls, value)
 
     return new
 
 
-def boxed(vm: Machine, cls: Class, content: Value) -> Boxed:
+def boxed(vm: Interpreter, cls: Class, content: Value) -> Boxed:
     return Boxed(cls, vm.new(cls, {}).attrs, content)
 
 
@@ -42,7 +42,7 @@ def rounding(function: Callable[..., Value], special: str) -> Callable[..., Valu
     """A conversion to a number that also takes a free size, or an object with that special method."""
     on_plain = pure(function, largest=None if function is not round else 1 << 1024)
 
-    def run(vm: Machine, value: Value = 0, /, *more: Value, **keywords: Value) -> Value:
+    def run(vm: Interpreter, value: Value = 0, /, *more: Value, **keywords: Value) -> Value:
         if type(value) in (Size, Product, Condition) and not more:
             number = as_number(value)
             whole = math.trunc if function is int else function
@@ -56,7 +56,7 @@ def rounding(function: Callable[..., Value], special: str) -> Callable[..., Valu
     return run
 
 
-def _format(vm: Machine, template: Value, /, *arguments: Value, **keywords: Value) -> Value:
+def _format(vm: Interpreter, template: Value, /, *arguments: Value, **keywords: Value) -> Value:
     """`str.format`, whose fields may reach for attributes: they are looked up like any others."""
     parts, position = [], 0
     try:
@@ -81,14 +81,14 @@ def _format(vm: Machine, template: Value, /, *arguments: Value, **keywords: Valu
     return concatenate(vm, parts)
 
 
-def _replace(vm: Machine, text: Value, old: Value, new: Value, count: Value = -1) -> Value:
+def _replace(vm: Interpreter, text: Value, old: Value, new: Value, count: Value = -1) -> Value:
     require_plain((new,))
     if type(new) is str and len(new) * len(unboxed(text)) > 100 * MAX_ITEMS:
         return too_large(vm, "string")
     return pure(type(unboxed(text)).replace)(vm, text, old, new, count)
 
 
-def _join(vm: Machine, separator: Value, items: Value) -> Value:
+def _join(vm: Interpreter, separator: Value, items: Value) -> Value:
     return concatenate(vm, [unboxed(item) for item in as_list(vm, items)], unboxed(separator))
 
 

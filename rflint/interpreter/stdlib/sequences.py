@@ -18,59 +18,59 @@ from rflint.interpreter.containers import (
     or_default,
 )
 from rflint.interpreter.limits import MAX_ITEMS, LimitError
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import NotUnderstoodError, call, call_method, instantiate
 from rflint.interpreter.operators import HOST_ERRORS, as_number, binary, compare, equals, host_error, truth
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import boxed, constructor
 from rflint.interpreter.values import (
     MISSING,
     Boxed,
     Class,
-    Either,
-    Gap,
+    OneOf,
     Unbound,
     Unknown,
+    UnknownItems,
     Value,
-    has_gap,
+    has_unknown_items,
     sealed,
     unboxed,
 )
 
 
-def _extend(vm: Machine, items: Value, more: Value) -> None:
+def _extend(vm: Interpreter, items: Value, more: Value) -> None:
     items, added = unboxed(items), as_list(vm, more)
     if len(items) + len(added) > MAX_ITEMS:
         raise LimitError(f"a list grows past {MAX_ITEMS:,} items")
-    was_open = has_gap(items)
+    was_open = has_unknown_items(items)
     vm.touch(items)
     items += added
     if was_open:
         sealed(items)
 
 
-def _append(vm: Machine, items: Value, item: Value) -> None:
+def _append(vm: Interpreter, items: Value, item: Value) -> None:
     items = unboxed(items)
     vm.touch(items)
-    items += (item, Gap(items[-1], [()])) if has_gap(items) else (item,)
+    items += (item, UnknownItems(items[-1], [()])) if has_unknown_items(items) else (item,)
 
 
-def _insert(vm: Machine, items: Value, index: Value, item: Value) -> None:
+def _insert(vm: Interpreter, items: Value, index: Value, item: Value) -> None:
     items, index = unboxed(items), as_index(vm, index)
-    if type(index) is int and (not has_gap(items) or index == 0):
+    if type(index) is int and (not has_unknown_items(items) or index == 0):
         vm.touch(items)
         items.insert(max(min(index, len(items)), -len(items)), item)
     else:
         forget(vm, items, index if isinstance(index, Unknown) else items[-1], item)
 
 
-def _pop(vm: Machine, items: Value, index: Value = -1) -> Value:
+def _pop(vm: Interpreter, items: Value, index: Value = -1) -> Value:
     item = containers.get_item(vm, unboxed(items), index)
     containers.set_item(vm, unboxed(items), index, MISSING)
     return item
 
 
-def _index(vm: Machine, items: Value, wanted: Value) -> Value:
+def _index(vm: Interpreter, items: Value, wanted: Value) -> Value:
     for position, item in enumerate(containers.iterate(vm, unboxed(items))):
         verdict = equals(vm, item, wanted)
         if verdict is not False:
@@ -78,23 +78,23 @@ def _index(vm: Machine, items: Value, wanted: Value) -> Value:
     raise vm.error("ValueError", "the value is not in the list")
 
 
-def _count(vm: Machine, items: Value, wanted: Value) -> Value:
+def _count(vm: Interpreter, items: Value, wanted: Value) -> Value:
     total: Value = 0
     for item in containers.iterate(vm, unboxed(items)):
         total = binary(vm, "+", total, as_number(equals(vm, item, wanted)))
     return total
 
 
-def _refill(vm: Machine, items: Value, content: Value) -> None:
+def _refill(vm: Interpreter, items: Value, content: Value) -> None:
     containers.set_item(vm, unboxed(items), slice(None), content)
 
 
-def _clear(vm: Machine, container: Value) -> None:
+def _clear(vm: Interpreter, container: Value) -> None:
     vm.touch(unboxed(container))
     unboxed(container).clear()
 
 
-def sort(vm: Machine, iterable: Value, /, key: Value = None, reverse: Value = False) -> Value:
+def sort(vm: Interpreter, iterable: Value, /, key: Value = None, reverse: Value = False) -> Value:
     items = as_list(vm, iterable)
     keys = items if key is None else [call(vm, key, (item,)) for item in items]
 
@@ -105,27 +105,29 @@ def sort(vm: Machine, iterable: Value, /, key: Value = None, reverse: Value = Fa
             raise NotUnderstoodError(less if isinstance(less, Unknown) else "with free sizes")
         return -less
 
-    if has_gap(items) or isinstance(reverse, Unknown):
-        return vm.fresh([Gap(vm.computed_from(items[-1] if has_gap(items) else reverse, items))])
+    if has_unknown_items(items) or isinstance(reverse, Unknown):
+        return vm.fresh(
+            [UnknownItems(vm.computed_from(items[-1] if has_unknown_items(items) else reverse, items))]
+        )
     return vm.fresh(
         [items[i] for i in sorted(range(len(items)), key=cmp_to_key(order), reverse=bool(reverse))]
     )
 
 
-def reverse(vm: Machine, iterable: Value) -> list[Value]:
+def reverse(vm: Interpreter, iterable: Value) -> list[Value]:
     return vm.fresh(sealed(as_list(vm, iterable)[::-1]))
 
 
-def _update(vm: Machine, mapping: Value, source: Value = (), /, **keywords: Value) -> None:
+def _update(vm: Interpreter, mapping: Value, source: Value = (), /, **keywords: Value) -> None:
     for entries in (as_dict(vm, source), keywords):
         containers.update(vm, unboxed(mapping), entries)
 
 
-def _get(vm: Machine, mapping: Value, key: Value, default: Value = None) -> Value:
+def _get(vm: Interpreter, mapping: Value, key: Value, default: Value = None) -> Value:
     return or_default(look_up(vm, unboxed(mapping), key), default)
 
 
-def _pop_key(vm: Machine, mapping: Value, key: Value, default: Value = MISSING) -> Value:
+def _pop_key(vm: Interpreter, mapping: Value, key: Value, default: Value = MISSING) -> Value:
     mapping = unboxed(mapping)
     value = containers.get_item(vm, mapping, key) if default is MISSING else _get(vm, mapping, key, default)
     if not isinstance(as_key(vm, key), Unknown) and key in mapping:
@@ -134,12 +136,12 @@ def _pop_key(vm: Machine, mapping: Value, key: Value, default: Value = MISSING) 
     return value
 
 
-def _pop_item(vm: Machine, mapping: Value, last: Value = True) -> Value:
+def _pop_item(vm: Interpreter, mapping: Value, last: Value = True) -> Value:
     key = containers.get_item(vm, as_list(vm, unboxed(mapping)), -1 if last else 0)
     return key, _pop_key(vm, mapping, key)
 
 
-def _set_default(vm: Machine, mapping: Value, key: Value, default: Value = None) -> Value:
+def _set_default(vm: Interpreter, mapping: Value, key: Value, default: Value = None) -> Value:
     value = _get(vm, mapping, key, default)
     containers.set_item(vm, unboxed(mapping), key, value)
     return value
@@ -149,31 +151,33 @@ def _view(part: Callable[[Value], Value]) -> Callable[..., Value]:
     return lambda vm, mapping: keyed_items(unboxed(mapping), list(part(unboxed(mapping))))
 
 
-def _get_key(vm: Machine, mapping: Value, key: Value) -> Value:
+def _get_key(vm: Interpreter, mapping: Value, key: Value) -> Value:
     found = look_up(vm, unboxed(mapping), key)
     if found is MISSING and type(mapping) is Boxed and mapping.cls.find("__missing__") is not MISSING:
         return call_method(vm, mapping, "__missing__", key)
     return containers.get_item(vm, unboxed(mapping), key)
 
 
-def _from_keys(vm: Machine, cls: Class, keys: Value, value: Value = None) -> Value:
+def _from_keys(vm: Interpreter, cls: Class, keys: Value, value: Value = None) -> Value:
     return instantiate(
-        vm, cls, ([key if type(key) is Gap else (key, value) for key in as_list(vm, keys)],), {}
+        vm, cls, ([key if type(key) is UnknownItems else (key, value) for key in as_list(vm, keys)],), {}
     )
 
 
-def _members(vm: Machine, iterable: Value) -> set[Value]:
+def _members(vm: Interpreter, iterable: Value) -> set[Value]:
     keys = (as_key(vm, item) for item in as_list(vm, iterable))
-    return {Gap(key) if isinstance(key, Unknown) else key for key in keys}
+    return {UnknownItems(key) if isinstance(key, Unknown) else key for key in keys}
 
 
 def _set_method(name: str) -> Callable[..., Value]:
-    def run(vm: Machine, members: Value, *others: Value) -> Value:
+    def run(vm: Interpreter, members: Value, *others: Value) -> Value:
         members = unboxed(members)
         if type(members) is set:
             vm.touch(members)
         operands = [_members(vm, other) for other in others]
-        if name not in ("update", "union") and any(Gap in map(type, part) for part in (members, *operands)):
+        if name not in ("update", "union") and any(
+            UnknownItems in map(type, part) for part in (members, *operands)
+        ):
             raise NotUnderstoodError("on a set with unknown members")
         return vm.fresh(getattr(members, name)(*operands))
 
@@ -181,11 +185,11 @@ def _set_method(name: str) -> Callable[..., Value]:
 
 
 def _change_member(name: str) -> Callable[..., Value]:
-    def run(vm: Machine, members: Value, member: Value) -> None:
+    def run(vm: Interpreter, members: Value, member: Value) -> None:
         vm.touch(unboxed(members))
         (key,) = _members(vm, (member,))
         try:
-            getattr(unboxed(members), "add" if type(key) is Gap else name)(key)
+            getattr(unboxed(members), "add" if type(key) is UnknownItems else name)(key)
         except HOST_ERRORS as error:
             raise host_error(vm, error) from None
 
@@ -193,7 +197,7 @@ def _change_member(name: str) -> Callable[..., Value]:
 
 
 def _mutable_constructor(kind: type, fill: Callable[..., Value]) -> dict[str, Value]:
-    def new(vm: Machine, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
+    def new(vm: Interpreter, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
         content = vm.fresh(kind())
         if kind is dict and not arguments and not keywords:
             vm.importer.may_be_registry(content)
@@ -203,24 +207,24 @@ def _mutable_constructor(kind: type, fill: Callable[..., Value]) -> dict[str, Va
         return content
 
     def initialise(
-        vm: Machine, container: Value, source: Value = (), /, *more: Value, **keywords: Value
+        vm: Interpreter, container: Value, source: Value = (), /, *more: Value, **keywords: Value
     ) -> None:
         fill(vm, container, source, **(keywords if kind is dict else {}))
 
     return functions({"__new__": new}) | methods({"__init__": initialise})
 
 
-def _range(vm: Machine, cls: Class, *bounds: Value) -> Value:
+def _range(vm: Interpreter, cls: Class, *bounds: Value) -> Value:
     numbers = [as_index(vm, bound) for bound in bounds]
     for number in numbers:
         if isinstance(number, Unknown):
-            if number.argument and type(number) is not Either:
+            if number.argument and type(number) is not OneOf:
                 vm.counts.add(number.argument)
             return number.derived()
     return pure(range)(vm, *numbers)
 
 
-def _slice(vm: Machine, cls: Class, first: Value, stop: Value = MISSING, step: Value = None) -> slice:
+def _slice(vm: Interpreter, cls: Class, first: Value, stop: Value = MISSING, step: Value = None) -> slice:
     return slice(first) if stop is MISSING else slice(first, stop, step)
 
 
@@ -235,7 +239,7 @@ _SEQUENCE = methods({"__getitem__": lambda vm, items, index: containers.get_item
 _SEARCHABLE = methods({"index": _index, "count": _count})
 
 
-def _set_item(vm: Machine, container: Value, key: Value, value: Value) -> None:
+def _set_item(vm: Interpreter, container: Value, key: Value, value: Value) -> None:
     containers.set_item(vm, unboxed(container), key, value)
 
 

@@ -18,18 +18,18 @@ from rflint.interpreter.classes import (
 )
 from rflint.interpreter.containers import as_dict, as_list
 from rflint.interpreter.forks import Test
-from rflint.interpreter.machine import Machine
 from rflint.interpreter.objects import create_class, get_attribute, instantiate, store_attribute, unmodelled
 from rflint.interpreter.operators import disjunction
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
     MISSING,
     Bound,
     Class,
-    Either,
     Function,
     Instance,
     Native,
+    OneOf,
     Property,
     Stream,
     Super,
@@ -45,10 +45,10 @@ _CODE = Class("code", [OBJECT])
 _CODE.open = unmodelled("a function's code")
 
 
-def is_instance(vm: Machine, value: Value, kinds: Value) -> Test:
+def is_instance(vm: Interpreter, value: Value, kinds: Value) -> Test:
     if type(value) is Instance:
         return is_subclass(vm, value.cls, kinds)
-    if type(value) is Either:
+    if type(value) is OneOf:
         verdicts = [is_instance(vm, option, kinds) for option in value.options if option is not MISSING]
         return verdicts[0] if all(verdict is verdicts[0] for verdict in verdicts) else value.derived()
     return (
@@ -58,7 +58,7 @@ def is_instance(vm: Machine, value: Value, kinds: Value) -> Test:
     )
 
 
-def is_subclass(vm: Machine, cls: Value, kinds: Value) -> Test:
+def is_subclass(vm: Interpreter, cls: Value, kinds: Value) -> Test:
     if type(cls) is not Class:
         return cls.derived() if isinstance(cls, Unknown) else False
     if type(kinds) is Class:
@@ -72,7 +72,7 @@ def is_subclass(vm: Machine, cls: Value, kinds: Value) -> Test:
     return kinds is None and cls is BUILT_IN[type(None)]
 
 
-def _new_type(vm: Machine, meta: Class, *arguments: Value, **keywords: Value) -> Value:
+def _new_type(vm: Interpreter, meta: Class, *arguments: Value, **keywords: Value) -> Value:
     if len(arguments) == 1:
         return arguments[0].derived() if isinstance(arguments[0], Unknown) else class_of(arguments[0])
     if len(arguments) != 3:
@@ -83,7 +83,7 @@ def _new_type(vm: Machine, meta: Class, *arguments: Value, **keywords: Value) ->
     )
 
 
-def _new_object(vm: Machine, cls: Value, /, *arguments: Value, **keywords: Value) -> Value:
+def _new_object(vm: Interpreter, cls: Value, /, *arguments: Value, **keywords: Value) -> Value:
     """A modelled class with a `__new__` of its own has a state that a bare object would lack."""
     modelled = [
         base.attrs["__new__"] for base in getattr(cls, "mro", ()) if type(base.attrs.get("__new__")) is Native
@@ -91,22 +91,22 @@ def _new_object(vm: Machine, cls: Value, /, *arguments: Value, **keywords: Value
     return vm.new(cls, {}) if type(cls) is Class and len(modelled) == 1 else not_constructed(vm, cls)
 
 
-def not_constructed(vm: Machine, cls: Value, /, *arguments: Value, **keywords: Value) -> Value:
+def not_constructed(vm: Interpreter, cls: Value, /, *arguments: Value, **keywords: Value) -> Value:
     """`__new__` of a class whose instances only come from modelled functions."""
     return vm.unknown("unmodelled", "making this object is not modelled", arguments)
 
 
-def _store(vm: Machine, owner: Value, name: Value, value: Value) -> None:
+def _store(vm: Interpreter, owner: Value, name: Value, value: Value) -> None:
     if isinstance(owner, Instance) and type(name) is str:
         store_attribute(vm, owner, name, value)
 
 
-def _remove(vm: Machine, owner: Value, name: Value) -> None:
+def _remove(vm: Interpreter, owner: Value, name: Value) -> None:
     vm.touch(owner.attrs)
     owner.attrs.pop(name, None)
 
 
-def _own_attribute(vm: Machine, owner: Value, name: Value) -> Value:
+def _own_attribute(vm: Interpreter, owner: Value, name: Value) -> Value:
     plain = Instance(
         Class(owner.cls.name, [OBJECT], {k: v for a in owner.cls.lookup[::-1] for k, v in a.items()}),
         owner.attrs,
@@ -116,11 +116,11 @@ def _own_attribute(vm: Machine, owner: Value, name: Value) -> Value:
     return Bound(value.function, owner) if type(value) is Bound else value
 
 
-def _replace_dict(vm: Machine, owner: Instance, attrs: Value) -> None:
+def _replace_dict(vm: Interpreter, owner: Instance, attrs: Value) -> None:
     owner.attrs = as_dict(vm, attrs)
 
 
-def _attrs(vm: Machine, owner: Value) -> Value:
+def _attrs(vm: Interpreter, owner: Value) -> Value:
     return (
         owner.attrs
         if hasattr(owner, "attrs")
@@ -128,23 +128,23 @@ def _attrs(vm: Machine, owner: Value) -> Value:
     )
 
 
-def _init_exception(vm: Machine, exception: Instance, /, *arguments: Value, **keywords: Value) -> None:
+def _init_exception(vm: Interpreter, exception: Instance, /, *arguments: Value, **keywords: Value) -> None:
     store_attribute(vm, exception, "args", arguments)
 
 
-def _describe_exception(vm: Machine, exception: Instance) -> Value:
+def _describe_exception(vm: Interpreter, exception: Instance) -> Value:
     return to_text(vm, next(iter(exception.attrs.get("args", ())), ""))
 
 
 def _new_property(
-    vm: Machine, cls: Class, fget: Value = None, fset: Value = None, fdel: Value = None, doc: Value = None
+    vm: Interpreter, cls: Class, fget: Value = None, fset: Value = None, fdel: Value = None, doc: Value = None
 ) -> Value:
     if type(cls.find("__get__")) is Function:  # a descriptor of its own, such as a `classproperty`
         return vm.new(cls, {"fget": fget, "fset": fset})
     return Property(fget, fset)
 
 
-def _code(vm: Machine, function: Function) -> Instance:
+def _code(vm: Interpreter, function: Function) -> Instance:
     signature = function.code.signature
     named = [
         name for name in signature.names if name not in (signature.extra_positional, signature.extra_keywords)
@@ -163,7 +163,7 @@ def _code(vm: Machine, function: Function) -> Instance:
     )
 
 
-def _new_super(vm: Machine, cls: Class, after: Value = None, receiver: Value = None) -> Value:
+def _new_super(vm: Interpreter, cls: Class, after: Value = None, receiver: Value = None) -> Value:
     return (
         Super(after, receiver)
         if type(after) is Class and receiver is not None
@@ -206,7 +206,7 @@ TYPE.attrs |= properties(
 )
 
 
-def _function_internals(vm: Machine, function: Value) -> Value:
+def _function_internals(vm: Interpreter, function: Value) -> Value:
     return vm.unknown("unmodelled", "the internals of functions are not modelled")
 
 

@@ -7,10 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
-from rflint.records.findings import Finding, Note
-from rflint.records.reports import ModelReport
-from rflint.records.runs import ShownModel
-from rflint.records.wording import counted
 from rflint.report.context import Context
 from rflint.report.facts import facts, field_text, per_axis
 from rflint.report.html.columns import Marks, draw_names, lay_out
@@ -18,6 +14,10 @@ from rflint.report.html.dataflow import draw_dataflow, legend
 from rflint.report.html.growth import draw_growth
 from rflint.report.html.markup import svg, tag
 from rflint.report.html.reads import draw_reads
+from rflint.results.checks import ShownModel
+from rflint.results.findings import Finding, Note
+from rflint.results.reports import ModelReport
+from rflint.results.wording import counted
 
 _REMARK = re.compile(r" \([a-z ]+\)$")  # "about 80 (an estimate)"
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from rflint.records.findings import Finding
-from rflint.records.reports import LayerReport
 from rflint.report.html.markup import tag
+from rflint.results.findings import Finding
+from rflint.results.reports import LayerReport
 
 LEFT = 132  # room for the rows' labels
 RIGHT = 12

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element
 
-from rflint.records.reports import LayerReport
 from rflint.report.facts import per_axis
 from rflint.report.html.columns import LEFT, Column, Columns
 from rflint.report.html.markup import outline, tag
+from rflint.results.reports import LayerReport
 
 _ROW_HEIGHT = 46
 _HEADROOM = 26  # for the arcs and codes over the first row

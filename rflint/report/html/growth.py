@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from rflint.records.reports import ModelReport, Spans
-from rflint.records.wording import figure
 from rflint.report.html.columns import LEFT, RIGHT, Columns
 from rflint.report.html.markup import outline, tag
+from rflint.results.reports import ModelReport, Spans
+from rflint.results.wording import figure
 
 _HEIGHT = 170
 _HEADROOM = 24

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from rflint.records.reports import AxisReport, ModelReport
 from rflint.report.html.markup import svg, tag
+from rflint.results.reports import AxisReport, ModelReport
 
 _STRIP_WIDTH = 1120
 _CELLS_IN_A_ROW = 128

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.axes.passing import Sliding, is_convolution, slidings
+from rflint.geometry.axes.pointwise import Sliding, is_convolution, slidings
 from rflint.geometry.axes.probe import Probe, dim_of
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.retuning import retuned
 from rflint.rules.support.wording import along
@@ -65,5 +65,8 @@ def _diagnoses(model: Model, graph: Graph, found: dict[Sliding, tuple[int, int]]
         f"{label_of(sliding.node)} read only padding{along(sliding.node.operation, list(fitting))}",
         label=f"the map is {length} long here",
         witness=concrete if len(concrete) == len(shape) else None,
-        cures=[Cure(text, retuned(sliding.node, fitting), proved=True), Cure("feed a larger input")],
+        cures=[
+            Suggestion(text, retuned(sliding.node, fitting), proved=True),
+            Suggestion("feed a larger input"),
+        ],
     )

@@ -10,7 +10,7 @@ from rflint.geometry.faults.skips import find_skips
 from rflint.geometry.paths import widest_convolutions
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support.dilation_cures import dilation_cures
 from rflint.rules.support.pictures import picture_of, share_read
 from rflint.rules.support.placing import at_layer
@@ -41,7 +41,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             label=_label(first),
             picture=picture_of(first.reads),
             cures=_cures(first)
-            or [Cure(f"add an undilated layer with kernel {opening.sliding.dilation} or wider")],
+            or [Suggestion(f"add an undilated layer with kernel {opening.sliding.dilation} or wider")],
             also=[stage.sliding.node for stage in first.stages if stage.sliding.dilation > 1],
         )
 
@@ -61,7 +61,7 @@ def _label(gridding: Gridding) -> str:
     )
 
 
-def _cures(gridding: Gridding) -> list[Cure]:
+def _cures(gridding: Gridding) -> list[Suggestion]:
     opening = gridding.stages[0]
     earlier = widest_convolutions(gridding.axis.follower, opening.sliding.node.inputs[0])
     rungs = [Rung(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in gridding.stages]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from rflint.geometry.algebra.series import Rung
-from rflint.geometry.axes.passing import Sliding
+from rflint.geometry.axes.pointwise import Sliding
 from rflint.geometry.faults.runs import Run, skipped_levels
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node

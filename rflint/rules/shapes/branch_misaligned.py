@@ -9,8 +9,8 @@ from rflint.geometry.measure import measure
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.records.wording import counted
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.results.wording import counted
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support.placing import at_call, label_of, note_on
 from rflint.rules.support.wording import listed
 
@@ -39,7 +39,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             label=f"that is {float(first.steps * first.stride):g} in the input",
             notes=[note for pair in notes for note in pair],
             cures=[
-                Cure("pad and crop both ends of each branch equally"),
-                Cure(f"shift one branch by {counted(round(steps), 'step')}"),
+                Suggestion("pad and crop both ends of each branch equally"),
+                Suggestion(f"shift one branch by {counted(round(steps), 'step')}"),
             ],
         )

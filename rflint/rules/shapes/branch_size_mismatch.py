@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import groupby, islice
 
-from rflint.geometry.admissible import (
+from rflint.geometry.axes.provenance import Step, trail
+from rflint.geometry.valid_sizes import (
     Inputs,
     Shapes,
     always_reached,
@@ -15,14 +16,13 @@ from rflint.geometry.admissible import (
     first_fault,
     mismatches,
 )
-from rflint.geometry.axes.trails import Step, trail
 from rflint.graph import operations as ops
+from rflint.graph.constraints import Mismatch
 from rflint.graph.dataflow import Graph
-from rflint.graph.demands import Mismatch
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.records.findings import Note
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.results.findings import Note
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support.placing import at_call
 from rflint.rules.support.remedies import SIZE_KEEPERS, remedies_for
 from rflint.rules.support.witnesses import (
@@ -44,14 +44,14 @@ _AWKWARD_SIZES = ((100, 131, 67), (257, 150, 90))
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
-    for witness in declared_witnesses(model, lambda fault: isinstance(fault.demand, Mismatch)):
+    for witness in declared_witnesses(model, lambda fault: isinstance(fault.constraint, Mismatch)):
         if _is_spatial(witness) and _sizes_are_declared(witness):
             yield from _report(witness, declared=True)
             return
     inputs = Inputs(model, model.graph)
     for shapes in islice(_suspect_shapes(inputs), MAX_WITNESSES_TRIED):
         found = witness_at(inputs, shapes)
-        if found and isinstance(found.demand, Mismatch) and _is_spatial(found) and _has_one_input(found):
+        if found and isinstance(found.constraint, Mismatch) and _is_spatial(found) and _has_one_input(found):
             yield from _report(found, declared=False)
             return
 
@@ -72,7 +72,7 @@ def _suspect_shapes(inputs: Inputs) -> Iterator[Shapes]:
             is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.pinned
             if is_free and not (reaching & failing).is_empty:
                 yield _squarest(inputs, reaching & failing, mismatch)
-    is_lost = graph.outside_form or any(spot.kind == "size" for spot in graph.blind_spots)
+    is_lost = graph.not_periodic or any(spot.kind == "size" for spot in graph.blind_spots)
     if is_lost and not graph.raised and _lost_a_merge(inputs):
         for sizes in _AWKWARD_SIZES:
             yield inputs.sample(graph.admitted, dict(zip(inputs.spatial, sizes, strict=False)))
@@ -122,8 +122,8 @@ def _branches(node: Node, mismatch: Mismatch) -> list[list[Step]]:
 
 
 def _mismatch(witness: Witness) -> Mismatch:
-    assert isinstance(witness.demand, Mismatch)
-    return witness.demand
+    assert isinstance(witness.constraint, Mismatch)
+    return witness.constraint
 
 
 def _is_spatial(witness: Witness) -> bool:
@@ -135,7 +135,9 @@ def _is_spatial(witness: Witness) -> bool:
 
 def _sizes_are_declared(witness: Witness) -> bool:
     fault = first_fault(witness.inputs.graph)
-    return bool(fault and isinstance(fault.demand, Mismatch) and isinstance(fault.demand.sizes[0], int))
+    return bool(
+        fault and isinstance(fault.constraint, Mismatch) and isinstance(fault.constraint.sizes[0], int)
+    )
 
 
 def _has_one_input(witness: Witness) -> bool:
@@ -158,7 +160,9 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
     where = next((steps[0] for steps in branches if witness.sources[steps[0]]), branches[0][0])
     cures = []
     if neighbours:
-        cures.append(Cure(f"feed {listed((size_text(general, shapes) for shapes in neighbours), 'or')}"))
+        cures.append(
+            Suggestion(f"feed {listed((size_text(general, shapes) for shapes in neighbours), 'or')}")
+        )
     if node.site and model.owns(node.site.place):
         cures += remedies_for(model, witness.inputs.graph, SIZE_KEEPERS, _suspects)
         cures += [*_restriding(general, node), _resizing(model, branches)]
@@ -170,7 +174,7 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
         label=f"{witness.at_size(where)}: {mismatch.sizes[0]} and {mismatch.sizes[1]}",
         notes=[*size_notes(*branches), *_other_merges(general, node)],
         witness=witness.shapes[0],
-        cures=cures or [Cure("declare an input size that the model was designed for")],
+        cures=cures or [Suggestion("declare an input size that the model was designed for")],
     )
 
 
@@ -199,9 +203,13 @@ def _lasting_ratio(general: Inputs, merge: Node) -> Fraction | None:
     return None
 
 
-def _restriding(general: Inputs, merge: Node) -> list[Cure]:
+def _restriding(general: Inputs, merge: Node) -> list[Suggestion]:
     ratio = _lasting_ratio(general, merge) or 1
-    return [Cure(f"give the branches one stride: theirs differ by a factor of {ratio}")] if ratio > 1 else []
+    return (
+        [Suggestion(f"give the branches one stride: theirs differ by a factor of {ratio}")]
+        if ratio > 1
+        else []
+    )
 
 
 def _condition(general: Inputs) -> str:
@@ -237,19 +245,19 @@ def _suspects(graph: Graph) -> list[Node] | None:
     return [] if first_fault(graph) else None
 
 
-def _resizing(model: Model, branches: list[list[Step]]) -> Cure:
+def _resizing(model: Model, branches: list[list[Step]]) -> Suggestion:
     """The cure that holds at every size: one branch takes its size from the other."""
     latest = [next((step.node for step in steps[:-1] if step.is_spatial), None) for steps in branches]
     if any(isinstance(steps[-1].node.operation, ops.Constant) for steps in branches):
-        return Cure("resize the fixed-size tensor, or feed the input size that it was made for")
+        return Suggestion("resize the fixed-size tensor, or feed the input size that it was made for")
     if model.framework == "keras":
-        return Cure("pad or crop one branch to the other's size before the merge")
+        return Suggestion("pad or crop one branch to the other's size before the merge")
     if any(node and isinstance(node.operation, ops.Resize) for node in latest):
-        return Cure("resize to the other branch's size: `F.interpolate(x, size=other.shape[2:])`")
-    return Cure("pad, crop or resize one branch to the other's `.shape[2:]`")
+        return Suggestion("resize to the other branch's size: `F.interpolate(x, size=other.shape[2:])`")
+    return Suggestion("pad, crop or resize one branch to the other's `.shape[2:]`")
 
 
-def _declaration(general: Inputs, shapes: Shapes) -> list[Cure]:
+def _declaration(general: Inputs, shapes: Shapes) -> list[Suggestion]:
     """The directive that admits only multiples, if those work and a directive can say so."""
     if len(shapes) > 1:
         return []
@@ -262,4 +270,4 @@ def _declaration(general: Inputs, shapes: Shapes) -> list[Cure]:
                 return []
             multiple = residues.period * variable.multiple
             sizes[key[1]] = f"{multiple}*n" if multiple > 1 else "None"
-    return [Cure(f"declare `# rflint: input=({', '.join(sizes)})`")]
+    return [Suggestion(f"declare `# rflint: input=({', '.join(sizes)})`")]

@@ -9,15 +9,15 @@ from itertools import accumulate
 from operator import mul
 from typing import cast
 
-from rflint.geometry.admissible import Fault, Inputs, first_fault, least, replay_at, resized, runs
-from rflint.geometry.axes.trails import InputAxis, Step, trail
+from rflint.geometry.axes.provenance import InputAxis, Step, trail
+from rflint.geometry.valid_sizes import Fault, Inputs, first_fault, least, replay_at, resized, runs
 from rflint.graph import operations as ops
+from rflint.graph.constraints import WrongCount
 from rflint.graph.dataflow import Graph, upstream
-from rflint.graph.demands import WrongCount
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
-from rflint.records.findings import Note
-from rflint.rules.diagnosis import Cure, Diagnosis, SetArgument
+from rflint.results.findings import Note
+from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.remedies import remedies_for, stride_meant_as_kernel
 from rflint.rules.support.swapped_channels import swapped_layout
@@ -44,7 +44,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
 
 def _is_wrong_count(fault: Fault) -> bool:
     node = fault.node
-    if not isinstance(fault.demand, WrongCount):
+    if not isinstance(fault.constraint, WrongCount):
         return False
     if isinstance(node.operation, ops.Mix):
         # One dense layer that does not fit another is no matter of geometry.
@@ -70,7 +70,7 @@ def _regroups(node: Node) -> bool:
         return False
     if len(sizes) < len(shape) or len(shape) < 3:
         return False
-    if not node.certain or node.demands or target[1] in accumulate(reversed(sizes), mul):
+    if not node.certain or node.constraints or target[1] in accumulate(reversed(sizes), mul):
         return False  # rows of trailing axes are a regrouping that is meant
     maker = trail(node.inputs[0], 1)[-1].node.operation
     return isinstance(maker, ops.Window) and maker.kind == "conv" and target[1] % sizes[1] == 0
@@ -123,7 +123,7 @@ class _Misfit:
                 f"{name} expects {by(self.wanted)} = {self.expected} values, but gets {gets} at input {size}"
             )
         message = f"{name} expects {self.expected} features, but gets {gets} at input {size}"
-        if self.node.demands or not self.node.shape or not self.map.shape:
+        if self.node.constraints or not self.node.shape or not self.map.shape:
             return message
         return f"{message}, so a batch of {self.map.shape[0]} silently becomes {self.node.shape[0]} rows"
 
@@ -132,11 +132,11 @@ class _Misfit:
         site = self.map.site
         return [Note(site.place, f"the size of the map goes {listed(changed)}")] if site and changed else []
 
-    def cures(self) -> list[Cure]:
+    def cures(self) -> list[Suggestion]:
         if layout := swapped_layout(self.witness):
             return [layout]
         if self._lacks_flatten():
-            return [Cure("flatten the map first: a dense layer acts on the last axis alone")]
+            return [Suggestion("flatten the map first: a dense layer acts on the last axis alone")]
         model, graph = self.witness.inputs.model, self.witness.inputs.graph
         cures = [
             *remedies_for(model, graph, [stride_meant_as_kernel], lambda g: [] if first_fault(g) else None),
@@ -144,8 +144,8 @@ class _Misfit:
             *self._intended_input(),
         ]
         if len(self.wanted) == 1 and math.prod(self._spatial_sizes()) > 1:
-            cures.append(Cure("pool the map to a fixed size first"))
-        return cures or [Cure("compute the target shape from the tensor's own")]
+            cures.append(Suggestion("pool the map to a fixed size first"))
+        return cures or [Suggestion("compute the target shape from the tensor's own")]
 
     def _lacks_flatten(self) -> bool:
         sizes = [size for size in (self.map.shape or ())[1:] if isinstance(size, int)]
@@ -158,7 +158,7 @@ class _Misfit:
     def _spatial_sizes(self) -> list[int]:
         return [step.size for step in self._spatial_steps() if isinstance(step.size, int)]
 
-    def _right_count(self) -> list[Cure]:
+    def _right_count(self) -> list[Suggestion]:
         *kept, old = self.wanted or [0]
         new, rest = divmod(self.given, math.prod(kept) or 1)
         if rest or -1 in self.wanted:
@@ -166,13 +166,13 @@ class _Misfit:
         spelling = " * ".join(str(size) for size in self.map_sizes if size != 1) if not kept else ""
         changes = [SetArgument(n.layer, "in_features", new, old, spelling) for n in self.readers if n.layer]
         if isinstance(self.node.operation, ops.Mix):
-            return [Cure(f"set `in_features={new}`", tuple(changes), proved=True)]
+            return [Suggestion(f"set `in_features={new}`", tuple(changes), proved=True)]
         reshape = self.node.layer or Layer("reshape", self.node.site)
         text = f"change {old} to {new} in the {reshape.label}"
         text += f" and in the {listed(map(label_of, self.readers))} after it" if self.readers else ""
-        return [Cure(text, (SetArgument(reshape, "", new, old, spelling), *changes), proved=True)]
+        return [Suggestion(text, (SetArgument(reshape, "", new, old, spelling), *changes), proved=True)]
 
-    def _intended_input(self) -> list[Cure]:
+    def _intended_input(self) -> list[Suggestion]:
         """An input size at which the counts agree: with all spatial axes alike, or with one changed."""
         inputs = self.witness.inputs
         for axes in dict.fromkeys([tuple(inputs.spatial), *((key,) for key in reversed(inputs.spatial))]):
@@ -183,7 +183,7 @@ class _Misfit:
                 roundest = max(range(size, min(last, size + 1024) + 1), key=lambda n: n & -n)
                 shapes = resized(self.witness.shapes, dict.fromkeys(axes, roundest))
                 if runs(inputs.model.trace_at(shapes)):
-                    return [Cure(f"feed {size_text(inputs, shapes)}, the size that this layer fits")]
+                    return [Suggestion(f"feed {size_text(inputs, shapes)}, the size that this layer fits")]
         return []
 
     def _reaches(self, axes: tuple[InputAxis, ...], count: int, size: int) -> bool:

@@ -9,7 +9,7 @@ from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.graph.windows import extent
-from rflint.rules.diagnosis import Cure, Diagnosis, SetArgument, Value, spell
+from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion, Value, spell
 from rflint.rules.support.placing import at_layer
 from rflint.rules.support.remedies import per_axis
 
@@ -34,11 +34,11 @@ def check(model: Model) -> Iterator[Diagnosis]:
         if layer.refusal and not _rests_on_guess(model, layer) and (position := at_layer(model, layer)):
             message = f"{_FRAMEWORKS[model.framework]} refuses this {layer.label}: {layer.refusal}"
             cures = [
-                Cure(f"set `{parameter}={spell(new)}`", (SetArgument(layer, parameter, new, old),))
+                Suggestion(f"set `{parameter}={spell(new)}`", (SetArgument(layer, parameter, new, old),))
                 for parameter, new, old in _settings(layer, model.framework)
             ]
             advice = next(text for words, text in _ADVICE if all(word in layer.refusal for word in words))
-            yield position.report("RF305", message, cures=[*cures, Cure(advice)])
+            yield position.report("RF305", message, cures=[*cures, Suggestion(advice)])
 
 
 def _rests_on_guess(model: Model, layer: Layer) -> bool:

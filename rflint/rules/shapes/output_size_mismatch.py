@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rflint.geometry.admissible import Inputs, Shapes, first_fault, mismatches, runs
-from rflint.geometry.axes.trails import AxisSources, InputAxis, Step, trail
+from rflint.geometry.axes.provenance import AxisSources, InputAxis, Step, trail
+from rflint.geometry.valid_sizes import Inputs, Shapes, first_fault, mismatches, runs
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support.placing import at_model, unverified
 from rflint.rules.support.remedies import SIZE_KEEPERS, remedies_for
 from rflint.rules.support.witnesses import axis_name, size_notes
-from rflint.sizes import EVERY_SIZE, Condition, Domain, OutsideFormError, Product, Size, Verdict, compare
+from rflint.sizes import EVERY_SIZE, Condition, Domain, NotPeriodicError, Product, Size, Verdict, compare
 from rflint.sizes.wording import sizes_in_words
 
 MAX_DENOMINATOR = 100_000
@@ -88,7 +88,7 @@ class _Target:
             given, size = given.at(value), size.at(value) if isinstance(size, Size) else size
         try:
             return compare("==", size * self.scale.denominator, given * self.scale.numerator)
-        except OutsideFormError:
+        except NotPeriodicError:
             return None
 
     def holds(self, verdict: Verdict | None) -> bool:
@@ -113,13 +113,13 @@ class _Target:
         cures = list(remedies_for(self.model, self.model.graph, SIZE_KEEPERS, self._suspects))
         if isinstance(verdict, Condition) and not (kept := self.inputs.working & verdict.holds).is_empty:
             cures.append(self._narrowing(key, name, kept))
-        cures.append(Cure("pad, crop or resize the output to the promised size"))
+        cures.append(Suggestion("pad, crop or resize the output to the promised size"))
         notes = size_notes(trail(*output))
         return at_model(self.model).report("RF306", message, notes=notes, witness=shapes[0], cures=cures)
 
-    def _narrowing(self, key: InputAxis, name: str, kept: Domain) -> Cure:
+    def _narrowing(self, key: InputAxis, name: str, kept: Domain) -> Suggestion:
         variable = self.inputs.variables[key]
-        return Cure(
+        return Suggestion(
             f"admit only a {name} that is {sizes_in_words(kept[variable], variable.multiple, plural=False)}"
         )
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from rflint.geometry.faults.skips import leaves_gaps
 from rflint.graph.model import Model
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.strides.transposed_stride_gaps import upsamplers
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.wording import along, window_in_words
@@ -29,7 +29,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
                 f"{along(operation, list(uneven))}, outputs get from {fewest} to {most} taps",
                 label="this draws a checkerboard",
                 cures=[
-                    Cure(f"use kernel {lower} or {lower + stride}"),
-                    Cure(f"upsample by {stride} with a resize, then convolve"),
+                    Suggestion(f"use kernel {lower} or {lower + stride}"),
+                    Suggestion(f"upsample by {stride} with a resize, then convolve"),
                 ],
             )

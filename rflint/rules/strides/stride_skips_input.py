@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import islice
 
-from rflint.geometry.axes.passing import is_convolution
+from rflint.geometry.axes.pointwise import is_convolution
 from rflint.geometry.faults.skips import Skip, find_skips, hits_of, leaves_gaps, positions_hit
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import Position, at_layer, label_of, note_on
 from rflint.rules.support.retuning import Numbers, retuned, windows_of
@@ -77,7 +77,7 @@ def _message(part: Node | Layer, gaps: dict[int, Numbers], shares: list[Fraction
     )
 
 
-def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterator[Cure]:
+def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterator[Suggestion]:
     kernel, stride, dilation = next(iter(gaps.values()))
     if kernel == 1 and isinstance(part, Node) and (wide := _next_wide_convolution(model, part, gaps)):
         moved = {
@@ -87,16 +87,16 @@ def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterat
         }
         unstrided = retuned(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False)
         changes = unstrided + retuned(wide, moved, repad=False)
-        yield Cure(f"move the stride to the wider {label_of(wide)} that follows", changes, proved=True)
+        yield Suggestion(f"move the stride to the wider {label_of(wide)} that follows", changes, proved=True)
     covering = {axis: _covering(*numbers) for axis, numbers in gaps.items()}
     wider, _, plain = next(iter(covering.values()))
     words = [f"kernel {wider}"] * (wider != kernel) + ["dilation 1"] * (plain != dilation)
     for repad in (True, False):
-        yield Cure(f"use {' and '.join(words)}", retuned(part, covering, repad=repad), proved=True)
+        yield Suggestion(f"use {' and '.join(words)}", retuned(part, covering, repad=repad), proved=True)
     if kernel == 1:
-        yield Cure(f"leave the stride to an average pool of {stride} before it")
+        yield Suggestion(f"leave the stride to an average pool of {stride} before it")
     else:
-        yield Cure(f"use stride {kernel if dilation == 1 else 1}")
+        yield Suggestion(f"use stride {kernel if dilation == 1 else 1}")
 
 
 def _covering(kernel: int, stride: int, dilation: int) -> Numbers:

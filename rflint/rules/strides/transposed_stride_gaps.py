@@ -11,7 +11,7 @@ from rflint.geometry.faults.skips import leaves_gaps, positions_hit
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.retuning import Numbers, retuned, windows_of
@@ -61,7 +61,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             f"{empty.numerator} in {empty.denominator} outputs get no input, only the bias",
             picture=pictures.periodic_picture(hits, stride, "reached"),
             cures=[
-                Cure(f"use {' and '.join(words)}", retuned(part, filled), proved=True),
-                Cure(f"upsample by {stride} with a resize, then convolve"),
+                Suggestion(f"use {' and '.join(words)}", retuned(part, filled), proved=True),
+                Suggestion(f"upsample by {stride} with a resize, then convolve"),
             ],
         )

@@ -12,18 +12,18 @@ from rflint.geometry.algebra.series import (
     missing_levels,
     reads_of,
 )
-from rflint.geometry.axes.passing import Sliding
+from rflint.geometry.axes.pointwise import Sliding
 from rflint.graph.nodes import Node
-from rflint.records.places import Place
-from rflint.records.wording import counted, figure
-from rflint.rules.diagnosis import Cure
+from rflint.results.places import Place
+from rflint.results.wording import counted, figure
+from rflint.rules.diagnosis import Suggestion
 from rflint.rules.support.retuning import Numbers, retuned, windows_of
 from rflint.rules.support.wording import rates
 
 
 def dilation_cures(
     series: Sequence[Sliding], rungs: Sequence[Rung], entering: Reads = ONE_POSITION
-) -> list[Cure]:
+) -> list[Suggestion]:
     """The largest dilations that leave no holes, with the padding changed too and with it left to follow.
 
     The `rungs` stand for the last of the series. Those before stay, but complete the list to be replaced.
@@ -55,11 +55,13 @@ def dilation_cures(
             for change in retuned(sliding.node, _dilated(sliding, dilation), repad=repad, list_dilation=True)
         )
         cures.append(
-            Cure(f"{text} (the span is then {figure(span)})", tuple(dict.fromkeys(changes)), proved=True)
+            Suggestion(
+                f"{text} (the span is then {figure(span)})", tuple(dict.fromkeys(changes)), proved=True
+            )
         )
     if missing := missing_levels(rungs, entering):
         levels = f"{counted(len(missing), 'level')} with dilation {rates(missing)}"
-        cures.append(Cure(f"keep the reach by adding {levels}"))
+        cures.append(Suggestion(f"keep the reach by adding {levels}"))
     return list(dict.fromkeys(cures))
 
 

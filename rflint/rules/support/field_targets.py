@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from rflint.geometry.following.states import Lost, State
+from rflint.directives.contract import Duration, FieldTarget
 from rflint.geometry.measure import Axis, Geometry, measure
+from rflint.geometry.propagation.states import Lost, State
 from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.records.contract import Duration, FieldTarget
-from rflint.records.places import BlindSpot
-from rflint.records.wording import counted, figure
+from rflint.results.places import BlindSpot
+from rflint.results.wording import counted, figure
 from rflint.rules.diagnosis import Diagnosis
 from rflint.rules.support.placing import unverified
 

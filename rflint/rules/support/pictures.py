@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 
 from rflint.geometry.algebra.reads import Reads
-from rflint.records.wording import figure
+from rflint.results.wording import figure
 
 WIDTH = 64
 PERIODIC_WIDTH = 24

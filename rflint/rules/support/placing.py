@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
-from rflint.records.findings import Finding, Note
-from rflint.records.places import BlindSpot, Place, Site
+from rflint.results.findings import Finding, Note
+from rflint.results.places import BlindSpot, Place, Site
 from rflint.rules.catalogue import RULES
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 
 MAX_CALL_NOTES = 3
 
@@ -34,7 +34,7 @@ class Position:
         notes: Iterable[Note] = (),
         picture: str = "",
         witness: tuple[int, ...] | None = None,
-        cures: Iterable[Cure] = (),
+        cures: Iterable[Suggestion] = (),
         also: Iterable[Node | Layer] = (),
     ) -> Diagnosis:
         """`also` names further parts of the cause, on whose lines an ignore comment counts as well."""
@@ -93,7 +93,7 @@ def unverified(model: Model, target: str, blind: BlindSpot | None = None, reason
         "RF003",
         f"`{target}` of {model.name} cannot be verified: {reason}",
         notes=map(Note, blocked, texts),
-        cures=[Cure(advice), Cure("remove the target")],
+        cures=[Suggestion(advice), Suggestion("remove the target")],
     )
 
 

@@ -13,7 +13,7 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.graph.replay import replay_graph
 from rflint.graph.windows import extent
-from rflint.rules.diagnosis import Cure, SetArgument, Value, spell
+from rflint.rules.diagnosis import SetArgument, Suggestion, Value, spell
 from rflint.rules.support.wording import listed
 
 MAX_ROUNDS = 8
@@ -34,7 +34,7 @@ Suspects = Callable[[Graph], Iterable[Node] | None]
 
 def remedies_for(
     model: Model, graph: Graph, remedies: Sequence[Remedy], suspects: Suspects
-) -> Iterator[Cure]:
+) -> Iterator[Suggestion]:
     """Those that leave the graph without a fault, applied to the suspects of one fault after another."""
     for remedy in remedies:
         possible = {
@@ -58,13 +58,13 @@ def remedies_for(
             chosen |= more
 
 
-def _cure(chosen: dict[Layer, Change]) -> Cure:
+def _cure(chosen: dict[Layer, Change]) -> Suggestion:
     changes = list(chosen.values())
     settings = listed(f"`{change.parameter}={spell(change.new)}`" for change in changes)
     labels = listed(layer.label for layer in chosen)
     text = f"set {settings} on the {labels}{' layers' if len(chosen) > 1 else ''}{changes[0].reason}"
     arguments = (SetArgument(layer, c.parameter, c.new, c.old) for layer, c in chosen.items())
-    return Cure(text, tuple(arguments), proved=True)
+    return Suggestion(text, tuple(arguments), proved=True)
 
 
 def per_axis(values: Iterable[int]) -> Value:

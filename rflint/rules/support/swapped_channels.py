@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from rflint.geometry.admissible import runs
-from rflint.graph.demands import WrongChannels
-from rflint.rules.diagnosis import Cure
+from rflint.geometry.valid_sizes import runs
+from rflint.graph.constraints import WrongChannels
+from rflint.rules.diagnosis import Suggestion
 from rflint.rules.support.witnesses import Witness
 
 MAX_CHANNELS = 4  # grey, colour, colour and alpha
 
 
-def swapped_layout(witness: Witness) -> Cure | None:
+def swapped_layout(witness: Witness) -> Suggestion | None:
     """The advice to move the channels, if the input looks so and the model then runs."""
     model, (batch, *sizes), *others = witness.inputs.model, *witness.shapes
     spatial = [axis for index, axis in witness.inputs.spatial if index == 0]
@@ -22,8 +22,10 @@ def swapped_layout(witness: Witness) -> Cure | None:
     if not channels <= MAX_CHANNELS < taken_for_channels:
         return None
     graph = model.trace_at([(batch, *moved), *others])
-    if not runs(graph) or any(isinstance(d, WrongChannels) for node in graph.nodes for d in node.demands):
+    if not runs(graph) or any(isinstance(d, WrongChannels) for node in graph.nodes for d in node.constraints):
         return None
     given, expected = ("first", "last") if reads_last else ("last", "first")
     shape = moved if model.framework == "keras" and not model.contract.inputs else (batch, *moved)
-    return Cure(f"the input looks channels-{given}, but the layers take channels {expected}: use {shape}")
+    return Suggestion(
+        f"the input looks channels-{given}, but the layers take channels {expected}: use {shape}"
+    )

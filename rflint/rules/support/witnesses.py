@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from rflint.geometry.admissible import Fault, Inputs, Shapes, first_fault
-from rflint.geometry.axes.trails import AxisSources, InputAxis, Step, trail
+from rflint.geometry.axes.provenance import AxisSources, InputAxis, Step, trail
 from rflint.geometry.measure import axis_names
+from rflint.geometry.valid_sizes import Fault, Inputs, Shapes, first_fault
 from rflint.graph import operations as ops
+from rflint.graph.constraints import SizeConstraint
 from rflint.graph.dataflow import Graph
-from rflint.graph.demands import Demand
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.records.findings import Note
+from rflint.results.findings import Note
 from rflint.rules.support.placing import label_of, note_on
 from rflint.rules.support.wording import by
 
@@ -30,7 +30,7 @@ class Witness:
     shapes: Shapes
     graph: Graph
     node: Node
-    demand: Demand
+    constraint: SizeConstraint
 
     @cached_property
     def sources(self) -> AxisSources:
@@ -41,7 +41,7 @@ class Witness:
         return size_text(self.inputs, self.shapes)
 
     def confirms(self, fault: Fault) -> bool:
-        return self.node.site == fault.node.site and type(self.demand) is type(fault.demand)
+        return self.node.site == fault.node.site and type(self.constraint) is type(fault.constraint)
 
     def at_size(self, step: Step) -> str:
         """ "at height 100", for the input axis that an axis comes from."""

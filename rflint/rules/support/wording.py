@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from rflint.geometry.measure import axis_names
 from rflint.graph import operations as ops
-from rflint.records.wording import figure
+from rflint.results.wording import figure
 
 MAX_RATES_LISTED = 12
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.axes.passing import is_convolution, slidings
+from rflint.geometry.axes.pointwise import is_convolution, slidings
 from rflint.geometry.axes.probe import FAR_END
 from rflint.geometry.faults.causality import Leak, find_leak
 from rflint.geometry.measure import Axis, measure
@@ -13,9 +13,9 @@ from rflint.geometry.targets import UnusableTargetError, required_time_axis
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.records.findings import Note
-from rflint.records.wording import counted
-from rflint.rules.diagnosis import Cure, Diagnosis, SetArgument
+from rflint.results.findings import Note
+from rflint.results.wording import counted
+from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
 from rflint.rules.support.field_targets import independent, missing_output, steps_text, unusable
 from rflint.rules.support.placing import at_model, label_of, note_on, unverified
 
@@ -62,7 +62,7 @@ def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:
     if leak.kind == "end":
         does, advice = _READS_ALL.get(type(cause.operation), _POOLS_ALL)
         fault = "its outputs read the input to its very end"
-        notes, cures = list(note_on(cause, f"{label_of(cause)} {does}")), [Cure(advice)]
+        notes, cures = list(note_on(cause, f"{label_of(cause)} {does}")), [Suggestion(advice)]
     elif leak.kind == "border":
         first = f"{leak.outputs} output steps read" if leak.outputs > 1 else "output step reads"
         fault = f"its first {first} the input up to {ahead}"
@@ -81,19 +81,19 @@ def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:
     )
 
 
-def _border_cures(cause: Node) -> Iterator[Cure]:
+def _border_cures(cause: Node) -> Iterator[Suggestion]:
     operation, layer = cause.operation, cause.layer
     if isinstance(operation, ops.Pad) and layer and operation.mode:
         change = SetArgument(layer, "mode", "constant", operation.mode)
-        yield Cure(
+        yield Suggestion(
             'pad with zeros (`mode="constant"`)', (change,) if "mode" in layer.parameters else (), proved=True
         )
     elif isinstance(operation, ops.Window) and layer and operation.pad_mode:
         change = SetArgument(layer, "padding_mode", "zeros", operation.pad_mode)
-        yield Cure('set `padding_mode="zeros"`', (change,), proved=True)
+        yield Suggestion('set `padding_mode="zeros"`', (change,), proved=True)
     else:
-        yield Cure("fill the start with zeros")
-    yield Cure("pad with copies of the first step")
+        yield Suggestion("fill the start with zeros")
+    yield Suggestion("pad with copies of the first step")
 
 
 def _step_notes(axis: Axis, leak: Leak) -> Iterator[Note]:
@@ -123,26 +123,28 @@ def _last_stride(axis: Axis, leak: Leak) -> Node | None:
     return next((node for node, _ in path[::-1] if any(window.stride > 1 for window in slidings(node))), None)
 
 
-def _step_cures(model: Model, axis: Axis, leak: Leak) -> Iterator[Cure]:
+def _step_cures(model: Model, axis: Axis, leak: Leak) -> Iterator[Suggestion]:
     cause = leak.causes[0]
     windows = [window for window in slidings(cause) if window.kernel > 1]
     if model.framework == "keras" and all(is_convolution(node) for node in leak.causes) and len(windows) == 1:
         layers = dict.fromkeys(node.layer for node in leak.causes if node.layer)
         changes = tuple(SetArgument(layer, "padding", "causal") for layer in layers)
-        yield Cure(f'set `padding="causal"` on the convolution{"s" * (len(layers) > 1)}', changes)
+        yield Suggestion(f'set `padding="causal"` on the convolution{"s" * (len(layers) > 1)}', changes)
     elif windows:
         reach = (windows[0].kernel - 1) * windows[0].dilation
         likewise = ", and likewise for the later ones" * (len(leak.causes) > 1)
-        yield Cure(
+        yield Suggestion(
             f"pad the input of {label_of(cause)} by {reach} on the left and not on the right{likewise}"
         )
     elif isinstance(cause.operation, ops.Slice) and isinstance(cause.operation.start, int):
-        yield Cure(f"trim the end, not the start: `:-{abs(cause.operation.start)}` at the first such slice")
+        yield Suggestion(
+            f"trim the end, not the start: `:-{abs(cause.operation.start)}` at the first such slice"
+        )
     elif isinstance(cause.operation, ops.Resize) and cause.operation.mode in ("linear", "cubic"):
-        yield Cure("resize by repeating the nearest step")
+        yield Suggestion("resize by repeating the nearest step")
     elif down := _last_stride(axis, leak):
-        yield Cure(
+        yield Suggestion(
             f"pad {label_of(down)} on the left only, so that its last tap is the first step of its stride"
         )
     if leak.steps <= FAR_END:
-        yield Cure(f"delay the output by {counted(leak.outputs, 'step')}")
+        yield Suggestion(f"delay the output by {counted(leak.outputs, 'step')}")

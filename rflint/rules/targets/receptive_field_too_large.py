@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from rflint.geometry.measure import measure, span_of, unbounded_by
 from rflint.geometry.paths import widest_convolutions
 from rflint.graph.model import Model
-from rflint.records.wording import figure
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.results.wording import figure
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support.field_targets import Reading, readings, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed
@@ -37,7 +37,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             "RF402",
             f"{subject} is unbounded{where}, so it exceeds {limit}",
             notes=note_on(cause, f"{label_of(cause)} reads along the whole axis"),
-            cures=[Cure(f"replace {label_of(cause)} with convolutions"), Cure("remove `max-rf`")],
+            cures=[Suggestion(f"replace {label_of(cause)} with convolutions"), Suggestion("remove `max-rf`")],
             also=[cause],
         )
 
@@ -45,12 +45,12 @@ def check(model: Model) -> Iterator[Diagnosis]:
 def _bounded(model: Model, reading: Reading, span: int, message: str) -> Diagnosis:
     stages = widest_convolutions(reading.axis.follower, reading.node)
     within = [place for place, stage in enumerate(stages) if stage.before.span <= reading.target]
-    cures = [Cure(f"raise `max-rf` to {figure(span).replace(',', '')}")]
+    cures = [Suggestion(f"raise `max-rf` to {figure(span).replace(',', '')}")]
     crossing = stages[within[-1]] if within else None
     if crossing:
         count, left = len(stages) - within[-1], steps_text(model, reading.axis, crossing.before.span)
         which = f"{count} convolutions" if count > 1 else "convolution"
-        cures.insert(0, Cure(f"end the widest path before its last {which}, where the field is {left}"))
+        cures.insert(0, Suggestion(f"end the widest path before its last {which}, where the field is {left}"))
     return at_model(model).report(
         "RF402",
         message,

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rflint.geometry import growth
-from rflint.geometry.following.states import Track
 from rflint.geometry.measure import measure, unbounded_by
 from rflint.geometry.paths import Stage, widest_convolutions
+from rflint.geometry.propagation.states import Track
 from rflint.graph.model import Model
-from rflint.records.findings import Note
-from rflint.records.wording import counted
-from rflint.rules.diagnosis import Cure, Diagnosis
+from rflint.results.findings import Note
+from rflint.results.wording import counted
+from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.support.field_targets import Reading, readings, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed, rates
@@ -44,7 +44,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
         f"{steps_text(model, axis, reading.target - span)} short of `min-rf={spell_target(target)}`",
         label=f"needs {steps_text(model, axis, reading.target)}",
         notes=_notes(reading, stages),
-        cures=map(Cure, _ways(model, reading, stages, span)),
+        cures=map(Suggestion, _ways(model, reading, stages, span)),
     )
 
 

@@ -1,0 +1,1 @@
+"""`# rflint:` comments: directives, the contracts that they declare, and ignores."""

@@ -1,0 +1,136 @@
+"""`# rflint: ignore[...]`: what it silences, when it is unused, and how to write it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+from typing import NamedTuple
+
+from rflint.directives import keys
+from rflint.project.sources import SourceStore
+from rflint.results.findings import Edit, Finding
+from rflint.results.places import Place
+from rflint.rules.files.findings import entry_place, own_finding
+from rflint.rules.selection import advice_on, expand
+from rflint.syntax import tree
+from rflint.syntax.errors import UnreadableSourceError
+from rflint.syntax.masking import Masked
+
+_CURED_BY_HAND = ("RF001", "RF002", "RF004")
+
+
+class _Ignore(NamedTuple):
+    """One rule named in one comment."""
+
+    comment: tree.Comment
+    written: str  # empty for a bare `ignore`
+    codes: frozenset[str]
+    place: Place
+
+
+def _ignores_in(path: str, sources: SourceStore) -> Iterator[_Ignore]:
+    try:
+        comments = sources.tree(path).comments
+    except UnreadableSourceError:
+        return
+    for comment in comments:
+        for entry in keys.entries(comment.text):
+            if keys.canonical(entry.key) != keys.IGNORE:
+                continue
+            if not entry.value:
+                yield _Ignore(comment, "", expand("ALL") - {"RF004"}, entry_place(path, comment, entry))
+            end = entry.start + len(entry.key)
+            for written in keys.ignored_rules(entry):
+                start = comment.text.index(written, end)
+                end = start + len(written)
+                place = entry_place(path, comment, entry._replace(start=start, end=end))
+                yield _Ignore(comment, written, expand(written), place)
+
+
+def _covers(comment: tree.Comment, place: Place, is_own: bool) -> bool:
+    """Inside a call further up the chain, such as a long `Sequential`, a line is for what stands on it."""
+    if comment.span[0] == place.line or comment.covers in (place.line, place.end_line):
+        return True
+    above_decorators = comment.attached_to == place.line and comment.covers < place.line
+    return above_decorators or (is_own and place.line < comment.covers < place.end_line)
+
+
+class Ignores:
+    def __init__(self, sources: SourceStore) -> None:
+        self.used: set[Place] = set()
+        self._sources = sources
+        self._by_file: dict[str, list[_Ignore]] = {}
+
+    def _of(self, path: str) -> list[_Ignore]:
+        if path not in self._by_file:
+            self._by_file[path] = list(_ignores_in(path, self._sources))
+        return self._by_file[path]
+
+    def silence(self, finding: Finding, chain: Iterable[Place] = ()) -> bool:
+        """Whether a comment silences the finding. All that do count as used."""
+        matches = {
+            ignore.place
+            for place in (finding.place, *chain)
+            for ignore in self._of(place.path)
+            if finding.code in ignore.codes and _covers(ignore.comment, place, place == finding.place)
+        }
+        self.used |= matches
+        return bool(matches)
+
+    def invalid(self, path: str) -> Iterator[Finding]:
+        for ignore in self._of(path):
+            if not ignore.codes:
+                message = f"unknown rule `{ignore.written}` in `ignore`"
+                yield own_finding("RF002", ignore.place, message, advice_on(ignore.written))
+
+    def unused(self, path: str, codes: Set[str]) -> Iterator[Finding]:
+        """A comment for a rule that is off is left alone: it may be needed where the rule is on."""
+        for ignore in self._of(path):
+            if ignore.place not in self.used and ignore.codes & codes - {"RF004"}:
+                spelled = f"ignore[{ignore.written}]" if ignore.written else "ignore"
+                yield own_finding("RF004", ignore.place, f"`{spelled}` silences nothing", "remove it")
+
+
+def ignore_edits(findings: Iterable[Finding], sources: SourceStore) -> list[Edit]:
+    """The edits that silence those findings, each at the end of its line."""
+    by_file: dict[str, list[Finding]] = {}
+    for finding in findings:
+        if finding.code not in _CURED_BY_HAND:
+            by_file.setdefault(finding.place.path, []).append(finding)
+    return [edit for path, found in by_file.items() for edit in _edits_in(path, found, sources)]
+
+
+def _edits_in(path: str, findings: Sequence[Finding], sources: SourceStore) -> Iterator[Edit]:
+    text = sources.text(path)
+    lines, closed = text.split("\n"), _lines_that_take_a_comment(text)
+    wanted: dict[tuple[int, bool], set[str]] = {}  # by line, and whether the comment goes above it
+    for finding in findings:
+        first, last = finding.place.line, finding.place.end_line
+        if line := next((line for line in range(first, last + 1) if line in closed), None):
+            wanted.setdefault((line, False), set()).add(finding.code)
+        elif first == 1 or first - 1 in closed:
+            wanted.setdefault((first, True), set()).add(finding.code)
+    listed = {i.place.line: i.place for i in _ignores_in(path, sources) if i.written and _is_listed(i, lines)}
+    for (line, above), codes in sorted(wanted.items()):
+        names, written = ", ".join(sorted(codes)), lines[line - 1]
+        if above:
+            indent = written[: len(written) - len(written.lstrip())]
+            column, addition = 1, f"{indent}# rflint: ignore[{names}]\n"
+        elif line in listed:
+            column, addition = listed[line].end_column, f", {names}"
+        else:
+            column, addition = len(written.rstrip()) + 1, f"  # rflint: ignore[{names}]"
+        yield Edit(Place(path, line, column, line, column), addition)
+
+
+def _is_listed(ignore: _Ignore, lines: list[str]) -> bool:
+    return lines[ignore.place.line - 1][ignore.place.end_column - 1 :].lstrip().startswith("]")
+
+
+def _lines_that_take_a_comment(text: str) -> set[int]:
+    """Those that end neither inside a string nor in a backslash."""
+    code, end, numbers = Masked(text + "\n").code, -1, set()
+    for number, line in enumerate(text.split("\n"), 1):
+        end += len(line) + 1
+        if code[end] == "\n" and code[end - 1] != "\\":
+            numbers.add(number)
+    return numbers

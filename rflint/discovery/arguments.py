@@ -1,0 +1,79 @@
+"""The arguments that a model is built with: those declared, the defaults, and unknowns for the rest."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rflint.directives.contract import DataFile
+from rflint.interpreter.containers import look_up, set_item
+from rflint.interpreter.objects import call, get_attribute, set_attribute
+from rflint.interpreter.stdlib.containers import deep_copy
+from rflint.interpreter.stdlib.introspection import parameters_of
+from rflint.interpreter.values import MISSING, Argument, Keywords, RaisedError, Unknown, Value, unboxed
+from rflint.libraries.configs import read_configuration
+from rflint.project.sources import SourceStore
+from rflint.results.places import BlindSpot, Site
+from rflint.syntax.errors import UnreadableSourceError
+from rflint.tracing.tracer import Tracer
+
+_MAX_INHERITED_ARGUMENTS = 12
+
+
+def build(vm: Tracer, builder: Value, declared: dict[str, Any], sources: SourceStore) -> Value:
+    """Calls a class or function. Required arguments that are not declared are unknown."""
+    site = vm.site
+    given = {path: _value(vm, value, sources) for path, value in declared.items()}
+    dotted = {path: value for path, value in given.items() if "." in path}
+    keywords = {name: value for name, value in given.items() if "." not in name}
+    arguments = []
+    for parameter, default in parameters_of(builder) or ():
+        name = parameter.name
+        if parameter.kind in ("*", "**"):
+            continue
+        if any(path.startswith(f"{name}.") for path in dotted):
+            keywords[name] = _with_members(vm, name, keywords.get(name, default), dotted, site)
+        elif default is MISSING:
+            keywords.setdefault(name, Argument(name, site, vm.fresh({})))
+        if parameter.kind == "positional-only":
+            arguments.append(keywords.pop(name, default))
+    for _ in range(_MAX_INHERITED_ARGUMENTS):
+        vm.site = site
+        try:
+            return call(vm, builder, arguments, keywords)
+        except RaisedError as error:
+            # `**kwargs` may be the way to a required argument of a base class.
+            if not error.missing or error.missing in keywords or not _takes_any_keyword(builder):
+                raise
+            keywords[error.missing] = Argument(error.missing, site, vm.fresh({}))
+            vm.layers.clear()
+    return call(vm, builder, arguments, keywords)
+
+
+def _takes_any_keyword(builder: Value) -> bool:
+    return any(parameter.kind == "**" for parameter, _ in parameters_of(builder) or ())
+
+
+def _with_members(vm: Tracer, name: str, base: Value, dotted: Keywords, site: Site | None) -> Value:
+    """The argument's default or declared value, with `name.member=...` put over it."""
+    if base is MISSING or base is None or isinstance(base, Unknown):
+        return Argument(name, site, dict(dotted))
+    base = deep_copy(vm, base)
+    for path, value in dotted.items():
+        root, *inner, last = path.split(".")
+        if root == name:
+            owner = base
+            for step in inner:
+                owner = look_up(vm, owner, step) if type(owner) is dict else get_attribute(vm, owner, step)
+            (set_item if type(unboxed(owner)) is dict else set_attribute)(vm, owner, last, value)
+    return base
+
+
+def _value(vm: Tracer, declared: Any, sources: SourceStore) -> Value:
+    if not isinstance(declared, DataFile):
+        return deep_copy(vm, declared)
+    vm.importer.data_files.add(declared.path)
+    try:
+        return read_configuration(vm, declared.path, sources.data(declared.path))
+    except (UnreadableSourceError, ValueError, RecursionError) as error:
+        reason = error.reason if isinstance(error, UnreadableSourceError) else " ".join(str(error).split())
+        return Unknown(BlindSpot("unreadable-arguments", f"{declared.path} can't be read: {reason}", vm.site))

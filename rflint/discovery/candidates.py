@@ -1,0 +1,103 @@
+"""The classes and functions of a file that may be models, or may build one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from rflint.interpreter.modules import SourceModule
+from rflint.interpreter.values import Class, Unknown, Value
+from rflint.results.places import Place
+from rflint.syntax import tree
+from rflint.syntax.walking import parts_of, statements_of
+from rflint.tracing.adapter import adapter_of
+from rflint.tracing.tracer import Tracer
+
+_TEST = re.compile(r"test_|Test[A-Z_]|.*Test(s|Case)?$")
+
+
+class Candidate(NamedTuple):
+    name: str
+    place: Place
+    builder: Value  # a class or a function
+    is_layer_class: bool = False
+    method: str | None = None  # of a layer class, the one to call; of another class, the one that builds
+
+
+def candidates(vm: Tracer, module: SourceModule, declared_lines: Container[int]) -> list[Candidate]:
+    """Those that are likely to use others come first, so that what they use need not be built again."""
+    found: list[Candidate] = []
+    for index, statement in enumerate(vm.importer.outline(module).body):
+        bound = module.bindings.get(index, {})
+        for node in statements_of((statement,)):
+            if isinstance(node, tree.FunctionDef | tree.ClassDef) and node.name in bound:
+                found += _from_definition(vm, module, node, bound[node.name], declared_lines)
+    found.reverse()  # a definition uses those above it
+    return sorted(found, key=lambda candidate: candidate.is_layer_class)
+
+
+def _from_definition(
+    vm: Tracer,
+    module: SourceModule,
+    node: tree.FunctionDef | tree.ClassDef,
+    value: Value,
+    declared_lines: Container[int],
+) -> Iterator[Candidate]:
+    path = module.path or ""
+    if _is_test(node, declared_lines):
+        return
+    if isinstance(node, tree.FunctionDef) or type(value) is not Class:
+        calls = isinstance(node, tree.ClassDef) or any(
+            isinstance(part, tree.Call) for part in parts_of(node.body)
+        )
+        if node.span[0] in declared_lines or (calls and not isinstance(value, Unknown)):
+            yield Candidate(node.name, Place(path, *node.span), value)
+        return
+    is_layer = adapter_of(value) is not None
+    own_methods = [method for method in node.body if isinstance(method, tree.FunctionDef)]
+    builds = {method.name for method in own_methods if not is_layer and _builds_model(vm, module, method)}
+    if is_layer or "__init__" in builds or node.span[0] in declared_lines:
+        yield Candidate(node.name, Place(path, *node.span), value, is_layer)
+    for method in own_methods:
+        if method.span[0] in declared_lines or (method.name in builds and method.name != "__init__"):
+            called = None if method.name == "__init__" else method.name
+            yield Candidate(f"{node.name}.{method.name}", Place(path, *method.span), value, is_layer, called)
+
+
+def _builds_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> bool:
+    """Whether a method of an ordinary class, or a function of the file that it calls, names a model's class.
+
+    There are too many methods to run them all.
+    """
+    calls = (part.function for part in parts_of(method.body) if isinstance(part, tree.Call))
+    called = {callee.name for callee in calls if isinstance(callee, tree.Name)}
+    body = vm.importer.outline(module).body
+    helpers = [node for node in body if isinstance(node, tree.FunctionDef) and node.name in called]
+    return any(_names_model(vm, module, function) for function in (method, *helpers))
+
+
+def _names_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> bool:
+    for part in parts_of(method.body):
+        callee = part.function if isinstance(part, tree.Call) else None
+        if isinstance(callee, tree.Attribute | tree.Name) and callee.name in ("Model", "Sequential"):
+            return True
+        if (
+            isinstance(callee, tree.Name)
+            and callee.name[0].isupper()
+            and adapter_of(module.resolve(vm, callee.name))
+        ):
+            return True
+    return False
+
+
+def _is_test(node: tree.FunctionDef | tree.ClassDef, declared_lines: Container[int]) -> bool:
+    """Tests make faulty models on purpose. What returns a value or is a layer only has such a name."""
+    if not _TEST.match(node.name):
+        return False
+    inside = list(statements_of(node.body))
+    returns = any(isinstance(part, tree.Return) and part.value for part in inside)
+    computes = any(isinstance(part, tree.FunctionDef) and part.name in ("forward", "call") for part in inside)
+    return (
+        not returns and not computes and not any(part.span[0] in declared_lines for part in (node, *inside))
+    )

@@ -1,0 +1,120 @@
+"""One pass of an input through a model that has been built."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph, upstream
+from rflint.graph.nodes import Node
+from rflint.interpreter.host_stack import with_room
+from rflint.interpreter.journal import Level
+from rflint.interpreter.limits import MAX_STEPS, LimitError, failure_spot
+from rflint.interpreter.objects import call, get_attribute
+from rflint.interpreter.structures import entries_of, leaves, map_leaves
+from rflint.interpreter.values import Boxed, Instance, Keywords, RaisedError, Unknown, Value, unboxed
+from rflint.libraries.tensors.indexing import WHOLE
+from rflint.results.places import BlindSpot, Place, Site
+from rflint.sizes import EVERY_SIZE, Shape, Variable
+from rflint.tracing.adapter import Adapter
+from rflint.tracing.tracer import Tensor, Tracer
+
+
+class Slot(NamedTuple):
+    """Stands for an input among the arguments of a call."""
+
+    number: int
+    name: str = ""
+
+
+@dataclass
+class TraceTarget:
+    """A model object, and how it is called."""
+
+    vm: Tracer
+    adapter: Adapter
+    instance: Value  # or a function of tensors
+    changes: Level  # what building it did to the program's state
+    place: Place
+    method: str | None = None
+    arguments: tuple[Value, ...] = (Slot(0),)
+    keywords: Keywords | None = None
+    guessing: bool = False
+    is_no_list: bool = False  # whether a guessed input is known to be one tensor
+
+    def trace(self, shapes: Sequence[Shape]) -> Graph:
+        return with_room(lambda: self.trace_with_pins(shapes)[0])
+
+    def trace_with_pins(self, shapes: Sequence[Shape]) -> tuple[Graph, dict[Variable, int]]:
+        """The graph, and the values that the code compared free sizes with."""
+        vm = self.vm
+        with vm.undone(), vm.aside():
+            vm.redo(self.changes)
+            vm.start(MAX_STEPS, Site(self.place))
+            vm.in_script, vm.guessing, vm.built_any = False, self.guessing, True
+            given = leaves([self.arguments, self.keywords])
+            names = {slot.number: slot.name for slot in given if type(slot) is Slot}
+            inputs = [vm.add(ops.Input(tuple(shape), names.get(i, ""))) for i, shape in enumerate(shapes)]
+            tensors = [vm.tensor(self.adapter.tensor, node) for node in inputs]
+            if self.is_no_list:
+                tensors[0].attrs[WHOLE] = True
+            result, raised, spots = None, None, []
+            try:
+                callee = get_attribute(vm, self.instance, self.method) if self.method else self.instance
+                result = call(
+                    vm, callee, _filled(self.arguments, tensors), _filled(self.keywords or {}, tensors)
+                )
+            except RaisedError as error:
+                raised = error.spot()
+                if not error.is_deliberate:
+                    vm.pins.clear()
+                spots.append(raised)
+            except (LimitError, RecursionError) as error:
+                spots.append(failure_spot(error, vm.site))
+            outputs = dict(_outputs(result, spots))
+            nodes = upstream([*vm.log, *outputs.values()])
+            graph = Graph(nodes, inputs, outputs, vm.domain, raised, _blind_spots(nodes, spots))
+            graph.unknown_guard, graph.not_periodic = vm.unknown_guard, vm.not_periodic
+            vm.domain = EVERY_SIZE
+            return graph, vm.pins
+
+
+def _filled(structure: Value, tensors: list[Value]) -> Value:
+    return map_leaves(structure, lambda leaf: tensors[leaf.number] if type(leaf) is Slot else leaf)
+
+
+def _outputs(
+    result: Value, spots: list[BlindSpot], key: int | str | None = None, depth: int = 0
+) -> Iterator[tuple[int | str, Node]]:
+    """The tensors that a model returned. One within a nested result has a key such as "0.low"."""
+    names = result.cls.find("_fields") if type(result) is Boxed else None
+    result = dict(zip(names, result.content, strict=False)) if type(names) is tuple else unboxed(result)
+    node = result.node if type(result) is Tensor else result.source if isinstance(result, Unknown) else None
+    if node is not None:
+        yield 0 if key is None else key, node
+    elif isinstance(result, Unknown):
+        spots += [result.spot] if key is None else []
+    elif depth < 4:
+        is_dataclass = type(result) is Instance and "__dataclass_fields__" in result.cls.attrs
+        for inner, item in entries_of(result.attrs if is_dataclass else result):
+            name = inner if isinstance(inner, int | str) else str(inner)
+            yield from _outputs(item, spots, name if key is None else f"{key}.{name}", depth + 1)
+
+
+def _blind_spots(nodes: list[Node], others: list[BlindSpot]) -> list[BlindSpot]:
+    spots = [BlindSpot(b.kind, b.reason, b.site or node.site, b.hint) for node in nodes if (b := node.blind)]
+    # An unknown that is only passed on says nothing beside its cause.
+    spots = [spot for spot in spots if spot.kind != "size"] + others or spots
+    if not spots:
+        spots = [
+            BlindSpot("size", "the size is unknown from here on", node.site)
+            for node in nodes
+            if lacks_size(node)
+        ][:1]
+    return list({(spot.reason, spot.site and spot.site.place): spot for spot in spots}.values())
+
+
+def lacks_size(node: Node) -> bool:
+    return any(node.shape is None or node.shape[axis] is None for axis in ops.spatial_axes(node.operation))

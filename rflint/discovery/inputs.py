@@ -1,0 +1,197 @@
+"""The input that a model is judged on: declared, taken from an example call, or guessed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rflint.directives.contract import DeclaredShape, Free
+from rflint.discovery.forward_pass import Slot, TraceTarget, lacks_size
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph
+from rflint.graph.nodes import Layer
+from rflint.interpreter.stdlib.introspection import parameters_of
+from rflint.interpreter.structures import map_leaves
+from rflint.interpreter.values import MISSING, Argument, Function, Keywords, Unknown, Value
+from rflint.results.places import Site
+from rflint.sizes import Shape, Size, Variable, variables_of
+from rflint.tracing.tracer import Tensor, Use
+
+Inputs = Mapping[str, DeclaredShape]
+
+_MAX_EXAMPLES = 4
+_LONGEST_LIST = 6
+_RANKS = (4, 3, 5, 2)
+
+
+class Traced(NamedTuple):
+    subject: TraceTarget
+    graph: Graph
+    declared: bool
+    examples: Sequence[Graph] = ()
+
+
+def trace_model(
+    subject: TraceTarget, inputs: Inputs, calls: Sequence[Use], layers: Sequence[Layer]
+) -> Traced:
+    own = subject.adapter.own_inputs(subject.vm, subject.instance) or []
+    examples = None if subject.method or own else _from_examples(subject, calls)
+    if not inputs and not own:
+        return examples or _guess_tensor_or_list(subject, layers)
+    subject, shapes = _with_slots(subject, [] if own else list(inputs), len(own)), _shapes(inputs)
+    return Traced(
+        subject, subject.trace([*shapes, *own[len(shapes) :]]), True, examples.examples if examples else ()
+    )
+
+
+def trace_function(
+    subject: TraceTarget, inputs: Inputs, candidates: Sequence[str], layers: Sequence[Layer]
+) -> Traced:
+    """An input without a name goes to the first argument that a layer was seen to get."""
+    names = [name or candidates[0] for name in inputs or [""]]
+    subject = replace(
+        subject, arguments=(), keywords={name: Slot(number, name) for number, name in enumerate(names)}
+    )
+    return Traced(subject, subject.trace(_shapes(inputs)), True) if inputs else _guess(subject, layers)
+
+
+def _shapes(inputs: Inputs) -> list[Shape]:
+    return [_shape(shape, source) for source, shape in enumerate(inputs.values())]
+
+
+def _shape(declared: DeclaredShape, source: int) -> Shape:
+    return tuple(
+        Size.of(Variable(source, axis, size.multiple)) if isinstance(size, Free) else size
+        for axis, size in enumerate(declared)
+    )
+
+
+def _with_slots(subject: TraceTarget, names: list[str], own_count: int) -> TraceTarget:
+    """Inputs go to the parameters of their names, and other required parameters are unknown."""
+    method = subject.instance.cls.find(subject.method or subject.adapter.method)
+    parameters = (parameters_of(method) or [])[1:] if type(method) is Function else []
+    named = {p.name: default for p, default in parameters if p.kind in ("plain", "keyword-only")}
+    slots = [Slot(number, name) for number, name in enumerate(names or [""] * own_count)]
+    keywords: Keywords = {slot.name: slot for slot in slots if slot.name in named}
+    rest = [slot for slot in slots if slot.name not in named]
+    arguments: tuple[Value, ...] = (
+        tuple(rest) if len(rest) == 1 or any(p.kind == "*" for p, _ in parameters) else (rest,) * bool(rest)
+    )
+    supplied = ("training", "mask") if subject.adapter.name == "keras" else ()
+    for name, default in list(named.items())[len(arguments) :]:
+        if default is MISSING and name not in supplied:
+            keywords.setdefault(name, _undeclared(name, subject))
+    return replace(subject, arguments=arguments, keywords=keywords)
+
+
+def _undeclared(name: str, subject: TraceTarget) -> Unknown:
+    spot = Argument(name, Site(subject.place), {}).spot
+    return Unknown(
+        type(spot)(spot.kind, spot.reason, spot.site, f"declare it: `# rflint: input=(..., {name}=(...))`")
+    )
+
+
+def _from_examples(subject: TraceTarget, calls: Sequence[Use]) -> Traced | None:
+    examples: dict[tuple[Shape, ...], TraceTarget] = {}
+    for use in calls:
+        shapes: list[Shape] = []
+        arguments, keywords = _lifted((use.arguments, use.keywords), shapes)
+        if shapes and all(type(size) is int for shape in shapes for size in shape):
+            examples.setdefault(tuple(shapes), replace(subject, arguments=arguments, keywords=keywords))
+    if not examples:
+        return None
+    first, subject = next(iter(examples.items()))
+    alike = [shapes for shapes in examples if list(map(len, shapes)) == list(map(len, first))][:_MAX_EXAMPLES]
+    graphs = [examples[shapes].trace(shapes) for shapes in alike]
+    spatial = _spatial_variables(
+        subject.trace([_free(len(shape), source) for source, shape in enumerate(first)])
+    )
+    freed = [
+        tuple(
+            Size.of(Variable(source, axis)) if Variable(source, axis) in spatial else size
+            for axis, size in enumerate(shape)
+        )
+        for source, shape in enumerate(first)
+    ]
+    graph = subject.trace(freed)
+    return (
+        Traced(subject, graphs[0], True, graphs[1:])
+        if graph.raised or not spatial
+        else Traced(subject, graph, True, graphs)
+    )
+
+
+def _lifted(structure: Value, shapes: list[Shape]) -> Value:
+    """The arguments of an example call, with a slot for each tensor."""
+
+    def lift(leaf: Value) -> Value:
+        if type(leaf) is not Tensor:
+            return leaf
+        batch, *rest = leaf.shape or [1]
+        # The batch is unknown after `view(-1, 1, 28, 28)`, and any will do.
+        shapes.append((2, *rest) if batch is None and rest else leaf.shape)
+        return Slot(len(shapes) - 1)
+
+    return map_leaves(structure, lift)
+
+
+def _free(rank: int, source: int = 0) -> Shape:
+    return tuple(Size.of(Variable(source, axis)) for axis in range(rank))
+
+
+def _spatial_variables(graph: Graph) -> set[Variable]:
+    return {
+        variable
+        for node in graph.nodes
+        for axis in ops.spatial_axes(node.operation)
+        for variable in variables_of((node.inputs[0].shape and node.inputs[0].shape[axis]) or None)
+    }
+
+
+def _guess_tensor_or_list(subject: TraceTarget, layers: Sequence[Layer]) -> Traced:
+    """Code that takes its input apart may want a list of maps: the shortest that gets through most layers."""
+    best = _guess(_with_slots(subject, [""], 0), layers)
+    graph = best.graph
+    if not graph.inputs or not any(spot.kind == "undeclared-input" for spot in graph.blind_spots):
+        return best
+    if any(graph.inputs[0] in node.inputs and type(node.operation) is not ops.Opaque for node in graph.nodes):
+        return _guess(replace(best.subject, is_no_list=True), layers)  # it is also used as it is
+    rank, reached = len(graph.inputs[0].shape or ()), 0
+    windows = {layer for layer in layers if layer.operation}
+    for count in range(2, _LONGEST_LIST + 1):
+        listed = replace(best.subject, arguments=([Slot(number) for number in range(count)],))
+        graph = listed.trace([_free(rank, source) for source in range(count)])
+        sized = len(windows & {node.layer for node in graph.nodes if not lacks_size(node)})
+        if not graph.raised and sized > reached:
+            best, reached = Traced(listed, graph, False), sized
+            if sized == len(windows):
+                break
+    return best
+
+
+def _guess(subject: TraceTarget, layers: Sequence[Layer]) -> Traced:
+    """The rank of the first spatial layer is tried first. Code that raises on it may want another."""
+    first = next((len(ops.spatial_axes(layer.operation)) + 2 for layer in layers if layer.operation), None)
+    subject = replace(subject, guessing=True)
+    best: Graph | None = None
+    for rank in dict.fromkeys((first, *_RANKS) if first else _RANKS):
+        graph = _pinned(subject, _free(rank))
+        if best is None or not graph.raised or len(graph.nodes) > len(best.nodes):
+            best = graph
+        if not graph.raised or sum(bool(ops.spatial_axes(node.operation)) for node in graph.nodes) > 2:
+            break
+    assert best is not None
+    return Traced(subject, best, False)
+
+
+def _pinned(subject: TraceTarget, shape: Shape) -> Graph:
+    """Where the code insists on a size, as in `assert height == 224`, it gets that size."""
+    while True:
+        graph, pins = subject.trace_with_pins([shape])
+        if not graph.raised or not pins:
+            return graph
+        variable, value = pins.popitem()
+        if variable.source or variable.axis >= len(shape) or isinstance(shape[variable.axis], int):
+            return graph
+        shape = (*shape[: variable.axis], value, *shape[variable.axis + 1 :])

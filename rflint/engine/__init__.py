@@ -1,0 +1,1 @@
+"""Drives the stages: one file, many files, the cache, workers. Nothing heavy is imported on a cache hit."""

@@ -1,0 +1,232 @@
+"""The project as it is at one moment, and the answers for its files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import structs
+
+from rflint.engine.request import Request
+from rflint.engine.result_cache import ResultCache
+from rflint.project import environment
+from rflint.project.cache import Cache, default_folder
+from rflint.project.imports import ImportGraph, importers
+from rflint.project.listing import walk
+from rflint.project.resolver import Listings, Resolver
+from rflint.project.roots import Roots, project_root, roots_for
+from rflint.project.settings import Options, Settings, SettingsError, SettingsFinder
+from rflint.project.sources import SourceStore
+from rflint.results.checks import ShownFile, ShownModel
+from rflint.results.findings import Dependencies, FileResult, Finding
+from rflint.results.internal_errors import internal_error
+from rflint.rules.files.findings import unreadable
+from rflint.rules.selection import codes_ignored_in, selected_codes
+from rflint.syntax import limits
+from rflint.syntax.errors import UnreadableSourceError
+from rflint.syntax.screening import python_objection
+
+if TYPE_CHECKING:
+    from rflint.discovery import Analyzer
+    from rflint.graph.model import Model
+
+Answer = FileResult | ShownFile
+
+_KEPT_FOLDERS = 50  # each has a memo of all that its files import
+_FILES_PER_ANALYZER = 200  # it keeps the state of every module that it has imported
+
+
+class Checked(NamedTuple):
+    result: FileResult
+    models: list[Model]
+
+
+class Workspace:
+    """Paths are absolute. Any method may raise `SettingsError`."""
+
+    def __init__(self, options: Options, sources: SourceStore | None = None) -> None:
+        self.options = options
+        self.settings = SettingsFinder(options)
+        self.sources = sources or SourceStore(self._cache)
+        self._listings = Listings()
+        self._by_folder: dict[str, Resolver] = {}
+        self._installed: dict[tuple[str, str | None], tuple[str, ...]] = {}
+        self._codes: dict[Settings, frozenset[str]] = {}
+        self._graphs: dict[Roots, ImportGraph] = {}
+        self._analyzer: tuple[Resolver, Analyzer] | None = None
+        self._analyzer_uses = 0
+
+    def refreshed(self, overlay: Mapping[str, str] | None = None) -> Workspace:
+        """The project as it is now, with these unsaved texts. Parsed trees are kept."""
+        return Workspace(self.options, self.sources.refreshed().with_overlay(overlay or {}))
+
+    def with_contents(self, contents: Mapping[str, bytes]) -> Workspace:
+        """The project as it would be if these files held these bytes."""
+        return Workspace(self.options, self.sources.refreshed(contents))
+
+    def files_in(self, paths: Iterable[str]) -> list[str]:
+        """The files that those paths name or hold."""
+        files: set[str] = set()
+        for path in paths:
+            if self.options.force_exclude and self.settings.is_excluded(path):
+                continue
+            if os.path.isdir(path):
+                use_git = self.settings.of_folder(path).table.respect_gitignore
+                self.codes(self.settings.of_folder(path))  # bad settings are refused even with no file
+                files.update(walk(path, self.settings.exclude_matches, use_git))
+            else:
+                files.add(path)
+        return sorted(files)
+
+    def importers(self, paths: Iterable[str]) -> set[str]:
+        """The project's other files whose findings a change to these can alter."""
+        paths = list(paths)
+        here = os.getcwd()
+        projects = {project_root(os.path.dirname(path)) for path in paths}
+        if os.path.exists(os.path.join(here, ".git")):  # a repository may hold several projects
+            projects.add(here)
+        files = self.files_in(projects) if paths else []
+        configured = {path for path in files if self._is_configured_by(path, paths)}
+        return configured | importers(paths, files, self.sources, self._graph)
+
+    def codes(self, settings: Settings) -> frozenset[str]:
+        if settings not in self._codes:
+            self._codes[settings] = selected_codes(settings, self.options)
+        return self._codes[settings]
+
+    def request(self, path: str) -> Request:
+        settings = self.settings.of(path)
+        codes = self.codes(settings) - codes_ignored_in(settings, path)
+        folder = settings.folder if settings.file else self.resolver(path).roots.project
+        return Request(path, tuple(sorted(codes)), settings.contracts.get(path, {}), folder)
+
+    def resolver(self, path: str) -> Resolver:
+        folder = os.path.dirname(path)
+        if folder not in self._by_folder:
+            settings, project = self.settings.of(path), project_root(folder)
+            roots = roots_for(
+                folder, project, self._search_paths(settings), self._packages(settings, project)
+            )
+            self._by_folder[folder] = Resolver(roots, self.sources, self._listings)
+        return self._by_folder[folder]
+
+    def check(self, path: str) -> Checked:
+        """Analyse one file, whatever the cache holds."""
+        result, models = self.examine(self.request(path))
+        findings = tuple(filter(self.is_wanted, result.findings))
+        return Checked(structs.replace(result, findings=findings), models)
+
+    def remembered(self, request: Request) -> Answer | None:
+        results = self._results(request)
+        if results is None:
+            return None
+        return results.load(ShownFile) if request.describe else results.load(FileResult)
+
+    def answer(self, request: Request) -> Answer:
+        """Work an answer out, and keep it for later runs."""
+        checked = self.examine(request)
+        answer = self.described(request, checked) if request.describe else checked.result
+        if not answer.internal_errors and (results := self._results(request)):
+            results.store(answer, answer.dependencies)
+        return answer
+
+    def examine(self, request: Request) -> Checked:
+        path, resolver = request.path, self.resolver(request.path)
+        try:
+            if not request.configured and (read := self._proof_of_nothing(path)):
+                return Checked(FileResult(path, dependencies=read), [])
+            self.sources.tree(path)
+            from rflint.engine.check_file import check_file
+
+            return Checked(*check_file(request, self.sources, resolver, self._analyzer_for(resolver)))
+        except UnreadableSourceError as error:
+            findings = (unreadable(path, error),) if "RF001" in request.codes else ()
+            return Checked(FileResult(path, findings, dependencies=Dependencies((path,))), [])
+        except Exception as error:
+            self._analyzer = None
+            return Checked(FileResult(path, internal_errors=(internal_error(path, error),)), [])
+
+    def described(self, request: Request, checked: Checked) -> ShownFile:
+        """The reports of the models that `examine` has just given."""
+        result, shown, faults = checked.result, [], list(checked.result.internal_errors)
+        for model in checked.models:
+            from rflint.engine.describe import describe
+
+            try:
+                findings = tuple(finding for finding in result.findings if finding.model == model.name)
+                shown.append(ShownModel(describe(model), findings))
+            except Exception as error:
+                faults.append(internal_error(f"{request.path}: {model.name}", error))
+        problems = tuple(finding for finding in result.findings if finding.code in ("RF001", "RF002"))
+        read = result.dependencies
+        if checked.models and self._analyzer:
+            read |= self._analyzer[1].dependencies()
+        return ShownFile(request.path, tuple(shown), problems, tuple(faults), read)
+
+    def is_wanted(self, finding: Finding) -> bool:
+        """`per-file-ignores` also holds for a finding that another file's model leads to."""
+        path = finding.place.path
+        return finding.code not in codes_ignored_in(self.settings.of(path), path)
+
+    @cached_property
+    def _cache(self) -> Cache | None:
+        if not self.options.cache:
+            return None
+        folder = self.options.cache_dir or os.environ.get("RFLINT_CACHE_DIR") or default_folder()
+        return Cache(os.path.abspath(folder))
+
+    def _results(self, request: Request) -> ResultCache | None:
+        if self._cache is None:
+            return None
+        return ResultCache(self._cache, self.sources, self.resolver(request.path), request)
+
+    def _proof_of_nothing(self, path: str) -> Dependencies | None:
+        """A file that can hold no model need not be parsed by libcst, if Python finds its syntax sound."""
+        text = self.sources.text(path)
+        if len(text) > limits.MAX_CHARACTERS:
+            return None
+        read = self._graph(path).proof_of_no_model(path)
+        return read if read and python_objection(text) is None else None
+
+    def _graph(self, path: str) -> ImportGraph:
+        resolver = self.resolver(path)
+        if resolver.roots not in self._graphs:
+            if len(self._graphs) >= _KEPT_FOLDERS:
+                self._graphs.clear()
+                self._by_folder = {os.path.dirname(path): resolver}
+            self._graphs[resolver.roots] = ImportGraph(self.sources, resolver)
+        return self._graphs[resolver.roots]
+
+    def _analyzer_for(self, resolver: Resolver) -> Analyzer:
+        from rflint.discovery import Analyzer
+
+        self._analyzer_uses += 1
+        is_spent = self._analyzer_uses > _FILES_PER_ANALYZER
+        if is_spent or not self._analyzer or self._analyzer[0] is not resolver:
+            self._analyzer, self._analyzer_uses = (resolver, Analyzer(self.sources, resolver)), 1
+        return self._analyzer[1]
+
+    def _is_configured_by(self, path: str, changed: list[str]) -> bool:
+        settings = self.settings.of(path)
+        if settings.file and os.path.abspath(settings.file) in changed:
+            return True
+        return any(os.path.basename(file) in repr(settings.contracts.get(path, "")) for file in changed)
+
+    def _search_paths(self, settings: Settings) -> tuple[str, ...]:
+        given = [os.path.abspath(path) for path in self.options.search_paths]
+        if missing := next((path for path in given if not os.path.isdir(path)), None):
+            raise SettingsError(f"the search path {missing} is not a folder")
+        # One from settings may be missing here: it may be a submodule that is not checked out.
+        return (*given, *map(settings.path, settings.table.search_path))
+
+    def _packages(self, settings: Settings, project: str) -> tuple[str, ...]:
+        given, written = self.options.python, settings.table.python
+        named = os.path.abspath(given) if given else written and settings.path(written)
+        if (project, named) not in self._installed:
+            folders = environment.packages_of(named) if named else environment.default_packages(project)
+            if named and not folders:
+                raise SettingsError(f"{named} is not a Python environment: no site-packages was found in it")
+            self._installed[project, named] = folders
+        return self._installed[project, named]

@@ -1,0 +1,1 @@
+"""Suggestions, the edits that carry them out, and the check that an edit works."""

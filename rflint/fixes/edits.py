@@ -1,0 +1,127 @@
+"""Edits to source text. libcst finds the ranges, and every byte outside them is kept."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import libcst as cst
+from libcst import matchers
+from libcst.metadata import MetadataWrapper, ParentNodeProvider, PositionProvider
+
+from rflint.results.findings import Edit
+from rflint.results.places import Place
+
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """The text with those edits made. Raises `ValueError` if two different ones overlap."""
+    starts = [0, *(match.end() for match in _LINE_BREAK.finditer(text))]
+    pieces: list[str] = []
+    done, previous = 0, None
+    for edit in sorted(set(edits), key=lambda edit: (edit.place, edit.text)):
+        place = edit.place
+        start = starts[place.line - 1] + place.column - 1
+        if start < done:
+            raise ValueError(f"edits overlap at line {place.line}")
+        if previous and previous.place == place and _keyword(previous) == _keyword(edit):
+            raise ValueError(f"edits disagree at line {place.line}")
+        pieces += [text[done:start], edit.text]
+        done, previous = starts[place.end_line - 1] + place.end_column - 1, edit
+    return "".join([*pieces, text[done:]])
+
+
+def _keyword(insertion: Edit) -> str:
+    return insertion.text.partition("=")[0]
+
+
+class Source:
+    """One file as libcst sees it. That is slow to get, so it is only made for a file that is to be edited."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self._wrapper = MetadataWrapper(cst.parse_module(text), unsafe_skip_copy=True)
+        self.module = self._wrapper.module
+        self._ranges = self._wrapper.resolve(PositionProvider)
+
+    @cached_property
+    def nodes(self) -> list[cst.CSTNode]:
+        return list(self._ranges)
+
+    def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+        """The nodes around it, innermost first."""
+        parents = self._wrapper.resolve(ParentNodeProvider)
+        while node is not self.module:
+            node = parents[node]
+            yield node
+
+    def place(self, node: cst.CSTNode) -> Place:
+        """Its range, with the parentheses around it."""
+        first = last = node
+        if isinstance(node, cst.BaseExpression) and node.lpar:
+            first, last = node.lpar[0], node.rpar[-1]
+        start, end = self._ranges[first].start, self._ranges[last].end
+        return Place(self.path, start.line, start.column + 1, end.line, end.column + 1)
+
+    def call_at(self, place: Place) -> cst.Call | None:
+        # No two calls end at the same parenthesis.
+        end = place.end_line, place.end_column - 1
+        for node, extent in self._ranges.items():
+            if isinstance(node, cst.Call) and (extent.end.line, extent.end.column) == end:
+                return node
+        return None
+
+    def replace(self, node: cst.CSTNode, text: str) -> Edit:
+        return Edit(self.place(node), text)
+
+    def add_keyword(self, call: cst.Call, name: str, text: str) -> Edit:
+        if call.args:
+            last = self.place(call.args[-1].value)
+            line, column = last.end_line, last.end_column
+        else:
+            end = self._ranges[call].end
+            line, column = end.line, end.column
+        separator = ", " if call.args else ""
+        return Edit(Place(self.path, line, column, line, column), f"{separator}{name}={text}")
+
+    def definition_around(self, place: Place) -> tuple[str, Place] | None:
+        """The name that the top-level statement around a place defines, and that statement's range."""
+        for statement in self.module.body:
+            extent = self.place(statement)
+            if extent.line <= place.line <= extent.end_line:
+                name = _defined_name(statement)
+                return (name, extent) if name else None
+        return None
+
+    def statements_using(self, name: str) -> list[Place]:
+        """The top-level statements in which the name occurs."""
+        body = self.module.body
+        return [self.place(part) for part in body if matchers.findall(part, matchers.Name(name))]
+
+
+def argument_of(call: cst.Call, name: str, parameters: tuple[str, ...]) -> cst.BaseExpression | None:
+    """What a call visibly passes for a parameter, by keyword or by position."""
+    for position, argument in enumerate(call.args):
+        if argument.star:
+            parameters = ()
+        elif argument.keyword:
+            if argument.keyword.value == name:
+                return argument.value
+        elif parameters[position : position + 1] == (name,):
+            return argument.value
+    return None
+
+
+def _defined_name(statement: cst.CSTNode) -> str | None:
+    match statement:
+        case cst.FunctionDef(name=name) | cst.ClassDef(name=name):
+            return name.value
+        case cst.SimpleStatementLine(
+            body=[cst.Assign(targets=[cst.AssignTarget(target=cst.Name() as name)])]
+        ):
+            return name.value
+        case cst.SimpleStatementLine(body=[cst.AnnAssign(target=cst.Name() as name)]):
+            return name.value
+    return None

@@ -1,0 +1,170 @@
+"""Follows an argument back to the literal that it comes from, where that is simple.
+
+These are guesses from the syntax alone. An edit that rests on one is put through the analysis.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import libcst as cst
+
+from rflint.fixes.edits import Source, argument_of
+from rflint.results.places import Site
+
+MAX_HOPS = 8
+MAX_ITEMS = 256
+
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    cst.Add: operator.add,
+    cst.Subtract: operator.sub,
+    cst.Multiply: operator.mul,
+}
+_COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
+
+
+class Spot(NamedTuple):
+    """An expression, with the call that entered the function in which it stands."""
+
+    source: Source
+    node: cst.BaseExpression
+    caller: Site | None
+
+
+def literal_value(node: cst.CSTNode) -> Any:
+    """The value of a literal, sums and products included, with lists as tuples. None for anything else."""
+    match node:
+        case cst.Integer() | cst.SimpleString():
+            return node.evaluated_value
+        case cst.Name(value="True" | "False"):
+            return node.value == "True"
+        case cst.Tuple() | cst.List():
+            items = [
+                literal_value(item.value) if type(item) is cst.Element else None for item in node.elements
+            ]
+            return None if None in items else tuple(items)
+        case cst.BinaryOperation(operator=symbol) if type(symbol) in _ARITHMETIC:
+            left, right = literal_value(node.left), literal_value(node.right)
+            if isinstance(left, int) and isinstance(right, int):
+                return _ARITHMETIC[type(symbol)](left, right)
+            repeats = isinstance(symbol, cst.Multiply) and isinstance(left, tuple) and isinstance(right, int)
+            return left * right if repeats and 0 < len(left) * right <= MAX_ITEMS else None
+    return None
+
+
+def origin_of(spot: Spot, load: Callable[[str], Source]) -> Spot | None:
+    """The literal that the expression's value is, or is an item of."""
+    for _ in range(MAX_HOPS):
+        if literal_value(spot.node) is not None:
+            return spot
+        earlier = _step_back(spot, load)
+        if earlier is None:
+            break
+        spot = earlier
+    return None
+
+
+def is_parameter(spot: Spot) -> bool:
+    scopes = (scope for scope in spot.source.ancestors(spot.node) if isinstance(scope, cst.FunctionDef))
+    name = spot.node.value if isinstance(spot.node, cst.Name) else None
+    return any(parameter.name.value == name for scope in scopes for parameter in _parameters(scope))
+
+
+def _step_back(spot: Spot, load: Callable[[str], Source]) -> Spot | None:
+    match spot.node:
+        case cst.Name(value=name):
+            return _binding(spot, name, load)
+        case cst.Attribute(attr=cst.Name(value=name)):
+            return _only(spot, _attribute_values(spot.source, name))
+        case cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=cst.SimpleString() as key))]):
+            entries = (node for node in spot.source.nodes if isinstance(node, cst.DictElement))
+            return _only(spot, (e.value for e in entries if literal_value(e.key) == key.evaluated_value))
+        case cst.Subscript(value=inner) | cst.Lambda(body=inner):
+            return spot._replace(node=inner)
+        case cst.Call(func=cst.Name(value="list" | "tuple" | "field"), args=[argument]):
+            return spot._replace(node=argument.value)
+        case cst.Tuple(elements=[first, *rest]) if all(first.value.deep_equals(item.value) for item in rest):
+            return spot._replace(node=first.value)
+    return None
+
+
+def _only(spot: Spot, values: Iterator[cst.BaseExpression]) -> Spot | None:
+    found = list(values)
+    return spot._replace(node=found[0]) if len(found) == 1 else None
+
+
+def _binding(spot: Spot, name: str, load: Callable[[str], Source]) -> Spot | None:
+    for scope in spot.source.ancestors(spot.node):
+        loop = scope.for_in if isinstance(scope, _COMPREHENSIONS) else scope
+        if isinstance(loop, cst.For | cst.CompFor) and (items := _iterated(loop.target, loop.iter, name)):
+            return spot._replace(node=items)
+        if isinstance(scope, cst.FunctionDef | cst.Module):
+            if values := list(_assigned(spot.source, scope, name)):
+                return _only(spot, iter(values))
+            if isinstance(scope, cst.FunctionDef) and (passed := _passed(spot, scope, name, load)):
+                return passed
+    return None
+
+
+def _iterated(target: cst.CSTNode, iterable: cst.BaseExpression, name: str) -> cst.BaseExpression | None:
+    """The sequence whose items a loop binds to the name."""
+    match target, iterable:
+        case cst.Name(value=bound), _:
+            return iterable if bound == name else None
+        case cst.Tuple(elements=[_, item]), cst.Call(func=cst.Name(value="enumerate"), args=[first, *_]):
+            return _iterated(item.value, first.value, name)
+        case cst.Tuple(elements=items), cst.Call(func=cst.Name(value="zip"), args=arguments):
+            found = (_iterated(a.value, b.value, name) for a, b in zip(items, arguments, strict=False))
+            return next(filter(None, found), None)
+    return None
+
+
+def _passed(spot: Spot, function: cst.FunctionDef, name: str, load: Callable[[str], Source]) -> Spot | None:
+    parameter = next((p for p in _parameters(function) if p.name.value == name), None)
+    if parameter is None:
+        return None
+    if spot.caller:
+        source = load(spot.caller.place.path)
+        positional = [p.name.value for p in (*function.params.posonly_params, *function.params.params)]
+        call = source.call_at(spot.caller.place)
+        if call and (
+            given := argument_of(call, name, tuple(p for p in positional if p not in ("self", "cls")))
+        ):
+            return Spot(source, given, spot.caller.caller)
+    return Spot(spot.source, parameter.default, None) if parameter.default else None
+
+
+def _parameters(function: cst.FunctionDef) -> list[cst.Param]:
+    return [*function.params.posonly_params, *function.params.params, *function.params.kwonly_params]
+
+
+def _assignments(source: Source) -> Iterator[tuple[cst.BaseExpression, cst.BaseExpression]]:
+    for node in source.nodes:
+        if isinstance(node, cst.Assign):
+            yield from ((target.target, node.value) for target in node.targets)
+        elif isinstance(node, cst.AnnAssign) and node.value:
+            yield node.target, node.value
+
+
+def _scope_of(source: Source, node: cst.CSTNode) -> cst.CSTNode:
+    return next(
+        s for s in source.ancestors(node) if isinstance(s, cst.FunctionDef | cst.ClassDef | cst.Module)
+    )
+
+
+def _assigned(source: Source, scope: cst.CSTNode, name: str) -> Iterator[cst.BaseExpression]:
+    for target, value in _assignments(source):
+        if isinstance(target, cst.Name) and target.value == name and _scope_of(source, target) is scope:
+            yield value
+
+
+def _attribute_values(source: Source, name: str) -> Iterator[cst.BaseExpression]:
+    """What the file assigns to any `something.name`, or to `name` in a class body."""
+    for target, value in _assignments(source):
+        match target:
+            case cst.Attribute(attr=cst.Name(value=attribute)) if attribute == name:
+                yield value
+            case cst.Name(value=field) if field == name and type(_scope_of(source, target)) is cst.ClassDef:
+                yield value

@@ -1,0 +1,64 @@
+"""Edits to a file's text, made in its bytes: its encoding, byte order mark and line ends stay."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from io import BytesIO
+from tokenize import detect_encoding
+
+from msgspec import structs
+
+from rflint.fixes.edits import apply_edits
+from rflint.project.sources import is_notebook
+from rflint.results.findings import Edit
+from rflint.syntax.notebooks import code_cells
+
+_SOURCE_KEY = re.compile(rb'(?<!\\)"source"\s*:\s*')
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+
+
+def rewritten(path: str, data: bytes, edits: Sequence[Edit]) -> bytes:
+    """Raises `ValueError` if the edits overlap, or if the file's encoding can't hold them."""
+    if is_notebook(path):
+        return _in_notebook(data, edits)
+    encoding, _ = detect_encoding(BytesIO(data).readline)
+    return _in_text(data.decode(encoding), edits).encode(encoding)
+
+
+def _in_text(text: str, edits: Sequence[Edit]) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    return apply_edits(text, [Edit(edit.place, edit.text.replace("\n", newline)) for edit in edits])
+
+
+def _in_notebook(data: bytes, edits: Sequence[Edit]) -> bytes:
+    pieces, done = [], 0
+    offsets = [key.end() for key in _SOURCE_KEY.finditer(data)]
+    for cell in code_cells(data):
+        above = cell.first_line - 1
+        own = [_raised(edit, above) for edit in edits if 0 < edit.place.line - above <= len(cell.lines)]
+        if not own:
+            continue
+        # Cells with the same source are told apart by their order.
+        start = [offset for offset in offsets if data.startswith(cell.raw, offset)][cell.twins_before]
+        pieces += [data[done:start], _in_source(cell.raw.decode(), own).encode()]
+        done = start + len(cell.raw)
+    return b"".join([*pieces, data[done:]])
+
+
+def _raised(edit: Edit, lines: int) -> Edit:
+    place = edit.place
+    return Edit(structs.replace(place, line=place.line - lines, end_line=place.end_line - lines), edit.text)
+
+
+def _in_source(raw: str, edits: Sequence[Edit]) -> str:
+    """A cell's source is one JSON string, or a list of them. Unchanged ones keep their spelling."""
+    strings = list(_JSON_STRING.finditer(raw))
+    spellings = {json.loads(string[0]): string[0] for string in strings}
+    text = _in_text("".join(json.loads(raw)), edits)
+    lines = re.findall(r"[^\n]*\n|[^\n]+", text) if raw.startswith("[") else [text]
+    opening, closing = raw[: strings[0].start()], raw[strings[-1].end() :]
+    separator = raw[strings[0].end() : strings[1].start()] if len(strings) > 1 else "," + opening[1:]
+    spelled = (spellings.get(line) or json.dumps(line, ensure_ascii=raw.isascii()) for line in lines)
+    return opening + separator.join(spelled) + closing

@@ -1,0 +1,217 @@
+"""Turns diagnoses into findings. A cure that changes the source is first put through the analysis."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
+from pathlib import PurePath
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import structs
+
+from rflint.graph import operations as ops
+from rflint.graph.model import Model
+from rflint.graph.nodes import Layer
+from rflint.results.findings import Edit, Finding, Fix
+from rflint.results.places import Place, Site
+from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.syntax.errors import UnreadableSourceError
+
+if TYPE_CHECKING:
+    from rflint.fixes.edits import Source
+    from rflint.project.resolver import Resolver
+    from rflint.project.sources import SourceStore
+
+# A trial analyses the whole file again, so a file with more graph nodes gets fewer.
+TRIALS_PER_FINDING = 4
+TRIALS_PER_FILE = 24
+TRIAL_NODES_PER_FILE = 8_000
+
+_LayerKey = tuple[Site | None, str]
+
+
+class Examination(NamedTuple):
+    models: Sequence[Model]
+    diagnoses: Sequence[Diagnosis]  # those that no comment silences
+
+
+def finalise(
+    path: str,
+    found: Examination,
+    sources: SourceStore,
+    resolver: Resolver,
+    examine: Callable[[SourceStore], Examination],
+) -> list[Finding]:
+    """One finding for each cause, with its help and its fix. `examine` checks the file on other sources."""
+    causes: dict[tuple[str, Place], list[Diagnosis]] = {}
+    for diagnosis in found.diagnoses:
+        causes.setdefault((diagnosis.finding.code, diagnosis.finding.place), []).append(diagnosis)
+    if not causes:
+        return []
+    checker = _CureChecker(path, found, sources, resolver, examine)
+    return [checker.finding_for(cause) for cause in causes.values()]
+
+
+class _CureChecker:
+    def __init__(
+        self,
+        path: str,
+        found: Examination,
+        sources: SourceStore,
+        resolver: Resolver,
+        examine: Callable[[SourceStore], Examination],
+    ) -> None:
+        self._path, self._found = path, found
+        self._sources, self._resolver, self._examine = sources, resolver, examine
+        self._load = cache(self._parse)
+        nodes = sum(len(model.graph.nodes) for model in found.models)
+        self._trials_in_file = min(TRIALS_PER_FILE, TRIAL_NODES_PER_FILE // (nodes + 1))
+        self._trials = 0
+
+    def finding_for(self, cause: list[Diagnosis]) -> Finding:
+        finding = cause[0].finding
+        self._trials = min(TRIALS_PER_FINDING, self._trials_in_file)
+        concerned = {_key(change.layer) for d in cause for cure in d.cures for change in cure.changes}
+        advice, fix = [], None
+        for cure in cause[0].cures:
+            holds, edits = self._try(cure, finding.code, concerned) if cure.changes else (True, ())
+            if holds:
+                advice.append(cure.text)
+            if edits and fix is None:
+                fix = Fix(cure.text, edits)
+        return structs.replace(finding, help=_alternatives(advice), fix=fix)
+
+    def _try(self, cure: Suggestion, code: str, concerned: set[_LayerKey]) -> tuple[bool, tuple[Edit, ...]]:
+        """Whether the cure holds, and its edits if they touch nothing but the layers concerned."""
+        ways = self._ways(cure)
+        origins = [change.layer.origin for change in cure.changes]
+        if not ways and not all(origin and self._owns(origin.place) for origin in origins):
+            return False, ()
+        holds = cure.proved
+        for edits in ways:
+            after = self._trial(edits)
+            if after is not None and _is_cured(self._found, after, code):
+                holds = True
+                if _spares_others(self._found, after, concerned) and not any(map(self._is_shared, edits)):
+                    return True, edits
+            elif after is not None and edits is ways[-1] and _adds_findings(self._found, after):
+                return False, ()
+        return holds, ()
+
+    def _ways(self, cure: Suggestion) -> list[tuple[Edit, ...]]:
+        if self._trials <= 0:
+            return []
+        from rflint.fixes.edit_search import rewrites  # imports libcst
+
+        try:
+            ways = rewrites(cure.changes, self._load)
+        except RecursionError:  # libcst's visitors give up on nesting that its parser takes
+            return []
+        return [edits for edits in ways if all(self._owns(edit.place) for edit in edits)]
+
+    def _trial(self, edits: tuple[Edit, ...]) -> Examination | None:
+        from rflint.fixes.edits import apply_edits
+
+        if self._trials <= 0:
+            return None
+        self._trials -= 1
+        self._trials_in_file -= 1
+        try:
+            texts = {
+                path: apply_edits(self._sources.text(path), [e for e in edits if e.place.path == path])
+                for path in {edit.place.path for edit in edits}
+            }
+        except ValueError:  # two layers need different values from one expression
+            return None
+        try:
+            return self._examine(self._sources.with_overlay(texts))
+        except UnreadableSourceError:
+            return None
+
+    def _parse(self, path: str) -> Source:
+        from rflint.fixes.edits import Source
+
+        return Source(path, self._sources.text(path))
+
+    def _owns(self, place: Place) -> bool:
+        return self._resolver.is_owned(place.path, self._path)
+
+    def _is_shared(self, edit: Edit) -> bool:
+        """Whether the edit lies in a helper or a constant that is also used by code that was not analysed."""
+        source = self._load(edit.place.path)
+        definition = source.definition_around(edit.place)
+        if definition is None:
+            return False
+        name, extent = definition
+        if any(_holds(extent, model.place) for model in self._found.models):
+            return False  # whoever uses the faulty model wants it cured
+        users = set(source.statements_using(name)) - {extent}
+        if not all(any(_holds(user, place) for place in self._analysed) for user in users):
+            return True
+        module = PurePath(source.path)
+        module_name = module.parent.name if module.stem == "__init__" else module.stem
+        importers = set(self._resolver.files_mentioning(name))
+        importers &= set(self._resolver.files_mentioning(module_name))
+        return bool(importers - {source.path} - {place.path for place in self._analysed})
+
+    @cached_property
+    def _analysed(self) -> set[Place]:
+        """The calls that led to any layer or node."""
+        models = self._found.models
+        sites = {layer.origin for model in models for layer in model.layers}
+        sites |= {node.site for model in models for node in model.graph.nodes}
+        return {place for site in sites if site for place in site.chain()}
+
+
+def _key(layer: Layer) -> _LayerKey:
+    """What tells a layer in any pass; a pass at another size builds its own."""
+    return layer.origin, layer.name
+
+
+def _holds(extent: Place, place: Place) -> bool:
+    return extent.path == place.path and extent.line <= place.line <= extent.end_line
+
+
+def _tally(examination: Examination) -> Counter[str]:
+    return Counter(code for code, _ in {(d.finding.code, d.finding.place) for d in examination.diagnoses})
+
+
+def _adds_findings(before: Examination, after: Examination) -> bool:
+    return bool(_tally(after) - _tally(before))
+
+
+def _is_cured(before: Examination, after: Examination, code: str) -> bool:
+    """Going blind also removes a finding, so every model has to be seen as well as it was."""
+    if _tally(after)[code] >= _tally(before)[code] or _adds_findings(before, after):
+        return False
+    return len(before.models) == len(after.models) and all(map(_seen_as_well, before.models, after.models))
+
+
+def _seen_as_well(before: Model, after: Model) -> bool:
+    old, new = before.graph, after.graph
+    if len(after.layers) < len(before.layers):
+        return False
+    if old.raised:
+        return not new.raised or new.raised.reason == old.raised.reason
+    return not new.raised and len(new.blind_spots) <= len(old.blind_spots)
+
+
+def _spares_others(before: Examination, after: Examination, concerned: set[_LayerKey]) -> bool:
+    """Whether the layers that the cure is not about are built as they were."""
+    return all(
+        old == new or _key(layer) in concerned
+        for old_model, new_model in zip(before.models, after.models, strict=True)
+        for (layer, old), (_, new) in zip(_builds(old_model), _builds(new_model), strict=False)
+    )
+
+
+def _builds(model: Model) -> Iterator[tuple[Layer, object]]:
+    dense = {node.layer: node.operation for node in model.graph.nodes if ops.is_dense(node.operation)}
+    return ((layer, dense.get(layer, layer.operation)) for layer in model.layers)
+
+
+def _alternatives(clauses: list[str]) -> str:
+    *first, last = list(dict.fromkeys(clauses)) or [""]
+    separator = "; " if any(", " in clause or " or " in clause for clause in clauses) else ", "
+    return separator.join([*first, f"or {last}"]) if first else last

@@ -1,0 +1,107 @@
+"""What the first positions of a map read when its padding is made of its own values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from itertools import pairwise
+
+from msgspec import structs
+
+from rflint.geometry.algebra.fields import Field
+from rflint.geometry.algebra.stencils import Stencil
+from rflint.geometry.axes.probe import FAR_END
+from rflint.geometry.propagation.states import Border, Track
+from rflint.graph.nodes import Node
+
+# WindowAxis that one operation may be followed through near the border.
+MAX_BORDER_TAPS = 1 << 18
+_COPIED = {"reflect": (1, 1), "symmetric": (0, 1), "replicate": (0, 0)}
+
+
+def padded(track: Track, node: Node, mode: str | None, amount: int, length: int) -> Track:
+    """The track with `amount` positions before its first, filled as that padding mode fills them."""
+    if mode == "constant" or (amount <= 0 and track.field.step > 0):
+        return track
+    if mode is None or amount > MAX_BORDER_TAPS or track.field.step < 0 or len(track.layout) > 1:
+        return doubted(track, node)
+    # The position that fills the margin's last, and the move for each one before it.
+    # Of a free length, all that wraps round counts as the very end.
+    wrapping = (length - 1, 0 if length > FAR_END else -1)
+    first, step = wrapping if mode == "circular" else _COPIED[mode]
+    return preceded(track, node, {-1 - i: latest(track, first + i * step) for i in range(amount)})
+
+
+def preceded(track: Track, node: Node, margin: dict[int, int]) -> Track:
+    """The track with negative positions, in a row, that read up to those input steps."""
+    old = track.border or Border(node, (), ())
+    edges = sorted({*margin, max(margin, default=-1) + 1, *old.edges})
+    steps = [margin.get(position, old.at(position)) for position in edges[:-1]]
+    return structs.replace(track, border=Border(old.cause, tuple(edges), tuple(steps)))
+
+
+def latest(track: Track, position: int) -> int:
+    """The last input step that a position reads; negative if it reads none."""
+    usual = _latest_inside(track.field, position)
+    return max(usual, track.border.at(position)) if track.border else usual
+
+
+def carried(track: Track, stencil: Stencil) -> Track:
+    """Takes the border through a stencil that the track's field has already been through."""
+    border, field = track.border, track.field
+    assert border is not None
+    edges = _edges_after(border, stencil)
+    if edges is None:
+        return doubted(track, border.cause)
+
+    def late_step(positions: range) -> int:
+        step = max(map(border.at, stencil.at(positions.start)), default=-1)
+        # What the field says grows along the axis, so its first phases decide for the whole stretch.
+        usual = min(_latest_inside(field, position) for position in positions[: len(field.phases)])
+        return step if step > max(usual, -1) else -1
+
+    return structs.replace(track, border=_border(border.cause, edges, late_step))
+
+
+def _edges_after(border: Border, stencil: Stencil) -> Iterable[int] | None:
+    """The outputs at which a tap may enter another stretch. None if they can't be followed."""
+    kernel = max(map(len, stencil.taps))
+    if stencil.step <= 0 or len(border.steps) * kernel > MAX_BORDER_TAPS:
+        return None
+    edges: Collection[int]
+    if len(stencil.taps) == 1:
+        entries = (-((tap - edge) // stencil.step) for edge in border.edges for tap in stencil.taps[0])
+        edges = {max(entry, 0) for entry in entries}
+    else:
+        first = min(taps.start for taps in stencil.taps if taps)
+        turns = (border.edges[-1] - 1 - first) // stencil.step + 1
+        edges = range(min(turns * len(stencil.taps), MAX_BORDER_TAPS + 1) + 1)
+    return edges if (len(edges) - 1) * kernel <= MAX_BORDER_TAPS else None
+
+
+def joined(borders: list[Border]) -> Border | None:
+    if len(borders) < 2:
+        return borders[0] if borders else None
+    edges = {edge for border in borders for edge in border.edges}
+    return _border(borders[0].cause, edges, lambda positions: max(b.at(positions.start) for b in borders))
+
+
+def _border(cause: Node, edges: Iterable[int], step_of: Callable[[range], int]) -> Border | None:
+    """The border with those edges, less the ones between stretches that read alike."""
+    kept: list[int] = []
+    steps = [-1]
+    edges = sorted(edges)
+    for start, stop in pairwise(edges):
+        if (step := step_of(range(start, stop))) != steps[-1]:
+            kept.append(start)
+            steps.append(step)
+    return Border(cause, (*kept, edges[-1]), tuple(steps[1:])) if kept else None
+
+
+def doubted(track: Track, node: Node) -> Track:
+    marks = structs.replace(track.marks, doubt=track.marks.doubt or node)
+    return structs.replace(track, marks=marks, border=None)
+
+
+def _latest_inside(field: Field, position: int) -> int:
+    reads = field.at(position)
+    return reads.high if reads else -1

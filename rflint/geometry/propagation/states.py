@@ -1,0 +1,92 @@
+"""What a tensor knows of one input axis. One that does not depend on that input has no state."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from rflint.geometry.algebra.fields import Field
+from rflint.geometry.algebra.layout import Layout
+from rflint.graph.nodes import Node
+from rflint.results.places import BlindSpot
+
+
+class Marks(Struct, frozen=True):
+    """The first node on any path that did something which a field can't express."""
+
+    past: Node | None = None  # reads all earlier input, as a one-way recurrence does
+    future: Node | None = None  # reads all later input
+    statistics: Node | None = None  # pooled the whole axis: no reach, but not causal either
+    adrift: Node | None = None  # moved the field by an unknown amount
+    doubt: Node | None = None  # may read ahead in a way that was not followed
+
+
+UNMARKED = Marks()
+
+
+class Border(Struct, frozen=True):
+    """Early positions that read later input than the field says, through a padding mode or a roll.
+
+    They are kept as stretches, as each layer of a deep model makes the border longer.
+    """
+
+    cause: Node
+    edges: tuple[int, ...]  # each stretch runs from one of these positions up to the next
+    steps: tuple[int, ...]  # for each stretch, the last input step that it reads; -1 if none is late
+
+    def at(self, position: int) -> int:
+        stretch = bisect_right(self.edges, position) - 1
+        return self.steps[stretch] if 0 <= stretch < len(self.steps) else -1
+
+    def stretches(self) -> Iterator[tuple[range, int]]:
+        return ((range(*ends), step) for ends, step in zip(pairwise(self.edges), self.steps, strict=True))
+
+
+class Track(Struct, frozen=True):
+    """The tensor is still a map along the axis."""
+
+    layout: Layout
+    field: Field
+    variance: float = 0.0  # of the input position that a random path from an output ends at
+    marks: Marks = UNMARKED
+    border: Border | None = None  # followed only for a causal model
+
+
+class Ended(Struct, frozen=True):
+    """The map was given up, and the field is that of the last `maps` before.
+
+    Merged into a map again, "pooled" and "indexed" values add no reach, "flat" ones can't be followed,
+    and "mixed" ones, which a dense layer made from a flattened map, reach everywhere.
+    """
+
+    kind: Literal["indexed", "pooled", "flat", "mixed"]
+    cause: Node
+    maps: tuple[Node, ...]
+    indices: frozenset[int | None] = frozenset()  # the positions that "indexed" values were taken from
+
+
+class Unbounded(Struct, frozen=True):
+    """Every position reads the whole axis."""
+
+    cause: Node
+    leaks: bool = True  # False where an unknown mask or filter may hide the future
+
+
+class Lost(Struct, frozen=True):
+    blind: BlindSpot
+
+
+State = Track | Ended | Unbounded | Lost
+
+
+def indexed(cause: Node, source: Node, at: int | None = 0) -> Ended:
+    return Ended("indexed", cause, (source,), frozenset([at]))
+
+
+def lost(node: Node, reason: str, kind: str = "field-not-followed", hint: str = "") -> Lost:
+    hint = hint or "declare the target on the parts before and after this line"
+    return Lost(node.blind or BlindSpot(kind, reason, node.site, hint))

@@ -1,0 +1,253 @@
+"""The input sizes at which a model runs."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from rflint.geometry.axes.provenance import InputAxis, spatial_input_axes
+from rflint.graph import operations as ops
+from rflint.graph.constraints import Mismatch, SizeConstraint, Vanishes, WrongCount
+from rflint.graph.dataflow import Graph
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.graph.replay import replay
+from rflint.sizes import Condition, Domain, Residues, Shape, Size, Variable, evaluate, variables_of
+from rflint.sizes.wording import sizes_in_words
+
+Shapes = tuple[tuple[int, ...], ...]  # one for each input
+
+MAX_SIZE = 1 << 24
+_ROUND_SIZES = (100, 250, 500, 1000, 2500, 10_000, 50_000, 250_000, 1_000_000, 10_000_000)
+_SOME_CHANNELS = 8
+
+
+class AxisLimits(NamedTuple):
+    smallest: int | None
+    sizes: str | None  # "multiples of 16"
+
+
+class Fault(NamedTuple):
+    node: Node
+    constraint: SizeConstraint
+
+
+def first_fault(graph: Graph) -> Fault | None:
+    """Where a pass is sure to stop over a size, whatever values its free sizes take."""
+    for node in graph.nodes:
+        if node.constraints and node.certain and always_reached(graph, node):
+            for constraint in node.constraints:
+                if isinstance(constraint, Vanishes | WrongCount):
+                    return Fault(node, constraint)
+                if isinstance(constraint, Mismatch) and constraint.agree is False:
+                    return Fault(node, constraint)
+    return None
+
+
+def always_reached(graph: Graph, node: Node) -> bool:
+    """Whether the node runs at every size that the guards let through."""
+    return not _narrowing(graph.guards, node.domain)
+
+
+def _narrowing(domain: Domain, by: Domain) -> list[tuple[Variable, Residues]]:
+    """Those limits of `by` that the domain does not keep already."""
+    return [(variable, residues) for variable, residues in by.limits if (domain[variable] & ~residues).mask]
+
+
+def runs(graph: Graph) -> bool:
+    return graph.raised is None and first_fault(graph) is None
+
+
+def mismatches(graph: Graph) -> Iterator[tuple[Node, Mismatch]]:
+    for node in graph.nodes:
+        if node.constraints and node.certain:
+            yield from (
+                (node, constraint) for constraint in node.constraints if isinstance(constraint, Mismatch)
+            )
+
+
+def failing_sizes(node: Node, mismatch: Mismatch) -> Domain:
+    return node.domain & mismatch.agree.fails if isinstance(mismatch.agree, Condition) else node.domain
+
+
+def excluding(domain: Domain, failing: Domain) -> Domain:
+    """What is left of a domain. Sizes that fail only in combination can't be taken out, and stay."""
+    if (domain & failing).is_empty:
+        return domain
+    limits = [(variable, ~residues) for variable, residues in _narrowing(domain, failing)]
+    if not limits:
+        return Domain(((Variable(0, 0), Residues(1, 0)),))
+    return domain & Domain(tuple(limits)) if len(limits) == 1 else domain
+
+
+class Inputs:
+    """The inputs of one pass, and concrete shapes to put in their place."""
+
+    def __init__(self, model: Model, graph: Graph) -> None:
+        self.model, self.graph = model, graph
+
+    @cached_property
+    def spatial(self) -> list[InputAxis]:
+        return spatial_input_axes(self.graph)
+
+    @cached_property
+    def variables(self) -> dict[InputAxis, Variable]:
+        sizes = (size for node in self.graph.inputs for size in node.shape or ())
+        return {(v.source, v.axis): v for size in sizes for v in variables_of(size)}
+
+    @cached_property
+    def pinned(self) -> set[Variable]:
+        """The variables that weights fix, even those of a dense layer whose own size is unknown."""
+        dense = (
+            node.inputs[0].shape[node.operation.axis]
+            for node in self.graph.nodes
+            if ops.is_dense(node.operation) and node.inputs[0].shape
+        )
+        # Rows of a fixed length, cut across free axes, only line up with the samples at one size.
+        rows = (
+            size
+            for node in self.graph.nodes
+            if isinstance(node.operation, ops.Reshape) and _cuts_rows(node.operation, node.inputs[0].shape)
+            for size in (node.inputs[0].shape or ())[1:]
+        )
+        return set(self.graph.fixed).union(*map(variables_of, (*dense, *rows)))
+
+    @cached_property
+    def working(self) -> Domain:
+        """The sizes that get past the guards and every merge."""
+        domain = self.graph.admitted
+        for node, mismatch in mismatches(self.graph):
+            domain = excluding(domain, failing_sizes(node, mismatch))
+        return domain
+
+    @cached_property
+    def round_size(self) -> int:
+        """A natural size that keeps every map above 1, where broadcasting would hide a fault."""
+        sizes = {size for node in self.graph.nodes for size in node.shape or () if type(size) is Size}
+        growing = [size for size in sizes if size.slope > 0]
+        roomy = (n for n in _ROUND_SIZES if all(s.at(n // s.variable.multiple) > 2 for s in growing))
+        return next(roomy, _ROUND_SIZES[-1])
+
+    def sample(self, domain: Domain, near: Mapping[InputAxis, int] | None = None) -> Shapes:
+        """Concrete shapes in a domain, with natural sizes or as near as can be to the given ones."""
+        values = {}
+        for key, variable in self.variables.items():
+            natural = self.round_size if key in self.spatial else 1 if key[1] == 0 else _SOME_CHANNELS
+            wanted = max((near or {}).get(key, natural) // variable.multiple, 1)
+            values[variable] = self.graph.fixed.get(variable) or _nearest(domain[variable], wanted)
+        shapes = (node.shape or () for node in self.graph.inputs)
+        return tuple(tuple(evaluate(size, values) or _SOME_CHANNELS for size in shape) for shape in shapes)
+
+    def freed(self) -> Inputs:
+        """The pass with every spatial axis free."""
+        if all(key in self.variables for key in self.spatial):
+            return self
+        free = {key: Size.of(Variable(*key)) for key in self.spatial if key not in self.variables}
+        shapes = [
+            tuple(free.get((index, axis), size) for axis, size in enumerate(node.shape or ()))
+            for index, node in enumerate(self.graph.inputs)
+        ]
+        freed = Inputs(self.model, self.model.trace_at(shapes))
+        freed.spatial = self.spatial
+        return freed
+
+    def spatial_sizes(self, shapes: Shapes) -> dict[InputAxis, int]:
+        return {(index, axis): shapes[index][axis] for index, axis in self.spatial}
+
+    def neighbours(self, shapes: Shapes) -> list[Shapes]:
+        """The nearest shapes below and above at which a concrete pass runs."""
+        if self.working.is_empty:
+            return []
+        found = []
+        for direction in (-1, 1):
+            sizes = {
+                key: self._next_working(key, size, direction)
+                for key, size in self.spatial_sizes(shapes).items()
+            }
+            found.append(resized(shapes, sizes))
+        candidates = (new for new in dict.fromkeys(found) if new != shapes and min(map(min, new)) > 0)
+        return [new for new in candidates if runs(self.model.trace_at(new))]
+
+    def smallest(self) -> Shapes | None:
+        """The smallest shapes that run, as a concrete pass confirms. The spatial axes have to be free."""
+        if self.working.is_empty or not self.spatial or not set(self.spatial) <= set(self.variables):
+            return None
+        roomy = self.sample(self.working)
+        sizes = {key: self._smallest_along(key, roomy) for key in self.spatial}
+        shapes = resized(roomy, sizes)
+        return shapes if runs(self.model.trace_at(shapes)) else None
+
+    def _smallest_along(self, key: InputAxis, roomy: Shapes) -> int:
+        def nothing_vanishes(size: int) -> bool:
+            shapes = resized(roomy, {key: self._next_working(key, size, 1)})
+            nodes = replay_at(self.graph, shapes, self.graph.nodes).values()
+            return not any(
+                isinstance(constraint, Vanishes) for node in nodes for constraint in node.constraints
+            )
+
+        return self._next_working(key, least(nothing_vanishes), 1)
+
+    def _next_working(self, key: InputAxis, size: int, direction: int) -> int:
+        variable = self.variables.get(key)
+        if variable is None:
+            return size
+        value = size // variable.multiple if direction < 0 else -(-size // variable.multiple)
+        while value not in self.working[variable]:
+            value += direction
+        return value * variable.multiple
+
+
+def input_limits(model: Model) -> dict[int, AxisLimits]:
+    """For each spatial axis of the first input; empty unless the model is traced fully at every size."""
+    if model.graph.blind_spots:
+        return {}
+    inputs = Inputs(model, model.graph).freed()
+    graph = inputs.graph
+    if graph.blind_spots or graph.raised or graph.not_periodic:
+        return {}
+    variables = {key[1]: inputs.variables[key] for key in inputs.spatial if key[0] == 0}
+    if inputs.working.is_empty:
+        return dict.fromkeys(variables, AxisLimits(None, "none"))
+    if inputs.pinned & set(variables.values()):
+        return dict.fromkeys(variables, AxisLimits(None, "fixed by a weight or a reshape"))
+    smallest = inputs.smallest()
+    return {
+        axis: AxisLimits(
+            smallest[0][axis] if smallest else None, sizes_in_words(inputs.working[v], v.multiple)
+        )
+        for axis, v in variables.items()
+    }
+
+
+def resized(shapes: Shapes, sizes: Mapping[InputAxis, int]) -> Shapes:
+    return tuple(
+        tuple(sizes.get((index, axis), size) for axis, size in enumerate(shape))
+        for index, shape in enumerate(shapes)
+    )
+
+
+def replay_at(graph: Graph, shapes: Shapes, nodes: Sequence[Node]) -> dict[Node, Node]:
+    """Cheaper than a pass, but blind to sizes that the code computed from a concrete input."""
+    return replay(nodes, {old: Node(ops.Input(new)) for old, new in zip(graph.inputs, shapes, strict=True)})
+
+
+def least(holds: Callable[[int], bool]) -> int:
+    """The least positive size at which a test holds that goes on holding, or else `MAX_SIZE`."""
+    high = 1
+    while high < MAX_SIZE and not holds(high):
+        high *= 2
+    return bisect_left(range(high), True, high // 2 + 1, key=holds)
+
+
+def _cuts_rows(reshape: ops.Reshape, shape: Shape | None) -> bool:
+    match reshape.target, shape:
+        case (-1, int(length)), (_, _, *_, last):
+            return length > 1 and isinstance(last, Size)
+    return False
+
+
+def _nearest(residues: Residues, wanted: int) -> int:
+    steps = (wanted + sign * distance for distance in range(residues.period + 1) for sign in (1, -1))
+    return next((value for value in steps if value > 0 and value in residues), wanted)

@@ -1,0 +1,53 @@
+"""What an operation requires of the sizes that it is given, where that does not plainly hold."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from rflint.sizes import Condition, Dim, Verdict
+
+
+class SizeConstraint(Struct, frozen=True, gc=False):
+    pass
+
+
+class Mismatch(SizeConstraint, frozen=True):
+    """Two merged inputs differ along an axis: always, or unless `agree` holds."""
+
+    axis: int
+    inputs: tuple[int, int]
+    sizes: tuple[Dim, Dim]
+    agree: Verdict = False
+
+
+class Vanishes(SizeConstraint, frozen=True):
+    """An axis is shorter than the operation needs."""
+
+    axis: int
+    size: int
+    needs: int
+
+
+class WrongCount(SizeConstraint, frozen=True):
+    """A reshape or a dense layer gets another number of elements than it is built for."""
+
+    given: int
+    expected: int  # with a -1 in the target, what the count should be a multiple of
+
+
+class WrongChannels(SizeConstraint, frozen=True):
+    given: int
+    expected: int
+
+
+class Guard(SizeConstraint, frozen=True):
+    """The operation only runs at some sizes, as a `view` that splits an axis does."""
+
+    condition: Condition
+
+
+class Fixed(SizeConstraint, frozen=True):
+    """A free size has to equal another that does not follow from it: a weight's, or another axis."""
+
+    size: Dim
+    value: Dim | None

@@ -1,0 +1,130 @@
+"""einops: `rearrange`, `reduce` and `repeat`, as functions and as layers."""
+
+from __future__ import annotations
+
+import re
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import functions, methods, native_class
+from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
+from rflint.interpreter.operators import binary
+from rflint.interpreter.values import Class, Instance, Keywords, Value
+from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors.values import as_dim, known
+from rflint.sizes import Dim
+from rflint.tracing.tracer import Tensor, Tracer
+
+Groups = list[list[str]]
+Sizes = dict[str, Dim | None]
+
+
+def _groups(side: str, ellipsis: list[str], sizes: Sizes) -> Groups:
+    """The names within each axis. A number is an axis of its own, and 1 is none."""
+    groups: Groups = []
+    for token in re.findall(r"\([^()]*\)|[^\s()]+", side):
+        names: list[str] = []
+        for name in token.strip("()").split():
+            if name == "...":
+                names += ellipsis
+            elif not name.isdecimal():
+                names.append(name)
+            elif name != "1":
+                names.append(f"{len(sizes)}#")
+                sizes[names[-1]] = int(name[:18])
+        groups += [[name] for name in names] if token == "..." else [names]
+    return groups
+
+
+def _split(vm: Tracer, x: Tensor, groups: Groups, sizes: Sizes) -> Value:
+    """One axis for each name."""
+    for group, size in zip(groups, x.shape, strict=True):
+        missing = [name for name in group if name not in sizes]
+        if len(missing) > 1:
+            raise vm.error("ValueError", f"the sizes of {missing} can't be inferred")
+        if len(group) == 1 and (missing or size is not None):
+            sizes[group[0]] = size
+        elif missing:
+            divisor = layout.product(tuple(sizes[name] for name in group if name in sizes))
+            sizes[missing[0]] = (
+                None if size is None or divisor is None else as_dim(binary(vm, "//", size, divisor))
+            )
+    if all(len(group) <= 1 for group in groups):
+        return layout.permuted(vm, x, [axis for axis, group in enumerate(groups) if group])
+    return layout.reshaped(vm, x, tuple(sizes[name] for group in groups for name in group))
+
+
+def _transform(vm: Tracer, x: Value, pattern: Value, lengths: Keywords) -> Value:
+    x = arithmetic.combine(vm, [x]) if type(x) not in (list, tuple) else layout.stack(vm, x)
+    if type(pattern) is not str or pattern.count("->") != 1:
+        raise NotUnderstoodError("with this pattern")
+    left, right = pattern.split("->")
+    sizes: Sizes = {name: as_dim(value) for name, value in lengths.items()}
+    ellipsis = [f"{axis}." for axis in range(len(x.shape) - len(_groups(left, [], {})))]
+    before, after = _groups(left, ellipsis, sizes), _groups(right, ellipsis, sizes)
+    if len(before) != len(x.shape):
+        raise vm.error("ValueError", f"the pattern has {len(before)} axes, and the tensor {len(x.shape)}")
+    x = _split(vm, x, before, sizes)
+    old, new = ([name for group in groups for name in group] for groups in (before, after))
+    if any(name not in sizes for name in new):
+        raise vm.error("ValueError", "the size of a new axis is not given")
+    if reduced := tuple((axis, 1) for axis, name in enumerate(old) if name not in new):
+        x = vm.apply(ops.Reduce(reduced), x)
+    if all(len(group) <= 1 for group in after) and set(new) <= set(old):
+        return layout.permuted(vm, x, [old.index(group[0]) if group else None for group in after])
+    x = layout.permuted(vm, x, [old.index(name) if name in old else None for name in new])
+    x = layout.expand(vm, x, [-1 if name in old else sizes[name] for name in new]) if new else x
+    return layout.reshaped(
+        vm, x, tuple(layout.product(tuple(sizes[name] for name in group)) for group in after)
+    )
+
+
+def _einsum(vm: Tracer, /, *arguments: Value) -> Value:
+    if not arguments or type(arguments[-1]) is not str:
+        raise NotUnderstoodError("with this pattern")
+    letters: dict[str, str] = {}
+    equation = re.sub(
+        r"\w+", lambda name: letters.setdefault(name[0], chr(ord("a") + len(letters))), arguments[-1]
+    )
+    return arithmetic.einsum(vm, equation, *map(known, arguments[:-1]))
+
+
+def _layer(name: str, base: Class, method: str) -> Class:
+    def construct(
+        vm: Tracer, layer: Instance, /, pattern: Value, reduction: Value = None, **lengths: Value
+    ) -> None:
+        call(vm, base.find("__init__"), (layer,))
+        store_attribute(vm, layer, "<pattern>", (pattern, lengths))
+
+    def run(vm: Tracer, layer: Instance, x: Value) -> Value:
+        return _transform(vm, x, *get_attribute(vm, layer, "<pattern>"))
+
+    return native_class(name, base, methods({"__init__": construct, method: run}))
+
+
+def _rearrange(vm: Tracer, /, tensor: Value, pattern: Value, **lengths: Value) -> Value:
+    return _transform(vm, tensor, pattern, lengths)
+
+
+def _reduce(vm: Tracer, /, tensor: Value, pattern: Value, reduction: Value, **lengths: Value) -> Value:
+    return _transform(vm, tensor, pattern, lengths)
+
+
+_FUNCTIONS = functions(
+    {
+        "rearrange repeat": _rearrange,
+        "reduce": _reduce,
+        "einsum": _einsum,
+    }
+)
+
+
+def module(name: str) -> Keywords | bool:
+    if name == "einops.layers.torch":
+        from rflint.libraries.torch.modules import MODULE
+
+        return {kind: _layer(kind, MODULE, "forward") for kind in ("Rearrange", "Reduce")}
+    if name in ("einops.layers.keras", "einops.layers.tensorflow"):
+        from rflint.libraries.keras.base import LAYER_CLASS
+
+        return {kind: _layer(kind, LAYER_CLASS, "call") for kind in ("Rearrange", "Reduce")}
+    return _FUNCTIONS if name in ("einops", "einops.einops") else name == "einops.layers" and {}

@@ -1,0 +1,136 @@
+"""The modules of Keras and TensorFlow, by dotted name."""
+
+from __future__ import annotations
+
+import re
+
+from rflint.interpreter.classes import BUILT_IN, first_argument, functions, nothing
+from rflint.interpreter.containers import as_dict, get_item
+from rflint.interpreter.objects import NotUnderstoodError, call_method
+from rflint.interpreter.stdlib.functional import transparent_decorator
+from rflint.interpreter.values import Keywords, Value
+from rflint.libraries.keras import (
+    functional,
+    images,
+    layers,
+    models,
+    operations,
+    tensor,
+    window_functions,
+    windows,
+)
+from rflint.tracing.tracer import Tracer
+
+_KERAS = re.compile(r"(?:(?:tensorflow(?:\.python|\.compat\.v[12])?\.|tf_)?keras)(\.src|\.api)?(?:\.(.*))?")
+_TENSORFLOW = re.compile(r"tensorflow(?:\.compat\.v[12])?(?:\.(.*))?")
+_ADDONS = re.compile(r"(?:tensorflow_addons|keras_contrib)(?:\.(\w+)[a-z_.]*)?")
+_VERSION = "3.15.1"
+_OLD_FORMATS = {"th": "channels_first", "tf": "channels_last"}
+
+
+def _set_data_format(vm: Tracer, data_format: Value) -> None:
+    vm.touch(vm.settings)
+    vm.settings["data_format"] = data_format
+
+
+_CONFIG = functions(
+    {
+        "image_data_format": tensor.image_data_format,
+        "set_image_data_format": _set_data_format,
+        "set_image_dim_ordering": lambda vm, order: _set_data_format(vm, _OLD_FORMATS.get(order, order)),
+        "image_dim_ordering": lambda vm: "th" if tensor.channels_first(vm) else "tf",
+        "standardize_data_format": lambda vm, data_format: data_format or tensor.image_data_format(vm),
+        "backend": lambda vm: "tensorflow",
+        "floatx": lambda vm: "float32",
+        "epsilon": lambda vm: 1e-7,
+        "get_uid": lambda vm, prefix="": 1,
+        "clear_session name_scope": nothing,
+    }
+)
+_LAYERS = layers.CLASSES | windows.CLASSES | functional.INPUTS
+_REGISTRATION = functions({"register_keras_serializable keras_export": transparent_decorator})
+_ACTIVATIONS = tensor.ACTIVATION_FUNCTIONS | functions({"get": tensor.activation_named})
+_OPERATIONS = functions(operations.KERAS_OPERATIONS) | window_functions.KERAS_FUNCTIONS | functional.UTILITIES
+
+
+def _deserialize(vm: Tracer, config: Value, custom_objects: Value = None) -> Value:
+    name = get_item(vm, config, "class_name")
+    classes = _LAYERS | as_dict(vm, custom_objects or {})
+    if type(name) is not str or name not in classes:
+        raise NotUnderstoodError("for this class")
+    return call_method(vm, classes[name], "from_config", get_item(vm, config, "config"))
+
+
+_KERAS_MODULES: dict[str, Keywords] = {
+    "": {
+        **models.MODELS,
+        **functional.INPUTS,
+        "Layer": _LAYERS["Layer"],
+        "KerasTensor": tensor.TENSOR,
+        "__version__": _VERSION,
+        **functions({"name_scope": nothing, "version": lambda vm: _VERSION}),
+    },
+    "activations": _ACTIVATIONS,
+    "api_export": _REGISTRATION,
+    "backend": functions(operations.BACKEND_OPERATIONS | operations.RANDOM)
+    | window_functions.KERAS_FUNCTIONS
+    | images.BACKEND_FUNCTIONS
+    | _CONFIG
+    | {"KerasTensor": tensor.TENSOR},
+    "config": _CONFIG,
+    "engine": _LAYERS | models.MODELS | functional.UTILITIES,
+    "layers": _LAYERS | functions({"deserialize": _deserialize}),
+    "models": models.MODELS,
+    "ops": _OPERATIONS,
+    "ops.image": images.KERAS_FUNCTIONS,
+    "random": functions(operations.RANDOM),
+    "tree": models.TREE,
+    "saving": _REGISTRATION,
+    "utils": _REGISTRATION | functional.UTILITIES,
+}
+_TF = functions(operations.TENSORFLOW_OPERATIONS)
+_TENSORFLOW_MODULES: dict[str, Keywords] = {
+    "": {
+        **_TF,
+        **functions({"function": transparent_decorator, "name_scope": nothing, "Variable": first_argument}),
+        **{name: name for name in ("float16", "float32", "float64", "int32", "int64")},
+        "Tensor": tensor.TENSOR,
+        "TensorShape": BUILT_IN[tuple],
+        "newaxis": None,
+        "__version__": "2.21.0",
+    },
+    "compat": {},
+    "debugging": functions(
+        {"assert_equal assert_rank assert_shapes": nothing, "check_numerics": first_argument}
+    ),
+    "python": {},
+    "image": images.TENSORFLOW_FUNCTIONS,
+    "image.ResizeMethod": {
+        "BILINEAR": "bilinear",
+        "NEAREST_NEIGHBOR": "nearest",
+        "BICUBIC": "bicubic",
+        "AREA": "area",
+    },
+    "linalg": _TF,
+    "math": _TF,
+    "signal": functions({"stft": window_functions.stft}),
+    "nest": models.TREE,
+    "nn": _TF | window_functions.TENSORFLOW_FUNCTIONS,
+    "random": functions(operations.RANDOM),
+}
+_ADDON_MODULES: dict[str, Keywords] = {"": {}, "layers": layers.ADDED_CLASSES, "activations": _ACTIVATIONS}
+
+
+def module(name: str) -> Keywords | str | bool:
+    if keras := _KERAS.fullmatch(name):
+        path = keras[2] or ""
+        top = path.partition(".")[0]
+        if top == "applications":
+            return f"keras{'.src' if keras[1] == '.src' else ''}.{path}"
+        # The files inside a package of Keras export parts of what the package does.
+        inner = top in ("backend", "engine", "layers", "models", "ops", "utils") and path.islower()
+        return _KERAS_MODULES.get(path, inner and _KERAS_MODULES[top])
+    if addons := _ADDONS.fullmatch(name):
+        return _ADDON_MODULES.get(addons[1] or "", False)
+    tensorflow = _TENSORFLOW.fullmatch(name)
+    return tensorflow is not None and _TENSORFLOW_MODULES.get(tensorflow[1] or "", False)

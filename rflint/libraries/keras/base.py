@@ -1,0 +1,277 @@
+"""`keras.layers.Layer`, and how a modelled layer class is declared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import OBJECT, is_a, methods, native_class, nothing, properties
+from rflint.interpreter.containers import as_dict
+from rflint.interpreter.objects import NotUnderstoodError, call, call_method, get_attribute, store_attribute
+from rflint.interpreter.stdlib.introspection import parameters_of
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    Class,
+    Function,
+    Instance,
+    Keywords,
+    Native,
+    Unbound,
+    Unknown,
+    Value,
+)
+from rflint.libraries.keras.tensor import TENSOR, activation_named, static_shape
+from rflint.libraries.layers import declared, parse_parameters
+from rflint.libraries.tensors.values import as_dim, as_shape, constant, plain, spread
+from rflint.results.places import BlindSpot
+from rflint.sizes import Shape, Size, Variable
+from rflint.tracing.calls import run_layer
+from rflint.tracing.tracer import LAYER, Tensor, Tracer
+
+OWN_INPUT = "<input shape>"  # from `input_shape=`, batch included
+FIRST_INPUT, FIRST_OUTPUT = "<input>", "<output>"  # of the layer's first call
+NESTED = "<nested>"  # on a layer that was called inside another
+
+
+def initialise(
+    vm: Tracer, layer: Instance, /, *arguments: Value, name: Value = None, **keywords: Value
+) -> None:
+    vm.note_building()
+    vm.touch(layer.attrs)
+    if LAYER not in layer.attrs:
+        record = layer.attrs[LAYER] = vm.new_layer(layer.cls.name)
+        record.handle = layer
+    layer.attrs["name"] = name or layer.attrs.get("name") or _automatic_name(vm, layer.cls)
+    layer.attrs.setdefault("built", False)
+    shape = keywords.get("input_shape", _older_input_shape(layer, keywords))
+    if (sizes := own_input(shape, keywords.get("batch_input_shape"))) is not None:
+        layer.attrs[OWN_INPUT] = sizes
+
+
+def _older_input_shape(layer: Instance, keywords: Keywords) -> Value:
+    """From `input_length` and `input_dim`. An embedding's `input_dim` is its vocabulary."""
+    length, width = keywords.get("input_length"), keywords.get("input_dim")
+    if "output_dim" in keywords:
+        return (length,) if type(length) is int else None
+    if type(width) is not int:
+        return None
+    return (length, width) if "input_length" in keywords else (width,) if layer.cls.name == "Dense" else None
+
+
+def own_input(shape: Value, batch_shape: Value, batch_size: Value = None) -> tuple[Value, ...] | None:
+    """The sizes of an input, in which None is free."""
+    if batch_shape is not None:
+        return tuple(spread([batch_shape]))
+    return None if shape is None else (batch_size, *spread([shape]))
+
+
+def with_free_sizes(sizes: tuple[Value, ...], source: int) -> Shape:
+    return tuple(
+        Size.of(Variable(source, axis)) if size is None else as_dim(size) for axis, size in enumerate(sizes)
+    )
+
+
+def _automatic_name(vm: Tracer, cls: Class) -> str:
+    stem = re.sub(r"(?<=[a-z])([A-Z])|(?<=.)([A-Z][a-z])", r"_\1\2", cls.name).lower().replace("__", "_")
+    number = count_use(vm, stem)
+    return f"{stem}_{number}" if number else stem
+
+
+def count_use(vm: Tracer, key: str) -> int:
+    """How often this was asked before."""
+    number = vm.settings.get(key, 0)
+    number = number if type(number) is int else 0
+    vm.touch(vm.settings)
+    vm.settings[key] = number + 1
+    return number
+
+
+def invoke(vm: Tracer, layer: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> Value:
+    method = get_attribute(vm, layer, "call")
+    inputs = arguments[0] if arguments else next(iter(keywords.values()), None)
+    if layer.attrs.get("built") is not True and type(layer.cls.find("build")) is Function:
+        _build(vm, layer, (*arguments, *keywords.values()))
+    store_attribute(vm, layer, "built", True)
+    if type(layer.cls.find("call")) is Function:
+        keywords = _call_keywords(method, len(arguments), keywords)
+    result = call(vm, method, arguments, keywords)
+    if len(vm.applying) > 1:
+        store_attribute(vm, layer, NESTED, True)
+        return result
+    result = _marked(vm, layer, result, inputs)
+    if FIRST_OUTPUT not in layer.attrs:
+        store_attribute(vm, layer, FIRST_INPUT, inputs)
+        store_attribute(vm, layer, FIRST_OUTPUT, result)
+    return result
+
+
+def _build(vm: Tracer, layer: Instance, inputs: tuple[Value, ...]) -> None:
+    build = get_attribute(vm, layer, "build")
+    wanted = [p for p, default in parameters_of(build) or () if p.kind == "plain"]
+    call(vm, build, [static_shape(vm, x) for x in inputs[: max(len(wanted), 1)]])
+
+
+def _call_keywords(method: Value, given: int, keywords: Keywords) -> Keywords:
+    """Keras passes `training` and `mask` only to a `call` that takes them."""
+    parameters = parameters_of(method) or []
+    taken = {p.name: default for p, default in parameters[given:]}
+    keywords = {
+        name: value for name, value in keywords.items() if name in taken or name not in ("training", "mask")
+    }
+    supplied = {
+        name: value for name, value in (("training", False), ("mask", None)) if taken.get(name) is MISSING
+    }
+    return supplied | keywords | ({"training": False} if "training" in keywords else {})
+
+
+def _marked(vm: Tracer, layer: Instance, result: Value, inputs: Value) -> Value:
+    """Each layer of a model ends in a node of its own, by which `get_layer` finds it."""
+    record = layer.attrs.get(LAYER)
+    if type(result) is Tensor and (result.node.layer is not record or result is inputs):
+        return vm.apply(ops.Pointwise(), result, layer=record)
+    return result
+
+
+def output_shape_for(vm: Tracer, layer: Instance, input_shape: Value) -> Value:
+    def stand_in(shape: Value) -> Value:
+        if type(shape) in (list, tuple) and shape and type(shape[0]) in (list, tuple):
+            return [stand_in(part) for part in shape]
+        return constant(vm, TENSOR, with_free_sizes(tuple(spread([shape])), 0))
+
+    with vm.undone(), vm.aside():
+        return static_shape(vm, run_layer(vm, layer, invoke, (stand_in(input_shape),), {}))
+
+
+def _add_weight(
+    vm: Tracer, layer: Instance, /, *arguments: Value, shape: Value = None, **options: Value
+) -> Value:
+    shape = next(
+        (
+            value
+            for value in (shape, *arguments)
+            if type(plain(value)) in (tuple, list) or isinstance(value, Unknown)
+        ),
+        (),
+    )
+    return constant(vm, TENSOR, as_shape(shape))
+
+
+def _recorded(key: str) -> Callable[..., Value]:
+    def get(vm: Tracer, layer: Instance) -> Value:
+        if key not in layer.attrs:
+            raise NotUnderstoodError("before the layer is called")
+        return layer.attrs[key]
+
+    return get
+
+
+def _no_call(vm: Tracer, layer: Instance, /, *arguments: Value, **keywords: Value) -> Value:
+    unread = layer.cls.open
+    raise NotUnderstoodError(
+        unread if unread and unread is not LAYER_CLASS.open else "on a layer without one"
+    )
+
+
+def _get_config(vm: Tracer, layer: Instance) -> Value:
+    """The arguments that are modelled. Any other entry is unknown."""
+    names = ("name", *layer.attrs[LAYER].parameters) if LAYER in layer.attrs else ()
+    rest = vm.unknown("unmodelled", "this entry of a layer's configuration is not modelled")
+    return vm.fresh({**{name: layer.attrs[name] for name in names}, OPEN: rest})
+
+
+def _from_config(vm: Tracer, cls: Class, config: Value) -> Value:
+    return call(vm, cls, (), as_dict(vm, config))
+
+
+def is_layer(value: Value) -> bool:
+    return is_a(value, LAYER_CLASS)
+
+
+def _call(vm: Tracer, layer: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    return run_layer(vm, layer, invoke, arguments, keywords)
+
+
+LAYER_CLASS = native_class(
+    "Layer",
+    OBJECT,
+    methods(
+        {
+            "__init__": initialise,
+            "__call__": _call,
+            "call": _no_call,
+            "add_weight add_variable": _add_weight,
+            "get_config": _get_config,
+            "compute_output_shape": output_shape_for,
+            "build add_loss add_metric set_weights": nothing,
+            "get_output_at": lambda vm, layer, index: get_attribute(vm, layer, "output"),
+        }
+    ),
+    properties(
+        {
+            "input": _recorded(FIRST_INPUT),
+            "output": _recorded(FIRST_OUTPUT),
+            "input_shape": lambda vm, layer: static_shape(vm, get_attribute(vm, layer, "input")),
+            "output_shape": lambda vm, layer: static_shape(vm, get_attribute(vm, layer, "output")),
+        }
+    ),
+    {
+        "from_config": Unbound(Native(_from_config, "from_config"), True),
+        "trainable": True,
+        "built": False,
+        "dtype": "float32",
+        "compute_dtype": "float32",
+    },
+)
+LAYER_CLASS.open = Unknown(BlindSpot("unmodelled", "this attribute of a Keras layer is not modelled"))
+
+
+def layer_class(
+    name: str,
+    spec: str,
+    apply: Callable[..., Value],
+    built: Callable[[Tracer, Instance], None] | None = None,
+    base: Class = LAYER_CLASS,
+) -> Class:
+    """A layer whose constructor stores its arguments, named in `spec`, as attributes.
+
+    `apply` takes the machine, those attributes and the input.
+    """
+    names = tuple(parse_parameters(spec))
+
+    def construct(vm: Tracer, given: Keywords) -> None:
+        layer = given.pop("self")
+        initialise(vm, layer, **given)
+        layer.attrs.update({key: value for key, value in given.items() if key in names})
+        layer.attrs[LAYER].parameters = names
+        if "activation" in names:
+            layer.attrs["activation"] = activation_named(vm, given["activation"])
+        if built:
+            built(vm, layer)
+
+    def run(vm: Tracer, layer: Instance, inputs: Value = None, /, *more: Value, **keywords: Value) -> Value:
+        if not layer.attrs.keys() >= {LAYER, *names}:
+            raise NotUnderstoodError(f"as `{name}.__init__` was not called")
+        if inputs is None and keywords:
+            inputs = keywords.pop(next(iter(keywords)))
+        return apply(
+            vm,
+            layer.attrs | {"<more>": more, "<keywords>": keywords} if more or keywords else layer.attrs,
+            inputs,
+        )
+
+    attrs = methods({"call": run})
+    attrs["call"].name = name
+    return native_class(
+        name, base, attrs, {"__init__": declared(name, f"self {spec}", construct, lenient=True)}
+    )
+
+
+def as_function(cls: Class) -> Callable[..., Value]:
+    """`concatenate([a, b])` for `Concatenate()([a, b])`."""
+
+    def run(vm: Tracer, inputs: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        return call_method(vm, call(vm, cls, arguments, keywords), "__call__", inputs)
+
+    return run

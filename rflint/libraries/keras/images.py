@@ -1,0 +1,230 @@
+"""The functions on images in `tf.image`, `keras.ops.image` and `keras.backend`."""
+
+from __future__ import annotations
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import BUILT_IN, functions
+from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.operators import binary
+from rflint.interpreter.values import Value
+from rflint.libraries.keras.tensor import format_axes
+from rflint.libraries.layers import LayerArguments, apply_spatial, layer_for
+from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors.values import (
+    as_int,
+    as_items,
+    as_shape,
+    known,
+    plain,
+    same,
+    sizes_of,
+    unfollowed,
+)
+from rflint.tracing.tracer import Tracer
+
+_MODES: dict[Value, Value] = {
+    "nearest": "nearest-exact",
+    "bilinear": "linear",
+    "bicubic": "cubic",
+    "area": "area",
+}
+_OTHER_SAMPLING = ("crop_to_aspect_ratio", "pad_to_aspect_ratio", "align_corners")
+
+
+def resized(
+    vm: Tracer, x: Value, stretches: list[ops.ResizeAxis], method: Value, antialias: Value = False
+) -> Value:
+    mode = _MODES.get(method.lower()) if type(method) is str else None
+    vague = mode is None or any(stretch.size is None and stretch.scale is None for stretch in stretches)
+    blind = (
+        vm.unknown("unknown-value", "the size or method of this resize is unknown").spot if vague else None
+    )
+    return vm.apply(ops.Resize(tuple(stretches), mode, antialias=antialias is True), x, blind=blind)
+
+
+def resize(
+    vm: Tracer,
+    images: Value,
+    size: Value,
+    method: Value = "bilinear",
+    antialias: Value = False,
+    data_format: Value = None,
+    **options: Value,
+) -> Value:
+    sizes, method = as_shape(size), options.get("interpolation", method)
+    if len(known(images).shape) != 4 or len(sizes) != 2 or plain(options.get("preserve_aspect_ratio")):
+        raise NotUnderstoodError("with these arguments")
+    axes = format_axes(vm, 2, data_format)[1]
+    stretches = tuple(map(ops.ResizeAxis, axes, sizes))
+    if options.get("align_corners") is True and method == "bilinear" and None not in sizes:
+        return vm.apply(ops.Resize(stretches, "linear", align_corners=True), images)
+    if any(plain(options.get(name)) for name in _OTHER_SAMPLING):
+        return unfollowed(
+            vm, "resize", (*images.shape[: axes[0]], *sizes, *images.shape[axes.stop :]), images
+        )
+    return resized(vm, images, list(stretches), method, antialias)
+
+
+def _resize_image(
+    vm: Tracer,
+    images: Value,
+    size: Value,
+    method: Value = "bilinear",
+    preserve_aspect_ratio: Value = False,
+    antialias: Value = False,
+    **options: Value,
+) -> Value:
+    return resize(
+        vm,
+        images,
+        size,
+        method,
+        antialias,
+        "channels_last",
+        preserve_aspect_ratio=preserve_aspect_ratio,
+        **options,
+    )
+
+
+def _resize_with_pad(
+    vm: Tracer, image: Value, target_height: Value, target_width: Value, **options: Value
+) -> Value:
+    return _resize_image(vm, image, (target_height, target_width), pad_to_aspect_ratio=True)
+
+
+def _resize_in_version_1(method: str) -> Value:
+    """It samples at other positions than today's resize, so only the size is known."""
+
+    def run(vm: Tracer, images: Value, size: Value, *more: Value, **options: Value) -> Value:
+        if method == "resize_bilinear" and options.get("align_corners") is True:
+            return _resize_image(vm, images, size, align_corners=True)
+        shape = known(images).shape
+        return unfollowed(vm, method, (*shape[:1], *as_shape(size), *shape[3:]), images)
+
+    return run
+
+
+def _resize_by_factors(
+    vm: Tracer,
+    x: Value,
+    height_factor: Value,
+    width_factor: Value,
+    data_format: Value,
+    interpolation: Value = "nearest",
+) -> Value:
+    factors = map(as_int, (height_factor, width_factor))
+    stretches = zip(format_axes(vm, 2, data_format)[1], factors, strict=True)
+    if len(known(x).shape) != 4:
+        raise vm.error("ValueError", "this takes 4 axes")
+    return resized(vm, x, [ops.ResizeAxis(axis, scale=factor) for axis, factor in stretches], interpolation)
+
+
+def _height_and_width(image: Value) -> dict[int, Value]:
+    """By axis. The batch is optional."""
+    sizes = sizes_of(known(image))
+    if len(sizes) not in (3, 4):
+        raise NotUnderstoodError("on what is no image")
+    return dict(enumerate(sizes[-3:-1], len(sizes) - 3))
+
+
+def _half(vm: Tracer, total: Value) -> Value:
+    return call(vm, BUILT_IN[int], (binary(vm, "/", total, 2),))
+
+
+def _crop_or_pad(vm: Tracer, image: Value, target_height: Value, target_width: Value) -> Value:
+    """About the centre, with the odd step at the end."""
+    amounts = {}
+    for (axis, size), target in zip(
+        _height_and_width(image).items(), (target_height, target_width), strict=True
+    ):
+        total = binary(vm, "-", plain(target), size)
+        before = _half(vm, total)
+        amounts[axis] = before, binary(vm, "-", total, before)
+    return layout.padded(vm, image, {**amounts})
+
+
+def _central_crop(vm: Tracer, image: Value, central_fraction: Value) -> Value:
+    margins = {
+        axis: _half(vm, binary(vm, "-", binary(vm, "*", size, central_fraction), size))
+        for axis, size in _height_and_width(image).items()
+    }
+    return layout.padded(vm, image, {axis: (margin, margin) for axis, margin in margins.items()})
+
+
+def _to_box(sign: int) -> Value:
+    """Pads up to a box or, with a negative sign, crops down to one."""
+
+    def run(
+        vm: Tracer,
+        image: Value,
+        offset_height: Value,
+        offset_width: Value,
+        target_height: Value,
+        target_width: Value,
+    ) -> Value:
+        amounts = {}
+        boxes = (offset_height, target_height), (offset_width, target_width)
+        for (axis, size), (offset, target) in zip(_height_and_width(image).items(), boxes, strict=True):
+            before = binary(vm, "*", plain(offset), sign)
+            amounts[axis] = before, binary(vm, "-", binary(vm, "-", plain(target), size), before)
+        return layout.padded(vm, image, {**amounts})
+
+    return run
+
+
+def _patches(
+    vm: Tracer,
+    images: Value,
+    size: Value,
+    strides: Value = None,
+    dilation_rate: Value = 1,
+    padding: Value = "valid",
+    data_format: Value = None,
+) -> Value:
+    """A window whose taps become channels."""
+    sides: Value = {"valid": (0, 0), "same": "same"}.get(padding.lower()) if type(padding) is str else None
+    if len(known(images).shape) != 4 or sides is None:
+        raise NotUnderstoodError("with these arguments")
+    given = {"images": images, "size": size, "strides": strides, "dilation_rate": dilation_rate}
+    read, (channel_axis, axes) = LayerArguments(given, 2), format_axes(vm, 2, data_format)
+    sizes = read.per_axis("size")
+    parts = zip(
+        axes, sizes, read.per_axis("strides", default=sizes), read.per_axis("dilation_rate"), strict=True
+    )
+    if read.refusal or read.is_free:
+        raise NotUnderstoodError("with these arguments")
+    window = ops.Window("pool", tuple(ops.WindowAxis(axis, k, s, d, sides) for axis, k, s, d in parts))
+    x = apply_spatial(vm, images.cls, images, window, read, layer_for(vm, "extract_patches", {}), 4)
+    return vm.apply(ops.Mix("transform", channel_axis, layout.product((x.shape[channel_axis], *sizes))), x)
+
+
+def _tensorflow_patches(
+    vm: Tracer, images: Value, sizes: Value, strides: Value, rates: Value, padding: Value, name: Value = None
+) -> Value:
+    size, stride, rate = (as_items(part)[1:-1] for part in (sizes, strides, rates))
+    return _patches(vm, images, size, stride, rate, padding, "channels_last")
+
+
+TENSORFLOW_FUNCTIONS = functions(
+    {
+        "resize": _resize_image,
+        "resize_with_pad": _resize_with_pad,
+        "resize_with_crop_or_pad resize_image_with_crop_or_pad": _crop_or_pad,
+        **{
+            name: _resize_in_version_1(name)
+            for name in ("resize_bilinear", "resize_images", "resize_nearest_neighbor")
+        },
+        "central_crop": _central_crop,
+        "crop_to_bounding_box": _to_box(-1),
+        "pad_to_bounding_box": _to_box(1),
+        "extract_patches": _tensorflow_patches,
+        "flip_left_right": lambda vm, image: layout.flip(vm, image, -2),
+        "flip_up_down": lambda vm, image: layout.flip(vm, image, -3),
+        "rgb_to_grayscale": lambda vm, images: arithmetic.dense(vm, images, 1),
+        "grayscale_to_rgb": lambda vm, images: arithmetic.dense(vm, images, 3),
+        "per_image_standardization": lambda vm, image: arithmetic.normalize(vm, image, (-3, -2, -1)),
+        "adjust_brightness convert_image_dtype hsv_to_rgb rgb_to_hsv rgb_to_yuv yuv_to_rgb": same,
+    }
+)
+KERAS_FUNCTIONS = functions({"resize": resize, "extract_patches": _patches})
+BACKEND_FUNCTIONS = functions({"resize_images": _resize_by_factors})

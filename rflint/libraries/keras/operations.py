@@ -1,0 +1,275 @@
+"""The functions on tensors in `keras.ops`, `keras.backend` and `tf`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.interpreter.classes import (
+    first_argument,
+    nothing,
+)
+from rflint.interpreter.containers import as_list
+from rflint.interpreter.forks import fork
+from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.operators import binary, truth
+from rflint.interpreter.stdlib.builtins import fold
+from rflint.interpreter.values import Unknown, Value
+from rflint.libraries.keras import products
+from rflint.libraries.keras.tensor import ACTIVATIONS, TENSOR, format_axes, shape_attribute
+from rflint.libraries.numpy import cast, on_arrays
+from rflint.libraries.tensors import arithmetic, indexing, layout
+from rflint.libraries.tensors.values import (
+    as_axis,
+    as_items,
+    constant,
+    data_of,
+    from_nested,
+    known,
+    maker,
+    plain,
+    renaming,
+    same,
+    sizes_of,
+)
+from rflint.tracing.tracer import Tensor, Tracer, is_constant, nodes_in
+
+
+def _shape_tensor(vm: Tracer, x: Value, **options: Value) -> Value:
+    return constant(vm, TENSOR, (len(known(x).shape),), sizes_of(x))
+
+
+def _slice(vm: Tracer, x: Value, begin: Value, size: Value) -> Value:
+    for axis, (start, count) in enumerate(zip(as_items(begin), as_items(size), strict=False)):
+        x = indexing.cut(
+            vm, known(x), axis, slice(start, None if count == -1 else binary(vm, "+", start, count))
+        )
+    return x
+
+
+def _split_in_sizes(
+    vm: Tracer, value: Value, num_or_size_splits: Value, axis: Value = 0, **options: Value
+) -> Value:
+    if type(plain(num_or_size_splits)) not in (list, tuple):
+        return vm.fresh(list(layout.chunk(vm, value, num_or_size_splits, axis)))
+    sizes = [plain(size) for size in as_items(num_or_size_splits)]
+    if -1 in sizes:
+        total = sizes_of(known(value))[as_axis(vm, axis, len(value.shape))]
+        sizes[sizes.index(-1)] = binary(vm, "-", total, fold(vm, "+", sizes, 1))
+    return vm.fresh(list(layout.split_sizes(vm, value, sizes, axis)))
+
+
+def _gather(vm: Tracer, x: Value, indices: Value, axis: Value = 0) -> Value:
+    """A table that is looked up at fixed positions is one more weight."""
+    if axis is None:
+        x, axis = layout.flatten(vm, x), 0
+    if type(indices) is Tensor and indices.shape and all(map(is_constant, nodes_in([known(x), indices]))):
+        axis = as_axis(vm, axis, len(x.shape))
+        return constant(vm, TENSOR, (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :]))
+    return indexing.take_along(vm, x, axis, indices)
+
+
+def _of_constants(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
+    """A function that keeps the shape, where it only builds a mask."""
+    if not all(map(is_constant, nodes_in([known(x), more, options]))):
+        raise NotUnderstoodError("on what comes from the input")
+    return constant(vm, TENSOR, x.shape)
+
+
+def _cond(vm: Tracer, pred: Value, true_fn: Value, false_fn: Value, name: Value = None) -> Value:
+    test = truth(vm, pred)
+    if type(test) is bool:
+        return call(vm, true_fn if test else false_fn, ())
+    return fork(vm, test, lambda: call(vm, true_fn, ()), lambda: call(vm, false_fn, ()))
+
+
+def _outside_training(vm: Tracer, x: Value, alt: Value, training: Value = None) -> Value:
+    chosen = x if training is True else alt
+    return chosen if isinstance(chosen, Tensor | Unknown | int | float) else call(vm, chosen, ())
+
+
+def repeat_vector(vm: Tracer, x: Value, n: Value) -> Value:
+    return layout.expand(vm, layout.unsqueeze(vm, x, 1), -1, n, -1)
+
+
+def _pad_images(vm: Tracer, x: Value, padding: Value = ((1, 1), (1, 1)), data_format: Value = None) -> Value:
+    axes = format_axes(vm, 2, data_format)[1]
+    return layout.padded(vm, known(x), dict(zip(axes, map(as_items, as_items(padding)), strict=False)))
+
+
+def _on_tensors(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, taking its tensor by any of the usual names, or as a list of tensors to stack."""
+    on_one = on_arrays(renaming(function, keep_dims="keepdims", reduction_indices="axis"), TENSOR)
+
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        names = [] if arguments else [name for name in _TENSOR_NAMES if name in keywords][:1]
+        if not arguments and not names:
+            raise NotUnderstoodError("with these arguments")
+        x, *rest = arguments or [keywords.pop(names[0])]
+        if type(x) in (list, tuple) and not all(map(is_constant, nodes_in(x))):
+            x = layout.stack(vm, x)
+        return on_one(vm, x, *rest, **keywords)
+
+    return run
+
+
+_TENSOR_NAMES = (
+    "x",
+    "a",
+    "features",
+    "input",
+    "input_tensor",
+    "inputs",
+    "logits",
+    "params",
+    "tensor",
+    "value",
+)
+
+
+def _joining(join: Callable[..., Value], default_axis: int) -> Callable[..., Value]:
+    def run(vm: Tracer, values: Value, axis: Value = default_axis, name: Value = None) -> Value:
+        parts = as_list(vm, values)
+        numbers = all(type(part) is not Tensor or data_of(part) for part in parts) and not any(
+            isinstance(part, Unknown) and part.source for part in parts
+        )
+        return join(vm, [from_nested(vm, TENSOR, part) for part in parts] if numbers else parts, axis)
+
+    return run
+
+
+def _rearranging(move: Callable[..., Value]) -> Callable[..., Value]:
+    def run(
+        vm: Tracer, input: Value, block_size: Value, data_format: Value = "NHWC", name: Value = None
+    ) -> Value:
+        if len(known(input).shape) != 4:
+            raise vm.error("ValueError", "this takes 4 axes")
+        return move(vm, input, block_size, *format_axes(vm, 2, data_format))
+
+    return run
+
+
+def _moments(vm: Tracer, x: Value, axes: Value, keepdims: Value = False, **options: Value) -> Value:
+    return (arithmetic.reduction()(vm, x, axes, keepdims),) * 2
+
+
+def _cumulative_sum(
+    vm: Tracer, x: Value, axis: Value = 0, *, reverse: Value = False, **options: Value
+) -> Value:
+    if reverse is False:
+        return arithmetic.cumulative_sum(vm, x, axis)
+    return layout.flip(vm, arithmetic.cumulative_sum(vm, layout.flip(vm, x, axis), axis), axis)
+
+
+def _grids(vm: Tracer, /, *vectors: Value, indexing: Value = "xy") -> Value:
+    sizes = [layout.product(_of_constants(vm, x).shape) for x in vectors]
+    shape = (*sizes[1::-1], *sizes[2:]) if indexing == "xy" else tuple(sizes)
+    return vm.fresh([constant(vm, TENSOR, shape) for _ in vectors])
+
+
+def _dot(vm: Tracer, x: Value, y: Value) -> Value:
+    return arithmetic.matmul(vm, x, y)
+
+
+def _to_tensor(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
+    return from_nested(vm, TENSOR, x) if type(x) in (list, tuple, Tensor) else x
+
+
+def _is_symbolic(vm: Tracer, x: Value) -> Value:
+    return x.derived() if isinstance(x, Unknown) else type(x) is Tensor and not is_constant(x.node)
+
+
+_ON_ARRAYS: dict[str, Value] = {
+    **arithmetic.POINTWISE_WITH_VALUES,
+    f"{ACTIVATIONS} square rsqrt sign negative erf log1p reciprocal dropout nan_to_num logical_not": same,
+    "absolute angle arctan atan cosh expm1 imag is_nan isnan real saturate_cast sinh tan": same,
+    "batch_normalization local_response_normalization lrn": same,
+    "atan2 arctan2 complex divide_no_nan logical_and logical_or": arithmetic.elementwise,
+    "all any logsumexp median reduce_all reduce_any reduce_logsumexp": arithmetic.reduction(),
+    "band_part slice_update tril triu": _of_constants,
+    "tensordot": products.tensordot,
+    "gather": lambda vm, x, indices, *, axis=0: _gather(vm, x, indices, axis or 0),
+    (
+        "clip clip_by_value where equal greater less greater_equal less_equal not_equal bias_add "
+        "squared_difference"
+    ): arithmetic.elementwise,
+    **{f"{name} reduce_{name}": arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
+    "mean reduce_mean std reduce_std var reduce_variance argmax argmin amax amin": arithmetic.reduction(),
+    "softmax log_softmax l2_normalize normalize": arithmetic.normalize,
+    "moments": _moments,
+    "cumsum": _cumulative_sum,
+    "matmul": arithmetic.matmul,
+    "dot": _dot,
+    "reshape": layout.reshape,
+    "transpose permute_dimensions": layout.permute,
+    "swapaxes": layout.swap_axes,
+    "moveaxis": layout.move_axes,
+    "expand_dims": layout.unsqueeze,
+    "squeeze": layout.squeeze,
+    "broadcast_to": layout.expand,
+    "tile": layout.tile,
+    "repeat repeat_elements": layout.repeat_each,
+    "flip reverse": layout.flip,
+    "roll": layout.roll,
+    "pad": layout.pad_each_axis,
+    "slice": _slice,
+    "take": lambda vm, x, indices, axis=None: _gather(vm, x, indices, axis),
+    "norm": lambda vm, x, ord=None, axis=None, keepdims=False: arithmetic.reduction()(vm, x, axis, keepdims),
+    "unstack": lambda vm, x, num=None, axis=0: vm.fresh(list(layout.unbind(vm, x, axis))),
+    "cast": cast,
+    "zeros_like ones_like full_like": lambda vm, x, *more, **options: constant(vm, TENSOR, known(x).shape),
+    "identity stop_gradient copy ensure_shape": first_argument,
+}
+
+
+def _arange(vm: Tracer, start: Value, stop: Value = None, step: Value = 1, **options: Value) -> Value:
+    return arithmetic.arange(vm, TENSOR, start, options.get("limit", stop), options.get("delta", step))
+
+
+def _linspace(
+    vm: Tracer, start: Value, stop: Value, num: Value = 50, endpoint: Value = True, **options: Value
+) -> Value:
+    return arithmetic.evenly_spaced(vm, TENSOR, start, stop, num, endpoint)
+
+
+OPERATIONS: dict[str, Value] = {
+    **{names: _on_tensors(function) for names, function in _ON_ARRAYS.items()},
+    "add_n": lambda vm, inputs, name=None: arithmetic.combine(vm, as_items(inputs)),
+    "einsum": arithmetic.einsum,
+    "concat": _joining(layout.concat, 0),
+    "stack": _joining(layout.stack, 0),
+    "convert_to_tensor constant array variable": _to_tensor,
+    "zeros": maker(TENSOR, 0),
+    "ones": maker(TENSOR, 1),
+    "full fill": maker(TENSOR),
+    "arange range": _arange,
+    "linspace": _linspace,
+    "meshgrid": _grids,
+    "cond": _cond,
+    "depth_to_space": _rearranging(layout.depth_to_space),
+    "space_to_depth": _rearranging(layout.space_to_depth),
+    "ndim rank": lambda vm, x: len(known(x).shape),
+    "is_tensor is_keras_tensor": _is_symbolic,
+}
+KERAS_OPERATIONS = OPERATIONS | {
+    "shape": lambda vm, x: sizes_of(known(x)),
+    "concatenate": OPERATIONS["concat"],
+    "split": on_arrays(layout.split_sections, TENSOR),
+}
+BACKEND_OPERATIONS = OPERATIONS | {
+    "shape": _shape_tensor,
+    "int_shape": shape_attribute,
+    "repeat": repeat_vector,
+    "batch_dot": products.batch_dot,
+    "batch_flatten": lambda vm, x: layout.flatten(vm, x, 1),
+    "flatten": layout.flatten,
+    "spatial_2d_padding": _pad_images,
+    "in_train_phase": _outside_training,
+    "temporal_padding": lambda vm, x, padding=(1, 1): layout.pad_each_axis(vm, x, ((0, 0), padding, (0, 0))),
+    "concatenate": _joining(layout.concat, -1),
+}
+TENSORFLOW_OPERATIONS = OPERATIONS | {"shape": _shape_tensor, "split": _split_in_sizes}
+RANDOM = {
+    "normal uniform truncated_normal random_normal random_uniform": maker(TENSOR),
+    "dropout": same,
+    "set_seed": nothing,
+}

@@ -1,0 +1,119 @@
+"""Keras and TensorFlow tensors, their layout, and the activations."""
+
+from __future__ import annotations
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    OBJECT,
+    first_argument,
+    functions,
+    methods,
+    native_class,
+    nothing,
+    properties,
+)
+from rflint.interpreter.containers import as_list, get_item, length
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.stdlib.builtins import fold
+from rflint.interpreter.stdlib.types import not_constructed
+from rflint.interpreter.structures import map_leaves
+from rflint.interpreter.values import Instance, Unknown, Value
+from rflint.libraries.tensors import arithmetic, indexing
+from rflint.libraries.tensors.values import as_axes, as_items, plain, same, sizes_of
+from rflint.results.places import BlindSpot
+from rflint.sizes import Product, Size
+from rflint.tracing.tracer import Tensor, Tracer
+
+TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
+ACTIVATIONS = (
+    "celu elu exponential gelu hard_sigmoid hard_silu hard_swish hard_tanh leaky_relu linear "
+    "log_sigmoid mish relu "
+    "relu6 selu sigmoid silu softplus softsign swish tanh hard_shrink soft_shrink squareplus tanh_shrink"
+)
+
+
+ACTIVATION_FUNCTIONS = functions({ACTIVATIONS: same, "softmax log_softmax": arithmetic.normalize})
+
+
+def activation_named(vm: Tracer, name: Value) -> Value:
+    is_name = name is None or type(name) is str
+    return ACTIVATION_FUNCTIONS.get(name, ACTIVATION_FUNCTIONS["linear"]) if is_name else name
+
+
+def static_shape(vm: Tracer, tensors: Value) -> Value:
+    """The shape as Keras knows it before there is data: None for a free size."""
+
+    def of_one(x: Value) -> Value:
+        if type(x) is not Tensor:
+            return Unknown(x.spot) if isinstance(x, Unknown) else None
+        return tuple(None if type(n) in (Size, Product) and not vm.guessing else n for n in sizes_of(x))
+
+    return map_leaves(tensors, of_one)
+
+
+def shape_attribute(vm: Tracer, x: Value) -> Value:
+    """A layer's `call` runs again on data, where every size is a number."""
+    return sizes_of(x) if vm.applying and type(x) is Tensor else static_shape(vm, x)
+
+
+def channels_first(vm: Tracer, data_format: Value = None) -> bool:
+    data_format = plain(data_format) or image_data_format(vm)
+    if type(data_format) is not str:
+        raise NotUnderstoodError(
+            data_format if isinstance(data_format, Unknown) else "with this `data_format`"
+        )
+    return data_format.lower() in ("channels_first", "th") or data_format.startswith("NC")
+
+
+def image_data_format(vm: Tracer) -> Value:
+    return vm.settings.get("data_format", "channels_last")
+
+
+def format_axes(vm: Tracer, dims: int, data_format: Value = None) -> tuple[int, range]:
+    """The channel axis and the spatial ones."""
+    return (1, range(2, dims + 2)) if channels_first(vm, data_format) else (dims + 1, range(1, dims + 1))
+
+
+def normalized(vm: Tracer, x: Value, axis: Value) -> Value:
+    return vm.apply(ops.Normalize(as_axes(vm, axis, len(x.shape))), x) if type(x) is Tensor else x
+
+
+_HISTORY = native_class(
+    "KerasHistory",
+    OBJECT,
+    methods({"__getitem__": lambda vm, history, index: get_item(vm, (history.attrs["layer"], 0, 0), index)}),
+)
+_HISTORY.open = Unknown(BlindSpot("unmodelled", "this part of a tensor's history is not modelled"))
+
+
+def _history(vm: Tracer, x: Tensor) -> Value:
+    """The layer that a tensor came out of."""
+    layer = x.node.layer and x.node.layer.handle
+    if not isinstance(layer, Instance):
+        raise NotUnderstoodError("on a tensor that no layer gave")
+    return vm.new(_HISTORY, {"layer": layer, "operation": layer})
+
+
+TENSOR.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
+TENSOR.attrs |= methods({"get_shape": shape_attribute, "numpy": first_argument, "set_shape assign": nothing})
+TENSOR.attrs |= functions({"__new__": not_constructed})
+TENSOR.attrs |= properties(
+    {
+        "shape _keras_shape": shape_attribute,
+        "_keras_history": _history,
+        "ndim": lambda vm, x: len(x.shape),
+        "dtype name": lambda vm, x: vm.unknown("tensor-value", "a tensor's type and name are not followed"),
+    }
+)
+# A `TensorShape` is a tuple here.
+BUILT_IN[tuple].attrs |= methods(
+    {
+        "as_list": as_list,
+        "concatenate": lambda vm, shape, other: (*shape, *as_items(other)),
+        "is_fully_defined": lambda vm, shape: None not in shape,
+        "num_elements": lambda vm, shape: None if None in shape else fold(vm, "*", shape, 1),
+    }
+)
+BUILT_IN[tuple].attrs |= properties({"rank ndims": length, "dims": as_list})
+BUILT_IN[int].attrs |= properties({"value": first_argument})  # of TensorFlow 1's `Dimension`

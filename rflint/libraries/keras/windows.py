@@ -1,0 +1,241 @@
+"""Keras's convolutions and pools, as layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rflint.graph import operations as ops
+from rflint.graph.windows import extent
+from rflint.interpreter.classes import methods, properties
+from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.values import MISSING, Class, Function, Instance, Keywords, Native, Value
+from rflint.libraries.keras.base import layer_class
+from rflint.libraries.keras.tensor import TENSOR, format_axes, image_data_format
+from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
+from rflint.libraries.tensors.layout import product
+from rflint.libraries.tensors.masks import as_kernel, behind_mask
+from rflint.libraries.tensors.values import as_dim, as_shape, constant, known, plain, sizes_of
+from rflint.sizes import Dim
+from rflint.tracing.tracer import LAYER, Tensor, Tracer
+
+# From the arguments, the spatial axes, the channel axis and the input's channels to the operation.
+Build = Callable[[LayerArguments, range, int, Dim | None], ops.Operation]
+
+# Keywords of Keras 1, which later versions refuse, so that one of them dates the program from there on.
+_OLD_NAMES = {
+    "nb_filter": "filters",
+    "filter_length": "kernel_size",
+    "border_mode": "padding",
+    "subsample": "strides",
+    "subsample_length": "strides",
+    "atrous_rate": "dilation_rate",
+    "pool_length": "pool_size",
+    "stride": "strides",
+    "dim_ordering": "data_format",
+    "init": "kernel_initializer",
+    "W_regularizer": "kernel_regularizer",
+    "bias": "use_bias",
+}
+_IS_VERSION_1 = "<keras 1>"
+
+
+def _padding_word(read: LayerArguments, allowed: tuple[str, ...], any_case: bool = True) -> Value:
+    word = read.option("padding")
+    if word is MISSING:
+        return None
+    if type(word) is not str or (word.lower() if any_case else word) not in allowed:
+        read.refuse(f"`padding` must be {' or '.join(f'{option!r}' for option in allowed)}, and is {word!r}")
+        return None
+    return word.lower()
+
+
+def _geometry(read: LayerArguments, refuses_both: bool) -> tuple[list[int | None], ...]:
+    kernels, strides, dilations = (
+        whole(read.per_axis(name, repeats=False)) for name in ("kernel_size", "strides", "dilation_rate")
+    )
+    stride, dilation = (max(size or 1 for size in sizes) for sizes in (strides, dilations))
+    if refuses_both and stride > 1 and dilation > 1:
+        read.refuse(f"`strides` ({stride}) and `dilation_rate` ({dilation}) can't both be above 1")
+    return kernels, strides, dilations
+
+
+def conv_window(read: LayerArguments, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
+    given = read.given
+    kernels, strides, dilations = _geometry(read, refuses_both="groups" in given)
+    word = _padding_word(read, ("valid", "same", "causal") if read.dims == 1 else ("valid", "same"))
+    taps = []
+    for axis, kernel, stride, dilation in zip(axes, kernels, strides, dilations, strict=True):
+        reach = extent(ops.WindowAxis(axis, kernel, stride, dilation))
+        sides: Any = {"valid": (0, 0), "same": "same", "causal": reach and (reach - 1, 0)}.get(word)
+        taps.append(ops.WindowAxis(axis, kernel, stride, dilation, sides))
+    outputs = (
+        as_dim(given["filters"])
+        if "filters" in given
+        else product((channels, as_dim(given["depth_multiplier"])))
+    )
+    groups = count(given.get("groups", 1))
+    if groups and groups > 0 and type(outputs) is int and outputs % groups:
+        read.refuse(f"`groups` ({groups}) must divide `filters` ({outputs})")
+    if groups and groups > 0 and type(channels) is int and channels % groups:
+        read.refuse(f"`groups` ({groups}) must divide the input's channels ({channels})")
+    return ops.Window(
+        "conv", tuple(taps), channel_axis, None, outputs, groups if "filters" in given else count(channels)
+    )
+
+
+def transposed_window(
+    read: LayerArguments, axes: range, channel_axis: int, channels: Dim | None
+) -> ops.Operation:
+    kernels, strides, dilations = _geometry(read, refuses_both=True)
+    word, is_given = _padding_word(read, ("valid", "same")), plain(read.given["output_padding"]) is not None
+    extras = whole(read.per_axis("output_padding", 0, repeats=False)) if is_given else [0] * read.dims
+    spreads = []
+    for axis, kernel, stride, dilation, extra in zip(axes, kernels, strides, dilations, extras, strict=True):
+        reach, crop = extent(ops.TransposedAxis(axis, kernel, stride, dilation)), None
+        if is_given and stride and extra is not None and extra >= stride:
+            read.refuse(f"`output_padding` must be below the stride ({stride}), and is {extra}")
+        if word and reach and stride and extra is not None:
+            if word == "valid":
+                total = -extra if is_given else min(reach - stride, 0)
+            else:
+                total = reach - reach % 2 - extra if is_given else reach - stride
+            crop = max(total, 0) // 2, total - max(total, 0) // 2
+        spreads.append(ops.TransposedAxis(axis, kernel, stride, dilation, crop))
+    return ops.Transposed("conv_transpose", tuple(spreads), channel_axis, None, as_dim(read.given["filters"]))
+
+
+def pool_window(read: LayerArguments, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
+    kernels = read.per_axis("pool_size", repeats=False)
+    strides = read.per_axis("strides", default=kernels, repeats=False)
+    sides: Any = {"valid": (0, 0), "same": "same"}.get(
+        _padding_word(read, ("valid", "same"), any_case=LAYER not in read.given)
+    )
+    return ops.Window(
+        "pool",
+        tuple(
+            ops.WindowAxis(axis, k, s, 1, sides) for axis, k, s in zip(axes, kernels, strides, strict=True)
+        ),
+    )
+
+
+def operation_for(vm: Tracer, build: Build, read: LayerArguments, x: Value) -> ops.Operation:
+    channel_axis, axes = format_axes(vm, read.dims, read.given["data_format"])
+    return build(read, axes, channel_axis, x.shape[channel_axis] if type(x) is Tensor else None)
+
+
+def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x: Value) -> Value:
+    if type(x) is Tensor and len(x.shape) != dims + 2:
+        raise vm.error("ValueError", f"`{label}` takes {dims + 2} axes, and is given {len(x.shape)}")
+    x, read = behind_mask(vm, given, x), LayerArguments(given, dims)
+    operation = operation_for(vm, build, read, x)
+    layer = given.get(LAYER) or layer_for(vm, label, given)
+    return activated(vm, given, apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2))
+
+
+def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    activation = attrs.get("activation")
+    return call(vm, activation, (x,)) if type(activation) in (Function, Native) else x
+
+
+def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
+    def built(vm: Tracer, layer: Instance) -> None:
+        attrs = layer.attrs
+        attrs["data_format"] = attrs["data_format"] or image_data_format(vm)
+        read = LayerArguments(attrs, dims)
+        if type(attrs["data_format"]) is str:
+            note_built(layer, operation_for(vm, build, read, None), read)
+        for key in ("kernel_size", "pool_size", "strides", "dilation_rate"):
+            if type(attrs.get(key)) is int:
+                attrs[key] = (attrs[key],) * dims
+
+    cls = layer_class(name, spec, lambda vm, attrs, x: _applied(vm, build, dims, name, attrs, x), built)
+    cls.attrs["__init__"] = _taking_old_spellings(cls.attrs["__init__"], dims, build is not pool_window)
+    if build is not pool_window:
+        cls.attrs |= properties({"kernel": _kernel, "bias": _bias}) | {"rank": dims}
+    if name == f"Conv{dims}D":
+        cls.attrs |= methods({"convolution_op": _convolution_op})
+    return cls
+
+
+def _convolution_op(vm: Tracer, conv: Instance, inputs: Value, kernel: Value) -> Value:
+    """The bare convolution, for a subclass that works out its own kernel."""
+    *taps, _, filters = sizes_of(known(kernel))
+    given = conv.attrs | {"kernel_size": taps, "filters": filters, "activation": None}
+    if given.get("padding") == "causal" or LAYER not in given:
+        raise NotUnderstoodError("on this layer")
+    return _applied(vm, conv_window, len(taps), "convolution_op", given, inputs)
+
+
+def _bias(vm: Tracer, conv: Instance) -> Value:
+    return constant(vm, TENSOR, (as_dim(conv.attrs.get("filters")),)) if conv.attrs.get("use_bias") else None
+
+
+def _kernel(vm: Tracer, conv: Instance) -> Value:
+    taps = as_shape(conv.attrs.get("kernel_size"))
+    return as_kernel(
+        constant(vm, TENSOR, (*taps, None, as_dim(conv.attrs.get("filters")))),
+        conv,
+        range(-len(taps) - 2, -2),
+    )
+
+
+def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Native:
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        if not _OLD_NAMES.keys().isdisjoint(keywords) or "nb_row" in keywords:
+            vm.touch(vm.settings)
+            vm.settings[_IS_VERSION_1] = True
+        if vm.settings.get(_IS_VERSION_1) is True:
+            keywords = {_OLD_NAMES.get(name, name): value for name, value in keywords.items()}
+            if "nb_row" in keywords:
+                keywords["kernel_size"] = keywords.pop("nb_row"), keywords.pop("nb_col", None)
+            elif is_conv and dims > 1 and [*map(type, arguments[2 : dims + 2])] == [int] * dims:
+                arguments = (*arguments[:2], arguments[2 : dims + 2])
+        return initialiser.run(vm, *arguments, **keywords)
+
+    native = Native(run, initialiser.name, binds=True)
+    native.parameters = initialiser.parameters
+    return native
+
+
+def over_frames(vm: Tracer, attrs: Keywords, frames: Value, dims: int) -> Value:
+    """The convolution that a `ConvLSTM` applies to its input."""
+    return _applied(vm, conv_window, dims, attrs[LAYER].label, attrs | {"activation": None}, frames)
+
+
+_START = "kernel_size strides=1 padding=valid"
+_END = "activation=None use_bias=True"
+CLASSES: Keywords = {}
+for _dims in (1, 2, 3):
+    _middle = "data_format=None output_padding=None" if _dims == 3 else "output_padding=None data_format=None"
+    for _names, _spec, _build in (
+        (
+            "Conv{}D Convolution{}D AtrousConvolution{}D AtrousConv{}D",
+            f"filters {_START} data_format=None dilation_rate=1 groups=1 {_END}",
+            conv_window,
+        ),
+        (
+            "SeparableConv{}D SeparableConvolution{}D",
+            f"filters {_START} data_format=None dilation_rate=1 depth_multiplier=1 {_END}",
+            conv_window,
+        ),
+        ("LocallyConnected{}D", f"filters {_START} data_format=None {_END} dilation_rate=1", conv_window),
+        (
+            "DepthwiseConv{}D",
+            f"{_START} depth_multiplier=1 data_format=None dilation_rate=1 {_END}",
+            conv_window,
+        ),
+        (
+            "Conv{}DTranspose Convolution{}DTranspose",
+            f"filters {_START} {_middle} dilation_rate=1 {_END}",
+            transposed_window,
+        ),
+        ("MaxPooling{}D MaxPool{}D", "pool_size=2 strides=None padding=valid data_format=None", pool_window),
+        (
+            "AveragePooling{}D AvgPool{}D",
+            "pool_size=2 strides=None padding=valid data_format=None",
+            pool_window,
+        ),
+    ):
+        _spellings = _names.replace("{}", str(_dims)).split()
+        CLASSES |= dict.fromkeys(_spellings, _layer(_spellings[0], _spec, _build, _dims))

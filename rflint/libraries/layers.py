@@ -1,0 +1,186 @@
+"""What both frameworks' layers share: declaring a constructor, and reading geometry arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+from msgspec import structs
+
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Layer
+from rflint.interpreter.binding import missing_argument
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native, Unknown, Value
+from rflint.libraries.tensors.values import plain, ranked
+from rflint.results.places import BlindSpot
+from rflint.sizes import Dim, Product, Size
+from rflint.tracing.tracer import LAYER, Tracer
+
+_LITERALS = {"None": None, "True": True, "False": False}
+
+
+def parse_parameters(spec: str) -> Keywords:
+    """From "size stride=1 mode=zeros" to each name's default, or `MISSING`."""
+    parameters: Keywords = {}
+    for name, _, default in (word.partition("=") for word in spec.split()):
+        literal = int(default) if default.lstrip("-").isdigit() else _LITERALS.get(default, default)
+        parameters[name] = literal if default else MISSING
+    return parameters
+
+
+def declared(name: str, spec: str, run: Callable[[Tracer, Keywords], Value], lenient: bool = False) -> Native:
+    """A function or, if `spec` starts with `self`, a method, which `run` gets the arguments of by name.
+
+    Unless it is `lenient`, arguments that it does not have raise as they would in the framework.
+    """
+    parameters = parse_parameters(spec)
+    names = tuple(parameters)
+    required = [name for name, default in parameters.items() if default is MISSING]
+
+    def bind(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        given = parameters | keywords
+        given.update(zip(names, arguments))  # noqa: B905
+        repeated = keywords and not keywords.keys().isdisjoint(names[: len(arguments)])
+        if repeated or (not lenient and (len(given) > len(names) or len(arguments) > len(names))):
+            raise vm.error("TypeError", f"`{name}` does not take these arguments")
+        for parameter in required:
+            if given[parameter] is MISSING:
+                raise missing_argument(vm, name, parameter)
+        return run(vm, given)
+
+    native = Native(bind, name, binds=names[:1] == ("self",))
+    native.parameters = parameters
+    return native
+
+
+class LayerArguments:
+    """Reads one layer's geometry arguments. It notes the first unknown one and the first refusal."""
+
+    __slots__ = ("blind", "dims", "given", "is_free", "refusal")
+
+    def __init__(self, given: Keywords, dims: int) -> None:
+        self.given = given
+        self.dims = dims
+        self.blind: BlindSpot | None = None
+        self.refusal: str | None = None
+        self.is_free = False  # whether any follows from the input size
+
+    def refuse(self, reason: str) -> None:
+        self.refusal = self.refusal or reason
+
+    def per_axis(
+        self, name: str, least: int = 1, default: Sequence[Any] = (), repeats: bool = True
+    ) -> tuple[Any, ...]:
+        """One size for each axis. `repeats` says whether a 1-tuple stands for all of them."""
+        value = self.given[name]
+        if type(value) is int and value >= least:
+            return (value,) * self.dims
+        value = plain(value)
+        if default and (value is None or value == ()):
+            return tuple(default)
+        items = value if type(value) in (tuple, list) else [value]
+        if len(items) == 1 and (repeats or items is not value):
+            items = list(items) * self.dims
+        if len(items) != self.dims:
+            unknown = next((item for item in items if isinstance(item, Unknown)), None)
+            if unknown is None:
+                self.refuse(f"`{name}` has {len(items)} values for {self.dims} spatial axes")
+            items = [unknown or Unknown(BlindSpot("refused", "the framework refuses it"))] * self.dims
+        return tuple([self.size(name, item, least) for item in items])
+
+    def size(self, name: str, value: Value, least: int | None = None) -> Dim | None:
+        value = plain(value)
+        if isinstance(value, int):
+            if least is None or value >= least:
+                return int(value)
+            self.refuse(f"`{name}` must be at least {least}, and is {value}")
+        elif (type(value) is Size and value.is_whole) or type(value) is Product:
+            self.is_free = True
+            return value
+        elif isinstance(value, Unknown):
+            self.unknown(value)
+        elif value is None:  # a default that stands for "you have to give one"
+            hint = "declare it: `# rflint: args=(...)`"
+            self.blind = self.blind or BlindSpot("required-argument", f"`{name}` is None", None, hint)
+        elif type(value) in (float, str):
+            self.refuse(f"`{name}` must be a whole number, and is {value!r}")
+        else:
+            self.blind = self.blind or BlindSpot("unmodelled", f"this `{name}` is not understood")
+        return None
+
+    def unknown(self, value: Unknown) -> None:
+        self.blind = self.blind or value.spot
+
+    def option(self, name: str) -> Value:
+        """A flag or a word, or `MISSING` if it is unknown."""
+        value = plain(self.given[name])
+        if isinstance(value, Unknown):
+            self.unknown(value)
+            return MISSING
+        return value
+
+
+def whole(sizes: Sequence[Dim | None]) -> list[int | None]:
+    return [size if type(size) is int else None for size in sizes]
+
+
+def count(value: Value) -> int | None:
+    """A number of channels, which may be unknown without harm."""
+    value = plain(value)
+    return value if type(value) is int else None
+
+
+def layer_for(vm: Tracer, label: str, given: Keywords) -> Layer:
+    """The record for a functional call: that of the layer object that it stands in, or one of its own."""
+    layer: Layer | None = vm.applying[-1].attrs.get(LAYER) if vm.applying else None
+    return layer if layer and layer.parameters else vm.new_layer(label, tuple(given))
+
+
+def apply_spatial(
+    vm: Tracer,
+    cls: Class,
+    x: Value,
+    operation: ops.Operation,
+    reading: LayerArguments,
+    layer: Layer,
+    rank: int,
+) -> Value:
+    """Applies a window or a resize, to a tensor or to something unknown that must be one."""
+    x = ranked(vm, cls, x, rank)
+    if reading.refusal:
+        layer.refusal = layer.refusal or reading.refusal
+        blind = BlindSpot("refused", reading.refusal, layer.origin)
+        return vm.apply(ops.Opaque((x.shape[0], *[None] * (len(x.shape) - 1))), x, layer=layer, blind=blind)
+    unknown = reading.blind and structs.replace(reading.blind, site=reading.blind.site or layer.origin)
+    if reading.is_free and isinstance(operation, ops.Window) and any(map(_is_free, operation.taps)):
+        return _pool_whole_axes(vm, x, operation, layer)
+    return vm.apply(operation, x, layer=layer, blind=unknown)
+
+
+def _is_free(taps: ops.WindowAxis) -> bool:
+    return Size in (type(taps.kernel), type(taps.stride))
+
+
+def _pool_whole_axes(vm: Tracer, x: Value, window: ops.Window, layer: Layer) -> Value:
+    """A window as wide as a free size, as in `avg_pool2d(x, x.shape[2:])`."""
+    if window.kind != "pool":
+        raise NotUnderstoodError("with a kernel that depends on the input size")
+    free = [taps for taps in window.taps if _is_free(taps)]
+    x = vm.apply(
+        ops.Reduce(tuple((t.axis, 1 if t.kernel == x.shape[t.axis] else None) for t in free)), x, layer=layer
+    )
+    rest = tuple(taps for taps in window.taps if taps not in free and (taps.kernel, taps.stride) != (1, 1))
+    return vm.apply(ops.Window("pool", rest), x, layer=layer) if rest else x
+
+
+def note_built(owner: Instance, operation: ops.Operation, reading: LayerArguments) -> None:
+    layer: Layer = owner.attrs[LAYER]
+    layer.operation, layer.refusal = operation, reading.refusal
+
+
+def attention_direction(is_causal: Value, mask: Value) -> Literal["past", "both"] | None:
+    """None where a mask, or a flag that is unknown, may hide the future."""
+    if is_causal is True:
+        return "past"
+    return "both" if mask is None and not is_causal else None

@@ -1,0 +1,271 @@
+"""Subscripts of tensors, and the special methods that all frameworks' tensors have."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from rflint.graph import operations as ops
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.values import MISSING, Native, Unknown, UnknownItems, Value
+from rflint.libraries.tensors.masks import note_block, note_overwrite
+from rflint.libraries.tensors.values import (
+    as_axis,
+    as_dim,
+    constant,
+    data_of,
+    from_nested,
+    known,
+    number_if_known,
+    plain,
+    same,
+    sizes_of,
+    with_data,
+)
+from rflint.results.places import BlindSpot
+from rflint.tracing.tracer import DATA, NODE, ZEROS, Tensor, Tracer, is_constant, nodes_in
+
+CHANNEL_AXIS = "<channel axis>"  # a class attribute: where the framework usually has its channels
+WHOLE = "<whole tensor>"  # on a guessed input that is known to be no list
+_MAX_ROWS = 512
+
+
+def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
+    """One slice or integer index along one axis."""
+    if type(index) is not slice:
+        position, size = as_dim(index), x.shape[axis]
+        if type(position) is int and type(size) is int and not -size <= position < size:
+            raise vm.error("IndexError", f"index {position} is out of range for size {size}")
+        return _keeping_data(vm, x, axis, position, vm.apply(ops.Index(axis, position), x))
+    start, stop, step = bounds = [plain(bound) for bound in (index.start, index.stop, index.step)]
+    if start in (None, 0) and stop is None and step in (None, 1):
+        return x
+    if (
+        any(bound is not None and as_dim(bound) is None for bound in bounds)
+        or not isinstance(step, int | None)
+        or step == 0
+    ):
+        unknown = next((bound for bound in bounds if isinstance(bound, Unknown)), None)
+        return _gathered(vm, x, axis, unknown or vm.unknown("unmodelled", "this slice is not understood"))
+    result = vm.apply(ops.Slice(axis, as_dim(start), as_dim(stop), step or 1), x)
+    vm.not_periodic |= result.shape[axis] is None and x.shape[axis] is not None
+    whole = all(isinstance(bound, int | None) for bound in bounds)
+    return _keeping_data(vm, x, axis, slice(*bounds) if whole else None, result)
+
+
+def _keeping_data(vm: Tracer, x: Tensor, axis: int, index: Value, result: Value) -> Value:
+    if data_of(x) is None or axis > 1 or not isinstance(index, int | slice):
+        return result
+    taken = [row[index] for row in plain(x)] if axis else plain(x)[index]
+    return with_data(vm, result, data_of(from_nested(vm, x.cls, [taken])))
+
+
+def _gathered(vm: Tracer, x: Tensor, axis: int, cause: Unknown, operation: ops.Mix | None = None) -> Value:
+    """Unknown positions along one axis, which leaves the others as they are."""
+    harmless = axis in (0, x.cls.find(CHANNEL_AXIS) % len(x.shape))
+    return vm.apply(operation or ops.Pad(((axis, None, None),)), x, blind=None if harmless else cause.spot)
+
+
+def get_item(vm: Tracer, x: Value, index: Value) -> Value:
+    x = known(x)
+    is_several = type(index) is tuple or (type(index) is list and slice in map(type, index))
+    parts = list(index) if is_several else [index]
+    if type(index) is str and _is_entry(vm, x, index):
+        return x
+    if _is_guessed_input(vm, x) and isinstance(index, int | str):
+        return _part_of_input(vm, x)
+    if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(parts):
+        raise NotUnderstoodError(
+            next((part for part in parts if isinstance(part, Unknown)), "with this index")
+        )
+    taken = sum(part is not None and part is not ... for part in parts)
+    if taken > len(x.shape):
+        raise vm.error("IndexError", f"{taken} indices are given for {len(x.shape)} axes")
+    if sum(is_array(part) for part in parts) > 1:
+        raise NotUnderstoodError("with several index tensors")
+    axis, rank = 0, len(x.shape)
+    for part in parts:
+        if part is ...:
+            axis += rank - taken
+        elif part is None:
+            order = [*range(axis), None, *range(axis, len(x.shape))]
+            x, axis = with_data(vm, vm.apply(ops.Permute(tuple(order)), x), data_of(x)), axis + 1
+        elif is_array(part):
+            x, axis = _take(vm, x, axis, part), axis + 1
+        else:
+            x, axis = cut(vm, x, axis, part), axis + (type(part) is slice)
+    return x
+
+
+def _is_one_unknown_position(parts: list[Value]) -> bool:
+    """`x[:, i]` in a loop over an axis."""
+    unknowns = [part for part in parts if isinstance(part, Unknown | str | float)]
+    return len(parts) > 1 and all(
+        type(part) is Unknown and part.spot.kind == "free-size" for part in unknowns
+    )
+
+
+def is_array(part: Value) -> bool:
+    return type(part) in (list, tuple, range) or (type(part) is Tensor and bool(part.shape))
+
+
+def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
+    if type(positions) is Tensor and (len(positions.shape) > 1 or not is_constant(positions.node)):
+        raise NotUnderstoodError("with an index tensor")
+    listed = plain(positions)
+    is_known = type(listed) in (list, tuple) and all(type(position) is int for position in listed)
+    # The values of a tensor don't say whether it is a mask.
+    if not is_known or (type(positions) is Tensor and len(listed) > 1 and set(listed) <= {0, 1}):
+        cause = vm.unknown("unmodelled", "indexing with these positions is not followed")
+        return _gathered(vm, x, axis, cause, ops.Mix("gather", axis, None))
+    if (run := _as_slice(listed)) is not None:
+        return same(vm, cut(vm, x, axis, run)) if data_of(x) is None else cut(vm, x, axis, run)
+    return vm.apply(ops.Mix("gather", axis, len(listed)), x)
+
+
+def _as_slice(positions: list[int]) -> slice | None:
+    """Positions that rise evenly, on one side of zero."""
+    if not positions or positions[0] < 0 <= positions[-1]:
+        return None
+    first, last = positions[0], positions[-1]
+    step = positions[1] - first if len(positions) > 1 else 1
+    is_even = step > 0 and all(b - a == step for a, b in pairwise(positions))
+    return slice(first, last + 1 or None, step) if is_even else None
+
+
+def take_along(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
+    return get_item(vm, x, (*[slice(None)] * as_axis(vm, axis, len(known(x).shape)), index))
+
+
+def _is_guessed_input(vm: Tracer, x: Tensor) -> bool:
+    return vm.guessing and type(x.node.operation) is ops.Input and WHOLE not in x.attrs
+
+
+def _is_entry(vm: Tracer, x: Tensor, key: str) -> bool:
+    """In `batch["image"]` the input is a dict. It stands for the declared entry, or the first one read."""
+    source = x.node.operation
+    if type(source) is not ops.Input or not vm.guessing:
+        return type(source) is ops.Input and source.name == key
+    vm.touch(x.attrs)
+    return bool(x.attrs.setdefault("<key>", key) == key)
+
+
+def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
+    hint = "declare the input: `# rflint: input=(...)`"
+    spot = BlindSpot("undeclared-input", "the input may be a list or a dict of tensors", vm.site, hint)
+    return vm.computed_from(Unknown(spot), (x,))
+
+
+def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
+    vm.touch(x.attrs)
+    x.attrs.pop(DATA, None)
+    was_zero = x.attrs.pop(ZEROS, None) is True
+    written = [node for node in nodes_in([value]) if not is_constant(node)]
+    parts = _slices(index, len(x.shape))
+    if not written and is_constant(x.node):
+        note_overwrite(vm, x, parts)
+        if was_zero:
+            note_block(x, parts)
+    elif spliced := _spliced(vm, x, parts, value) if written else _filled_in(vm, x, parts):
+        x.attrs[NODE] = spliced.node
+    elif written:
+        spot = BlindSpot("unmodelled", "assignment to part of a tensor is not followed", vm.site)
+        x.attrs[NODE] = vm.add(ops.Opaque(x.shape), (x.node, *written), blind=spot)
+
+
+def _slices(index: Value, rank: int) -> list[Value]:
+    """The part of a subscript for each axis, with `...` spelled out."""
+    parts = list(index) if type(index) is tuple else [index]
+    at = next((at for at, part in enumerate(parts) if part is ...), len(parts))
+    before, after = parts[:at], parts[at + 1 :]
+    return [*before, *[slice(None)] * (rank - len(before) - len(after)), *after]
+
+
+def _filled_in(vm: Tracer, x: Tensor, parts: list[Value]) -> Value:
+    """A constant over one end of one axis, which is how a roll becomes a shift. Otherwise None."""
+    parts = [slice(part or None, part + 1 or None) if type(part) is int else part for part in parts]
+    axes = [axis for axis, part in enumerate(parts) if part != slice(None)]
+    if len(axes) != 1 or type(part := parts[axes[0]]) is not slice or (part.start and part.stop):
+        return None
+    return _spliced(vm, x, parts, None)
+
+
+def _spliced(vm: Tracer, x: Tensor, parts: list[Value], value: Value, axis: int = 0) -> Value:
+    """The tensor with `value`, or else a constant, in place of a block. None unless it is known to fit."""
+    if axis == len(parts):
+        value = value or constant(vm, x.cls, x.shape)
+        if type(value) is not Tensor or len(value.shape) != len(x.shape) or None in x.shape:
+            return None
+        # The value has to fit the block, as in a merge.
+        fits = value.shape == x.shape
+        fitted = value if fits else vm.apply(ops.Merge(), constant(vm, x.cls, x.shape), value)
+        return fitted if fitted.shape == x.shape else None
+    part = parts[axis]
+    if type(part) is int and axis < 2 and type(value) is Tensor and axis <= len(value.shape) < len(x.shape):
+        order = (*range(axis), None, *range(axis, len(value.shape)))
+        part, value = slice(part or None, part + 1 or None), vm.apply(ops.Permute(order), value)
+    if type(part) is not slice or part.step is not None or len(parts) != len(x.shape):
+        return None
+    if any(bound is not None and as_dim(bound) is None for bound in (part.start, part.stop)):
+        return None
+    block = _spliced(vm, cut(vm, x, axis, part), parts, value, axis + 1)
+    if block is None or block.shape[axis] == x.shape[axis]:
+        return block
+    pieces = [
+        *([cut(vm, x, axis, slice(part.start))] if part.start is not None else []),
+        block,
+        *([cut(vm, x, axis, slice(part.stop, None))] if part.stop is not None else []),
+    ]
+    return vm.apply(ops.Concat(axis), *(piece for piece in pieces if piece.shape[axis] != 0))
+
+
+def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -> list[Value]:
+    if _is_guessed_input(vm, x):
+        return [UnknownItems(_part_of_input(vm, x))]
+    if not x.shape:
+        raise vm.error("TypeError", "a tensor with no axes is not iterable")
+    if type(x.shape[0]) is not int or x.shape[0] > (_MAX_ROWS if data_of(x) is None else len(x.attrs[DATA])):
+        return [UnknownItems(vm.unknown("unknown-loop", "a loop over a tensor is not followed", x))]
+    if len(x.shape) == 1 and (data := data_of(x)) is not None and row is number_or_tensor:
+        return list(data)
+    return [row(vm, x, index) for index in range(x.shape[0])]
+
+
+def number_or_tensor(vm: Tracer, x: Value, index: Value) -> Value:
+    """A subscript that gives a plain number where the value is known, as NumPy's does."""
+    result = get_item(vm, x, index)
+    return number_if_known(result)
+
+
+def item(vm: Tracer, x: Tensor) -> Value:
+    data = data_of(x)
+    return data[0] if data and len(data) == 1 else plain(constant(vm, x.cls, ()))
+
+
+def _length(vm: Tracer, x: Tensor) -> Value:
+    if not x.shape:
+        raise vm.error("TypeError", "a tensor with no axes has no length")
+    return _part_of_input(vm, x) if _is_guessed_input(vm, x) else sizes_of(x)[0]
+
+
+def _unmodelled_attribute(vm: Tracer, x: Tensor, name: str) -> Value:
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        if name.endswith("_") and is_constant(x.node):
+            x.attrs.pop(DATA, None)
+            x.attrs.pop(ZEROS, None)
+            return x
+        return vm.unknown("unmodelled", f"`{x.cls.name}.{name}` is not modelled", x, arguments, keywords)
+
+    return MISSING if name.startswith("_") or name in ("items", "keys", "append") else Native(run, name)
+
+
+def special_methods(subscript: Callable[[Tracer, Value, Value], Value]) -> dict[str, Callable[..., Value]]:
+    return {
+        "__getitem__": subscript,
+        "__setitem__": set_item,
+        "__iter__": lambda vm, x: _rows(vm, x, subscript),
+        "__len__": _length,
+        "__bool__ __int__ __float__ __index__ item": item,
+        "__getattr__": _unmodelled_attribute,
+        "tolist": lambda vm, x: vm.fresh(plain(x)),
+    }

@@ -1,0 +1,207 @@
+"""Reading tensors, shapes and axes from a program's values, and making constants."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
+from rflint.interpreter.binding import is_from_inside
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.values import Boxed, Class, Stream, Unknown, UnknownItems, Value, has_unknown_items
+from rflint.results.places import BlindSpot
+from rflint.sizes import Dim, Product, Shape, Size
+from rflint.tracing.tracer import DATA, NODE, Tensor, Tracer
+
+MAX_DATA = 4096  # values of a constant that are kept
+MAX_RANK = 16
+UNKNOWN_SIZE = BlindSpot("size", "this size is unknown")
+_LONGEST_RANGE = 98  # that is read as a list
+_NUMBERS = (int, float, bool, Size, Product)
+
+
+def plain(value: Value) -> Value:
+    """A small constant as a number or nested lists, and a subclass of a built-in type as that type."""
+    if type(value) is Boxed:
+        return value.content
+    if type(value) is Stream:
+        return list(value.items)
+    if type(value) is not Tensor:
+        return list(value) if type(value) is range and not value[_LONGEST_RANGE:] else value
+    data = value.attrs.get(DATA)
+    if type(data) is not list or has_unknown_items(data):
+        return Unknown(BlindSpot("tensor-value", "this depends on the values in a tensor"))
+    shape: Any = value.shape
+    for size in shape[:0:-1]:
+        data = [data[start : start + size] for start in range(0, len(data), size or 1)]
+    return list(data) if shape else data[0]
+
+
+def known(value: Value) -> Tensor:
+    if type(value) is not Tensor:
+        raise NotUnderstoodError(value if isinstance(value, Unknown) else "on what is no tensor")
+    return value
+
+
+def ranked(vm: Tracer, cls: Class, value: Value, rank: int) -> Tensor:
+    """A tensor, or one of that rank with unknown sizes in place of something unknown."""
+    if type(value) is Tensor:
+        return value
+    if not isinstance(value, Unknown):
+        raise vm.error("TypeError", "a layer is given something that is no tensor")
+    if value.argument.isidentifier() and not vm.constructing:
+        vm.tensor_arguments.append(value.argument)
+    source = (value.source,) if value.source else ()
+    node = Node(ops.Opaque((None,) * rank), source, vm.site, None, vm.domain, True, value.spot)
+    vm.record(node)
+    return Tensor(cls, vm.fresh({NODE: node}))
+
+
+def constant(vm: Tracer, cls: Class, shape: Shape, data: Sequence[Value] | None = None) -> Tensor:
+    attrs = {NODE: Node(ops.Constant(shape))}
+    return Tensor(
+        cls, vm.fresh(attrs if data is None or len(data) > MAX_DATA else {**attrs, DATA: list(data)})
+    )
+
+
+def filled(vm: Tracer, cls: Class, shape: Shape, value: Value = None) -> Tensor:
+    sizes = [size for size in shape if type(size) is int]
+    small = len(sizes) == len(shape) <= 2 and 0 <= math.prod(sizes) <= 64 and type(value) in _NUMBERS
+    return constant(vm, cls, shape, [value] * math.prod(sizes) if small else None)
+
+
+def maker(cls: Class, value: Value = None) -> Callable[..., Value]:
+    """`zeros(shape)` and its kin."""
+    return lambda vm, shape, *more, **options: filled(vm, cls, as_shape(shape), value)
+
+
+def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
+    """`tensor([[1, 2], [3, 4]])`."""
+    if type(value) is Tensor:
+        return Tensor(cls, vm.fresh(dict(value.attrs)))
+    shape: list[int] = []
+    level = [plain(value)]
+    while level and all(type(item) in (list, tuple) and len(item) == len(level[0]) for item in level):
+        if (
+            any(map(has_unknown_items, level))
+            or len(shape) > MAX_RANK
+            or len(level) * len(level[0]) > 16 * MAX_DATA
+        ):
+            raise NotUnderstoodError("on a sequence of unknown length")
+        shape.append(len(level[0]))
+        level = [plain(item) for row in level for item in row]
+    if not shape and isinstance(level[0], Unknown):
+        raise NotUnderstoodError(level[0])
+    if not all(isinstance(item, (*_NUMBERS, Unknown)) for item in level):
+        raise NotUnderstoodError("on these values")
+    return constant(vm, cls, tuple(shape), level)
+
+
+def data_of(value: Value) -> list[Value] | None:
+    data = value.attrs.get(DATA) if type(value) is Tensor else None
+    return data if type(data) is list and not has_unknown_items(data) else None
+
+
+def number_if_known(value: Value) -> Value:
+    """A tensor with no axes as a plain number, where its value is known."""
+    return plain(value) if type(value) is Tensor and not value.shape and data_of(value) else value
+
+
+def with_data(vm: Tracer, tensor: Value, data: Sequence[Value] | None) -> Value:
+    if data is not None and type(tensor) is Tensor and len(data) <= MAX_DATA:
+        tensor.attrs[DATA] = list(data)
+    return tensor
+
+
+def same(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    """A pointwise function: the same geometry, and other values."""
+    if type(x) is Tensor:
+        return Tensor(x.cls, vm.fresh({NODE: x.attrs[NODE]}))
+    if type(x) in _NUMBERS:
+        raise NotUnderstoodError("on a number")
+    return x
+
+
+def as_dim(value: Value) -> Dim | None:
+    data = data_of(value)
+    value = (
+        data[0] if data and len(data) == 1 else plain(value)
+    )  # a tensor of one number serves as that number
+    if isinstance(value, int):
+        return int(value)
+    return value if (type(value) is Size and value.is_whole) or type(value) is Product else None
+
+
+def as_items(value: Value) -> list[Value]:
+    """The items of a sequence of known length, or a lone value as one item."""
+    value = plain(value)
+    if isinstance(value, Unknown):
+        raise NotUnderstoodError(value)
+    items = list(value) if type(value) in (tuple, list) else [value]
+    if UnknownItems in map(type, items):
+        raise NotUnderstoodError(next(item for item in items if type(item) is UnknownItems))
+    return items
+
+
+def spread(arguments: Sequence[Value]) -> list[Value]:
+    """The items of `f(2, 3)` or of `f((2, 3))`."""
+    items = as_items(arguments[0] if len(arguments) == 1 else tuple(arguments))
+    if len(items) > MAX_RANK:
+        raise NotUnderstoodError(f"with more than {MAX_RANK} axes")
+    return items
+
+
+def as_shape(*arguments: Value) -> Shape:
+    return tuple(map(as_dim, spread(arguments)))
+
+
+def as_int(value: Value) -> int:
+    value = plain(value)
+    if not isinstance(value, int):
+        raise NotUnderstoodError(value if isinstance(value, Unknown) else "without a whole number here")
+    return int(value)
+
+
+def as_axis(vm: Tracer, value: Value, rank: int) -> int:
+    axis = as_int(value)
+    if not -rank <= axis < rank:
+        raise vm.error("IndexError", f"axis {axis} is out of range for {rank} axes")
+    return axis % rank
+
+
+def as_axes(vm: Tracer, value: Value, rank: int) -> tuple[int, ...]:
+    return tuple(range(rank)) if value is None else tuple(as_axis(vm, item, rank) for item in as_items(value))
+
+
+def sizes_of(x: Tensor) -> tuple[Value, ...]:
+    """The shape as the program sees it."""
+    shape = x.shape
+    if None not in shape:
+        return shape
+    return tuple([Unknown(UNKNOWN_SIZE) if size is None else size for size in shape])
+
+
+def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor) -> Value:
+    """An operation whose shape is known but whose reach is not."""
+    spot = BlindSpot("unmodelled", f"which positions `{name}` reads is not followed", vm.site)
+    return vm.apply(ops.Opaque(tuple(map(as_dim, shape))), *inputs, blind=spot)
+
+
+def renaming(function: Callable[..., Value], **names: str) -> Callable[..., Value]:
+    """The function, taking some keywords under a framework's own names. An empty name drops the keyword."""
+
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        renamed = {names.get(name, name): value for name, value in keywords.items()}
+        renamed.pop("", None)
+        try:
+            return function(vm, *arguments, **renamed)
+        except TypeError as error:
+            if is_from_inside(error):
+                raise
+            raise NotUnderstoodError("with these arguments") from None
+
+    # `inspect.signature` follows it, when a call has `**unknown`.
+    run.__wrapped__ = function  # type: ignore[attr-defined]
+    return run

@@ -1,0 +1,183 @@
+"""PyTorch's modules, by dotted name."""
+
+from __future__ import annotations
+
+from rflint.interpreter.classes import OBJECT, first_argument, functions, native_class, nothing
+from rflint.interpreter.containers import as_list
+from rflint.interpreter.forks import require
+from rflint.interpreter.objects import call
+from rflint.interpreter.operators import truth
+from rflint.interpreter.stdlib.containers import ABSTRACT
+from rflint.interpreter.stdlib.functional import transparent_decorator
+from rflint.interpreter.stdlib.types import is_instance
+from rflint.interpreter.values import Keywords, Native, Unbound, Unknown, Value
+from rflint.libraries.testing import ASSERTIONS
+from rflint.libraries.torch import (
+    containers,
+    distributions,
+    functional,
+    layers,
+    modules,
+    sequences,
+    spectral,
+    tensor,
+    windows,
+)
+
+
+def _n_tuple(vm: Value, count: Value, name: Value = "") -> Native:
+    def parse(vm: Value, value: Value) -> Value:
+        iterable = is_instance(vm, value, ABSTRACT["Iterable"])
+        if isinstance(iterable, Unknown) or type(count) is not int:
+            return (value,) * count if type(count) is int else count
+        return tuple(as_list(vm, value)) if iterable else (value,) * count
+
+    return Native(parse, "_ntuple")
+
+
+def _run_function(vm: Value, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    options = ("use_reentrant", "preserve_rng_state", "context_fn", "determinism_check", "debug")
+    return call(
+        vm, function, arguments, {name: value for name, value in keywords.items() if name not in options}
+    )
+
+
+def _run_example(vm: Value, model: Value, /, *arguments: Value, **options: Value) -> Value:
+    """Tracing and exporting call the model on an example."""
+    example = next(iter(arguments), options.get("args", options.get("example_inputs")))
+    if modules.is_module(model) and example is not None:
+        call(vm, model, example if type(example) is tuple else (example,))
+    return model
+
+
+_CONTEXT = native_class(
+    "FunctionCtx", OBJECT, functions({"save_for_backward mark_dirty mark_non_differentiable": nothing})
+)
+
+
+def _apply_function(vm: Value, cls: Value, /, *arguments: Value) -> Value:
+    context = vm.new(_CONTEXT, {"needs_input_grad": (False,) * len(arguments)})
+    return call(vm, cls.find("forward"), (context, *arguments))
+
+
+def _false(*arguments: Value, **keywords: Value) -> bool:
+    return False
+
+
+_INITIALISERS = (
+    "constant dirac eye kaiming_normal kaiming_uniform normal ones orthogonal sparse trunc_normal uniform "
+    "xavier_normal xavier_uniform zeros"
+)
+_WRAPPERS = functions(
+    {"weight_norm spectral_norm remove_weight_norm remove_spectral_norm orthogonal": first_argument}
+)
+_TUPLES = {
+    name: _n_tuple(None, count) for count, name in enumerate(("_single", "_pair", "_triple", "_quadruple"), 1)
+}
+_GRAD_MODES = functions(
+    {"no_grad enable_grad inference_mode set_grad_enabled autocast": transparent_decorator}
+)
+_NN = {
+    "Module": modules.MODULE,
+    "Parameter": tensor.PARAMETER,
+    "Buffer": tensor.PARAMETER,
+    **containers.CLASSES,
+    **windows.CLASSES,
+    **layers.CLASSES,
+    **sequences.CLASSES,
+}
+_PUBLIC_NN = {name: value for name, value in _NN.items() if not name.startswith("_")}
+
+
+def _run_sequence(vm: Value, parts: Value, segments: Value, x: Value, **options: Value) -> Value:
+    return vm.in_turn(as_list(vm, parts), x)
+
+
+_MODULES: dict[str, Keywords] = {
+    "torch": {
+        **tensor.FUNCTIONS,
+        **spectral.FUNCTIONS,
+        **{
+            name: windows.FUNCTIONS[name]
+            for name in windows.FUNCTIONS
+            if name.startswith(("conv", "max_pool"))
+        },
+        **_GRAD_MODES,
+        **functions(
+            {
+                "_assert": lambda vm, condition, message="": require(vm, truth(vm, condition)),
+                "_check": lambda vm, condition, message=None: require(vm, truth(vm, condition)),
+                "compile": transparent_decorator,
+                "is_grad_enabled is_autocast_enabled": _false,
+                "manual_seed": nothing,
+            }
+        ),
+        "__version__": "2.13.0",
+    },
+    "torch.amp": _GRAD_MODES,
+    "torch.autograd": {
+        "Function": native_class("Function", OBJECT, {"apply": Unbound(Native(_apply_function), True)}),
+        **functions({"Variable": first_argument}),
+    },
+    "torch.compiler": functions({"is_compiling is_exporting is_dynamo_compiling": _false}),
+    "torch.cuda.amp": _GRAD_MODES,
+    "torch.distributed": functions({"is_initialized": _false}),
+    **dict.fromkeys(("torch.distributions", "torch.distributions.normal"), distributions.CLASSES),
+    "torch.fft": spectral.FOURIER,
+    "torch.linalg": dict.fromkeys(("norm", "vector_norm"), tensor.FUNCTIONS["norm"]),
+    "torch.fx": functions({"wrap": first_argument}) | {"Proxy": native_class("Proxy")},
+    "torch.jit": {
+        "ScriptModule": native_class("ScriptModule", modules.MODULE),
+        **functions(
+            {
+                "isinstance": is_instance,
+                "annotate": lambda vm, kind, value: value,
+                "is_scripting is_tracing": _false,
+                "trace": _run_example,
+                "script export unused script_method interface script_if_tracing": first_argument,
+                "ignore": transparent_decorator,
+            }
+        ),
+    },
+    "torch.nn": _PUBLIC_NN,
+    "torch.nn.functional": functional.FUNCTIONS | windows.FUNCTIONS | sequences.FUNCTIONS,
+    "torch.nn.init": functions({f"{name} {name}_": first_argument for name in _INITIALISERS.split()}),
+    "torch.nn.modules.utils": _TUPLES | functions({"_ntuple": _n_tuple}),
+    "torch.nn.parallel": _PUBLIC_NN,
+    "torch.nn.parameter": _PUBLIC_NN,
+    "torch.nn.utils": _WRAPPERS,
+    "torch.nn.utils.parametrizations": _WRAPPERS,
+    "torch.nn.utils.parametrize": functions(
+        {"register_parametrization remove_parametrizations": first_argument}
+    ),
+    "torch.onnx": functions({"is_in_onnx_export": _false, "export": _run_example}),
+    "torch.overrides": functions(
+        {"has_torch_function has_torch_function_unary has_torch_function_variadic": _false}
+    ),
+    "torch.special": {
+        name: tensor.FUNCTIONS[name] for name in "erf erfc expit expm1 log1p logit sinc".split()
+    },
+    "torch.testing": ASSERTIONS,
+    "torch.utils.checkpoint": functions(
+        {
+            "checkpoint": _run_function,
+            "checkpoint_sequential": _run_sequence,
+        }
+    ),
+    "torch._C": functions({"_get_tracing_state _is_tracing _log_api_usage_once": nothing}),
+    "torch.ao.nn.quantized": {"FloatFunctional": layers.FLOAT_FUNCTIONAL},
+    "torch.nn.quantized": {"FloatFunctional": layers.FLOAT_FUNCTIONAL},
+    **{
+        name: dict.fromkeys(("QuantStub", "DeQuantStub"), _NN["Identity"])
+        for name in ("torch.quantization", "torch.ao.quantization")
+    },
+}
+_PACKAGES = {name.rsplit(".", depth)[0] for name in _MODULES for depth in (1, 2)}
+
+
+def module(name: str) -> Keywords | bool:
+    if name in _MODULES:
+        return _MODULES[name]
+    if name == "torch.nn.modules" or (name.rpartition(".")[0] == "torch.nn.modules" and name.islower()):
+        return _NN | _TUPLES
+    return name in _PACKAGES and {}

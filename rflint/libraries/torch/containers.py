@@ -1,0 +1,153 @@
+"""`Sequential`, `ModuleList`, `ModuleDict` and the wrappers that pass a call on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.interpreter import containers
+from rflint.interpreter.classes import BUILT_IN, methods, native_class
+from rflint.interpreter.containers import as_dict, as_list, keyed_items
+from rflint.interpreter.objects import call, call_method, get_attribute
+from rflint.interpreter.operators import binary
+from rflint.interpreter.values import OPEN, Instance, UnknownItems, Value, has_unknown_items, sealed, unboxed
+from rflint.libraries.torch.modules import MODULE, add_module, children_of, initialise
+from rflint.tracing.tracer import Tracer
+
+
+def items_of(vm: Tracer, container: Instance) -> list[Value]:
+    children = children_of(vm, container)
+    items = keyed_items(children, list(children.values()))
+    return vm.fresh(sealed(items) if UnknownItems in map(type, items) else items)
+
+
+def _extend(vm: Tracer, container: Instance, modules: Value = None) -> Instance:
+    children = children_of(vm, container)
+    vm.touch(children)
+    for module in () if modules is None else as_list(vm, modules):
+        children[str(len(children))] = module
+    return container
+
+
+def _refill(vm: Tracer, container: Instance, modules: list[Value]) -> Instance:
+    children = children_of(vm, container)
+    vm.touch(children)
+    children.clear()
+    return _extend(vm, container, modules)
+
+
+def _init_sequential(vm: Tracer, container: Instance, /, *modules: Value) -> None:
+    if len(modules) == 1 and type(unboxed(modules[0])) is dict:
+        _update(vm, container, modules[0])
+    else:
+        _extend(vm, container, modules)
+
+
+def _update(vm: Tracer, container: Instance, modules: Value = None) -> None:
+    initialise(vm, container)
+    for name, module in {}.items() if modules is None else as_dict(vm, modules).items():
+        add_module(vm, container, module if name == OPEN else name, module)
+
+
+def _get_item(vm: Tracer, container: Instance, index: Value) -> Value:
+    items = items_of(vm, container)
+    taken = containers.get_item(vm, items, index)
+    if type(index) is not slice or type(taken) is not list:
+        return taken
+    part = vm.new(_SEQUENTIAL if _SEQUENTIAL in container.cls.mro else _MODULE_LIST, {})
+    if part.cls is _MODULE_LIST or has_unknown_items(items):
+        return _extend(vm, part, taken)
+    _update(vm, part, containers.get_item(vm, list(children_of(vm, container).items()), index))
+    return part
+
+
+def _set_item(vm: Tracer, container: Instance, index: Value, module: Value) -> None:
+    add_module(vm, container, containers.get_item(vm, as_list(vm, children_of(vm, container)), index), module)
+
+
+def _as_list_does(method: str) -> Callable[..., Value]:
+    def run(vm: Tracer, container: Instance, /, *arguments: Value) -> Value:
+        items = items_of(vm, container)
+        result = call_method(vm, items, method, *arguments)
+        _refill(vm, container, items)
+        return result
+
+    return run
+
+
+def _as_dict_does(method: str) -> Callable[..., Value]:
+    return lambda vm, container, /, *arguments: call_method(
+        vm, children_of(vm, container), method, *arguments
+    )
+
+
+def _joined(vm: Tracer, a: Instance, b: Value) -> Instance:
+    kind = _SEQUENTIAL if _SEQUENTIAL in a.cls.mro else _MODULE_LIST
+    return _extend(vm, vm.new(kind, {}), binary(vm, "+", items_of(vm, a), as_list(vm, b)))
+
+
+def _repeated(vm: Tracer, container: Instance, times: Value) -> Instance:
+    return _extend(vm, vm.new(_SEQUENTIAL, {}), binary(vm, "*", items_of(vm, container), times))
+
+
+_DICT_METHODS = "__getitem__ __delitem__ __len__ __iter__ __contains__ clear items keys pop values"
+_LIST_METHODS = methods(
+    {
+        "__getitem__": _get_item,
+        "__setitem__": _set_item,
+        "__len__": lambda vm, container: containers.length(vm, items_of(vm, container)),
+        "__iter__": items_of,
+        "__add__": _joined,
+        "__iadd__ extend": _extend,
+        "append": lambda vm, container, module: _extend(vm, container, (module,)),
+        **{name: _as_list_does(name) for name in ("__delitem__", "insert", "pop")},
+    }
+)
+_SEQUENTIAL = native_class(
+    "Sequential",
+    MODULE,
+    _LIST_METHODS,
+    methods(
+        {
+            "__init__": _init_sequential,
+            "__mul__ __rmul__": _repeated,
+            "forward": lambda vm, container, input: vm.in_turn(items_of(vm, container), input),
+        }
+    ),
+)
+_MODULE_LIST = native_class("ModuleList", MODULE, _LIST_METHODS, methods({"__init__": _extend}))
+_MODULE_DICT = native_class(
+    "ModuleDict",
+    MODULE,
+    methods({"__init__ update": _update, "__setitem__": add_module}),
+    methods({name: _as_dict_does(name) for name in _DICT_METHODS.split()}),
+)
+
+
+def _init_wrapper(vm: Tracer, wrapper: Value, module: Value, *more: Value, **options: Value) -> Value:
+    return add_module(vm, wrapper, "module", module)
+
+
+def _call_wrapped(vm: Tracer, wrapper: Value, /, *inputs: Value, **keywords: Value) -> Value:
+    return call(vm, get_attribute(vm, wrapper, "module"), inputs, keywords)
+
+
+_PARALLEL = native_class(
+    "DataParallel",
+    MODULE,
+    methods(
+        {
+            "__init__": _init_wrapper,
+            "forward": _call_wrapped,
+        }
+    ),
+)
+
+CLASSES = {
+    "Sequential": _SEQUENTIAL,
+    "ModuleList": _MODULE_LIST,
+    "ModuleDict": _MODULE_DICT,
+    "ParameterList": native_class("ParameterList", BUILT_IN[list]),
+    "ParameterDict": native_class("ParameterDict", BUILT_IN[dict]),
+    "DataParallel": _PARALLEL,
+    "DistributedDataParallel": native_class("DistributedDataParallel", _PARALLEL),
+}

@@ -1,0 +1,229 @@
+"""The layers of `torch.nn` that are no windows and no containers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.interpreter.classes import methods, native_class, properties
+from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
+from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors.values import as_dim, constant, plain, same
+from rflint.libraries.torch import functional
+from rflint.libraries.torch.modules import MODULE, layer_class
+from rflint.libraries.torch.tensor import TENSOR
+from rflint.tracing.tracer import Tensor, Tracer
+
+_POINTWISE = (
+    "AlphaDropout CELU ChannelShuffle ELU FeatureAlphaDropout GELU Hardshrink Hardsigmoid Hardswish Hardtanh "
+    "LocalResponseNorm LogSigmoid Mish ReLU ReLU6 RReLU SELU Sigmoid SiLU Softplus Softshrink Softsign Tanh "
+    "Tanhshrink Threshold"
+)
+_LOSSES = (
+    "BCELoss BCEWithLogitsLoss CrossEntropyLoss CTCLoss HuberLoss KLDivLoss L1Loss MSELoss NLLLoss "
+    "SmoothL1Loss _Loss"
+)
+_NORM = "num_features eps=0 momentum=0 affine={0} track_running_stats={0}"
+_PADS = {
+    "Zero": "constant",
+    "Constant": "constant",
+    "Reflection": "reflect",
+    "Replication": "replicate",
+    "Circular": "circular",
+}
+
+
+def _pointwise(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return same(vm, x)
+
+
+def _weights(*names: str, attributes: str = "weight bias") -> Keywords:
+    """Weights whose sizes are the attributes of those names."""
+
+    def weight(vm: Tracer, module: Instance) -> Value:
+        sizes = [plain(module.attrs.get(name)) for name in names]
+        return constant(
+            vm,
+            TENSOR,
+            tuple(as_dim(item) for size in sizes for item in (size if type(size) is tuple else [size])),
+        )
+
+    return properties({attributes: weight})
+
+
+def _linear_built(vm: Tracer, module: Instance) -> None:
+    if not module.attrs.pop("bias"):
+        module.attrs["bias"] = None
+
+
+def _norm(accepts: tuple[int, ...], pooled_by_default: bool) -> Callable[..., Value]:
+    def forward(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+        if type(x) is Tensor and accepts and len(x.shape) not in accepts:
+            raise vm.error("ValueError", f"a normalisation for {accepts[-1]} axes is given {len(x.shape)}")
+        tracks = attrs["track_running_stats"]
+        pooled = pooled_by_default if isinstance(tracks, Unknown) else not tracks
+        return functional.batch_statistics(vm, x) if pooled else same(vm, x)
+
+    return forward
+
+
+def _layer_norm_built(vm: Tracer, module: Instance) -> None:
+    shape = plain(module.attrs["normalized_shape"])
+    module.attrs["normalized_shape"] = tuple(shape) if type(shape) in (list, tuple) else (shape,)
+    _linear_built(vm, module)
+
+
+def _pad_layer(name: str, mode: str, dims: int) -> Class:
+    def built(vm: Tracer, module: Instance) -> None:
+        amounts = plain(module.attrs["padding"])
+        module.attrs["padding"] = (
+            tuple(amounts) if type(amounts) in (list, tuple) else (amounts,) * (2 * dims)
+        )
+
+    return layer_class(
+        name, "padding value=0", lambda vm, attrs, x: functional.pad(vm, x, attrs["padding"], mode), built
+    )
+
+
+def _unfold(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return functional.unfold(
+        vm, x, *(attrs[name] for name in ("kernel_size", "dilation", "padding", "stride"))
+    )
+
+
+def _loss(vm: Tracer, attrs: Keywords, /, *inputs: Value, **keywords: Value) -> Value:
+    return vm.unknown("unmodelled", "a loss is not followed", inputs)
+
+
+_VECTORS = _weights("num_features", attributes="weight bias running_mean running_var")
+_NORM_BASE = native_class("_NormBase", MODULE, _VECTORS)
+_BATCH_NORM = layer_class("_BatchNorm", _NORM.format(True), _norm((), False), base=_NORM_BASE, recorded=False)
+_INSTANCE_NORM = layer_class("_InstanceNorm", _NORM.format(False), _norm((), True), base=_NORM_BASE)
+_LINEAR = _weights("out_features", "in_features", attributes="weight") | _weights(
+    "out_features", attributes="bias"
+)
+
+_CLASSES = [
+    _NORM_BASE,
+    _BATCH_NORM,
+    _INSTANCE_NORM,
+    *(layer_class(name, "inplace=False", _pointwise, recorded=False) for name in _POINTWISE.split()),
+    *(
+        layer_class(f"Dropout{kind}", "p=0 inplace=False", _pointwise, recorded=False)
+        for kind in ("", "1d", "2d", "3d")
+    ),
+    *(layer_class(name, "reduction=mean", _loss, recorded=False) for name in _LOSSES.split()),
+    *(
+        layer_class(
+            name,
+            "dim=None",
+            lambda vm, attrs, x: arithmetic.normalize(vm, x, 1 if attrs["dim"] is None else attrs["dim"]),
+        )
+        for name in ("Softmax", "LogSoftmax", "Softmin", "Softmax2d")
+    ),
+    *(_pad_layer(f"{kind}Pad{dims}d", mode, dims) for kind, mode in _PADS.items() for dims in (1, 2, 3)),
+    layer_class("Identity", "", lambda vm, attrs, x: x, recorded=False),
+    layer_class("LeakyReLU", "negative_slope=0 inplace=False", _pointwise, recorded=False),
+    layer_class(
+        "PReLU", "num_parameters=1 init=0", _pointwise, recorded=False, extra=_weights("num_parameters")
+    ),
+    layer_class("SyncBatchNorm", _NORM.format(True), _norm((), False), base=_BATCH_NORM, recorded=False),
+    layer_class("GLU", "dim=-1", lambda vm, attrs, x: functional.glu(vm, x, attrs["dim"])),
+    layer_class(
+        "Linear",
+        "in_features out_features bias=True",
+        lambda vm, attrs, x: arithmetic.dense(vm, x, attrs["out_features"], attrs["in_features"]),
+        _linear_built,
+        extra=_LINEAR,
+    ),
+    layer_class(
+        "LazyLinear",
+        "out_features bias=True",
+        lambda vm, attrs, x: arithmetic.dense(vm, x, attrs["out_features"]),
+        _linear_built,
+        extra=_LINEAR,
+    ),
+    layer_class(
+        "Embedding",
+        (
+            "num_embeddings embedding_dim padding_idx=None max_norm=None norm_type=2 "
+            "scale_grad_by_freq=False sparse=False"
+        ),
+        lambda vm, attrs, x: functional.embed(vm, x, attrs["embedding_dim"]),
+        extra=_weights("num_embeddings", "embedding_dim", attributes="weight"),
+    ),
+    layer_class(
+        "GroupNorm",
+        "num_groups num_channels eps=0 affine=True bias=True",
+        lambda vm, attrs, x: functional.normalize_from(vm, x, 1),
+        _linear_built,
+        extra=_weights("num_channels"),
+    ),
+    *(
+        layer_class(
+            name,
+            "normalized_shape eps=0 elementwise_affine=True bias=True",
+            lambda vm, attrs, x: functional.layer_norm(vm, x, attrs["normalized_shape"]),
+            _layer_norm_built,
+            extra=_weights("normalized_shape"),
+        )
+        for name in ("LayerNorm", "RMSNorm")
+    ),
+    layer_class(
+        "Flatten",
+        "start_dim=1 end_dim=-1",
+        lambda vm, attrs, x: layout.flatten(vm, x, attrs["start_dim"], attrs["end_dim"]),
+    ),
+    layer_class(
+        "Unflatten",
+        "dim unflattened_size",
+        lambda vm, attrs, x: layout.unflatten(vm, x, attrs["dim"], attrs["unflattened_size"]),
+    ),
+    layer_class(
+        "PixelShuffle",
+        "upscale_factor",
+        lambda vm, attrs, x: functional.pixel_shuffle(vm, x, attrs["upscale_factor"]),
+    ),
+    layer_class(
+        "PixelUnshuffle",
+        "downscale_factor",
+        lambda vm, attrs, x: functional.pixel_unshuffle(vm, x, attrs["downscale_factor"]),
+    ),
+    layer_class("Unfold", "kernel_size dilation=1 padding=0 stride=1", _unfold),
+    layer_class(
+        "Fold",
+        "output_size kernel_size dilation=1 padding=0 stride=1",
+        lambda vm, attrs, x: functional.fold(vm, x, attrs["output_size"], attrs["kernel_size"]),
+    ),
+]
+for _dims, _accepts in ((1, (2, 3)), (2, (4,)), (3, (5,))):
+    for _lazy, _spec in (("", _NORM), ("Lazy", _NORM.removeprefix("num_features"))):
+        _CLASSES += [
+            layer_class(
+                f"{_lazy}BatchNorm{_dims}d",
+                _spec.format(True),
+                _norm(_accepts, False),
+                base=_BATCH_NORM,
+                recorded=False,
+            ),
+            layer_class(
+                f"{_lazy}InstanceNorm{_dims}d",
+                _spec.format(False),
+                _norm((_dims + 1, _dims + 2), True),
+                base=_INSTANCE_NORM,
+            ),
+        ]
+
+CLASSES: Keywords = {cls.name: cls for cls in _CLASSES}
+CLASSES["SyncBatchNorm"].attrs["convert_sync_batchnorm"] = methods(
+    {"convert": lambda vm, module, *more: module}
+)["convert"]
+FLOAT_FUNCTIONAL = native_class(
+    "FloatFunctional",
+    MODULE,
+    methods(
+        {
+            "add add_relu mul add_scalar mul_scalar": lambda vm, module, a, b: arithmetic.combine(vm, (a, b)),
+            "cat": lambda vm, module, tensors, dim=0: layout.concat(vm, tensors, dim),
+        }
+    ),
+)

@@ -1,0 +1,325 @@
+"""`nn.Module`, and how a modelled layer class is declared."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from rflint.interpreter.binding import is_from_inside
+from rflint.interpreter.classes import OBJECT, first_argument, methods, native_class, nothing
+from rflint.interpreter.containers import keyed_items, look_up, stream
+from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
+from rflint.interpreter.stdlib.functional import dotted_attribute
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    Class,
+    Function,
+    Instance,
+    Keywords,
+    Native,
+    OneOf,
+    Unknown,
+    UnknownItems,
+    Value,
+    unboxed,
+)
+from rflint.libraries.layers import declared, parse_parameters
+from rflint.libraries.torch.tensor import TENSOR
+from rflint.tracing.adapter import Adapter
+from rflint.tracing.calls import call_layer
+from rflint.tracing.tracer import ADAPTER, LAYER, Tracer
+
+CHILDREN = "_modules"
+_BEFORE, _AFTER = "<pre-hooks>", "<hooks>"
+# Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
+_MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
+
+
+def initialise(vm: Tracer, module: Instance, /, *arguments: Value, **keywords: Value) -> None:
+    vm.note_building()
+    if CHILDREN not in module.attrs:
+        vm.touch(module.attrs)
+        module.attrs[CHILDREN] = vm.fresh({})
+
+
+def children_of(vm: Tracer, module: Instance) -> Keywords:
+    if CHILDREN not in module.attrs:
+        initialise(vm, module)
+    children = unboxed(module.attrs[CHILDREN])
+    if type(children) is not dict:
+        raise NotUnderstoodError(children if isinstance(children, Unknown) else "on this module")
+    return children
+
+
+def is_module(value: Value) -> bool:
+    return isinstance(value, Instance) and MODULE in value.cls.mro
+
+
+def _set_attribute(vm: Tracer, module: Instance, name: Value, value: Value) -> None:
+    kind, children = type(value), module.attrs.get(CHILDREN)
+    if type(children) is dict and name not in module.cls.descriptors:
+        is_child = (
+            MODULE in value.cls.mro
+            if kind is Instance
+            else isinstance(value, Unknown) and _may_be_layer(value)
+        )
+        if is_child or name in children:
+            add_module(vm, module, name, value)
+            return
+    store_attribute(vm, module, name, value)
+
+
+def _may_be_layer(value: Unknown) -> bool:
+    return any(map(is_module, value.options)) if type(value) is OneOf else value.spot.kind in _MAY_BE_LAYERS
+
+
+def add_module(vm: Tracer, owner: Instance, name: Value, module: Value) -> None:
+    children, name = children_of(vm, owner), unboxed(name)
+    vm.touch(children)
+    if type(name) is not str:
+        children[OPEN] = name if isinstance(name, Unknown) else vm.unknown("text", "this name is unknown")
+        return
+    children[name] = module
+    if name in owner.attrs:
+        vm.touch(owner.attrs)
+        del owner.attrs[name]
+
+
+def _child(vm: Tracer, module: Instance, name: str) -> Value:
+    children = unboxed(module.attrs.get(CHILDREN))
+    if type(children) is not dict:
+        return children if isinstance(children, Unknown) else MISSING
+    if name in children:
+        return children[name]
+    if name in _UNMODELLED:
+        return vm.unknown("unmodelled", f"`Module.{name}` is not modelled")
+    return look_up(vm, children, name) if OPEN in children else MISSING
+
+
+def _delete(vm: Tracer, module: Instance, name: Value) -> None:
+    for attrs in (module.attrs, children_of(vm, module)):
+        vm.touch(attrs)
+        attrs.pop(name, None)
+
+
+def named_children(vm: Tracer, module: Instance) -> list[Value]:
+    children = children_of(vm, module)
+    pairs = keyed_items(children, list(children.items()))
+    unique = {id(pair if type(pair) is UnknownItems else pair[1]): pair for pair in pairs[::-1]}
+    return [
+        pair
+        for pair in pairs
+        if type(pair) is UnknownItems or (pair[1] is not None and unique[id(pair[1])] is pair)
+    ]
+
+
+def named_modules(module: Value, prefix: str = "") -> Iterator[tuple[str, Instance]]:
+    """The module and those below it that are known, each once."""
+    seen, pending = set(), [(prefix, module)]
+    while pending:
+        name, value = pending.pop()
+        if type(value) is OneOf:
+            pending += [(name, option) for option in value.options]
+        elif type(value) is UnknownItems:
+            pending += [(name, item) for run in value.runs for item in run]
+        elif isinstance(value, Instance) and id(value) not in seen:
+            seen.add(id(value))
+            yield name, value
+            children = unboxed(value.attrs.get(CHILDREN))
+            if children and type(children) is dict:
+                pending += [
+                    (f"{name}.{key}" if name else str(key), child)
+                    for key, child in reversed(children.items())
+                ]
+
+
+def _apply(vm: Tracer, module: Instance, function: Value) -> Instance:
+    for _, below in reversed(list(named_modules(module))):
+        call(vm, function, (below,))
+    return module
+
+
+def _forward_with_hooks(
+    vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords
+) -> Value:
+    for hook in _hooks(module, _BEFORE):
+        if (changed := call(vm, hook, (module, arguments))) is not None:
+            arguments = changed if type(changed) is tuple else (changed,)
+    result = _forward(vm, module, arguments, keywords)
+    for hook in _hooks(module, _AFTER):
+        if (changed := call(vm, hook, (module, arguments, result))) is not None:
+            result = changed
+    return result
+
+
+def _hooks(module: Instance, key: str) -> list[Value]:
+    """Those that are known to be registered. One that is removed again, or that can't be read, is not."""
+    handles = module.attrs.get(key)
+    hooks = [handle.attrs.get("<hook>") for handle in handles] if type(handles) is tuple else []
+    return [hook for hook in hooks if hook is not None and not isinstance(hook, Unknown)]
+
+
+def _forward(vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> Value:
+    forward = module.cls.find("forward")
+    if "forward" not in module.attrs and type(forward) in (Function, Native):
+        return call(vm, forward, (module, *arguments), keywords)
+    return call(vm, get_attribute(vm, module, "forward"), arguments, keywords)
+
+
+def _no_forward(vm: Tracer, module: Instance, /, *arguments: Value, **keywords: Value) -> Value:
+    if module.cls.open:
+        raise NotUnderstoodError(module.cls.open)
+    raise vm.error("NotImplementedError", f"`{module.cls.name}` has no `forward`")
+
+
+def _register(
+    vm: Tracer,
+    module: Instance,
+    name: Value,
+    tensor: Value = None,
+    persistent: Value = True,
+    param: Value = None,
+) -> None:
+    if type(name) is str:
+        store_attribute(vm, module, name, param or tensor)
+
+
+def _hook_registration(key: str) -> Callable[..., Value]:
+    def register(vm: Tracer, module: Instance, hook: Value, **options: Value) -> Value:
+        earlier = module.attrs.get(key, ())
+        if any(options.values()) or type(earlier) is not tuple:
+            return vm.unknown("unmodelled", "this hook is not followed")
+        handle = vm.new(_HANDLE, {"<hook>": hook})
+        store_attribute(vm, module, key, (*earlier, handle))
+        return handle
+
+    return register
+
+
+_HANDLE = native_class(
+    "RemovableHandle",
+    OBJECT,
+    methods({"remove": lambda vm, handle: store_attribute(vm, handle, "<hook>", None)}),
+)
+
+
+def _parameters(vm: Tracer, module: Instance, /, *arguments: Value, **keywords: Value) -> Value:
+    return vm.unknown("weights", "a module's weights are not followed")
+
+
+_UNMODELLED = (
+    "_parameters _buffers _forward_hooks _forward_pre_hooks _backward_hooks "
+    "_non_persistent_buffers_set _apply "
+    "_load_from_state_dict _get_name get_parameter get_buffer extra_repr"
+).split()
+
+
+def _call(vm: Tracer, module: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    return call_layer(
+        vm,
+        module,
+        _forward_with_hooks if _BEFORE in module.attrs or _AFTER in module.attrs else _forward,
+        arguments,
+        keywords,
+    )
+
+
+def _children(vm: Tracer, module: Value) -> Value:
+    return stream(vm, [p if type(p) is UnknownItems else p[1] for p in named_children(vm, module)])
+
+
+def _named_modules(
+    vm: Tracer, module: Value, memo: Value = None, prefix: Value = "", remove_duplicate: Value = True
+) -> Value:
+    return stream(vm, list(named_modules(module, prefix if type(prefix) is str else "")))
+
+
+MODULE = native_class(
+    "Module",
+    OBJECT,
+    methods(
+        {
+            "__init__": initialise,
+            "__setattr__": _set_attribute,
+            "__getattr__": _child,
+            "__delattr__": _delete,
+            "__call__": _call,
+            "forward": _no_forward,
+            "add_module register_module": lambda vm, owner, name, module: add_module(vm, owner, name, module),
+            "apply": _apply,
+            "children": _children,
+            "named_children": lambda vm, module: stream(vm, named_children(vm, module)),
+            "modules": lambda vm, module: stream(vm, [below for _, below in named_modules(module)]),
+            "named_modules": _named_modules,
+            "get_submodule": dotted_attribute,
+            "register_buffer register_parameter": _register,
+            "register_forward_pre_hook": _hook_registration(_BEFORE),
+            "register_forward_hook": _hook_registration(_AFTER),
+            "parameters named_parameters buffers named_buffers state_dict load_state_dict": _parameters,
+            (
+                "bfloat16 cpu cuda double eval float half requires_grad_ share_memory to to_empty train type"
+            ): first_argument,
+            "compile zero_grad register_backward_hook register_full_backward_hook": nothing,
+            (
+                "_register_load_state_dict_pre_hook _register_state_dict_hook "
+                "register_load_state_dict_pre_hook"
+            ): nothing,
+        }
+    ),
+    {"training": False},
+)
+
+
+def _has_forward(module: Instance) -> bool:
+    return module.cls.find("forward") is not MODULE.attrs["forward"] or "forward" in module.attrs
+
+
+MODULE.attrs[ADAPTER] = Adapter(
+    "torch", TENSOR, "forward", _has_forward, named_modules, lambda vm, module: None
+)
+
+
+def layer_class(
+    name: str,
+    spec: str,
+    forward: Callable[..., Value],
+    built: Callable[[Tracer, Instance], None] | None = None,
+    base: Class = MODULE,
+    recorded: bool = True,
+    extra: Keywords | None = None,
+) -> Class:
+    """A layer whose constructor stores its arguments, named in `spec`, as attributes.
+
+    `forward` takes the machine, those attributes and the inputs. A `recorded` layer has a `Layer`.
+    """
+    names = tuple(parse_parameters(spec))
+    stored = set(names) - {"bias"}  # the flag gives way to the weight of that name
+
+    def construct(vm: Tracer, given: Keywords) -> None:
+        module = given.pop("self")
+        initialise(vm, module)
+        vm.touch(module.attrs)
+        module.attrs.update(given)
+        if recorded:
+            module.attrs[LAYER] = vm.new_layer(name, names)
+        if built:
+            built(vm, module)
+
+    def run(vm: Tracer, module: Instance, /, *inputs: Value, **keywords: Value) -> Value:
+        if not inputs and "input" in keywords:
+            inputs = (keywords.pop("input"),)
+        if (recorded and LAYER not in module.attrs) or not module.attrs.keys() >= stored:
+            raise NotUnderstoodError(f"as `{name}.__init__` was not called")
+        try:
+            return forward(vm, module.attrs, *inputs, **keywords)
+        except TypeError as error:
+            if is_from_inside(error):
+                raise
+            raise vm.error("TypeError", f"`{name}` does not take these inputs") from None
+
+    attrs = {
+        "__init__": declared(name, f"self {spec} device=None dtype=None", construct, lenient=not recorded)
+    }
+    forwards = methods({"forward": run, "reset_parameters reset_running_stats flatten_parameters": nothing})
+    forwards["forward"].name = name
+    return native_class(name, base, attrs, forwards, extra or {})

@@ -1,0 +1,51 @@
+"""The functions of `torch` that pick or reorder positions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import BUILT_IN
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.stdlib.containers import make_named_tuple
+from rflint.interpreter.stdlib.scalars import boxed
+from rflint.interpreter.values import Class, Value
+from rflint.libraries.tensors import layout
+from rflint.libraries.tensors.values import as_axes, as_axis, as_dim, as_int, known, same, unfollowed
+from rflint.tracing.tracer import Tracer
+
+_CHOSEN = make_named_tuple(Class("max", [BUILT_IN[tuple]]), ["values", "indices"], {})
+
+
+def with_indices(vm: Tracer, values: Value) -> Value:
+    return boxed(vm, _CHOSEN, (values, same(vm, values)))
+
+
+def _top(vm: Tracer, x: Value, k: Value, axis: Value = -1, *more: Value, **options: Value) -> Value:
+    axis = as_axis(vm, axis, len(known(x).shape))
+    return with_indices(vm, vm.apply(ops.Mix("transform", axis, as_dim(k)), x))
+
+
+def _sort(vm: Tracer, x: Value, axis: Value = -1, *more: Value, **options: Value) -> Value:
+    return _top(vm, x, known(x).shape[as_axis(vm, axis, len(x.shape))], axis)
+
+
+def _gather(vm: Tracer, x: Value, axis: Value, index: Value, **options: Value) -> Value:
+    return unfollowed(vm, "gather", known(index).shape, known(x), index)
+
+
+def _rotate(vm: Tracer, x: Value, k: Value = 1, axis: Value = (0, 1)) -> Value:
+    axes = as_axes(vm, axis, len(known(x).shape))
+    if len(set(axes)) != 2:
+        raise NotUnderstoodError("with these axes")
+    for _ in range(as_int(k) % 4):
+        x = layout.swap_axes(vm, layout.flip(vm, x, axes[-1]), axes[0], axes[-1])
+    return x
+
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "topk": _top,
+    "sort": _sort,
+    "gather": _gather,
+    "rot90": _rotate,
+}

@@ -1,0 +1,117 @@
+"""Fourier transforms. A short-time one is a window along time, so fields go through it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import functions
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.operators import binary
+from rflint.interpreter.values import Keywords, Value
+from rflint.libraries.layers import declared, layer_for
+from rflint.libraries.tensors import layout
+from rflint.libraries.tensors.values import as_axes, as_dim, as_int, as_items, known, sizes_of
+from rflint.tracing.tracer import Tracer
+
+_FRAMES = "input n_fft hop_length=None win_length=None window=None center=True"
+
+
+def _transformed(vm: Tracer, x: Value, axis: int, size: Value) -> Value:
+    return vm.apply(ops.Mix("transform", axis, as_dim(size)), x)
+
+
+def _fourier(name: str, default_axes: Value) -> Callable[..., Value]:
+    def run(
+        vm: Tracer, input: Value, n: Value = None, dim: Value = default_axes, *more: Value, **named: Value
+    ) -> Value:
+        x, lengths = known(input), named.get("s", n)
+        axes = as_axes(vm, dim, len(x.shape))
+        given = {} if lengths is None else dict(zip(axes[::-1], as_items(lengths)[::-1], strict=False))
+        for axis in given if dim is None and given else axes:
+            size = given.get(axis, -1)
+            if size == -1:
+                size = sizes_of(x)[axis]
+                if name == "irfft" and axis == axes[-1]:
+                    size = binary(vm, "*", binary(vm, "-", size, 1), 2)
+            if name == "rfft" and axis == axes[-1]:
+                size = binary(vm, "+", binary(vm, "//", size, 2), 1)
+            x = _transformed(vm, x, axis, size)
+        return x
+
+    return run
+
+
+def _shift(sign: int) -> Callable[..., Value]:
+    def run(vm: Tracer, input: Value, dim: Value = None) -> Value:
+        axes = as_axes(vm, dim, len(known(input).shape))
+        halves = [binary(vm, "*", binary(vm, "//", sizes_of(input)[axis], 2), sign) for axis in axes]
+        return layout.roll(vm, input, halves, axes)
+
+    return run
+
+
+def _frames(given: Keywords) -> tuple[int, int, int, tuple[int, int]]:
+    """The width of the window, the hop, the padding of each end, and the zeros around the window."""
+    size = as_int(given["n_fft"])
+    width = size if given["win_length"] is None else as_int(given["win_length"])
+    hop = size // 4 if given["hop_length"] is None else as_int(given["hop_length"])
+    if not 0 < width <= size or hop < 1:
+        raise NotUnderstoodError("with these arguments")
+    before = (size - width) // 2
+    return width, hop, size // 2 if as_int(given["center"]) else 0, (before, size - width - before)
+
+
+def _stft(vm: Tracer, given: Keywords) -> Value:
+    x, (width, hop, margin, zeros) = known(given["input"]), _frames(given)
+    time, layer = len(x.shape), layer_for(vm, "stft", given)
+    if time not in (1, 2):
+        raise vm.error("RuntimeError", f"`stft` takes 1 or 2 axes, and is given {time}")
+    x = layout.padded(vm, layout.unsqueeze(vm, x, -2), {time: (margin, margin)}, given["pad_mode"], layer)
+    x = layout.padded(vm, x, {time: (-zeros[0], -zeros[1])}, layer=layer)
+    x = vm.apply(ops.Window("pool", (ops.WindowAxis(time, width, hop),)), x, layer=layer)
+    size, is_one_sided = width + sum(zeros), given["onesided"] is None or as_int(given["onesided"])
+    x = _transformed(vm, x, time - 1, size // 2 + 1 if is_one_sided else size)
+    return x if given["return_complex"] is not None and as_int(given["return_complex"]) else _as_real(vm, x)
+
+
+def _istft(vm: Tracer, given: Keywords) -> Value:
+    x, (width, hop, margin, zeros) = known(given["input"]), _frames(given)
+    time, layer = len(x.shape) - 1, layer_for(vm, "istft", given)
+    if time not in (1, 2):
+        raise NotUnderstoodError("on this number of axes")
+    spread = ops.TransposedAxis(time, width, hop, crop=(margin - zeros[0], margin - zeros[1]))
+    x = vm.apply(ops.Transposed("unpool", (spread,)), _transformed(vm, x, time - 1, 1), layer=layer)
+    if given["length"] is not None:
+        missing = binary(vm, "-", given["length"], sizes_of(x)[time])
+        x = layout.padded(vm, x, {time: (0, missing)}, layer=layer)
+    return layout.squeeze(vm, x, time - 1)
+
+
+def _as_real(vm: Tracer, input: Value) -> Value:
+    return _transformed(vm, layout.unsqueeze(vm, input, -1), len(input.shape), 2)
+
+
+def _as_complex(vm: Tracer, input: Value) -> Value:
+    [last] = as_axes(vm, -1, len(known(input).shape))
+    return layout.squeeze(vm, _transformed(vm, input, last, 1), last)
+
+
+FUNCTIONS: Keywords = {
+    "stft": declared(
+        "stft", f"{_FRAMES} pad_mode=reflect normalized=False onesided=None return_complex=None", _stft, True
+    ),
+    "istft": declared("istft", f"{_FRAMES} normalized=False onesided=None length=None", _istft, True),
+    **functions({"view_as_real": _as_real, "view_as_complex": _as_complex}),
+}
+FOURIER = functions(
+    {
+        **{
+            name + suffix: _fourier(name, axes)
+            for name in ("fft", "ifft", "rfft", "irfft")
+            for suffix, axes in (("", -1), ("2", (-2, -1)), ("n", None))
+        },
+        "fftshift": _shift(1),
+        "ifftshift": _shift(-1),
+    }
+)

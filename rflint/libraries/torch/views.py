@@ -1,0 +1,158 @@
+"""Tensors that share memory: a change in place to one of them shows in the others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import NamedTuple
+from weakref import ref
+
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
+from rflint.interpreter.values import Value
+from rflint.libraries.tensors import indexing
+from rflint.libraries.tensors.values import from_nested, same
+from rflint.tracing.tracer import NODE, Tensor, Tracer, is_constant
+
+_LONGEST_PATH = 16
+_MOST_VIEWS = 64  # of one tensor, that are kept up to date
+
+Path = tuple[ops.Operation, ...]
+
+
+class View(NamedTuple):
+    base: Tensor
+    path: Path  # leads from the base to the view
+
+
+def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, noting that what it returns are views of its first argument."""
+
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        result = function(vm, *arguments, **keywords)
+        if arguments and type(x := arguments[0]) is Tensor and result is not x:
+            start, ends = x, result
+            if is_constant(x.node) and len(x.shape) > 2 and not vm.in_script:
+                # It may be a buffer for the output, and operations on constants leave no trail.
+                start, mark = vm.tensor(x.cls, Node(ops.Opaque(x.shape))), len(vm.log)
+                ends = function(vm, start, *arguments[1:], **keywords)
+                del vm.log[mark:]
+            for view, end in zip(result, ends, strict=False) if type(result) is tuple else [(result, ends)]:
+                if type(view) is type(end) is Tensor:
+                    _link(x, view, start.node, end.node)
+        return result
+
+    return wraps(function)(run)
+
+
+def copying(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, giving a new tensor even where it changes nothing."""
+
+    def run(vm: Tracer, x: Value, *arguments: Value, **keywords: Value) -> Value:
+        result = function(vm, x, *arguments, **keywords)
+        return from_nested(vm, x.cls, x) if result is x else result
+
+    return wraps(function)(run)
+
+
+def _link(x: Tensor, view: Tensor, origin: Node, node: Node) -> None:
+    steps: Path = ()
+    while node is not origin:
+        if type(node.operation) not in (ops.Slice, ops.Index, ops.Permute, ops.Reshape):
+            return
+        node, steps = node.inputs[0], (node.operation, *steps)
+    base, path = getattr(x, "view", None) or (x, ())
+    is_copy = ops.Reshape in map(type, steps) and _is_scattered(path)
+    if not is_copy and len(path) < _LONGEST_PATH:
+        view.view = View(base, path + steps)
+        base.views = (*_live_views(base)[-_MOST_VIEWS:], ref(view))
+
+
+def unlink(x: Tensor) -> None:
+    """For a tensor whose own shape changed."""
+    x.view, x.views = None, ()
+
+
+def _live_views(base: Tensor) -> list[ref[Tensor]]:
+    return [view for view in getattr(base, "views", ()) if view() is not None]
+
+
+def _is_scattered(path: Path) -> bool:
+    return any(type(step) is not ops.Reshape for step in path)
+
+
+def contiguous(vm: Tracer, x: Tensor, /, *arguments: Value, **options: Value) -> Value:
+    view = getattr(x, "view", None)
+    return same(vm, x) if view and _is_scattered(view.path) else x
+
+
+def get_item(vm: Tracer, x: Value, index: Value) -> Value:
+    """A subscript with a list or a tensor makes a copy."""
+    parts = index if type(index) is tuple else (index,)
+    return (indexing.get_item if any(map(indexing.is_array, parts)) else _get_view)(vm, x, index)
+
+
+_get_view = sharing(indexing.get_item)
+
+
+def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
+    before = x.node
+    indexing.set_item(vm, x, index, value)
+    if x.node is not before:
+        spread_change(vm, x)
+
+
+def spread_change(vm: Tracer, changed: Tensor) -> None:
+    """The new nodes stay out of the log, so they are in the graph only if something reads them."""
+    base, path = getattr(changed, "view", None) or (changed, ())
+    mark = len(vm.log)
+    if base is not changed and any(view() is changed for view in base.views):
+        _replace(vm, base, _written(vm, base, path, changed))
+    for reference in _live_views(base):
+        other = reference()
+        if other and other is not changed and other.view and not _are_apart(path, other.view.path):
+            value = base
+            for step in other.view.path:
+                value = vm.apply(step, value)
+            _replace(vm, other, value)
+    del vm.log[mark:]
+
+
+def _replace(vm: Tracer, x: Tensor, value: Tensor) -> None:
+    vm.touch(x.attrs)
+    x.attrs[NODE] = value.node
+
+
+def _are_apart(a: Path, b: Path) -> bool:
+    """Whether they are different pieces along one axis, as those of `chunk` are."""
+    match a[:1] + b[:1]:
+        case (ops.Index() as one, ops.Index() as other):
+            return one.axis == other.axis and one.index != other.index
+        case (ops.Slice() as one, ops.Slice() as other) if one.axis == other.axis:
+            return _ends_before(one, other) or _ends_before(other, one)
+    return False
+
+
+def _ends_before(one: ops.Slice, other: ops.Slice) -> bool:
+    if type(one.stop) is int and type(other.start) is int:
+        return 0 <= one.stop <= other.start
+    return one.stop is not None and one.stop == other.start
+
+
+def _written(vm: Tracer, whole: Tensor, path: Path, value: Tensor) -> Value:
+    """The tensor with `value` in place of the view that the path leads to."""
+    if not path:
+        return value
+    step, part = path[0], _written(vm, vm.apply(path[0], whole), path[1:], value)
+    if isinstance(step, ops.Permute):
+        order = tuple(step.axes.index(a) if a in step.axes else None for a in range(len(whole.shape)))
+        return vm.apply(ops.Permute(order), part)
+    if not isinstance(step, ops.Slice | ops.Index):
+        return vm.apply(ops.Reshape(whole.shape), part)
+    result = same(vm, whole)
+    if isinstance(step, ops.Slice):
+        where: Value = slice(step.start, step.stop, None if step.step == 1 else step.step)
+    else:
+        where = step.index
+    indexing.set_item(vm, result, (*[slice(None)] * step.axis, where), part)
+    return result

@@ -1,0 +1,258 @@
+"""Convolutions, pools and resizes, as layers and as functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import structs
+
+from rflint.graph import operations as ops
+from rflint.graph import windows
+from rflint.interpreter.classes import methods, native_class, properties
+from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.operators import binary
+from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
+from rflint.libraries.layers import apply_spatial, count, declared, layer_for, note_built
+from rflint.libraries.tensors.arithmetic import combine
+from rflint.libraries.tensors.masks import MASKED, as_kernel, behind_mask, without_zero_taps
+from rflint.libraries.tensors.values import as_dim, as_items, constant, plain, ranked, sizes_of
+from rflint.libraries.torch.modules import MODULE, layer_class
+from rflint.libraries.torch.tensor import TENSOR
+from rflint.libraries.torch.window_arguments import (
+    RESIZE_MODES,
+    Build,
+    read_adaptive,
+    read_conv,
+    read_operation,
+    read_pool,
+    read_resize,
+    read_transposed,
+    read_unpool,
+)
+from rflint.tracing.tracer import LAYER, Tensor, Tracer
+
+
+def _applied(
+    vm: Tracer,
+    build: Build,
+    dims: int | None,
+    label: str,
+    given: Keywords,
+    x: Value,
+    output_size: Value = None,
+) -> Value:
+    """`dims` is None for a resize, which takes as many spatial axes as it is given."""
+    if dims is None:
+        listed = next(
+            (len(sizes) for name in ("size", "scale_factor") if type(sizes := given[name]) in (tuple, list)),
+            None,
+        )
+        if isinstance(x, Unknown) and not listed:
+            raise NotUnderstoodError(x)
+        dims = len(x.shape) - 2 if type(x) is Tensor else listed or 2
+        takes = listed or RESIZE_MODES.get(str(given["mode"]), (None, None))[1]
+        if not 1 <= dims <= 3 or (vm.guessing and takes not in (None, dims)):
+            raise vm.error("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
+    x = behind_mask(vm, given, x)
+    rank = len(x.shape) if type(x) is Tensor else dims + 2
+    if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
+        raise vm.error("RuntimeError", f"`{label}` takes {dims + 2} axes, and is given {rank}")
+    operation, read = read_operation(build, given, dims, rank - dims)
+    if output_size is not None and isinstance(operation, ops.Transposed):
+        x = ranked(vm, TENSOR, x, rank)
+        operation = _grown_to(vm, operation, x, as_items(output_size)[-dims:])
+    if "weight" in given and isinstance(operation, ops.Window) and type(x) is Tensor:
+        operation, x = without_zero_taps(vm, given["weight"], operation, x)
+    result = apply_spatial(
+        vm, TENSOR, x, operation, read, given.get(LAYER) or layer_for(vm, label, given), rank
+    )
+    with_indices = plain(given.get("return_indices"))
+    return (result, constant(vm, TENSOR, result.shape)) if with_indices is True else result
+
+
+def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) -> ops.Transposed:
+    """`output_size=` takes the place of the output padding."""
+    spreads = []
+    for spread, size in zip(layer.spreads, sizes, strict=False):
+        start = spread.crop and spread.crop[0]
+        uncropped = structs.replace(spread, crop=None if start is None else (start, 0))
+        full = windows.transposed_size(uncropped, x.shape[spread.axis])
+        end: Any = None if full is None else as_dim(binary(vm, "-", full, plain(size)))
+        crop: Any = None if end is None else (start, end)
+        spreads.append(structs.replace(spread, crop=crop))
+    return structs.replace(layer, spreads=tuple(spreads))
+
+
+def _layer(
+    name: str, spec: str, build: Build, dims: int | None, base: Class = MODULE, extra: Keywords | None = None
+) -> Class:
+    def built(vm: Tracer, module: Instance) -> None:
+        attrs = module.attrs
+        if attrs.get("stride", MISSING) is None:
+            attrs["stride"] = attrs["kernel_size"]
+        if dims and build is not read_adaptive:
+            note_built(module, *read_operation(build, attrs, dims, 2))
+        if dims and build in (read_conv, read_transposed):
+            _complete_conv(vm, attrs, dims, build is read_transposed)
+
+    def forward(
+        vm: Tracer,
+        attrs: Keywords,
+        x: Value,
+        second: Value = None,
+        output_size: Value = None,
+        indices: Value = None,
+    ) -> Value:
+        if build is read_transposed and second is not None:
+            output_size = second
+        if build is read_unpool and type(x) is type(positions := second or indices) is Tensor:
+            x = combine(vm, (x, positions))  # each value needs its index
+        return _applied(vm, build, dims, name, attrs, x, output_size)
+
+    return layer_class(name, spec, forward, built, base, extra=extra)
+
+
+def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> None:
+    """Convolutions keep their arguments as tuples, and have weights."""
+    attrs.setdefault("output_padding", 0)
+    for name in ("kernel_size", "stride", "padding", "dilation", "output_padding"):
+        value = attrs[name]
+        if type(value) is int:
+            attrs[name] = (value,) * dims
+        elif type(value) is not tuple and type(value) is not str:
+            value = plain(value)
+            attrs[name] = tuple(value) if type(value) in (list, tuple) else (value,) * dims
+    inputs, outputs, groups = (count(attrs.get(name)) for name in ("in_channels", "out_channels", "groups"))
+    if groups and groups > 1 and any(channels and channels % groups for channels in (inputs, outputs)):
+        layer = attrs[LAYER]
+        layer.refusal = (
+            layer.refusal or f"`groups` ({groups}) must divide the channels ({inputs} in, {outputs} out)"
+        )
+    attrs["transposed"] = transposed
+    attrs["<has bias>"] = attrs.pop("bias")
+
+
+def _weight(vm: Tracer, conv: Instance) -> Value:
+    attrs = conv.attrs
+    if "transposed" not in attrs:
+        raise NotUnderstoodError("on this layer")
+    outer, inner, groups = (count(attrs.get(name)) for name in ("out_channels", "in_channels", "groups"))
+    outer, inner = (inner, outer) if attrs["transposed"] else (outer, inner)
+    taps = [as_dim(size) for size in as_items(attrs["kernel_size"])]
+    weight = constant(vm, TENSOR, (outer, inner // groups if inner and groups else None, *taps))
+    return as_kernel(weight, conv, range(-len(taps), 0))
+
+
+def _bias(vm: Tracer, conv: Instance) -> Value:
+    wanted = conv.attrs.get("<has bias>")
+    if isinstance(wanted, Unknown):
+        return wanted
+    return constant(vm, TENSOR, (count(conv.attrs["out_channels"]),)) if wanted else None
+
+
+def _from_weight(vm: Tracer, given: Keywords, dims: int, transposed: bool) -> Keywords:
+    """The arguments of a layer that does what a functional convolution does."""
+    weight = given["weight"]
+    sizes = sizes_of(weight) if type(weight) is Tensor else (weight,) * (dims + 2)
+    if len(sizes) != dims + 2 or not isinstance(weight, Tensor | Unknown):
+        raise vm.error("RuntimeError", "the weight of a convolution has the wrong number of axes")
+    grouped = binary(vm, "*", sizes[1], given["groups"])
+    inputs, outputs = (sizes[0], grouped) if transposed else (grouped, sizes[0])
+    return (
+        {"padding_mode": "zeros", MASKED: weight.attrs.get(MASKED) if type(weight) is Tensor else None}
+        | given
+        | {"kernel_size": sizes[2:], "in_channels": inputs, "out_channels": outputs}
+    )
+
+
+def _function(name: str, spec: str, build: Build, dims: int | None, **fixed: Value) -> Value:
+    def run(vm: Tracer, given: Keywords) -> Value:
+        given = given | {LAYER: layer_for(vm, name, given)} | fixed
+        if dims and "weight" in given:
+            given = _from_weight(vm, given, dims, build is read_transposed)
+        return _applied(vm, build, dims, name, given, given["input"], given.get("output_size"))
+
+    return declared(name, f"input {spec}", run)
+
+
+def _conv_forward(vm: Tracer, conv: Instance, x: Value, weight: Value, bias: Value = None) -> Value:
+    dims = len(as_items(conv.attrs["stride"]))
+    return _applied(
+        vm, read_conv, dims, "conv", _from_weight(vm, conv.attrs | {"weight": weight}, dims, False), x
+    )
+
+
+_CONV = "out_channels kernel_size stride=1 padding=0 dilation=1 groups=1 bias=True padding_mode=zeros"
+_TRANSPOSED = (
+    "out_channels kernel_size stride=1 padding=0 output_padding=0 groups=1 bias=True dilation=1 "
+    "padding_mode=zeros"
+)
+_POOL = "kernel_size stride=None padding=0"
+_AVERAGE = f"{_POOL} ceil_mode=False count_include_pad=True divisor_override=None"
+_RESIZE = "size=None scale_factor=None mode=nearest align_corners=None recompute_scale_factor=None"
+_LP = "norm_type kernel_size stride=None ceil_mode=False"
+
+_CONV_BASE = native_class(
+    "_ConvNd",
+    MODULE,
+    properties(
+        {
+            "weight weight_v weight_orig": _weight,
+            "bias": _bias,
+            "weight_g": lambda vm, conv: constant(vm, TENSOR, (None,)),
+        }
+    ),
+    methods({"_conv_forward": _conv_forward}),
+)
+_TRANSPOSED_BASE = native_class("_ConvTransposeNd", _CONV_BASE)
+_UPSAMPLE = _layer("Upsample", _RESIZE, read_resize, None)
+CLASSES: Keywords = {
+    "_ConvNd": _CONV_BASE,
+    "_ConvTransposeNd": _TRANSPOSED_BASE,
+    "Upsample": _UPSAMPLE,
+    "UpsamplingNearest2d": _layer("UpsamplingNearest2d", _RESIZE, read_resize, None, _UPSAMPLE),
+    "UpsamplingBilinear2d": _layer(
+        "UpsamplingBilinear2d",
+        _RESIZE.replace("nearest align_corners=None", "bilinear align_corners=True"),
+        read_resize,
+        None,
+        _UPSAMPLE,
+    ),
+}
+FUNCTIONS: Keywords = {
+    "interpolate": _function("interpolate", f"{_RESIZE} antialias=False", read_resize, None),
+    "upsample": _function("upsample", _RESIZE, read_resize, None),
+    "upsample_nearest": _function("upsample_nearest", _RESIZE, read_resize, None),
+    "upsample_bilinear": _function(
+        "upsample_bilinear", _RESIZE, read_resize, None, mode="bilinear", align_corners=True
+    ),
+}
+for _dims in (1, 2, 3):
+    for _name, _spec, _build, _base in (
+        ("Conv", f"in_channels {_CONV}", read_conv, _CONV_BASE),
+        ("LazyConv", _CONV, read_conv, _CONV_BASE),
+        ("ConvTranspose", f"in_channels {_TRANSPOSED}", read_transposed, _TRANSPOSED_BASE),
+        ("LazyConvTranspose", _TRANSPOSED, read_transposed, _TRANSPOSED_BASE),
+        ("MaxPool", f"{_POOL} dilation=1 return_indices=False ceil_mode=False", read_pool, MODULE),
+        ("AvgPool", _AVERAGE, read_pool, MODULE),
+        ("LPPool", _LP, read_pool, MODULE),
+        ("MaxUnpool", _POOL, read_unpool, MODULE),
+        ("AdaptiveAvgPool", "output_size", read_adaptive, MODULE),
+        ("AdaptiveMaxPool", "output_size return_indices=False", read_adaptive, MODULE),
+    ):
+        CLASSES[f"{_name}{_dims}d"] = _layer(f"{_name}{_dims}d", _spec, _build, _dims, _base)
+    for _name, _spec, _build in (
+        ("conv", "weight bias=None stride=1 padding=0 dilation=1 groups=1", read_conv),
+        (
+            "conv_transpose",
+            "weight bias=None stride=1 padding=0 output_padding=0 groups=1 dilation=1",
+            read_transposed,
+        ),
+        ("max_pool", f"{_POOL} dilation=1 ceil_mode=False return_indices=False", read_pool),
+        ("avg_pool", _AVERAGE, read_pool),
+        ("lp_pool", _LP, read_pool),
+        ("max_unpool", f"indices {_POOL} output_size=None", read_unpool),
+        ("adaptive_avg_pool", "output_size", read_adaptive),
+        ("adaptive_max_pool", "output_size return_indices=False", read_adaptive),
+    ):
+        FUNCTIONS[f"{_name}{_dims}d"] = _function(f"{_name}{_dims}d", _spec, _build, _dims)

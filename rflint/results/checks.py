@@ -1,0 +1,28 @@
+"""What a whole `check` or `show` gives."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from rflint.results.findings import Coverage, Dependencies, Finding
+from rflint.results.reports import ModelReport
+
+
+class CheckRun(Struct, frozen=True):
+    files: tuple[str, ...]
+    findings: tuple[Finding, ...]  # sorted by place, one for each cause
+    models: tuple[Coverage, ...]
+    internal_errors: tuple[str, ...] = ()  # rflint's own faults: with any, the run is not clean
+
+
+class ShownModel(Struct, frozen=True):
+    report: ModelReport
+    findings: tuple[Finding, ...] = ()
+
+
+class ShownFile(Struct, frozen=True):
+    path: str
+    models: tuple[ShownModel, ...] = ()
+    problems: tuple[Finding, ...] = ()  # what kept the file or its directives from being read
+    internal_errors: tuple[str, ...] = ()
+    dependencies: Dependencies = Dependencies()

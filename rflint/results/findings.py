@@ -1,0 +1,72 @@
+"""What checking a file gives."""
+
+from __future__ import annotations
+
+from msgspec import Struct, structs
+
+from rflint.results.places import BlindSpot, Place
+
+
+class Note(Struct, frozen=True):
+    place: Place
+    text: str
+
+
+class Edit(Struct, frozen=True):
+    """Text to put in place of a range."""
+
+    place: Place
+    text: str
+
+
+class Fix(Struct, frozen=True):
+    """Edits that were put through the analysis and cure the finding."""
+
+    title: str
+    edits: tuple[Edit, ...]
+
+
+class Finding(Struct, frozen=True):
+    code: str
+    name: str
+    place: Place
+    message: str
+    model: str | None = None
+    label: str = ""  # beside the carets
+    notes: tuple[Note, ...] = ()
+    picture: str = ""  # preformatted lines
+    help: str = ""
+    witness: tuple[int, ...] | None = None
+    fix: Fix | None = None
+    layer: str = ""  # the name of the one at fault, since a line may build many
+
+
+class Coverage(Struct, frozen=True):
+    """How much of one model was seen. With no blind spots it was traced fully."""
+
+    name: str
+    place: Place
+    blind_spots: tuple[BlindSpot, ...] = ()
+    convolutions: int = 0  # those that the input was traced through
+
+
+class Dependencies(Struct, frozen=True):
+    """Everything beside settings that a result was worked out from."""
+
+    files: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()  # dotted names given to the resolver, found or not
+    searches: tuple[tuple[str, str], ...] = ()  # (package, name) given to `Resolver.modules_defining`
+    mentions: tuple[str, ...] = ()  # words given to `Resolver.files_mentioning`
+
+    def __or__(self, other: Dependencies) -> Dependencies:
+        pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
+        return Dependencies(*(tuple(dict.fromkeys(own + more)) for own, more in pairs))
+
+
+class FileResult(Struct, frozen=True):
+    path: str
+    findings: tuple[Finding, ...] = ()
+    models: tuple[Coverage, ...] = ()
+    internal_errors: tuple[str, ...] = ()  # our own faults, each of which cost one model
+    dependencies: Dependencies = Dependencies()
+    used_ignores: tuple[Place, ...] = ()  # in any file

@@ -1,0 +1,26 @@
+"""What the search for models has to know about a framework."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+from rflint.interpreter.values import Class, Instance, Value
+from rflint.sizes import Shape
+from rflint.tracing.tracer import ADAPTER, Tracer
+
+
+class Adapter(NamedTuple):
+    name: Literal["torch", "keras"]
+    tensor: Class
+    method: str  # that a subclass defines its computation in
+    is_model: Callable[[Instance], bool]  # whether an object counts as a model when a script builds it
+    parts: Callable[[Instance], Iterable[tuple[str, Instance]]]  # it and the layers in it, by name
+    own_inputs: Callable[[Tracer, Instance], list[Shape] | None]  # the inputs that the model declares itself
+
+
+def adapter_of(value: Value) -> Adapter | None:
+    """For a layer class or a layer."""
+    cls = value if type(value) is Class else value.cls if type(value) is Instance else None
+    found = cls and cls.find(ADAPTER)
+    return found if isinstance(found, Adapter) else None
