@@ -20,7 +20,7 @@ def edit(
     revision, context = Revision(workspace), Context(workspace.sources)
     with terminal.progress_bar() as progress:
         (revision.add_ignores if given.add_ignore else revision.fix)(files, progress)
-    amount = f"{counted(revision.cured, 'finding')} in {counted(len(revision.originals), 'file')}"
+    amount = f"{counted(revision.fixed, 'finding')} in {counted(len(revision.originals), 'file')}"
     if given.diff:
         return _preview(revision, files, context, amount, given.exit_zero), workspace
     if piped:

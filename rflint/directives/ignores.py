@@ -15,7 +15,7 @@ from rflint.syntax import tree
 from rflint.syntax.errors import UnreadableSourceError
 from rflint.syntax.masking import Masked
 
-_CURED_BY_HAND = ("RF001", "RF002", "RF004")
+_FIXED_BY_HAND = ("RF001", "RF002", "RF004")
 
 
 class _Ignore(NamedTuple):
@@ -94,7 +94,7 @@ def ignore_edits(findings: Iterable[Finding], sources: SourceStore) -> list[Edit
     """The edits that silence those findings, each at the end of its line."""
     by_file: dict[str, list[Finding]] = {}
     for finding in findings:
-        if finding.code not in _CURED_BY_HAND:
+        if finding.code not in _FIXED_BY_HAND:
             by_file.setdefault(finding.place.path, []).append(finding)
     return [edit for path, found in by_file.items() for edit in _edits_in(path, found, sources)]
 

@@ -35,7 +35,11 @@ def persistent_faults(model: Model, codes: Set[str]) -> list[Diagnosis]:
 def _with_counts(diagnosis: Diagnosis, counts: str) -> Diagnosis:
     finding = structs.replace(diagnosis.finding, message=f"with {counts}, {diagnosis.finding.message}")
     # An edit could only be checked for this one count.
-    advice = tuple(Suggestion(cure.text) for cure in diagnosis.cures if cure.proved or not cure.changes)
+    advice = tuple(
+        Suggestion(suggestion.text)
+        for suggestion in diagnosis.suggestions
+        if suggestion.proved or not suggestion.changes
+    )
     return Diagnosis(finding, diagnosis.chain, advice)
 
 

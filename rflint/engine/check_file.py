@@ -55,7 +55,7 @@ def check_file(
     path, codes = request.path, frozenset(request.codes)
     found = _examine(request, sources, analyzer)
     resolver.words_sought.clear()
-    findings = _cured(request, found, sources, resolver)
+    findings = _verified(request, found, sources, resolver)
     about_comments = [*found.findings, *found.ignores.invalid(path)]
     findings += [finding for finding in about_comments if not found.ignores.silence(finding)]
     if not found.faults:
@@ -92,15 +92,15 @@ def _examine(request: Request, sources: SourceStore, analyzer: Analyzer) -> _Pas
     return found
 
 
-def _cured(request: Request, found: _Pass, sources: SourceStore, resolver: Resolver) -> list[Finding]:
+def _verified(request: Request, found: _Pass, sources: SourceStore, resolver: Resolver) -> list[Finding]:
     def examine(trial: SourceStore) -> Examination:
         analyzer = Analyzer(trial, resolver)
         again = _examine(request, trial, analyzer)
         found.read |= analyzer.dependencies()  # an edit may lead to code that was not reached before
-        # What could not be checked must not look cured.
+        # What could not be checked must not look fixed.
         return found.examination if again.faults else again.examination
 
-    with found.guarding(f"{request.path}: checking cures"):
+    with found.guarding(f"{request.path}: checking suggestions"):
         return finalise(request.path, found.examination, sources, resolver, examine)
     return [diagnosis.finding for diagnosis in found.diagnoses]
 

@@ -11,7 +11,7 @@ from difflib import unified_diff
 from rflint.directives.ignores import ignore_edits
 from rflint.engine.batch import Progress, check, check_each
 from rflint.engine.workspace import Workspace
-from rflint.fixes.rewriting import rewritten
+from rflint.fixes.applying import apply_to_file
 from rflint.project.files import read_bytes, write_atomically
 from rflint.project.sources import decode, is_notebook
 from rflint.results.findings import Edit, FileResult
@@ -25,7 +25,7 @@ class Revision:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.originals: dict[str, bytes] = {}  # of the files that were edited
-        self.cured = 0  # findings
+        self.fixed = 0  # findings
         self._edits_others = not workspace.sources.contents  # with piped source, only that is given back
 
     def fix(self, files: Sequence[str], progress: Progress | None) -> None:
@@ -40,7 +40,7 @@ class Revision:
         findings = check(self.workspace, files, progress).findings
         allowed = [finding for finding in findings if self._edits_others or finding.place.path in files]
         self._make([ignore_edits(allowed, self.workspace.sources)])
-        self.cured = len(findings) - len(check(self.workspace, files).findings)
+        self.fixed = len(findings) - len(check(self.workspace, files).findings)
 
     def diff(self, path: str, name: str) -> Iterator[str]:
         """Lines without their ends. A notebook's is a diff of its JSON."""
@@ -84,8 +84,10 @@ class Revision:
             for edit in edits:
                 by_file.setdefault(edit.place.path, []).append(edit)
             with suppress(ValueError):
-                changed |= {path: rewritten(path, sources.data(path), own) for path, own in by_file.items()}
-                self.cured += 1
+                changed |= {
+                    path: apply_to_file(path, sources.data(path), own) for path, own in by_file.items()
+                }
+                self.fixed += 1
         for path in changed:
             self.originals.setdefault(path, sources.data(path))
         self.workspace = self.workspace.with_contents(sources.contents | changed)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import libcst as cst
 
-from rflint.fixes.edits import Source, argument_of
+from rflint.fixes.parsed_source import Source, argument_of
 from rflint.results.places import Site
 
 MAX_HOPS = 8

@@ -1,4 +1,4 @@
-"""Turns diagnoses into findings. A cure that changes the source is first put through the analysis."""
+"""Turns diagnoses into findings. A suggestion that changes the source is first put through the analysis."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
+from rflint.fixes.applying import apply_edits
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
@@ -19,7 +20,7 @@ from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.syntax.errors import UnreadableSourceError
 
 if TYPE_CHECKING:
-    from rflint.fixes.edits import Source
+    from rflint.fixes.parsed_source import Source
     from rflint.project.resolver import Resolver
     from rflint.project.sources import SourceStore
 
@@ -49,11 +50,11 @@ def finalise(
         causes.setdefault((diagnosis.finding.code, diagnosis.finding.place), []).append(diagnosis)
     if not causes:
         return []
-    checker = _CureChecker(path, found, sources, resolver, examine)
+    checker = _Verifier(path, found, sources, resolver, examine)
     return [checker.finding_for(cause) for cause in causes.values()]
 
 
-class _CureChecker:
+class _Verifier:
     def __init__(
         self,
         path: str,
@@ -72,26 +73,32 @@ class _CureChecker:
     def finding_for(self, cause: list[Diagnosis]) -> Finding:
         finding = cause[0].finding
         self._trials = min(TRIALS_PER_FINDING, self._trials_in_file)
-        concerned = {_key(change.layer) for d in cause for cure in d.cures for change in cure.changes}
+        concerned = {
+            _key(change.layer) for d in cause for suggestion in d.suggestions for change in suggestion.changes
+        }
         advice, fix = [], None
-        for cure in cause[0].cures:
-            holds, edits = self._try(cure, finding.code, concerned) if cure.changes else (True, ())
+        for suggestion in cause[0].suggestions:
+            holds, edits = (
+                self._try(suggestion, finding.code, concerned) if suggestion.changes else (True, ())
+            )
             if holds:
-                advice.append(cure.text)
+                advice.append(suggestion.text)
             if edits and fix is None:
-                fix = Fix(cure.text, edits)
+                fix = Fix(suggestion.text, edits)
         return structs.replace(finding, help=_alternatives(advice), fix=fix)
 
-    def _try(self, cure: Suggestion, code: str, concerned: set[_LayerKey]) -> tuple[bool, tuple[Edit, ...]]:
-        """Whether the cure holds, and its edits if they touch nothing but the layers concerned."""
-        ways = self._ways(cure)
-        origins = [change.layer.origin for change in cure.changes]
+    def _try(
+        self, suggestion: Suggestion, code: str, concerned: set[_LayerKey]
+    ) -> tuple[bool, tuple[Edit, ...]]:
+        """Whether the suggestion holds, and its edits if they touch nothing but the layers concerned."""
+        ways = self._ways(suggestion)
+        origins = [change.layer.origin for change in suggestion.changes]
         if not ways and not all(origin and self._owns(origin.place) for origin in origins):
             return False, ()
-        holds = cure.proved
+        holds = suggestion.proved
         for edits in ways:
             after = self._trial(edits)
-            if after is not None and _is_cured(self._found, after, code):
+            if after is not None and _is_fixed(self._found, after, code):
                 holds = True
                 if _spares_others(self._found, after, concerned) and not any(map(self._is_shared, edits)):
                     return True, edits
@@ -99,20 +106,18 @@ class _CureChecker:
                 return False, ()
         return holds, ()
 
-    def _ways(self, cure: Suggestion) -> list[tuple[Edit, ...]]:
+    def _ways(self, suggestion: Suggestion) -> list[tuple[Edit, ...]]:
         if self._trials <= 0:
             return []
-        from rflint.fixes.edit_search import rewrites  # imports libcst
+        from rflint.fixes.spelling import candidate_edits  # imports libcst
 
         try:
-            ways = rewrites(cure.changes, self._load)
+            ways = candidate_edits(suggestion.changes, self._load)
         except RecursionError:  # libcst's visitors give up on nesting that its parser takes
             return []
         return [edits for edits in ways if all(self._owns(edit.place) for edit in edits)]
 
     def _trial(self, edits: tuple[Edit, ...]) -> Examination | None:
-        from rflint.fixes.edits import apply_edits
-
         if self._trials <= 0:
             return None
         self._trials -= 1
@@ -130,7 +135,7 @@ class _CureChecker:
             return None
 
     def _parse(self, path: str) -> Source:
-        from rflint.fixes.edits import Source
+        from rflint.fixes.parsed_source import Source
 
         return Source(path, self._sources.text(path))
 
@@ -145,7 +150,7 @@ class _CureChecker:
             return False
         name, extent = definition
         if any(_holds(extent, model.place) for model in self._found.models):
-            return False  # whoever uses the faulty model wants it cured
+            return False  # whoever uses the faulty model wants it fixed
         users = set(source.statements_using(name)) - {extent}
         if not all(any(_holds(user, place) for place in self._analysed) for user in users):
             return True
@@ -181,7 +186,7 @@ def _adds_findings(before: Examination, after: Examination) -> bool:
     return bool(_tally(after) - _tally(before))
 
 
-def _is_cured(before: Examination, after: Examination, code: str) -> bool:
+def _is_fixed(before: Examination, after: Examination, code: str) -> bool:
     """Going blind also removes a finding, so every model has to be seen as well as it was."""
     if _tally(after)[code] >= _tally(before)[code] or _adds_findings(before, after):
         return False
@@ -198,7 +203,7 @@ def _seen_as_well(before: Model, after: Model) -> bool:
 
 
 def _spares_others(before: Examination, after: Examination, concerned: set[_LayerKey]) -> bool:
-    """Whether the layers that the cure is not about are built as they were."""
+    """Whether the layers that the suggestion is not about are built as they were."""
     return all(
         old == new or _key(layer) in concerned
         for old_model, new_model in zip(before.models, after.models, strict=True)

@@ -17,7 +17,7 @@ class Layer:
 
     label: str  # "Conv2d", "max_pool2d"
     origin: Site | None
-    parameters: tuple[str, ...] = ()  # of that call, in positional order, so that a cure can name one
+    parameters: tuple[str, ...] = ()  # of that call, in positional order, so that a suggestion can name one
     name: str = ""  # "layer1.0.conv1"
     operation: Operation | None = None  # a window as it was built, for layers that no input reaches
     handle: object = None  # the framework's own object for it

@@ -20,7 +20,7 @@ class Edit(Struct, frozen=True):
 
 
 class Fix(Struct, frozen=True):
-    """Edits that were put through the analysis and cure the finding."""
+    """Edits that were put through the analysis and remove the finding."""
 
     title: str
     edits: tuple[Edit, ...]

@@ -1,4 +1,4 @@
-"""What a rule hands back: a finding, where it can be silenced, and the cures that it proposes."""
+"""What a rule hands back: a finding, where it can be silenced, and the suggestions that it proposes."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class SetArgument:
 class Suggestion:
     """One way out. Without changes it is advice, which the rule answers for and which is always shown.
 
-    With changes it is shown, and offered as a fix, if the edited source is analysed and comes out cured.
+    With changes it is shown, and offered as a fix, if the edited source is analysed and comes out fixed.
     """
 
     text: str  # an imperative clause of the help line: "set `ceil_mode=True` on the MaxPool2d"
@@ -45,6 +45,6 @@ class Suggestion:
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    finding: Finding  # its help and fix come from the cures
+    finding: Finding  # its help and fix come from the suggestions
     chain: tuple[Place, ...]  # an ignore comment on the line of any of these silences it
-    cures: tuple[Suggestion, ...] = ()  # best first
+    suggestions: tuple[Suggestion, ...] = ()  # best first

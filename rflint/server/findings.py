@@ -1,4 +1,4 @@
-"""Findings as diagnostics, and their cures as code actions."""
+"""Findings as diagnostics, and their fixes as code actions."""
 
 from __future__ import annotations
 

@@ -10,7 +10,7 @@ from textwrap import dedent
 from typing import Any
 
 import rflint
-from rflint.fixes.edits import apply_edits
+from rflint.fixes.applying import apply_edits
 from rflint.results.findings import Finding, Fix
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

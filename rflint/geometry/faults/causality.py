@@ -23,7 +23,7 @@ class Leak(NamedTuple):
     kind: Literal["steps", "border", "end"]
     causes: tuple[Node, ...]  # first to last
     steps: int = 0  # of the input, at most
-    outputs: int = 0  # at the border, how many leak; otherwise by how many to delay them to cure it
+    outputs: int = 0  # at the border, how many leak; otherwise the delay that would stop the leak
 
 
 def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:

@@ -10,8 +10,8 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.suggestions.window_arguments import window_changes
 from rflint.rules.support.placing import at_layer, label_of
-from rflint.rules.support.retuning import retuned
 from rflint.rules.support.wording import along
 
 
@@ -65,8 +65,8 @@ def _diagnoses(model: Model, graph: Graph, found: dict[Sliding, tuple[int, int]]
         f"{label_of(sliding.node)} read only padding{along(sliding.node.operation, list(fitting))}",
         label=f"the map is {length} long here",
         witness=concrete if len(concrete) == len(shape) else None,
-        cures=[
-            Suggestion(text, retuned(sliding.node, fitting), proved=True),
+        suggestions=[
+            Suggestion(text, window_changes(sliding.node, fitting), proved=True),
             Suggestion("feed a larger input"),
         ],
     )

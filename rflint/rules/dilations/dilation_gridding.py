@@ -11,7 +11,7 @@ from rflint.geometry.paths import widest_convolutions
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
-from rflint.rules.support.dilation_cures import dilation_cures
+from rflint.rules.suggestions.dilations import dilation_suggestions
 from rflint.rules.support.pictures import picture_of, share_read
 from rflint.rules.support.placing import at_layer
 from rflint.rules.support.wording import listed, rates
@@ -40,7 +40,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             f"an output reads {share_read(first.reads)} positions that it spans{where}",
             label=_label(first),
             picture=picture_of(first.reads),
-            cures=_cures(first)
+            suggestions=_suggestions(first)
             or [Suggestion(f"add an undilated layer with kernel {opening.sliding.dilation} or wider")],
             also=[stage.sliding.node for stage in first.stages if stage.sliding.dilation > 1],
         )
@@ -61,9 +61,9 @@ def _label(gridding: Gridding) -> str:
     )
 
 
-def _cures(gridding: Gridding) -> list[Suggestion]:
+def _suggestions(gridding: Gridding) -> list[Suggestion]:
     opening = gridding.stages[0]
     earlier = widest_convolutions(gridding.axis.follower, opening.sliding.node.inputs[0])
     rungs = [Rung(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in gridding.stages]
     entering = min(filter(None, opening.before.phases), key=lambda reads: reads.span, default=ONE_POSITION)
-    return dilation_cures([stage.sliding for stage in (*earlier, *gridding.stages)], rungs, entering)
+    return dilation_suggestions([stage.sliding for stage in (*earlier, *gridding.stages)], rungs, entering)

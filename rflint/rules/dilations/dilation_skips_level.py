@@ -10,7 +10,7 @@ from rflint.geometry.faults.runs import Run, skipped_levels
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis
-from rflint.rules.support.dilation_cures import dilation_cures
+from rflint.rules.suggestions.dilations import dilation_suggestions
 from rflint.rules.support.pictures import picture_of, share_read
 from rflint.rules.support.placing import at_layer
 from rflint.rules.support.wording import rates
@@ -33,7 +33,9 @@ def of_runs(model: Model, runs: Iterable[Run], code: str, fault: str) -> Iterato
                 f"with kernel {opening.kernel}, this run reads {share_read(reads)} positions that it spans",
                 label=f"dilation {opening.dilation} puts taps further apart than the {seen} that each sees",
                 picture=picture_of(reads),
-                cures=dilation_cures(series, [Rung(sliding.kernel, sliding.dilation) for sliding in series]),
+                suggestions=dilation_suggestions(
+                    series, [Rung(sliding.kernel, sliding.dilation) for sliding in series]
+                ),
                 also=[sliding.node for sliding in series],
             )
 

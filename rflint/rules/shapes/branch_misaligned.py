@@ -38,7 +38,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             f"branches are misaligned here: their centres lie {counted(steps, 'step')} apart{where}",
             label=f"that is {float(first.steps * first.stride):g} in the input",
             notes=[note for pair in notes for note in pair],
-            cures=[
+            suggestions=[
                 Suggestion("pad and crop both ends of each branch equally"),
                 Suggestion(f"shift one branch by {counted(round(steps), 'step')}"),
             ],

@@ -23,8 +23,8 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.findings import Note
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.suggestions.size_arguments import SIZE_KEEPERS, size_suggestions
 from rflint.rules.support.placing import at_call
-from rflint.rules.support.remedies import SIZE_KEEPERS, remedies_for
 from rflint.rules.support.witnesses import (
     Witness,
     axis_name,
@@ -158,23 +158,23 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
     branches = _branches(node, mismatch)
     neighbours = general.neighbours(witness.shapes)
     where = next((steps[0] for steps in branches if witness.sources[steps[0]]), branches[0][0])
-    cures = []
+    suggestions = []
     if neighbours:
-        cures.append(
+        suggestions.append(
             Suggestion(f"feed {listed((size_text(general, shapes) for shapes in neighbours), 'or')}")
         )
     if node.site and model.owns(node.site.place):
-        cures += remedies_for(model, witness.inputs.graph, SIZE_KEEPERS, _suspects)
-        cures += [*_restriding(general, node), _resizing(model, branches)]
+        suggestions += size_suggestions(model, witness.inputs.graph, SIZE_KEEPERS, _suspects)
+        suggestions += [*_restriding(general, node), _resizing(model, branches)]
     if neighbours and not declared:
-        cures += _declaration(general, witness.shapes)
+        suggestions += _declaration(general, witness.shapes)
     yield position.report(
         "RF301",
         _message(witness, general, declared, bool(neighbours)),
         label=f"{witness.at_size(where)}: {mismatch.sizes[0]} and {mismatch.sizes[1]}",
         notes=[*size_notes(*branches), *_other_merges(general, node)],
         witness=witness.shapes[0],
-        cures=cures or [Suggestion("declare an input size that the model was designed for")],
+        suggestions=suggestions or [Suggestion("declare an input size that the model was designed for")],
     )
 
 
@@ -246,7 +246,7 @@ def _suspects(graph: Graph) -> list[Node] | None:
 
 
 def _resizing(model: Model, branches: list[list[Step]]) -> Suggestion:
-    """The cure that holds at every size: one branch takes its size from the other."""
+    """The suggestion that holds at every size: one branch takes its size from the other."""
     latest = [next((step.node for step in steps[:-1] if step.is_spatial), None) for steps in branches]
     if any(isinstance(steps[-1].node.operation, ops.Constant) for steps in branches):
         return Suggestion("resize the fixed-size tensor, or feed the input size that it was made for")

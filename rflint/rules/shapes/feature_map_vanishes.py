@@ -13,7 +13,7 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
-from rflint.rules.support import remedies
+from rflint.rules.suggestions import size_arguments
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.swapped_channels import swapped_layout
 from rflint.rules.support.witnesses import (
@@ -40,25 +40,29 @@ def check(model: Model) -> Iterator[Diagnosis]:
             label=witness.at_size(given) + (f": {chain}" if "→" in chain else ""),
             notes=size_notes(trail(*given)),
             witness=witness.shapes[0],
-            cures=_cures(witness, given),
+            suggestions=_suggestions(witness, given),
         )
 
 
-def _cures(witness: Witness, given: Step) -> list[Suggestion]:
+def _suggestions(witness: Witness, given: Step) -> list[Suggestion]:
     if layout := swapped_layout(witness):
         return [layout]
     slices = (step.node.operation for step in trail(*given) if step.size == 0)
     if any(isinstance(cut, ops.Slice) and cut.stop == 0 for cut in slices):
         return [Suggestion("`x[..., :-n]` is empty when `n` is 0: write `x[..., : x.shape[-1] - n]`")]
     model, graph = witness.inputs.model, witness.inputs.graph
-    cures = list(remedies.remedies_for(model, graph, [remedies.stride_meant_as_kernel], _failing_layer))
+    suggestions = list(
+        size_arguments.size_suggestions(model, graph, [size_arguments.stride_meant_as_kernel], _failing_layer)
+    )
     general = witness.inputs.freed()
     if smallest := general.smallest():
-        cures.append(Suggestion(f"feed at least {size_text(general, smallest)}"))
-    padding = remedies.remedies_for(model, graph, [remedies.round_up, remedies.pad_window], _failing_layer)
+        suggestions.append(Suggestion(f"feed at least {size_text(general, smallest)}"))
+    padding = size_arguments.size_suggestions(
+        model, graph, [size_arguments.round_up, size_arguments.pad_window], _failing_layer
+    )
     shrinks = any(after < before for _, before, after in size_changes(trail(*given)))
     advice = "shrink the map less before this layer" if shrinks else "let this layer reach less far"
-    return [*cures, *islice(padding, 1), Suggestion(advice)]
+    return [*suggestions, *islice(padding, 1), Suggestion(advice)]
 
 
 def _failing_layer(graph: Graph) -> list[Node] | None:

@@ -18,8 +18,8 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.results.findings import Note
 from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
+from rflint.rules.suggestions.size_arguments import size_suggestions, stride_meant_as_kernel
 from rflint.rules.support.placing import at_layer, label_of
-from rflint.rules.support.remedies import remedies_for, stride_meant_as_kernel
 from rflint.rules.support.swapped_channels import swapped_layout
 from rflint.rules.support.witnesses import Witness, declared_passes, declared_witnesses, size_chain, size_text
 from rflint.rules.support.wording import by, listed
@@ -37,7 +37,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
                 label=f"gets {by(misfit.map_sizes)}",
                 notes=misfit.notes(),
                 witness=witness.shapes[0],
-                cures=misfit.cures(),
+                suggestions=misfit.suggestions(),
                 also=misfit.readers,
             )
 
@@ -132,20 +132,22 @@ class _Misfit:
         site = self.map.site
         return [Note(site.place, f"the size of the map goes {listed(changed)}")] if site and changed else []
 
-    def cures(self) -> list[Suggestion]:
+    def suggestions(self) -> list[Suggestion]:
         if layout := swapped_layout(self.witness):
             return [layout]
         if self._lacks_flatten():
             return [Suggestion("flatten the map first: a dense layer acts on the last axis alone")]
         model, graph = self.witness.inputs.model, self.witness.inputs.graph
-        cures = [
-            *remedies_for(model, graph, [stride_meant_as_kernel], lambda g: [] if first_fault(g) else None),
+        suggestions = [
+            *size_suggestions(
+                model, graph, [stride_meant_as_kernel], lambda g: [] if first_fault(g) else None
+            ),
             *self._right_count(),
             *self._intended_input(),
         ]
         if len(self.wanted) == 1 and math.prod(self._spatial_sizes()) > 1:
-            cures.append(Suggestion("pool the map to a fixed size first"))
-        return cures or [Suggestion("compute the target shape from the tensor's own")]
+            suggestions.append(Suggestion("pool the map to a fixed size first"))
+        return suggestions or [Suggestion("compute the target shape from the tensor's own")]
 
     def _lacks_flatten(self) -> bool:
         sizes = [size for size in (self.map.shape or ())[1:] if isinstance(size, int)]

@@ -10,8 +10,8 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.graph.windows import extent
 from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion, Value, spell
+from rflint.rules.suggestions.size_arguments import per_axis
 from rflint.rules.support.placing import at_layer
-from rflint.rules.support.remedies import per_axis
 
 _FRAMEWORKS = {"torch": "PyTorch", "keras": "Keras"}
 # The first entry whose words all occur in the refusal applies.
@@ -33,12 +33,12 @@ def check(model: Model) -> Iterator[Diagnosis]:
     for layer in model.layers:
         if layer.refusal and not _rests_on_guess(model, layer) and (position := at_layer(model, layer)):
             message = f"{_FRAMEWORKS[model.framework]} refuses this {layer.label}: {layer.refusal}"
-            cures = [
+            suggestions = [
                 Suggestion(f"set `{parameter}={spell(new)}`", (SetArgument(layer, parameter, new, old),))
                 for parameter, new, old in _settings(layer, model.framework)
             ]
             advice = next(text for words, text in _ADVICE if all(word in layer.refusal for word in words))
-            yield position.report("RF305", message, cures=[*cures, Suggestion(advice)])
+            yield position.report("RF305", message, suggestions=[*suggestions, Suggestion(advice)])
 
 
 def _rests_on_guess(model: Model, layer: Layer) -> bool:

@@ -11,8 +11,8 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.suggestions.size_arguments import SIZE_KEEPERS, size_suggestions
 from rflint.rules.support.placing import at_model, unverified
-from rflint.rules.support.remedies import SIZE_KEEPERS, remedies_for
 from rflint.rules.support.witnesses import axis_name, size_notes
 from rflint.sizes import EVERY_SIZE, Condition, Domain, NotPeriodicError, Product, Size, Verdict, compare
 from rflint.sizes.wording import sizes_in_words
@@ -110,12 +110,14 @@ class _Target:
         promised = f"{float(given * self.scale):.10g}"
         outcome = f"{name} {given} comes out as {output.size}, not {promised}"
         message = f"{self.model.name} breaks `{self.text}`: {outcome}"
-        cures = list(remedies_for(self.model, self.model.graph, SIZE_KEEPERS, self._suspects))
+        suggestions = list(size_suggestions(self.model, self.model.graph, SIZE_KEEPERS, self._suspects))
         if isinstance(verdict, Condition) and not (kept := self.inputs.working & verdict.holds).is_empty:
-            cures.append(self._narrowing(key, name, kept))
-        cures.append(Suggestion("pad, crop or resize the output to the promised size"))
+            suggestions.append(self._narrowing(key, name, kept))
+        suggestions.append(Suggestion("pad, crop or resize the output to the promised size"))
         notes = size_notes(trail(*output))
-        return at_model(self.model).report("RF306", message, notes=notes, witness=shapes[0], cures=cures)
+        return at_model(self.model).report(
+            "RF306", message, notes=notes, witness=shapes[0], suggestions=suggestions
+        )
 
     def _narrowing(self, key: InputAxis, name: str, kept: Domain) -> Suggestion:
         variable = self.inputs.variables[key]

@@ -28,7 +28,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
                 f"{label_of(part)} overlaps unevenly: with {window_in_words(kernel, stride, dilation)}"
                 f"{along(operation, list(uneven))}, outputs get from {fewest} to {most} taps",
                 label="this draws a checkerboard",
-                cures=[
+                suggestions=[
                     Suggestion(f"use kernel {lower} or {lower + stride}"),
                     Suggestion(f"upsample by {stride} with a resize, then convolve"),
                 ],

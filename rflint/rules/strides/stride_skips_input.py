@@ -13,9 +13,9 @@ from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.suggestions.window_arguments import Numbers, window_changes, windows_of
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import Position, at_layer, label_of, note_on
-from rflint.rules.support.retuning import Numbers, retuned, windows_of
 from rflint.rules.support.wording import along, window_in_words
 
 
@@ -36,7 +36,9 @@ def check(model: Model) -> Iterator[Diagnosis]:
         if layer not in reached and not layer.refusal and (position := at_layer(model, layer)):
             gaps = _gaps(layer)
             shares = [Fraction(positions_hit(*numbers), numbers[1]) for numbers in gaps.values()]
-            yield position.report("RF101", _message(layer, gaps, shares), cures=_cures(model, layer, gaps))
+            yield position.report(
+                "RF101", _message(layer, gaps, shares), suggestions=_suggestions(model, layer, gaps)
+            )
 
 
 def _gaps(layer: Layer) -> dict[int, Numbers]:
@@ -63,7 +65,7 @@ def _of_applied(position: Position, node: Node, skips: list[Skip], others: list[
         label="no other path reads what this skips",
         notes=[note for pair in notes for note in pair],
         picture=shown,
-        cures=_cures(position.model, node, gaps),
+        suggestions=_suggestions(position.model, node, gaps),
         also=others,
     )
 
@@ -77,7 +79,7 @@ def _message(part: Node | Layer, gaps: dict[int, Numbers], shares: list[Fraction
     )
 
 
-def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterator[Suggestion]:
+def _suggestions(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterator[Suggestion]:
     kernel, stride, dilation = next(iter(gaps.values()))
     if kernel == 1 and isinstance(part, Node) and (wide := _next_wide_convolution(model, part, gaps)):
         moved = {
@@ -85,14 +87,16 @@ def _cures(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> Iterat
             for axis, (k, _, d) in windows_of(wide.operation).items()
             if axis in gaps
         }
-        unstrided = retuned(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False)
-        changes = unstrided + retuned(wide, moved, repad=False)
+        unstrided = window_changes(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False)
+        changes = unstrided + window_changes(wide, moved, repad=False)
         yield Suggestion(f"move the stride to the wider {label_of(wide)} that follows", changes, proved=True)
     covering = {axis: _covering(*numbers) for axis, numbers in gaps.items()}
     wider, _, plain = next(iter(covering.values()))
     words = [f"kernel {wider}"] * (wider != kernel) + ["dilation 1"] * (plain != dilation)
     for repad in (True, False):
-        yield Suggestion(f"use {' and '.join(words)}", retuned(part, covering, repad=repad), proved=True)
+        yield Suggestion(
+            f"use {' and '.join(words)}", window_changes(part, covering, repad=repad), proved=True
+        )
     if kernel == 1:
         yield Suggestion(f"leave the stride to an average pool of {stride} before it")
     else:

@@ -12,9 +12,9 @@ from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.suggestions.window_arguments import Numbers, window_changes, windows_of
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import at_layer, label_of
-from rflint.rules.support.retuning import Numbers, retuned, windows_of
 from rflint.rules.support.wording import along, window_in_words
 
 
@@ -60,8 +60,8 @@ def check(model: Model) -> Iterator[Diagnosis]:
             f"{along(operation, list(gaps))}, "
             f"{empty.numerator} in {empty.denominator} outputs get no input, only the bias",
             picture=pictures.periodic_picture(hits, stride, "reached"),
-            cures=[
-                Suggestion(f"use {' and '.join(words)}", retuned(part, filled), proved=True),
+            suggestions=[
+                Suggestion(f"use {' and '.join(words)}", window_changes(part, filled), proved=True),
                 Suggestion(f"upsample by {stride} with a resize, then convolve"),
             ],
         )

@@ -1,1 +1,1 @@
-"""What several rules share: where a finding stands, its words, witnesses and cures."""
+"""What several rules share: where a finding stands, its words, and witnesses."""

@@ -34,7 +34,7 @@ class Position:
         notes: Iterable[Note] = (),
         picture: str = "",
         witness: tuple[int, ...] | None = None,
-        cures: Iterable[Suggestion] = (),
+        suggestions: Iterable[Suggestion] = (),
         also: Iterable[Node | Layer] = (),
     ) -> Diagnosis:
         """`also` names further parts of the cause, on whose lines an ignore comment counts as well."""
@@ -44,7 +44,7 @@ class Position:
             code, name, self.place, message, model, label, notes, picture, witness=witness, layer=self.layer
         )
         chain = (*self.chain, *(place for part in also for place in _places(_sites(part))))
-        return Diagnosis(finding, tuple(dict.fromkeys(chain)), tuple(cures))
+        return Diagnosis(finding, tuple(dict.fromkeys(chain)), tuple(suggestions))
 
 
 def at_model(model: Model) -> Position:
@@ -93,7 +93,7 @@ def unverified(model: Model, target: str, blind: BlindSpot | None = None, reason
         "RF003",
         f"`{target}` of {model.name} cannot be verified: {reason}",
         notes=map(Note, blocked, texts),
-        cures=[Suggestion(advice), Suggestion("remove the target")],
+        suggestions=[Suggestion(advice), Suggestion("remove the target")],
     )
 
 

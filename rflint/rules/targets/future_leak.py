@@ -62,26 +62,26 @@ def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:
     if leak.kind == "end":
         does, advice = _READS_ALL.get(type(cause.operation), _POOLS_ALL)
         fault = "its outputs read the input to its very end"
-        notes, cures = list(note_on(cause, f"{label_of(cause)} {does}")), [Suggestion(advice)]
+        notes, suggestions = list(note_on(cause, f"{label_of(cause)} {does}")), [Suggestion(advice)]
     elif leak.kind == "border":
         first = f"{leak.outputs} output steps read" if leak.outputs > 1 else "output step reads"
         fault = f"its first {first} the input up to {ahead}"
         notes = list(note_on(cause, f"{label_of(cause)} fills the start of the sequence with later steps"))
-        cures = list(_border_cures(cause))
+        suggestions = list(_border_suggestions(cause))
     else:
         fault = f"an output step reads the input up to {ahead}"
-        notes, cures = list(_step_notes(axis, leak)), list(_step_cures(model, axis, leak))
+        notes, suggestions = list(_step_notes(axis, leak)), list(_step_suggestions(model, axis, leak))
     return at_model(model).report(
         "RF403",
         f"{model.name} is not causal: {fault}",
         label=f"the leak starts at {label_of(cause)}",
         notes=notes,
-        cures=cures,
+        suggestions=suggestions,
         also=leak.causes,
     )
 
 
-def _border_cures(cause: Node) -> Iterator[Suggestion]:
+def _border_suggestions(cause: Node) -> Iterator[Suggestion]:
     operation, layer = cause.operation, cause.layer
     if isinstance(operation, ops.Pad) and layer and operation.mode:
         change = SetArgument(layer, "mode", "constant", operation.mode)
@@ -123,7 +123,7 @@ def _last_stride(axis: Axis, leak: Leak) -> Node | None:
     return next((node for node, _ in path[::-1] if any(window.stride > 1 for window in slidings(node))), None)
 
 
-def _step_cures(model: Model, axis: Axis, leak: Leak) -> Iterator[Suggestion]:
+def _step_suggestions(model: Model, axis: Axis, leak: Leak) -> Iterator[Suggestion]:
     cause = leak.causes[0]
     windows = [window for window in slidings(cause) if window.kernel > 1]
     if model.framework == "keras" and all(is_convolution(node) for node in leak.causes) and len(windows) == 1:

@@ -37,7 +37,10 @@ def check(model: Model) -> Iterator[Diagnosis]:
             "RF402",
             f"{subject} is unbounded{where}, so it exceeds {limit}",
             notes=note_on(cause, f"{label_of(cause)} reads along the whole axis"),
-            cures=[Suggestion(f"replace {label_of(cause)} with convolutions"), Suggestion("remove `max-rf`")],
+            suggestions=[
+                Suggestion(f"replace {label_of(cause)} with convolutions"),
+                Suggestion("remove `max-rf`"),
+            ],
             also=[cause],
         )
 
@@ -45,16 +48,18 @@ def check(model: Model) -> Iterator[Diagnosis]:
 def _bounded(model: Model, reading: Reading, span: int, message: str) -> Diagnosis:
     stages = widest_convolutions(reading.axis.follower, reading.node)
     within = [place for place, stage in enumerate(stages) if stage.before.span <= reading.target]
-    cures = [Suggestion(f"raise `max-rf` to {figure(span).replace(',', '')}")]
+    suggestions = [Suggestion(f"raise `max-rf` to {figure(span).replace(',', '')}")]
     crossing = stages[within[-1]] if within else None
     if crossing:
         count, left = len(stages) - within[-1], steps_text(model, reading.axis, crossing.before.span)
         which = f"{count} convolutions" if count > 1 else "convolution"
-        cures.insert(0, Suggestion(f"end the widest path before its last {which}, where the field is {left}"))
+        suggestions.insert(
+            0, Suggestion(f"end the widest path before its last {which}, where the field is {left}")
+        )
     return at_model(model).report(
         "RF402",
         message,
         label=f"allows {steps_text(model, reading.axis, reading.target)}",
         notes=note_on(crossing.sliding.node, "from this layer on the field is too large") if crossing else (),
-        cures=cures,
+        suggestions=suggestions,
     )

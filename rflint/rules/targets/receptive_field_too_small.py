@@ -44,7 +44,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
         f"{steps_text(model, axis, reading.target - span)} short of `min-rf={spell_target(target)}`",
         label=f"needs {steps_text(model, axis, reading.target)}",
         notes=_notes(reading, stages),
-        cures=map(Suggestion, _ways(model, reading, stages, span)),
+        suggestions=map(Suggestion, _ways(model, reading, stages, span)),
     )
 
 

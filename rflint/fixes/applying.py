@@ -4,22 +4,43 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from io import BytesIO
 from tokenize import detect_encoding
 
 from msgspec import structs
 
-from rflint.fixes.edits import apply_edits
 from rflint.project.sources import is_notebook
 from rflint.results.findings import Edit
 from rflint.syntax.notebooks import code_cells
 
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
 _SOURCE_KEY = re.compile(rb'(?<!\\)"source"\s*:\s*')
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
-def rewritten(path: str, data: bytes, edits: Sequence[Edit]) -> bytes:
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """The text with those edits made. Raises `ValueError` if two different ones overlap."""
+    starts = [0, *(match.end() for match in _LINE_BREAK.finditer(text))]
+    pieces: list[str] = []
+    done, previous = 0, None
+    for edit in sorted(set(edits), key=lambda edit: (edit.place, edit.text)):
+        place = edit.place
+        start = starts[place.line - 1] + place.column - 1
+        if start < done:
+            raise ValueError(f"edits overlap at line {place.line}")
+        if previous and previous.place == place and _keyword(previous) == _keyword(edit):
+            raise ValueError(f"edits disagree at line {place.line}")
+        pieces += [text[done:start], edit.text]
+        done, previous = starts[place.end_line - 1] + place.end_column - 1, edit
+    return "".join([*pieces, text[done:]])
+
+
+def _keyword(insertion: Edit) -> str:
+    return insertion.text.partition("=")[0]
+
+
+def apply_to_file(path: str, data: bytes, edits: Sequence[Edit]) -> bytes:
     """Raises `ValueError` if the edits overlap, or if the file's encoding can't hold them."""
     if is_notebook(path):
         return _in_notebook(data, edits)

@@ -1,9 +1,8 @@
-"""Edits to source text. libcst finds the ranges, and every byte outside them is kept."""
+"""A file's libcst tree, in which the ranges to edit are found."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 import libcst as cst
@@ -12,29 +11,6 @@ from libcst.metadata import MetadataWrapper, ParentNodeProvider, PositionProvide
 
 from rflint.results.findings import Edit
 from rflint.results.places import Place
-
-_LINE_BREAK = re.compile(r"\r\n|\r|\n")
-
-
-def apply_edits(text: str, edits: Iterable[Edit]) -> str:
-    """The text with those edits made. Raises `ValueError` if two different ones overlap."""
-    starts = [0, *(match.end() for match in _LINE_BREAK.finditer(text))]
-    pieces: list[str] = []
-    done, previous = 0, None
-    for edit in sorted(set(edits), key=lambda edit: (edit.place, edit.text)):
-        place = edit.place
-        start = starts[place.line - 1] + place.column - 1
-        if start < done:
-            raise ValueError(f"edits overlap at line {place.line}")
-        if previous and previous.place == place and _keyword(previous) == _keyword(edit):
-            raise ValueError(f"edits disagree at line {place.line}")
-        pieces += [text[done:start], edit.text]
-        done, previous = starts[place.end_line - 1] + place.end_column - 1, edit
-    return "".join([*pieces, text[done:]])
-
-
-def _keyword(insertion: Edit) -> str:
-    return insertion.text.partition("=")[0]
 
 
 class Source:

@@ -8,7 +8,7 @@ from rflint.geometry.axes.pointwise import numbers_of
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import SetArgument
-from rflint.rules.support.remedies import per_axis
+from rflint.rules.suggestions.size_arguments import per_axis
 
 Numbers = tuple[int, int, int]  # kernel, stride, dilation
 
@@ -22,7 +22,7 @@ def windows_of(operation: ops.Operation | None) -> dict[int, Numbers]:
     return {part.axis: numbers for part in parts if (numbers := numbers_of(part))}
 
 
-def retuned(
+def window_changes(
     part: Node | Layer, new: Mapping[int, Numbers], *, repad: bool = True, list_dilation: bool = False
 ) -> tuple[SetArgument, ...]:
     """The arguments for those numbers, by axis. With `list_dilation`, that is listed even if it stays."""

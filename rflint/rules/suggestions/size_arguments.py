@@ -1,4 +1,4 @@
-"""Changes of one argument that often cure a size fault. Each is tried on the graph before it is proposed."""
+"""Suggestions that mend a size fault by changing one argument. Each is first tried on the graph."""
 
 from __future__ import annotations
 
@@ -27,28 +27,28 @@ class Change(NamedTuple):
     reason: str = ""
 
 
-Remedy = Callable[[ops.Operation, str], Change | None]  # given a layer's operation and framework
+Proposer = Callable[[ops.Operation, str], Change | None]  # given a layer's operation and framework
 # The nodes to blame for a graph's first fault, or None if it has no fault.
 Suspects = Callable[[Graph], Iterable[Node] | None]
 
 
-def remedies_for(
-    model: Model, graph: Graph, remedies: Sequence[Remedy], suspects: Suspects
+def size_suggestions(
+    model: Model, graph: Graph, proposers: Sequence[Proposer], suspects: Suspects
 ) -> Iterator[Suggestion]:
     """Those that leave the graph without a fault, applied to the suspects of one fault after another."""
-    for remedy in remedies:
+    for propose in proposers:
         possible = {
             node.layer: change
             for node in graph.nodes
-            if node.layer and node.certain and (change := remedy(node.operation, model.framework))
+            if node.layer and node.certain and (change := propose(node.operation, model.framework))
         }
         # A slip of the old spelling is made wherever that spelling is used.
-        chosen = dict(possible) if remedy is stride_meant_as_kernel else {}
+        chosen = dict(possible) if propose is stride_meant_as_kernel else {}
         for _ in range(MAX_ROUNDS if possible else 0):
             changed = {node: chosen[node.layer].operation for node in graph.nodes if node.layer in chosen}
             blamed = suspects(replay_graph(graph, {}, changed) if changed else graph)
             if blamed is None:
-                yield from [_cure(chosen)] if chosen else []
+                yield from [_suggestion(chosen)] if chosen else []
                 break
             more = {
                 n.layer: possible[n.layer] for n in blamed if n.layer in possible and n.layer not in chosen
@@ -58,7 +58,7 @@ def remedies_for(
             chosen |= more
 
 
-def _cure(chosen: dict[Layer, Change]) -> Suggestion:
+def _suggestion(chosen: dict[Layer, Change]) -> Suggestion:
     changes = list(chosen.values())
     settings = listed(f"`{change.parameter}={spell(change.new)}`" for change in changes)
     labels = listed(layer.label for layer in chosen)

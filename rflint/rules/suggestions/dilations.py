@@ -1,4 +1,4 @@
-"""The dilations that would leave no holes, as cures."""
+"""Suggestions of dilations that leave no holes."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from rflint.graph.nodes import Node
 from rflint.results.places import Place
 from rflint.results.wording import counted, figure
 from rflint.rules.diagnosis import Suggestion
-from rflint.rules.support.retuning import Numbers, retuned, windows_of
+from rflint.rules.suggestions.window_arguments import Numbers, window_changes, windows_of
 from rflint.rules.support.wording import rates
 
 
-def dilation_cures(
+def dilation_suggestions(
     series: Sequence[Sliding], rungs: Sequence[Rung], entering: Reads = ONE_POSITION
 ) -> list[Suggestion]:
     """The largest dilations that leave no holes, with the padding changed too and with it left to follow.
@@ -46,23 +46,25 @@ def dilation_cures(
     else:
         text = f"use dilations {rates(new)} in place of {rates(old)}, the largest that leave no holes"
     edited = {builders[place] for place in changed}
-    cures = []
+    suggestions = []
     for repad in (True, False):
         changes = (
             change
             for sliding, dilation, builder in zip(series, dilations, builders, strict=True)
             if builder in edited
-            for change in retuned(sliding.node, _dilated(sliding, dilation), repad=repad, list_dilation=True)
+            for change in window_changes(
+                sliding.node, _dilated(sliding, dilation), repad=repad, list_dilation=True
+            )
         )
-        cures.append(
+        suggestions.append(
             Suggestion(
                 f"{text} (the span is then {figure(span)})", tuple(dict.fromkeys(changes)), proved=True
             )
         )
     if missing := missing_levels(rungs, entering):
         levels = f"{counted(len(missing), 'level')} with dilation {rates(missing)}"
-        cures.append(Suggestion(f"keep the reach by adding {levels}"))
-    return list(dict.fromkeys(cures))
+        suggestions.append(Suggestion(f"keep the reach by adding {levels}"))
+    return list(dict.fromkeys(suggestions))
 
 
 def _builder(node: Node) -> Place | None:

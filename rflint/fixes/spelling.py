@@ -1,4 +1,4 @@
-"""Spells the changes of a cure as edits to the source."""
+"""Spells the changes of a suggestion as edits to the source."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Any
 
 import libcst as cst
 
-from rflint.fixes.edits import Source, argument_of
 from rflint.fixes.origins import Spot, is_parameter, literal_value, origin_of
+from rflint.fixes.parsed_source import Source, argument_of
 from rflint.results.findings import Edit
 from rflint.results.places import Site
 from rflint.rules.diagnosis import SetArgument, spell
@@ -17,7 +17,7 @@ Edits = tuple[Edit, ...]
 Load = Callable[[str], Source]
 
 
-def rewrites(changes: Sequence[SetArgument], load: Load) -> list[Edits]:
+def candidate_edits(changes: Sequence[SetArgument], load: Load) -> list[Edits]:
     """The ways to make all the changes: at the literals that the arguments come from, then at the calls."""
     by_call: dict[tuple[Site, str], list[SetArgument]] = {}
     for change in changes:
