@@ -104,7 +104,9 @@ def _outputs(
 
 
 def _blind_spots(nodes: list[Node], others: list[BlindSpot]) -> list[BlindSpot]:
-    spots = [BlindSpot(b.kind, b.reason, b.site or node.site, b.hint) for node in nodes if (b := node.blind)]
+    spots = [
+        BlindSpot(b.kind, b.reason, b.site or node.site, b.hint) for node in nodes if (b := node.blind_spot)
+    ]
     # An unknown that is only passed on says nothing beside its cause.
     spots = [spot for spot in spots if spot.kind != "size"] + others or spots
     if not spots:

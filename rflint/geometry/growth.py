@@ -103,5 +103,5 @@ def _widened(stage: Stage, more: int) -> ops.Operation:
         return structs.replace(taps, kernel=sliding.kernel + more, padding=padding)
 
     return structs.replace(
-        window, taps=tuple(widen(taps) if taps.axis == sliding.axis else taps for taps in window.taps)
+        window, axes=tuple(widen(taps) if taps.axis == sliding.axis else taps for taps in window.axes)
     )

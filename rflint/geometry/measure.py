@@ -116,7 +116,7 @@ class Geometry:
     def blind_spots(self) -> list[BlindSpot]:
         """Why fields are unknown, where they are."""
         states = (state for axis in self.axes for state in axis.follower.states.values())
-        return list({id(state): state.blind for state in states if isinstance(state, Lost)}.values())
+        return list({id(state): state.blind_spot for state in states if isinstance(state, Lost)}.values())
 
     def _axes(self, node: Node) -> tuple[Axis, ...]:
         rank, declared = len(node.shape or ()), self._contract.time_axis

@@ -25,7 +25,17 @@ class Layer:
 
 
 class Node:
-    __slots__ = ("blind", "certain", "constraints", "domain", "inputs", "layer", "operation", "shape", "site")
+    __slots__ = (
+        "blind_spot",
+        "certain",
+        "constraints",
+        "domain",
+        "inputs",
+        "layer",
+        "operation",
+        "shape",
+        "site",
+    )
 
     shape: Shape | None
     constraints: tuple[SizeConstraint, ...]
@@ -38,7 +48,7 @@ class Node:
         layer: Layer | None = None,
         domain: Domain = EVERY_SIZE,
         certain: bool = True,
-        blind: BlindSpot | None = None,
+        blind_spot: BlindSpot | None = None,
     ) -> None:
         self.operation = operation
         self.inputs = inputs
@@ -46,7 +56,7 @@ class Node:
         self.layer = layer
         self.domain = domain  # the input sizes at which execution gets here
         self.certain = certain  # False under a condition that could not be decided
-        self.blind = blind  # why it is opaque, or why an argument is unknown
+        self.blind_spot = blind_spot  # why it is opaque, or why an argument is unknown
         self.shape, self.constraints = infer(operation, tuple([node.shape for node in inputs]))
 
     def __repr__(self) -> str:

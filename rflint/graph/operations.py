@@ -52,7 +52,7 @@ class Window(Operation, frozen=True):
     """A convolution or a pool. A pool has no channel axis: it leaves all other axes alone."""
 
     kind: Literal["conv", "pool"]
-    taps: tuple[WindowAxis, ...]
+    axes: tuple[WindowAxis, ...]
     channel_axis: int | None = None
     in_channels: int | None = None
     out_channels: Dim | None = None
@@ -60,8 +60,8 @@ class Window(Operation, frozen=True):
     pad_mode: PadMode | None = "constant"
     needs_whole_kernel: bool = False  # its input has to be as long as the kernel, whatever the padding
 
-    def taps_along(self, axis: int) -> WindowAxis:
-        return next(taps for taps in self.taps if taps.axis == axis)
+    def along(self, axis: int) -> WindowAxis:
+        return next(taps for taps in self.axes if taps.axis == axis)
 
 
 class TransposedAxis(Struct, frozen=True, gc=False):
@@ -76,7 +76,7 @@ class TransposedAxis(Struct, frozen=True, gc=False):
 
 class Transposed(Operation, frozen=True):
     kind: Literal["conv_transpose", "unpool"]
-    spreads: tuple[TransposedAxis, ...]
+    axes: tuple[TransposedAxis, ...]
     channel_axis: int | None = None
     in_channels: int | None = None
     out_channels: Dim | None = None
@@ -91,7 +91,7 @@ class ResizeAxis(Struct, frozen=True, gc=False):
 
 
 class Resize(Operation, frozen=True):
-    stretches: tuple[ResizeAxis, ...]
+    axes: tuple[ResizeAxis, ...]
     # "nearest" reads floor(o * r), and "nearest-exact" floor((o + 0.5) * r).
     mode: Literal["nearest", "nearest-exact", "linear", "cubic", "area"] | None = "nearest"
     align_corners: bool = False
@@ -200,10 +200,10 @@ AxisPart = WindowAxis | TransposedAxis | ResizeAxis
 def axis_parts(operation: Operation | None) -> tuple[AxisPart, ...]:
     """What a window, a transposed window or a resize does along each of its axes. Others have none."""
     if isinstance(operation, Window):
-        return operation.taps
+        return operation.axes
     if isinstance(operation, Transposed):
-        return operation.spreads
-    return operation.stretches if isinstance(operation, Resize) else ()
+        return operation.axes
+    return operation.axes if isinstance(operation, Resize) else ()
 
 
 def spatial_axes(operation: Operation) -> list[int]:

@@ -38,7 +38,9 @@ def replay(
                 copies[node] = inputs[fails]
                 continue
         operation = _substituted(operation, values) if values and _has_free_size(operation) else operation
-        copies[node] = Node(operation, inputs, node.site, node.layer, node.domain, node.certain, node.blind)
+        copies[node] = Node(
+            operation, inputs, node.site, node.layer, node.domain, node.certain, node.blind_spot
+        )
     return copies
 
 

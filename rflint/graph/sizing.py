@@ -82,7 +82,7 @@ def _smallest_to_pad(mode: ops.PadMode | None, *amounts: Dim | None) -> int:
 
 def _window(window: ops.Window, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = _channels(window, shapes[0], constraints)
-    for taps in window.taps:
+    for taps in window.axes:
         size = shapes[0][taps.axis]
         needs = _attempt(windows.smallest_window_input, taps)
         if window.pad_mode != "constant" and isinstance(needs, int):
@@ -97,7 +97,7 @@ def _window(window: ops.Window, shapes: Shapes, constraints: Constraints) -> Sha
 
 def _transposed(layer: ops.Transposed, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = _channels(layer, shapes[0], constraints)
-    for spread in layer.spreads:
+    for spread in layer.axes:
         size = shapes[0][spread.axis]
         grown = _attempt(windows.transposed_size, spread, size)
         if isinstance(grown, int) and isinstance(size, int) and spread.stride:
@@ -109,9 +109,9 @@ def _transposed(layer: ops.Transposed, shapes: Shapes, constraints: Constraints)
 
 def _resize(resize: ops.Resize, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = list(shapes[0])
-    for stretch in resize.stretches:
+    for stretch in resize.axes:
         size = sizes[stretch.axis]
-        resized = _attempt(windows.stretched_size, stretch, size)
+        resized = _attempt(windows.resized_size, stretch, size)
         needs = -int(-1 // stretch.scale) if stretch.scale and resized == 0 else 1
         sizes[stretch.axis] = None if _too_short(stretch.axis, size, needs, constraints) else resized
     return tuple(sizes)

@@ -64,7 +64,7 @@ def transposed_size(spread: TransposedAxis, size: Length) -> Length:
     return (size - 1) * spread.stride + reach - spread.crop[0] - spread.crop[1]
 
 
-def stretched_size(stretch: ResizeAxis, size: Length) -> Length:
+def resized_size(stretch: ResizeAxis, size: Length) -> Length:
     if stretch.scale is None or size is None:
         return stretch.size
     scaled = size * stretch.scale

@@ -81,7 +81,7 @@ def run_arms(
             _passed_unknown_guard(vm, test)
         else:
             for entry in vm.log[start:]:
-                entry.certain, entry.blind = False, entry.blind or test.spot
+                entry.certain, entry.blind_spot = False, entry.blind_spot or test.spot
     return arms
 
 

@@ -57,12 +57,12 @@ def declared(name: str, spec: str, run: Callable[[Tracer, Keywords], Value], len
 class LayerArguments:
     """Reads one layer's geometry arguments. It notes the first unknown one and the first refusal."""
 
-    __slots__ = ("blind", "dims", "given", "is_free", "refusal")
+    __slots__ = ("blind_spot", "dims", "given", "is_free", "refusal")
 
     def __init__(self, given: Keywords, dims: int) -> None:
         self.given = given
         self.dims = dims
-        self.blind: BlindSpot | None = None
+        self.blind_spot: BlindSpot | None = None
         self.refusal: str | None = None
         self.is_free = False  # whether any follows from the input size
 
@@ -102,15 +102,17 @@ class LayerArguments:
             self.unknown(value)
         elif value is None:  # a default that stands for "you have to give one"
             hint = "declare it: `# rflint: args=(...)`"
-            self.blind = self.blind or BlindSpot("required-argument", f"`{name}` is None", None, hint)
+            self.blind_spot = self.blind_spot or BlindSpot(
+                "required-argument", f"`{name}` is None", None, hint
+            )
         elif type(value) in (float, str):
             self.refuse(f"`{name}` must be a whole number, and is {value!r}")
         else:
-            self.blind = self.blind or BlindSpot("unmodelled", f"this `{name}` is not understood")
+            self.blind_spot = self.blind_spot or BlindSpot("unmodelled", f"this `{name}` is not understood")
         return None
 
     def unknown(self, value: Unknown) -> None:
-        self.blind = self.blind or value.spot
+        self.blind_spot = self.blind_spot or value.spot
 
     def option(self, name: str) -> Value:
         """A flag or a word, or `MISSING` if it is unknown."""
@@ -150,12 +152,16 @@ def apply_spatial(
     x = ranked(vm, cls, x, rank)
     if reading.refusal:
         layer.refusal = layer.refusal or reading.refusal
-        blind = BlindSpot("refused", reading.refusal, layer.origin)
-        return vm.apply(ops.Opaque((x.shape[0], *[None] * (len(x.shape) - 1))), x, layer=layer, blind=blind)
-    unknown = reading.blind and structs.replace(reading.blind, site=reading.blind.site or layer.origin)
-    if reading.is_free and isinstance(operation, ops.Window) and any(map(_is_free, operation.taps)):
+        blind_spot = BlindSpot("refused", reading.refusal, layer.origin)
+        return vm.apply(
+            ops.Opaque((x.shape[0], *[None] * (len(x.shape) - 1))), x, layer=layer, blind_spot=blind_spot
+        )
+    unknown = reading.blind_spot and structs.replace(
+        reading.blind_spot, site=reading.blind_spot.site or layer.origin
+    )
+    if reading.is_free and isinstance(operation, ops.Window) and any(map(_is_free, operation.axes)):
         return _pool_whole_axes(vm, x, operation, layer)
-    return vm.apply(operation, x, layer=layer, blind=unknown)
+    return vm.apply(operation, x, layer=layer, blind_spot=unknown)
 
 
 def _is_free(taps: ops.WindowAxis) -> bool:
@@ -166,11 +172,11 @@ def _pool_whole_axes(vm: Tracer, x: Value, window: ops.Window, layer: Layer) -> 
     """A window as wide as a free size, as in `avg_pool2d(x, x.shape[2:])`."""
     if window.kind != "pool":
         raise NotUnderstoodError("with a kernel that depends on the input size")
-    free = [taps for taps in window.taps if _is_free(taps)]
+    free = [taps for taps in window.axes if _is_free(taps)]
     x = vm.apply(
         ops.Reduce(tuple((t.axis, 1 if t.kernel == x.shape[t.axis] else None) for t in free)), x, layer=layer
     )
-    rest = tuple(taps for taps in window.taps if taps not in free and (taps.kernel, taps.stride) != (1, 1))
+    rest = tuple(taps for taps in window.axes if taps not in free and (taps.kernel, taps.stride) != (1, 1))
     return vm.apply(ops.Window("pool", rest), x, layer=layer) if rest else x
 
 

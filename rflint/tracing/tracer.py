@@ -120,12 +120,12 @@ class Tracer(Interpreter):
         operation: ops.Operation,
         inputs: tuple[Node, ...] = (),
         layer: Layer | None = None,
-        blind: BlindSpot | None = None,
+        blind_spot: BlindSpot | None = None,
     ) -> Node:
         """A new node. What is computed from constants alone is a constant, and stays out of the log."""
         if layer is None and self.applying:
             layer = self.applying[-1].attrs.get(LAYER)
-        node = Node(operation, inputs, self.site, layer, self.domain, True, blind)
+        node = Node(operation, inputs, self.site, layer, self.domain, True, blind_spot)
         if type(operation) is ops.Constant:
             return node
         starts_constant = inputs and type(inputs[0].operation) is ops.Constant
@@ -150,7 +150,7 @@ class Tracer(Interpreter):
 
     def tensor(self, cls: Class, node: Node) -> Value:
         if node.shape is None:
-            return Unknown(node.blind or BlindSpot("size", "this shape is unknown", self.site), node)
+            return Unknown(node.blind_spot or BlindSpot("size", "this shape is unknown", self.site), node)
         return Tensor(cls, self.fresh({NODE: node}))
 
     def apply(
@@ -158,9 +158,9 @@ class Tracer(Interpreter):
         operation: ops.Operation,
         *inputs: Tensor,
         layer: Layer | None = None,
-        blind: BlindSpot | None = None,
+        blind_spot: BlindSpot | None = None,
     ) -> Value:
-        node = self.add(operation, tuple([tensor.attrs[NODE] for tensor in inputs]), layer, blind)
+        node = self.add(operation, tuple([tensor.attrs[NODE] for tensor in inputs]), layer, blind_spot)
         return self.tensor(inputs[0].cls, node)
 
     @contextmanager
@@ -181,7 +181,7 @@ class Tracer(Interpreter):
         if not nodes:
             source: Node | None = cause.source
             return source
-        return self.add(ops.Opaque(), (*nodes, *filter(None, [cause.source])), blind=cause.spot)
+        return self.add(ops.Opaque(), (*nodes, *filter(None, [cause.source])), blind_spot=cause.spot)
 
     def join_tensors(self, a: Value, b: Value, test: Condition | Unknown, repeated: bool) -> Value:
         if type(a) is Tensor and type(b) is Tensor:
@@ -197,7 +197,9 @@ class Tracer(Interpreter):
         if isinstance(test, Condition):
             return self.add(ops.Choice(test), (a, b))
         choice = Node(ops.Choice(None), (a, b))
-        return self.add(ops.Opaque(choice.shape) if repeated else choice.operation, (a, b), blind=test.spot)
+        return self.add(
+            ops.Opaque(choice.shape) if repeated else choice.operation, (a, b), blind_spot=test.spot
+        )
 
     def method_of_unknown(self, name: str) -> Value:
         if name not in ("view", "reshape"):
@@ -272,7 +274,11 @@ def _is_layer(value: Value) -> bool:
 
 def _loses_free_size(node: Node) -> bool:
     """Whether all was known but the result, as when the width is padded by what the height lacks."""
-    if node.blind or node.constraints or not isinstance(node.operation, ops.Pad | ops.Slice | ops.Choice):
+    if (
+        node.blind_spot
+        or node.constraints
+        or not isinstance(node.operation, ops.Pad | ops.Slice | ops.Choice)
+    ):
         return False
     return any(
         size is None and type(before) is Size

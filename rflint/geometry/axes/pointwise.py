@@ -24,7 +24,7 @@ class Sliding(NamedTuple):
 
 def slidings(node: Node) -> Iterator[Sliding]:
     if isinstance(node.operation, ops.Window):
-        for taps in node.operation.taps:
+        for taps in node.operation.axes:
             if numbers := numbers_of(taps):
                 yield Sliding(node, taps.axis, *numbers)
 
@@ -64,7 +64,7 @@ def _shift(step: Step, source: Step, probe: Probe) -> int | None:
     before: int | None = 0
     match node.operation:
         case ops.Window() as window if step.is_spatial:
-            taps = window.taps_along(axis)
+            taps = window.along(axis)
             before = probe.left_padding(taps, source.node) if taps.kernel == taps.stride == 1 else None
         case ops.Pad(amounts=amounts):
             before = next((probe.size(left) for padded, left, _ in amounts if padded == axis), 0)

@@ -75,7 +75,7 @@ def _broadcasts(node: Node, source: Node) -> bool:
 
 def _judged(axis: Axis, node: Node, state: State) -> Leak | BlindSpot | None:
     if isinstance(state, Lost):
-        return state.blind
+        return state.blind_spot
     if isinstance(state, Unbounded):
         return Leak("end", (state.cause,)) if state.leaks else _doubt(state.cause)
     assert isinstance(state, Track)
@@ -119,6 +119,8 @@ def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:
 def _doubt(node: Node) -> BlindSpot:
     if isinstance(node.operation, ops.Einsum) or getattr(node.operation, "kind", None) == "attention":
         reason = "steps are mixed here, under a mask that cannot be read"
-        return lost(node, reason, "unknown-mask", "write attention so that it says `is_causal=True`").blind
+        return lost(
+            node, reason, "unknown-mask", "write attention so that it says `is_causal=True`"
+        ).blind_spot
     reason = "this may read later steps, in a way that is not followed"
-    return lost(node, reason, "causality-not-followed").blind
+    return lost(node, reason, "causality-not-followed").blind_spot

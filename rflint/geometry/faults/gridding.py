@@ -33,7 +33,7 @@ def dilations_in(graph: Graph) -> set[int]:
         taps.dilation
         for node in graph.nodes
         if type(window := node.operation) is ops.Window
-        for taps in window.taps
+        for taps in window.axes
         if taps.dilation != 1 and taps.dilation and taps.kernel != 1
     }
 

@@ -205,7 +205,7 @@ class Readers:
             sliding = Sliding(user, step.axis, 1, abs(operation.step), 1)
             first = self.probe.first_taken(operation, step.node) if sliding.stride > 1 else None
         elif sliding and isinstance(operation, ops.Window) and leaves_gaps(*sliding[2:]):
-            taps = operation.taps_along(step.axis)
+            taps = operation.along(step.axis)
             left = self.probe.left_padding(taps, step.node)
             first = None if left is None else -left
         return None if sliding is None or first is None else Comb(sliding, first + shift)

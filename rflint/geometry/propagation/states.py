@@ -77,7 +77,7 @@ class Unbounded(Struct, frozen=True):
 
 
 class Lost(Struct, frozen=True):
-    blind: BlindSpot
+    blind_spot: BlindSpot
 
 
 State = Track | Ended | Unbounded | Lost
@@ -89,4 +89,4 @@ def indexed(cause: Node, source: Node, at: int | None = 0) -> Ended:
 
 def lost(node: Node, reason: str, kind: str = "field-not-followed", hint: str = "") -> Lost:
     hint = hint or "declare the target on the parts before and after this line"
-    return Lost(node.blind or BlindSpot(kind, reason, node.site, hint))
+    return Lost(node.blind_spot or BlindSpot(kind, reason, node.site, hint))

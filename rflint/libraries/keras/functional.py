@@ -54,7 +54,7 @@ def _init_input_layer(
         tensor = vm.tensor(TENSOR, vm.add(operation, layer=layer.attrs[LAYER]))
     elif tensor is None:
         tensor = Unknown(
-            shape.spot, vm.add(ops.Opaque(), layer=layer.attrs[LAYER], blind=shape.spot), shape.argument
+            shape.spot, vm.add(ops.Opaque(), layer=layer.attrs[LAYER], blind_spot=shape.spot), shape.argument
         )
     layer.attrs[FIRST_INPUT] = layer.attrs[FIRST_OUTPUT] = tensor
 

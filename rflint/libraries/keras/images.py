@@ -36,10 +36,10 @@ def resized(
 ) -> Value:
     mode = _MODES.get(method.lower()) if type(method) is str else None
     vague = mode is None or any(stretch.size is None and stretch.scale is None for stretch in stretches)
-    blind = (
+    blind_spot = (
         vm.unknown("unknown-value", "the size or method of this resize is unknown").spot if vague else None
     )
-    return vm.apply(ops.Resize(tuple(stretches), mode, antialias=antialias is True), x, blind=blind)
+    return vm.apply(ops.Resize(tuple(stretches), mode, antialias=antialias is True), x, blind_spot=blind_spot)
 
 
 def resize(

@@ -42,7 +42,7 @@ def _to_output_shape(vm: Tracer, operation: ops.Transposed, x: Tensor, given: Ke
     target, spreads = as_items(given["output_shape"]), []
     if len(target) != len(x.shape):
         raise NotUnderstoodError("with this `output_shape`")
-    for spread in operation.spreads:
+    for spread in operation.axes:
         reach, stride, size = extent(spread), spread.stride, sizes_of(x)[spread.axis]
         if not reach or not stride or not spread.crop or 2 < reach < stride:
             raise NotUnderstoodError("with these arguments")
@@ -53,7 +53,7 @@ def _to_output_shape(vm: Tracer, operation: ops.Transposed, x: Tensor, given: Ke
         if None in crop:
             raise NotUnderstoodError("with this `output_shape`")
         spreads.append(structs.replace(spread, crop=crop))
-    return structs.replace(operation, spreads=tuple(spreads))
+    return structs.replace(operation, axes=tuple(spreads))
 
 
 def _function(name: str, spec: str, build: Build) -> Native:

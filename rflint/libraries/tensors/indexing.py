@@ -63,7 +63,9 @@ def _keeping_data(vm: Tracer, x: Tensor, axis: int, index: Value, result: Value)
 def _gathered(vm: Tracer, x: Tensor, axis: int, cause: Unknown, operation: ops.Mix | None = None) -> Value:
     """Unknown positions along one axis, which leaves the others as they are."""
     harmless = axis in (0, x.cls.find(CHANNEL_AXIS) % len(x.shape))
-    return vm.apply(operation or ops.Pad(((axis, None, None),)), x, blind=None if harmless else cause.spot)
+    return vm.apply(
+        operation or ops.Pad(((axis, None, None),)), x, blind_spot=None if harmless else cause.spot
+    )
 
 
 def get_item(vm: Tracer, x: Value, index: Value) -> Value:
@@ -170,7 +172,7 @@ def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
         x.attrs[NODE] = spliced.node
     elif written:
         spot = BlindSpot("unmodelled", "assignment to part of a tensor is not followed", vm.site)
-        x.attrs[NODE] = vm.add(ops.Opaque(x.shape), (x.node, *written), blind=spot)
+        x.attrs[NODE] = vm.add(ops.Opaque(x.shape), (x.node, *written), blind_spot=spot)
 
 
 def _slices(index: Value, rank: int) -> list[Value]:

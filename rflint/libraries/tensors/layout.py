@@ -298,8 +298,8 @@ def padded(
         unknown = vm.unknown("unmodelled", "this amount of padding is no whole number")
     if not sides:
         return from_nested(vm, x.cls, x)
-    blind = unknown.spot if unknown else None
-    return vm.apply(ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind=blind)
+    blind_spot = unknown.spot if unknown else None
+    return vm.apply(ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind_spot=blind_spot)
 
 
 def pad_each_axis(

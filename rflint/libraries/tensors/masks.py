@@ -113,7 +113,7 @@ def without_zero_taps(vm: Tracer, weight: Value, window: ops.Window, x: Tensor) 
     if not any(map(any, margins.values())):
         return window, x
     trimmed, crops = [], []
-    for own_axis, taps in enumerate(window.taps, 2):
+    for own_axis, taps in enumerate(window.axes, 2):
         zeros, padding, kernel = margins.get(own_axis, (0, 0)), taps.padding, taps.kernel
         if type(kernel) is not int or not taps.dilation or padding is None:
             return window, x
@@ -125,12 +125,14 @@ def without_zero_taps(vm: Tracer, weight: Value, window: ops.Window, x: Tensor) 
         kept = max(left, 0), max(right, 0)
         trimmed.append(structs.replace(taps, kernel=kernel - sum(zeros), padding=kept))
         crops += [(taps.axis, min(left, 0), min(right, 0))] if min(left, right) < 0 else []
-    return structs.replace(window, taps=tuple(trimmed)), vm.apply(ops.Pad(tuple(crops)), x) if crops else x
+    return structs.replace(window, axes=tuple(trimmed)), vm.apply(ops.Pad(tuple(crops)), x) if crops else x
 
 
 def behind_mask(vm: Tracer, given: Keywords, x: Value) -> Value:
     """The input of a convolution with those arguments. Under a mask its size goes on, but not its field."""
     spot = given.get(MASKED)
     return (
-        vm.apply(ops.Opaque(x.shape), x, blind=spot) if type(spot) is BlindSpot and type(x) is Tensor else x
+        vm.apply(ops.Opaque(x.shape), x, blind_spot=spot)
+        if type(spot) is BlindSpot and type(x) is Tensor
+        else x
     )

@@ -186,7 +186,7 @@ def sizes_of(x: Tensor) -> tuple[Value, ...]:
 def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor) -> Value:
     """An operation whose shape is known but whose reach is not."""
     spot = BlindSpot("unmodelled", f"which positions `{name}` reads is not followed", vm.site)
-    return vm.apply(ops.Opaque(tuple(map(as_dim, shape))), *inputs, blind=spot)
+    return vm.apply(ops.Opaque(tuple(map(as_dim, shape))), *inputs, blind_spot=spot)
 
 
 def renaming(function: Callable[..., Value], **names: str) -> Callable[..., Value]:

@@ -107,7 +107,11 @@ def unfold(
     )
     kernels, strides, dilations = (read.per_axis(name) for name in ("kernel_size", "stride", "dilation"))
     sides = [(side, side) for side in read.per_axis("padding", 0)]
-    if read.blind or read.refusal or not all(type(size) is int for size in kernels + strides + dilations):
+    if (
+        read.blind_spot
+        or read.refusal
+        or not all(type(size) is int for size in kernels + strides + dilations)
+    ):
         raise NotUnderstoodError("with these arguments")
     x = layout.padded(vm, input, dict(enumerate(sides, 2)))
     for axis in (1, 0):

@@ -122,7 +122,7 @@ def _view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
         raise NotUnderstoodError(x)
     if x.source is None and x.spot.kind != "required-argument":
         return constant(vm, TENSOR, shape)
-    return vm.tensor(TENSOR, vm.add(ops.Opaque(shape), (x.source,) if x.source else (), blind=x.spot))
+    return vm.tensor(TENSOR, vm.add(ops.Opaque(shape), (x.source,) if x.source else (), blind_spot=x.spot))
 
 
 def _masked_fill(vm: Tracer, x: Value, mask: Value, value: Value) -> Value:

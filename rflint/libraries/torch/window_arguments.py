@@ -150,7 +150,7 @@ def _scales(read: LayerArguments, scale: Value) -> list[float | None]:
     for factor in factors:
         if isinstance(factor, Unknown):
             read.unknown(factor)
-    if len(factors) != read.dims and not read.blind:
+    if len(factors) != read.dims and not read.blind_spot:
         read.refuse(f"`scale_factor` has {len(factors)} values for {read.dims} spatial axes")
     return [
         factor if type(factor) in (int, float) and 0 < factor < 1e9 else None

@@ -73,14 +73,14 @@ def _applied(
 def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) -> ops.Transposed:
     """`output_size=` takes the place of the output padding."""
     spreads = []
-    for spread, size in zip(layer.spreads, sizes, strict=False):
+    for spread, size in zip(layer.axes, sizes, strict=False):
         start = spread.crop and spread.crop[0]
         uncropped = structs.replace(spread, crop=None if start is None else (start, 0))
         full = windows.transposed_size(uncropped, x.shape[spread.axis])
         end: Any = None if full is None else as_dim(binary(vm, "-", full, plain(size)))
         crop: Any = None if end is None else (start, end)
         spreads.append(structs.replace(spread, crop=crop))
-    return structs.replace(layer, spreads=tuple(spreads))
+    return structs.replace(layer, axes=tuple(spreads))
 
 
 def _layer(

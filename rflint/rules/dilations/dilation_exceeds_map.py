@@ -30,7 +30,7 @@ def _idle_taps(probe: Probe, sliding: Sliding) -> tuple[int, int] | None:
     node, axis, kernel, stride, dilation = sliding
     assert isinstance(node.operation, ops.Window)
     source, outputs = node.inputs[0], dim_of(node, axis)
-    left = probe.left_padding(node.operation.taps_along(axis), source)
+    left = probe.left_padding(node.operation.along(axis), source)
     if node.operation.pad_mode != "constant" or left is None:
         return None
     while isinstance(source.operation, ops.Pad) and source.operation.mode == "constant":

@@ -44,7 +44,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
 def _gaps(layer: Layer) -> dict[int, Numbers]:
     """Of a layer that no input reaches. A single tap may well be a shortcut."""
     assert isinstance(layer.operation, ops.Window)
-    if all(taps.stride == 1 for taps in layer.operation.taps):
+    if all(taps.stride == 1 for taps in layer.operation.axes):
         return {}
     windows = windows_of(layer.operation).items()
     return {axis: numbers for axis, numbers in windows if numbers[0] > 1 and leaves_gaps(*numbers)}

@@ -73,16 +73,16 @@ def per_axis(values: Iterable[int]) -> Value:
 
 
 def _with_taps(window: ops.Window, **changes: object) -> ops.Window:
-    return structs.replace(window, taps=tuple(structs.replace(taps, **changes) for taps in window.taps))
+    return structs.replace(window, axes=tuple(structs.replace(taps, **changes) for taps in window.axes))
 
 
 def stride_meant_as_kernel(operation: ops.Operation, framework: str) -> Change | None:
     """Keras 1 read `Conv2D(n, 3, 3)` as a 3×3 kernel."""
     if framework != "keras" or not isinstance(operation, ops.Window) or operation.kind != "conv":
         return None
-    sizes = {size for taps in operation.taps for size in (taps.kernel, taps.stride)}
+    sizes = {size for taps in operation.axes for size in (taps.kernel, taps.stride)}
     side = sizes.pop()
-    if len(operation.taps) != 2 or sizes or not isinstance(side, int) or side not in (3, 5, 7):
+    if len(operation.axes) != 2 or sizes or not isinstance(side, int) or side not in (3, 5, 7):
         return None
     reason = f" (in `Conv2D(n, {side}, {side})` the second {side} is a stride, not the kernel's width)"
     return Change(_with_taps(operation, stride=1), "strides", 1, side, reason)
@@ -92,7 +92,7 @@ def round_up(operation: ops.Operation, framework: str) -> Change | None:
     """Makes a pool keep a last, partial window."""
     if not isinstance(operation, ops.Window) or operation.kind != "pool":
         return None
-    if any(taps.ceil_mode or taps.padding == "same" for taps in operation.taps):
+    if any(taps.ceil_mode or taps.padding == "same" for taps in operation.axes):
         return None
     if framework == "keras":
         return Change(_with_taps(operation, padding="same"), "padding", "same", "valid")
@@ -108,8 +108,8 @@ def pad_window(operation: ops.Operation, framework: str) -> Change | None:
     """Pads a window so that only its stride changes the size."""
     if not isinstance(operation, ops.Window):
         return None
-    reaches = [extent(taps) for taps in operation.taps]
-    paddings: list[Any] = [taps.padding for taps in operation.taps]
+    reaches = [extent(taps) for taps in operation.axes]
+    paddings: list[Any] = [taps.padding for taps in operation.axes]
     if not all(isinstance(reach, int) for reach in reaches) or "same" in paddings or None in paddings:
         return None
     if all(sum(padding) == reach - 1 for padding, reach in zip(paddings, reaches, strict=True)):
@@ -117,12 +117,12 @@ def pad_window(operation: ops.Operation, framework: str) -> Change | None:
     same = _with_taps(operation, padding="same")
     if framework == "keras":
         return Change(same, "padding", "same", "valid")
-    takes_same = operation.kind == "conv" and all(taps.stride == 1 for taps in operation.taps)
+    takes_same = operation.kind == "conv" and all(taps.stride == 1 for taps in operation.axes)
     if takes_same and any(reach % 2 == 0 for reach in reaches):
         return Change(same, "padding", "same")
     halves = [(reach - 1) // 2 for reach in reaches]
-    taps = (structs.replace(t, padding=(half, half)) for t, half in zip(operation.taps, halves, strict=True))
-    return Change(structs.replace(operation, taps=tuple(taps)), "padding", per_axis(halves))
+    taps = (structs.replace(t, padding=(half, half)) for t, half in zip(operation.axes, halves, strict=True))
+    return Change(structs.replace(operation, axes=tuple(taps)), "padding", per_axis(halves))
 
 
 def multiply_exactly(operation: ops.Operation, framework: str) -> Change | None:
@@ -130,7 +130,7 @@ def multiply_exactly(operation: ops.Operation, framework: str) -> Change | None:
     if not isinstance(operation, ops.Transposed) or operation.kind != "conv_transpose":
         return None
     spreads, extras, paddings = [], [], []
-    for spread in operation.spreads:
+    for spread in operation.axes:
         if extent(spread) is None or spread.stride is None or spread.crop is None:
             return None
         surplus, left = extent(spread) - spread.stride, spread.crop[0]
@@ -139,7 +139,7 @@ def multiply_exactly(operation: ops.Operation, framework: str) -> Change | None:
         spreads.append(structs.replace(spread, crop=(left, surplus - left)))
         extras.append(2 * left - surplus)
         paddings.append(surplus // 2 if surplus >= 0 and surplus % 2 == 0 and spread.crop[1] == left else -1)
-    exact = structs.replace(operation, spreads=tuple(spreads))
+    exact = structs.replace(operation, axes=tuple(spreads))
     if exact == operation:
         return None
     if framework == "keras":

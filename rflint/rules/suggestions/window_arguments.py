@@ -44,14 +44,15 @@ def _repadded(
 ) -> tuple[SetArgument, ...]:
     """Padding that was half of the window's reach, or all of it, stays so."""
     old, new = [], []
-    for taps in getattr(operation, "taps", ()):
+    for taps in operation.axes if isinstance(operation, ops.Window) else ():
         if taps.axis not in before or not isinstance(taps.padding, tuple) or len(set(taps.padding)) > 1:
             return ()
         reach, new_reach = ((side[taps.axis][0] - 1) * side[taps.axis][2] for side in (before, after))
-        if taps.padding[0] * 2 != reach and taps.padding[0] != reach:
+        left = taps.padding[0]
+        if not isinstance(left, int) or reach not in (left * 2, left):
             return ()
-        old.append(taps.padding[0])
-        new.append(new_reach // 2 if taps.padding[0] * 2 == reach else new_reach)
+        old.append(left)
+        new.append(new_reach // 2 if left * 2 == reach else new_reach)
     if not old or "padding" not in layer.parameters:
         return ()
     if "strides" in layer.parameters:  # Keras pads by name

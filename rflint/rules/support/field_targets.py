@@ -42,7 +42,7 @@ def readings(model: Model, key: str, target: FieldTarget) -> tuple[list[Reading]
         if widest is None:
             blocked.append(independent(model, spelled))
         elif isinstance(widest[1], Lost):
-            blocked.append(unverified(model, spelled, widest[1].blind))
+            blocked.append(unverified(model, spelled, widest[1].blind_spot))
         else:
             found.append(Reading(axis, wanted, *widest))
     return found, blocked[:1]

@@ -80,15 +80,17 @@ def label_of(part: Node | Layer) -> str:
     return f"the {type(part.operation).__name__.lower()}"
 
 
-def unverified(model: Model, target: str, blind: BlindSpot | None = None, reason: str = "") -> Diagnosis:
+def unverified(model: Model, target: str, blind_spot: BlindSpot | None = None, reason: str = "") -> Diagnosis:
     """RF003 for a declared target such as "min-rf=128". By default it blames what first blinded the pass."""
-    if blind is None and not reason:
-        blind = model.graph.raised or next(iter(model.graph.blind_spots), None)
-    reason = reason or (blind.reason if blind else "the model's output could not be traced")
-    places = list(blind.site.chain()) if blind and blind.site else []
+    if blind_spot is None and not reason:
+        blind_spot = model.graph.raised or next(iter(model.graph.blind_spots), None)
+    reason = reason or (blind_spot.reason if blind_spot else "the model's output could not be traced")
+    places = list(blind_spot.site.chain()) if blind_spot and blind_spot.site else []
     blocked = dict.fromkeys((*places[:1], *[place for place in places if model.owns(place)][:1]))
     texts = ("the analysis is blocked here", "reached from here")
-    advice = (blind and blind.hint) or "declare `input=` and `args=` so that the model can be traced"
+    advice = (
+        blind_spot and blind_spot.hint
+    ) or "declare `input=` and `args=` so that the model can be traced"
     return at_model(model).report(
         "RF003",
         f"`{target}` of {model.name} cannot be verified: {reason}",

@@ -120,7 +120,7 @@ def size_notes(*trails: Sequence[Step]) -> list[Note]:
 def _change_in_words(step: Step, before: int, after: int) -> tuple[str, bool]:
     """What the layer does, and whether that is an exact multiplication or division."""
     operation = step.node.operation
-    taps = [t for t in operation.taps if t.axis == step.axis] if isinstance(operation, ops.Window) else []
+    taps = [t for t in operation.axes if t.axis == step.axis] if isinstance(operation, ops.Window) else []
     stride = taps[0].stride if taps and isinstance(taps[0].stride, int) else 1
     if stride > 1 and before % stride and after - before // stride in (0, 1):
         return f"rounds {before} {'down' if after * stride < before else 'up'} to {after}", False

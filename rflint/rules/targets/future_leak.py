@@ -110,7 +110,7 @@ def _step_notes(axis: Axis, leak: Leak) -> Iterator[Note]:
 def _how_it_leaks(node: Node) -> str:
     if isinstance(node.operation, ops.Window):
         is_padded = isinstance(node.inputs[0].operation, ops.Pad | ops.Concat)
-        if is_padded or any(taps.padding != (0, 0) for taps in node.operation.taps):
+        if is_padded or any(taps.padding != (0, 0) for taps in node.operation.axes):
             return "has taps later than its output step"
         return "is not padded, so its output t reads from step t onwards"
     if isinstance(node.operation, ops.Slice | ops.Pad | ops.Roll):
