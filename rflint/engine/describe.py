@@ -9,9 +9,9 @@ from fractions import Fraction
 
 from msgspec import structs
 
-from rflint.geometry.axes.probe import FAR_END
+from rflint.geometry.axes.reference_input import FAR_END
 from rflint.geometry.measure import Axis, Geometry, measure, span_of, unbounded_by
-from rflint.geometry.propagation.states import Track
+from rflint.geometry.propagation.states import AxisField
 from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.geometry.valid_sizes import AxisLimits, input_limits
 from rflint.graph import operations as ops
@@ -23,7 +23,7 @@ from rflint.results.reports import AxisReport, LayerReport, ModelReport, Spans
 from rflint.sizes import Shape, Size, Variable, substitute
 from rflint.sizes.spelling import spell_shape
 
-MAX_READ_RUNS = 4096
+MAX_SEGMENTS = 4096
 _PLUMBING = (ops.Permute, ops.Reshape, ops.Expand, ops.Pointwise, ops.Choice)
 _LARGEST_FLOAT = 10**300
 
@@ -140,14 +140,16 @@ def _size(geometry: Geometry, node: Node) -> tuple[int | None, ...] | None:
     if not own and isinstance(node.operation, ops.Reduce):
         own = [axis for axis, _ in node.operation.sizes]
     if not own:
-        states = (axis.follower.states.get(node) for axis in geometry.axes)
-        own = sorted({state.layout[-1].axis for state in states if isinstance(state, Track)})
+        states = (axis.propagator.states.get(node) for axis in geometry.axes)
+        own = sorted({state.layout[-1].axis for state in states if isinstance(state, AxisField)})
     return tuple([shape[axis] for axis in own]) if shape and own else None
 
 
 def _strides(axes: tuple[Axis, ...], node: Node) -> tuple[float | None, ...] | None:
-    states = [axis.state(node) if node in axis.follower.states else None for axis in axes]
-    strides = tuple([_number(state.field.stride) if isinstance(state, Track) else None for state in states])
+    states = [axis.state(node) if node in axis.propagator.states else None for axis in axes]
+    strides = tuple(
+        [_number(state.field.stride) if isinstance(state, AxisField) else None for state in states]
+    )
     return strides if any(strides) else None
 
 
@@ -176,30 +178,32 @@ def _axis_reports(model: Model, geometry: Geometry) -> tuple[AxisReport, ...]:
             sizes_that_work=sizes,
         )
         widest = axis.widest(geometry.outputs)
-        if widest and isinstance(widest[1], Track):
+        if widest and isinstance(widest[1], AxisField):
             report = _with_field(report, widest[1], contract.rate)
         reports.append(report)
     return tuple(reports)
 
 
-def _with_field(report: AxisReport, track: Track, rate: float | None) -> AxisReport:
-    field, marks, is_time = track.field, track.marks, report.name == "time"
+def _with_field(report: AxisReport, axis_field: AxisField, rate: float | None) -> AxisReport:
+    field, caveats, is_time = axis_field.field, axis_field.caveats, report.name == "time"
     report = structs.replace(report, stride=_number(field.stride))
     is_near = abs(field.lookahead) < field.span + FAR_END
-    may_read_further = marks.future or marks.statistics or marks.adrift or marks.doubt or track.border
+    may_read_further = (
+        caveats.future or caveats.statistics or caveats.unknown_shift or caveats.may_leak or axis_field.border
+    )
     if is_time and is_near and not may_read_further:
-        history = None if marks.past else max(field.history, 0)
+        history = None if caveats.past else max(field.history, 0)
         report = structs.replace(report, history=history, lookahead=max(field.lookahead, 0))
     reads = field.gridded or field.widest
-    if reads is None or unbounded_by(track):
+    if reads is None or unbounded_by(axis_field):
         return report
-    runs = reads.runs() if reads.bits.bit_count() <= MAX_READ_RUNS * 64 else []
+    segments = reads.segments() if reads.bits.bit_count() <= MAX_SEGMENTS * 64 else []
     return structs.replace(
         report,
         smallest_field=field.smallest_span,
-        effective_field=round(min(4 * math.sqrt(track.variance) + 1, field.span)),
+        effective_field=round(min(4 * math.sqrt(axis_field.variance) + 1, field.span)),
         positions_read=None if reads.at_most else reads.total,
-        read_runs=tuple(runs[:MAX_READ_RUNS]),
+        read_runs=tuple(segments[:MAX_SEGMENTS]),
         seconds=_number(field.span / Fraction(rate)) if rate and is_time else None,
     )
 
@@ -207,7 +211,7 @@ def _with_field(report: AxisReport, track: Track, rate: float | None) -> AxisRep
 def _global_context(geometry: Geometry) -> tuple[str, ...]:
     live = set(upstream(geometry.outputs))
     causes = {
-        cause for axis in geometry.axes for node, cause in axis.follower.context.items() if node in live
+        cause for axis in geometry.axes for node, cause in axis.propagator.context.items() if node in live
     }
     layers = (node.layer for node in geometry.graph.nodes if node in causes)
     return tuple(dict.fromkeys((layer.name or layer.label) if layer else "pooled values" for layer in layers))

@@ -11,9 +11,9 @@ from msgspec import structs
 
 from rflint.geometry.measure import Axis
 from rflint.geometry.paths import Stage
-from rflint.geometry.propagation.follower import Follower
-from rflint.geometry.propagation.forward import follow
-from rflint.geometry.propagation.states import Track
+from rflint.geometry.propagation.forward import propagate
+from rflint.geometry.propagation.propagator import Propagator
+from rflint.geometry.propagation.states import AxisField
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.graph.replay import replay_graph
@@ -27,7 +27,7 @@ class Growth(NamedTuple):
     dilations: tuple[int, ...] = ()
 
 
-def with_room(target: int) -> int:
+def with_margin(target: int) -> int:
     """A dependency at the very edge of a field is seen through one tap, so advice aims a tenth higher."""
     return target + target // 10
 
@@ -79,14 +79,14 @@ def wider_kernel(axis: Axis, stages: list[Stage], end: Node, span: int, goal: in
     more = math.ceil((goal - span) / sum(stage.sliding.dilation * stage.unit for stage in stages))
     more += more % 2 * (kernel % 2)  # an odd kernel stays odd
     changed = {stage.sliding.node: _widened(stage, more) for stage in stages}
-    follower = axis.follower
-    graph = replay_graph(dataclasses.replace(follower.graph, outputs={0: end}), {}, changed)
-    start = next(iter(follower.states))
-    source = graph.inputs[follower.graph.inputs.index(start)]
-    after = follow(Follower(graph, follower.probe), source, axis.axis, graph.nodes).states.get(
+    propagator = axis.propagator
+    graph = replay_graph(dataclasses.replace(propagator.graph, outputs={0: end}), {}, changed)
+    start = next(iter(propagator.states))
+    source = graph.inputs[propagator.graph.inputs.index(start)]
+    after = propagate(Propagator(graph, propagator.reference), source, axis.axis, graph.nodes).states.get(
         graph.outputs[0]
     )
-    if isinstance(after, Track) and after.field.smallest_span >= goal:
+    if isinstance(after, AxisField) and after.field.smallest_span >= goal:
         return Growth(kernel + more, after.field.smallest_span)
     return None
 
@@ -96,12 +96,12 @@ def _widened(stage: Stage, more: int) -> ops.Operation:
     window, sliding = stage.sliding.node.operation, stage.sliding
     assert isinstance(window, ops.Window)
 
-    def widen(taps: ops.WindowAxis) -> ops.WindowAxis:
-        padding, extra = taps.padding, more * sliding.dilation
+    def widen(part: ops.WindowAxis) -> ops.WindowAxis:
+        padding, extra = part.padding, more * sliding.dilation
         if isinstance(padding, tuple) and isinstance(padding[0], int) and isinstance(padding[1], int):
             padding = padding[0] + extra - extra // 2, padding[1] + extra // 2
-        return structs.replace(taps, kernel=sliding.kernel + more, padding=padding)
+        return structs.replace(part, kernel=sliding.kernel + more, padding=padding)
 
     return structs.replace(
-        window, axes=tuple(widen(taps) if taps.axis == sliding.axis else taps for taps in window.axes)
+        window, axes=tuple(widen(part) if part.axis == sliding.axis else part for part in window.axes)
     )

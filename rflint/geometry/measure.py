@@ -10,10 +10,10 @@ from typing import Literal
 
 from rflint.directives.contract import Contract
 from rflint.geometry.algebra.stencils import MAX_PHASES, PastLimitError
-from rflint.geometry.axes.probe import Probe
-from rflint.geometry.propagation.follower import Follower
-from rflint.geometry.propagation.forward import follow
-from rflint.geometry.propagation.states import Ended, Lost, State, Track, Unbounded
+from rflint.geometry.axes.reference_input import ReferenceInput
+from rflint.geometry.propagation.forward import propagate
+from rflint.geometry.propagation.propagator import Propagator
+from rflint.geometry.propagation.states import AxisField, Collapsed, State, Unbounded, UnknownField
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
@@ -36,23 +36,23 @@ class Axis:
 
     axis: int
     name: str
-    follower: Follower
+    propagator: Propagator
 
     def maps(self, nodes: Iterable[Node]) -> dict[Node, State]:
         """Those tensors or, where one is pooled or flattened, the last maps before it."""
         found = {}
         for node in nodes:
-            state = self.follower.states.get(node)
-            for last in state.maps if isinstance(state, Ended) else (node,) if state else ():
+            state = self.propagator.states.get(node)
+            for last in state.maps if isinstance(state, Collapsed) else (node,) if state else ():
                 found[last] = self.state(last)
         return found
 
     def state(self, node: Node) -> State:
         """Of a node that has one, with positions counted as the tensor's own axis counts them."""
-        state = self.follower.states[node]
-        if isinstance(state, Track) and 1 < state.layout[-1].inner <= MAX_PHASES:
+        state = self.propagator.states[node]
+        if isinstance(state, AxisField) and 1 < state.layout[-1].inner <= MAX_PHASES:
             with suppress(PastLimitError):
-                return self.follower.along(state, node, state.layout[-1].axis) or state
+                return self.propagator.along(state, node, state.layout[-1].axis) or state
         return state
 
     def widest(self, nodes: Iterable[Node]) -> tuple[Node, State] | None:
@@ -61,19 +61,19 @@ class Axis:
 
 
 def unbounded_by(state: State) -> Node | None:
-    if isinstance(state, Track):
-        return state.marks.past or state.marks.future
+    if isinstance(state, AxisField):
+        return state.caveats.past or state.caveats.future
     return state.cause if isinstance(state, Unbounded) else None
 
 
 def span_of(state: State) -> Span:
     if unbounded_by(state):
         return "unbounded"
-    return state.field.span if isinstance(state, Track) else None
+    return state.field.span if isinstance(state, AxisField) else None
 
 
-def _is_mixed(follower: Follower) -> bool:
-    return any(isinstance(state, Unbounded) for state in follower.states.values())
+def _is_mixed(propagator: Propagator) -> bool:
+    return any(isinstance(state, Unbounded) for state in propagator.states.values())
 
 
 def _rank(state: State) -> tuple[int, int]:
@@ -84,7 +84,7 @@ def _rank(state: State) -> tuple[int, int]:
 class Geometry:
     def __init__(self, graph: Graph, framework: str, contract: Contract) -> None:
         self.graph = graph
-        self.probe = Probe(graph)
+        self.reference = ReferenceInput(graph)
         self._framework = framework
         self._contract = contract
 
@@ -96,7 +96,7 @@ class Geometry:
     def source(self) -> int:
         """Which input the model's field is given for: the first that is a map."""
         inputs = list(enumerate(self.axes_by_input))
-        used = (place for place, axes in inputs if any(axis.follower.is_spatial for axis in axes))
+        used = (place for place, axes in inputs if any(axis.propagator.is_spatial for axis in axes))
         return next(used, next((place for place, axes in inputs if axes), 0))
 
     @property
@@ -115,40 +115,42 @@ class Geometry:
 
     def blind_spots(self) -> list[BlindSpot]:
         """Why fields are unknown, where they are."""
-        states = (state for axis in self.axes for state in axis.follower.states.values())
-        return list({id(state): state.blind_spot for state in states if isinstance(state, Lost)}.values())
+        states = (state for axis in self.axes for state in axis.propagator.states.values())
+        return list(
+            {id(state): state.blind_spot for state in states if isinstance(state, UnknownField)}.values()
+        )
 
     def _axes(self, node: Node) -> tuple[Axis, ...]:
         rank, declared = len(node.shape or ()), self._contract.time_axis
         time = declared % rank if declared is not None and -rank <= declared < rank else None
         candidates = [axis for axis in range(rank) if axis or axis == time or self._is_time_major(node)]
-        followers = self._followers(node, candidates)
-        spatial = [axis for axis in candidates if followers[axis].is_spatial or axis == time]
+        propagators = self._propagators(node, candidates)
+        spatial = [axis for axis in candidates if propagators[axis].is_spatial or axis == time]
         if not spatial:
             usual = range(1, rank - 1) if self._framework == "keras" else range(2, rank)
             # What a dense layer mixes may as well be features.
-            spatial = [] if any(_is_mixed(followers[axis]) for axis in usual) else list(usual)
+            spatial = [] if any(_is_mixed(propagators[axis]) for axis in usual) else list(usual)
         names = list(axis_names(len(spatial)))
         if declared is not None:
             others = iter(axis_names(max(len(spatial) - (time is not None), 2)))
             names = ["time" if axis == time else next(others) for axis in spatial]
-        return tuple(Axis(axis, name, followers[axis]) for axis, name in zip(spatial, names, strict=True))
+        return tuple(Axis(axis, name, propagators[axis]) for axis, name in zip(spatial, names, strict=True))
 
-    def _followers(self, start: Node, axes: list[int]) -> dict[int, Follower]:
-        followers: dict[int, Follower] = {}
+    def _propagators(self, start: Node, axes: list[int]) -> dict[int, Propagator]:
+        propagators: dict[int, Propagator] = {}
 
-        def follow_axis(axis: int) -> None:
-            others = [follower for other, follower in followers.items() if other != axis]
-            follower = Follower(self.graph, self.probe, self._contract.causal, others)
-            followers[axis] = follow(follower, start, axis, self.graph.nodes)
+        def propagate_axis(axis: int) -> None:
+            others = [propagator for other, propagator in propagators.items() if other != axis]
+            propagator = Propagator(self.graph, self.reference, self._contract.causal, others)
+            propagators[axis] = propagate(propagator, start, axis, self.graph.nodes)
 
         for axis in reversed(axes):
-            follow_axis(axis)
+            propagate_axis(axis)
         # An axis that met a flatten needs to know about those that were followed after it.
         for axis in reversed(axes[1:]):
-            if followers[axis].asked_others:
-                follow_axis(axis)
-        return followers
+            if propagators[axis].asked_others:
+                propagate_axis(axis)
+        return propagators
 
     def _is_time_major(self, start: Node) -> bool:
         """The first axis is nearly always the batch, which the first window settles."""
@@ -156,7 +158,7 @@ class Geometry:
         first = next(
             (place for place, node in enumerate(nodes) if ops.axis_parts(node.operation)), len(nodes)
         )
-        return follow(Follower(self.graph, self.probe), start, 0, nodes[: first + 1]).is_spatial
+        return propagate(Propagator(self.graph, self.reference), start, 0, nodes[: first + 1]).is_spatial
 
 
 @lru_cache(maxsize=1)

@@ -7,16 +7,16 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rflint.geometry.algebra.fields import Field
-from rflint.geometry.axes.pointwise import Sliding, is_convolution, sliding_at
-from rflint.geometry.propagation.follower import Follower
-from rflint.geometry.propagation.states import Track
+from rflint.geometry.axes.pointwise import SlidingWindow, is_convolution, sliding_at
+from rflint.geometry.propagation.propagator import Propagator
+from rflint.geometry.propagation.states import AxisField
 from rflint.graph.nodes import Node
 
 
 class Stage(NamedTuple):
     """A window wider than 1, with the field of what enters it."""
 
-    sliding: Sliding
+    sliding: SlidingWindow
     before: Field
 
     @property
@@ -25,30 +25,32 @@ class Stage(NamedTuple):
         return abs(self.before.stride)
 
 
-def path_to(follower: Follower, end: Node, merit: Callable[[Track], Any]) -> list[tuple[Node, Track]]:
+def path_to(
+    propagator: Propagator, end: Node, merit: Callable[[AxisField], Any]
+) -> list[tuple[Node, AxisField]]:
     """The maps from the input to that one, through the input of most merit at each merge."""
-    path: list[tuple[Node, Track]] = []
+    path: list[tuple[Node, AxisField]] = []
     sources: Iterable[Node] = (end,)
-    while tracks := [
-        (node, state) for node in sources if isinstance(state := follower.states.get(node), Track)
+    while axis_fields := [
+        (node, state) for node in sources if isinstance(state := propagator.states.get(node), AxisField)
     ]:
-        path.append(max(tracks, key=lambda item: merit(item[1])))
+        path.append(max(axis_fields, key=lambda item: merit(item[1])))
         sources = path[-1][0].inputs
     return path[::-1]
 
 
-def stage_at(follower: Follower, node: Node) -> Stage | None:
-    before = follower.states.get(node.inputs[0]) if node.inputs else None
-    if not isinstance(before, Track):
+def stage_at(propagator: Propagator, node: Node) -> Stage | None:
+    before = propagator.states.get(node.inputs[0]) if node.inputs else None
+    if not isinstance(before, AxisField):
         return None
     sliding = sliding_at(node, before.layout[-1].axis)
-    if sliding is None or sliding.kernel == 1 or not isinstance(follower.states[node], Track):
+    if sliding is None or sliding.kernel == 1 or not isinstance(propagator.states[node], AxisField):
         return None
-    along = follower.along(before, node.inputs[0], sliding.axis)
+    along = propagator.along(before, node.inputs[0], sliding.axis)
     return Stage(sliding, along.field) if along else None
 
 
-def widest_convolutions(follower: Follower, end: Node) -> list[Stage]:
+def widest_convolutions(propagator: Propagator, end: Node) -> list[Stage]:
     """The convolutions wider than 1 on the path of the widest field, first to last."""
-    path = path_to(follower, end, lambda track: track.field.span)
-    return [stage for node, _ in path if is_convolution(node) and (stage := stage_at(follower, node))]
+    path = path_to(propagator, end, lambda axis_field: axis_field.field.span)
+    return [stage for node, _ in path if is_convolution(node) and (stage := stage_at(propagator, node))]

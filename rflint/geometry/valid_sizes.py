@@ -29,20 +29,20 @@ class AxisLimits(NamedTuple):
     sizes: str | None  # "multiples of 16"
 
 
-class Fault(NamedTuple):
+class SizeFault(NamedTuple):
     node: Node
     constraint: SizeConstraint
 
 
-def first_fault(graph: Graph) -> Fault | None:
+def first_fault(graph: Graph) -> SizeFault | None:
     """Where a pass is sure to stop over a size, whatever values its free sizes take."""
     for node in graph.nodes:
         if node.constraints and node.certain and always_reached(graph, node):
             for constraint in node.constraints:
                 if isinstance(constraint, Vanishes | WrongCount):
-                    return Fault(node, constraint)
+                    return SizeFault(node, constraint)
                 if isinstance(constraint, Mismatch) and constraint.agree is False:
-                    return Fault(node, constraint)
+                    return SizeFault(node, constraint)
     return None
 
 
@@ -56,7 +56,7 @@ def _narrowing(domain: Domain, by: Domain) -> list[tuple[Variable, Residues]]:
     return [(variable, residues) for variable, residues in by.limits if (domain[variable] & ~residues).mask]
 
 
-def runs(graph: Graph) -> bool:
+def succeeds(graph: Graph) -> bool:
     return graph.raised is None and first_fault(graph) is None
 
 
@@ -82,7 +82,7 @@ def excluding(domain: Domain, failing: Domain) -> Domain:
     return domain & Domain(tuple(limits)) if len(limits) == 1 else domain
 
 
-class Inputs:
+class InputSizes:
     """The inputs of one pass, and concrete shapes to put in their place."""
 
     def __init__(self, model: Model, graph: Graph) -> None:
@@ -115,7 +115,7 @@ class Inputs:
         return set(self.graph.fixed).union(*map(variables_of, (*dense, *rows)))
 
     @cached_property
-    def working(self) -> Domain:
+    def valid(self) -> Domain:
         """The sizes that get past the guards and every merge."""
         domain = self.graph.admitted
         for node, mismatch in mismatches(self.graph):
@@ -140,7 +140,7 @@ class Inputs:
         shapes = (node.shape or () for node in self.graph.inputs)
         return tuple(tuple(evaluate(size, values) or _SOME_CHANNELS for size in shape) for shape in shapes)
 
-    def freed(self) -> Inputs:
+    def with_free_axes(self) -> InputSizes:
         """The pass with every spatial axis free."""
         if all(key in self.variables for key in self.spatial):
             return self
@@ -149,52 +149,52 @@ class Inputs:
             tuple(free.get((index, axis), size) for axis, size in enumerate(node.shape or ()))
             for index, node in enumerate(self.graph.inputs)
         ]
-        freed = Inputs(self.model, self.model.trace_at(shapes))
-        freed.spatial = self.spatial
-        return freed
+        with_free_axes = InputSizes(self.model, self.model.trace_at(shapes))
+        with_free_axes.spatial = self.spatial
+        return with_free_axes
 
     def spatial_sizes(self, shapes: Shapes) -> dict[InputAxis, int]:
         return {(index, axis): shapes[index][axis] for index, axis in self.spatial}
 
     def neighbours(self, shapes: Shapes) -> list[Shapes]:
         """The nearest shapes below and above at which a concrete pass runs."""
-        if self.working.is_empty:
+        if self.valid.is_empty:
             return []
         found = []
         for direction in (-1, 1):
             sizes = {
-                key: self._next_working(key, size, direction)
+                key: self._next_valid(key, size, direction)
                 for key, size in self.spatial_sizes(shapes).items()
             }
             found.append(resized(shapes, sizes))
         candidates = (new for new in dict.fromkeys(found) if new != shapes and min(map(min, new)) > 0)
-        return [new for new in candidates if runs(self.model.trace_at(new))]
+        return [new for new in candidates if succeeds(self.model.trace_at(new))]
 
     def smallest(self) -> Shapes | None:
         """The smallest shapes that run, as a concrete pass confirms. The spatial axes have to be free."""
-        if self.working.is_empty or not self.spatial or not set(self.spatial) <= set(self.variables):
+        if self.valid.is_empty or not self.spatial or not set(self.spatial) <= set(self.variables):
             return None
-        roomy = self.sample(self.working)
+        roomy = self.sample(self.valid)
         sizes = {key: self._smallest_along(key, roomy) for key in self.spatial}
         shapes = resized(roomy, sizes)
-        return shapes if runs(self.model.trace_at(shapes)) else None
+        return shapes if succeeds(self.model.trace_at(shapes)) else None
 
     def _smallest_along(self, key: InputAxis, roomy: Shapes) -> int:
         def nothing_vanishes(size: int) -> bool:
-            shapes = resized(roomy, {key: self._next_working(key, size, 1)})
+            shapes = resized(roomy, {key: self._next_valid(key, size, 1)})
             nodes = replay_at(self.graph, shapes, self.graph.nodes).values()
             return not any(
                 isinstance(constraint, Vanishes) for node in nodes for constraint in node.constraints
             )
 
-        return self._next_working(key, least(nothing_vanishes), 1)
+        return self._next_valid(key, least(nothing_vanishes), 1)
 
-    def _next_working(self, key: InputAxis, size: int, direction: int) -> int:
+    def _next_valid(self, key: InputAxis, size: int, direction: int) -> int:
         variable = self.variables.get(key)
         if variable is None:
             return size
         value = size // variable.multiple if direction < 0 else -(-size // variable.multiple)
-        while value not in self.working[variable]:
+        while value not in self.valid[variable]:
             value += direction
         return value * variable.multiple
 
@@ -203,20 +203,18 @@ def input_limits(model: Model) -> dict[int, AxisLimits]:
     """For each spatial axis of the first input; empty unless the model is traced fully at every size."""
     if model.graph.blind_spots:
         return {}
-    inputs = Inputs(model, model.graph).freed()
+    inputs = InputSizes(model, model.graph).with_free_axes()
     graph = inputs.graph
     if graph.blind_spots or graph.raised or graph.not_periodic:
         return {}
     variables = {key[1]: inputs.variables[key] for key in inputs.spatial if key[0] == 0}
-    if inputs.working.is_empty:
+    if inputs.valid.is_empty:
         return dict.fromkeys(variables, AxisLimits(None, "none"))
     if inputs.pinned & set(variables.values()):
         return dict.fromkeys(variables, AxisLimits(None, "fixed by a weight or a reshape"))
     smallest = inputs.smallest()
     return {
-        axis: AxisLimits(
-            smallest[0][axis] if smallest else None, sizes_in_words(inputs.working[v], v.multiple)
-        )
+        axis: AxisLimits(smallest[0][axis] if smallest else None, sizes_in_words(inputs.valid[v], v.multiple))
         for axis, v in variables.items()
     }
 

@@ -61,7 +61,7 @@ class Window(Operation, frozen=True):
     needs_whole_kernel: bool = False  # its input has to be as long as the kernel, whatever the padding
 
     def along(self, axis: int) -> WindowAxis:
-        return next(taps for taps in self.axes if taps.axis == axis)
+        return next(part for part in self.axes if part.axis == axis)
 
 
 class TransposedAxis(Struct, frozen=True, gc=False):

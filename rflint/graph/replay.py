@@ -28,12 +28,15 @@ def replay(
                 values[size.variable] = value // multiple if isinstance(value, int | Size) else None
     copies = dict(replaced)
     for node in nodes:
-        if node in copies or (node.domain.limits and not _runs(node.domain, values)):
+        if node in copies or (node.domain.limits and not _admits(node.domain, values)):
             continue
         operation = changed.get(node, node.operation) if changed else node.operation
         inputs = tuple(copies.get(source, source) for source in node.inputs)
         if isinstance(operation, ops.Choice) and operation.condition is not None:
-            holds, fails = _runs(operation.condition.holds, values), _runs(operation.condition.fails, values)
+            holds, fails = (
+                _admits(operation.condition.holds, values),
+                _admits(operation.condition.fails, values),
+            )
             if holds != fails:
                 copies[node] = inputs[fails]
                 continue
@@ -60,7 +63,7 @@ def replay_graph(
     )
 
 
-def _runs(domain: Domain, values: Mapping[Variable, Dim | None]) -> bool:
+def _admits(domain: Domain, values: Mapping[Variable, Dim | None]) -> bool:
     known = ((values.get(variable), residues) for variable, residues in domain.limits)
     return all(value in residues for value, residues in known if isinstance(value, int))
 

@@ -51,11 +51,11 @@ def _with(shape: Shape, axis: int, size: Dim | None) -> Shape:
 def _expect(
     size: Dim | None,
     expected: int | None,
-    fault: Callable[[int, int], SizeConstraint],
+    violation: Callable[[int, int], SizeConstraint],
     constraints: Constraints,
 ) -> None:
     if size is not None and expected is not None and size != expected:
-        constraints.append(fault(size, expected) if isinstance(size, int) else Fixed(size, expected))
+        constraints.append(violation(size, expected) if isinstance(size, int) else Fixed(size, expected))
 
 
 def _channels(layer: ops.Window | ops.Transposed, shape: Shape, constraints: Constraints) -> list[Dim | None]:
@@ -82,38 +82,38 @@ def _smallest_to_pad(mode: ops.PadMode | None, *amounts: Dim | None) -> int:
 
 def _window(window: ops.Window, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = _channels(window, shapes[0], constraints)
-    for taps in window.axes:
-        size = shapes[0][taps.axis]
-        needs = _attempt(windows.smallest_window_input, taps)
+    for part in window.axes:
+        size = shapes[0][part.axis]
+        needs = _attempt(windows.smallest_window_input, part)
         if window.pad_mode != "constant" and isinstance(needs, int):
-            margins = _attempt(windows.padding, taps, size) or ()
+            margins = _attempt(windows.padding, part, size) or ()
             needs = max(needs, _smallest_to_pad(window.pad_mode, *margins))
         if window.needs_whole_kernel:
-            needs = taps.kernel
-        vanishes = _too_short(taps.axis, size, needs, constraints)
-        sizes[taps.axis] = None if vanishes else _attempt(windows.window_size, taps, size)
+            needs = part.kernel
+        vanishes = _too_short(part.axis, size, needs, constraints)
+        sizes[part.axis] = None if vanishes else _attempt(windows.window_size, part, size)
     return tuple(sizes)
 
 
 def _transposed(layer: ops.Transposed, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = _channels(layer, shapes[0], constraints)
-    for spread in layer.axes:
-        size = shapes[0][spread.axis]
-        grown = _attempt(windows.transposed_size, spread, size)
-        if isinstance(grown, int) and isinstance(size, int) and spread.stride:
-            needs = max(size - (grown - 1) // spread.stride, 1)
-            grown = None if _too_short(spread.axis, size, needs, constraints) else grown
-        sizes[spread.axis] = grown
+    for part in layer.axes:
+        size = shapes[0][part.axis]
+        grown = _attempt(windows.transposed_size, part, size)
+        if isinstance(grown, int) and isinstance(size, int) and part.stride:
+            needs = max(size - (grown - 1) // part.stride, 1)
+            grown = None if _too_short(part.axis, size, needs, constraints) else grown
+        sizes[part.axis] = grown
     return tuple(sizes)
 
 
 def _resize(resize: ops.Resize, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = list(shapes[0])
-    for stretch in resize.axes:
-        size = sizes[stretch.axis]
-        resized = _attempt(windows.resized_size, stretch, size)
-        needs = -int(-1 // stretch.scale) if stretch.scale and resized == 0 else 1
-        sizes[stretch.axis] = None if _too_short(stretch.axis, size, needs, constraints) else resized
+    for part in resize.axes:
+        size = sizes[part.axis]
+        resized = _attempt(windows.resized_size, part, size)
+        needs = -int(-1 // part.scale) if part.scale and resized == 0 else 1
+        sizes[part.axis] = None if _too_short(part.axis, size, needs, constraints) else resized
     return tuple(sizes)
 
 
@@ -187,9 +187,9 @@ def _mix(mix: ops.Mix, shapes: Shapes, constraints: Constraints) -> Shape:
     return _with(shapes[0], mix.axis, mix.size)
 
 
-def _contract(contract: ops.Einsum, shapes: Shapes, constraints: Constraints) -> Shape:
+def _einsum(einsum: ops.Einsum, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes: dict[str, list[Dim | None]] = {}
-    for letters, shape in zip(contract.operands, shapes, strict=True):
+    for letters, shape in zip(einsum.operands, shapes, strict=True):
         for letter, size in zip(letters, shape, strict=True):
             if size != 1:
                 sizes.setdefault(letter, []).append(size)
@@ -198,7 +198,7 @@ def _contract(contract: ops.Einsum, shapes: Shapes, constraints: Constraints) ->
         known = sorted((size for size in options if size is not None), key=lambda size: type(size) is not int)
         agreed[letter] = known[0] if known else None
         constraints += [Fixed(size, known[0]) for size in known if size != known[0] and type(size) is not int]
-    return tuple(agreed.get(letter, 1) for letter in contract.output)
+    return tuple(agreed.get(letter, 1) for letter in einsum.output)
 
 
 def _unchanged(operation: ops.Operation, shapes: Shapes, constraints: Constraints) -> Shape:
@@ -222,5 +222,5 @@ _SIZERS: dict[type[ops.Operation], Callable[[Any, Any, Constraints], Shape | Non
     ops.Choice: _choice,
     ops.Reduce: _reduce,
     ops.Mix: _mix,
-    ops.Einsum: _contract,
+    ops.Einsum: _einsum,
 }

@@ -20,54 +20,54 @@ def extent(window: WindowAxis | TransposedAxis) -> Length:
     return None if kernel is None or window.dilation is None else window.dilation * (kernel - 1) + 1
 
 
-def padding(taps: WindowAxis, size: Length) -> tuple[Length, Length] | None:
+def padding(part: WindowAxis, size: Length) -> tuple[Length, Length] | None:
     """The padding before and after an input of that size."""
-    if taps.padding != "same":
-        return taps.padding
-    reach, stride = extent(taps), taps.stride
+    if part.padding != "same":
+        return part.padding
+    reach, stride = extent(part), part.stride
     if reach is None or stride is None or (size is None and stride != 1):
         return None
     total = reach - 1 if stride == 1 else largest((_ceil_divide(size, stride) - 1) * stride + reach - size, 0)
     return total // 2, total - total // 2
 
 
-def window_size(taps: WindowAxis, size: Length) -> Length:
-    stride: Length = taps.stride
+def window_size(part: WindowAxis, size: Length) -> Length:
+    stride: Length = part.stride
     if size is None or stride is None:
         return None
-    if taps.padding == "same":
+    if part.padding == "same":
         return _ceil_divide(size, stride)
-    reach, margins = extent(taps), padding(taps, size)
+    reach, margins = extent(part), padding(part, size)
     if reach is None or margins is None:
         return None
     room = size + (margins[0] + margins[1] - reach)
-    if not taps.ceil_mode:
+    if not part.ceil_mode:
         return room // stride + 1
     # The last window has to start inside the input or its left padding.
     return smallest(_ceil_divide(room, stride) + 1, _ceil_divide(size + margins[0], stride))
 
 
-def smallest_window_input(taps: WindowAxis) -> Length:
-    if taps.padding == "same":
+def smallest_window_input(part: WindowAxis) -> Length:
+    if part.padding == "same":
         return 1
-    reach: Length = extent(taps)
-    stride: Length = taps.stride
-    if reach is None or taps.padding is None or stride is None:
+    reach: Length = extent(part)
+    stride: Length = part.stride
+    if reach is None or part.padding is None or stride is None:
         return None
-    return largest(reach - taps.padding[0] - taps.padding[1] - (stride - 1 if taps.ceil_mode else 0), 1)
+    return largest(reach - part.padding[0] - part.padding[1] - (stride - 1 if part.ceil_mode else 0), 1)
 
 
-def transposed_size(spread: TransposedAxis, size: Length) -> Length:
-    reach = extent(spread)
-    if size is None or reach is None or spread.stride is None or spread.crop is None:
+def transposed_size(part: TransposedAxis, size: Length) -> Length:
+    reach = extent(part)
+    if size is None or reach is None or part.stride is None or part.crop is None:
         return None
-    return (size - 1) * spread.stride + reach - spread.crop[0] - spread.crop[1]
+    return (size - 1) * part.stride + reach - part.crop[0] - part.crop[1]
 
 
-def resized_size(stretch: ResizeAxis, size: Length) -> Length:
-    if stretch.scale is None or size is None:
-        return stretch.size
-    scaled = size * stretch.scale
+def resized_size(part: ResizeAxis, size: Length) -> Length:
+    if part.scale is None or size is None:
+        return part.size
+    scaled = size * part.scale
     return scaled.rounded(math.floor) if isinstance(scaled, Size) else int(scaled)
 
 

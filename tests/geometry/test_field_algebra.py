@@ -16,7 +16,7 @@ Reader = Callable[[int], frozenset[int]]
 
 
 def positions(reads: Reads | None) -> set[int]:
-    runs = reads.runs() if reads else []
+    runs = reads.segments() if reads else []
     return {reads.low + start + i for start, length in runs for i in range(length)} if reads else set()
 
 

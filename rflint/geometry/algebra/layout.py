@@ -87,19 +87,19 @@ def _strides_from_first(sizes: Sizes) -> dict[int, tuple[Extent, int]]:
 def _matched(
     layout: Layout, old: dict[int, tuple[Extent, int]], new: dict[int, tuple[Extent, int]]
 ) -> Layout | None:
-    stretches: list[tuple[Extent, Extent]] = []  # of memory, from a digit's stride to that of the next above
+    segments: list[tuple[Extent, Extent]] = []  # of memory, from a digit's stride to that of the next above
     for digit in layout:
         if digit.axis not in old:
             return None
         stride, size = old[digit.axis]
         start = stride * digit.inner
         end = start * digit.extent if digit.extent else stride * size
-        if stretches and stretches[-1][1] == start:
-            start = stretches.pop()[0]
-        stretches.append((start, end))
+        if segments and segments[-1][1] == start:
+            start = segments.pop()[0]
+        segments.append((start, end))
     digits: list[Digit] = []
     axes = sorted(new.items(), key=lambda item: item[1][0])
-    for start, end in stretches:
+    for start, end in segments:
         for axis, (stride, size) in axes:
             if stride <= start < min(end, stride * size):
                 stop = min(end, stride * size)

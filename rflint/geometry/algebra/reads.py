@@ -54,11 +54,11 @@ class Reads(NamedTuple):
             return "1" * length
         return format(self.bits >> start & (1 << length) - 1, f"0{length}b")[::-1]
 
-    def runs(self) -> list[tuple[int, int]]:
+    def segments(self) -> list[tuple[int, int]]:
         """The start, counted from `low`, and the length of each stretch that is read."""
         if not self.bits:
             return [] if self.at_most else [(0, self.span)]
-        return [(run.start(), len(run[0])) for run in re.finditer("1+", self.pattern(0, self.span))]
+        return [(match.start(), len(match[0])) for match in re.finditer("1+", self.pattern(0, self.span))]
 
 
 def unite(parts: Sequence[Reads], limit: int = MAX_BITS) -> Reads:

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rflint.geometry.axes.probe import Probe, dim_of
-from rflint.geometry.axes.provenance import Step
+from rflint.geometry.axes.provenance import NodeAxis
+from rflint.geometry.axes.reference_input import ReferenceInput, dim_of
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 
 
-class Sliding(NamedTuple):
+class SlidingWindow(NamedTuple):
     """A window along one axis, where all its numbers are known."""
 
     node: Node
@@ -22,14 +22,14 @@ class Sliding(NamedTuple):
     dilation: int
 
 
-def slidings(node: Node) -> Iterator[Sliding]:
+def sliding_windows(node: Node) -> Iterator[SlidingWindow]:
     if isinstance(node.operation, ops.Window):
-        for taps in node.operation.axes:
-            if numbers := numbers_of(taps):
-                yield Sliding(node, taps.axis, *numbers)
+        for part in node.operation.axes:
+            if numbers := window_numbers(part):
+                yield SlidingWindow(node, part.axis, *numbers)
 
 
-def numbers_of(part: ops.WindowAxis | ops.TransposedAxis) -> tuple[int, int, int] | None:
+def window_numbers(part: ops.WindowAxis | ops.TransposedAxis) -> tuple[int, int, int] | None:
     """Kernel, stride and dilation, if they are known and valid."""
     kernel, stride, dilation = part.kernel, part.stride, 1 if part.kernel == 1 else part.dilation
     if type(kernel) is int and type(stride) is int and dilation and min(kernel, stride, dilation) > 0:
@@ -37,45 +37,47 @@ def numbers_of(part: ops.WindowAxis | ops.TransposedAxis) -> tuple[int, int, int
     return None
 
 
-def sliding_at(node: Node, axis: int) -> Sliding | None:
-    return next((sliding for sliding in slidings(node) if sliding.axis == axis), None)
+def sliding_at(node: Node, axis: int) -> SlidingWindow | None:
+    return next((sliding for sliding in sliding_windows(node) if sliding.axis == axis), None)
 
 
 def is_convolution(node: Node) -> bool:
     return isinstance(node.operation, ops.Window) and node.operation.kind == "conv"
 
 
-def passed(step: Step, probe: Probe) -> list[tuple[Step, int]]:
+def pointwise_sources(node_axis: NodeAxis, reference: ReferenceInput) -> list[tuple[NodeAxis, int]]:
     """The inputs of which position `p` reads just `p + shift`, with that shift. Empty if it reads more."""
-    node, axis = step
+    node, axis = node_axis
     operation = node.operation
     if isinstance(operation, ops.Merge | ops.Concat):
         if isinstance(operation, ops.Concat) and operation.axis == axis:
             return []
-        sources = [Step(source, axis) for source in node.inputs]
-        return [(source, 0) for source in sources if source.size != 1 or step.size == 1]
-    source = step.before() if len(node.inputs) == 1 else None
-    shift = None if source is None else _shift(step, source, probe)
+        sources = [NodeAxis(source, axis) for source in node.inputs]
+        return [(source, 0) for source in sources if source.size != 1 or node_axis.size == 1]
+    source = node_axis.before() if len(node.inputs) == 1 else None
+    shift = None if source is None else _shift(node_axis, source, reference)
     return [] if source is None or shift is None else [(source, shift)]
 
 
-def _shift(step: Step, source: Step, probe: Probe) -> int | None:
-    node, axis = step
+def _shift(node_axis: NodeAxis, source: NodeAxis, reference: ReferenceInput) -> int | None:
+    node, axis = node_axis
     before: int | None = 0
     match node.operation:
-        case ops.Window() as window if step.is_spatial:
-            taps = window.along(axis)
-            before = probe.left_padding(taps, source.node) if taps.kernel == taps.stride == 1 else None
+        case ops.Window() as window if node_axis.is_spatial:
+            part = window.along(axis)
+            before = reference.left_padding(part, source.node) if part.kernel == part.stride == 1 else None
         case ops.Pad(amounts=amounts):
-            before = next((probe.size(left) for padded, left, _ in amounts if padded == axis), 0)
+            before = next((reference.size(left) for padded, left, _ in amounts if padded == axis), 0)
         case ops.Roll(axis=rolled, shift=shift) if rolled == axis:
-            before = probe.size(shift)
+            before = reference.size(shift)
         case ops.Slice(axis=sliced) as cut if sliced == axis:
-            return probe.first_taken(cut, source.node) if cut.step == 1 else None
+            return reference.first_taken(cut, source.node) if cut.step == 1 else None
         case ops.Mix(axis=mixed) if mixed == axis:
             return None
-        case ops.Reshape() | ops.Expand() | ops.Reduce() if step.size != dim_of(*source) or step.size is None:
+        case ops.Reshape() | ops.Expand() | ops.Reduce() if (
+            node_axis.size != dim_of(*source) or node_axis.size is None
+        ):
             return None
-        case _ if step.is_spatial:
+        case _ if node_axis.is_spatial:
             return None
     return None if before is None else -before

@@ -12,7 +12,7 @@ from rflint.sizes import Dim
 InputAxis = tuple[int, int]  # which input, and which of its axes
 
 
-class Step(NamedTuple):
+class NodeAxis(NamedTuple):
     """One axis of a node's result."""
 
     node: Node
@@ -27,7 +27,7 @@ class Step(NamedTuple):
         """Whether the node slides a window along the axis, or resizes it."""
         return self.axis in ops.spatial_axes(self.node.operation)
 
-    def before(self) -> Step | None:
+    def before(self) -> NodeAxis | None:
         """The axis of an input that this one is made from. Channels and features are made from none."""
         node, axis = self
         if not node.inputs or node.inputs[0].shape is None:
@@ -51,49 +51,51 @@ class Step(NamedTuple):
             case ops.Einsum(operands=operands, output=output):
                 for source, letters in zip(node.inputs, operands, strict=True):
                     if output[axis] in letters:
-                        return Step(source, letters.index(output[axis]))
+                        return NodeAxis(source, letters.index(output[axis]))
                 return None
-        return None if earlier is None else Step(node.inputs[0], earlier)
+        return None if earlier is None else NodeAxis(node.inputs[0], earlier)
 
 
-def trail(node: Node, axis: int) -> list[Step]:
+def provenance(node: Node, axis: int) -> list[NodeAxis]:
     """The axis at that node and at those before it, latest first, through one branch of each merge."""
-    steps = [Step(node, axis)]
-    while earlier := steps[-1].before():
-        steps.append(earlier)
-    return steps
+    node_axes = [NodeAxis(node, axis)]
+    while earlier := node_axes[-1].before():
+        node_axes.append(earlier)
+    return node_axes
 
 
 class AxisSources:
     """Which axis of a graph's inputs each axis comes from."""
 
     def __init__(self, graph: Graph) -> None:
-        self._known: dict[Step, InputAxis | None] = {
-            Step(node, axis): (index, axis)
+        self._known: dict[NodeAxis, InputAxis | None] = {
+            NodeAxis(node, axis): (index, axis)
             for index, node in enumerate(graph.inputs)
             for axis in range(len(node.shape or ()))
         }
 
-    def __getitem__(self, step: Step) -> InputAxis | None:
-        walked = []
-        current: Step | None = step
+    def __getitem__(self, node_axis: NodeAxis) -> InputAxis | None:
+        prepared_to_move = []
+        current: NodeAxis | None = node_axis
         while current and current not in self._known:
-            walked.append(current)
+            prepared_to_move.append(current)
             current = current.before()
         source = self._known[current] if current else None
-        self._known.update(dict.fromkeys(walked, source))
+        self._known.update(dict.fromkeys(prepared_to_move, source))
         return source
 
 
 def spatial_input_axes(graph: Graph) -> list[InputAxis]:
     """The axes of the inputs along which some layer slides a window or resizes."""
     sources = AxisSources(graph)
-    found = {sources[Step(node, axis)] for node in graph.nodes for axis in ops.spatial_axes(node.operation)}
+    found = {
+        sources[NodeAxis(node, axis)] for node in graph.nodes for axis in ops.spatial_axes(node.operation)
+    }
     return sorted(filter(None, found))
 
 
-def _leading_branch(step: Step) -> Step | None:
-    branches = [Step(source, step.axis) for source in step.node.inputs if source.shape]
+def _leading_branch(node_axis: NodeAxis) -> NodeAxis | None:
+    branches = [NodeAxis(source, node_axis.axis) for source in node_axis.node.inputs if source.shape]
     computed = [branch for branch in branches if not _is_constant(branch.node)] or branches
     return next((branch for branch in computed if branch.size != 1), computed[0])
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from rflint.geometry.axes.probe import FAR_END, dim_of
+from rflint.geometry.axes.reference_input import FAR_END, dim_of
 from rflint.geometry.measure import Axis, Geometry
-from rflint.geometry.propagation.states import Track
+from rflint.geometry.propagation.states import AxisField
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Mismatch
 from rflint.graph.nodes import Node
@@ -24,7 +24,7 @@ class Misalignment(NamedTuple):
 
 
 def find_misalignments(geometry: Geometry) -> Iterator[Misalignment]:
-    axes = [axis for axis in geometry.axes if axis.follower.is_spatial]
+    axes = [axis for axis in geometry.axes if axis.propagator.is_spatial]
     for node in geometry.graph.nodes:
         if isinstance(node.operation, ops.Merge | ops.Concat) and node.certain:
             if any(
@@ -36,9 +36,9 @@ def find_misalignments(geometry: Geometry) -> Iterator[Misalignment]:
 
 
 def _at_merge(node: Node, axis: Axis) -> Misalignment | None:
-    states = axis.follower.states
+    states = axis.propagator.states
     merged = states.get(node)
-    if not isinstance(merged, Track) or merged.marks.past or merged.marks.future:
+    if not isinstance(merged, AxisField) or merged.caveats.past or merged.caveats.future:
         return None
     along, stride = merged.layout[-1].axis, abs(merged.field.stride)
     size = dim_of(node, along)
@@ -47,9 +47,9 @@ def _at_merge(node: Node, axis: Axis) -> Misalignment | None:
     branches = {
         source: state.field
         for source in node.inputs
-        if isinstance(states.get(source), Track)
-        and isinstance(state := axis.state(source), Track)
-        and axis.follower.probe.length(source, along) == axis.follower.probe.length(node, along)
+        if isinstance(states.get(source), AxisField)
+        and isinstance(state := axis.state(source), AxisField)
+        and axis.propagator.reference.length(source, along) == axis.propagator.reference.length(node, along)
         and state.layout == merged.layout
     }
     if len(branches) < 2:

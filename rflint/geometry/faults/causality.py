@@ -7,10 +7,18 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from rflint.geometry.algebra.fields import Field
-from rflint.geometry.axes.pointwise import slidings
+from rflint.geometry.axes.pointwise import sliding_windows
 from rflint.geometry.measure import Axis
 from rflint.geometry.paths import path_to
-from rflint.geometry.propagation.states import Border, Ended, Lost, State, Track, Unbounded, lost
+from rflint.geometry.propagation.states import (
+    AxisField,
+    Border,
+    Collapsed,
+    State,
+    Unbounded,
+    UnknownField,
+    unknown_field,
+)
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Node
@@ -33,7 +41,7 @@ def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:
         if rebuilt := _rebuilt_sequence(axis, output):
             verdicts.append(rebuilt)
         else:
-            verdicts += [_judged(axis, node, state) for node, state in axis.maps([output]).items()]
+            verdicts += [_leak_at(axis, node, state) for node, state in axis.maps([output]).items()]
     return max(filter(None, verdicts), key=lambda verdict: isinstance(verdict, Leak), default=None)
 
 
@@ -44,7 +52,7 @@ def _before_final_crop(output: Node) -> Node:
         operation = node.operation
         if isinstance(operation, ops.Slice) and isinstance(operation.start, int) and operation.start < 0:
             return node.inputs[0] if operation.step == 1 and operation.stop is None else output
-        is_single_tap = {(sliding.kernel, sliding.stride) for sliding in slidings(node)} == {(1, 1)}
+        is_single_tap = {(sliding.kernel, sliding.stride) for sliding in sliding_windows(node)} == {(1, 1)}
         if not (
             ops.is_dense(operation) or is_single_tap or isinstance(operation, ops.Pointwise | ops.Permute)
         ):
@@ -55,17 +63,19 @@ def _before_final_crop(output: Node) -> Node:
 
 def _rebuilt_sequence(axis: Axis, output: Node) -> Leak | BlindSpot | None:
     """A pooled output is judged at the last map before it, unless a sequence is made of it again."""
-    states = axis.follower.states
+    states = axis.propagator.states
     end = states.get(output)
-    if not isinstance(end, Ended):
+    if not isinstance(end, Collapsed):
         return None
-    after = [node for node in upstream([output], end.maps) if isinstance(states.get(node), Ended)]
+    after = [node for node in upstream([output], end.maps) if isinstance(states.get(node), Collapsed)]
     rebuilds = any(isinstance(node.operation, ops.Transposed | ops.Resize | ops.Expand) for node in after)
     if rebuilds and end.kind in ("pooled", "mixed"):
         return Leak("end", (end.cause,))
     is_jumbled = end.kind == "flat" and not isinstance(end.cause.operation, ops.Reshape)
-    is_spread = any(_broadcasts(node, source) for node in after for source in node.inputs if source in states)
-    return _doubt(end.cause) if rebuilds or is_jumbled or is_spread else None
+    is_broadcast = any(
+        _broadcasts(node, source) for node in after for source in node.inputs if source in states
+    )
+    return _unproved(end.cause) if rebuilds or is_jumbled or is_broadcast else None
 
 
 def _broadcasts(node: Node, source: Node) -> bool:
@@ -73,31 +83,31 @@ def _broadcasts(node: Node, source: Node) -> bool:
     return isinstance(node.operation, ops.Merge) and len(node.shape or ()) > 2 and source.shape != node.shape
 
 
-def _judged(axis: Axis, node: Node, state: State) -> Leak | BlindSpot | None:
-    if isinstance(state, Lost):
+def _leak_at(axis: Axis, node: Node, state: State) -> Leak | BlindSpot | None:
+    if isinstance(state, UnknownField):
         return state.blind_spot
     if isinstance(state, Unbounded):
-        return Leak("end", (state.cause,)) if state.leaks else _doubt(state.cause)
-    assert isinstance(state, Track)
-    marks, field = state.marks, state.field
-    if everything := marks.statistics or marks.future:
+        return Leak("end", (state.cause,)) if state.leaks else _unproved(state.cause)
+    assert isinstance(state, AxisField)
+    caveats, field = state.caveats, state.field
+    if everything := caveats.statistics or caveats.future:
         return Leak("end", (everything,))
-    if marks.adrift:
-        return _doubt(marks.adrift)
+    if caveats.unknown_shift:
+        return _unproved(caveats.unknown_shift)
     if field.step < 0:
-        path = path_to(axis.follower, node, lambda track: track.field.step < 0)
-        return Leak("end", (next(node for node, track in path if track.field.step < 0),))
+        path = path_to(axis.propagator, node, lambda axis_field: axis_field.field.step < 0)
+        return Leak("end", (next(node for node, axis_field in path if axis_field.field.step < 0),))
     # A resize with aligned corners is followed exactly at the middle of the map, so a leak there is real.
-    if marks.doubt is None or isinstance(marks.doubt.operation, ops.Resize):
+    if caveats.may_leak is None or isinstance(caveats.may_leak.operation, ops.Resize):
         if field.lookahead > 0:
             return Leak("steps", _leaking(axis, node), field.lookahead, -(-field.lookahead // field.stride))
         if state.border and (leak := _at_border(state.border, field)):
             return leak
-    return _doubt(marks.doubt) if marks.doubt else None
+    return _unproved(caveats.may_leak) if caveats.may_leak else None
 
 
 def _at_border(border: Border, field: Field) -> Leak | None:
-    late = [(positions, step) for positions, step in border.stretches() if step >= 0]
+    late = [(positions, step) for positions, step in border.segments() if step >= 0]
     ahead = max((step - field.present(positions.start) for positions, step in late), default=0)
     outputs = sum(bisect_left(positions, step, key=field.present) for positions, step in late)
     return Leak("border", (border.cause,), ahead, outputs) if ahead > 0 else None
@@ -107,8 +117,8 @@ def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:
     """The nodes that read further ahead than their input, since the path was last causal."""
     causes: list[Node] = []
     ahead = 0
-    for node, track in path_to(axis.follower, end, lambda track: track.field.lookahead):
-        before, ahead = ahead, track.field.lookahead
+    for node, axis_field in path_to(axis.propagator, end, lambda axis_field: axis_field.field.lookahead):
+        before, ahead = ahead, axis_field.field.lookahead
         if ahead <= 0:
             causes.clear()
         elif ahead > before:
@@ -116,11 +126,11 @@ def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:
     return tuple(causes) or (end,)
 
 
-def _doubt(node: Node) -> BlindSpot:
+def _unproved(node: Node) -> BlindSpot:
     if isinstance(node.operation, ops.Einsum) or getattr(node.operation, "kind", None) == "attention":
         reason = "steps are mixed here, under a mask that cannot be read"
-        return lost(
+        return unknown_field(
             node, reason, "unknown-mask", "write attention so that it says `is_causal=True`"
         ).blind_spot
     reason = "this may read later steps, in a way that is not followed"
-    return lost(node, reason, "causality-not-followed").blind_spot
+    return unknown_field(node, reason, "causality-not-followed").blind_spot

@@ -11,10 +11,10 @@ from rflint.directives.contract import Contract
 from rflint.geometry.algebra import fields
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.stencils import PastLimitError
-from rflint.geometry.axes.pointwise import is_convolution, slidings
+from rflint.geometry.axes.pointwise import is_convolution, sliding_windows
 from rflint.geometry.measure import Axis, Geometry, measure, unbounded_by
 from rflint.geometry.paths import Stage, path_to, stage_at
-from rflint.geometry.propagation.states import Track
+from rflint.geometry.propagation.states import AxisField
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.model import Model
@@ -30,11 +30,11 @@ class Gridding(NamedTuple):
 def dilations_in(graph: Graph) -> set[int]:
     """Those above 1. Most models have none, and are spared all further work."""
     return {
-        taps.dilation
+        part.dilation
         for node in graph.nodes
         if type(window := node.operation) is ops.Window
-        for taps in window.axes
-        if taps.dilation != 1 and taps.dilation and taps.kernel != 1
+        for part in window.axes
+        if part.dilation != 1 and part.dilation and part.kernel != 1
     }
 
 
@@ -51,12 +51,14 @@ def find_gridding(model: Model) -> list[Gridding]:
 
 def _is_side_input(geometry: Geometry, gridding: Gridding) -> bool:
     """A mask or a condition that joins a stack of layers midway misses the early ones by design."""
-    opening, states = gridding.stages[0], gridding.axis.follower.states
+    opening, states = gridding.stages[0], gridding.axis.propagator.states
     earlier = upstream([opening.sliding.node])
     if all(axis is not gridding.axis for axis in geometry.axes):
         return geometry.graph.inputs[geometry.source] in earlier
     missed = (node for node in earlier if node not in states and is_convolution(node))
-    return opening.before.span == 1 and any(window.kernel > 1 for node in missed for window in slidings(node))
+    return opening.before.span == 1 and any(
+        window.kernel > 1 for node in missed for window in sliding_windows(node)
+    )
 
 
 def _past_opaque_start(model: Model) -> Geometry:
@@ -72,27 +74,29 @@ def _past_opaque_start(model: Model) -> Geometry:
 
 
 def _along(axis: Axis, outputs: list[Node], declared: bool) -> Gridding | None:
-    by_stride: dict[Fraction, dict[Node, Track]] = {}
+    by_stride: dict[Fraction, dict[Node, AxisField]] = {}
     for node, state in axis.maps(outputs).items():
-        if not isinstance(state, Track) or unbounded_by(state):
+        if not isinstance(state, AxisField) or unbounded_by(state):
             return None  # that output may read everything
         by_stride.setdefault(state.field.stride, {})[node] = state
-    for tracks in by_stride.values():
-        reads = _holes_of_all(list(tracks.values()))
+    for axis_fields in by_stride.values():
+        reads = _holes_of_all(list(axis_fields.values()))
         if reads is None:
             continue
-        end = max(tracks, key=lambda node: tracks[node].field.span)
+        end = max(axis_fields, key=lambda node: axis_fields[node].field.span)
         stages = _from_first_holes(axis, end)
         if stages and _dilates_a_convolution(axis, end, declared):
             return Gridding(axis, reads, stages)
     return None
 
 
-def _holes_of_all(tracks: list[Track]) -> Reads | None:
-    if len({track.marks.adrift for track in tracks}) > 1 or not any(track.field.gridded for track in tracks):
+def _holes_of_all(axis_fields: list[AxisField]) -> Reads | None:
+    if len({axis_field.caveats.unknown_shift for axis_field in axis_fields}) > 1 or not any(
+        axis_field.field.gridded for axis_field in axis_fields
+    ):
         return None
     try:
-        field = fields.join([track.field for track in tracks])
+        field = fields.join([axis_field.field for axis_field in axis_fields])
     except PastLimitError:
         return None
     return field.gridded if field else None
@@ -100,9 +104,11 @@ def _holes_of_all(tracks: list[Track]) -> Reads | None:
 
 def _from_first_holes(axis: Axis, end: Node) -> list[Stage]:
     """The windows from the dilated one after which the path is never whole again."""
-    path = path_to(axis.follower, end, lambda track: (not track.field.is_solid, track.field.span))
-    whole = max((place for place, (_, track) in enumerate(path) if track.field.is_solid), default=0)
-    stages = [stage for node, _ in path[whole + 1 :] if (stage := stage_at(axis.follower, node))]
+    path = path_to(
+        axis.propagator, end, lambda axis_field: (not axis_field.field.is_solid, axis_field.field.span)
+    )
+    whole = max((place for place, (_, axis_field) in enumerate(path) if axis_field.field.is_solid), default=0)
+    stages = [stage for node, _ in path[whole + 1 :] if (stage := stage_at(axis.propagator, node))]
     opening = (place for place, stage in enumerate(stages) if _opens_holes(stage))
     return stages[next(opening, len(stages)) :]
 
@@ -119,9 +125,9 @@ def _dilates_a_convolution(axis: Axis, end: Node, either_order: bool) -> bool:
     after_wide: set[Node] = set()
     after_dilated: set[Node] = set()
     for node in upstream([end]):
-        if not isinstance(axis.follower.states.get(node), Track):
+        if not isinstance(axis.propagator.states.get(node), AxisField):
             continue
-        stage = stage_at(axis.follower, node) if is_convolution(node) else None
+        stage = stage_at(axis.propagator, node) if is_convolution(node) else None
         is_dilated = stage is not None and stage.sliding.dilation > 1
         follows_wide, follows_dilated = (
             not seen.isdisjoint(node.inputs) for seen in (after_wide, after_dilated)

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from rflint.geometry.axes.pointwise import Sliding, passed, sliding_at, slidings
-from rflint.geometry.axes.probe import Probe
-from rflint.geometry.axes.provenance import Step
+from rflint.geometry.axes.pointwise import SlidingWindow, pointwise_sources, sliding_at, sliding_windows
+from rflint.geometry.axes.provenance import NodeAxis
+from rflint.geometry.axes.reference_input import ReferenceInput
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
@@ -19,10 +19,10 @@ from rflint.graph.nodes import Node
 MAX_COMMON_PERIOD = 1 << 16
 
 
-class Comb(NamedTuple):
+class StridedRead(NamedTuple):
     """Reads the positions `first + j * dilation + o * stride`, for every `o`."""
 
-    sliding: Sliding
+    sliding: SlidingWindow
     first: int
 
     def hits(self, period: int) -> set[int]:
@@ -34,13 +34,13 @@ class Comb(NamedTuple):
 class Coverage(NamedTuple):
     """Along one axis, `read` of every `period` positions of a tensor are read, all paths counted."""
 
-    combs: dict[Sliding, Comb]
+    strided_reads: dict[SlidingWindow, StridedRead]
     read: int
     period: int
 
 
 class Skip(NamedTuple):
-    sliding: Sliding
+    sliding: SlidingWindow
     fork: Node  # the earliest tensor that its input is a pointwise function of
     coverage: Coverage  # of that tensor
 
@@ -61,7 +61,7 @@ def find_skips(model: Model) -> dict[Node, list[Skip]]:
         sliding
         for node in graph.nodes
         if type(node.operation) is ops.Window and node.certain
-        for sliding in slidings(node)
+        for sliding in sliding_windows(node)
         if sliding.stride > 1 and leaves_gaps(*sliding[2:])
     ]
     found: dict[Node, list[Skip]] = {}
@@ -72,17 +72,17 @@ def find_skips(model: Model) -> dict[Node, list[Skip]]:
     return found
 
 
-def _skip(readers: Readers, sliding: Sliding, declared: bool) -> Skip | None:
+def _skip(readers: Readers, sliding: SlidingWindow, declared: bool) -> Skip | None:
     node, graph = sliding.node, readers.graph
-    source = Step(node.inputs[0], sliding.axis)
-    if readers.probe.length(node, sliding.axis) == 1 or source.node not in readers.varying:
+    source = NodeAxis(node.inputs[0], sliding.axis)
+    if readers.reference.length(node, sliding.axis) == 1 or source.node not in readers.varying:
         return None  # it has no interior, or thins out a weight
     fork, _ = readers.fork(source)
     coverage = readers.coverage(fork)
-    if coverage is None or sliding not in coverage.combs:
+    if coverage is None or sliding not in coverage.strided_reads:
         return None
     # A single tap is how a shortcut looks, where the branch beside it is out of sight.
-    is_lone = not declared and fork.node in graph.inputs and len(coverage.combs) == 1
+    is_lone = not declared and fork.node in graph.inputs and len(coverage.strided_reads) == 1
     is_vague = _may_be_pointwise(fork.node) and not _rearranges_a_window(fork.node)
     is_hidden = graph.raised or not graph.outputs or is_vague
     if sliding.kernel == 1 and (is_lone or is_hidden):
@@ -92,16 +92,22 @@ def _skip(readers: Readers, sliding: Sliding, declared: bool) -> Skip | None:
     return Skip(sliding, fork.node, coverage) if coverage.read < coverage.period else None
 
 
-def _coverage(combs: list[Comb]) -> Coverage | None:
-    by_window = {comb.sliding: comb for comb in combs}
+def _coverage(strided_reads: list[StridedRead]) -> Coverage | None:
+    by_window = {strided.sliding: strided for strided in strided_reads}
     if len(by_window) == 1:
-        return Coverage(by_window, positions_hit(*combs[0].sliding[2:]), combs[0].sliding.stride)
-    period = math.lcm(*[comb.sliding.stride for comb in combs])
-    return Coverage(by_window, len(hits_of(combs, period)), period) if period <= MAX_COMMON_PERIOD else None
+        return Coverage(
+            by_window, positions_hit(*strided_reads[0].sliding[2:]), strided_reads[0].sliding.stride
+        )
+    period = math.lcm(*[strided.sliding.stride for strided in strided_reads])
+    return (
+        Coverage(by_window, len(hits_of(strided_reads, period)), period)
+        if period <= MAX_COMMON_PERIOD
+        else None
+    )
 
 
-def hits_of(combs: Iterable[Comb], period: int) -> set[int]:
-    return set[int]().union(*[comb.hits(period) for comb in combs])
+def hits_of(strided_reads: Iterable[StridedRead], period: int) -> set[int]:
+    return set[int]().union(*[strided.hits(period) for strided in strided_reads])
 
 
 def _may_be_pointwise(node: Node) -> bool:
@@ -115,7 +121,7 @@ def _rearranges_a_window(node: Node) -> bool:
     """Whether it is the result of a wide window in another shape, so that the fork lies no further back."""
     while isinstance(node.operation, ops.Reshape | ops.Permute):
         node = node.inputs[0]
-    return any(sliding.kernel > 1 for sliding in slidings(node))
+    return any(sliding.kernel > 1 for sliding in sliding_windows(node))
 
 
 class Readers:
@@ -123,9 +129,9 @@ class Readers:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.probe = Probe(graph)
-        self._forks: dict[Step, tuple[Step, int]] = {}
-        self._coverages: dict[Step, Coverage | None] = {}
+        self.reference = ReferenceInput(graph)
+        self._forks: dict[NodeAxis, tuple[NodeAxis, int]] = {}
+        self._coverages: dict[NodeAxis, Coverage | None] = {}
 
     @cached_property
     def users(self) -> dict[Node, list[Node]]:
@@ -144,20 +150,22 @@ class Readers:
                 found.add(node)
         return found
 
-    def fork(self, step: Step) -> tuple[Step, int]:
+    def fork(self, node_axis: NodeAxis) -> tuple[NodeAxis, int]:
         """The earliest tensor that this one is a pointwise function of, and the shift between them."""
-        stack = [step]
+        stack = [node_axis]
         while stack:
             current = stack[-1]
             sources = [
-                (source, by) for source, by in passed(current, self.probe) if source.node in self.varying
+                (source, by)
+                for source, by in pointwise_sources(current, self.reference)
+                if source.node in self.varying
             ]
             if waiting := [source for source, _ in sources if source not in self._forks]:
                 stack += waiting
                 continue
             forks = {(self._forks[source][0], self._forks[source][1] + by) for source, by in sources}
             self._forks[stack.pop()] = forks.pop() if len(forks) == 1 else (current, 0)
-        return self._forks[step]
+        return self._forks[node_axis]
 
     def forks_earlier(self, node: Node) -> bool:
         """Whether another branch leaves the path to this node after the last window on it."""
@@ -167,48 +175,51 @@ class Readers:
                 return True
         return _may_be_pointwise(node) and any(len(self.users[source]) > 1 for source in node.inputs)
 
-    def coverage(self, fork: Step) -> Coverage | None:
+    def coverage(self, fork: NodeAxis) -> Coverage | None:
         """None if any of its readers may read every position."""
         if fork not in self._coverages:
             self._coverages[fork] = self._find_coverage(fork)
         return self._coverages[fork]
 
-    def _find_coverage(self, fork: Step) -> Coverage | None:
-        combs, queue, shifts = [], [fork], {fork: 0}
-        for step in queue:
-            if step.node in self._returned:
+    def _find_coverage(self, fork: NodeAxis) -> Coverage | None:
+        strided_reads, queue, shifts = [], [fork], {fork: 0}
+        for node_axis in queue:
+            if node_axis.node in self._returned:
                 return None
-            for user in self.users.get(step.node, ()):
-                if comb := self._comb(user, step, shifts[step]):
-                    combs.append(comb)
+            for user in self.users.get(node_axis.node, ()):
+                if strided := self._strided_read(user, node_axis, shifts[node_axis]):
+                    strided_reads.append(strided)
                 # Once it is merged with another tensor, a position has been read, even if a pool follows.
-                elif not (_only_samples(user, step.axis) and self.fork(step)[0] == fork):
-                    onward, shift = next(self._onward(user, step), (None, 0))
-                    if onward is None or shifts.get(onward, shifts[step] + shift) != shifts[step] + shift:
+                elif not (_only_samples(user, node_axis.axis) and self.fork(node_axis)[0] == fork):
+                    onward, shift = next(self._onward(user, node_axis), (None, 0))
+                    if (
+                        onward is None
+                        or shifts.get(onward, shifts[node_axis] + shift) != shifts[node_axis] + shift
+                    ):
                         return None
                     queue += [onward] * (onward not in shifts)
-                    shifts[onward] = shifts[step] + shift
-        return _coverage(combs)
+                    shifts[onward] = shifts[node_axis] + shift
+        return _coverage(strided_reads)
 
     @cached_property
     def _returned(self) -> set[Node]:
         return set(self.graph.outputs.values())
 
-    def _onward(self, user: Node, step: Step) -> Iterator[tuple[Step, int]]:
-        for axis in sorted(range(len(user.shape or ())), key=step.axis.__ne__):
-            sources = passed(Step(user, axis), self.probe)
-            yield from ((Step(user, axis), shift) for source, shift in sources if source == step)
+    def _onward(self, user: Node, node_axis: NodeAxis) -> Iterator[tuple[NodeAxis, int]]:
+        for axis in sorted(range(len(user.shape or ())), key=node_axis.axis.__ne__):
+            sources = pointwise_sources(NodeAxis(user, axis), self.reference)
+            yield from ((NodeAxis(user, axis), shift) for source, shift in sources if source == node_axis)
 
-    def _comb(self, user: Node, step: Step, shift: int) -> Comb | None:
-        operation, sliding, first = user.operation, sliding_at(user, step.axis), None
-        if isinstance(operation, ops.Slice) and operation.axis == step.axis:
-            sliding = Sliding(user, step.axis, 1, abs(operation.step), 1)
-            first = self.probe.first_taken(operation, step.node) if sliding.stride > 1 else None
+    def _strided_read(self, user: Node, node_axis: NodeAxis, shift: int) -> StridedRead | None:
+        operation, sliding, first = user.operation, sliding_at(user, node_axis.axis), None
+        if isinstance(operation, ops.Slice) and operation.axis == node_axis.axis:
+            sliding = SlidingWindow(user, node_axis.axis, 1, abs(operation.step), 1)
+            first = self.reference.first_taken(operation, node_axis.node) if sliding.stride > 1 else None
         elif sliding and isinstance(operation, ops.Window) and leaves_gaps(*sliding[2:]):
-            taps = operation.along(step.axis)
-            left = self.probe.left_padding(taps, step.node)
+            taps = operation.along(node_axis.axis)
+            left = self.reference.left_padding(taps, node_axis.node)
             first = None if left is None else -left
-        return None if sliding is None or first is None else Comb(sliding, first + shift)
+        return None if sliding is None or first is None else StridedRead(sliding, first + shift)
 
 
 def _only_samples(user: Node, axis: int) -> bool:
@@ -217,5 +228,5 @@ def _only_samples(user: Node, axis: int) -> bool:
     if isinstance(operation, ops.Index):
         return operation.axis == axis
     if isinstance(operation, ops.Window) and operation.kind == "pool":
-        return Step(user, axis).is_spatial and Step(user, axis).size == 1
+        return NodeAxis(user, axis).is_spatial and NodeAxis(user, axis).size == 1
     return isinstance(operation, ops.Reduce) and (axis, 1) in operation.sizes

@@ -9,8 +9,8 @@ from msgspec import structs
 
 from rflint.geometry.algebra.fields import Field
 from rflint.geometry.algebra.stencils import Stencil
-from rflint.geometry.axes.probe import FAR_END
-from rflint.geometry.propagation.states import Border, Track
+from rflint.geometry.axes.reference_input import FAR_END
+from rflint.geometry.propagation.states import AxisField, Border
 from rflint.graph.nodes import Node
 
 # WindowAxis that one operation may be followed through near the border.
@@ -18,40 +18,40 @@ MAX_BORDER_TAPS = 1 << 18
 _COPIED = {"reflect": (1, 1), "symmetric": (0, 1), "replicate": (0, 0)}
 
 
-def padded(track: Track, node: Node, mode: str | None, amount: int, length: int) -> Track:
+def padded(axis_field: AxisField, node: Node, mode: str | None, amount: int, length: int) -> AxisField:
     """The track with `amount` positions before its first, filled as that padding mode fills them."""
-    if mode == "constant" or (amount <= 0 and track.field.step > 0):
-        return track
-    if mode is None or amount > MAX_BORDER_TAPS or track.field.step < 0 or len(track.layout) > 1:
-        return doubted(track, node)
+    if mode == "constant" or (amount <= 0 and axis_field.field.step > 0):
+        return axis_field
+    if mode is None or amount > MAX_BORDER_TAPS or axis_field.field.step < 0 or len(axis_field.layout) > 1:
+        return with_possible_leak(axis_field, node)
     # The position that fills the margin's last, and the move for each one before it.
     # Of a free length, all that wraps round counts as the very end.
     wrapping = (length - 1, 0 if length > FAR_END else -1)
     first, step = wrapping if mode == "circular" else _COPIED[mode]
-    return preceded(track, node, {-1 - i: latest(track, first + i * step) for i in range(amount)})
+    return preceded(axis_field, node, {-1 - i: latest(axis_field, first + i * step) for i in range(amount)})
 
 
-def preceded(track: Track, node: Node, margin: dict[int, int]) -> Track:
+def preceded(axis_field: AxisField, node: Node, margin: dict[int, int]) -> AxisField:
     """The track with negative positions, in a row, that read up to those input steps."""
-    old = track.border or Border(node, (), ())
+    old = axis_field.border or Border(node, (), ())
     edges = sorted({*margin, max(margin, default=-1) + 1, *old.edges})
     steps = [margin.get(position, old.at(position)) for position in edges[:-1]]
-    return structs.replace(track, border=Border(old.cause, tuple(edges), tuple(steps)))
+    return structs.replace(axis_field, border=Border(old.cause, tuple(edges), tuple(steps)))
 
 
-def latest(track: Track, position: int) -> int:
+def latest(axis_field: AxisField, position: int) -> int:
     """The last input step that a position reads; negative if it reads none."""
-    usual = _latest_inside(track.field, position)
-    return max(usual, track.border.at(position)) if track.border else usual
+    usual = _latest_inside(axis_field.field, position)
+    return max(usual, axis_field.border.at(position)) if axis_field.border else usual
 
 
-def carried(track: Track, stencil: Stencil) -> Track:
+def carried(axis_field: AxisField, stencil: Stencil) -> AxisField:
     """Takes the border through a stencil that the track's field has already been through."""
-    border, field = track.border, track.field
+    border, field = axis_field.border, axis_field.field
     assert border is not None
     edges = _edges_after(border, stencil)
     if edges is None:
-        return doubted(track, border.cause)
+        return with_possible_leak(axis_field, border.cause)
 
     def late_step(positions: range) -> int:
         step = max(map(border.at, stencil.at(positions.start)), default=-1)
@@ -59,7 +59,7 @@ def carried(track: Track, stencil: Stencil) -> Track:
         usual = min(_latest_inside(field, position) for position in positions[: len(field.phases)])
         return step if step > max(usual, -1) else -1
 
-    return structs.replace(track, border=_border(border.cause, edges, late_step))
+    return structs.replace(axis_field, border=_border(border.cause, edges, late_step))
 
 
 def _edges_after(border: Border, stencil: Stencil) -> Iterable[int] | None:
@@ -97,9 +97,9 @@ def _border(cause: Node, edges: Iterable[int], step_of: Callable[[range], int]) 
     return Border(cause, (*kept, edges[-1]), tuple(steps[1:])) if kept else None
 
 
-def doubted(track: Track, node: Node) -> Track:
-    marks = structs.replace(track.marks, doubt=track.marks.doubt or node)
-    return structs.replace(track, marks=marks, border=None)
+def with_possible_leak(axis_field: AxisField, node: Node) -> AxisField:
+    caveats = structs.replace(axis_field.caveats, may_leak=axis_field.caveats.may_leak or node)
+    return structs.replace(axis_field, caveats=caveats, border=None)
 
 
 def _latest_inside(field: Field, position: int) -> int:

@@ -8,13 +8,13 @@ from rflint.geometry.algebra.fields import POINT
 from rflint.geometry.algebra.layout import Digit
 from rflint.geometry.algebra.stencils import PastLimitError
 from rflint.geometry.propagation import merging, mixing, rearranging, sliding
-from rflint.geometry.propagation.follower import Follower
-from rflint.geometry.propagation.states import State, Track, lost
+from rflint.geometry.propagation.propagator import Propagator
+from rflint.geometry.propagation.states import AxisField, State, unknown_field
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 
 # These matter only to a track: every other state goes through them as it is.
-_OF_ONE_TRACK: dict[type[ops.Operation], Callable[[Follower, Node, Track], State]] = {
+_UNARY: dict[type[ops.Operation], Callable[[Propagator, Node, AxisField], State]] = {
     ops.Window: sliding.slide,
     ops.Transposed: sliding.slide,
     ops.Resize: sliding.slide,
@@ -25,50 +25,50 @@ _OF_ONE_TRACK: dict[type[ops.Operation], Callable[[Follower, Node, Track], State
     ops.Permute: rearranging.permute,
     ops.Reshape: rearranging.reshape,
     ops.Expand: rearranging.expand,
-    ops.Pointwise: lambda follower, node, track: track,
+    ops.Pointwise: lambda propagator, node, axis_field: axis_field,
     ops.Normalize: mixing.normalize,
     ops.Reduce: mixing.reduce,
 }
 
-_OF_ALL_INPUTS: dict[type[ops.Operation], Callable[[Follower, Node, merging.Sourced], State | None]] = {
+_VARIADIC: dict[type[ops.Operation], Callable[[Propagator, Node, merging.InputStates], State | None]] = {
     ops.Merge: merging.merge,
     ops.Concat: merging.concat,
     ops.Choice: merging.choice,
     ops.Mix: mixing.mix,
-    ops.Einsum: mixing.contract,
+    ops.Einsum: mixing.einsum,
     ops.Opaque: mixing.opaque,
-    ops.Constant: lambda follower, node, states: None,
+    ops.Constant: lambda propagator, node, states: None,
 }
 
 
-def follow(follower: Follower, start: Node, axis: int, nodes: Iterable[Node]) -> Follower:
+def propagate(propagator: Propagator, start: Node, axis: int, nodes: Iterable[Node]) -> Propagator:
     """Gives a state to each of those nodes that depends on `start`."""
-    follower.states[start] = Track((Digit(axis),), POINT)
-    _remember_map(follower, start, follower.states[start])
+    propagator.states[start] = AxisField((Digit(axis),), POINT)
+    _remember_map(propagator, start, propagator.states[start])
     for node in nodes:
         if not node.inputs or node is start:
             continue
         try:
-            state = _step(follower, node)
+            state = _step(propagator, node)
         except PastLimitError as limit:
-            state = lost(node, f"the field is past a limit here: {limit}", "field-past-limit")
+            state = unknown_field(node, f"the field is past a limit here: {limit}", "field-past-limit")
         if state is not None:
-            follower.states[node] = state
-            _remember_map(follower, node, state)
-    return follower
+            propagator.states[node] = state
+            _remember_map(propagator, node, state)
+    return propagator
 
 
-def _step(follower: Follower, node: Node) -> State | None:
-    states = follower.states
-    if step := _OF_ONE_TRACK.get(type(node.operation)):
+def _step(propagator: Propagator, node: Node) -> State | None:
+    states = propagator.states
+    if step := _UNARY.get(type(node.operation)):
         state = states.get(node.inputs[0])
-        return step(follower, node, state) if isinstance(state, Track) else state
+        return step(propagator, node, state) if isinstance(state, AxisField) else state
     sourced = [(source, states[source]) for source in node.inputs if source in states]
-    return _OF_ALL_INPUTS[type(node.operation)](follower, node, sourced) if sourced else None
+    return _VARIADIC[type(node.operation)](propagator, node, sourced) if sourced else None
 
 
-def _remember_map(follower: Follower, node: Node, state: State) -> None:
-    if isinstance(state, Track) and node.shape is not None:
+def _remember_map(propagator: Propagator, node: Node, state: State) -> None:
+    if isinstance(state, AxisField) and node.shape is not None:
         axis, inner, extent = state.layout[-1]
         if inner == 1 and extent is None:
-            follower.maps[node.shape[axis]] = state.field
+            propagator.maps[node.shape[axis]] = state.field

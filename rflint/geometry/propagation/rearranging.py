@@ -7,117 +7,131 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from rflint.geometry.algebra import layout, stencils
-from rflint.geometry.axes.probe import LARGE, dim_of
+from rflint.geometry.axes.reference_input import LARGE, dim_of
 from rflint.geometry.propagation import borders
-from rflint.geometry.propagation.follower import Follower, holds, marked
-from rflint.geometry.propagation.states import Ended, State, Track, indexed, lost
+from rflint.geometry.propagation.propagator import Propagator, occupies, with_caveat
+from rflint.geometry.propagation.states import AxisField, Collapsed, State, indexed, unknown_field
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 
 
-def pad(follower: Follower, node: Node, track: Track) -> State:
+def pad(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     assert isinstance(node.operation, ops.Pad)
-    state: State = track
+    state: State = axis_field
     for axis, before, after in node.operation.amounts:
-        if isinstance(state, Track) and (before, after) != (0, 0):
-            state = _shift(follower, node, state, axis, follower.probe.size(before), node.operation.mode)
+        if isinstance(state, AxisField) and (before, after) != (0, 0):
+            state = _shift(
+                propagator, node, state, axis, propagator.reference.size(before), node.operation.mode
+            )
     return state
 
 
-def roll(follower: Follower, node: Node, track: Track) -> State:
+def roll(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     assert isinstance(node.operation, ops.Roll)
     return _shift(
-        follower, node, track, node.operation.axis, follower.probe.size(node.operation.shift), "circular"
+        propagator,
+        node,
+        axis_field,
+        node.operation.axis,
+        propagator.reference.size(node.operation.shift),
+        "circular",
     )
 
 
 def _shift(
-    follower: Follower, node: Node, track: Track, axis: int, before: int | None, mode: str | None
+    propagator: Propagator, node: Node, axis_field: AxisField, axis: int, before: int | None, mode: str | None
 ) -> State:
-    state = walked(follower, node, node.inputs[0], track, axis)
-    if not isinstance(state, Track) or not holds(state, axis):
+    state = prepared_to_move(propagator, node, node.inputs[0], axis_field, axis)
+    if not isinstance(state, AxisField) or not occupies(state, axis):
         return state
     if before is None:
-        return marked(state, "adrift", node)
-    if follower.causal:
+        return with_caveat(state, "unknown_shift", node)
+    if propagator.causal:
         state = borders.padded(
-            state, node, mode, before, follower.probe.length(node.inputs[0], axis) or LARGE
+            state, node, mode, before, propagator.reference.length(node.inputs[0], axis) or LARGE
         )
-    return follower.through(state, stencils.sliding(first=-before))
+    return propagator.through(state, stencils.sliding(first=-before))
 
 
-def cut(follower: Follower, node: Node, track: Track) -> State:
+def cut(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     operation, source = node.operation, node.inputs[0]
     assert isinstance(operation, ops.Slice)
-    if not holds(track, operation.axis):
-        return track
-    first = follower.probe.first_taken(operation, source)
+    if not occupies(axis_field, operation.axis):
+        return axis_field
+    first = propagator.reference.first_taken(operation, source)
     if dim_of(node, operation.axis) == 1 != dim_of(source, operation.axis):
-        return _picked(follower, node, track, operation.axis, first)
-    state = walked(follower, node, source, track, operation.axis)
-    if not isinstance(state, Track) or not holds(state, operation.axis):
+        return _picked(propagator, node, axis_field, operation.axis, first)
+    state = prepared_to_move(propagator, node, source, axis_field, operation.axis)
+    if not isinstance(state, AxisField) or not occupies(state, operation.axis):
         return state
     if first is None:
-        state, first = marked(state, "adrift", node), 0
-    return follower.through(state, stencils.sliding(stride=operation.step, first=first))
+        state, first = with_caveat(state, "unknown_shift", node), 0
+    return propagator.through(state, stencils.sliding(stride=operation.step, first=first))
 
 
-def walked(follower: Follower, node: Node, source: Node, track: Track, axis: int) -> State:
+def prepared_to_move(
+    propagator: Propagator, node: Node, source: Node, axis_field: AxisField, axis: int
+) -> State:
     """The track made ready for a move along an axis: with its top digit there, or with no digit there."""
-    if track.layout[-1].axis != axis:
-        gathered = follower.gathered(track, [axis])
+    if axis_field.layout[-1].axis != axis:
+        gathered = propagator.gathered(axis_field, [axis])
         # Which of the gathered positions are really read is not followed.
-        return track if gathered is track else marked(gathered, "doubt", node)
-    return follower.along(track, source, axis) or Ended("flat", node, (source,))
+        return axis_field if gathered is axis_field else with_caveat(gathered, "may_leak", node)
+    return propagator.along(axis_field, source, axis) or Collapsed("flat", node, (source,))
 
 
-def index(follower: Follower, node: Node, track: Track) -> State:
+def index(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     operation, source = node.operation, node.inputs[0]
     assert isinstance(operation, ops.Index)
-    at, length = follower.probe.size(operation.index), follower.probe.length(source, operation.axis)
+    at, length = (
+        propagator.reference.size(operation.index),
+        propagator.reference.length(source, operation.axis),
+    )
     if at is not None and at < 0:
         at += length or LARGE
-    state = _picked(follower, node, track, operation.axis, at)
-    if not isinstance(state, Track):
+    state = _picked(propagator, node, axis_field, operation.axis, at)
+    if not isinstance(state, AxisField):
         return state
     rank = 1 + max(digit.axis for digit in state.layout)
-    return relaid(node, source, state, [axis for axis in range(rank) if axis != operation.axis])
+    return permuted(node, source, state, [axis for axis in range(rank) if axis != operation.axis])
 
 
-def _picked(follower: Follower, node: Node, track: Track, axis: int, at: int | None) -> State:
-    if track.layout[-1].axis == axis:
-        return indexed(node, node.inputs[0], at if track.layout == (layout.Digit(axis),) else None)
-    return follower.gathered(track, [axis], at)
+def _picked(propagator: Propagator, node: Node, axis_field: AxisField, axis: int, at: int | None) -> State:
+    if axis_field.layout[-1].axis == axis:
+        return indexed(node, node.inputs[0], at if axis_field.layout == (layout.Digit(axis),) else None)
+    return propagator.gathered(axis_field, [axis], at)
 
 
-def permute(follower: Follower, node: Node, track: Track) -> State:
+def permute(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     assert isinstance(node.operation, ops.Permute)
-    return relaid(node, node.inputs[0], track, node.operation.axes)
+    return permuted(node, node.inputs[0], axis_field, node.operation.axes)
 
 
-def relaid(node: Node, source: Node, track: Track, targets: Sequence[int | None]) -> State:
+def permuted(node: Node, source: Node, axis_field: AxisField, targets: Sequence[int | None]) -> State:
     """The track where axis `i` is the old axis `targets[i]`. Axes that are left out have one position."""
-    moved = layout.moved(track.layout, targets)
-    return structs.replace(track, layout=moved) if moved else indexed(node, source)
+    moved = layout.moved(axis_field.layout, targets)
+    return structs.replace(axis_field, layout=moved) if moved else indexed(node, source)
 
 
-def reshape(follower: Follower, node: Node, track: Track) -> State:
+def reshape(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     source = node.inputs[0]
-    old, new = ([follower.probe.size(dim) for dim in part.shape or ()] for part in (source, node))
-    found = layout.reshaped(track.layout, old, new) if old else None
-    if not found and old and (settled := follower.along(track, source, track.layout[-1].axis)):
-        track, found = settled, layout.reshaped(settled.layout, old, new)
+    old, new = ([propagator.reference.size(dim) for dim in part.shape or ()] for part in (source, node))
+    found = layout.reshaped(axis_field.layout, old, new) if old else None
+    if not found and old and (settled := propagator.along(axis_field, source, axis_field.layout[-1].axis)):
+        axis_field, found = settled, layout.reshaped(settled.layout, old, new)
     if found:
-        return structs.replace(track, layout=found)
-    if old and old[track.layout[-1].axis] == 1:
+        return structs.replace(axis_field, layout=found)
+    if old and old[axis_field.layout[-1].axis] == 1:
         return indexed(node, source)
     if len(new) <= 2:
-        return Ended("flat", node, (source,))
-    return lost(node, "this reshape cannot be followed: its sizes are unknown, or cut across the map's axes")
+        return Collapsed("flat", node, (source,))
+    return unknown_field(
+        node, "this reshape cannot be followed: its sizes are unknown, or cut across the map's axes"
+    )
 
 
-def expand(follower: Follower, node: Node, track: Track) -> State:
-    source, axis = node.inputs[0], track.layout[-1].axis
+def expand(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
+    source, axis = node.inputs[0], axis_field.layout[-1].axis
     if dim_of(source, axis) == 1 != dim_of(node, axis):
         return indexed(node, source)
-    return track
+    return axis_field

@@ -6,11 +6,11 @@ from fractions import Fraction
 from functools import lru_cache
 
 from rflint.geometry.algebra import stencils
-from rflint.geometry.axes.pointwise import numbers_of
-from rflint.geometry.axes.probe import LARGE, dim_of
+from rflint.geometry.axes.pointwise import window_numbers
+from rflint.geometry.axes.reference_input import LARGE, dim_of
 from rflint.geometry.propagation import borders
-from rflint.geometry.propagation.follower import Follower, holds, marked
-from rflint.geometry.propagation.states import Ended, State, Track, Unbounded, indexed, lost
+from rflint.geometry.propagation.propagator import Propagator, occupies, with_caveat
+from rflint.geometry.propagation.states import AxisField, Collapsed, State, Unbounded, indexed, unknown_field
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Node
@@ -33,87 +33,89 @@ def is_pointwise(part: ops.AxisPart) -> bool:
     )
 
 
-def slide(follower: Follower, node: Node, track: Track) -> State:
+def slide(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     operation, source = node.operation, node.inputs[0]
-    state: State = track
-    if isinstance(operation, ops.Window | ops.Transposed) and holds(track, operation.channel_axis):
-        state = _across_channels(follower, node, operation, track)
+    state: State = axis_field
+    if isinstance(operation, ops.Window | ops.Transposed) and occupies(axis_field, operation.channel_axis):
+        state = _across_channels(propagator, node, operation, axis_field)
     for part in ops.axis_parts(operation):
-        if not isinstance(state, Track) or not holds(state, part.axis):
+        if not isinstance(state, AxisField) or not occupies(state, part.axis):
             continue
-        along = follower.along(state, source, part.axis)
+        along = propagator.along(state, source, part.axis)
         if along is not None:
-            follower.is_spatial = True
-            state = _along_axis(follower, node, part, along)
+            propagator.is_spatial = True
+            state = _along_axis(propagator, node, part, along)
         elif is_pointwise(part):
             continue
         elif state.layout[-1].axis == part.axis:
             whole = dim_of(node, part.axis) == 1 and getattr(operation, "kind", None) == "pool"
-            return Ended("pooled" if whole else "flat", node, (source,))
+            return Collapsed("pooled" if whole else "flat", node, (source,))
         else:
-            return lost(node, "this slides inside the pieces that a reshape cut the axis into")
+            return unknown_field(node, "this slides inside the pieces that a reshape cut the axis into")
     return state
 
 
-def _along_axis(follower: Follower, node: Node, part: ops.AxisPart, track: Track) -> State:
+def _along_axis(propagator: Propagator, node: Node, part: ops.AxisPart, axis_field: AxisField) -> State:
     if isinstance(part, ops.WindowAxis):
-        return _window(follower, node, part, track)
+        return _window(propagator, node, part, axis_field)
     if isinstance(part, ops.TransposedAxis):
-        return _transposed(follower, node, part, track)
-    return _resize(follower, node, part, track)
+        return _transposed(propagator, node, part, axis_field)
+    return _resize(propagator, node, part, axis_field)
 
 
 def _across_channels(
-    follower: Follower, node: Node, layer: ops.Window | ops.Transposed, track: Track
+    propagator: Propagator, node: Node, layer: ops.Window | ops.Transposed, axis_field: AxisField
 ) -> State:
     """A convolution mixes whatever part of the position was put among its channels."""
-    axis, source, top = layer.channel_axis, node.inputs[0], track.layout[-1]
+    axis, source, top = layer.channel_axis, node.inputs[0], axis_field.layout[-1]
     assert axis is not None
     groups = layer.groups if isinstance(layer, ops.Window) else 1
-    channels = follower.probe.length(source, axis)
+    channels = propagator.reference.length(source, axis)
     if groups != 1:
-        if groups and groups == channels == follower.probe.length(node, axis):
-            return track
+        if groups and groups == channels == propagator.reference.length(node, axis):
+            return axis_field
         width = channels // groups if channels and groups else None
-        digits = (digit for digit in track.layout if digit.axis == axis)
+        digits = (digit for digit in axis_field.layout if digit.axis == axis)
         if not width or any(not digit.extent or width % (digit.inner * digit.extent) for digit in digits):
-            return lost(
+            return unknown_field(
                 node, "the groups of this convolution cut through positions that are held as channels"
             )
     if top.axis != axis:
-        return follower.gathered(track, [axis])
+        return propagator.gathered(axis_field, [axis])
     if channels == 1:
         return indexed(node, source)
-    return Unbounded(node) if top.inner == 1 and top.extent is None else Ended("mixed", node, (source,))
+    return Unbounded(node) if top.inner == 1 and top.extent is None else Collapsed("mixed", node, (source,))
 
 
-def _window(follower: Follower, node: Node, taps: ops.WindowAxis, track: Track) -> State:
-    if is_pointwise(taps):
-        return track
-    source, window, probe = node.inputs[0], node.operation, follower.probe
+def _window(propagator: Propagator, node: Node, part: ops.WindowAxis, axis_field: AxisField) -> State:
+    if is_pointwise(part):
+        return axis_field
+    source, window, reference = node.inputs[0], node.operation, propagator.reference
     assert isinstance(window, ops.Window)
-    if window.kind == "pool" and _pools_whole_map(follower, node, taps):
-        return Ended("pooled", node, (source,))
-    numbers = numbers_of(taps)
+    if window.kind == "pool" and _pools_whole_map(propagator, node, part):
+        return Collapsed("pooled", node, (source,))
+    numbers = window_numbers(part)
     if numbers is None:
-        return lost(node, _NOT_NUMBERS)
-    left = probe.left_padding(taps, source)
+        return unknown_field(node, _NOT_NUMBERS)
+    left = reference.left_padding(part, source)
     if left is None:
-        track, left = marked(track, "adrift", node), 0
-    if follower.causal:
-        track = borders.padded(track, node, window.pad_mode, left, probe.length(source, taps.axis) or LARGE)
-    return follower.through(track, stencils.sliding(*numbers, -left))
+        axis_field, left = with_caveat(axis_field, "unknown_shift", node), 0
+    if propagator.causal:
+        axis_field = borders.padded(
+            axis_field, node, window.pad_mode, left, reference.length(source, part.axis) or LARGE
+        )
+    return propagator.through(axis_field, stencils.sliding(*numbers, -left))
 
 
-def _pools_whole_map(follower: Follower, node: Node, taps: ops.WindowAxis) -> bool:
-    kernel = taps.kernel
+def _pools_whole_map(propagator: Propagator, node: Node, part: ops.WindowAxis) -> bool:
+    kernel = part.kernel
     if isinstance(kernel, Size):
         return bool(kernel.slope)
-    if not isinstance(kernel, int) or kernel == 1 or follower.probe.length(node, taps.axis) != 1:
+    if not isinstance(kernel, int) or kernel == 1 or propagator.reference.length(node, part.axis) != 1:
         return False
-    if kernel < (follower.probe.length(node.inputs[0], taps.axis) or LARGE):
+    if kernel < (propagator.reference.length(node.inputs[0], part.axis) or LARGE):
         return False
-    return kernel > _WIDEST_STEP_DOWN or not _upsamples(follower.graph)
+    return kernel > _WIDEST_STEP_DOWN or not _upsamples(propagator.graph)
 
 
 @lru_cache(maxsize=1)
@@ -121,33 +123,37 @@ def _upsamples(graph: Graph) -> bool:
     return any(isinstance(node.operation, ops.Transposed | ops.Resize) for node in graph.nodes)
 
 
-def _transposed(follower: Follower, node: Node, spread: ops.TransposedAxis, track: Track) -> State:
-    numbers = numbers_of(spread)
+def _transposed(propagator: Propagator, node: Node, part: ops.TransposedAxis, axis_field: AxisField) -> State:
+    numbers = window_numbers(part)
     if numbers is None:
-        return lost(node, _NOT_NUMBERS)
-    crop = None if spread.crop is None else follower.probe.size(spread.crop[0])
+        return unknown_field(node, _NOT_NUMBERS)
+    crop = None if part.crop is None else propagator.reference.size(part.crop[0])
     if crop is None:
-        track, crop = marked(track, "adrift", node), 0
-    return follower.through(track, stencils.transposed(*numbers, crop))
+        axis_field, crop = with_caveat(axis_field, "unknown_shift", node), 0
+    return propagator.through(axis_field, stencils.transposed(*numbers, crop))
 
 
-def _resize(follower: Follower, node: Node, stretch: ops.ResizeAxis, track: Track) -> State:
+def _resize(propagator: Propagator, node: Node, part: ops.ResizeAxis, axis_field: AxisField) -> State:
     resize = node.operation
     assert isinstance(resize, ops.Resize)
-    ratio = _ratio(follower, node, stretch, track)
+    ratio = _ratio(propagator, node, part, axis_field)
     if resize.mode is None or ratio is None:
-        return lost(node, "the mode or the ratio of this resize is unknown, or changes with the input size")
+        return unknown_field(
+            node, "the mode or the ratio of this resize is unknown, or changes with the input size"
+        )
     if resize.align_corners and ratio != 1:
-        track = marked(track, "doubt", node)
-    return follower.through(track, stencils.resampling(resize.mode, ratio, resize.antialias))
+        axis_field = with_caveat(axis_field, "may_leak", node)
+    return propagator.through(axis_field, stencils.resampling(resize.mode, ratio, resize.antialias))
 
 
-def _ratio(follower: Follower, node: Node, stretch: ops.ResizeAxis, track: Track) -> Fraction | None:
+def _ratio(
+    propagator: Propagator, node: Node, part: ops.ResizeAxis, axis_field: AxisField
+) -> Fraction | None:
     """Input steps for each output step, on a map so large that rounding does not show."""
-    if stretch.scale is not None:
-        scale = Fraction(stretch.scale).limit_denominator(stencils.MAX_PHASES)
-        return 1 / scale if stretch.scale > _SMALLEST_SCALE else None
-    old, new = dim_of(node.inputs[0], stretch.axis), stretch.size
+    if part.scale is not None:
+        scale = Fraction(part.scale).limit_denominator(stencils.MAX_PHASES)
+        return 1 / scale if part.scale > _SMALLEST_SCALE else None
+    old, new = dim_of(node.inputs[0], part.axis), part.size
     if isinstance(old, Size) and isinstance(new, Size):
         return old.rate / new.rate if old.variable == new.variable and old.slope and new.slope else None
     if not isinstance(old, int) or not isinstance(new, int) or min(old, new) < 1:
@@ -155,9 +161,9 @@ def _ratio(follower: Follower, node: Node, stretch: ops.ResizeAxis, track: Track
     exact = Fraction(old, new)
     if old == new or (1 in (exact.numerator, exact.denominator) and min(old, new) >= _SHORTEST_TELLING_MAP):
         return exact
-    if new in follower.maps:
+    if new in propagator.maps:
         # A resize to the size of another map, as 8 to 15, means that map's stride.
-        nominal = abs(follower.maps[new].stride / track.field.stride)
+        nominal = abs(propagator.maps[new].stride / axis_field.field.stride)
         if Fraction(1, 2) <= nominal / exact <= 2:
             return nominal
     return exact

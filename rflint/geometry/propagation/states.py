@@ -15,17 +15,17 @@ from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
 
 
-class Marks(Struct, frozen=True):
+class Caveats(Struct, frozen=True):
     """The first node on any path that did something which a field can't express."""
 
     past: Node | None = None  # reads all earlier input, as a one-way recurrence does
     future: Node | None = None  # reads all later input
     statistics: Node | None = None  # pooled the whole axis: no reach, but not causal either
-    adrift: Node | None = None  # moved the field by an unknown amount
-    doubt: Node | None = None  # may read ahead in a way that was not followed
+    unknown_shift: Node | None = None  # moved the field by an unknown amount
+    may_leak: Node | None = None  # may read ahead in a way that was not followed
 
 
-UNMARKED = Marks()
+NO_CAVEATS = Caveats()
 
 
 class Border(Struct, frozen=True):
@@ -39,24 +39,24 @@ class Border(Struct, frozen=True):
     steps: tuple[int, ...]  # for each stretch, the last input step that it reads; -1 if none is late
 
     def at(self, position: int) -> int:
-        stretch = bisect_right(self.edges, position) - 1
-        return self.steps[stretch] if 0 <= stretch < len(self.steps) else -1
+        segment = bisect_right(self.edges, position) - 1
+        return self.steps[segment] if 0 <= segment < len(self.steps) else -1
 
-    def stretches(self) -> Iterator[tuple[range, int]]:
+    def segments(self) -> Iterator[tuple[range, int]]:
         return ((range(*ends), step) for ends, step in zip(pairwise(self.edges), self.steps, strict=True))
 
 
-class Track(Struct, frozen=True):
+class AxisField(Struct, frozen=True):
     """The tensor is still a map along the axis."""
 
     layout: Layout
     field: Field
     variance: float = 0.0  # of the input position that a random path from an output ends at
-    marks: Marks = UNMARKED
+    caveats: Caveats = NO_CAVEATS
     border: Border | None = None  # followed only for a causal model
 
 
-class Ended(Struct, frozen=True):
+class Collapsed(Struct, frozen=True):
     """The map was given up, and the field is that of the last `maps` before.
 
     Merged into a map again, "pooled" and "indexed" values add no reach, "flat" ones can't be followed,
@@ -76,17 +76,17 @@ class Unbounded(Struct, frozen=True):
     leaks: bool = True  # False where an unknown mask or filter may hide the future
 
 
-class Lost(Struct, frozen=True):
+class UnknownField(Struct, frozen=True):
     blind_spot: BlindSpot
 
 
-State = Track | Ended | Unbounded | Lost
+State = AxisField | Collapsed | Unbounded | UnknownField
 
 
-def indexed(cause: Node, source: Node, at: int | None = 0) -> Ended:
-    return Ended("indexed", cause, (source,), frozenset([at]))
+def indexed(cause: Node, source: Node, at: int | None = 0) -> Collapsed:
+    return Collapsed("indexed", cause, (source,), frozenset([at]))
 
 
-def lost(node: Node, reason: str, kind: str = "field-not-followed", hint: str = "") -> Lost:
+def unknown_field(node: Node, reason: str, kind: str = "field-not-followed", hint: str = "") -> UnknownField:
     hint = hint or "declare the target on the parts before and after this line"
-    return Lost(node.blind_spot or BlindSpot(kind, reason, node.site, hint))
+    return UnknownField(node.blind_spot or BlindSpot(kind, reason, node.site, hint))

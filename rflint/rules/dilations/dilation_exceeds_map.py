@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.axes.pointwise import Sliding, is_convolution, slidings
-from rflint.geometry.axes.probe import Probe, dim_of
+from rflint.geometry.axes.pointwise import SlidingWindow, is_convolution, sliding_windows
+from rflint.geometry.axes.reference_input import ReferenceInput, dim_of
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
@@ -17,27 +17,27 @@ from rflint.rules.support.wording import along
 
 def check(model: Model) -> Iterator[Diagnosis]:
     for graph in (model.graph, *model.examples):
-        probe = Probe(graph)
+        reference = ReferenceInput(graph)
         for node in graph.nodes:
-            dilated = [sliding for sliding in slidings(node) if sliding.dilation > 1]
+            dilated = [sliding for sliding in sliding_windows(node) if sliding.dilation > 1]
             if dilated and node.certain and is_convolution(node):
-                found = {sliding: idle for sliding in dilated if (idle := _idle_taps(probe, sliding))}
+                found = {sliding: idle for sliding in dilated if (idle := _idle_taps(reference, sliding))}
                 yield from _diagnoses(model, graph, found) if found else ()
 
 
-def _idle_taps(probe: Probe, sliding: Sliding) -> tuple[int, int] | None:
+def _idle_taps(reference: ReferenceInput, sliding: SlidingWindow) -> tuple[int, int] | None:
     """How many taps never fall on the map, and the map's length."""
     node, axis, kernel, stride, dilation = sliding
     assert isinstance(node.operation, ops.Window)
     source, outputs = node.inputs[0], dim_of(node, axis)
-    left = probe.left_padding(node.operation.along(axis), source)
+    left = reference.left_padding(node.operation.along(axis), source)
     if node.operation.pad_mode != "constant" or left is None:
         return None
     while isinstance(source.operation, ops.Pad) and source.operation.mode == "constant":
         amounts = [before for padded, before, _ in source.operation.amounts if padded == axis]
         if not all(isinstance(amount, int) and amount >= 0 for amount in amounts):
             break
-        left, source = left + sum(probe.size(amount) or 0 for amount in amounts), source.inputs[0]
+        left, source = left + sum(reference.size(amount) or 0 for amount in amounts), source.inputs[0]
     length = dim_of(source, axis)
     if not isinstance(length, int) or not isinstance(outputs, int):
         return None
@@ -48,7 +48,9 @@ def _idle_taps(probe: Probe, sliding: Sliding) -> tuple[int, int] | None:
     return (idle, length) if idle else None
 
 
-def _diagnoses(model: Model, graph: Graph, found: dict[Sliding, tuple[int, int]]) -> Iterator[Diagnosis]:
+def _diagnoses(
+    model: Model, graph: Graph, found: dict[SlidingWindow, tuple[int, int]]
+) -> Iterator[Diagnosis]:
     sliding, (idle, length) = next(iter(found.items()))
     position = at_layer(model, sliding.node)
     if position is None:

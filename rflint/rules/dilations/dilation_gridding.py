@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.algebra.series import ONE_POSITION, Rung
+from rflint.geometry.algebra.series import ONE_POSITION, SeriesWindow
 from rflint.geometry.faults.gridding import Gridding, find_gridding
 from rflint.geometry.faults.skips import find_skips
 from rflint.geometry.paths import widest_convolutions
@@ -54,7 +54,7 @@ def _is_same(a: Node, b: Node) -> bool:
 def _label(gridding: Gridding) -> str:
     opening = gridding.stages[0]
     dilation, seen = opening.sliding.dilation, opening.before.smallest_span
-    earlier = widest_convolutions(gridding.axis.follower, opening.sliding.node.inputs[0])
+    earlier = widest_convolutions(gridding.axis.propagator, opening.sliding.node.inputs[0])
     series = rates([stage.sliding.dilation for stage in (*earlier, *gridding.stages)])
     return (
         f"dilation {dilation} (of {series}) puts taps {opening.unit * dilation} apart, and each sees {seen}"
@@ -63,7 +63,9 @@ def _label(gridding: Gridding) -> str:
 
 def _suggestions(gridding: Gridding) -> list[Suggestion]:
     opening = gridding.stages[0]
-    earlier = widest_convolutions(gridding.axis.follower, opening.sliding.node.inputs[0])
-    rungs = [Rung(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in gridding.stages]
+    earlier = widest_convolutions(gridding.axis.propagator, opening.sliding.node.inputs[0])
+    windows = [
+        SeriesWindow(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in gridding.stages
+    ]
     entering = min(filter(None, opening.before.phases), key=lambda reads: reads.span, default=ONE_POSITION)
-    return dilation_suggestions([stage.sliding for stage in (*earlier, *gridding.stages)], rungs, entering)
+    return dilation_suggestions([stage.sliding for stage in (*earlier, *gridding.stages)], windows, entering)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.faults.runs import lattices
+from rflint.geometry.faults.chains import lattices
 from rflint.graph.model import Model
 from rflint.rules.diagnosis import Diagnosis
-from rflint.rules.dilations.dilation_skips_level import of_runs
+from rflint.rules.dilations.dilation_skips_level import report_chains
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
-    return of_runs(model, lattices(model), "RF203", "read a lattice")
+    return report_chains(model, lattices(model), "RF203", "read a lattice")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from rflint.geometry.algebra.series import Rung
-from rflint.geometry.axes.pointwise import Sliding
-from rflint.geometry.faults.runs import Run, skipped_levels
+from rflint.geometry.algebra.series import SeriesWindow
+from rflint.geometry.axes.pointwise import SlidingWindow
+from rflint.geometry.faults.chains import Chain, skipped_levels
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis
@@ -17,15 +17,15 @@ from rflint.rules.support.wording import rates
 
 
 def check(model: Model) -> Iterator[Diagnosis]:
-    return of_runs(model, skipped_levels(model), "RF202", "skip a level")
+    return report_chains(model, skipped_levels(model), "RF202", "skip a level")
 
 
-def of_runs(model: Model, runs: Iterable[Run], code: str, fault: str) -> Iterator[Diagnosis]:
-    told: set[Node] = set()
-    for series, reads in runs:
+def report_chains(model: Model, chains: Iterable[Chain], code: str, fault: str) -> Iterator[Diagnosis]:
+    reported: set[Node] = set()
+    for series, reads in chains:
         opening, seen = _first_to_open_holes(series)
-        position = None if opening.node in told else at_layer(model, opening.node)
-        told.add(opening.node)
+        position = None if opening.node in reported else at_layer(model, opening.node)
+        reported.add(opening.node)
         if position:
             yield position.report(
                 code,
@@ -34,13 +34,13 @@ def of_runs(model: Model, runs: Iterable[Run], code: str, fault: str) -> Iterato
                 label=f"dilation {opening.dilation} puts taps further apart than the {seen} that each sees",
                 picture=picture_of(reads),
                 suggestions=dilation_suggestions(
-                    series, [Rung(sliding.kernel, sliding.dilation) for sliding in series]
+                    series, [SeriesWindow(sliding.kernel, sliding.dilation) for sliding in series]
                 ),
                 also=[sliding.node for sliding in series],
             )
 
 
-def _first_to_open_holes(series: list[Sliding]) -> tuple[Sliding, int]:
+def _first_to_open_holes(series: list[SlidingWindow]) -> tuple[SlidingWindow, int]:
     """That convolution, and the span of those before it."""
     span = 1
     for sliding in series[:-1]:

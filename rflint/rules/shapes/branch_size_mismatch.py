@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import groupby, islice
 
-from rflint.geometry.axes.provenance import Step, trail
+from rflint.geometry.axes.provenance import NodeAxis, provenance
 from rflint.geometry.valid_sizes import (
-    Inputs,
+    InputSizes,
     Shapes,
     always_reached,
     excluding,
@@ -48,7 +48,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
         if _is_spatial(witness) and _sizes_are_declared(witness):
             yield from _report(witness, declared=True)
             return
-    inputs = Inputs(model, model.graph)
+    inputs = InputSizes(model, model.graph)
     for shapes in islice(_suspect_shapes(inputs), MAX_WITNESSES_TRIED):
         found = witness_at(inputs, shapes)
         if found and isinstance(found.constraint, Mismatch) and _is_spatial(found) and _has_one_input(found):
@@ -56,7 +56,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
             return
 
 
-def _suspect_shapes(inputs: Inputs) -> Iterator[Shapes]:
+def _suspect_shapes(inputs: InputSizes) -> Iterator[Shapes]:
     """Shapes that pass the guards and the earlier merges, and should fail at one more merge."""
     graph, model = inputs.graph, inputs.model
     # A guard that is merely no periodic function of the size is decided by the concrete pass.
@@ -72,13 +72,13 @@ def _suspect_shapes(inputs: Inputs) -> Iterator[Shapes]:
             is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.pinned
             if is_free and not (reaching & failing).is_empty:
                 yield _squarest(inputs, reaching & failing, mismatch)
-    is_lost = graph.not_periodic or any(spot.kind == "size" for spot in graph.blind_spots)
-    if is_lost and not graph.raised and _lost_a_merge(inputs):
+    has_unknown_size = graph.not_periodic or any(spot.kind == "size" for spot in graph.blind_spots)
+    if has_unknown_size and not graph.raised and _has_merge_of_unknown_size(inputs):
         for sizes in _AWKWARD_SIZES:
             yield inputs.sample(graph.admitted, dict(zip(inputs.spatial, sizes, strict=False)))
 
 
-def _squarest(inputs: Inputs, domain: Domain, mismatch: Mismatch) -> Shapes:
+def _squarest(inputs: InputSizes, domain: Domain, mismatch: Mismatch) -> Shapes:
     """Shapes in the domain whose other spatial axes follow the one that fails."""
     shapes = inputs.sample(domain)
     for variable in variables_of(mismatch.sizes[0]):
@@ -86,7 +86,7 @@ def _squarest(inputs: Inputs, domain: Domain, mismatch: Mismatch) -> Shapes:
     return shapes
 
 
-def _lost_a_merge(inputs: Inputs) -> bool:
+def _has_merge_of_unknown_size(inputs: InputSizes) -> bool:
     """Whether a merge's sizes are unknown, although the input's are truly free."""
     model, lost = inputs.model, False
     for node in inputs.graph.nodes:
@@ -110,15 +110,18 @@ def _promises_every_size(model: Model) -> bool:
     return model.declared and not model.examples and all(site and model.owns(site.place) for site in sites)
 
 
-def _trails(node: Node, mismatch: Mismatch) -> list[list[Step]]:
-    return [trail(node.inputs[index], mismatch.axis) for index in mismatch.inputs]
+def _provenances(node: Node, mismatch: Mismatch) -> list[list[NodeAxis]]:
+    return [provenance(node.inputs[index], mismatch.axis) for index in mismatch.inputs]
 
 
-def _branches(node: Node, mismatch: Mismatch) -> list[list[Step]]:
+def _branches(node: Node, mismatch: Mismatch) -> list[list[NodeAxis]]:
     """The two trails, back to the fork at which they meet."""
-    first, second = _trails(node, mismatch)
+    first, second = _provenances(node, mismatch)
     shared = set(first) & set(second)
-    return [steps[: sum(step not in shared for step in steps) + 1] for steps in (first, second)]
+    return [
+        node_axes[: sum(node_axis not in shared for node_axis in node_axes) + 1]
+        for node_axes in (first, second)
+    ]
 
 
 def _mismatch(witness: Witness) -> Mismatch:
@@ -128,8 +131,9 @@ def _mismatch(witness: Witness) -> Mismatch:
 
 def _is_spatial(witness: Witness) -> bool:
     return any(
-        any(step.is_spatial for step in steps) or witness.sources[steps[0]] in witness.inputs.spatial
-        for steps in _trails(witness.node, _mismatch(witness))
+        any(node_axis.is_spatial for node_axis in node_axes)
+        or witness.sources[node_axes[0]] in witness.inputs.spatial
+        for node_axes in _provenances(witness.node, _mismatch(witness))
     )
 
 
@@ -145,7 +149,9 @@ def _has_one_input(witness: Witness) -> bool:
     mismatch = _mismatch(witness)
     if any(node.site == witness.node.site for node, _ in mismatches(witness.inputs.graph)):
         return True
-    first, second = (witness.sources[Step(witness.node.inputs[i], mismatch.axis)] for i in mismatch.inputs)
+    first, second = (
+        witness.sources[NodeAxis(witness.node.inputs[i], mismatch.axis)] for i in mismatch.inputs
+    )
     return first is not None and first == second
 
 
@@ -154,10 +160,10 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
     position = at_call(model, node, breaks_contract=declared or _promises_every_size(model))
     if position is None:
         return
-    general = witness.inputs.freed() if declared else witness.inputs
+    general = witness.inputs.with_free_axes() if declared else witness.inputs
     branches = _branches(node, mismatch)
     neighbours = general.neighbours(witness.shapes)
-    where = next((steps[0] for steps in branches if witness.sources[steps[0]]), branches[0][0])
+    where = next((node_axes[0] for node_axes in branches if witness.sources[node_axes[0]]), branches[0][0])
     suggestions = []
     if neighbours:
         suggestions.append(
@@ -178,7 +184,7 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
     )
 
 
-def _message(witness: Witness, general: Inputs, declared: bool, some_size_runs: bool) -> str:
+def _message(witness: Witness, general: InputSizes, declared: bool, some_size_runs: bool) -> str:
     name, sizes = witness.inputs.model.name, _mismatch(witness).sizes
     condition = _condition(general) if some_size_runs else ""
     if declared:
@@ -193,7 +199,7 @@ def _message(witness: Witness, general: Inputs, declared: bool, some_size_runs: 
     return opening if declared else f"{opening}: {name} fails at input {witness.size_text}"
 
 
-def _lasting_ratio(general: Inputs, merge: Node) -> Fraction | None:
+def _lasting_ratio(general: InputSizes, merge: Node) -> Fraction | None:
     """If the merge fails at every large size: how many times faster one branch grows than the other."""
     for node, mismatch in mismatches(general.graph):
         rates = [size.rate for size in mismatch.sizes if isinstance(size, Size) and size.slope > 0]
@@ -203,7 +209,7 @@ def _lasting_ratio(general: Inputs, merge: Node) -> Fraction | None:
     return None
 
 
-def _restriding(general: Inputs, merge: Node) -> list[Suggestion]:
+def _restriding(general: InputSizes, merge: Node) -> list[Suggestion]:
     ratio = _lasting_ratio(general, merge) or 1
     return (
         [Suggestion(f"give the branches one stride: theirs differ by a factor of {ratio}")]
@@ -212,13 +218,13 @@ def _restriding(general: Inputs, merge: Node) -> list[Suggestion]:
     )
 
 
-def _condition(general: Inputs) -> str:
+def _condition(general: InputSizes) -> str:
     """ "height and width are multiples of 8"."""
     axes: dict[tuple[object, int], list[str]] = {}
     clauses = {}
     for key in general.spatial:
         variable = general.variables.get(key)
-        if variable and (residues := general.working[variable]).period > 1:
+        if variable and (residues := general.valid[variable]).period > 1:
             names = axes.setdefault((residues, variable.multiple), [])
             names.append(axis_name(general, key))
             plural = len(set(names)) > 1
@@ -227,7 +233,7 @@ def _condition(general: Inputs) -> str:
     return ", and ".join(clauses.values())
 
 
-def _other_merges(general: Inputs, merge: Node) -> list[Note]:
+def _other_merges(general: InputSizes, merge: Node) -> list[Note]:
     model, own = general.model, merge.site and merge.site.place
     places = dict.fromkeys(
         node.site.place
@@ -241,14 +247,17 @@ def _other_merges(general: Inputs, merge: Node) -> list[Note]:
 def _suspects(graph: Graph) -> list[Node] | None:
     for node, mismatch in mismatches(graph):
         if not (graph.admitted & failing_sizes(node, mismatch)).is_empty:
-            return [step.node for steps in _branches(node, mismatch) for step in steps[:-1]]
+            return [node_axis.node for node_axes in _branches(node, mismatch) for node_axis in node_axes[:-1]]
     return [] if first_fault(graph) else None
 
 
-def _resizing(model: Model, branches: list[list[Step]]) -> Suggestion:
+def _resizing(model: Model, branches: list[list[NodeAxis]]) -> Suggestion:
     """The suggestion that holds at every size: one branch takes its size from the other."""
-    latest = [next((step.node for step in steps[:-1] if step.is_spatial), None) for steps in branches]
-    if any(isinstance(steps[-1].node.operation, ops.Constant) for steps in branches):
+    latest = [
+        next((node_axis.node for node_axis in node_axes[:-1] if node_axis.is_spatial), None)
+        for node_axes in branches
+    ]
+    if any(isinstance(node_axes[-1].node.operation, ops.Constant) for node_axes in branches):
         return Suggestion("resize the fixed-size tensor, or feed the input size that it was made for")
     if model.framework == "keras":
         return Suggestion("pad or crop one branch to the other's size before the merge")
@@ -257,7 +266,7 @@ def _resizing(model: Model, branches: list[list[Step]]) -> Suggestion:
     return Suggestion("pad, crop or resize one branch to the other's `.shape[2:]`")
 
 
-def _declaration(general: Inputs, shapes: Shapes) -> list[Suggestion]:
+def _declaration(general: InputSizes, shapes: Shapes) -> list[Suggestion]:
     """The directive that admits only multiples, if those work and a directive can say so."""
     if len(shapes) > 1:
         return []
@@ -265,7 +274,7 @@ def _declaration(general: Inputs, shapes: Shapes) -> list[Suggestion]:
     sizes = ["None" if axis in unpinned else str(size) for axis, size in enumerate(shapes[0])]
     for key in general.spatial:
         if variable := general.variables.get(key):
-            residues = general.working[variable]
+            residues = general.valid[variable]
             if 0 not in residues:
                 return []
             multiple = residues.period * variable.multiple

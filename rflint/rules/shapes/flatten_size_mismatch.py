@@ -9,8 +9,16 @@ from itertools import accumulate
 from operator import mul
 from typing import cast
 
-from rflint.geometry.axes.provenance import InputAxis, Step, trail
-from rflint.geometry.valid_sizes import Fault, Inputs, first_fault, least, replay_at, resized, runs
+from rflint.geometry.axes.provenance import InputAxis, NodeAxis, provenance
+from rflint.geometry.valid_sizes import (
+    InputSizes,
+    SizeFault,
+    first_fault,
+    least,
+    replay_at,
+    resized,
+    succeeds,
+)
 from rflint.graph import operations as ops
 from rflint.graph.constraints import WrongCount
 from rflint.graph.dataflow import Graph, upstream
@@ -28,27 +36,27 @@ from rflint.rules.support.wording import by, listed
 def check(model: Model) -> Iterator[Diagnosis]:
     witnesses = list(declared_witnesses(model, _is_wrong_count)) or _regrouped_batches(model)
     for witness in witnesses:
-        misfit = _Misfit(witness)
+        mismatch = _CountMismatch(witness)
         position = at_layer(model, witness.node, breaks_contract=True)
-        if position and misfit.given:
+        if position and mismatch.given:
             yield position.report(
                 "RF304",
-                misfit.message(),
-                label=f"gets {by(misfit.map_sizes)}",
-                notes=misfit.notes(),
+                mismatch.message(),
+                label=f"gets {by(mismatch.map_sizes)}",
+                notes=mismatch.notes(),
                 witness=witness.shapes[0],
-                suggestions=misfit.suggestions(),
-                also=misfit.readers,
+                suggestions=mismatch.suggestions(),
+                also=mismatch.readers,
             )
 
 
-def _is_wrong_count(fault: Fault) -> bool:
+def _is_wrong_count(fault: SizeFault) -> bool:
     node = fault.node
     if not isinstance(fault.constraint, WrongCount):
         return False
     if isinstance(node.operation, ops.Mix):
         # One dense layer that does not fit another is no matter of geometry.
-        origin = trail(node.inputs[0], node.operation.axis)[-1].node
+        origin = provenance(node.inputs[0], node.operation.axis)[-1].node
         return node.operation.kind == "dense" and not isinstance(origin.operation, ops.Mix)
     return True
 
@@ -58,7 +66,7 @@ def _regrouped_batches(model: Model) -> Iterator[Witness]:
     for graph in declared_passes(model):
         for node in graph.nodes:
             if type(node.operation) is ops.Reshape and _regroups(node) and _dense_readers(graph, node):
-                inputs = Inputs(model, graph)
+                inputs = InputSizes(model, graph)
                 if not inputs.variables:
                     yield Witness(inputs, inputs.sample(graph.admitted), graph, node, WrongCount(0, 0))
 
@@ -72,7 +80,7 @@ def _regroups(node: Node) -> bool:
         return False
     if not node.certain or node.constraints or target[1] in accumulate(reversed(sizes), mul):
         return False  # rows of trailing axes are a regrouping that is meant
-    maker = trail(node.inputs[0], 1)[-1].node.operation
+    maker = provenance(node.inputs[0], 1)[-1].node.operation
     return isinstance(maker, ops.Window) and maker.kind == "conv" and target[1] % sizes[1] == 0
 
 
@@ -84,7 +92,7 @@ def _dense_readers(graph: Graph, flat: Node) -> list[Node]:
     ]
 
 
-class _Misfit:
+class _CountMismatch:
     """The counts that differ, for one sample where the batch can be told apart."""
 
     def __init__(self, witness: Witness) -> None:
@@ -95,7 +103,7 @@ class _Misfit:
         if isinstance(operation, ops.Mix):
             self.wanted = [operation.expects or 0]
             flattening = [
-                s.node for s in trail(self.map, operation.axis) if type(s.node.operation) is ops.Reshape
+                s.node for s in provenance(self.map, operation.axis) if type(s.node.operation) is ops.Reshape
             ]
             self.first_axis = operation.axis
             if flattening:
@@ -128,7 +136,7 @@ class _Misfit:
         return f"{message}, so a batch of {self.map.shape[0]} silently becomes {self.node.shape[0]} rows"
 
     def notes(self) -> list[Note]:
-        changed = [chain for chain in map(size_chain, self._spatial_steps()) if "→" in chain]
+        changed = [chain for chain in map(size_chain, self._spatial_axes()) if "→" in chain]
         site = self.map.site
         return [Note(site.place, f"the size of the map goes {listed(changed)}")] if site and changed else []
 
@@ -153,12 +161,16 @@ class _Misfit:
         sizes = [size for size in (self.map.shape or ())[1:] if isinstance(size, int)]
         return self.first_axis > 1 and math.prod(sizes) == self.expected
 
-    def _spatial_steps(self) -> list[Step]:
-        steps = (Step(self.map, axis) for axis in range(len(self.map.shape or ())))
-        return [step for step in steps if self.witness.sources[step] in self.witness.inputs.spatial]
+    def _spatial_axes(self) -> list[NodeAxis]:
+        node_axes = (NodeAxis(self.map, axis) for axis in range(len(self.map.shape or ())))
+        return [
+            node_axis
+            for node_axis in node_axes
+            if self.witness.sources[node_axis] in self.witness.inputs.spatial
+        ]
 
     def _spatial_sizes(self) -> list[int]:
-        return [step.size for step in self._spatial_steps() if isinstance(step.size, int)]
+        return [node_axis.size for node_axis in self._spatial_axes() if isinstance(node_axis.size, int)]
 
     def _right_count(self) -> list[Suggestion]:
         *kept, old = self.wanted or [0]
@@ -184,7 +196,7 @@ class _Misfit:
                 # Of the sizes that fit, the roundest is likely the one that was meant.
                 roundest = max(range(size, min(last, size + 1024) + 1), key=lambda n: n & -n)
                 shapes = resized(self.witness.shapes, dict.fromkeys(axes, roundest))
-                if runs(inputs.model.trace_at(shapes)):
+                if succeeds(inputs.model.trace_at(shapes)):
                     return [Suggestion(f"feed {size_text(inputs, shapes)}, the size that this layer fits")]
         return []
 

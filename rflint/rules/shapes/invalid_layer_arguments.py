@@ -68,13 +68,13 @@ def _settings(layer: Layer, framework: str) -> Iterator[tuple[str, Value, Value 
         yield "padding", per_axis((reach - 1) // 2 for reach in reaches), None
 
 
-def _output_paddings(spreads: tuple[Any, ...], framework: str) -> list[int]:
+def _output_paddings(parts: tuple[Any, ...], framework: str) -> list[int]:
     """What the crops say that `output_padding` was."""
-    if not all(spread.crop and {*map(type, spread.crop)} == {int} for spread in spreads):
+    if not all(part.crop and {*map(type, part.crop)} == {int} for part in parts):
         return []
     if framework == "torch":
-        return [spread.crop[0] - spread.crop[1] for spread in spreads]
-    valid = [-sum(spread.crop) for spread in spreads]
-    if any(extra >= spread.stride for extra, spread in zip(valid, spreads, strict=True)):
+        return [part.crop[0] - part.crop[1] for part in parts]
+    valid = [-sum(part.crop) for part in parts]
+    if any(extra >= part.stride for extra, part in zip(valid, parts, strict=True)):
         return valid
-    return [extent(spread) // 2 * 2 - sum(spread.crop) for spread in spreads]
+    return [extent(part) // 2 * 2 - sum(part.crop) for part in parts]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rflint.geometry.axes.provenance import AxisSources, InputAxis, Step, trail
-from rflint.geometry.valid_sizes import Inputs, Shapes, first_fault, mismatches, runs
+from rflint.geometry.axes.provenance import AxisSources, InputAxis, NodeAxis, provenance
+from rflint.geometry.valid_sizes import InputSizes, Shapes, first_fault, mismatches, succeeds
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -50,38 +50,40 @@ def _obstacle(graph: Graph, has_axes: bool) -> str:
 class _Target:
     def __init__(self, model: Model, scale: Fraction) -> None:
         self.model, self.scale = model, scale
-        self.inputs = Inputs(model, model.graph)
+        self.inputs = InputSizes(model, model.graph)
         self.text = f"output-scale={model.contract.output_scale:g}"
         time_axis = model.contract.time_axis
         rank = len(model.graph.inputs[0].shape or ()) if model.graph.inputs else 0
         first = [key for key in self.inputs.spatial if key[0] == 0]
         self.axes = first if time_axis is None or not rank else [(0, time_axis % rank)]
 
-    def output_axes(self, graph: Graph) -> dict[InputAxis, Step]:
+    def output_axes(self, graph: Graph) -> dict[InputAxis, NodeAxis]:
         """The axis of the output for each spatial axis of the input, from the first output that has them."""
         sources = AxisSources(graph)
         for node in graph.outputs_at(self.model.contract.output):
             if not node.shape or not node.certain:
                 continue
-            steps = [Step(node, axis) for axis in range(len(node.shape))]
+            node_axes = [NodeAxis(node, axis) for axis in range(len(node.shape))]
             # Reshapes lose the trail, but a size still names its variable, or else stays in its place.
-            found: dict[InputAxis | None, Step] = {}
+            found: dict[InputAxis | None, NodeAxis] = {}
             if graph.inputs and len(node.shape) == len(graph.inputs[0].shape or ()):
-                found |= {(0, step.axis): step for step in steps}
-            found |= {sources[step]: step for step in steps}
-            for step in steps:
-                if isinstance(step.size, Size):
-                    found[step.size.variable.source, step.size.variable.axis] = step
+                found |= {(0, node_axis.axis): node_axis for node_axis in node_axes}
+            found |= {sources[node_axis]: node_axis for node_axis in node_axes}
+            for node_axis in node_axes:
+                if isinstance(node_axis.size, Size):
+                    found[node_axis.size.variable.source, node_axis.size.variable.axis] = node_axis
             if all(axis in found for axis in self.axes):
                 return {axis: found[axis] for axis in self.axes}
         return {}
 
     def verdicts(self, graph: Graph) -> dict[InputAxis, Verdict | None]:
         """Where the promise is kept along each axis; None if that is unknown."""
-        return {key: self._compare(graph, key, step) for key, step in self.output_axes(graph).items()}
+        return {
+            key: self._compare(graph, key, node_axis) for key, node_axis in self.output_axes(graph).items()
+        }
 
-    def _compare(self, graph: Graph, key: InputAxis, output: Step) -> Verdict | None:
-        given, size = Step(graph.inputs[0], key[1]).size, output.size
+    def _compare(self, graph: Graph, key: InputAxis, output: NodeAxis) -> Verdict | None:
+        given, size = NodeAxis(graph.inputs[0], key[1]).size, output.size
         if given is None or size is None or isinstance(given, Product) or isinstance(size, Product):
             return None
         if isinstance(given, Size) and (value := graph.fixed.get(given.variable)):
@@ -92,10 +94,10 @@ class _Target:
             return None
 
     def holds(self, verdict: Verdict | None) -> bool:
-        return (verdict.within(self.inputs.working) if isinstance(verdict, Condition) else verdict) is True
+        return (verdict.within(self.inputs.valid) if isinstance(verdict, Condition) else verdict) is True
 
     def suspect_shapes(self, key: InputAxis, verdict: Verdict | None) -> list[Shapes]:
-        failing = self.inputs.working & (verdict.fails if isinstance(verdict, Condition) else EVERY_SIZE)
+        failing = self.inputs.valid & (verdict.fails if isinstance(verdict, Condition) else EVERY_SIZE)
         if verdict is True or failing.is_empty:
             return []
         others = [self.inputs.sample(failing, {key: size}) for size in _AWKWARD_SIZES]
@@ -103,7 +105,7 @@ class _Target:
 
     def report(self, key: InputAxis, shapes: Shapes, verdict: Verdict | None) -> Diagnosis | None:
         graph = self.model.trace_at(shapes)
-        if not runs(graph) or self.verdicts(graph).get(key) is not False:
+        if not succeeds(graph) or self.verdicts(graph).get(key) is not False:
             return None
         output, given = self.output_axes(graph)[key], shapes[0][key[1]]
         name = axis_name(self.inputs, key) if key in self.inputs.spatial else "length"
@@ -111,10 +113,10 @@ class _Target:
         outcome = f"{name} {given} comes out as {output.size}, not {promised}"
         message = f"{self.model.name} breaks `{self.text}`: {outcome}"
         suggestions = list(size_suggestions(self.model, self.model.graph, SIZE_KEEPERS, self._suspects))
-        if isinstance(verdict, Condition) and not (kept := self.inputs.working & verdict.holds).is_empty:
+        if isinstance(verdict, Condition) and not (kept := self.inputs.valid & verdict.holds).is_empty:
             suggestions.append(self._narrowing(key, name, kept))
         suggestions.append(Suggestion("pad, crop or resize the output to the promised size"))
-        notes = size_notes(trail(*output))
+        notes = size_notes(provenance(*output))
         return at_model(self.model).report(
             "RF306", message, notes=notes, witness=shapes[0], suggestions=suggestions
         )
@@ -131,4 +133,6 @@ class _Target:
         if not verdicts or first_fault(graph) or breaks_a_merge:
             return []
         broken = [key for key, verdict in verdicts.items() if not self.holds(verdict)]
-        return [step.node for key in broken for step in trail(*outputs[key])] if broken else None
+        return (
+            [node_axis.node for key in broken for node_axis in provenance(*outputs[key])] if broken else None
+        )

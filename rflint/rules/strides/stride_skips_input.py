@@ -44,7 +44,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
 def _gaps(layer: Layer) -> dict[int, Numbers]:
     """Of a layer that no input reaches. A single tap may well be a shortcut."""
     assert isinstance(layer.operation, ops.Window)
-    if all(taps.stride == 1 for taps in layer.operation.axes):
+    if all(part.stride == 1 for part in layer.operation.axes):
         return {}
     windows = windows_of(layer.operation).items()
     return {axis: numbers for axis, numbers in windows if numbers[0] > 1 and leaves_gaps(*numbers)}
@@ -54,7 +54,7 @@ def _of_applied(position: Position, node: Node, skips: list[Skip], others: list[
     gaps = {skip.sliding.axis: skip.sliding[2:] for skip in skips}
     first, shown = skips[0].coverage, ""
     if first.period <= pictures.PERIODIC_WIDTH:
-        hits = hits_of(first.combs.values(), first.period)
+        hits = hits_of(first.strided_reads.values(), first.period)
         shown = pictures.periodic_picture(hits, first.period)
     notes = (
         note_on(other, f"{label_of(other)} reads the same tensor, and leaves gaps too") for other in others

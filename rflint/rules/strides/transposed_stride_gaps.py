@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 
-from rflint.geometry.axes.probe import dim_of
+from rflint.geometry.axes.reference_input import dim_of
 from rflint.geometry.faults.skips import leaves_gaps, positions_hit
 from rflint.graph import operations as ops
 from rflint.graph.model import Model

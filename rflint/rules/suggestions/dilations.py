@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.series import (
     ONE_POSITION,
-    Rung,
+    SeriesWindow,
     dilations_without_holes,
     missing_levels,
     reads_of,
 )
-from rflint.geometry.axes.pointwise import Sliding
+from rflint.geometry.axes.pointwise import SlidingWindow
 from rflint.graph.nodes import Node
 from rflint.results.places import Place
 from rflint.results.wording import counted, figure
@@ -22,17 +22,17 @@ from rflint.rules.support.wording import rates
 
 
 def dilation_suggestions(
-    series: Sequence[Sliding], rungs: Sequence[Rung], entering: Reads = ONE_POSITION
+    series: Sequence[SlidingWindow], windows: Sequence[SeriesWindow], entering: Reads = ONE_POSITION
 ) -> list[Suggestion]:
     """The largest dilations that leave no holes, with the padding changed too and with it left to follow.
 
     The `rungs` stand for the last of the series. Those before stay, but complete the list to be replaced.
     """
-    lowered = dilations_without_holes(rungs, entering)
+    lowered = dilations_without_holes(windows, entering)
     if lowered is None:
         return []
-    span = reads_of(rungs, lowered, entering).span
-    dilations = [sliding.dilation for sliding in series[: -len(rungs)]] + lowered
+    span = reads_of(windows, lowered, entering).span
+    dilations = [sliding.dilation for sliding in series[: -len(windows)]] + lowered
     changed = [place for place, sliding in enumerate(series) if sliding.dilation != dilations[place]]
     old = [sliding.dilation for sliding in series[changed[0] : changed[-1] + 1]]
     new = dilations[changed[0] : changed[-1] + 1]
@@ -61,7 +61,7 @@ def dilation_suggestions(
                 f"{text} (the span is then {figure(span)})", tuple(dict.fromkeys(changes)), proved=True
             )
         )
-    if missing := missing_levels(rungs, entering):
+    if missing := missing_levels(windows, entering):
         levels = f"{counted(len(missing), 'level')} with dilation {rates(missing)}"
         suggestions.append(Suggestion(f"keep the reach by adding {levels}"))
     return list(dict.fromkeys(suggestions))
@@ -71,7 +71,7 @@ def _builder(node: Node) -> Place | None:
     return node.layer.origin.place if node.layer and node.layer.origin else None
 
 
-def _dilated(sliding: Sliding, dilation: int) -> dict[int, Numbers]:
+def _dilated(sliding: SlidingWindow, dilation: int) -> dict[int, Numbers]:
     """Axes that are dilated alike stay so."""
     windows = windows_of(sliding.node.operation).items()
     return {axis: (*numbers[:2], dilation) for axis, numbers in windows if numbers == sliding[2:]}

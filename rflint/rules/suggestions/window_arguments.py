@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from rflint.geometry.axes.pointwise import numbers_of
+from rflint.geometry.axes.pointwise import window_numbers
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import SetArgument
@@ -19,7 +19,7 @@ _DILATION = 2  # its place among the numbers
 def windows_of(operation: ops.Operation | None) -> dict[int, Numbers]:
     """For each axis where they are known."""
     parts = (part for part in ops.axis_parts(operation) if not isinstance(part, ops.ResizeAxis))
-    return {part.axis: numbers for part in parts if (numbers := numbers_of(part))}
+    return {part.axis: numbers for part in parts if (numbers := window_numbers(part))}
 
 
 def window_changes(

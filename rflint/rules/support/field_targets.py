@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rflint.directives.contract import Duration, FieldTarget
 from rflint.geometry.measure import Axis, Geometry, measure
-from rflint.geometry.propagation.states import Lost, State
+from rflint.geometry.propagation.states import State, UnknownField
 from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -18,7 +18,7 @@ from rflint.rules.diagnosis import Diagnosis
 from rflint.rules.support.placing import unverified
 
 
-class Reading(NamedTuple):
+class Measurement(NamedTuple):
     """The widest output along one axis, beside what is asked of it."""
 
     axis: Axis
@@ -27,7 +27,7 @@ class Reading(NamedTuple):
     state: State
 
 
-def readings(model: Model, key: str, target: FieldTarget) -> tuple[list[Reading], list[Diagnosis]]:
+def measure_target(model: Model, key: str, target: FieldTarget) -> tuple[list[Measurement], list[Diagnosis]]:
     """One for each axis that can be judged, and RF003 if some cannot."""
     geometry, spelled = measure(model), f"{key}={spell_target(target)}"
     if blocked := list(missing_output(model, geometry, spelled)):
@@ -41,10 +41,10 @@ def readings(model: Model, key: str, target: FieldTarget) -> tuple[list[Reading]
         widest = axis.widest(geometry.outputs)
         if widest is None:
             blocked.append(independent(model, spelled))
-        elif isinstance(widest[1], Lost):
+        elif isinstance(widest[1], UnknownField):
             blocked.append(unverified(model, spelled, widest[1].blind_spot))
         else:
-            found.append(Reading(axis, wanted, *widest))
+            found.append(Measurement(axis, wanted, *widest))
     return found, blocked[:1]
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rflint.geometry.valid_sizes import runs
+from rflint.geometry.valid_sizes import succeeds
 from rflint.graph.constraints import WrongChannels
 from rflint.rules.diagnosis import Suggestion
 from rflint.rules.support.witnesses import Witness
@@ -22,7 +22,9 @@ def swapped_layout(witness: Witness) -> Suggestion | None:
     if not channels <= MAX_CHANNELS < taken_for_channels:
         return None
     graph = model.trace_at([(batch, *moved), *others])
-    if not runs(graph) or any(isinstance(d, WrongChannels) for node in graph.nodes for d in node.constraints):
+    if not succeeds(graph) or any(
+        isinstance(d, WrongChannels) for node in graph.nodes for d in node.constraints
+    ):
         return None
     given, expected = ("first", "last") if reads_last else ("last", "first")
     shape = moved if model.framework == "keras" and not model.contract.inputs else (batch, *moved)

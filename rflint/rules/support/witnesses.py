@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from rflint.geometry.axes.provenance import AxisSources, InputAxis, Step, trail
+from rflint.geometry.axes.provenance import AxisSources, InputAxis, NodeAxis, provenance
 from rflint.geometry.measure import axis_names
-from rflint.geometry.valid_sizes import Fault, Inputs, Shapes, first_fault
+from rflint.geometry.valid_sizes import InputSizes, Shapes, SizeFault, first_fault
 from rflint.graph import operations as ops
 from rflint.graph.constraints import SizeConstraint
 from rflint.graph.dataflow import Graph
@@ -26,7 +26,7 @@ MAX_SIZE_NOTES = 4
 class Witness:
     """A pass at concrete shapes that stops at a fault."""
 
-    inputs: Inputs  # of the pass whose free sizes, if it has any, were given values
+    inputs: InputSizes  # of the pass whose free sizes, if it has any, were given values
     shapes: Shapes
     graph: Graph
     node: Node
@@ -40,18 +40,18 @@ class Witness:
     def size_text(self) -> str:
         return size_text(self.inputs, self.shapes)
 
-    def confirms(self, fault: Fault) -> bool:
+    def confirms(self, fault: SizeFault) -> bool:
         return self.node.site == fault.node.site and type(self.constraint) is type(fault.constraint)
 
-    def at_size(self, step: Step) -> str:
+    def at_size(self, node_axis: NodeAxis) -> str:
         """ "at height 100", for the input axis that an axis comes from."""
-        key = self.sources[step]
+        key = self.sources[node_axis]
         if key not in self.inputs.spatial:
             return f"at input {self.size_text}"
         return f"at {axis_name(self.inputs, key)} {self.shapes[key[0]][key[1]]}"
 
 
-def witness_at(inputs: Inputs, shapes: Shapes) -> Witness | None:
+def witness_at(inputs: InputSizes, shapes: Shapes) -> Witness | None:
     """Runs the model's code at those shapes, unless they are the ones at which it ran."""
     is_concrete = shapes == tuple(node.shape for node in inputs.graph.inputs)
     graph = inputs.graph if is_concrete else inputs.model.trace_at(shapes)
@@ -63,50 +63,52 @@ def declared_passes(model: Model) -> list[Graph]:
     return [*model.examples, model.graph] if model.declared else []
 
 
-def declared_witnesses(model: Model, wanted: Callable[[Fault], bool]) -> Iterator[Witness]:
+def declared_witnesses(model: Model, wanted: Callable[[SizeFault], bool]) -> Iterator[Witness]:
     """The faults of one kind at which the declared input or an example stops."""
     for graph in declared_passes(model):
         fault = first_fault(graph)
         if fault and wanted(fault):
-            inputs = Inputs(model, graph)
+            inputs = InputSizes(model, graph)
             witness = witness_at(inputs, inputs.sample(graph.admitted))
             if witness and witness.confirms(fault):
                 yield witness
 
 
-def axis_name(inputs: Inputs, key: InputAxis) -> str:
+def axis_name(inputs: InputSizes, key: InputAxis) -> str:
     siblings = [other for other in inputs.spatial if other[0] == key[0]]
     return axis_names(len(siblings))[siblings.index(key)] if len(siblings) > 1 else "length"
 
 
-def size_text(inputs: Inputs, shapes: Shapes) -> str:
+def size_text(inputs: InputSizes, shapes: Shapes) -> str:
     """The spatial size of the first input that has one: "96×128"."""
     if not inputs.spatial:
         return str(shapes[0])
     return by(shapes[index][axis] for index, axis in inputs.spatial if index == inputs.spatial[0][0])
 
 
-def size_changes(steps: Sequence[Step]) -> list[tuple[Step, int, int]]:
+def size_changes(node_axes: Sequence[NodeAxis]) -> list[tuple[NodeAxis, int, int]]:
     """Where a trail's size changes, earliest first, with the sizes before and after."""
     return [
-        (step, earlier.size, step.size)
-        for earlier, step in pairwise(reversed(steps))
-        if isinstance(earlier.size, int) and isinstance(step.size, int) and earlier.size != step.size
+        (node_axis, earlier.size, node_axis.size)
+        for earlier, node_axis in pairwise(reversed(node_axes))
+        if isinstance(earlier.size, int)
+        and isinstance(node_axis.size, int)
+        and earlier.size != node_axis.size
     ]
 
 
-def size_chain(step: Step) -> str:
+def size_chain(node_axis: NodeAxis) -> str:
     """ "32 → 7 → 3 → 1": the sizes along an axis since the input."""
-    changes = size_changes(trail(*step))
-    sizes = [str(before) for _, before, _ in changes] + [str(step.size)]
+    changes = size_changes(provenance(*node_axis))
+    sizes = [str(before) for _, before, _ in changes] + [str(node_axis.size)]
     return " → ".join(sizes if len(sizes) <= 12 else [*sizes[:5], "…", *sizes[-6:]])
 
 
-def size_notes(*trails: Sequence[Step]) -> list[Note]:
+def size_notes(*provenances: Sequence[NodeAxis]) -> list[Note]:
     """What the layers on those trails do to the size; of many, those that round and each trail's last."""
     ranked: list[tuple[bool, Note]] = []
-    for steps in trails:
-        changes = size_changes(steps)
+    for node_axes in provenances:
+        changes = size_changes(node_axes)
         for change in changes:
             text, exact = _change_in_words(*change)
             node = change[0].node
@@ -117,10 +119,12 @@ def size_notes(*trails: Sequence[Step]) -> list[Note]:
     return [note for _, note in ranked if note in kept]
 
 
-def _change_in_words(step: Step, before: int, after: int) -> tuple[str, bool]:
+def _change_in_words(node_axis: NodeAxis, before: int, after: int) -> tuple[str, bool]:
     """What the layer does, and whether that is an exact multiplication or division."""
-    operation = step.node.operation
-    taps = [t for t in operation.axes if t.axis == step.axis] if isinstance(operation, ops.Window) else []
+    operation = node_axis.node.operation
+    taps = (
+        [t for t in operation.axes if t.axis == node_axis.axis] if isinstance(operation, ops.Window) else []
+    )
     stride = taps[0].stride if taps and isinstance(taps[0].stride, int) else 1
     if stride > 1 and before % stride and after - before // stride in (0, 1):
         return f"rounds {before} {'down' if after * stride < before else 'up'} to {after}", False

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.axes.pointwise import is_convolution, slidings
-from rflint.geometry.axes.probe import FAR_END
+from rflint.geometry.axes.pointwise import is_convolution, sliding_windows
+from rflint.geometry.axes.reference_input import FAR_END
 from rflint.geometry.faults.causality import Leak, find_leak
 from rflint.geometry.measure import Axis, measure
 from rflint.geometry.paths import path_to
@@ -45,7 +45,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
         yield unusable(model, "causal", error)
         return
     others = filter(None, map(geometry.time_axis, range(len(geometry.graph.inputs))))
-    axes = dict.fromkeys([main, *(axis for axis in others if axis.follower.is_spatial)])
+    axes = dict.fromkeys([main, *(axis for axis in others if axis.propagator.is_spatial)])
     verdicts = [(axis, verdict) for axis in axes if (verdict := find_leak(axis, geometry.outputs))]
     axis, verdict = max(verdicts, key=lambda item: isinstance(item[1], Leak), default=(main, None))
     if isinstance(verdict, Leak):
@@ -97,11 +97,11 @@ def _border_suggestions(cause: Node) -> Iterator[Suggestion]:
 
 
 def _step_notes(axis: Axis, leak: Leak) -> Iterator[Note]:
-    told: dict[object, Note] = {}
+    reported: dict[object, Note] = {}
     for node in leak.causes:
         for note in note_on(node, f"{label_of(node)} {_how_it_leaks(node)}"):
-            told.setdefault(note.place, note)
-    yield from list(told.values())[:MAX_NOTES]
+            reported.setdefault(note.place, note)
+    yield from list(reported.values())[:MAX_NOTES]
     upsamples = isinstance(leak.causes[0].operation, ops.Resize | ops.Transposed)
     if upsamples and (down := _last_stride(axis, leak)):
         yield from note_on(down, f"each step of this {label_of(down)} reads past the start of its stride")
@@ -110,7 +110,7 @@ def _step_notes(axis: Axis, leak: Leak) -> Iterator[Note]:
 def _how_it_leaks(node: Node) -> str:
     if isinstance(node.operation, ops.Window):
         is_padded = isinstance(node.inputs[0].operation, ops.Pad | ops.Concat)
-        if is_padded or any(taps.padding != (0, 0) for taps in node.operation.axes):
+        if is_padded or any(part.padding != (0, 0) for part in node.operation.axes):
             return "has taps later than its output step"
         return "is not padded, so its output t reads from step t onwards"
     if isinstance(node.operation, ops.Slice | ops.Pad | ops.Roll):
@@ -119,13 +119,15 @@ def _how_it_leaks(node: Node) -> str:
 
 
 def _last_stride(axis: Axis, leak: Leak) -> Node | None:
-    path = path_to(axis.follower, leak.causes[0], lambda track: track.field.lookahead)
-    return next((node for node, _ in path[::-1] if any(window.stride > 1 for window in slidings(node))), None)
+    path = path_to(axis.propagator, leak.causes[0], lambda axis_field: axis_field.field.lookahead)
+    return next(
+        (node for node, _ in path[::-1] if any(window.stride > 1 for window in sliding_windows(node))), None
+    )
 
 
 def _step_suggestions(model: Model, axis: Axis, leak: Leak) -> Iterator[Suggestion]:
     cause = leak.causes[0]
-    windows = [window for window in slidings(cause) if window.kernel > 1]
+    windows = [window for window in sliding_windows(cause) if window.kernel > 1]
     if model.framework == "keras" and all(is_convolution(node) for node in leak.causes) and len(windows) == 1:
         layers = dict.fromkeys(node.layer for node in leak.causes if node.layer)
         changes = tuple(SetArgument(layer, "padding", "causal") for layer in layers)

@@ -9,7 +9,7 @@ from rflint.geometry.paths import widest_convolutions
 from rflint.graph.model import Model
 from rflint.results.wording import figure
 from rflint.rules.diagnosis import Diagnosis, Suggestion
-from rflint.rules.support.field_targets import Reading, readings, spell_target, steps_text
+from rflint.rules.support.field_targets import Measurement, measure_target, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed
 
@@ -18,21 +18,25 @@ def check(model: Model) -> Iterator[Diagnosis]:
     target = model.contract.max_rf
     if target is None:
         return
-    found, blocked = readings(model, "max-rf", target)
+    found, blocked = measure_target(model, "max-rf", target)
     yield from blocked
-    spans = [(reading, span_of(reading.state)) for reading in found]
-    over = [(reading, span) for reading, span in spans if not isinstance(span, int) or span > reading.target]
+    spans = [(measurement, span_of(measurement.state)) for measurement in found]
+    over = [
+        (measurement, span)
+        for measurement, span in spans
+        if not isinstance(span, int) or span > measurement.target
+    ]
     if not over:
         return
-    reading, span = over[0]
-    alike = [other.axis.name for other, seen in over if (other.target, seen) == (reading.target, span)]
+    measurement, span = over[0]
+    alike = [other.axis.name for other, seen in over if (other.target, seen) == (measurement.target, span)]
     where = f" along {listed(alike)}" * (len(measure(model).axes) > 1)
     subject, limit = f"the receptive field of {model.name}", f"`max-rf={spell_target(target)}`"
     if isinstance(span, int):
-        excess = steps_text(model, reading.axis, span - reading.target)
-        message = f"{subject} is {steps_text(model, reading.axis, span)}{where}, {excess} over {limit}"
-        yield _bounded(model, reading, span, message)
-    elif cause := unbounded_by(reading.state):
+        excess = steps_text(model, measurement.axis, span - measurement.target)
+        message = f"{subject} is {steps_text(model, measurement.axis, span)}{where}, {excess} over {limit}"
+        yield _bounded(model, measurement, span, message)
+    elif cause := unbounded_by(measurement.state):
         yield at_model(model).report(
             "RF402",
             f"{subject} is unbounded{where}, so it exceeds {limit}",
@@ -45,13 +49,13 @@ def check(model: Model) -> Iterator[Diagnosis]:
         )
 
 
-def _bounded(model: Model, reading: Reading, span: int, message: str) -> Diagnosis:
-    stages = widest_convolutions(reading.axis.follower, reading.node)
-    within = [place for place, stage in enumerate(stages) if stage.before.span <= reading.target]
+def _bounded(model: Model, measurement: Measurement, span: int, message: str) -> Diagnosis:
+    stages = widest_convolutions(measurement.axis.propagator, measurement.node)
+    within = [place for place, stage in enumerate(stages) if stage.before.span <= measurement.target]
     suggestions = [Suggestion(f"raise `max-rf` to {figure(span).replace(',', '')}")]
     crossing = stages[within[-1]] if within else None
     if crossing:
-        count, left = len(stages) - within[-1], steps_text(model, reading.axis, crossing.before.span)
+        count, left = len(stages) - within[-1], steps_text(model, measurement.axis, crossing.before.span)
         which = f"{count} convolutions" if count > 1 else "convolution"
         suggestions.insert(
             0, Suggestion(f"end the widest path before its last {which}, where the field is {left}")
@@ -59,7 +63,7 @@ def _bounded(model: Model, reading: Reading, span: int, message: str) -> Diagnos
     return at_model(model).report(
         "RF402",
         message,
-        label=f"allows {steps_text(model, reading.axis, reading.target)}",
+        label=f"allows {steps_text(model, measurement.axis, measurement.target)}",
         notes=note_on(crossing.sliding.node, "from this layer on the field is too large") if crossing else (),
         suggestions=suggestions,
     )

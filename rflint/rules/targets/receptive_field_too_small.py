@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from rflint.geometry import growth
 from rflint.geometry.measure import measure, unbounded_by
 from rflint.geometry.paths import Stage, widest_convolutions
-from rflint.geometry.propagation.states import Track
+from rflint.geometry.propagation.states import AxisField
 from rflint.graph.model import Model
 from rflint.results.findings import Note
 from rflint.results.wording import counted
 from rflint.rules.diagnosis import Diagnosis, Suggestion
-from rflint.rules.support.field_targets import Reading, readings, spell_target, steps_text
+from rflint.rules.support.field_targets import Measurement, measure_target, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed, rates
 
@@ -22,50 +22,50 @@ def check(model: Model) -> Iterator[Diagnosis]:
     target = model.contract.min_rf
     if target is None:
         return
-    found, blocked = readings(model, "min-rf", target)
+    found, blocked = measure_target(model, "min-rf", target)
     yield from blocked
     spans = {
-        reading.axis: (reading, reading.state.field.smallest_span)
-        for reading in found
-        if isinstance(reading.state, Track) and not unbounded_by(reading.state)
+        measurement.axis: (measurement, measurement.state.field.smallest_span)
+        for measurement in found
+        if isinstance(measurement.state, AxisField) and not unbounded_by(measurement.state)
     }
-    short = [(reading, span) for reading, span in spans.values() if span < reading.target]
+    short = [(measurement, span) for measurement, span in spans.values() if span < measurement.target]
     if not short:
         return
-    reading, span = max(short, key=lambda item: item[0].target - item[1])
-    assert isinstance(reading.state, Track)
-    axis, stages = reading.axis, widest_convolutions(reading.axis.follower, reading.node)
-    alike = [other.axis.name for other, seen in short if (other.target, seen) == (reading.target, span)]
+    measurement, span = max(short, key=lambda item: item[0].target - item[1])
+    assert isinstance(measurement.state, AxisField)
+    axis, stages = measurement.axis, widest_convolutions(measurement.axis.propagator, measurement.node)
+    alike = [other.axis.name for other, seen in short if (other.target, seen) == (measurement.target, span)]
     where = f" along {listed(alike)}" * (len(measure(model).axes) > 1)
-    varies = " at its narrowest" * (span < reading.state.field.span)
+    varies = " at its narrowest" * (span < measurement.state.field.span)
     yield at_model(model).report(
         "RF401",
         f"the receptive field of {model.name} is {steps_text(model, axis, span)}{where}{varies}, "
-        f"{steps_text(model, axis, reading.target - span)} short of `min-rf={spell_target(target)}`",
-        label=f"needs {steps_text(model, axis, reading.target)}",
-        notes=_notes(reading, stages),
-        suggestions=map(Suggestion, _ways(model, reading, stages, span)),
+        f"{steps_text(model, axis, measurement.target - span)} short of `min-rf={spell_target(target)}`",
+        label=f"needs {steps_text(model, axis, measurement.target)}",
+        notes=_notes(measurement, stages),
+        suggestions=map(Suggestion, _ways_to_widen(model, measurement, stages, span)),
     )
 
 
-def _notes(reading: Reading, stages: list[Stage]) -> Iterator[Note]:
+def _notes(measurement: Measurement, stages: list[Stage]) -> Iterator[Note]:
     if stages:
         kernels = listed(str(stage.sliding.kernel) for stage in stages)
         dilations = [stage.sliding.dilation for stage in stages]
         dilated = f", dilations {rates(dilations)}" * (max(dilations) > 1)
         count = counted(len(stages), "convolution")
         yield from note_on(stages[-1].sliding.node, f"the widest path has {count}: kernel {kernels}{dilated}")
-    assert isinstance(reading.state, Track)
-    if pooled := reading.state.marks.statistics:
+    assert isinstance(measurement.state, AxisField)
+    if pooled := measurement.state.caveats.statistics:
         yield from note_on(pooled, f"{label_of(pooled)} pools the whole axis, which does not count as reach")
 
 
-def _ways(model: Model, reading: Reading, stages: list[Stage], span: int) -> Iterator[str]:
-    assert isinstance(reading.state, Track)
-    goal, about = growth.with_room(reading.target), "about " * (len(reading.state.field.phases) > 1)
+def _ways_to_widen(model: Model, measurement: Measurement, stages: list[Stage], span: int) -> Iterator[str]:
+    assert isinstance(measurement.state, AxisField)
+    goal, about = growth.with_margin(measurement.target), "about " * (len(measurement.state.field.phases) > 1)
 
     def gives(grown: int) -> str:
-        return f"for {about}{steps_text(model, reading.axis, grown)}"
+        return f"for {about}{steps_text(model, measurement.axis, grown)}"
 
     if stages:
         cycle, cycles = growth.cycle_of(stages)
@@ -85,7 +85,7 @@ def _ways(model: Model, reading: Reading, stages: list[Stage], span: int) -> Ite
         yield f"add {what} {gives(copies.span)}"
         ((kernel, _),) = Counter(stage.sliding.kernel for stage in stages).most_common(1)
         usual = [stage for stage in stages if stage.sliding.kernel == kernel]
-        if wider := growth.wider_kernel(reading.axis, usual, reading.node, span, goal):
+        if wider := growth.wider_kernel(measurement.axis, usual, measurement.node, span, goal):
             yield f"widen kernel {kernel} to {wider.amount} {gives(wider.span)}"
     else:
         yield f"add convolutions wider than 1: one with kernel {goal - span + 1} {gives(goal)}"

@@ -11,9 +11,9 @@ from rflint.geometry.algebra import fields, layout, stencils
 from rflint.geometry.algebra.fields import Field
 from rflint.geometry.algebra.layout import Digit
 from rflint.geometry.algebra.stencils import IDENTITY, Stencil
-from rflint.geometry.axes.probe import Probe
+from rflint.geometry.axes.reference_input import ReferenceInput
 from rflint.geometry.propagation import borders
-from rflint.geometry.propagation.states import State, Track
+from rflint.geometry.propagation.states import AxisField, State
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Node
 from rflint.sizes import Dim
@@ -22,12 +22,12 @@ from rflint.sizes import Dim
 _MAX_ESTIMATED_STRIDE = 1e100
 
 
-class Follower:
+class Propagator:
     def __init__(
-        self, graph: Graph, probe: Probe, causal: bool = False, others: Sequence[Follower] = ()
+        self, graph: Graph, reference: ReferenceInput, causal: bool = False, others: Sequence[Propagator] = ()
     ) -> None:
         self.graph = graph
-        self.probe = probe
+        self.reference = reference
         self.causal = causal  # whether to follow borders
         self.states: dict[Node, State] = {}
         self.context: dict[Node, Node] = {}  # for a node that takes in pooled statistics, what pooled them
@@ -38,56 +38,58 @@ class Follower:
         # The axes of an image, and repeated blocks, compose the same fields.
         self._composed: dict[tuple[Field, Stencil], Field] = others[0]._composed if others else {}
 
-    def through(self, track: Track, stencil: Stencil, place: int = -1) -> Track:
+    def through(self, axis_field: AxisField, stencil: Stencil, place: int = -1) -> AxisField:
         """The track after a stencil on one of its digits, by default the top one."""
         if stencil == IDENTITY:
-            return track
-        if len(track.layout) > 1:
-            stencil = stencil.above(layout.weight(track.layout, place))
-        key = track.field, stencil
+            return axis_field
+        if len(axis_field.layout) > 1:
+            stencil = stencil.above(layout.weight(axis_field.layout, place))
+        key = axis_field.field, stencil
         field = self._composed.get(key) or self._composed.setdefault(key, fields.compose(*key))
-        stride = min(abs(track.field.step), _MAX_ESTIMATED_STRIDE) / len(track.field.phases)
-        spread = stencil.variance if stencil.taps[0].step < _MAX_ESTIMATED_STRIDE else 0.0
-        variance = track.variance + spread * stride * stride
-        after = Track(track.layout, field, variance, track.marks, track.border)
-        return borders.carried(after, stencil) if track.border else after
+        stride = min(abs(axis_field.field.step), _MAX_ESTIMATED_STRIDE) / len(axis_field.field.phases)
+        added = stencil.variance if stencil.taps[0].step < _MAX_ESTIMATED_STRIDE else 0.0
+        variance = axis_field.variance + added * stride * stride
+        after = AxisField(axis_field.layout, field, variance, axis_field.caveats, axis_field.border)
+        return borders.carried(after, stencil) if axis_field.border else after
 
-    def along(self, track: Track, source: Node, axis: int) -> Track | None:
+    def along(self, axis_field: AxisField, source: Node, axis: int) -> AxisField | None:
         """The track with its top digit as the very index along that axis. None for a flattened axis."""
-        if not layout.leads(track.layout, axis):
+        if not layout.leads(axis_field.layout, axis):
             return None
-        copies = track.layout[-1].inner
+        copies = axis_field.layout[-1].inner
         if copies == 1:
-            return track
+            return axis_field
         if len(source.shape or ()) <= 2 or self.is_shared(source, axis):
             return None
         # As after a pixel shuffle: neighbours come from one position.
-        repeated = self.through(track, stencils.resampling("nearest", Fraction(1, copies)))
-        return structs.replace(repeated, layout=(*track.layout[:-1], Digit(axis)))
+        repeated = self.through(axis_field, stencils.resampling("nearest", Fraction(1, copies)))
+        return structs.replace(repeated, layout=(*axis_field.layout[:-1], Digit(axis)))
 
-    def gathered(self, track: Track, axes: Sequence[int], index: int | None = None) -> Track:
+    def gathered(self, axis_field: AxisField, axes: Sequence[int], index: int | None = None) -> AxisField:
         """The track without its lower digits on those axes: read in full, or only at that index."""
-        for place in reversed(range(len(track.layout) - 1)):
-            axis, inner, extent = track.layout[place]
+        for place in reversed(range(len(axis_field.layout) - 1)):
+            axis, inner, extent = axis_field.layout[place]
             if axis in axes and extent:
                 taps = (extent, 0) if index is None else (1, index // inner % extent)
-                track = self.through(track, stencils.sliding(taps[0], extent, 1, taps[1]), place)
-                track = structs.replace(track, layout=track.layout[:place] + track.layout[place + 1 :])
-        return track
+                axis_field = self.through(axis_field, stencils.sliding(taps[0], extent, 1, taps[1]), place)
+                axis_field = structs.replace(
+                    axis_field, layout=axis_field.layout[:place] + axis_field.layout[place + 1 :]
+                )
+        return axis_field
 
     def is_shared(self, node: Node, axis: int) -> bool:
         """Whether another axis of the input was flattened into this one."""
         self.asked_others = True
         states = (other.states.get(node) for other in self._others)
-        return any(isinstance(state, Track) and state.layout[-1].axis == axis for state in states)
+        return any(isinstance(state, AxisField) and state.layout[-1].axis == axis for state in states)
 
 
-def marked(track: Track, mark: str, node: Node) -> Track:
-    if getattr(track.marks, mark):
-        return track
-    return structs.replace(track, marks=structs.replace(track.marks, **{mark: node}))
+def with_caveat(axis_field: AxisField, caveat: str, node: Node) -> AxisField:
+    if getattr(axis_field.caveats, caveat):
+        return axis_field
+    return structs.replace(axis_field, caveats=structs.replace(axis_field.caveats, **{caveat: node}))
 
 
-def holds(track: Track, axis: int | None) -> bool:
+def occupies(axis_field: AxisField, axis: int | None) -> bool:
     """Whether any digit of the position stands on that axis."""
-    return track.layout[0].axis == axis or any(digit.axis == axis for digit in track.layout[1:])
+    return axis_field.layout[0].axis == axis or any(digit.axis == axis for digit in axis_field.layout[1:])

@@ -18,7 +18,7 @@ LARGE = 2**24 * 3**6 * 5**4 * 7**2 * 11 * 13
 FAR_END = LARGE >> 20
 
 
-class Probe:
+class ReferenceInput:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
 
@@ -44,14 +44,14 @@ class Probe:
     def length(self, node: Node, axis: int) -> int | None:
         return self.size(dim_of(node, axis))
 
-    def runs(self, domain: Domain) -> bool:
+    def lies_in(self, domain: Domain) -> bool:
         return all(self.values.get(variable, LARGE) in residues for variable, residues in domain.limits)
 
-    def left_padding(self, taps: WindowAxis, source: Node) -> int | None:
-        if taps.padding != "same":
-            return None if taps.padding is None else self.size(taps.padding[0])
-        sized = WindowAxis(taps.axis, self.size(taps.kernel), self.size(taps.stride), taps.dilation, "same")
-        margins = windows.padding(sized, self.length(source, taps.axis) or LARGE)
+    def left_padding(self, part: WindowAxis, source: Node) -> int | None:
+        if part.padding != "same":
+            return None if part.padding is None else self.size(part.padding[0])
+        sized = WindowAxis(part.axis, self.size(part.kernel), self.size(part.stride), part.dilation, "same")
+        margins = windows.padding(sized, self.length(source, part.axis) or LARGE)
         return None if margins is None else int(margins[0])
 
     def first_taken(self, cut: Slice, source: Node) -> int | None:
