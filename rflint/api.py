@@ -93,9 +93,9 @@ def analyze(
         shapes = None if input is None else inputs(input if isinstance(input, str) else repr(tuple(input)))
     except ValueError as error:
         raise ValueError(f"bad `input` {input!r}: expected {error}") from None
-    request = batch.show_request(workspace, batch.Target(file, name), shapes, with_findings=True)
-    checked = workspace.examine(request)
-    shown = workspace.described(request, checked)
+    request = batch.show_request(workspace, batch.ShowTarget(file, name), shapes, with_findings=True)
+    checked = workspace.analyze(request)
+    shown = workspace.show(request, checked)
     if shown.internal_errors:
         raise InternalError("\n".join(shown.internal_errors))
     for problem in shown.problems:

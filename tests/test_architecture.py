@@ -4,30 +4,31 @@ import ast
 from collections.abc import Iterator
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "rflint"
-_BASE = {"results", "sizes"}
-_SOURCE = _BASE | {"syntax", "project", "directives"}
-MAY_IMPORT = {
-    "results": set(),
-    "sizes": set(),
-    "syntax": {"results"},
-    "directives": {"results", "syntax", "project", "rules"},
-    "project": {"results", "syntax", "directives"},
-    "graph": _BASE | {"directives"},
-    "interpreter": _BASE | {"syntax", "project"},
-    "tracing": _BASE | {"syntax", "project", "graph", "interpreter", "libraries"},
-    "libraries": _BASE | {"syntax", "project", "graph", "interpreter", "tracing"},
-    "discovery": _SOURCE | {"graph", "interpreter", "tracing", "libraries"},
-    "geometry": _BASE | {"directives", "graph"},
-    "rules": _SOURCE | {"graph", "geometry"},
-    "fixes": _SOURCE | {"graph", "geometry", "rules"},
-    "engine": _SOURCE | {"graph", "discovery", "geometry", "rules", "fixes"},
-    "report": {"results", "syntax", "project", "rules"},
-    "server": _SOURCE | {"graph", "rules", "fixes", "engine", "report"},
-    "cli": _SOURCE | {"rules", "fixes", "engine", "report", "server"},
+# What each package imports, exactly.
+IMPORTS = {
+    "results": "",
+    "sizes": "",
+    "syntax": "",
+    "directives": "results syntax",
+    "project": "results syntax directives",
+    "graph": "results sizes directives",
+    "interpreter": "results sizes syntax project",
+    "tracing": "results sizes project graph interpreter libraries",
+    "libraries": "results sizes syntax graph interpreter tracing",
+    "discovery": "results sizes syntax directives project graph interpreter tracing libraries",
+    "geometry": "results sizes directives graph",
+    "rules": "results sizes syntax directives project graph geometry",
+    "fixes": "results syntax project graph rules",
+    "engine": "results sizes syntax directives project graph discovery geometry rules fixes",
+    "report": "results project rules",
+    "server": "results directives project graph engine report",
+    "cli": "results directives project rules engine report server",
 }
+BACKWARD_IMPORTS = {("tracing", "libraries")}
 NEVER_IMPORTED = {"torch", "keras", "tensorflow", "numpy", "einops", "pickle", "subprocess"}
 
 
@@ -45,13 +46,19 @@ def imports_in(folder: Path) -> Iterator[list[str]]:
 
 
 def test_every_package_has_its_place() -> None:
-    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == MAY_IMPORT.keys()
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == IMPORTS.keys()
 
 
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_imports_flow_one_way(package: str) -> None:
+@pytest.mark.parametrize("package", IMPORTS)
+def test_a_package_imports_what_the_table_says(package: str) -> None:
     imported = {parts[1] for parts in imports_in(PACKAGE / package) if parts[0] == "rflint" and parts[1:]}
-    assert imported - {package, "__version__"} <= MAY_IMPORT[package]
+    assert imported - {package, "__version__"} == set(IMPORTS[package].split())
+
+
+def test_packages_import_each_other_in_no_cycle() -> None:
+    edges = {(package, imported) for package, names in IMPORTS.items() for imported in names.split()}
+    assert edges >= BACKWARD_IMPORTS
+    assert list(nx.simple_cycles(nx.DiGraph(edges - BACKWARD_IMPORTS))) == []
 
 
 def test_no_framework_is_imported_and_no_text_is_evaluated() -> None:

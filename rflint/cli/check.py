@@ -9,9 +9,9 @@ from typing import TextIO
 
 from rflint.cli import terminal
 from rflint.cli.arguments import options_of
+from rflint.directives.contract import DATA_SUFFIXES
 from rflint.engine import batch
 from rflint.engine.workspace import Workspace
-from rflint.project.listing import DATA_SUFFIXES
 from rflint.report import render_check
 from rflint.report.context import Context
 from rflint.report.summary import summary, unknowns
@@ -61,7 +61,7 @@ def _report(workspace: Workspace, files: list[str], given: Namespace, stream: Te
         result = batch.check(workspace, files, progress)
     context = Context(workspace.sources, terminal.wants_color(given.color))
     terminal.emit(render_check(given.output_format, result, context), stream)
-    terminal.report_faults(result.internal_errors)
+    terminal.report_internal_errors(result.internal_errors)
     listing = unknowns(result, context) if given.show_unknowns else ""
     closing = listing + summary(result, given.show_unknowns)
     terminal.emit(closing, stream if given.output_format in _FOR_PEOPLE else sys.stderr)

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from rflint.cli import terminal
 from rflint.engine import batch
-from rflint.engine.fixing import Revision
+from rflint.engine.fixing import PendingEdits
 from rflint.engine.workspace import Workspace
 from rflint.report.context import Context
 from rflint.report.text import printable
@@ -17,19 +17,19 @@ def edit(
     workspace: Workspace, files: list[str], given: Namespace, piped: str | None
 ) -> tuple[int, Workspace]:
     """The exit status so far, and the project as it is afterwards."""
-    revision, context = Revision(workspace), Context(workspace.sources)
+    pending, context = PendingEdits(workspace), Context(workspace.sources)
     with terminal.progress_bar() as progress:
-        (revision.add_ignores if given.add_ignore else revision.fix)(files, progress)
-    amount = f"{counted(revision.fixed, 'finding')} in {counted(len(revision.originals), 'file')}"
+        (pending.add_ignores if given.add_ignore else pending.fix)(files, progress)
+    amount = f"{counted(pending.fixed, 'finding')} in {counted(len(pending.originals), 'file')}"
     if given.diff:
-        return _preview(revision, files, context, amount, given.exit_zero), workspace
+        return _preview(pending, files, context, amount, given.exit_zero), workspace
     if piped:
-        terminal.emit(revision.workspace.sources.data(piped))
-        return terminal.CLEAN, revision.workspace
+        terminal.emit(pending.workspace.sources.data(piped))
+        return terminal.CLEAN, pending.workspace
     status = terminal.CLEAN
-    for path in sorted(revision.originals):
+    for path in sorted(pending.originals):
         try:
-            revision.write(path)
+            pending.write(path)
         except OSError as error:
             terminal.complain(f"error: {context.relative(path)} was not edited: {error.strerror}")
             status = terminal.FAILED
@@ -38,13 +38,13 @@ def edit(
     return status, workspace.refreshed()
 
 
-def _preview(revision: Revision, files: list[str], context: Context, amount: str, exit_zero: bool) -> int:
-    for path in sorted(revision.originals):
-        lines = revision.diff(path, context.relative(path))
+def _preview(pending: PendingEdits, files: list[str], context: Context, amount: str, exit_zero: bool) -> int:
+    for path in sorted(pending.originals):
+        lines = pending.diff(path, context.relative(path))
         terminal.emit("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
-    left = batch.check(revision.workspace, files)
-    terminal.report_faults(left.internal_errors)
+    left = batch.check(pending.workspace, files)
+    terminal.report_internal_errors(left.internal_errors)
     terminal.tell(f"Would fix {amount}, and leave {counted(len(left.findings), 'finding')}.")
     if left.internal_errors:
         return terminal.FAILED
-    return terminal.FINDINGS if (revision.originals or left.findings) and not exit_zero else terminal.CLEAN
+    return terminal.FINDINGS if (pending.originals or left.findings) and not exit_zero else terminal.CLEAN

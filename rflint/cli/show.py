@@ -35,22 +35,22 @@ def run(given: Namespace) -> int:
         if request.only and not (file.models or file.problems or file.internal_errors):
             terminal.complain(f"{plain.relative(file.path)} has no model named `{request.only}`")
             status = terminal.FINDINGS
-    faults = [fault for file in files for fault in file.internal_errors]
-    terminal.report_faults(faults)
-    if not models and not faults and status == terminal.CLEAN:
+    errors = [error for file in files for error in file.internal_errors]
+    terminal.report_internal_errors(errors)
+    if not models and not errors and status == terminal.CLEAN:
         terminal.complain("no model was found")
-    return terminal.FAILED if faults else status
+    return terminal.FAILED if errors else status
 
 
-def _targets(workspace: Workspace, written: str) -> list[batch.Target]:
+def _targets(workspace: Workspace, written: str) -> list[batch.ShowTarget]:
     path, _, name = written.rpartition(":")
     if os.path.exists(written) or not os.path.exists(path):
-        return [batch.Target(file) for file in workspace.files_in([os.path.abspath(written)])]
+        return [batch.ShowTarget(file) for file in workspace.files_in([os.path.abspath(written)])]
     if os.path.isdir(path):
         raise terminal.UsageError(
             f"{path} is a folder: a model is named within its file, as in net.py:{name}"
         )
-    return [batch.Target(os.path.abspath(path), name or None)]
+    return [batch.ShowTarget(os.path.abspath(path), name or None)]
 
 
 def _inputs(text: str | None) -> dict[str, DeclaredShape] | None:

@@ -41,9 +41,9 @@ def complain(message: str) -> None:
     tell(f"rflint: {message}")
 
 
-def report_faults(faults: Iterable[str]) -> None:
-    for fault in faults:
-        complain(f"internal error (a bug in rflint, not in your code), so this was not checked: {fault}")
+def report_internal_errors(errors: Iterable[str]) -> None:
+    for error in errors:
+        complain(f"internal error (a bug in rflint, not in your code), so this was not checked: {error}")
 
 
 def wants_color(choice: str) -> bool:

@@ -6,6 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
+DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
+
 
 class Free(Struct, frozen=True):
     """A free size in a declared shape: `None` is `Free(1)`, and `16*n` is `Free(16)`."""

@@ -1,18 +1,15 @@
-"""The contracts that a file's directives and the settings declare, and RF002 for what is wrong with them."""
+"""The contracts that a file's directives and the settings declare, and what is wrong with them."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from rflint.directives import keys
-from rflint.directives.contract import Contract, DataFile, Duration
-from rflint.project.listing import DATA_SUFFIXES
-from rflint.project.sources import SourceStore
-from rflint.results.findings import Finding
+from rflint.directives.contract import DATA_SUFFIXES, Contract, DataFile, Duration
+from rflint.directives.sources import Sources
 from rflint.results.places import Place
-from rflint.rules.files.findings import entry_place, own_finding
 from rflint.syntax import tree
 
 Fields = dict[str, Any]  # by the names of `Contract`'s fields
@@ -22,32 +19,40 @@ Owner = int | str  # a statement's line, or a model's name
 _DEFINING_KEYS = ("input", "args", "method", "output", "time-axis")
 
 
+class Problem(NamedTuple):
+    """Something wrong with a directive, which is reported as RF002."""
+
+    place: Place
+    message: str
+    help: str = ""
+
+
 class Declarations:
-    def __init__(
-        self, path: str, sources: SourceStore, configured: Mapping[str, Fields], folder: str
-    ) -> None:
+    """One file's `contracts`, by owner, and the `problems` that were met in reading them."""
+
+    def __init__(self, path: str, sources: Sources, configured: Mapping[str, Fields], folder: str) -> None:
         """`configured` holds the settings' contracts by model name, and `folder` is the project's."""
-        self.findings: list[Finding] = []
+        self.problems: list[Problem] = []
         self.data_files: list[str] = []  # looked for, whether found or not
         self._path, self._sources, self._folder = path, sources, folder
         self._fields: dict[Owner, Fields] = {name: dict(fields) for name, fields in configured.items()}
         self._places: dict[Owner, Place] = dict.fromkeys(configured, Place(path, 1, 1, 1, 1))
         self._entry_places: dict[tuple[Owner, str], Place] = {}
-        self._faulty: set[tuple[Owner, str | None]] = set()
+        self._invalid: set[tuple[Owner, str | None]] = set()
         for comment in sources.tree(path).comments:
             self._read(comment)
         self.contracts = {owner: self._contract(owner, fields) for owner, fields in self._fields.items()}
 
-    def unattached(self, owners: Iterable[Owner]) -> list[Finding]:
-        """RF002 for each contract that no model claimed."""
+    def unattached(self, owners: Iterable[Owner]) -> list[Problem]:
+        """A problem for each contract that no model claimed."""
         return [
-            own_finding("RF002", self._places[owner], *_no_model(owner))
+            Problem(self._places[owner], *_no_model(owner))
             for owner in owners
-            if owner in self._places and not any(faulty == owner for faulty, _ in self._faulty)
+            if owner in self._places and not any(invalid == owner for invalid, _ in self._invalid)
         ]
 
     def _complain(self, place: Place, message: str, help: str = "") -> None:
-        self.findings.append(own_finding("RF002", place, message, help))
+        self.problems.append(Problem(place, message, help))
 
     def _read(self, comment: tree.Comment) -> None:
         owner, whole = comment.attached_to, Place(self._path, *comment.span)
@@ -61,7 +66,7 @@ class Declarations:
                 continue
             if after_ignore and keys.canonical(entry.key) not in keys.KEYS:
                 return  # the reason for it
-            place = entry_place(self._path, comment, entry)
+            place = keys.entry_place(self._path, comment, entry)
             try:
                 key, value = keys.read_entry(entry.key, entry.value)
                 if owner is None:
@@ -71,7 +76,7 @@ class Declarations:
                 self._add(owner, key, value, place)
             except keys.DirectiveError as error:
                 self._complain(place, str(error), error.help)
-                self._faulty.add((owner or 0, error.key))
+                self._invalid.add((owner or 0, error.key))
                 if error.key is None and not entry.value:
                     return  # prose: one finding is enough
 
@@ -94,17 +99,17 @@ class Declarations:
             }
         except keys.DirectiveError as error:
             self._complain(place_of("args"), str(error), error.help)
-            self._faulty.add((owner, "args"))
+            self._invalid.add((owner, "args"))
             del fields["args"]
         for key in ("min-rf", "max-rf"):
             name = keys.KEYS[key].field
             if isinstance(fields.get(name), Duration) and "rate" not in fields:
-                if (owner, "rate") not in self._faulty:
+                if (owner, "rate") not in self._invalid:
                     message = f"`{key}` is a duration, but no `rate` says how long a step is"
                     self._complain(place_of(name), message, "add the input's rate, such as `rate=16kHz`")
                 del fields[name]
         return (
-            Contract() if any((owner, key) in self._faulty for key in _DEFINING_KEYS) else Contract(**fields)
+            Contract() if any((owner, key) in self._invalid for key in _DEFINING_KEYS) else Contract(**fields)
         )
 
     def _located(self, owner: Owner, value: object) -> object:

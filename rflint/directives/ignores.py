@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from rflint.directives import keys
-from rflint.project.sources import SourceStore
+from rflint.directives.sources import Sources
 from rflint.results.findings import Edit, Finding
 from rflint.results.places import Place
-from rflint.rules.files.findings import entry_place, own_finding
-from rflint.rules.selection import advice_on, expand
 from rflint.syntax import tree
 from rflint.syntax.errors import UnreadableSourceError
 from rflint.syntax.masking import Masked
@@ -18,16 +16,15 @@ from rflint.syntax.masking import Masked
 _FIXED_BY_HAND = ("RF001", "RF002", "RF004")
 
 
-class _Ignore(NamedTuple):
+class Ignore(NamedTuple):
     """One rule named in one comment."""
 
     comment: tree.Comment
-    written: str  # empty for a bare `ignore`
-    codes: frozenset[str]
+    selector: str  # a code, a name or a prefix; empty for a bare `ignore`
     place: Place
 
 
-def _ignores_in(path: str, sources: SourceStore) -> Iterator[_Ignore]:
+def _ignores_in(path: str, sources: Sources) -> Iterator[Ignore]:
     try:
         comments = sources.tree(path).comments
     except UnreadableSourceError:
@@ -37,13 +34,13 @@ def _ignores_in(path: str, sources: SourceStore) -> Iterator[_Ignore]:
             if keys.canonical(entry.key) != keys.IGNORE:
                 continue
             if not entry.value:
-                yield _Ignore(comment, "", expand("ALL") - {"RF004"}, entry_place(path, comment, entry))
+                yield Ignore(comment, "", keys.entry_place(path, comment, entry))
             end = entry.start + len(entry.key)
             for written in keys.ignored_rules(entry):
                 start = comment.text.index(written, end)
                 end = start + len(written)
-                place = entry_place(path, comment, entry._replace(start=start, end=end))
-                yield _Ignore(comment, written, expand(written), place)
+                place = keys.entry_place(path, comment, entry._replace(start=start, end=end))
+                yield Ignore(comment, written, place)
 
 
 def _covers(comment: tree.Comment, place: Place, is_own: bool) -> bool:
@@ -55,42 +52,48 @@ def _covers(comment: tree.Comment, place: Place, is_own: bool) -> bool:
 
 
 class Ignores:
-    def __init__(self, sources: SourceStore) -> None:
-        self.used: set[Place] = set()
-        self._sources = sources
-        self._by_file: dict[str, list[_Ignore]] = {}
+    """The ignore comments of any file, and which of them have silenced a finding so far."""
 
-    def _of(self, path: str) -> list[_Ignore]:
+    def __init__(self, sources: Sources, expand: Callable[[str], frozenset[str]]) -> None:
+        """`expand` gives the rule codes that a selector stands for."""
+        self.used: set[Place] = set()
+        self._sources, self._expand = sources, expand
+        self._by_file: dict[str, list[tuple[Ignore, frozenset[str]]]] = {}
+
+    def _of(self, path: str) -> list[tuple[Ignore, frozenset[str]]]:
+        """A file's ignores, each with the codes that it silences."""
         if path not in self._by_file:
-            self._by_file[path] = list(_ignores_in(path, self._sources))
+            self._by_file[path] = [(each, self._codes(each)) for each in _ignores_in(path, self._sources)]
         return self._by_file[path]
+
+    def _codes(self, ignore: Ignore) -> frozenset[str]:
+        return self._expand(ignore.selector) if ignore.selector else self._expand("ALL") - {"RF004"}
 
     def silence(self, finding: Finding, chain: Iterable[Place] = ()) -> bool:
         """Whether a comment silences the finding. All that do count as used."""
         matches = {
             ignore.place
             for place in (finding.place, *chain)
-            for ignore in self._of(place.path)
-            if finding.code in ignore.codes and _covers(ignore.comment, place, place == finding.place)
+            for ignore, codes in self._of(place.path)
+            if finding.code in codes and _covers(ignore.comment, place, place == finding.place)
         }
         self.used |= matches
         return bool(matches)
 
-    def invalid(self, path: str) -> Iterator[Finding]:
-        for ignore in self._of(path):
-            if not ignore.codes:
-                message = f"unknown rule `{ignore.written}` in `ignore`"
-                yield own_finding("RF002", ignore.place, message, advice_on(ignore.written))
+    def invalid(self, path: str) -> list[Ignore]:
+        """The ignores that name no known rule."""
+        return [ignore for ignore, codes in self._of(path) if not codes]
 
-    def unused(self, path: str, codes: Set[str]) -> Iterator[Finding]:
-        """A comment for a rule that is off is left alone: it may be needed where the rule is on."""
-        for ignore in self._of(path):
-            if ignore.place not in self.used and ignore.codes & codes - {"RF004"}:
-                spelled = f"ignore[{ignore.written}]" if ignore.written else "ignore"
-                yield own_finding("RF004", ignore.place, f"`{spelled}` silences nothing", "remove it")
+    def unused(self, path: str, enabled: Set[str]) -> list[Ignore]:
+        """The ignores of enabled rules that silenced nothing. Others may be needed where their rule is on."""
+        return [
+            ignore
+            for ignore, codes in self._of(path)
+            if ignore.place not in self.used and codes & enabled - {"RF004"}
+        ]
 
 
-def ignore_edits(findings: Iterable[Finding], sources: SourceStore) -> list[Edit]:
+def ignore_edits(findings: Iterable[Finding], sources: Sources) -> list[Edit]:
     """The edits that silence those findings, each at the end of its line."""
     by_file: dict[str, list[Finding]] = {}
     for finding in findings:
@@ -99,7 +102,7 @@ def ignore_edits(findings: Iterable[Finding], sources: SourceStore) -> list[Edit
     return [edit for path, found in by_file.items() for edit in _edits_in(path, found, sources)]
 
 
-def _edits_in(path: str, findings: Sequence[Finding], sources: SourceStore) -> Iterator[Edit]:
+def _edits_in(path: str, findings: Sequence[Finding], sources: Sources) -> Iterator[Edit]:
     text = sources.text(path)
     lines, closed = text.split("\n"), _lines_that_take_a_comment(text)
     wanted: dict[tuple[int, bool], set[str]] = {}  # by line, and whether the comment goes above it
@@ -109,7 +112,9 @@ def _edits_in(path: str, findings: Sequence[Finding], sources: SourceStore) -> I
             wanted.setdefault((line, False), set()).add(finding.code)
         elif first == 1 or first - 1 in closed:
             wanted.setdefault((first, True), set()).add(finding.code)
-    listed = {i.place.line: i.place for i in _ignores_in(path, sources) if i.written and _is_listed(i, lines)}
+    listed = {
+        i.place.line: i.place for i in _ignores_in(path, sources) if i.selector and _is_listed(i, lines)
+    }
     for (line, above), codes in sorted(wanted.items()):
         names, written = ", ".join(sorted(codes)), lines[line - 1]
         if above:
@@ -122,7 +127,7 @@ def _edits_in(path: str, findings: Sequence[Finding], sources: SourceStore) -> I
         yield Edit(Place(path, line, column, line, column), addition)
 
 
-def _is_listed(ignore: _Ignore, lines: list[str]) -> bool:
+def _is_listed(ignore: Ignore, lines: list[str]) -> bool:
     return lines[ignore.place.line - 1][ignore.place.end_column - 1 :].lstrip().startswith("]")
 
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from rflint.directives import values as values
+from rflint.results.places import Place
+from rflint.results.wording import near_miss
+from rflint.syntax import tree
 from rflint.syntax.masking import Masked
 
 MAX_LENGTH = 10_000
@@ -86,10 +89,10 @@ def _end_of_value(code: str, start: int) -> int:
     return len(code)
 
 
-def near_miss(word: str, known: Iterable[str]) -> str | None:
-    from difflib import get_close_matches
-
-    return next(iter(get_close_matches(word[:100], list(known), n=1)), None)
+def entry_place(path: str, comment: tree.Comment, entry: Entry) -> Place:
+    line, _, _, end = comment.span
+    start = end - len(comment.text)
+    return Place(path, line, start + entry.start, line, start + entry.end)
 
 
 def read_entry(written_key: str, text: str) -> tuple[str, Any]:

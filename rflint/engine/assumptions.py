@@ -11,7 +11,7 @@ from rflint.results.findings import Note
 from rflint.results.places import Place
 from rflint.rules import check_model
 from rflint.rules.diagnosis import Diagnosis, Suggestion
-from rflint.rules.files.findings import own_finding
+from rflint.rules.files.findings import file_finding
 
 # Targets speak of one size of the model, and a made-up count may also be an invalid or too small a size.
 _OF_STRUCTURE = frozenset({"RF101", "RF102", "RF201", "RF202", "RF203", "RF301"})
@@ -47,6 +47,6 @@ def refusal(model: Model) -> list[Diagnosis]:
     spot = next((spot for spot in model.graph.blind_spots if spot.kind == "limit"), None)
     if spot is None:
         return []
-    finding = own_finding("RF001", model.place, f"{model.name} is past a limit: {spot.reason}")
+    finding = file_finding("RF001", model.place, f"{model.name} is past a limit: {spot.reason}")
     notes = (Note(spot.site.place, "the limit was reached here"),) if spot.site else ()
     return [Diagnosis(structs.replace(finding, model=model.name, notes=notes), (model.place,))]

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from rflint.directives.contract import DeclaredShape
 from rflint.engine.request import Request
-from rflint.engine.workspace import Answer, Workspace
+from rflint.engine.workspace import Response, Workspace
 from rflint.results.checks import CheckRun, ShownFile
 from rflint.results.findings import FileResult, Finding
 from rflint.results.places import Place
@@ -23,7 +23,7 @@ _BYTES_PER_WORKER = 60_000  # with less to do, a worker's start costs more than 
 _MAX_WORKERS = 8  # each parses the shared imports again, and holds its own copy
 
 
-class Target(NamedTuple):
+class ShowTarget(NamedTuple):
     path: str
     name: str | None = None  # of the one model that is wanted
 
@@ -31,15 +31,15 @@ class Target(NamedTuple):
 def check_each(
     workspace: Workspace, files: Iterable[str], progress: Progress | None = None
 ) -> list[FileResult]:
-    answers = _answers(workspace, [workspace.request(path) for path in files], progress)
-    return [answer for answer in answers if isinstance(answer, FileResult)]
+    responses = _responses(workspace, [workspace.request(path) for path in files], progress)
+    return [response for response in responses if isinstance(response, FileResult)]
 
 
 def check(workspace: Workspace, files: Sequence[str], progress: Progress | None = None) -> CheckRun:
-    return gathered(workspace, check_each(workspace, files, progress))
+    return merge_results(workspace, check_each(workspace, files, progress))
 
 
-def gathered(workspace: Workspace, results: Sequence[FileResult]) -> CheckRun:
+def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckRun:
     """One finding for each cause. Where several files lead to it, that of its own file is kept."""
     causes: dict[tuple[Place, str], Finding] = {}
     for result in results:
@@ -47,20 +47,22 @@ def gathered(workspace: Workspace, results: Sequence[FileResult]) -> CheckRun:
             if finding.place.path == result.path or (finding.place, finding.code) not in causes:
                 causes[finding.place, finding.code] = finding
     # An ignore in a block is in use if it silences a finding of any model that is built from the block.
-    if doubted := {place.path for place, code in causes if code == "RF004"}:
-        for result in check_each(workspace, sorted(workspace.importers(doubted) | doubted)):
+    if with_unused_ignores := {place.path for place, code in causes if code == "RF004"}:
+        for result in check_each(
+            workspace, sorted(workspace.importers(with_unused_ignores) | with_unused_ignores)
+        ):
             for place in result.used_ignores:
                 causes.pop((place, "RF004"), None)
     return CheckRun(
         tuple(result.path for result in results),
         tuple(causes[cause] for cause in sorted(causes)),
         tuple(model for result in results for model in result.models),
-        tuple(fault for result in results for fault in result.internal_errors),
+        tuple(error for result in results for error in result.internal_errors),
     )
 
 
 def show_request(
-    workspace: Workspace, target: Target, inputs: dict[str, DeclaredShape] | None, with_findings: bool
+    workspace: Workspace, target: ShowTarget, inputs: dict[str, DeclaredShape] | None, with_findings: bool
 ) -> Request:
     request = workspace.request(target.path)
     codes = tuple(sorted({"RF001", "RF002", *(request.codes if with_findings else ())}))
@@ -69,38 +71,42 @@ def show_request(
 
 
 def show(workspace: Workspace, requests: Sequence[Request], progress: Progress | None) -> list[ShownFile]:
-    return [answer for answer in _answers(workspace, requests, progress) if isinstance(answer, ShownFile)]
+    return [
+        response for response in _responses(workspace, requests, progress) if isinstance(response, ShownFile)
+    ]
 
 
-def _answers(
+def _responses(
     workspace: Workspace, requests: Sequence[Request], progress: Progress | None
-) -> list[Answer | None]:
-    answers = [workspace.remembered(request) for request in requests]
-    sizes = {index: _size(requests[index].path) for index, answer in enumerate(answers) if answer is None}
+) -> list[Response | None]:
+    responses = [workspace.cached_response(request) for request in requests]
+    sizes = {
+        index: _size(requests[index].path) for index, response in enumerate(responses) if response is None
+    }
     # A folder's files share their imports. Its largest go first, so that the workers finish together.
     missing = sorted(sizes, key=lambda index: (os.path.dirname(requests[index].path), -sizes[index]))
     jobs = min(workspace.options.jobs, _MAX_WORKERS, len(missing), sum(sizes.values()) // _BYTES_PER_WORKER)
-    with closing(_worked_out(workspace, [requests[index] for index in missing], jobs)) as stream:
-        for done, (position, answer) in enumerate(stream, 1):
-            answers[missing[position]] = answer
+    with closing(_compute(workspace, [requests[index] for index in missing], jobs)) as stream:
+        for done, (position, response) in enumerate(stream, 1):
+            responses[missing[position]] = response
             if progress:
                 progress(done, len(missing))
-    return answers
+    return responses
 
 
-def _worked_out(
+def _compute(
     workspace: Workspace, requests: list[Request], jobs: int
-) -> Generator[tuple[int, Answer], None, None]:
+) -> Generator[tuple[int, Response], None, None]:
     if jobs <= 1:
-        yield from enumerate(map(workspace.answer, requests))
+        yield from enumerate(map(workspace.compute_response, requests))
         return
-    from rflint.engine.workers import answer_in_parallel
+    from rflint.engine.workers import compute_in_parallel
 
     for request in requests:
         workspace.resolver(request.path)  # bad settings are refused here, not in a worker
     for module in ("rflint.syntax.parsing", "rflint.engine.check_file"):
         import_module(module)  # once, for all the workers that are forked
-    yield from answer_in_parallel(workspace, requests, jobs)
+    yield from compute_in_parallel(workspace, requests, jobs)
 
 
 def _size(path: str) -> int:

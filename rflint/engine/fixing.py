@@ -19,7 +19,7 @@ from rflint.results.findings import Edit, FileResult
 _MAX_ROUNDS = 30
 
 
-class Revision:
+class PendingEdits:
     """The workspace with some edits made."""
 
     def __init__(self, workspace: Workspace) -> None:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Request(Struct, frozen=True):
-    """With the files that are read and the import roots, it decides the answer, so it is the cache's key."""
+    """The cache's key: with the files read and the import roots, it decides the response."""
 
     path: str
     codes: tuple[str, ...]  # sorted

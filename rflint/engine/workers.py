@@ -1,4 +1,4 @@
-"""Answers from several processes. A worker that is killed costs at most the file that killed it."""
+"""Responses from several processes. A worker that is killed costs at most the file that killed it."""
 
 from __future__ import annotations
 
@@ -8,31 +8,30 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import Connection, wait
 
 from msgspec import structs
 
 from rflint.engine.request import Request
-from rflint.engine.workspace import Answer, Workspace
+from rflint.engine.workspace import Response, Workspace
 from rflint.project.settings import Options
 from rflint.results.checks import ShownFile
 from rflint.results.findings import FileResult
 
+_FORKS = sys.platform == "linux"
 _ATTEMPTS = 2  # the first death may have had another cause, such as the system running out of memory
 
 
 class _Worker:
     def __init__(self, workspace: Workspace, others: Sequence[Connection]) -> None:
-        forks = sys.platform == "linux"
         self.connection, theirs = multiprocessing.Pipe()
-        inherited = [self.connection, *others] if forks else []
+        inherited = [self.connection, *others] if _FORKS else []
         arguments = theirs, inherited, workspace.options, workspace.sources.contents
-        context = multiprocessing.get_context("fork") if forks else multiprocessing.get_context("spawn")
+        context = multiprocessing.get_context("fork") if _FORKS else multiprocessing.get_context("spawn")
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
-        if not forks:  # a new Python would import its start-up modules from the working directory
-            os.environ["PYTHONSAFEPATH"] = "1"
-        self._process.start()
+        with nullcontext() if _FORKS else _safe_import_path():
+            self._process.start()
         theirs.close()
 
     def stop(self) -> int | None:
@@ -40,6 +39,20 @@ class _Worker:
         self._process.join()
         self.connection.close()
         return self._process.exitcode
+
+
+@contextmanager
+def _safe_import_path() -> Iterator[None]:
+    """Keeps a Python that starts meanwhile from importing its start-up modules from the working directory."""
+    before = os.environ.get("PYTHONSAFEPATH")
+    os.environ["PYTHONSAFEPATH"] = "1"
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["PYTHONSAFEPATH"]
+        else:
+            os.environ["PYTHONSAFEPATH"] = before
 
 
 def _serve(
@@ -51,13 +64,13 @@ def _serve(
     workspace = Workspace(options).with_contents(contents)
     with suppress(EOFError, OSError):
         while True:
-            connection.send(workspace.answer(connection.recv()))
+            connection.send(workspace.compute_response(connection.recv()))
 
 
-def answer_in_parallel(
+def compute_in_parallel(
     workspace: Workspace, requests: Sequence[Request], jobs: int
-) -> Iterator[tuple[int, Answer]]:
-    """Each answer as it comes, with its request's index."""
+) -> Iterator[tuple[int, Response]]:
+    """Each response as it comes, with its request's index."""
     pending = deque((index, 1) for index in range(len(requests)))
     workers: dict[Connection, _Worker] = {}
     busy: dict[Connection, tuple[int, int]] = {}
@@ -75,25 +88,25 @@ def answer_in_parallel(
             for connection in [connection for connection in busy if connection in ready]:
                 index, attempt = busy.pop(connection)
                 try:
-                    yield index, _sharing_names(connection.recv())
+                    yield index, _with_interned_names(connection.recv())
                 except (EOFError, OSError):
                     status = workers.pop(connection).stop()
                     if attempt < _ATTEMPTS:
                         pending.appendleft((index, attempt + 1))
                     else:
-                        yield index, _lost(requests[index], status)
+                        yield index, _worker_died(requests[index], status)
     finally:
         for worker in workers.values():
             worker.stop()
 
 
-def _sharing_names(answer: Answer) -> Answer:
-    """Thousands of files depend on the same ones, and each answer brings its own copy of their names."""
-    read = answer.dependencies
+def _with_interned_names(response: Response) -> Response:
+    """Thousands of files depend on the same ones, and each response brings its own copy of their names."""
+    read = response.dependencies
     files, imports = (tuple(map(sys.intern, names)) for names in (read.files, read.imports))
-    return structs.replace(answer, dependencies=structs.replace(read, files=files, imports=imports))
+    return structs.replace(response, dependencies=structs.replace(read, files=files, imports=imports))
 
 
-def _lost(request: Request, status: int | None) -> Answer:
-    faults = (f"{request.path}: the process that analysed it died (status {status})",)
-    return (ShownFile if request.describe else FileResult)(request.path, internal_errors=faults)
+def _worker_died(request: Request, status: int | None) -> Response:
+    errors = (f"{request.path}: the process that analysed it died (status {status})",)
+    return (ShownFile if request.describe else FileResult)(request.path, internal_errors=errors)

@@ -1,4 +1,4 @@
-"""The project as it is at one moment, and the answers for its files."""
+"""The project as it is at one moment, and the analysis of its files."""
 
 from __future__ import annotations
 
@@ -32,15 +32,16 @@ if TYPE_CHECKING:
     from rflint.discovery import Analyzer
     from rflint.graph.model import Model
 
-Answer = FileResult | ShownFile
+Response = FileResult | ShownFile
 
 _KEPT_FOLDERS = 50  # each has a memo of all that its files import
 _FILES_PER_ANALYZER = 200  # it keeps the state of every module that it has imported
 
 
-class Checked(NamedTuple):
+class AnalyzedFile(NamedTuple):
     result: FileResult
     models: list[Model]
+    analyzer: Analyzer | None = None  # the models' own: describing them may read more through it
 
 
 class Workspace:
@@ -112,45 +113,46 @@ class Workspace:
             self._by_folder[folder] = Resolver(roots, self.sources, self._listings)
         return self._by_folder[folder]
 
-    def check(self, path: str) -> Checked:
-        """Analyse one file, whatever the cache holds."""
-        result, models = self.examine(self.request(path))
-        findings = tuple(filter(self.is_wanted, result.findings))
-        return Checked(structs.replace(result, findings=findings), models)
+    def check(self, path: str) -> AnalyzedFile:
+        """One file, analysed anew whatever the cache holds."""
+        checked = self.analyze(self.request(path))
+        findings = tuple(filter(self.is_wanted, checked.result.findings))
+        return checked._replace(result=structs.replace(checked.result, findings=findings))
 
-    def remembered(self, request: Request) -> Answer | None:
+    def cached_response(self, request: Request) -> Response | None:
         results = self._results(request)
         if results is None:
             return None
         return results.load(ShownFile) if request.describe else results.load(FileResult)
 
-    def answer(self, request: Request) -> Answer:
-        """Work an answer out, and keep it for later runs."""
-        checked = self.examine(request)
-        answer = self.described(request, checked) if request.describe else checked.result
-        if not answer.internal_errors and (results := self._results(request)):
-            results.store(answer, answer.dependencies)
-        return answer
+    def compute_response(self, request: Request) -> Response:
+        """A newly computed response, which is also written to the cache."""
+        checked = self.analyze(request)
+        response = self.show(request, checked) if request.describe else checked.result
+        if not response.internal_errors and (results := self._results(request)):
+            results.store(response, response.dependencies)
+        return response
 
-    def examine(self, request: Request) -> Checked:
+    def analyze(self, request: Request) -> AnalyzedFile:
         path, resolver = request.path, self.resolver(request.path)
         try:
-            if not request.configured and (read := self._proof_of_nothing(path)):
-                return Checked(FileResult(path, dependencies=read), [])
+            if not request.configured and (read := self._dependencies_if_no_model(path)):
+                return AnalyzedFile(FileResult(path, dependencies=read), [])
             self.sources.tree(path)
             from rflint.engine.check_file import check_file
 
-            return Checked(*check_file(request, self.sources, resolver, self._analyzer_for(resolver)))
+            analyzer = self._analyzer_for(resolver)
+            return AnalyzedFile(*check_file(request, self.sources, resolver, analyzer), analyzer)
         except UnreadableSourceError as error:
             findings = (unreadable(path, error),) if "RF001" in request.codes else ()
-            return Checked(FileResult(path, findings, dependencies=Dependencies((path,))), [])
+            return AnalyzedFile(FileResult(path, findings, dependencies=Dependencies((path,))), [])
         except Exception as error:
             self._analyzer = None
-            return Checked(FileResult(path, internal_errors=(internal_error(path, error),)), [])
+            return AnalyzedFile(FileResult(path, internal_errors=(internal_error(path, error),)), [])
 
-    def described(self, request: Request, checked: Checked) -> ShownFile:
-        """The reports of the models that `examine` has just given."""
-        result, shown, faults = checked.result, [], list(checked.result.internal_errors)
+    def show(self, request: Request, checked: AnalyzedFile) -> ShownFile:
+        """What `show` reports about an analysed file's models."""
+        result, shown, errors = checked.result, [], list(checked.result.internal_errors)
         for model in checked.models:
             from rflint.engine.describe import describe
 
@@ -158,15 +160,15 @@ class Workspace:
                 findings = tuple(finding for finding in result.findings if finding.model == model.name)
                 shown.append(ShownModel(describe(model), findings))
             except Exception as error:
-                faults.append(internal_error(f"{request.path}: {model.name}", error))
+                errors.append(internal_error(f"{request.path}: {model.name}", error))
         problems = tuple(finding for finding in result.findings if finding.code in ("RF001", "RF002"))
         read = result.dependencies
-        if checked.models and self._analyzer:
-            read |= self._analyzer[1].dependencies()
-        return ShownFile(request.path, tuple(shown), problems, tuple(faults), read)
+        if checked.models and checked.analyzer:
+            read |= checked.analyzer.dependencies()
+        return ShownFile(request.path, tuple(shown), problems, tuple(errors), read)
 
     def is_wanted(self, finding: Finding) -> bool:
-        """`per-file-ignores` also holds for a finding that another file's model leads to."""
+        """False if `per-file-ignores` covers the finding's own file, which may not be the checked one."""
         path = finding.place.path
         return finding.code not in codes_ignored_in(self.settings.of(path), path)
 
@@ -182,12 +184,12 @@ class Workspace:
             return None
         return ResultCache(self._cache, self.sources, self.resolver(request.path), request)
 
-    def _proof_of_nothing(self, path: str) -> Dependencies | None:
-        """A file that can hold no model need not be parsed by libcst, if Python finds its syntax sound."""
+    def _dependencies_if_no_model(self, path: str) -> Dependencies | None:
+        """The dependencies of a valid file that can hold no model, and so needs no parse; else None."""
         text = self.sources.text(path)
         if len(text) > limits.MAX_CHARACTERS:
             return None
-        read = self._graph(path).proof_of_no_model(path)
+        read = self._graph(path).dependencies_if_no_model(path)
         return read if read and python_objection(text) is None else None
 
     def _graph(self, path: str) -> ImportGraph:

@@ -14,7 +14,7 @@ from rflint.fixes.applying import apply_edits
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
-from rflint.results.findings import Edit, Finding, Fix
+from rflint.results.findings import Dependencies, Edit, Finding, Fix
 from rflint.results.places import Place, Site
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.syntax.errors import UnreadableSourceError
@@ -32,43 +32,52 @@ TRIAL_NODES_PER_FILE = 8_000
 _LayerKey = tuple[Site | None, str]
 
 
-class Examination(NamedTuple):
+class Analysis(NamedTuple):
+    """What the rules found in a file, before or after a trial edit."""
+
     models: Sequence[Model]
     diagnoses: Sequence[Diagnosis]  # those that no comment silences
 
 
-def finalise(
+def verify_suggestions(
     path: str,
-    found: Examination,
+    found: Analysis,
     sources: SourceStore,
     resolver: Resolver,
-    examine: Callable[[SourceStore], Examination],
-) -> list[Finding]:
-    """One finding for each cause, with its help and its fix. `examine` checks the file on other sources."""
+    reanalyze: Callable[[SourceStore], Analysis],
+) -> tuple[list[Finding], Dependencies]:
+    """One finding for each cause, with its help and its fix, and the words that the project was searched for.
+
+    `reanalyze` analyses the file again, on edited sources.
+    """
     causes: dict[tuple[str, Place], list[Diagnosis]] = {}
     for diagnosis in found.diagnoses:
         causes.setdefault((diagnosis.finding.code, diagnosis.finding.place), []).append(diagnosis)
     if not causes:
-        return []
-    checker = _Verifier(path, found, sources, resolver, examine)
-    return [checker.finding_for(cause) for cause in causes.values()]
+        return [], Dependencies()
+    verifier = _Verifier(path, found, sources, resolver, reanalyze)
+    findings = [verifier.finding_for(cause) for cause in causes.values()]
+    return findings, Dependencies(mentions=tuple(verifier.searched_words))
 
 
 class _Verifier:
+    """Tries the suggestions of one file, within its limits on trials."""
+
     def __init__(
         self,
         path: str,
-        found: Examination,
+        found: Analysis,
         sources: SourceStore,
         resolver: Resolver,
-        examine: Callable[[SourceStore], Examination],
+        reanalyze: Callable[[SourceStore], Analysis],
     ) -> None:
         self._path, self._found = path, found
-        self._sources, self._resolver, self._examine = sources, resolver, examine
+        self._sources, self._resolver, self._reanalyze = sources, resolver, reanalyze
         self._load = cache(self._parse)
         nodes = sum(len(model.graph.nodes) for model in found.models)
         self._trials_in_file = min(TRIALS_PER_FILE, TRIAL_NODES_PER_FILE // (nodes + 1))
         self._trials = 0
+        self.searched_words: list[str] = []
 
     def finding_for(self, cause: list[Diagnosis]) -> Finding:
         finding = cause[0].finding
@@ -78,46 +87,48 @@ class _Verifier:
         }
         advice, fix = [], None
         for suggestion in cause[0].suggestions:
-            holds, edits = (
+            is_valid, edits = (
                 self._try(suggestion, finding.code, concerned) if suggestion.changes else (True, ())
             )
-            if holds:
+            if is_valid:
                 advice.append(suggestion.text)
             if edits and fix is None:
                 fix = Fix(suggestion.text, edits)
-        return structs.replace(finding, help=_alternatives(advice), fix=fix)
+        return structs.replace(finding, help=_help_line(advice), fix=fix)
 
     def _try(
         self, suggestion: Suggestion, code: str, concerned: set[_LayerKey]
     ) -> tuple[bool, tuple[Edit, ...]]:
         """Whether the suggestion holds, and its edits if they touch nothing but the layers concerned."""
-        ways = self._ways(suggestion)
+        candidates = self._candidates(suggestion)
         origins = [change.layer.origin for change in suggestion.changes]
-        if not ways and not all(origin and self._owns(origin.place) for origin in origins):
+        if not candidates and not all(origin and self._owns(origin.place) for origin in origins):
             return False, ()
-        holds = suggestion.proved
-        for edits in ways:
+        is_valid = suggestion.proved
+        for edits in candidates:
             after = self._trial(edits)
             if after is not None and _is_fixed(self._found, after, code):
-                holds = True
-                if _spares_others(self._found, after, concerned) and not any(map(self._is_shared, edits)):
+                is_valid = True
+                if _leaves_other_layers(self._found, after, concerned) and not any(
+                    map(self._is_shared, edits)
+                ):
                     return True, edits
-            elif after is not None and edits is ways[-1] and _adds_findings(self._found, after):
+            elif after is not None and edits is candidates[-1] and _adds_findings(self._found, after):
                 return False, ()
-        return holds, ()
+        return is_valid, ()
 
-    def _ways(self, suggestion: Suggestion) -> list[tuple[Edit, ...]]:
+    def _candidates(self, suggestion: Suggestion) -> list[tuple[Edit, ...]]:
         if self._trials <= 0:
             return []
         from rflint.fixes.spelling import candidate_edits  # imports libcst
 
         try:
-            ways = candidate_edits(suggestion.changes, self._load)
+            candidates = candidate_edits(suggestion.changes, self._load)
         except RecursionError:  # libcst's visitors give up on nesting that its parser takes
             return []
-        return [edits for edits in ways if all(self._owns(edit.place) for edit in edits)]
+        return [edits for edits in candidates if all(self._owns(edit.place) for edit in edits)]
 
-    def _trial(self, edits: tuple[Edit, ...]) -> Examination | None:
+    def _trial(self, edits: tuple[Edit, ...]) -> Analysis | None:
         if self._trials <= 0:
             return None
         self._trials -= 1
@@ -130,7 +141,7 @@ class _Verifier:
         except ValueError:  # two layers need different values from one expression
             return None
         try:
-            return self._examine(self._sources.with_overlay(texts))
+            return self._reanalyze(self._sources.with_overlay(texts))
         except UnreadableSourceError:
             return None
 
@@ -149,13 +160,14 @@ class _Verifier:
         if definition is None:
             return False
         name, extent = definition
-        if any(_holds(extent, model.place) for model in self._found.models):
+        if any(_contains(extent, model.place) for model in self._found.models):
             return False  # whoever uses the faulty model wants it fixed
         users = set(source.statements_using(name)) - {extent}
-        if not all(any(_holds(user, place) for place in self._analysed) for user in users):
+        if not all(any(_contains(user, place) for place in self._analysed) for user in users):
             return True
         module = PurePath(source.path)
         module_name = module.parent.name if module.stem == "__init__" else module.stem
+        self.searched_words += name, module_name
         importers = set(self._resolver.files_mentioning(name))
         importers &= set(self._resolver.files_mentioning(module_name))
         return bool(importers - {source.path} - {place.path for place in self._analysed})
@@ -174,26 +186,26 @@ def _key(layer: Layer) -> _LayerKey:
     return layer.origin, layer.name
 
 
-def _holds(extent: Place, place: Place) -> bool:
+def _contains(extent: Place, place: Place) -> bool:
     return extent.path == place.path and extent.line <= place.line <= extent.end_line
 
 
-def _tally(examination: Examination) -> Counter[str]:
-    return Counter(code for code, _ in {(d.finding.code, d.finding.place) for d in examination.diagnoses})
+def _count_by_code(analysis: Analysis) -> Counter[str]:
+    return Counter(code for code, _ in {(d.finding.code, d.finding.place) for d in analysis.diagnoses})
 
 
-def _adds_findings(before: Examination, after: Examination) -> bool:
-    return bool(_tally(after) - _tally(before))
+def _adds_findings(before: Analysis, after: Analysis) -> bool:
+    return bool(_count_by_code(after) - _count_by_code(before))
 
 
-def _is_fixed(before: Examination, after: Examination, code: str) -> bool:
+def _is_fixed(before: Analysis, after: Analysis, code: str) -> bool:
     """Going blind also removes a finding, so every model has to be seen as well as it was."""
-    if _tally(after)[code] >= _tally(before)[code] or _adds_findings(before, after):
+    if _count_by_code(after)[code] >= _count_by_code(before)[code] or _adds_findings(before, after):
         return False
-    return len(before.models) == len(after.models) and all(map(_seen_as_well, before.models, after.models))
+    return len(before.models) == len(after.models) and all(map(_traced_as_far, before.models, after.models))
 
 
-def _seen_as_well(before: Model, after: Model) -> bool:
+def _traced_as_far(before: Model, after: Model) -> bool:
     old, new = before.graph, after.graph
     if len(after.layers) < len(before.layers):
         return False
@@ -202,21 +214,23 @@ def _seen_as_well(before: Model, after: Model) -> bool:
     return not new.raised and len(new.blind_spots) <= len(old.blind_spots)
 
 
-def _spares_others(before: Examination, after: Examination, concerned: set[_LayerKey]) -> bool:
+def _leaves_other_layers(before: Analysis, after: Analysis, concerned: set[_LayerKey]) -> bool:
     """Whether the layers that the suggestion is not about are built as they were."""
     return all(
         old == new or _key(layer) in concerned
         for old_model, new_model in zip(before.models, after.models, strict=True)
-        for (layer, old), (_, new) in zip(_builds(old_model), _builds(new_model), strict=False)
+        for (layer, old), (_, new) in zip(
+            _layer_operations(old_model), _layer_operations(new_model), strict=False
+        )
     )
 
 
-def _builds(model: Model) -> Iterator[tuple[Layer, object]]:
+def _layer_operations(model: Model) -> Iterator[tuple[Layer, object]]:
     dense = {node.layer: node.operation for node in model.graph.nodes if ops.is_dense(node.operation)}
     return ((layer, dense.get(layer, layer.operation)) for layer in model.layers)
 
 
-def _alternatives(clauses: list[str]) -> str:
+def _help_line(clauses: list[str]) -> str:
     *first, last = list(dict.fromkeys(clauses)) or [""]
     separator = "; " if any(", " in clause or " or " in clause for clause in clauses) else ", "
     return separator.join([*first, f"or {last}"]) if first else last

@@ -37,7 +37,7 @@ class ImportGraph:
         modules = map(self._resolver.find, self.names(path))
         return [module.path for module in modules if module and module.path]
 
-    def proof_of_no_model(self, entry: str) -> Dependencies | None:
+    def dependencies_if_no_model(self, entry: str) -> Dependencies | None:
         """What was read to see that a file neither mentions nor reaches a framework; None if it may."""
         if re.search(_MENTION, self._sources.text(entry)):
             return None

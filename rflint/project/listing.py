@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 SOURCE_SUFFIXES = (".py", ".ipynb")
-DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
 _NEVER_ENTERED = frozenset(
     """.bzr .direnv .eggs .git .hg .ipynb_checkpoints .mypy_cache .nox .pixi .pyenv .pytest_cache .ruff_cache
     .svn .tox .venv __pycache__ __pypackages__ _build dist node_modules site-packages venv""".split()

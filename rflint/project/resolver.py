@@ -29,7 +29,6 @@ class ModuleFile(Struct, frozen=True):
 class Resolver:
     def __init__(self, roots: Roots, sources: SourceStore, disk: Listings | None = None) -> None:
         self.roots = roots
-        self.words_sought: list[str] = []  # by `files_mentioning`, for the caller to read and clear
         self._sources = sources
         self._disk = disk or Listings()
         self._found: dict[str, tuple[ModuleFile | None, tuple[str, ...]]] = {}
@@ -77,7 +76,6 @@ class Resolver:
 
     def files_mentioning(self, word: str) -> list[str]:
         """The project's modules whose text holds a word."""
-        self.words_sought.append(word)
         modules = self._disk.modules(self.roots.project, True)
         return [path for path in modules if word in self._sources.text_or_empty(path)]
 

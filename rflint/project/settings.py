@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from rflint.project.files import ancestors, is_within, read_bytes
 from rflint.project.listing import Patterns, in_skipped_folder, is_valid_pattern
+from rflint.results.wording import near_miss
 
 
 class SettingsError(Exception):
@@ -123,8 +124,6 @@ def _as_table(written: object, file: str) -> Table:
     known = Table.__struct_encode_fields__
     for key in table:
         if key not in known:
-            from rflint.directives.keys import near_miss
-
             meant = near_miss(key, known)
             advice = f"did you mean `{meant}`?" if meant else f"the keys are {', '.join(known)}"
             raise SettingsError(f"{file}: unknown key `{key}` in [tool.rflint]; {advice}")

@@ -1,6 +1,8 @@
-"""Numbers in words, the same in messages and in reports."""
+"""Wording that messages and reports share: numbers, plurals and spelling hints."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 
 def counted(count: float, noun: str) -> str:
@@ -15,3 +17,10 @@ def figure(number: float, digits: int = 2) -> str:
 
         return f"{Decimal(number):.{digits - 1}e}"
     return f"{int(number) if number == int(number) else number:,}"
+
+
+def near_miss(word: str, known: Iterable[str]) -> str | None:
+    """The known word that a misspelt one most resembles, if any is close."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word[:100], list(known), n=1)), None)

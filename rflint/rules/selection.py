@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from rflint.project.settings import Options, Settings, SettingsError, Table
+from rflint.results.wording import near_miss
 from rflint.rules import DEFAULT_CODES, RULES, find_rule
 
 
@@ -17,8 +18,6 @@ def expand(selector: str) -> frozenset[str]:
 
 
 def advice_on(selector: str) -> str:
-    from rflint.directives.keys import near_miss
-
     meant = near_miss(selector.lower(), [rule.name for rule in RULES.values()])
     return f"did you mean `{meant}`?" if meant else "`rflint rule` lists the rules"
 

@@ -12,7 +12,7 @@ from rflint import __version__
 from rflint.project.settings import SettingsError
 from rflint.report.text import printable
 from rflint.results.internal_errors import internal_error
-from rflint.server.findings import diagnostic, fault_notice
+from rflint.server.findings import diagnostic, internal_error_notice
 from rflint.server.positions import Positions
 from rflint.server.scheduler import Scheduler
 
@@ -76,8 +76,8 @@ class Server(LanguageServer):
         }
         # A file that could not be checked must not look clean.
         for path, result in session.results.items():
-            for fault in result.internal_errors:
-                by_file.setdefault(path, []).append(fault_notice(fault, path, positions))
+            for error in result.internal_errors:
+                by_file.setdefault(path, []).append(internal_error_notice(error, path, positions))
         return by_file
 
     def _send(self, path: str, diagnostics: list[lsp.Diagnostic]) -> None:

@@ -37,9 +37,9 @@ def diagnostic(finding: Finding, positions: Positions) -> lsp.Diagnostic:
     )
 
 
-def fault_notice(fault: str, path: str, positions: Positions) -> lsp.Diagnostic:
+def internal_error_notice(error: str, path: str, positions: Positions) -> lsp.Diagnostic:
     first_line = lsp.Range(lsp.Position(0, 0), positions.end_of_line(path, 1))
-    message = printable(f"internal error, so this file is not fully checked: {fault}")
+    message = printable(f"internal error, so this file is not fully checked: {error}")
     return lsp.Diagnostic(first_line, message, lsp.DiagnosticSeverity.Information, source="rflint")
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path, uri_scheme
 
+from rflint.directives.contract import DATA_SUFFIXES
 from rflint.project.files import is_within
-from rflint.project.listing import DATA_SUFFIXES
 from rflint.project.sources import is_notebook
 from rflint.report.context import Context
 from rflint.server import findings, layers

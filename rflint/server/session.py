@@ -36,7 +36,7 @@ class Session:
         if self.workspace.settings.is_excluded(path):
             return
         if path in self._open:
-            result, models = self.workspace.check(path)
+            result, models, _ = self.workspace.check(path)
             self._undescribed[path] = sorted(models, key=lambda model: not model.declared)
         elif os.path.exists(path):
             (result,) = batch.check_each(self.workspace, [path])
@@ -50,7 +50,7 @@ class Session:
         """By the file that they stand in, which need not be the one whose model has the fault."""
         by_file: dict[str, list[Finding]] = {}
         results = [self.results[path] for path in sorted(self.results)]
-        for finding in batch.gathered(self.workspace, results).findings:
+        for finding in batch.merge_results(self.workspace, results).findings:
             by_file.setdefault(finding.place.path, []).append(finding)
         return by_file
 

@@ -23,11 +23,11 @@ def with_fault(fault: str, *arguments: str) -> subprocess.CompletedProcess[str]:
         from rflint.cli import main
         from rflint.engine.workspace import Workspace
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
-        examine = Workspace.examine
+        analyze = Workspace.analyze
         def faulty(workspace, request):
             {fault}
-            return examine(workspace, request)
-        Workspace.examine = faulty
+            return analyze(workspace, request)
+        Workspace.analyze = faulty
         sys.exit(main())
         """
     command = [sys.executable, "-c", dedent(script), "check", "--output-format=concise", *arguments]

@@ -70,13 +70,13 @@ CHANGES: dict[str, tuple[dict[str, str], dict[str, str | None]]] = {
 def analysed(monkeypatch: pytest.MonkeyPatch) -> list[str]:
     """The names of the files that missed the cache."""
     names: list[str] = []
-    examine = Workspace.examine
+    analyze = Workspace.analyze
 
     def spy(workspace: Workspace, request: Request) -> object:
         names.append(Path(request.path).name)
-        return examine(workspace, request)
+        return analyze(workspace, request)
 
-    monkeypatch.setattr(Workspace, "examine", spy)
+    monkeypatch.setattr(Workspace, "analyze", spy)
     return names
 
 

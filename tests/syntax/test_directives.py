@@ -53,7 +53,7 @@ def declared(*lines: str) -> Declarations:
 )
 def test_spellings(text: str, contract: Contract) -> None:
     found = declared(text)
-    assert (found.findings, found.contracts) == ([], {2: contract})
+    assert (found.problems, found.contracts) == ([], {2: contract})
 
 
 def test_several_lines_make_one_contract() -> None:
@@ -114,7 +114,7 @@ def test_mutated_directives_never_raise() -> None:
         letters = list(seed)
         for _ in range(rng.randint(1, 5)):
             letters[rng.randrange(len(letters))] = rng.choice(["", *"()[]{}'\"\\#=,:x*/0_.- ²٣\t"])
-        outcomes.add(len(declared("".join(letters)).findings))
+        outcomes.add(len(declared("".join(letters)).problems))
     assert len(outcomes) > 1
 
 

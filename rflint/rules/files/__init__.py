@@ -1,1 +1,1 @@
-"""The RF0xx rules, which concern files and comments. `engine` and `directives` find them."""
+"""The RF0xx rules, which concern files and comments. `engine` and `directives` detect the problems."""

@@ -7,24 +7,33 @@ from typing import TYPE_CHECKING
 from rflint.results.findings import Finding
 from rflint.results.places import Place
 from rflint.rules import RULES
+from rflint.rules.selection import advice_on
 
 if TYPE_CHECKING:
-    from rflint.directives.keys import Entry
-    from rflint.syntax import tree
+    from rflint.directives.declarations import Problem
+    from rflint.directives.ignores import Ignore
     from rflint.syntax.errors import UnreadableSourceError
 
 
-def own_finding(code: str, place: Place, message: str, help: str = "") -> Finding:
+def file_finding(code: str, place: Place, message: str, help: str = "") -> Finding:
     return Finding(code, RULES[code].name, place, message, help=help)
 
 
 def unreadable(path: str, error: UnreadableSourceError) -> Finding:
-    return own_finding(
+    return file_finding(
         "RF001", Place(path, error.line, error.column, error.line, error.column + 1), error.reason
     )
 
 
-def entry_place(path: str, comment: tree.Comment, entry: Entry) -> Place:
-    line, _, _, end = comment.span
-    start = end - len(comment.text)
-    return Place(path, line, start + entry.start, line, start + entry.end)
+def invalid_directive(problem: Problem) -> Finding:
+    return file_finding("RF002", problem.place, problem.message, problem.help)
+
+
+def invalid_ignore(ignore: Ignore) -> Finding:
+    message = f"unknown rule `{ignore.selector}` in `ignore`"
+    return file_finding("RF002", ignore.place, message, advice_on(ignore.selector))
+
+
+def unused_ignore(ignore: Ignore) -> Finding:
+    spelled = f"ignore[{ignore.selector}]" if ignore.selector else "ignore"
+    return file_finding("RF004", ignore.place, f"`{spelled}` silences nothing", "remove it")
