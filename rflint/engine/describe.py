@@ -15,7 +15,6 @@ from rflint.geometry.propagation.states import AxisField
 from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.geometry.valid_sizes import AxisLimits, input_limits
 from rflint.graph import operations as ops
-from rflint.graph.dataflow import upstream
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
@@ -209,10 +208,9 @@ def _with_field(report: AxisReport, axis_field: AxisField, rate: float | None) -
 
 
 def _global_context(geometry: Geometry) -> tuple[str, ...]:
-    live = set(upstream(geometry.outputs))
-    causes = {
-        cause for axis in geometry.axes for node, cause in axis.propagator.context.items() if node in live
-    }
+    pooled = [pair for axis in geometry.axes for pair in axis.propagator.context.items()]
+    live = set(geometry.graph.with_ancestors(geometry.outputs)) if pooled else set()
+    causes = {cause for node, cause in pooled if node in live}
     layers = (node.layer for node in geometry.graph.nodes if node in causes)
     return tuple(dict.fromkeys((layer.name or layer.label) if layer else "pooled values" for layer in layers))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal
 
 from rflint.directives.contract import Contract
@@ -161,8 +161,7 @@ class Geometry:
         return propagate(Propagator(self.graph, self.reference), start, 0, nodes[: first + 1]).is_spatial
 
 
-@lru_cache(maxsize=1)
 def measure(model: Model) -> Geometry:
-    """The model's geometry, at its example input if it has one. Every rule asks for it in turn."""
+    """The model's geometry, at its example input if it has one. Fields are worked out on demand."""
     graph = next((example for example in model.examples if example.outputs), model.graph)
     return Geometry(graph, model.framework, model.contract)

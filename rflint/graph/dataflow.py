@@ -1,12 +1,17 @@
-"""The graph of one pass through a model."""
+"""The graph of one pass through a model, and the structural queries on it.
+
+The queries go through networkx, which takes longer to import than a small model takes to check. So a
+rule makes its cheap tests first, and asks about structure only when one of them leaves a suspect.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from rflint.graph import operations as ops
 from rflint.graph.constraints import Fixed, Guard
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
@@ -39,12 +44,36 @@ class Graph:
 
     @cached_property
     def dag(self) -> nx.DiGraph[Node]:
-        import networkx as nx  # slow to import, and a clean model is checked without it
+        """The graph in networkx, with an edge from each node to those that read it. Built on first use."""
+        import networkx as nx
 
         dag: nx.DiGraph[Node] = nx.DiGraph()
         dag.add_nodes_from(self.nodes)
         dag.add_edges_from((source, node) for node in self.nodes for source in node.inputs)
         return dag
+
+    def successors(self, node: Node) -> list[Node]:
+        """The nodes that read this one, in execution order."""
+        return list(self.dag.successors(node)) if node in self.dag else []
+
+    def with_ancestors(self, ends: Iterable[Node], stop_at: Collection[Node] = ()) -> list[Node]:
+        """`ends` and their ancestors, in execution order. Paths stop short of the nodes in `stop_at`."""
+        import networkx as nx
+
+        backwards = self.dag.reverse(copy=False)
+        if stop_at:
+            backwards = nx.subgraph_view(backwards, filter_node=nx.filters.hide_nodes(stop_at))
+        found = _reachable(backwards, ends)
+        return [node for node in self.nodes if node in found]
+
+    def with_descendants(self, starts: Iterable[Node], within: Iterable[Node] | None = None) -> set[Node]:
+        """`starts` and their descendants. With `within`, only along paths that stay among those nodes."""
+        return _reachable(self.dag if within is None else self.dag.subgraph(within), starts)
+
+    @cached_property
+    def upsamples(self) -> bool:
+        """Whether it has a transposed window or a resize."""
+        return any(isinstance(node.operation, ops.Transposed | ops.Resize) for node in self.nodes)
 
     @cached_property
     def admitted(self) -> Domain:
@@ -70,8 +99,18 @@ class Graph:
         return values
 
 
+def _reachable(dag: nx.DiGraph[Node], sources: Iterable[Node]) -> set[Node]:
+    import networkx as nx
+
+    layers = nx.bfs_layers(dag, [node for node in sources if node in dag])
+    return {node for layer in layers for node in layer}
+
+
 def upstream(ends: Iterable[Node], known: Iterable[Node] = ()) -> list[Node]:
-    """Those nodes and all that they are computed from, each after its inputs, stopping at `known` ones."""
+    """`ends` and all that they are computed from, each after its inputs, stopping short of `known` nodes.
+
+    This is for tracing, when the nodes belong to no graph yet. Ask a finished `Graph` instead.
+    """
     seen, order = set(known), []
     stack = [(node, False) for node in reversed(list(ends))]
     while stack:

@@ -1,7 +1,7 @@
-"""The rules: questions about a model's graph. Each is a module with a `check`, and a text beside it.
+"""The rules: questions about a model's graph. Each is a module with a `check(facts)`, and a text beside it.
 
 There is a folder for each hundred of codes. The RF0xx rules, in `files`, have only their texts here:
-they concern files and directives, and are found by `checking`.
+they concern files and directives, and are found by `directives` and `engine`.
 """
 
 from __future__ import annotations
@@ -21,10 +21,13 @@ __all__ = ["DEFAULT_CODES", "RULES", "Rule", "check_model", "find_rule"]
 
 def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
     """What those rules find. A cause that several call chains reach is listed once for each chain."""
+    from rflint.rules.facts import ModelFacts  # not needed by commands that only list the rules
+
+    facts = ModelFacts(model)
     found: dict[object, Diagnosis] = {}
     for rule in RULES.values():
         if _applies(rule, model, codes):
-            for diagnosis in import_module(".".join([__name__, *rule.location])).check(model):
+            for diagnosis in import_module(".".join([__name__, *rule.location])).check(facts):
                 if diagnosis.finding.code in codes:
                     found.setdefault((diagnosis.finding.code, diagnosis.chain), diagnosis)
     return list(found.values())

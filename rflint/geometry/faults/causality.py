@@ -20,7 +20,6 @@ from rflint.geometry.propagation.states import (
     unknown_field,
 )
 from rflint.graph import operations as ops
-from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
 
@@ -67,7 +66,8 @@ def _rebuilt_sequence(axis: Axis, output: Node) -> Leak | BlindSpot | None:
     end = states.get(output)
     if not isinstance(end, Collapsed):
         return None
-    after = [node for node in upstream([output], end.maps) if isinstance(states.get(node), Collapsed)]
+    since_last_map = axis.propagator.graph.with_ancestors([output], stop_at=end.maps)
+    after = [node for node in since_last_map if isinstance(states.get(node), Collapsed)]
     rebuilds = any(isinstance(node.operation, ops.Transposed | ops.Resize | ops.Expand) for node in after)
     if rebuilds and end.kind in ("pooled", "mixed"):
         return Leak("end", (end.cause,))

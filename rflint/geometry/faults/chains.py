@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.series import in_series
 from rflint.geometry.axes.pointwise import SlidingWindow, is_convolution, pointwise_sources, sliding_at
 from rflint.geometry.axes.provenance import NodeAxis
-from rflint.geometry.faults.gridding import dilations_in, find_gridding
-from rflint.geometry.measure import Geometry, measure
+from rflint.geometry.faults.gridding import dilations_in
+from rflint.geometry.measure import Geometry
 from rflint.geometry.propagation.forward import propagate
 from rflint.geometry.propagation.propagator import Propagator
 from rflint.geometry.propagation.states import AxisField
-from rflint.graph.dataflow import upstream
 from rflint.graph.model import Model
+from rflint.graph.nodes import Node
 
-LEVELS_OF_A_RISE = 3
-_MOST_CONVOLUTIONS_A_LEVEL = 2
+MIN_RISING_LEVELS = 3
+_MAX_CONVOLUTIONS_PER_LEVEL = 2
 
 
 @dataclass(eq=False, slots=True)
@@ -38,41 +38,46 @@ class Chain(NamedTuple):
     reads: Reads  # of the map that enters it
 
 
-@lru_cache(maxsize=1)
-def skipped_levels(model: Model) -> list[Chain]:
-    """Runs of one kernel with rising dilations that have holes, where the outputs' field shows none."""
-    if len(dilations_in(model.graph)) < LEVELS_OF_A_RISE - 1 or find_gridding(model):
-        return []
+class ChainSearch:
+    """The searches for chains with holes in one model."""
 
-    def rises(earlier: SlidingWindow, later: SlidingWindow) -> bool:
-        return earlier.kernel == later.kernel and earlier.dilation <= later.dilation
+    def __init__(self, model: Model, geometry: Geometry) -> None:
+        self._geometry = geometry
+        self._dilations = dilations_in(model.graph)
 
-    geometry = measure(model)
-    chains = ([link.sliding for link in links] for links in _longest_chains(geometry, rises))
-    rising = (chain for chain in chains if len({sliding.dilation for sliding in chain}) >= LEVELS_OF_A_RISE)
-    return [Chain(chain, reads) for chain in rising if (reads := _holes(geometry, chain))]
+    @cached_property
+    def _links(self) -> list[Link]:
+        return _find_links(self._geometry)
 
+    def skipping_levels(self) -> list[Chain]:
+        """The chains of one kernel size with rising dilations that have holes."""
+        if len(self._dilations) < MIN_RISING_LEVELS - 1:
+            return []
 
-def lattices(model: Model) -> Iterator[Chain]:
-    """The other runs of dilated convolutions that have holes."""
-    if not dilations_in(model.graph):
-        return
-    geometry = measure(model)
-    reported = {stage.sliding.node for gridding in find_gridding(model) for stage in gridding.stages}
-    reported |= {sliding.node for chain in skipped_levels(model) for sliding in chain.convolutions}
-    for links in _longest_chains(geometry, lambda earlier, later: min(earlier.dilation, later.dilation) > 1):
-        chain = [link.sliding for link in links]
-        if len(chain) < 2 or any(sliding.node in reported for sliding in chain):
-            continue
-        reads = _holes(geometry, chain)
-        if reads and _holes(geometry, [*_first_level(links), *chain]):
-            yield Chain(chain, reads)
+        def rises(earlier: SlidingWindow, later: SlidingWindow) -> bool:
+            return earlier.kernel == later.kernel and earlier.dilation <= later.dilation
+
+        chains = ([link.sliding for link in links] for links in _longest_chains(self._links, rises))
+        rising = (chain for chain in chains if len({s.dilation for s in chain}) >= MIN_RISING_LEVELS)
+        return [Chain(chain, reads) for chain in rising if (reads := _holes(self._geometry, chain))]
+
+    def lattices(self, reported: Set[Node]) -> Iterator[Chain]:
+        """The chains of dilated convolutions that have holes, and none of the `reported` nodes."""
+        if not self._dilations:
+            return
+        for links in _longest_chains(self._links, lambda a, b: min(a.dilation, b.dilation) > 1):
+            chain = [link.sliding for link in links]
+            if len(chain) < 2 or any(sliding.node in reported for sliding in chain):
+                continue
+            reads = _holes(self._geometry, chain)
+            if reads and _holes(self._geometry, [*_first_level(links), *chain]):
+                yield Chain(chain, reads)
 
 
 def _first_level(links: list[Link]) -> list[SlidingWindow]:
     """The undilated convolutions that a ladder such as 1, 2, 5 begins with. A plateau has none."""
     counts = Counter(link.sliding.dilation for link in links)
-    if len(counts) < 2 or max(counts.values()) > _MOST_CONVOLUTIONS_A_LEVEL:
+    if len(counts) < 2 or max(counts.values()) > _MAX_CONVOLUTIONS_PER_LEVEL:
         return []
     level: list[SlidingWindow] = []
     link = links[0].previous
@@ -83,9 +88,8 @@ def _first_level(links: list[Link]) -> list[SlidingWindow]:
 
 
 def _longest_chains(
-    geometry: Geometry, continues: Callable[[SlidingWindow, SlidingWindow], bool]
+    links: list[Link], continues: Callable[[SlidingWindow, SlidingWindow], bool]
 ) -> Iterator[list[Link]]:
-    links = _links(geometry)
     before = {
         link: link.previous
         for link in links
@@ -100,8 +104,7 @@ def _longest_chains(
             yield chain[::-1]
 
 
-@lru_cache(maxsize=1)
-def _links(geometry: Geometry) -> list[Link]:
+def _find_links(geometry: Geometry) -> list[Link]:
     reference, links = geometry.reference, []
     latest: dict[NodeAxis, Link] = {}
     for node in geometry.graph.nodes:
@@ -128,7 +131,6 @@ def _holes(geometry: Geometry, chain: list[SlidingWindow]) -> Reads | None:
     node_axis, reference = NodeAxis(entry, chain[0].axis), geometry.reference
     while len(sources := pointwise_sources(node_axis, reference)) == 1:
         node_axis = sources[0][0]
-    state = propagate(
-        Propagator(geometry.graph, reference), *node_axis, upstream([last], [node_axis.node])
-    ).states.get(last)
+    between = geometry.graph.with_ancestors([last], stop_at=[node_axis.node])
+    state = propagate(Propagator(geometry.graph, reference), *node_axis, between).states.get(last)
     return state.field.gridded if isinstance(state, AxisField) else None

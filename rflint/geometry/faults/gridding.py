@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,11 +11,11 @@ from rflint.geometry.algebra import fields
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.stencils import PastLimitError
 from rflint.geometry.axes.pointwise import is_convolution, sliding_windows
-from rflint.geometry.measure import Axis, Geometry, measure, unbounded_by
+from rflint.geometry.measure import Axis, Geometry, unbounded_by
 from rflint.geometry.paths import Stage, path_to, stage_at
 from rflint.geometry.propagation.states import AxisField
 from rflint.graph import operations as ops
-from rflint.graph.dataflow import Graph, upstream
+from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 
@@ -38,12 +37,12 @@ def dilations_in(graph: Graph) -> set[int]:
     }
 
 
-@lru_cache(maxsize=1)
-def find_gridding(model: Model) -> list[Gridding]:
+def find_gridding(model: Model, geometry: Geometry) -> list[Gridding]:
     """At most one for each spatial axis."""
     if not dilations_in(model.graph):
         return []
-    geometry = measure(model) if model.declared else _past_opaque_start(model)
+    if not model.declared:
+        geometry = _past_opaque_start(model) or geometry
     outputs = list(geometry.graph.outputs.values())
     found = (_along(axis, outputs, model.declared) for axes in geometry.axes_by_input for axis in axes)
     return [gridding for gridding in found if gridding and not _is_side_input(geometry, gridding)]
@@ -52,7 +51,7 @@ def find_gridding(model: Model) -> list[Gridding]:
 def _is_side_input(geometry: Geometry, gridding: Gridding) -> bool:
     """A mask or a condition that joins a stack of layers midway misses the early ones by design."""
     opening, states = gridding.stages[0], gridding.axis.propagator.states
-    earlier = upstream([opening.sliding.node])
+    earlier = geometry.graph.with_ancestors([opening.sliding.node])
     if all(axis is not gridding.axis for axis in geometry.axes):
         return geometry.graph.inputs[geometry.source] in earlier
     missed = (node for node in earlier if node not in states and is_convolution(node))
@@ -61,15 +60,15 @@ def _is_side_input(geometry: Geometry, gridding: Gridding) -> bool:
     )
 
 
-def _past_opaque_start(model: Model) -> Geometry:
+def _past_opaque_start(model: Model) -> Geometry | None:
     """An undeclared input may be any map, so one that unknown code makes of it is as good a start."""
     graph, start = model.graph, None
     for node in takewhile(lambda node: not ops.axis_parts(node.operation), graph.nodes):
         if isinstance(node.operation, ops.Opaque) and node.shape:
             start = node
-    rest = upstream(graph.outputs.values(), [start]) if start else []
+    rest = graph.with_ancestors(graph.outputs.values(), stop_at=[start]) if start else []
     if start is None or not set(rest).isdisjoint(graph.inputs):
-        return measure(model)
+        return None
     return Geometry(Graph([start, *rest], [start], graph.outputs, graph.guards), model.framework, Contract())
 
 
@@ -122,20 +121,16 @@ def _opens_holes(stage: Stage) -> bool:
 
 def _dilates_a_convolution(axis: Axis, end: Node, either_order: bool) -> bool:
     """Whether, on some path, a dilated convolution follows another that is wider than 1."""
-    after_wide: set[Node] = set()
-    after_dilated: set[Node] = set()
-    for node in upstream([end]):
-        if not isinstance(axis.propagator.states.get(node), AxisField):
-            continue
-        stage = stage_at(axis.propagator, node) if is_convolution(node) else None
-        is_dilated = stage is not None and stage.sliding.dilation > 1
-        follows_wide, follows_dilated = (
-            not seen.isdisjoint(node.inputs) for seen in (after_wide, after_dilated)
-        )
-        if (is_dilated and follows_wide) or (either_order and stage and follows_dilated):
-            return True
-        if stage or follows_wide:
-            after_wide.add(node)
-        if is_dilated or follows_dilated:
-            after_dilated.add(node)
-    return False
+    propagator, graph = axis.propagator, axis.propagator.graph
+    maps = [
+        node for node in graph.with_ancestors([end]) if isinstance(propagator.states.get(node), AxisField)
+    ]
+    stages = [stage for node in maps if is_convolution(node) and (stage := stage_at(propagator, node))]
+    wide = {stage.sliding.node for stage in stages}
+    dilated = {stage.sliding.node for stage in stages if stage.sliding.dilation > 1}
+
+    def precedes(earlier: set[Node], later: set[Node]) -> bool:
+        readers = (reader for node in earlier for reader in graph.successors(node))
+        return not later.isdisjoint(graph.with_descendants(readers, within=maps))
+
+    return precedes(wide, dilated) or (either_order and precedes(dilated, wide))

@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
-from rflint.geometry.axes.pointwise import SlidingWindow, pointwise_sources, sliding_at, sliding_windows
+from rflint.geometry.axes.pointwise import (
+    SlidingWindow,
+    is_convolution,
+    pointwise_sources,
+    sliding_at,
+    sliding_windows,
+)
 from rflint.geometry.axes.provenance import NodeAxis
 from rflint.geometry.axes.reference_input import ReferenceInput
 from rflint.graph import operations as ops
@@ -54,7 +60,6 @@ def leaves_gaps(kernel: int, stride: int, dilation: int) -> bool:
     return positions_hit(kernel, stride, dilation) < stride
 
 
-@lru_cache(maxsize=1)
 def find_skips(model: Model) -> dict[Node, list[Skip]]:
     graph = model.graph
     suspects = [
@@ -66,10 +71,30 @@ def find_skips(model: Model) -> dict[Node, list[Skip]]:
     ]
     found: dict[Node, list[Skip]] = {}
     readers = Readers(graph)
+    covered = _covered_by_convolutions(graph) if suspects else set()
     for sliding in suspects:
+        if NodeAxis(sliding.node.inputs[0], sliding.axis) in covered:
+            continue
         if skip := _skip(readers, sliding, model.declared):
             found.setdefault(sliding.node, []).append(skip)
     return found
+
+
+def _covered_by_convolutions(graph: Graph) -> set[NodeAxis]:
+    """The axes that a wide convolution reads without gaps, directly or through pointwise layers.
+
+    This clears the usual residual shortcut in one sweep, so that its model needs no structural query.
+    """
+    covered: set[NodeAxis] = set()
+    for node in reversed(graph.nodes):
+        if is_convolution(node):
+            for _, axis, kernel, stride, dilation in sliding_windows(node):
+                if not leaves_gaps(kernel, stride, dilation) and (kernel > 1 or (node, axis) in covered):
+                    covered.add(NodeAxis(node.inputs[0], axis))
+        elif isinstance(node.operation, ops.Pointwise | ops.Normalize):
+            axes = (axis for axis in range(len(node.shape or ())) if (node, axis) in covered)
+            covered.update([NodeAxis(node.inputs[0], axis) for axis in axes])
+    return covered
 
 
 def _skip(readers: Readers, sliding: SlidingWindow, declared: bool) -> Skip | None:
@@ -134,21 +159,10 @@ class Readers:
         self._coverages: dict[NodeAxis, Coverage | None] = {}
 
     @cached_property
-    def users(self) -> dict[Node, list[Node]]:
-        users: dict[Node, list[Node]] = {}
-        for node in self.graph.nodes:
-            for source in node.inputs:
-                users.setdefault(source, []).append(node)
-        return users
-
-    @cached_property
     def varying(self) -> set[Node]:
         """The nodes that may depend on an input."""
-        found = set(self.graph.inputs)
-        for node in self.graph.nodes:
-            if type(node.operation) is ops.Opaque or not found.isdisjoint(node.inputs):
-                found.add(node)
-        return found
+        opaque = (node for node in self.graph.nodes if type(node.operation) is ops.Opaque)
+        return self.graph.with_descendants([*self.graph.inputs, *opaque])
 
     def fork(self, node_axis: NodeAxis) -> tuple[NodeAxis, int]:
         """The earliest tensor that this one is a pointwise function of, and the shift between them."""
@@ -171,9 +185,11 @@ class Readers:
         """Whether another branch leaves the path to this node after the last window on it."""
         while len(node.inputs) == 1 and not ops.axis_parts(node.operation):
             node = node.inputs[0]
-            if len(self.users[node]) > 1 or node in self._returned:
+            if len(self.graph.successors(node)) > 1 or node in self._returned:
                 return True
-        return _may_be_pointwise(node) and any(len(self.users[source]) > 1 for source in node.inputs)
+        return _may_be_pointwise(node) and any(
+            len(self.graph.successors(source)) > 1 or node.inputs.count(source) > 1 for source in node.inputs
+        )
 
     def coverage(self, fork: NodeAxis) -> Coverage | None:
         """None if any of its readers may read every position."""
@@ -186,7 +202,7 @@ class Readers:
         for node_axis in queue:
             if node_axis.node in self._returned:
                 return None
-            for user in self.users.get(node_axis.node, ()):
+            for user in self.graph.successors(node_axis.node):
                 if strided := self._strided_read(user, node_axis, shifts[node_axis]):
                     strided_reads.append(strided)
                 # Once it is merged with another tensor, a position has been read, even if a pool follows.

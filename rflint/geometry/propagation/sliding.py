@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from functools import lru_cache
 
 from rflint.geometry.algebra import stencils
 from rflint.geometry.axes.pointwise import window_numbers
@@ -12,7 +11,6 @@ from rflint.geometry.propagation import borders
 from rflint.geometry.propagation.propagator import Propagator, occupies, with_caveat
 from rflint.geometry.propagation.states import AxisField, Collapsed, State, Unbounded, indexed, unknown_field
 from rflint.graph import operations as ops
-from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Node
 from rflint.sizes import Size
 
@@ -115,12 +113,7 @@ def _pools_whole_map(propagator: Propagator, node: Node, part: ops.WindowAxis) -
         return False
     if kernel < (propagator.reference.length(node.inputs[0], part.axis) or LARGE):
         return False
-    return kernel > _WIDEST_STEP_DOWN or not _upsamples(propagator.graph)
-
-
-@lru_cache(maxsize=1)
-def _upsamples(graph: Graph) -> bool:
-    return any(isinstance(node.operation, ops.Transposed | ops.Resize) for node in graph.nodes)
+    return kernel > _WIDEST_STEP_DOWN or not propagator.graph.upsamples
 
 
 def _transposed(propagator: Propagator, node: Node, part: ops.TransposedAxis, axis_field: AxisField) -> State:

@@ -10,12 +10,14 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.window_arguments import window_changes
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.wording import along
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     for graph in (model.graph, *model.examples):
         reference = ReferenceInput(graph)
         for node in graph.nodes:

@@ -5,25 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rflint.geometry.algebra.series import ONE_POSITION, SeriesWindow
-from rflint.geometry.faults.gridding import Gridding, find_gridding
-from rflint.geometry.faults.skips import find_skips
+from rflint.geometry.faults.gridding import Gridding
 from rflint.geometry.paths import widest_convolutions
-from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.dilations import dilation_suggestions
 from rflint.rules.support.pictures import picture_of, share_read
 from rflint.rules.support.placing import at_layer
 from rflint.rules.support.wording import listed, rates
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     by_cause: dict[Node, list[Gridding]] = {}
-    for gridding in find_gridding(model):
+    for gridding in facts.gridding:
         sliding = gridding.stages[0].sliding
-        skips = (
-            skip for node, own in find_skips(model).items() if _is_same(node, sliding.node) for skip in own
-        )
+        skips = (skip for node, own in facts.skips.items() if _is_same(node, sliding.node) for skip in own)
         # A stride that shares a factor with the dilation is RF101's.
         if all(skip.sliding.axis != sliding.axis for skip in skips):
             by_cause.setdefault(sliding.node, []).append(gridding)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.faults.chains import lattices
-from rflint.graph.model import Model
 from rflint.rules.diagnosis import Diagnosis
 from rflint.rules.dilations.dilation_skips_level import report_chains
+from rflint.rules.facts import ModelFacts
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
-    return report_chains(model, lattices(model), "RF203", "read a lattice")
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    return report_chains(facts.model, facts.lattices, "RF203", "read a lattice")

@@ -6,18 +6,19 @@ from collections.abc import Iterable, Iterator
 
 from rflint.geometry.algebra.series import SeriesWindow
 from rflint.geometry.axes.pointwise import SlidingWindow
-from rflint.geometry.faults.chains import Chain, skipped_levels
+from rflint.geometry.faults.chains import Chain
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.dilations import dilation_suggestions
 from rflint.rules.support.pictures import picture_of, share_read
 from rflint.rules.support.placing import at_layer
 from rflint.rules.support.wording import rates
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
-    return report_chains(model, skipped_levels(model), "RF202", "skip a level")
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    return report_chains(facts.model, facts.skipped_levels, "RF202", "skip a level")
 
 
 def report_chains(model: Model, chains: Iterable[Chain], code: str, fault: str) -> Iterator[Diagnosis]:

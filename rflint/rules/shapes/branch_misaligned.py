@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rflint.geometry.faults.alignment import Misalignment, find_misalignments
-from rflint.geometry.measure import measure
 from rflint.graph import operations as ops
-from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.wording import counted
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.support.placing import at_call, label_of, note_on
 from rflint.rules.support.wording import listed
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
-    geometry = measure(model)
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
+    geometry = facts.geometry
     by_merge: dict[Node, list[Misalignment]] = {}
     for misalignment in find_misalignments(geometry):
         by_merge.setdefault(misalignment.merge, []).append(misalignment)

@@ -23,12 +23,12 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.findings import Note
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import SIZE_KEEPERS, size_suggestions
 from rflint.rules.support.placing import at_call
 from rflint.rules.support.witnesses import (
     Witness,
     axis_name,
-    declared_witnesses,
     size_notes,
     size_text,
     witness_at,
@@ -43,12 +43,12 @@ MAX_MERGE_NOTES = 3
 _AWKWARD_SIZES = ((100, 131, 67), (257, 150, 90))
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
-    for witness in declared_witnesses(model, lambda fault: isinstance(fault.constraint, Mismatch)):
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    for witness in facts.declared_witnesses(lambda fault: isinstance(fault.constraint, Mismatch)):
         if _is_spatial(witness) and _sizes_are_declared(witness):
             yield from _report(witness, declared=True)
             return
-    inputs = InputSizes(model, model.graph)
+    inputs = facts.input_sizes(facts.model.graph)
     for shapes in islice(_suspect_shapes(inputs), MAX_WITNESSES_TRIED):
         found = witness_at(inputs, shapes)
         if found and isinstance(found.constraint, Mismatch) and _is_spatial(found) and _has_one_input(found):

@@ -10,15 +10,14 @@ from rflint.geometry.valid_sizes import first_fault
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Vanishes
 from rflint.graph.dataflow import Graph
-from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions import size_arguments
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.swapped_channels import swapped_layout
 from rflint.rules.support.witnesses import (
     Witness,
-    declared_witnesses,
     size_chain,
     size_changes,
     size_notes,
@@ -26,8 +25,9 @@ from rflint.rules.support.witnesses import (
 )
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
-    for witness in declared_witnesses(model, lambda fault: isinstance(fault.constraint, Vanishes)):
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
+    for witness in facts.declared_witnesses(lambda fault: isinstance(fault.constraint, Vanishes)):
         node, constraint = witness.node, witness.constraint
         position = at_layer(model, node, breaks_contract=True)
         assert position and isinstance(constraint, Vanishes)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate
 from operator import mul
 from typing import cast
 
 from rflint.geometry.axes.provenance import InputAxis, NodeAxis, provenance
 from rflint.geometry.valid_sizes import (
-    InputSizes,
     SizeFault,
     first_fault,
     least,
@@ -21,20 +20,21 @@ from rflint.geometry.valid_sizes import (
 )
 from rflint.graph import operations as ops
 from rflint.graph.constraints import WrongCount
-from rflint.graph.dataflow import Graph, upstream
-from rflint.graph.model import Model
+from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer, Node
 from rflint.results.findings import Note
 from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import size_suggestions, stride_meant_as_kernel
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.swapped_channels import swapped_layout
-from rflint.rules.support.witnesses import Witness, declared_passes, declared_witnesses, size_chain, size_text
+from rflint.rules.support.witnesses import Witness, declared_passes, size_chain, size_text
 from rflint.rules.support.wording import by, listed
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
-    witnesses = list(declared_witnesses(model, _is_wrong_count)) or _regrouped_batches(model)
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
+    witnesses = list(facts.declared_witnesses(_is_wrong_count)) or _regrouped_batches(facts)
     for witness in witnesses:
         mismatch = _CountMismatch(witness)
         position = at_layer(model, witness.node, breaks_contract=True)
@@ -61,12 +61,12 @@ def _is_wrong_count(fault: SizeFault) -> bool:
     return True
 
 
-def _regrouped_batches(model: Model) -> Iterator[Witness]:
+def _regrouped_batches(facts: ModelFacts) -> Iterator[Witness]:
     """`view(-1, k)` runs whenever `k` divides the count, and then mixes samples or splits them."""
-    for graph in declared_passes(model):
+    for graph in declared_passes(facts.model):
         for node in graph.nodes:
             if type(node.operation) is ops.Reshape and _regroups(node) and _dense_readers(graph, node):
-                inputs = InputSizes(model, graph)
+                inputs = facts.input_sizes(graph)
                 if not inputs.variables:
                     yield Witness(inputs, inputs.sample(graph.admitted), graph, node, WrongCount(0, 0))
 
@@ -87,7 +87,7 @@ def _regroups(node: Node) -> bool:
 def _dense_readers(graph: Graph, flat: Node) -> list[Node]:
     return [
         node
-        for node in graph.nodes
+        for node in graph.successors(flat)
         if isinstance(node.operation, ops.Mix) and node.operation.expects and node.inputs[0] is flat
     ]
 
@@ -116,6 +116,10 @@ class _CountMismatch:
         self.given = self._count(self.node.inputs[0])
         self.map_sizes = (self.map.shape or ())[self.first_axis :]
         self.expected = abs(math.prod(self.wanted))
+
+    @cached_property
+    def _leading_to_map(self) -> list[Node]:
+        return self.witness.graph.with_ancestors([self.map])
 
     def _count(self, node: Node) -> int:
         sizes = (node.shape or (None,))[self.first_axis :]
@@ -205,5 +209,5 @@ class _CountMismatch:
 
     def _count_at(self, axes: tuple[InputAxis, ...], size: int) -> int:
         shapes = resized(self.witness.shapes, dict.fromkeys(axes, size))
-        copies = replay_at(self.witness.graph, shapes, upstream([self.map]))
+        copies = replay_at(self.witness.graph, shapes, self._leading_to_map)
         return self._count(copies[self.map])

@@ -10,6 +10,7 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.graph.windows import extent
 from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion, Value, spell
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import per_axis
 from rflint.rules.support.placing import at_layer
 
@@ -29,7 +30,8 @@ _ADVICE = (
 )
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     for layer in model.layers:
         if layer.refusal and not _rests_on_guess(model, layer) and (position := at_layer(model, layer)):
             message = f"{_FRAMEWORKS[model.framework]} refuses this {layer.label}: {layer.refusal}"

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from rflint.geometry.axes.provenance import AxisSources, InputAxis, NodeAxis, provenance
-from rflint.geometry.valid_sizes import InputSizes, Shapes, first_fault, mismatches, succeeds
+from rflint.geometry.valid_sizes import Shapes, first_fault, mismatches, succeeds
 from rflint.graph.dataflow import Graph
-from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import SIZE_KEEPERS, size_suggestions
 from rflint.rules.support.placing import at_model, unverified
 from rflint.rules.support.witnesses import axis_name, size_notes
@@ -22,10 +22,11 @@ MAX_DENOMINATOR = 100_000
 _AWKWARD_SIZES = (100, 257)
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     if model.contract.output_scale is None:
         return
-    target = _Target(model, Fraction(model.contract.output_scale).limit_denominator(MAX_DENOMINATOR))
+    target = _Target(facts, Fraction(model.contract.output_scale).limit_denominator(MAX_DENOMINATOR))
     inputs = target.inputs
     verdicts = target.verdicts(model.graph)
     for key, verdict in verdicts.items():
@@ -48,9 +49,10 @@ def _obstacle(graph: Graph, has_axes: bool) -> str:
 
 
 class _Target:
-    def __init__(self, model: Model, scale: Fraction) -> None:
+    def __init__(self, facts: ModelFacts, scale: Fraction) -> None:
+        model = facts.model
         self.model, self.scale = model, scale
-        self.inputs = InputSizes(model, model.graph)
+        self.inputs = facts.input_sizes(model.graph)
         self.text = f"output-scale={model.contract.output_scale:g}"
         time_axis = model.contract.time_axis
         rank = len(model.graph.inputs[0].shape or ()) if model.graph.inputs else 0

@@ -6,14 +6,15 @@ import math
 from collections.abc import Iterator
 
 from rflint.geometry.faults.skips import leaves_gaps
-from rflint.graph.model import Model
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.strides.transposed_stride_gaps import upsamplers
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.wording import along, window_in_words
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     for part, operation, strided in upsamplers(model):
         uneven = {axis: numbers for axis, numbers in strided.items() if numbers[0] % numbers[1]}
         if not uneven or any(leaves_gaps(*numbers) for numbers in strided.values()):

@@ -8,20 +8,22 @@ from fractions import Fraction
 from itertools import islice
 
 from rflint.geometry.axes.pointwise import is_convolution
-from rflint.geometry.faults.skips import Skip, find_skips, hits_of, leaves_gaps, positions_hit
+from rflint.geometry.faults.skips import Skip, hits_of, leaves_gaps, positions_hit
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.window_arguments import Numbers, window_changes, windows_of
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import Position, at_layer, label_of, note_on
 from rflint.rules.support.wording import along, window_in_words
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     # The branches from one fork are one cause.
-    found = find_skips(model)
+    found = facts.skips
     by_fork: dict[Node, list[Node]] = {}
     for node, skips in found.items():
         if not (node.layer and node.layer.refusal):
@@ -111,8 +113,7 @@ def _covering(kernel: int, stride: int, dilation: int) -> Numbers:
 
 def _next_wide_convolution(model: Model, node: Node, gaps: dict[int, Numbers]) -> Node | None:
     """The convolution that alone reads the node's result, if it could take over the stride."""
-    dag = model.graph.dag
-    while len(users := list(dag.successors(node))) == 1:
+    while len(users := model.graph.successors(node)) == 1:
         node = users[0]
         if not isinstance(node.operation, ops.Pointwise | ops.Normalize):
             windows = windows_of(node.operation) if is_convolution(node) else {}

@@ -12,6 +12,7 @@ from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.window_arguments import Numbers, window_changes, windows_of
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import at_layer, label_of
@@ -43,7 +44,8 @@ def upsamplers(model: Model) -> Iterator[tuple[Node | Layer, ops.Transposed, dic
             yield part, operation, strided
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     for part, operation, strided in upsamplers(model):
         gaps = {axis: numbers for axis, numbers in strided.items() if leaves_gaps(*numbers)}
         position = at_layer(model, part) if gaps else None

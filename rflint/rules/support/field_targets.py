@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from rflint.directives.contract import Duration, FieldTarget
-from rflint.geometry.measure import Axis, Geometry, measure
+from rflint.geometry.measure import Axis, Geometry
 from rflint.geometry.propagation.states import State, UnknownField
 from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.graph.model import Model
@@ -15,6 +15,7 @@ from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
 from rflint.results.wording import counted, figure
 from rflint.rules.diagnosis import Diagnosis
+from rflint.rules.facts import ModelFacts
 from rflint.rules.support.placing import unverified
 
 
@@ -27,9 +28,12 @@ class Measurement(NamedTuple):
     state: State
 
 
-def measure_target(model: Model, key: str, target: FieldTarget) -> tuple[list[Measurement], list[Diagnosis]]:
+def measure_target(
+    facts: ModelFacts, key: str, target: FieldTarget
+) -> tuple[list[Measurement], list[Diagnosis]]:
     """One for each axis that can be judged, and RF003 if some cannot."""
-    geometry, spelled = measure(model), f"{key}={spell_target(target)}"
+    model, geometry = facts.model, facts.geometry
+    spelled = f"{key}={spell_target(target)}"
     if blocked := list(missing_output(model, geometry, spelled)):
         return [], blocked
     try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -61,17 +61,6 @@ def witness_at(inputs: InputSizes, shapes: Shapes) -> Witness | None:
 
 def declared_passes(model: Model) -> list[Graph]:
     return [*model.examples, model.graph] if model.declared else []
-
-
-def declared_witnesses(model: Model, wanted: Callable[[SizeFault], bool]) -> Iterator[Witness]:
-    """The faults of one kind at which the declared input or an example stops."""
-    for graph in declared_passes(model):
-        fault = first_fault(graph)
-        if fault and wanted(fault):
-            inputs = InputSizes(model, graph)
-            witness = witness_at(inputs, inputs.sample(graph.admitted))
-            if witness and witness.confirms(fault):
-                yield witness
 
 
 def axis_name(inputs: InputSizes, key: InputAxis) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rflint.geometry.axes.pointwise import is_convolution, sliding_windows
 from rflint.geometry.axes.reference_input import FAR_END
 from rflint.geometry.faults.causality import Leak, find_leak
-from rflint.geometry.measure import Axis, measure
+from rflint.geometry.measure import Axis
 from rflint.geometry.paths import path_to
 from rflint.geometry.targets import UnusableTargetError, required_time_axis
 from rflint.graph import operations as ops
@@ -16,6 +16,7 @@ from rflint.graph.nodes import Node
 from rflint.results.findings import Note
 from rflint.results.wording import counted
 from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.support.field_targets import independent, missing_output, steps_text, unusable
 from rflint.rules.support.placing import at_model, label_of, note_on, unverified
 
@@ -32,10 +33,11 @@ _READS_ALL: dict[type[ops.Operation], tuple[str, str]] = {
 _POOLS_ALL = "sums up the whole sequence", "use a running mean of the steps so far"
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     if not model.contract.causal:
         return
-    geometry = measure(model)
+    geometry = facts.geometry
     if blocked := list(missing_output(model, geometry, "causal")):
         yield from blocked
         return

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rflint.geometry.measure import measure, span_of, unbounded_by
+from rflint.geometry.measure import span_of, unbounded_by
 from rflint.geometry.paths import widest_convolutions
 from rflint.graph.model import Model
 from rflint.results.wording import figure
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.support.field_targets import Measurement, measure_target, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     target = model.contract.max_rf
     if target is None:
         return
-    found, blocked = measure_target(model, "max-rf", target)
+    found, blocked = measure_target(facts, "max-rf", target)
     yield from blocked
     spans = [(measurement, span_of(measurement.state)) for measurement in found]
     over = [
@@ -30,7 +32,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
         return
     measurement, span = over[0]
     alike = [other.axis.name for other, seen in over if (other.target, seen) == (measurement.target, span)]
-    where = f" along {listed(alike)}" * (len(measure(model).axes) > 1)
+    where = f" along {listed(alike)}" * (len(facts.geometry.axes) > 1)
     subject, limit = f"the receptive field of {model.name}", f"`max-rf={spell_target(target)}`"
     if isinstance(span, int):
         excess = steps_text(model, measurement.axis, span - measurement.target)

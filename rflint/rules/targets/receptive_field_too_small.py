@@ -6,23 +6,25 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rflint.geometry import growth
-from rflint.geometry.measure import measure, unbounded_by
+from rflint.geometry.measure import unbounded_by
 from rflint.geometry.paths import Stage, widest_convolutions
 from rflint.geometry.propagation.states import AxisField
 from rflint.graph.model import Model
 from rflint.results.findings import Note
 from rflint.results.wording import counted
 from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.facts import ModelFacts
 from rflint.rules.support.field_targets import Measurement, measure_target, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed, rates
 
 
-def check(model: Model) -> Iterator[Diagnosis]:
+def check(facts: ModelFacts) -> Iterator[Diagnosis]:
+    model = facts.model
     target = model.contract.min_rf
     if target is None:
         return
-    found, blocked = measure_target(model, "min-rf", target)
+    found, blocked = measure_target(facts, "min-rf", target)
     yield from blocked
     spans = {
         measurement.axis: (measurement, measurement.state.field.smallest_span)
@@ -36,7 +38,7 @@ def check(model: Model) -> Iterator[Diagnosis]:
     assert isinstance(measurement.state, AxisField)
     axis, stages = measurement.axis, widest_convolutions(measurement.axis.propagator, measurement.node)
     alike = [other.axis.name for other, seen in short if (other.target, seen) == (measurement.target, span)]
-    where = f" along {listed(alike)}" * (len(measure(model).axes) > 1)
+    where = f" along {listed(alike)}" * (len(facts.geometry.axes) > 1)
     varies = " at its narrowest" * (span < measurement.state.field.span)
     yield at_model(model).report(
         "RF401",
