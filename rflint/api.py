@@ -42,7 +42,7 @@ class Keywords(TypedDict, total=False):
 
 
 class InternalError(Exception):
-    """A fault of rflint's own kept a model from being analysed."""
+    """A bug in rflint kept a model from being analysed."""
 
 
 @dataclass(frozen=True)

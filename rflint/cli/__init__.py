@@ -1,4 +1,4 @@
-"""The `rflint` command. Each subcommand is a module with a `run`, imported only when it is asked for."""
+"""The `rflint` command. Each subcommand is a module with an `execute`, imported only when it is asked for."""
 
 import atexit
 import gc
@@ -9,24 +9,24 @@ from rflint.cli.terminal import FAILED, INTERRUPTED, UsageError, complain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    # Trees and graphs are many small objects that live long. Walking them, also at exit, frees little.
+    # Trees and graphs are many small objects that live long. Collecting, also at exit, frees little.
     gc.set_threshold(2_500_000, 0, 0)
     atexit.register(gc.freeze)
     try:
         from rflint.cli.arguments import parser
 
         namespace = parser().parse_args(arguments)
-        return _run(namespace.command, namespace)
+        return _execute(namespace.command, namespace)
     except KeyboardInterrupt:
         return INTERRUPTED
 
 
-def _run(command: str, namespace: object) -> int:
+def _execute(command: str, namespace: object) -> int:
     from rflint.project.settings import SettingsError
     from rflint.results.internal_errors import internal_error
 
     try:
-        return int(import_module(f"rflint.cli.{command}").run(namespace))
+        return int(import_module(f"rflint.cli.{command}").execute(namespace))
     except (SettingsError, UsageError, OSError) as error:
         complain(f"error: {error}")
     except Exception as error:

@@ -19,7 +19,7 @@ from rflint.report.summary import summary, unknowns
 _FOR_PEOPLE = ("full", "concise")  # after any other format, the summary goes to standard error
 
 
-def run(given: Namespace) -> int:
+def execute(given: Namespace) -> int:
     workspace = Workspace(options_of(given))
     piped = _piped_path(given)
     if piped:

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from rflint.cli import terminal
 from rflint.engine import batch
-from rflint.engine.fixing import PendingEdits
+from rflint.engine.pending_edits import PendingEdits
 from rflint.engine.workspace import Workspace
 from rflint.report.context import Context
 from rflint.report.text import printable

@@ -7,7 +7,7 @@ from rflint.rules import RULES, find_rule
 from rflint.rules.selection import advice_on
 
 
-def run(given: Namespace) -> int:
+def execute(given: Namespace) -> int:
     if given.rule is None:
         width = max(len(rule.name) for rule in RULES.values())
         for each in RULES.values():

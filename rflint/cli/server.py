@@ -6,6 +6,6 @@ from rflint.cli import terminal
 from rflint.server import serve
 
 
-def run(given: Namespace) -> int:
+def execute(given: Namespace) -> int:
     serve()
     return terminal.CLEAN

@@ -16,7 +16,7 @@ from rflint.report.concise import headline
 from rflint.report.context import Context
 
 
-def run(given: Namespace) -> int:
+def execute(given: Namespace) -> int:
     workspace, inputs = Workspace(options_of(given)), _inputs(given.input)
     targets = [target for written in given.targets for target in _targets(workspace, written)]
     with_findings = given.output_format in SHOW_FORMATS_WITH_FINDINGS

@@ -24,7 +24,7 @@ class UsageError(Exception):
 
 
 def emit(output: str | bytes, stream: TextIO | None = None) -> None:
-    """Write UTF-8, whatever the locale. A closed pipe changes neither the run nor its status."""
+    """Write UTF-8, whatever the locale. A closed pipe neither stops the command nor changes its status."""
     stream = stream or sys.stdout
     try:
         stream.buffer.write(output if isinstance(output, bytes) else output.encode(errors="backslashreplace"))
@@ -56,7 +56,7 @@ def wants_color(choice: str) -> bool:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
-    """A function to tell progress to, at a terminal only. The bar appears once the run proves long."""
+    """A function to tell progress to, at a terminal only. The bar appears after a second."""
     if not sys.stderr.isatty():
         yield None
         return

@@ -46,5 +46,5 @@ class Contract(Struct, frozen=True):
 
     @property
     def has_target(self) -> bool:
-        """Whether something is promised, which must then never pass unverified."""
+        """Whether the contract declares a target. One that can't be verified is reported as RF003."""
         return self.causal or any(key is not None for key in (self.min_rf, self.max_rf, self.output_scale))

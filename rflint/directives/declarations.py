@@ -13,9 +13,9 @@ from rflint.results.places import Place
 from rflint.syntax import tree
 
 Fields = dict[str, Any]  # by the names of `Contract`'s fields
-Owner = int | str  # a statement's line, or a model's name
+Owner = int | str  # of a contract: a statement's line (directive), or a model's name (settings)
 
-# Without one of these the targets would be held against another model than the one that was meant.
+# If one of these keys is invalid, the whole contract is dropped: its targets would test the wrong model.
 _DEFINING_KEYS = ("input", "args", "method", "output", "time-axis")
 
 
@@ -65,7 +65,7 @@ class Declarations:
                 after_ignore = True
                 continue
             if after_ignore and keys.canonical(entry.key) not in keys.KEYS:
-                return  # the reason for it
+                return  # the rest is the user's reason for the ignore
             place = keys.entry_place(self._path, comment, entry)
             try:
                 key, value = keys.read_entry(entry.key, entry.value)
@@ -113,7 +113,7 @@ class Declarations:
         )
 
     def _located(self, owner: Owner, value: object) -> object:
-        """A data file lies relative to the source file that names it, or else to the project."""
+        """The value, with a `DataFile`'s path resolved against the source file's folder or the project's."""
         if not isinstance(value, DataFile):
             return value
         if not value.path.lower().endswith(DATA_SUFFIXES) or not value.path.isprintable():

@@ -44,7 +44,11 @@ def _ignores_in(path: str, sources: Sources) -> Iterator[Ignore]:
 
 
 def _covers(comment: tree.Comment, place: Place, is_own: bool) -> bool:
-    """Inside a call further up the chain, such as a long `Sequential`, a line is for what stands on it."""
+    """Whether a comment applies to a place.
+
+    Any line of the finding's own place counts. Of a caller, such as a long `Sequential`, only the first and
+    last do, because a comment between them is about the layer on its line.
+    """
     if comment.span[0] == place.line or comment.covers in (place.line, place.end_line):
         return True
     above_decorators = comment.attached_to == place.line and comment.covers < place.line
@@ -70,7 +74,7 @@ class Ignores:
         return self._expand(ignore.selector) if ignore.selector else self._expand("ALL") - {"RF004"}
 
     def silence(self, finding: Finding, chain: Iterable[Place] = ()) -> bool:
-        """Whether a comment silences the finding. All that do count as used."""
+        """Whether a comment silences the finding. Every comment that does is marked as used."""
         matches = {
             ignore.place
             for place in (finding.place, *chain)
@@ -132,7 +136,7 @@ def _is_listed(ignore: Ignore, lines: list[str]) -> bool:
 
 
 def _lines_that_take_a_comment(text: str) -> set[int]:
-    """Those that end neither inside a string nor in a backslash."""
+    """The numbers of the lines that end neither inside a string nor in a backslash."""
     code, end, numbers = Masked(text + "\n").code, -1, set()
     for number, line in enumerate(text.split("\n"), 1):
         end += len(line) + 1

@@ -64,7 +64,7 @@ def canonical(key: str) -> str:
 
 
 def entries(text: str) -> Iterator[Entry]:
-    """Split a directive. A further `#`, or ` -- `, starts a remark."""
+    """The entries of a directive. A further `#`, or ` -- `, starts a remark."""
     masked = Masked(text.replace("{", "[").replace("}", "]"))  # so that no quote opens an f-string's field
     end = masked.comments[0][0] if masked.comments else len(text)
     code = masked.code[:end].partition(" -- ")[0].rstrip(" \t,;")

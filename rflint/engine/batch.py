@@ -40,7 +40,7 @@ def check(workspace: Workspace, files: Sequence[str], progress: Progress | None 
 
 
 def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckRun:
-    """One finding for each cause. Where several files lead to it, that of its own file is kept."""
+    """All results, one finding a cause. If several files report it, the file that it stands in wins."""
     causes: dict[tuple[Place, str], Finding] = {}
     for result in results:
         for finding in filter(workspace.is_wanted, result.findings):

@@ -1,4 +1,4 @@
-"""Results kept between runs, each with all that it was worked out from.
+"""Results kept on disk between checks, each with its dependencies.
 
 Files are told apart by content alone. Hashing is about as quick as a `stat`, and can't be fooled by a clock.
 """
@@ -20,16 +20,16 @@ T = TypeVar("T")
 
 class _Entry(Struct, array_like=True):
     dependencies: Dependencies
-    contents: list[bytes]
-    found: list[str | None]
+    contents: list[bytes]  # a digest for each of the files
+    found: list[str | None]  # the paths that the imports and searches gave
     result: msgspec.Raw
 
 
 class ResultCache:
-    def __init__(self, cache: Cache, sources: SourceStore, resolver: Resolver, question: object) -> None:
-        """The question is all that decides the result beside files: the path, rules and contracts."""
+    def __init__(self, cache: Cache, sources: SourceStore, resolver: Resolver, request: object) -> None:
+        """`request` is all that decides the result apart from files: the path, rules and contracts."""
         self._cache, self._sources, self._resolver = cache, sources, resolver
-        self._key = build_stamp() + ascii((question, resolver.roots)).encode()
+        self._key = build_stamp() + ascii((request, resolver.roots)).encode()
 
     def load(self, kind: type[T]) -> T | None:
         entry = self._cache.load(self._key, _Entry)

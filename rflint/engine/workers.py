@@ -101,7 +101,7 @@ def compute_in_parallel(
 
 
 def _with_interned_names(response: Response) -> Response:
-    """Thousands of files depend on the same ones, and each response brings its own copy of their names."""
+    """The response with interned dependency names, since thousands of responses repeat the same ones."""
     read = response.dependencies
     files, imports = (tuple(map(sys.intern, names)) for names in (read.files, read.imports))
     return structs.replace(response, dependencies=structs.replace(read, files=files, imports=imports))

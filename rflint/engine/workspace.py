@@ -26,7 +26,7 @@ from rflint.rules.files.findings import unreadable
 from rflint.rules.selection import codes_ignored_in, selected_codes
 from rflint.syntax import limits
 from rflint.syntax.errors import UnreadableSourceError
-from rflint.syntax.screening import python_objection
+from rflint.syntax.screening import python_syntax_error
 
 if TYPE_CHECKING:
     from rflint.discovery import Analyzer
@@ -190,7 +190,7 @@ class Workspace:
         if len(text) > limits.MAX_CHARACTERS:
             return None
         read = self._graph(path).dependencies_if_no_model(path)
-        return read if read and python_objection(text) is None else None
+        return read if read and python_syntax_error(text) is None else None
 
     def _graph(self, path: str) -> ImportGraph:
         resolver = self.resolver(path)

@@ -1,1 +1,5 @@
-"""Suggestions, the edits that carry them out, and the check that an edit works."""
+"""Turns a rule's `Suggestion` into a `Fix`: edits that are known to remove the finding.
+
+`spelling` finds the candidate edits, with `origins` and `parsed_source`; `verification` analyses the edited
+source; `applying` makes the edits. A new fix needs only a new suggestion, in its rule or `rules/suggestions`.
+"""

@@ -1,4 +1,4 @@
-"""Edits to a file's text, made in its bytes: its encoding, byte order mark and line ends stay."""
+"""Makes edits in a text or a file's bytes. The encoding, byte order mark and line ends are kept."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _keyword(insertion: Edit) -> str:
 
 
 def apply_to_file(path: str, data: bytes, edits: Sequence[Edit]) -> bytes:
-    """Raises `ValueError` if the edits overlap, or if the file's encoding can't hold them."""
+    """The edited bytes. Raises `ValueError` if the edits overlap, or the file's encoding can't hold them."""
     if is_notebook(path):
         return _in_notebook(data, edits)
     encoding, _ = detect_encoding(BytesIO(data).readline)
@@ -58,23 +58,23 @@ def _in_notebook(data: bytes, edits: Sequence[Edit]) -> bytes:
     offsets = [key.end() for key in _SOURCE_KEY.finditer(data)]
     for cell in code_cells(data):
         above = cell.first_line - 1
-        own = [_raised(edit, above) for edit in edits if 0 < edit.place.line - above <= len(cell.lines)]
+        own = [_moved_up(edit, above) for edit in edits if 0 < edit.place.line - above <= len(cell.lines)]
         if not own:
             continue
         # Cells with the same source are told apart by their order.
-        start = [offset for offset in offsets if data.startswith(cell.raw, offset)][cell.twins_before]
+        start = [offset for offset in offsets if data.startswith(cell.raw, offset)][cell.duplicates_before]
         pieces += [data[done:start], _in_source(cell.raw.decode(), own).encode()]
         done = start + len(cell.raw)
     return b"".join([*pieces, data[done:]])
 
 
-def _raised(edit: Edit, lines: int) -> Edit:
+def _moved_up(edit: Edit, lines: int) -> Edit:
     place = edit.place
     return Edit(structs.replace(place, line=place.line - lines, end_line=place.end_line - lines), edit.text)
 
 
 def _in_source(raw: str, edits: Sequence[Edit]) -> str:
-    """A cell's source is one JSON string, or a list of them. Unchanged ones keep their spelling."""
+    """The edited JSON of a cell's source: a string or a list of them. Unchanged ones keep their spelling."""
     strings = list(_JSON_STRING.finditer(raw))
     spellings = {json.loads(string[0]): string[0] for string in strings}
     text = _in_text("".join(json.loads(raw)), edits)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import libcst as cst
 
-from rflint.fixes.parsed_source import Source, argument_of
+from rflint.fixes.parsed_source import ParsedSource, argument_of
 from rflint.results.places import Site
 
 MAX_HOPS = 8
@@ -25,10 +25,10 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
 _COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
 
 
-class Spot(NamedTuple):
+class Expression(NamedTuple):
     """An expression, with the call that entered the function in which it stands."""
 
-    source: Source
+    source: ParsedSource
     node: cst.BaseExpression
     caller: Site | None
 
@@ -54,56 +54,60 @@ def literal_value(node: cst.CSTNode) -> Any:
     return None
 
 
-def origin_of(spot: Spot, load: Callable[[str], Source]) -> Spot | None:
+def origin_of(expression: Expression, load: Callable[[str], ParsedSource]) -> Expression | None:
     """The literal that the expression's value is, or is an item of."""
     for _ in range(MAX_HOPS):
-        if literal_value(spot.node) is not None:
-            return spot
-        earlier = _step_back(spot, load)
+        if literal_value(expression.node) is not None:
+            return expression
+        earlier = _step_back(expression, load)
         if earlier is None:
             break
-        spot = earlier
+        expression = earlier
     return None
 
 
-def is_parameter(spot: Spot) -> bool:
-    scopes = (scope for scope in spot.source.ancestors(spot.node) if isinstance(scope, cst.FunctionDef))
-    name = spot.node.value if isinstance(spot.node, cst.Name) else None
+def is_parameter(expression: Expression) -> bool:
+    scopes = (
+        scope for scope in expression.source.ancestors(expression.node) if isinstance(scope, cst.FunctionDef)
+    )
+    name = expression.node.value if isinstance(expression.node, cst.Name) else None
     return any(parameter.name.value == name for scope in scopes for parameter in _parameters(scope))
 
 
-def _step_back(spot: Spot, load: Callable[[str], Source]) -> Spot | None:
-    match spot.node:
+def _step_back(expression: Expression, load: Callable[[str], ParsedSource]) -> Expression | None:
+    match expression.node:
         case cst.Name(value=name):
-            return _binding(spot, name, load)
+            return _binding(expression, name, load)
         case cst.Attribute(attr=cst.Name(value=name)):
-            return _only(spot, _attribute_values(spot.source, name))
+            return _if_unique(expression, _attribute_values(expression.source, name))
         case cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=cst.SimpleString() as key))]):
-            entries = (node for node in spot.source.nodes if isinstance(node, cst.DictElement))
-            return _only(spot, (e.value for e in entries if literal_value(e.key) == key.evaluated_value))
+            entries = (node for node in expression.source.nodes if isinstance(node, cst.DictElement))
+            return _if_unique(
+                expression, (e.value for e in entries if literal_value(e.key) == key.evaluated_value)
+            )
         case cst.Subscript(value=inner) | cst.Lambda(body=inner):
-            return spot._replace(node=inner)
+            return expression._replace(node=inner)
         case cst.Call(func=cst.Name(value="list" | "tuple" | "field"), args=[argument]):
-            return spot._replace(node=argument.value)
+            return expression._replace(node=argument.value)
         case cst.Tuple(elements=[first, *rest]) if all(first.value.deep_equals(item.value) for item in rest):
-            return spot._replace(node=first.value)
+            return expression._replace(node=first.value)
     return None
 
 
-def _only(spot: Spot, values: Iterator[cst.BaseExpression]) -> Spot | None:
+def _if_unique(expression: Expression, values: Iterator[cst.BaseExpression]) -> Expression | None:
     found = list(values)
-    return spot._replace(node=found[0]) if len(found) == 1 else None
+    return expression._replace(node=found[0]) if len(found) == 1 else None
 
 
-def _binding(spot: Spot, name: str, load: Callable[[str], Source]) -> Spot | None:
-    for scope in spot.source.ancestors(spot.node):
+def _binding(expression: Expression, name: str, load: Callable[[str], ParsedSource]) -> Expression | None:
+    for scope in expression.source.ancestors(expression.node):
         loop = scope.for_in if isinstance(scope, _COMPREHENSIONS) else scope
         if isinstance(loop, cst.For | cst.CompFor) and (items := _iterated(loop.target, loop.iter, name)):
-            return spot._replace(node=items)
+            return expression._replace(node=items)
         if isinstance(scope, cst.FunctionDef | cst.Module):
-            if values := list(_assigned(spot.source, scope, name)):
-                return _only(spot, iter(values))
-            if isinstance(scope, cst.FunctionDef) and (passed := _passed(spot, scope, name, load)):
+            if values := list(_assigned(expression.source, scope, name)):
+                return _if_unique(expression, iter(values))
+            if isinstance(scope, cst.FunctionDef) and (passed := _passed(expression, scope, name, load)):
                 return passed
     return None
 
@@ -121,26 +125,28 @@ def _iterated(target: cst.CSTNode, iterable: cst.BaseExpression, name: str) -> c
     return None
 
 
-def _passed(spot: Spot, function: cst.FunctionDef, name: str, load: Callable[[str], Source]) -> Spot | None:
+def _passed(
+    expression: Expression, function: cst.FunctionDef, name: str, load: Callable[[str], ParsedSource]
+) -> Expression | None:
     parameter = next((p for p in _parameters(function) if p.name.value == name), None)
     if parameter is None:
         return None
-    if spot.caller:
-        source = load(spot.caller.place.path)
+    if expression.caller:
+        source = load(expression.caller.place.path)
         positional = [p.name.value for p in (*function.params.posonly_params, *function.params.params)]
-        call = source.call_at(spot.caller.place)
+        call = source.call_at(expression.caller.place)
         if call and (
             given := argument_of(call, name, tuple(p for p in positional if p not in ("self", "cls")))
         ):
-            return Spot(source, given, spot.caller.caller)
-    return Spot(spot.source, parameter.default, None) if parameter.default else None
+            return Expression(source, given, expression.caller.caller)
+    return Expression(expression.source, parameter.default, None) if parameter.default else None
 
 
 def _parameters(function: cst.FunctionDef) -> list[cst.Param]:
     return [*function.params.posonly_params, *function.params.params, *function.params.kwonly_params]
 
 
-def _assignments(source: Source) -> Iterator[tuple[cst.BaseExpression, cst.BaseExpression]]:
+def _assignments(source: ParsedSource) -> Iterator[tuple[cst.BaseExpression, cst.BaseExpression]]:
     for node in source.nodes:
         if isinstance(node, cst.Assign):
             yield from ((target.target, node.value) for target in node.targets)
@@ -148,19 +154,19 @@ def _assignments(source: Source) -> Iterator[tuple[cst.BaseExpression, cst.BaseE
             yield node.target, node.value
 
 
-def _scope_of(source: Source, node: cst.CSTNode) -> cst.CSTNode:
+def _scope_of(source: ParsedSource, node: cst.CSTNode) -> cst.CSTNode:
     return next(
         s for s in source.ancestors(node) if isinstance(s, cst.FunctionDef | cst.ClassDef | cst.Module)
     )
 
 
-def _assigned(source: Source, scope: cst.CSTNode, name: str) -> Iterator[cst.BaseExpression]:
+def _assigned(source: ParsedSource, scope: cst.CSTNode, name: str) -> Iterator[cst.BaseExpression]:
     for target, value in _assignments(source):
         if isinstance(target, cst.Name) and target.value == name and _scope_of(source, target) is scope:
             yield value
 
 
-def _attribute_values(source: Source, name: str) -> Iterator[cst.BaseExpression]:
+def _attribute_values(source: ParsedSource, name: str) -> Iterator[cst.BaseExpression]:
     """What the file assigns to any `something.name`, or to `name` in a class body."""
     for target, value in _assignments(source):
         match target:

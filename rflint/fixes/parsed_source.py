@@ -13,8 +13,8 @@ from rflint.results.findings import Edit
 from rflint.results.places import Place
 
 
-class Source:
-    """One file as libcst sees it. That is slow to get, so it is only made for a file that is to be edited."""
+class ParsedSource:
+    """A libcst tree with positions. It is slow to build, so only files to be edited get one."""
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path
@@ -27,14 +27,14 @@ class Source:
         return list(self._ranges)
 
     def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-        """The nodes around it, innermost first."""
+        """The nodes that contain a node, innermost first."""
         parents = self._wrapper.resolve(ParentNodeProvider)
         while node is not self.module:
             node = parents[node]
             yield node
 
     def place(self, node: cst.CSTNode) -> Place:
-        """Its range, with the parentheses around it."""
+        """A node's range, its parentheses included."""
         first = last = node
         if isinstance(node, cst.BaseExpression) and node.lpar:
             first, last = node.lpar[0], node.rpar[-1]

@@ -7,18 +7,18 @@ from typing import Any
 
 import libcst as cst
 
-from rflint.fixes.origins import Spot, is_parameter, literal_value, origin_of
-from rflint.fixes.parsed_source import Source, argument_of
+from rflint.fixes.origins import Expression, is_parameter, literal_value, origin_of
+from rflint.fixes.parsed_source import ParsedSource, argument_of
 from rflint.results.findings import Edit
 from rflint.results.places import Site
 from rflint.rules.diagnosis import SetArgument, spell
 
 Edits = tuple[Edit, ...]
-Load = Callable[[str], Source]
+Load = Callable[[str], ParsedSource]
 
 
 def candidate_edits(changes: Sequence[SetArgument], load: Load) -> list[Edits]:
-    """The ways to make all the changes: at the literals that the arguments come from, then at the calls."""
+    """The sets of edits that make all the changes: first at the literals behind them, then at the calls."""
     by_call: dict[tuple[Site, str], list[SetArgument]] = {}
     for change in changes:
         if change.layer.origin is None:
@@ -27,29 +27,32 @@ def candidate_edits(changes: Sequence[SetArgument], load: Load) -> list[Edits]:
     options = [
         list(_options(site, group, load))
         for (site, _), group in by_call.items()
-        if any(_plain(change.new) != _plain(change.old) for change in group)
+        if any(_collapsed(change.new) != _collapsed(change.old) for change in group)
     ]
     if not options or not all(options):
         return []
-    ways = (tuple(dict.fromkeys(edit for option in options for edit in option[pick])) for pick in (0, -1))
-    return list(dict.fromkeys(ways))
+    candidates = (
+        tuple(dict.fromkeys(edit for option in options for edit in option[pick])) for pick in (0, -1)
+    )
+    return list(dict.fromkeys(candidates))
 
 
 def _options(site: Site, changes: list[SetArgument], load: Load) -> Iterator[Edits]:
+    """The alternative edits for one parameter of one call."""
     source, first = load(site.place.path), changes[0]
     call = source.call_at(site.place)
     if call is None:
         return
     given = argument_of(call, first.parameter, first.layer.parameters)
     for argument in filter(None, [given] if first.parameter else _all_arguments(call)):
-        origin = origin_of(Spot(source, argument, site.caller), load)
+        origin = origin_of(Expression(source, argument, site.caller), load)
         if origin and (edits := _at_literal(origin, changes)):
             yield edits
     if first.parameter and len({change.new for change in changes}) == 1:
-        text = first.spelling or spell(_plain(first.new))
+        text = first.spelling or spell(_collapsed(first.new))
         if given is None:
             yield (source.add_keyword(call, first.parameter, text),)
-        elif not is_parameter(Spot(source, given, None)):  # its function would ignore that parameter
+        elif not is_parameter(Expression(source, given, None)):  # or the parameter would go unused
             yield (source.replace(given, first.spelling or _spell_like(given, first.new)),)
 
 
@@ -61,14 +64,17 @@ def _all_arguments(call: cst.Call) -> Iterator[cst.BaseExpression]:
             yield argument.value
 
 
-def _at_literal(origin: Spot, changes: list[SetArgument]) -> Edits:
+def _at_literal(origin: Expression, changes: list[SetArgument]) -> Edits:
     source, node, value = origin.source, origin.node, literal_value(origin.node)
-    olds, news = [_plain(change.old) for change in changes], [_plain(change.new) for change in changes]
-    if len(set(news)) == 1 and set(olds) == {_plain(value)}:
+    olds, news = (
+        [_collapsed(change.old) for change in changes],
+        [_collapsed(change.new) for change in changes],
+    )
+    if len(set(news)) == 1 and set(olds) == {_collapsed(value)}:
         return (source.replace(node, changes[0].spelling or _spell_like(node, changes[0].new)),)
     if not isinstance(value, tuple) or not value:
         return ()
-    items = _new_items([_plain(item) for item in value], olds, news)
+    items = _new_items([_collapsed(item) for item in value], olds, news)
     if not isinstance(node, cst.Tuple | cst.List):
         is_list = isinstance(getattr(node, "left", None), cst.List)
         return (source.replace(node, spell(items if is_list else tuple(items))),) if items else ()
@@ -76,7 +82,7 @@ def _at_literal(origin: Spot, changes: list[SetArgument]) -> Edits:
     return tuple(
         source.replace(element.value, _spell_like(element.value, new))
         for element, old, new in zip(node.elements, value, items, strict=False)
-        if _plain(old) != new
+        if _collapsed(old) != new
     )
 
 
@@ -91,13 +97,13 @@ def _new_items(items: list[Any], olds: list[Any], news: list[Any]) -> list[Any]:
     return []
 
 
-def _plain(value: Any) -> Any:
-    """`(2, 2)` and `2` mean the same to a layer."""
+def _collapsed(value: Any) -> Any:
+    """The value with equal items collapsed to one, since `(2, 2)` and `2` mean the same to a layer."""
     return value[0] if isinstance(value, tuple) and len(set(value)) == 1 else value
 
 
 def _spell_like(node: cst.BaseExpression, value: Any) -> str:
-    """The value as one for each axis if the expression that it replaces was written so."""
-    if isinstance(node, cst.Tuple | cst.List) and isinstance(_plain(value), int):
-        return spell((_plain(value),) * len(node.elements))
-    return spell(_plain(value))
+    """The value's source text: a tuple with an item for each axis, if the replaced expression was one."""
+    if isinstance(node, cst.Tuple | cst.List) and isinstance(_collapsed(value), int):
+        return spell((_collapsed(value),) * len(node.elements))
+    return spell(_collapsed(value))

@@ -1,4 +1,4 @@
-"""Turns diagnoses into findings. A suggestion that changes the source is first put through the analysis."""
+"""Turns diagnoses into findings. A suggestion's edits are verified by analysing the edited source."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.syntax.errors import UnreadableSourceError
 
 if TYPE_CHECKING:
-    from rflint.fixes.parsed_source import Source
+    from rflint.fixes.parsed_source import ParsedSource
     from rflint.project.resolver import Resolver
     from rflint.project.sources import SourceStore
 
@@ -145,10 +145,10 @@ class _Verifier:
         except UnreadableSourceError:
             return None
 
-    def _parse(self, path: str) -> Source:
-        from rflint.fixes.parsed_source import Source
+    def _parse(self, path: str) -> ParsedSource:
+        from rflint.fixes.parsed_source import ParsedSource
 
-        return Source(path, self._sources.text(path))
+        return ParsedSource(path, self._sources.text(path))
 
     def _owns(self, place: Place) -> bool:
         return self._resolver.is_owned(place.path, self._path)
@@ -161,7 +161,7 @@ class _Verifier:
             return False
         name, extent = definition
         if any(_contains(extent, model.place) for model in self._found.models):
-            return False  # whoever uses the faulty model wants it fixed
+            return False  # the edit is in the faulty model itself, so all its users need it
         users = set(source.statements_using(name)) - {extent}
         if not all(any(_contains(user, place) for place in self._analysed) for user in users):
             return True
@@ -182,7 +182,7 @@ class _Verifier:
 
 
 def _key(layer: Layer) -> _LayerKey:
-    """What tells a layer in any pass; a pass at another size builds its own."""
+    """A layer's identity across traces, each of which builds its own `Layer` objects."""
     return layer.origin, layer.name
 
 
@@ -199,7 +199,7 @@ def _adds_findings(before: Analysis, after: Analysis) -> bool:
 
 
 def _is_fixed(before: Analysis, after: Analysis, code: str) -> bool:
-    """Going blind also removes a finding, so every model has to be seen as well as it was."""
+    """Whether the finding is gone, none is new, and every model is still traced as far as before."""
     if _count_by_code(after)[code] >= _count_by_code(before)[code] or _adds_findings(before, after):
         return False
     return len(before.models) == len(after.models) and all(map(_traced_as_far, before.models, after.models))

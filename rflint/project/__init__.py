@@ -1,1 +1,1 @@
-"""The user's project on disk: settings, files, imports and the cache. It knows nothing of tensors."""
+"""The user's project on listings: settings, files, imports and the cache. It knows nothing of tensors."""

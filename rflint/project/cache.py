@@ -1,4 +1,4 @@
-"""Values kept between runs. The format can't hold code, and any fault of the cache is only a miss."""
+"""Values kept on disk between checks. The format can't hold code, and any error is only a miss."""
 
 import os
 import time
@@ -31,7 +31,7 @@ def default_folder() -> str:
 
 @cache
 def build_stamp(package: str = "") -> bytes:
-    """Tells builds of a part of rflint apart: installs from git, and edited clones, share a version."""
+    """A digest of rflint's own files, or one package's. The version alone misses edited or git installs."""
     folders, stamps = [os.path.join(os.path.dirname(rflint.__file__), package)], []
     for folder in folders:
         for entry in os.scandir(folder):
@@ -43,7 +43,7 @@ def build_stamp(package: str = "") -> bytes:
 
 
 class Cache:
-    """One file an entry, written atomically, so runs at once need no lock."""
+    """One file an entry, written atomically, so concurrent checks need no lock."""
 
     def __init__(self, folder: str) -> None:
         self._entries = os.path.join(folder, "rflint-entries")

@@ -1,4 +1,4 @@
-"""Where the user's installed packages are. It is found by reading files: no interpreter is ever started."""
+"""Finds the user's installed packages by reading files: no interpreter is ever started."""
 
 import os
 import re
@@ -34,20 +34,20 @@ def packages_of(environment: str) -> tuple[str, ...]:
 
 
 def default_packages(project: str) -> tuple[str, ...]:
-    """Those of the project's own environment, or else of the active one."""
+    """The import roots of the project's own environment, or else of the active one."""
     for environment in _declared_environments(project):
         if folders := packages_of(environment):
             return folders
     # With nothing activated, packages may lie with the `python` on PATH, or beside rflint itself.
     on_path = next(filter(None, map(packages_of, _prefixes_on_path())), ())
-    return (*on_path, *(() if _is_pre_commits(sys.prefix) else packages_of(sys.prefix)))
+    return (*on_path, *(() if _is_hook_environment(sys.prefix) else packages_of(sys.prefix)))
 
 
 def _declared_environments(project: str) -> Iterator[str]:
     for folder in up_to_repository(project):
         yield from filter(os.path.isdir, (os.path.join(folder, name) for name in _PROJECT_ENVIRONMENTS))
     if active := os.environ.get("VIRTUAL_ENV"):
-        if _is_pre_commits(active):  # the user's survives only further along PATH
+        if _is_hook_environment(active):  # the user's own environment is then found only on PATH
             yield from (prefix for prefix in _prefixes_on_path() if os.path.exists(f"{prefix}/pyvenv.cfg"))
         else:
             yield os.path.abspath(active)
@@ -55,8 +55,8 @@ def _declared_environments(project: str) -> Iterator[str]:
         yield os.path.abspath(conda)
 
 
-def _is_pre_commits(prefix: str) -> bool:
-    """A hook runs in an environment of its own, which holds nothing of the user's."""
+def _is_hook_environment(prefix: str) -> bool:
+    """Whether pre-commit made this environment for a hook. It then holds none of the user's packages."""
     return os.path.basename(prefix).startswith("py_env-")
 
 
@@ -64,7 +64,7 @@ def _prefixes_on_path() -> Iterator[str]:
     for folder in filter(os.path.isabs, os.get_exec_path()):
         prefix = _prefix_of(os.path.normpath(folder))
         programs = (os.path.join(folder, name) for name in ("python3", "python", "python.exe"))
-        if not _is_pre_commits(prefix) and any(map(os.path.isfile, programs)):
+        if not _is_hook_environment(prefix) and any(map(os.path.isfile, programs)):
             yield prefix
 
 
@@ -81,7 +81,7 @@ def _site_folders(prefix: str) -> list[str]:
 
 
 def _with_linked_folders(folders: list[str]) -> Iterator[str]:
-    """Editable installs are plain paths in `.pth` files. Their lines of code are passed over."""
+    """The folders, and the editable installs that their `.pth` files name. Lines of code are skipped."""
     for folder in folders:
         yield folder
         for path in sorted(glob(f"{escape(folder)}/*.pth")):

@@ -8,13 +8,13 @@ MAX_FILE_BYTES = 200_000_000  # a notebook's outputs count
 
 
 def list_folder(path: str) -> dict[str, os.DirEntry[str]]:
-    """Its entries by name. Raises `OSError`, also for a folder that can be listed but not entered."""
+    """A folder's entries by name. Raises `OSError`, also for a folder that can be listed but not entered."""
     os.stat(os.path.join(path, os.curdir))
     return {entry.name: entry for entry in os.scandir(path)}
 
 
 def read_bytes(path: str) -> bytes:
-    """Raises `OSError`, also for what could block or never end: a pipe, a device."""
+    """A file's bytes. Raises `OSError`, also for what could block or never end: a pipe, a device."""
     status = os.stat(path)
     if stat.S_ISDIR(status.st_mode):
         list_folder(path)  # if that fails, its reason says more
@@ -27,7 +27,7 @@ def read_bytes(path: str) -> bytes:
 
 
 def read_text_or_empty(path: str) -> str:
-    """For small files that may well be missing, such as `.gitignore`."""
+    """The text of an optional file such as `.gitignore`; empty if it can't be read."""
     try:
         return read_bytes(path).decode("utf-8-sig", "replace")
     except OSError:
@@ -35,7 +35,7 @@ def read_text_or_empty(path: str) -> str:
 
 
 def write_atomically(path: str, data: bytes) -> None:
-    """A reader, or a kill at any moment, finds either the old content or the new. The mode is kept."""
+    """Replaces a file in one step, so that it is never seen half written. The mode is kept."""
     import shutil
     import tempfile
 

@@ -1,4 +1,4 @@
-"""Who imports whom, by looking at text only: which files can hold no model, and which a change can reach."""
+"""The import graph, found without parsing: which files can hold no model, and which a change affects."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class ImportGraph:
         return [module.path for module in modules if module and module.path]
 
     def dependencies_if_no_model(self, entry: str) -> Dependencies | None:
-        """What was read to see that a file neither mentions nor reaches a framework; None if it may."""
+        """The reads that show that a file neither mentions nor imports a framework; None if it may do so."""
         if re.search(_MENTION, self._sources.text(entry)):
             return None
         owned = [entry]
@@ -85,7 +85,7 @@ class ImportGraph:
 def importers(
     changed: Iterable[str], files: Iterable[str], sources: SourceStore, graph_of: Callable[[str], ImportGraph]
 ) -> set[str]:
-    """Those of `files` that import a changed file, directly or not, or that name a changed data file."""
+    """The `files` that import a changed file, directly or not, or that name a changed data file."""
     frontier = set(changed)
     waiting = set(files) - frontier
     reached: set[str] = set()

@@ -27,7 +27,7 @@ def _compiled(lines: tuple[str, ...]) -> GitIgnoreSpec:
 
 
 def is_valid_pattern(line: str) -> bool:
-    """git passes over a line that it can't read, where pathspec raises."""
+    """Whether pathspec can read a line. It raises on a bad one, which git would skip."""
     import re
 
     from pathspec import GitIgnoreSpec
@@ -45,7 +45,7 @@ class Patterns:
     def __init__(self, folder: str, lines: Sequence[str]) -> None:
         self._folder, self._lines = folder, tuple(lines)
 
-    def verdict(self, path: str, is_folder: bool = False) -> bool | None:
+    def match(self, path: str, is_folder: bool = False) -> bool | None:
         """True if the path is matched, False if a `!` line takes it back, None if no line speaks of it."""
         if not self._lines or not is_within(path, self._folder):
             return None
@@ -67,8 +67,8 @@ def _inherited_ignores(folder: str) -> list[Patterns]:
 
 
 def _is_ignored(path: str, is_folder: bool, ignores: list[Patterns]) -> bool:
-    verdicts = (patterns.verdict(path, is_folder) for patterns in ignores)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+    results = (patterns.match(path, is_folder) for patterns in ignores)
+    return next((result for result in results if result is not None), False)
 
 
 def in_skipped_folder(path: str, root: str) -> bool:

@@ -1,4 +1,4 @@
-"""From a dotted name to a source file, as Python would go, by reading folders only."""
+"""Finds the source file of a dotted name as Python would, by reading folders only."""
 
 from __future__ import annotations
 
@@ -27,14 +27,14 @@ class ModuleFile(Struct, frozen=True):
 
 
 class Resolver:
-    def __init__(self, roots: Roots, sources: SourceStore, disk: Listings | None = None) -> None:
+    def __init__(self, roots: Roots, sources: SourceStore, listings: Listings | None = None) -> None:
         self.roots = roots
         self._sources = sources
-        self._disk = disk or Listings()
+        self._listings = listings or Listings()
         self._found: dict[str, tuple[ModuleFile | None, tuple[str, ...]]] = {}
 
     def find(self, dotted: str) -> ModuleFile | None:
-        """Never a module of the standard library."""
+        """The module of that name. None if it is missing, or belongs to the standard library."""
         return self._locate(dotted)[0]
 
     def module_at(self, path: str) -> ModuleFile:
@@ -70,13 +70,13 @@ class Resolver:
         paths = [
             path
             for folder in folders
-            for path in self._disk.definitions(folder, not package, self._sources).get(name, ())
+            for path in self._listings.definitions(folder, not package, self._sources).get(name, ())
         ]
         return [self.module_at(path) for path in sorted(paths)]
 
     def files_mentioning(self, word: str) -> list[str]:
         """The project's modules whose text holds a word."""
-        modules = self._disk.modules(self.roots.project, True)
+        modules = self._listings.modules(self.roots.project, True)
         return [path for path in modules if word in self._sources.text_or_empty(path)]
 
     def _locate(self, dotted: str) -> tuple[ModuleFile | None, tuple[str, ...]]:
@@ -95,19 +95,19 @@ class Resolver:
     ) -> tuple[ModuleFile | None, tuple[str, ...]]:
         portions = []
         for folder in folders:
-            names = self._disk.names(folder)
+            names = self._listings.names(folder)
             inner = os.path.join(folder, name) if name in names else None
-            if inner and "__init__.py" in self._disk.names(inner):
+            if inner and "__init__.py" in self._listings.names(inner):
                 return ModuleFile(dotted, os.path.join(inner, "__init__.py"), True), (inner,)
             if f"{name}.py" in names:
                 return ModuleFile(dotted, os.path.join(folder, f"{name}.py"), False), ()
-            if inner and self._disk.names(inner):
+            if inner and self._listings.names(inner):
                 portions.append(inner)
         return (ModuleFile(dotted, None, True) if portions else None), tuple(portions)
 
 
 class Listings:
-    """What folders hold, read once and shared by the resolvers of a run."""
+    """What folders hold, read once and shared by the resolvers of a workspace."""
 
     def __init__(self) -> None:
         self._names: dict[str, frozenset[str]] = {}

@@ -1,4 +1,4 @@
-"""`[tool.rflint]`, and what the command line or a caller puts over it."""
+"""`[tool.rflint]`, and the options that override it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class SettingsError(Exception):
 
 
 class Options(Struct, frozen=True):
-    """What a caller gives. Paths may be relative to the working directory."""
+    """The command line's or the API's options. Paths may be relative to the working directory."""
 
     select: tuple[str, ...] | None = None
     extend_select: tuple[str, ...] = ()
@@ -66,7 +66,7 @@ class Settings:
         return os.path.normpath(os.path.join(self.folder, os.path.expanduser(written)))
 
     def ignored_in(self, path: str) -> list[str]:
-        return [rule for patterns, rules in self._per_file if patterns.verdict(path) for rule in rules]
+        return [rule for patterns, rules in self._per_file if patterns.match(path) for rule in rules]
 
     def _add_contract(self, key: str, written: dict[str, Any]) -> None:
         from rflint.directives.keys import KEYS, DirectiveError, read_entry
@@ -134,7 +134,7 @@ def _as_table(written: object, file: str) -> Table:
 
 
 class SettingsFinder:
-    """Each file takes the nearest `pyproject.toml` that has the table. Raises `SettingsError`."""
+    """Finds each file's settings in the nearest `pyproject.toml` with the table. Raises `SettingsError`."""
 
     def __init__(self, options: Options) -> None:
         self._config = options.config
@@ -152,7 +152,7 @@ class SettingsFinder:
 
     def exclude_matches(self, path: str, is_folder: bool) -> bool:
         """Whether `exclude` matches this very path."""
-        return bool(self.of(path).excluded.verdict(path, is_folder))
+        return bool(self.of(path).excluded.match(path, is_folder))
 
     def is_excluded(self, path: str) -> bool:
         """Whether `exclude` or the built-in list covers the file, or a folder above it."""

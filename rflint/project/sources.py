@@ -19,8 +19,8 @@ V = TypeVar("V")
 _KEPT_CHARACTERS = 16_000_000
 
 
-class _Recent(Generic[V]):
-    """A memo by path that forgets what was used longest ago, once it stands for too much source."""
+class _LruCache(Generic[V]):
+    """Values by path. The least recently used are dropped once all their source texts are too long."""
 
     def __init__(self) -> None:
         self._items: dict[str, tuple[V, int]] = {}
@@ -68,13 +68,13 @@ class SourceStore:
 
     def __init__(self, cache: Cache | None = None) -> None:
         self._cache = cache
-        self._overlay: dict[str, str] = {}  # a notebook's is its Python text
-        self.contents: dict[str, bytes] = {}  # that stand in for files: standard input, fixes not yet written
+        self._overlay: dict[str, str] = {}  # unsaved texts; for a notebook, its Python text
+        self.contents: dict[str, bytes] = {}  # in place of files: standard input, fixes not yet written
         self._digests: dict[str, bytes] = {}
-        self._texts: _Recent[str] = _Recent()
+        self._texts: _LruCache[str] = _LruCache()
         # Each path's latest text and tree. A trial edit does not displace the saved file's.
-        self._trees: _Recent[tuple[str, Module]] = _Recent()
-        self._unsaved_trees: _Recent[tuple[str, Module]] = _Recent()
+        self._trees: _LruCache[tuple[str, Module]] = _LruCache()
+        self._unsaved_trees: _LruCache[tuple[str, Module]] = _LruCache()
 
     def with_overlay(self, texts: Mapping[str, str]) -> SourceStore:
         """A store in which these texts stand in for files: unsaved buffers, trial fixes."""
@@ -104,7 +104,7 @@ class SourceStore:
         return data
 
     def digest(self, path: str) -> bytes:
-        """Stands for the content; empty if there is none."""
+        """A hash of a file's content; empty if the file can't be read."""
         if path in self._overlay:
             return digest(self._overlay[path].encode(errors="surrogatepass"))
         if path not in self._digests:
@@ -115,7 +115,7 @@ class SourceStore:
         return self._digests[path]
 
     def text(self, path: str) -> str:
-        """Decoded; a notebook's code cells joined. Raises `UnreadableSourceError`."""
+        """A file's decoded text, or a notebook's code cells joined. Raises `UnreadableSourceError`."""
         if (text := self._overlay.get(path)) is not None or (text := self._texts.get(path)) is not None:
             return text
         text = decode(path, self.data(path))
@@ -139,7 +139,7 @@ class SourceStore:
             return []
 
     def tree(self, path: str) -> Module:
-        """The same object while the text is unchanged. Raises `UnreadableSourceError`."""
+        """A file's tree: the same object while its text is unchanged. Raises `UnreadableSourceError`."""
         text = self.text(path)
         for memo in (self._trees, self._unsaved_trees):
             if (known := memo.get(path)) and known[0] == text:

@@ -1,6 +1,6 @@
 """Output formats. To add one, write a module with the function below and name it in a table here.
 
-- for `check`: `def render_check(run: CheckRun, context: Context) -> str`
+- for `check`: `def render_check(result: CheckRun, context: Context) -> str`
 - for `show`: `def render_show(models: Sequence[ShownModel], context: Context) -> str`
 
 The text is printed as it is returned, final newline included. A module is imported only when it is used.
@@ -32,8 +32,8 @@ SHOW_FORMATS = {
 SHOW_FORMATS_WITH_FINDINGS = {"html"}  # for the others, `ShownModel.findings` is not worked out
 
 
-def render_check(name: str, run: CheckRun, context: Context) -> str:
-    return str(import_module(CHECK_FORMATS[name]).render_check(run, context))
+def render_check(name: str, result: CheckRun, context: Context) -> str:
+    return str(import_module(CHECK_FORMATS[name]).render_check(result, context))
 
 
 def render_show(name: str, models: Sequence[ShownModel], context: Context) -> str:

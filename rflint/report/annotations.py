@@ -32,7 +32,7 @@ class Repository:
         self._root = up_to_repository(os.path.realpath(os.getcwd()))[-1]
 
     def locate(self, place: Place) -> Location:
-        """Hosts see a notebook as JSON, so its places fall back to the first line."""
+        """A place's location in the repository. Hosts see a notebook as JSON, so there it is line 1."""
         real = Path(os.path.realpath(place.path))
         path = (real.relative_to(self._root) if real.is_relative_to(self._root) else real).as_posix()
         location = structs.replace(self._context.locate(place), path=path)

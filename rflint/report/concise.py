@@ -5,8 +5,8 @@ from rflint.results.checks import CheckRun
 from rflint.results.findings import Finding
 
 
-def render_check(run: CheckRun, context: Context) -> str:
-    return "".join(headline(finding, context) + "\n" for finding in run.findings)
+def render_check(result: CheckRun, context: Context) -> str:
+    return "".join(headline(finding, context) + "\n" for finding in result.findings)
 
 
 def headline(finding: Finding, context: Context) -> str:

@@ -52,7 +52,7 @@ class Context:
         return Location(self.relative(place.path), number, *span)
 
     def blind_spot(self, spot: BlindSpot) -> str:
-        """Where and why, and how to declare it."""
+        """A blind spot's text: its place, its reason and its hint."""
         where = f"{self.locate(spot.site.place).file_and_line} " if spot.site else ""
         return printable(f"{where}{spot.reason}{'; ' * bool(spot.hint)}{spot.hint}")
 

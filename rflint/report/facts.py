@@ -25,7 +25,7 @@ def _time(seconds: float) -> str:
 
 
 def field_text(spans: Sequence[object] | None, report: ModelReport) -> str:
-    """In seconds too, wherever the rate and the time axis are known."""
+    """A receptive field's text, with seconds too if the rate and the time axis are known."""
     text = per_axis(spans)
     for axis, span in zip(report.axes, spans or (), strict=False):
         if report.rate and isinstance(span, int) and (axis.seconds is not None or len(report.axes) == 1):

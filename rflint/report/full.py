@@ -11,8 +11,8 @@ from rflint.results.findings import Finding
 _EXCERPT_CHARACTERS = 160
 
 
-def render_check(run: CheckRun, context: Context) -> str:
-    return "".join("\n".join(_lines(finding, context)) + "\n\n" for finding in run.findings)
+def render_check(result: CheckRun, context: Context) -> str:
+    return "".join("\n".join(_lines(finding, context)) + "\n\n" for finding in result.findings)
 
 
 def _lines(finding: Finding, context: Context) -> Iterator[str]:

@@ -12,8 +12,8 @@ _TEXT_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = _TEXT_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def render_check(run: CheckRun, context: Context) -> str:
-    lines = [_command(annotation, context) for annotation in Repository(context).annotate(run.findings)]
+def render_check(result: CheckRun, context: Context) -> str:
+    lines = [_command(annotation, context) for annotation in Repository(context).annotate(result.findings)]
     if lines:
         # GitHub shows only the first ten annotations of a step.
         lines.append(f"rflint: {counted(len(lines), 'finding')}")

@@ -9,7 +9,7 @@ from rflint.report.context import Context
 from rflint.results.checks import CheckRun
 
 
-def render_check(run: CheckRun, context: Context) -> str:
+def render_check(result: CheckRun, context: Context) -> str:
     issues = [
         {
             "check_name": annotation.finding.name,
@@ -21,6 +21,6 @@ def render_check(run: CheckRun, context: Context) -> str:
                 "lines": {"begin": annotation.location.line, "end": annotation.location.end_line},
             },
         }
-        for annotation in Repository(context).annotate(run.findings)
+        for annotation in Repository(context).annotate(result.findings)
     ]
     return json.dumps(issues, indent=2) + "\n"

@@ -16,8 +16,8 @@ Json = dict[str, object]
 _LAYER_KEYS = ("name", "kind", "label", "inputs", "shape", "shape_text", "size", "receptive_field", "stride")
 
 
-def render_check(run: CheckRun, context: Context) -> str:
-    return _listed([_finding(finding, context) for finding in run.findings])
+def render_check(result: CheckRun, context: Context) -> str:
+    return _listed([_finding(finding, context) for finding in result.findings])
 
 
 def render_show(models: Sequence[ShownModel], context: Context) -> str:
@@ -25,7 +25,7 @@ def render_show(models: Sequence[ShownModel], context: Context) -> str:
 
 
 def _listed(items: list[Json]) -> str:
-    """One item a line: `json` is many times slower when it indents."""
+    """A JSON list with one item a line, since `json` is many times slower when it indents."""
     return "[\n" + ",\n".join(map(json.dumps, items)) + "\n]\n" if items else "[]\n"
 
 

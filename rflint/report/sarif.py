@@ -19,20 +19,20 @@ _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]"})
 
 
-def render_check(run: CheckRun, context: Context) -> str:
+def render_check(result: CheckRun, context: Context) -> str:
     repository = Repository(context)
     driver = {"name": "rflint", "version": __version__, "rules": list(map(_rule, RULES.values()))}
     invocation = {
-        "executionSuccessful": not run.internal_errors,
+        "executionSuccessful": not result.internal_errors,
         "toolExecutionNotifications": [
-            {"level": "error", "message": {"text": error}} for error in run.internal_errors
+            {"level": "error", "message": {"text": error}} for error in result.internal_errors
         ],
     }
     only_run = {
         "tool": {"driver": driver},
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
-        "results": [_result(annotation, repository) for annotation in repository.annotate(run.findings)],
+        "results": [_result(annotation, repository) for annotation in repository.annotate(result.findings)],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [only_run]}, indent=2) + "\n"
 

@@ -9,7 +9,7 @@ def printable(text: str) -> str:
 
 
 def width_of(text: str) -> int:
-    """In a terminal's columns."""
+    """A text's width in terminal columns."""
     if text.isascii():
         return len(text)
     from rich.cells import cell_len

@@ -12,7 +12,7 @@ class CheckRun(Struct, frozen=True):
     files: tuple[str, ...]
     findings: tuple[Finding, ...]  # sorted by place, one for each cause
     models: tuple[Coverage, ...]
-    internal_errors: tuple[str, ...] = ()  # rflint's own faults: with any, the run is not clean
+    internal_errors: tuple[str, ...] = ()  # bugs in rflint: with any, the check is incomplete
 
 
 class ShownModel(Struct, frozen=True):

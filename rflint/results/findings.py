@@ -20,7 +20,7 @@ class Edit(Struct, frozen=True):
 
 
 class Fix(Struct, frozen=True):
-    """Edits that were put through the analysis and remove the finding."""
+    """Edits that remove a finding, as an analysis of the edited source has shown."""
 
     title: str
     edits: tuple[Edit, ...]
@@ -38,7 +38,7 @@ class Finding(Struct, frozen=True):
     help: str = ""
     witness: tuple[int, ...] | None = None
     fix: Fix | None = None
-    layer: str = ""  # the name of the one at fault, since a line may build many
+    layer: str = ""  # the name of the faulty layer, since a line may build many
 
 
 class Coverage(Struct, frozen=True):
@@ -51,7 +51,7 @@ class Coverage(Struct, frozen=True):
 
 
 class Dependencies(Struct, frozen=True):
-    """Everything beside settings that a result was worked out from."""
+    """Everything that a result depends on, apart from settings."""
 
     files: tuple[str, ...] = ()
     imports: tuple[str, ...] = ()  # dotted names given to the resolver, found or not
@@ -67,6 +67,6 @@ class FileResult(Struct, frozen=True):
     path: str
     findings: tuple[Finding, ...] = ()
     models: tuple[Coverage, ...] = ()
-    internal_errors: tuple[str, ...] = ()  # our own faults, each of which cost one model
+    internal_errors: tuple[str, ...] = ()  # bugs in rflint, each of which cost one model
     dependencies: Dependencies = Dependencies()
     used_ignores: tuple[Place, ...] = ()  # in any file

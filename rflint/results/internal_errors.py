@@ -1,11 +1,11 @@
-"""How a fault of rflint's own is put into words."""
+"""The message for a bug in rflint."""
 
 import os
 import sys
 
 
 def internal_error(subject: str, error: BaseException) -> str:
-    """One line: what it cost, what was raised, and where. `RFLINT_TRACEBACK=1` prints the rest."""
+    """One line: what went unchecked, the exception, and where. `RFLINT_TRACEBACK=1` prints more."""
     if os.environ.get("RFLINT_TRACEBACK"):
         sys.excepthook(type(error), error, error.__traceback__)
     frame = error.__traceback__

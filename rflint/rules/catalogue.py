@@ -16,11 +16,11 @@ class Rule(NamedTuple):
 
     @property
     def location(self) -> tuple[str, str]:
-        """The folder of its module and its Markdown text, and the name that they share."""
+        """The folder and the file stem of the rule's module and Markdown text."""
         return _FOLDERS[self.code[:3]], self.name.replace("-", "_")
 
     def explanation(self) -> str:
-        """Its page, as Markdown: what `rflint rule` prints, and what stands in `docs/rules`."""
+        """The rule's page, as Markdown: what `rflint rule` prints, and what stands in `docs/rules`."""
         text = Path(__file__).parent.joinpath(*self.location).with_suffix(".md").read_text(encoding="utf-8")
         return f"# {self.code} {self.name}\n\n{self.summary}. Default: {self.default}.\n\n{text}"
 

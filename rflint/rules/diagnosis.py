@@ -1,4 +1,4 @@
-"""What a rule hands back: a finding, where it can be silenced, and the suggestions that it proposes."""
+"""What a rule returns: a finding, the places where it can be silenced, and suggestions."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def spell(value: Value | list[Value]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class SetArgument:
-    """Gives one layer another value for an argument. How to spell that in the source is worked out later.
+    """A new value for one argument of one layer. `rflint.fixes` works out the edit to the source.
 
     Layers that one call builds in a loop may be given different values: list them all in order, changed or
     not, each with its `old` value, and the list that those came from is replaced.
@@ -27,20 +27,20 @@ class SetArgument:
     layer: Layer
     parameter: str  # as the framework spells it; "" for whichever argument has the `old` value
     new: Value
-    old: Value | None = None  # with it, a literal that the argument comes from is changed in its stead
+    old: Value | None = None  # if given, the literal that the argument comes from may be edited instead
     spelling: str = ""  # of the new value, where its `repr` would say less: "12 * 4 * 4"
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    """One way out. Without changes it is advice, which the rule answers for and which is always shown.
+    """A way to remove a finding. One without changes is always shown, unverified.
 
-    With changes it is shown, and offered as a fix, if the edited source is analysed and comes out fixed.
+    One with changes is shown, and offered as a `Fix`, if the edited source no longer has the finding.
     """
 
     text: str  # an imperative clause of the help line: "set `ceil_mode=True` on the MaxPool2d"
     changes: tuple[SetArgument, ...] = ()
-    proved: bool = False  # the rule tried it on the graph, so it stands as advice where no edit can be made
+    proved: bool = False  # the rule tried it on the graph, so it is shown even if no edit is found
 
 
 @dataclass(frozen=True, slots=True)

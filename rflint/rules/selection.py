@@ -42,7 +42,7 @@ def _apply(codes: frozenset[str], layer: Options | Table, where: str) -> frozens
 
 
 def selected_codes(settings: Settings, options: Options) -> frozenset[str]:
-    """Raises `SettingsError` for any unknown rule in either."""
+    """The codes of the enabled rules. Raises `SettingsError` for an unknown rule."""
     where = str(settings.file)
     for selectors in settings.table.per_file_ignores.values():
         _codes(selectors, where)

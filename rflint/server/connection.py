@@ -1,4 +1,4 @@
-"""The server's state, and what it sends unasked: diagnostics, and word of what went wrong."""
+"""The server's state, and the notifications that it sends: diagnostics and error messages."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Server(LanguageServer):
         return value
 
     def positions(self) -> Positions:
-        """For the texts that the session's results come from."""
+        """A converter of positions, for the texts that the current results come from."""
         return Positions(self.scheduler.session.workspace.sources, self.workspace.position_codec, self.uris)
 
     def complain(self, error: Exception) -> None:
@@ -46,7 +46,7 @@ class Server(LanguageServer):
         self._show(f"internal error: {internal_error('server', error)}" if is_ours else str(error))
 
     def _show(self, problem: str) -> None:
-        """Not again at each keystroke."""
+        """Shows an error once, rather than again at each keystroke."""
         if problem != self.last_complaint:
             self.last_complaint = problem
             self.window_show_message(
@@ -55,7 +55,7 @@ class Server(LanguageServer):
 
     async def _publish(self, checked: str) -> None:
         try:
-            current = await self.scheduler.run(self._diagnostics)
+            current = await self.scheduler.call(self._diagnostics)
         except Exception as error:
             self.complain(error)
             current = {}

@@ -86,7 +86,7 @@ async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.Inlay
             if params.range.start.line <= line - 1 <= params.range.end.line
         ]
 
-    return await ls.scheduler.run(placed)
+    return await ls.scheduler.call(placed)
 
 
 async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
@@ -98,7 +98,7 @@ async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
         context = Context(ls.scheduler.session.workspace.sources)
         return layers.details(models, path, ls.positions().point(path, params.position), context)
 
-    if not (text := "\n".join(await ls.scheduler.run(details))):
+    if not (text := "\n".join(await ls.scheduler.call(details))):
         return None
     if lsp.MarkupKind.Markdown not in (ls.supports("text_document.hover.content_format") or ()):
         return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.PlainText, text))
@@ -121,7 +121,7 @@ async def code_actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.Cod
             for action in findings.actions(finding, session.workspace.sources, positions)
         ]
 
-    return await ls.scheduler.run_settled(offered)
+    return await ls.scheduler.call_when_settled(offered)
 
 
 _HANDLERS: dict[str, Callable[..., Any]] = {

@@ -17,7 +17,7 @@ _LAYERS_IN_A_HOVER = 8
 
 
 def hints(models: Sequence[ModelReport], path: str) -> dict[int, str]:
-    """By line. Where several models run through a line, the first one speaks."""
+    """The hints by line. A line that several models pass through gets the first model's."""
     texts: dict[int, str] = {}
     for model in models:
         if model.place.path == path and model.receptive_field:
@@ -28,7 +28,7 @@ def hints(models: Sequence[ModelReport], path: str) -> dict[int, str]:
             for place in _places(layer, path):
                 by_line.setdefault(place.end_line, {})[index] = None
         for line in by_line.keys() - texts.keys():
-            if text := _hint(_last_of_each_run(model, list(by_line[line]), path, line), model):
+            if text := _hint(_last_of_each_execution(model, list(by_line[line]), path, line), model):
                 texts[line] = text
     return {line: printable(text) for line, text in sorted(texts.items())}
 
@@ -52,13 +52,15 @@ def _places(layer: LayerReport, path: str) -> set[Place]:
     return {place for place in layer.places if place.path == path}
 
 
-def _last_of_each_run(model: ModelReport, indices: list[int], path: str, line: int) -> list[LayerReport]:
-    """A line may run many times, and each time stand for many layers: its result is that of the last."""
+def _last_of_each_execution(
+    model: ModelReport, indices: list[int], path: str, line: int
+) -> list[LayerReport]:
+    """The last layer of each execution of a line. One execution may apply many layers."""
 
     def is_here(place: Place | None) -> bool:
         return place is not None and (place.path, place.end_line) == (path, line)
 
-    def ends_a_run(layer: LayerReport, index: int, following: int) -> bool:
+    def ends_an_execution(layer: LayerReport, index: int, following: int) -> bool:
         if is_here(layer.place) and model.layers[following].place == layer.place:
             return True
         # A line that builds a stage also stands for the stage's merges, which nothing builds.
@@ -67,13 +69,15 @@ def _last_of_each_run(model: ModelReport, indices: list[int], path: str, line: i
         return any(not builds or other.place != other.call for other in between)
 
     ends = [
-        index for index, following in pairwise(indices) if ends_a_run(model.layers[index], index, following)
+        index
+        for index, following in pairwise(indices)
+        if ends_an_execution(model.layers[index], index, following)
     ]
     return [model.layers[index] for index in (*ends, indices[-1])]
 
 
 def _field(spans: Spans | None, model: ModelReport) -> str:
-    """A hint has little room, so equal axes are given once."""
+    """A receptive field's text. A hint has little room, so equal axes are given once."""
     return field_text(spans[:1] if spans and len(set(spans)) == 1 and not model.rate else spans, model)
 
 

@@ -1,4 +1,4 @@
-"""Between rflint's places and the client's positions, which count from 0 in its own encoding."""
+"""Converts between rflint's places and the client's positions, which count from 0 in its own encoding."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ class Positions:
         self._lines: dict[str, list[str]] = {}
 
     def uri(self, path: str) -> str:
-        """An open file's, as the client spelled it."""
+        """A file's URI; for an open file, as the client spelled it."""
         return self._uris.get(path) or from_fs_path(path) or path
 
     def range(self, place: Place) -> lsp.Range:

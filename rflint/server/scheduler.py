@@ -45,7 +45,7 @@ class Scheduler:
         self._typing = asyncio.get_running_loop().call_later(_PAUSE_IN_TYPING, self._start)
 
     def changed(self, paths: Iterable[str], find_importers: bool = False) -> None:
-        """These files were opened, saved, closed, or changed on disk."""
+        """Queues checks after files were opened, saved, closed, or changed on disk."""
         self._enqueue(paths := list(paths), closed_too=True)
         self._unsearched.update(paths if find_importers else ())
         self._start()
@@ -53,19 +53,19 @@ class Scheduler:
     def is_waiting(self, path: str) -> bool:
         return path in self._urgent
 
-    async def run(self, work: Callable[[], T]) -> T:
-        """On the session's thread."""
+    async def call(self, work: Callable[[], T]) -> T:
+        """The result of `work`, called on the analysis thread."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
-    async def run_settled(self, work: Callable[[], T]) -> T:
-        """Once the open files' results are those of their latest texts."""
+    async def call_when_settled(self, work: Callable[[], T]) -> T:
+        """The result of `work`, called once the open files' results are up to date."""
         while not self._settled.is_set():
             await self._settled.wait()
-        return await self.run(work)
+        return await self.call(work)
 
     async def reports(self, path: str) -> list[ModelReport]:
-        """One model at a time, so that a check need not wait for all of them."""
-        while (reports := await self.run_settled(lambda: self.session.describe_next(path))) is None:
+        """A file's model reports. They are made one at a time, so that a check can come between."""
+        while (reports := await self.call_when_settled(lambda: self.session.describe_next(path))) is None:
             pass
         return reports
 
@@ -131,7 +131,7 @@ class Scheduler:
             self.session.check(path)
 
         try:
-            await self.run(check)
+            await self.call(check)
         except Exception as error:
             self._complain(error)
         # Until now it was not known what the check reads, so a change made meanwhile could not queue it.
@@ -159,7 +159,7 @@ class Scheduler:
                 self._background[path] = None
 
     def _free_memory(self, thoroughly: bool) -> None:
-        """Each check leaves cycles behind. What has lasted is only looked through when nobody waits."""
+        """Collects the cycles that a check left. Only a thorough pass, when idle, visits old objects."""
         if thoroughly:
             gc.unfreeze()
         gc.collect()

@@ -15,7 +15,7 @@ from rflint.results.reports import ModelReport
 
 
 class Session:
-    """For use by one thread. Any method may raise `SettingsError`."""
+    """The workspace and its results, for use by one thread. Any method may raise `SettingsError`."""
 
     def __init__(self) -> None:
         self.workspace = Workspace(Options())
@@ -47,7 +47,7 @@ class Session:
         self.results = self.results | {path: result}
 
     def findings(self) -> dict[str, list[Finding]]:
-        """By the file that they stand in, which need not be the one whose model has the fault."""
+        """The findings by the file that they stand in, which need not be the faulty model's file."""
         by_file: dict[str, list[Finding]] = {}
         results = [self.results[path] for path in sorted(self.results)]
         for finding in batch.merge_results(self.workspace, results).findings:

@@ -1,1 +1,1 @@
-"""Source bytes to a compact tree of plain data, and edits back to source."""
+"""Parses source text and notebooks into a compact tree of plain data."""

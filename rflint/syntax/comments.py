@@ -12,7 +12,7 @@ _CODE = re.compile(r"\S")
 
 
 def find_comments(cursor: Cursor, offsets: list[tuple[int, int]]) -> Iterator[tree.Comment]:
-    """The cursor has been through the whole module; the offsets are those of all its comments."""
+    """The `# rflint:` comments among those at `offsets`. The cursor must have passed the whole module."""
     text = cursor.text
     next_code = -1
     for start, end in offsets:

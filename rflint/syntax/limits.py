@@ -75,7 +75,7 @@ def _logical_lines(code: str) -> Iterator[tuple[int, int]]:
 
 
 class _Level:
-    """The chains within one pair of brackets."""
+    """The lengths of the operator chains within one pair of brackets."""
 
     def __init__(self) -> None:
         self.links = 0  # in the item since the last comma

@@ -22,7 +22,7 @@ _SPEC_TEXT = re.compile(r"[^{}]*")
 
 
 class Masked:
-    """`code` is as long as the text. Quotes, and the fields of f-strings, stay in it."""
+    """A text's masked `code`, of the same length. Quotes and the fields of f-strings stay in it."""
 
     def __init__(self, text: str) -> None:
         self.comments: list[tuple[int, int]] = []  # start and end offsets

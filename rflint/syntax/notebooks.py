@@ -40,11 +40,11 @@ class CodeCell(msgspec.Struct, frozen=True):
     first_line: int  # in the joined text
     lines: list[str]  # as written
     raw: bytes  # its source, as the file spells it
-    twins_before: int  # earlier cells of any type whose source is spelled the same
+    duplicates_before: int  # earlier cells of any type whose source is spelled the same
 
 
 def code_cells(data: bytes) -> list[CodeCell]:
-    """Raises `UnreadableSourceError`. A notebook in another language has none."""
+    """A notebook's code cells; none if it is in another language. Raises `UnreadableSourceError`."""
     cells, first_line = [], 1
     seen: Counter[bytes] = Counter()
     try:

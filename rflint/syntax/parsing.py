@@ -13,7 +13,7 @@ from rflint.syntax.comments import find_comments
 from rflint.syntax.cursor import Cursor
 from rflint.syntax.errors import UnreadableSourceError
 from rflint.syntax.masking import Masked
-from rflint.syntax.screening import python_objection
+from rflint.syntax.screening import python_syntax_error
 from rflint.syntax.statements import lower_body
 
 _FRAMES = 10 * (limits.MAX_CHAIN + limits.MAX_BRACKETS + limits.MAX_INDENTS)
@@ -38,7 +38,7 @@ def parse(text: str) -> tree.Module:
 
 @contextmanager
 def _parsing_conditions() -> Iterator[None]:
-    """No collector (a quarter of the parse), room to recurse, and no warnings about the user's escapes."""
+    """Pauses the collector (a quarter of the time), allows deep recursion, and hides escape warnings."""
     collecting, depth = gc.isenabled(), sys.getrecursionlimit()
     gc.disable()
     sys.setrecursionlimit(depth + _FRAMES)
@@ -66,15 +66,17 @@ def _within_limits(text: str) -> Masked:
 
 
 def _syntax_error(text: str, error: Exception) -> UnreadableSourceError:
-    """Python words and places an error better than libcst, unless it only stumbled on newer syntax."""
+    """The error to report: Python's, which is clearer than libcst's, unless it is about newer syntax."""
     line, column = getattr(error, "raw_line", 1), getattr(error, "raw_column", 0) + 1
-    objection = python_objection(text)
-    if isinstance(objection, SyntaxError) and objection.lineno:
-        code_between = [row for row in text.split("\n")[objection.lineno : line - 1] if row.strip()]
-        if len(code_between) <= 1 or not objection.msg.startswith(("invalid syntax", "f-string", "expected")):
-            place = objection.lineno, max(objection.offset or 1, 1)
-            return UnreadableSourceError(f"syntax error: {objection.msg}", *place)
-    reason = str(objection if "\0" in text else getattr(error, "message", error)).split("\n")[0]
+    python_error = python_syntax_error(text)
+    if isinstance(python_error, SyntaxError) and python_error.lineno:
+        code_between = [row for row in text.split("\n")[python_error.lineno : line - 1] if row.strip()]
+        if len(code_between) <= 1 or not python_error.msg.startswith(
+            ("invalid syntax", "f-string", "expected")
+        ):
+            place = python_error.lineno, max(python_error.offset or 1, 1)
+            return UnreadableSourceError(f"syntax error: {python_error.msg}", *place)
+    reason = str(python_error if "\0" in text else getattr(error, "message", error)).split("\n")[0]
     reason = "invalid syntax" if reason.startswith("parser error") else reason
-    cause = "syntax error" if objection else "libcst can't parse this valid Python"
+    cause = "syntax error" if python_error else "libcst can't parse this valid Python"
     return UnreadableSourceError(f"{cause}: {reason}", min(line, text.rstrip().count("\n") + 1), column)

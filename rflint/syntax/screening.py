@@ -1,4 +1,4 @@
-"""Quick looks at source that need no libcst."""
+"""Fast checks of source that need no libcst."""
 
 import re
 import symtable
@@ -14,8 +14,8 @@ _LONGEST_FROM = 300
 _NAME = re.compile(r"#.*|\bas\s+\w+|([\w.]+)")
 
 
-def python_objection(text: str) -> Exception | None:
-    """Why the running Python's own parser refuses a text. Nothing is compiled to bytecode or run."""
+def python_syntax_error(text: str) -> Exception | None:
+    """The error that Python's own parser raises for a text, if any. Nothing is compiled or executed."""
     depth = sys.getrecursionlimit()
     try:
         sys.setrecursionlimit(_DEFAULT_RECURSION_LIMIT)  # or the answer would depend on what ran before

@@ -75,7 +75,7 @@ def _finding(finding: Finding, context: Context) -> Iterator[Element]:
 
 
 def _prose(text: str) -> list[Element]:
-    """Messages quote code in backticks."""
+    """A message's parts, with its backticked text marked as code."""
     return [tag("code" if index % 2 else "span", piece) for index, piece in enumerate(text.split("`"))]
 
 
@@ -88,7 +88,7 @@ def _marks(model: ModelReport, findings: Sequence[Finding]) -> Marks:
 
 
 def _layers_at_fault(model: ModelReport, finding: Finding) -> list[int]:
-    """The layer that it names, else all at its place. A finding about the whole model marks the last."""
+    """The layers that a finding marks: the one named, else all at its place, else the model's last."""
     at_place = [index for index, layer in enumerate(model.layers) if finding.place in layer.places]
     named = [index for index in at_place if model.layers[index].name == finding.layer]
     return named or ([len(model.layers) - 1] if finding.place == model.place else at_place)

@@ -114,7 +114,7 @@ def _nodes(columns: Columns, heights: Sequence[float]) -> Iterator[Element]:
 
 
 def _symbol(family: str, radius: float) -> Element:
-    """Families differ in shape as well as colour."""
+    """A layer's symbol. Families of layers differ in shape as well as colour."""
     far = radius * 1.2
     shapes: dict[str, tuple[str | float, ...]] = {
         "input": ("M", -radius, -radius, "H", radius, "V", radius, "H", -radius),

@@ -17,12 +17,12 @@ _MOST_CELLS = 1024  # past this, a cell stands for several positions
 _SQUARE_SIDE = 260
 _SMALLEST_RULED_CELL = 5
 
-_Runs = tuple[tuple[int, int], ...]
+_Intervals = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
 class _Cells:
-    shares: Sequence[float]  # of each cell's positions, how many are read
+    shares: Sequence[float]  # the share of each cell's positions that are read
     positions_each: int
 
 
@@ -30,42 +30,42 @@ def draw_reads(model: ModelReport) -> Element | None:
     axes = [axis for axis in model.axes if axis.read_runs]
     if not axes:
         return None
-    alike: dict[_Runs, list[AxisReport]] = {}
+    alike: dict[_Intervals, list[AxisReport]] = {}
     for axis in axes:
         alike.setdefault(axis.read_runs, []).append(axis)
-    if len(axes) == len(model.axes) == 2 and any(len(runs) > 1 for runs in alike):
+    if len(axes) == len(model.axes) == 2 and any(len(intervals) > 1 for intervals in alike):
         square = _square(*(_cells(axis.read_runs) for axis in axes))
         captions = [tag("p", _caption(group)) for group in alike.values()]
         remark = tag("p.muted", "Each axis is judged on its own: a pink row or column is never read.")
         return tag("div.reads", [square, tag("div", [*captions, remark])])
-    strips = [[tag("p", _caption(group)), _strip(_cells(runs))] for runs, group in alike.items()]
+    strips = [[tag("p", _caption(group)), _strip(_cells(intervals))] for intervals, group in alike.items()]
     return tag("div", itertools.chain.from_iterable(strips))
 
 
-def _span(runs: _Runs) -> int:
-    return sum(runs[-1])
+def _span(intervals: _Intervals) -> int:
+    return sum(intervals[-1])
 
 
 def _caption(axes: Sequence[AxisReport]) -> str:
-    runs = axes[0].read_runs
-    span, read = _span(runs), sum(length for _, length in runs)
+    intervals = axes[0].read_runs
+    span, read = _span(intervals), sum(length for _, length in intervals)
     names = " and ".join(axis.name for axis in axes).capitalize()
     total = axes[0].positions_read
     if read == span:
         return f"{names}: the field spans {span:,} and has no {'known ' if total is None else ''}holes."
-    each = _cells(runs).positions_each
+    each = _cells(intervals).positions_each
     scale = f" A cell is {each:,} positions, paler where fewer are read." if each > 1 else ""
     count = f"at most {read:,}" if total is None else f"{read:,}"
-    # The report lists only so many runs.
+    # The report lists only so many intervals.
     whole = f"{span:,}" if total == read else f"first {span:,}"
     return f"{names}: {count} of the field's {whole} positions are read.{scale}"
 
 
-def _cells(runs: _Runs) -> _Cells:
-    span = _span(runs)
+def _cells(intervals: _Intervals) -> _Cells:
+    span = _span(intervals)
     each = -(-span // _MOST_CELLS)
     counts = [0] * -(-span // each)
-    for start, length in runs:
+    for start, length in intervals:
         for cell in range(start // each, (start + length - 1) // each + 1):
             counts[cell] += min(start + length, (cell + 1) * each) - max(start, cell * each)
     return _Cells([count / min(each, span - cell * each) for cell, count in enumerate(counts)], each)
@@ -106,7 +106,7 @@ def _square(rows: _Cells, columns: _Cells) -> Element:
 
 
 def _gaps(cells: _Cells) -> Iterator[tuple[int, int, float]]:
-    """The start, length and share of each run of equal cells that are not read in full."""
+    """The start, length and share of each interval of equal cells that are not read in full."""
     start = 0
     for share, group in itertools.groupby(cells.shares):
         length = len(list(group))

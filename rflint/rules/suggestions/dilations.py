@@ -24,9 +24,10 @@ from rflint.rules.support.wording import rates
 def dilation_suggestions(
     series: Sequence[SlidingWindow], windows: Sequence[SeriesWindow], entering: Reads = ONE_POSITION
 ) -> list[Suggestion]:
-    """The largest dilations that leave no holes, with the padding changed too and with it left to follow.
+    """Suggestions of the largest dilations that leave no holes: one edits the padding too, one does not.
 
-    The `rungs` stand for the last of the series. Those before stay, but complete the list to be replaced.
+    `rungs` describes the last layers of `series`. Earlier layers keep their dilations, and are given
+    because one list in the source may hold the dilations of all.
     """
     lowered = dilations_without_holes(windows, entering)
     if lowered is None:
@@ -72,6 +73,6 @@ def _builder(node: Node) -> Place | None:
 
 
 def _dilated(sliding: SlidingWindow, dilation: int) -> dict[int, Numbers]:
-    """Axes that are dilated alike stay so."""
+    """The new numbers of each axis whose kernel, stride and dilation equal those of `sliding`."""
     windows = windows_of(sliding.node.operation).items()
     return {axis: (*numbers[:2], dilation) for axis, numbers in windows if numbers == sliding[2:]}

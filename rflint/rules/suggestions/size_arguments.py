@@ -20,6 +20,8 @@ MAX_ROUNDS = 8
 
 
 class Change(NamedTuple):
+    """A new value for one argument of a layer."""
+
     operation: ops.Operation  # what the layer then does
     parameter: str
     new: Value
@@ -35,14 +37,14 @@ Suspects = Callable[[Graph], Iterable[Node] | None]
 def size_suggestions(
     model: Model, graph: Graph, proposers: Sequence[Proposer], suspects: Suspects
 ) -> Iterator[Suggestion]:
-    """Those that leave the graph without a fault, applied to the suspects of one fault after another."""
+    """A suggestion for each proposer whose changes, made to the suspects of each fault, remove them all."""
     for propose in proposers:
         possible = {
             node.layer: change
             for node in graph.nodes
             if node.layer and node.certain and (change := propose(node.operation, model.framework))
         }
-        # A slip of the old spelling is made wherever that spelling is used.
+        # Whoever wrote one layer in the Keras 1 style meant all such layers that way.
         chosen = dict(possible) if propose is stride_meant_as_kernel else {}
         for _ in range(MAX_ROUNDS if possible else 0):
             changed = {node: chosen[node.layer].operation for node in graph.nodes if node.layer in chosen}
@@ -77,7 +79,7 @@ def _with_taps(window: ops.Window, **changes: object) -> ops.Window:
 
 
 def stride_meant_as_kernel(operation: ops.Operation, framework: str) -> Change | None:
-    """Keras 1 read `Conv2D(n, 3, 3)` as a 3×3 kernel."""
+    """Sets the stride to 1 in `Conv2D(n, 3, 3)`, which Keras 1 read as a 3×3 kernel."""
     if framework != "keras" or not isinstance(operation, ops.Window) or operation.kind != "conv":
         return None
     sizes = {size for taps in operation.axes for size in (taps.kernel, taps.stride)}

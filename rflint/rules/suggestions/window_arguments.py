@@ -1,4 +1,4 @@
-"""A window's kernel, stride and dilation, and the changes that give it others at the same output size."""
+"""The argument changes that give a window another kernel, stride or dilation at the same output size."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _DILATION = 2  # its place among the numbers
 
 
 def windows_of(operation: ops.Operation | None) -> dict[int, Numbers]:
-    """For each axis where they are known."""
+    """The kernel, stride and dilation of each axis for which all three are known."""
     parts = (part for part in ops.axis_parts(operation) if not isinstance(part, ops.ResizeAxis))
     return {part.axis: numbers for part in parts if (numbers := window_numbers(part))}
 
@@ -25,7 +25,7 @@ def windows_of(operation: ops.Operation | None) -> dict[int, Numbers]:
 def window_changes(
     part: Node | Layer, new: Mapping[int, Numbers], *, repad: bool = True, list_dilation: bool = False
 ) -> tuple[SetArgument, ...]:
-    """The arguments for those numbers, by axis. With `list_dilation`, that is listed even if it stays."""
+    """The changes that give a layer the `new` numbers. `list_dilation` lists an unchanged dilation too."""
     layer = part if isinstance(part, Layer) else part.layer
     before = windows_of(part.operation)
     if layer is None or not before:
@@ -42,7 +42,7 @@ def window_changes(
 def _repadded(
     layer: Layer, operation: ops.Operation | None, before: dict[int, Numbers], after: dict[int, Numbers]
 ) -> tuple[SetArgument, ...]:
-    """Padding that was half of the window's reach, or all of it, stays so."""
+    """The change that keeps the padding at half of the window's reach, or at all of it, as it was."""
     old, new = [], []
     for taps in operation.axes if isinstance(operation, ops.Window) else ():
         if taps.axis not in before or not isinstance(taps.padding, tuple) or len(set(taps.padding)) > 1:

@@ -20,16 +20,16 @@ _MAX_ROUNDS = 30
 
 
 class PendingEdits:
-    """The workspace with some edits made."""
+    """Edits that are not written yet, and the workspace as it would be with them."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.originals: dict[str, bytes] = {}  # of the files that were edited
-        self.fixed = 0  # findings
-        self._edits_others = not workspace.sources.contents  # with piped source, only that is given back
+        self.fixed = 0  # how many findings were fixed or ignored
+        self._edits_others = not workspace.sources.contents  # piped source is the only file to edit
 
     def fix(self, files: Sequence[str], progress: Progress | None) -> None:
-        """Each fix was checked alone, so a round makes only those that can't bear on each other."""
+        """Applies fixes in rounds. Each was verified alone, so a round takes only independent ones."""
         for _ in range(_MAX_ROUNDS):
             results = check_each(self.workspace, files, progress)
             if not self._make(self._independent_fixes(results)):
@@ -43,14 +43,14 @@ class PendingEdits:
         self.fixed = len(findings) - len(check(self.workspace, files).findings)
 
     def diff(self, path: str, name: str) -> Iterator[str]:
-        """Lines without their ends. A notebook's is a diff of its JSON."""
+        """The lines of a file's unified diff, without line ends. A notebook is compared as JSON."""
         versions = self.originals[path], self.workspace.sources.data(path)
         texts = (data.decode() if is_notebook(path) else decode(path, data) for data in versions)
         before, after = (text.removesuffix("\n").split("\n") for text in texts)
         return unified_diff(before, after, name, name, lineterm="")
 
     def write(self, path: str) -> None:
-        """Raises `OSError`."""
+        """Saves one edited file. Raises `OSError`."""
         if not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, "it is read-only")
         if read_bytes(path) != self.originals[path]:
@@ -76,7 +76,7 @@ class PendingEdits:
         )
 
     def _make(self, groups: Iterable[Sequence[Edit]]) -> bool:
-        """Make each group of edits whole or not at all. The groups touch different files."""
+        """Whether any file changed. Each group, which has its own files, is applied whole or not at all."""
         sources = self.workspace.sources
         changed: dict[str, bytes] = {}
         for edits in groups:
