@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rflint.geometry.algebra.fields import Field
 from rflint.geometry.axes.pointwise import SlidingWindow, is_convolution, sliding_at
@@ -26,15 +26,15 @@ class Stage(NamedTuple):
 
 
 def path_to(
-    propagator: Propagator, end: Node, merit: Callable[[AxisField], Any]
+    propagator: Propagator, end: Node, score: Callable[[AxisField], int | tuple[int, ...]]
 ) -> list[tuple[Node, AxisField]]:
-    """The maps from the input to that one, through the input of most merit at each merge."""
+    """The maps from the input to that one, through the input of highest score at each merge."""
     path: list[tuple[Node, AxisField]] = []
     sources: Iterable[Node] = (end,)
     while axis_fields := [
         (node, state) for node in sources if isinstance(state := propagator.states.get(node), AxisField)
     ]:
-        path.append(max(axis_fields, key=lambda item: merit(item[1])))
+        path.append(max(axis_fields, key=lambda item: score(item[1])))
         sources = path[-1][0].inputs
     return path[::-1]
 

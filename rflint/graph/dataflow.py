@@ -62,7 +62,8 @@ class Graph:
 
         backwards = self.dag.reverse(copy=False)
         if stop_at:
-            backwards = nx.subgraph_view(backwards, filter_node=nx.filters.hide_nodes(stop_at))
+            hidden = set(stop_at)
+            backwards = nx.subgraph_view(backwards, filter_node=lambda node: node not in hidden)
         found = _reachable(backwards, ends)
         return [node for node in self.nodes if node in found]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import cast
 
 from msgspec import Struct, structs
 
@@ -40,7 +40,8 @@ def replay(
             if holds != fails:
                 copies[node] = inputs[fails]
                 continue
-        operation = _substituted(operation, values) if values and _has_free_size(operation) else operation
+        if values and _has_free_size(operation):
+            operation = cast(ops.Operation, _substituted(operation, values))
         copies[node] = Node(
             operation, inputs, node.site, node.layer, node.domain, node.certain, node.blind_spot
         )
@@ -69,16 +70,16 @@ def _admits(domain: Domain, values: Mapping[Variable, Dim | None]) -> bool:
 
 
 @lru_cache(maxsize=1 << 12)
-def _has_free_size(part: Any) -> bool:
+def _has_free_size(part: object) -> bool:
     inner = structs.astuple(part) if isinstance(part, Struct) else part if isinstance(part, tuple) else ()
     return isinstance(part, Size | Product) or any(map(_has_free_size, inner))
 
 
-def _substituted(part: Any, values: Mapping[Variable, Dim | None]) -> Any:
+def _substituted(part: object, values: Mapping[Variable, Dim | None]) -> object:
     if isinstance(part, Size | Product):
         return substitute(part, values)
     if isinstance(part, tuple):
         return tuple(_substituted(item, values) for item in part)
     if isinstance(part, Struct) and not isinstance(part, ops.Choice):
-        return type(part)(*_substituted(structs.astuple(part), values))
+        return type(part)(*[_substituted(field, values) for field in structs.astuple(part)])
     return part

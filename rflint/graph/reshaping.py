@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from typing import cast
 
 from rflint.graph.constraints import Fixed, Guard, SizeConstraint, WrongCount
-from rflint.sizes import Condition, Dim, NotPeriodicError, Shape, Size, compare, multiply
+from rflint.sizes import Condition, Dim, NotPeriodicError, Product, Shape, Size, compare, multiply
 from rflint.sizes.products import factorise
 
 
@@ -46,9 +47,10 @@ def _remainder(
         _require_equal(partner, factor * ratio, constraints)
     if not factors or not coefficient:
         return _whole_remainder(*_in_whole_numbers(coefficient, divisor), open_ended, constraints)
-    rest = multiply([coefficient / divisor, *factors])
+    # With a factor left and a coefficient other than 0, neither product is a constant.
+    rest = cast(Size | Product, multiply([coefficient / divisor, *factors]))
     if not open_ended:
-        constraints.append(Fixed(multiply([coefficient, *factors]), int(divisor)))
+        constraints.append(Fixed(cast(Size | Product, multiply([coefficient, *factors])), int(divisor)))
     elif isinstance(rest, Size):
         whole = rest.rounded(math.floor)
         _require_equal(rest, whole, constraints)
@@ -95,5 +97,4 @@ def _remainder_beside_unknowns(shape: Shape, target: Shape) -> Dim | None:
     kept = shape[:at] == target[:at] and shape[len(shape) - after :] == target[at + 1 :]
     if not kept or not known or len(known) < len(middle) or target.count(None) > 1:
         return None
-    rest: Dim = multiply(known)
-    return rest
+    return multiply(known)

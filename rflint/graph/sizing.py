@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, singledispatch
+from typing import ParamSpec, TypeVar
 
 from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.graph.constraints import Fixed, Mismatch, SizeConstraint, Vanishes, WrongChannels, WrongCount
 from rflint.graph.reshaping import reshaped
-from rflint.sizes import Dim, NotPeriodicError, Product, Shape, compare, select, variables_of
+from rflint.sizes import Dim, Length, NotPeriodicError, Product, Shape, compare, select, variables_of
 
 Shapes = tuple[Shape, ...]
 Constraints = list[SizeConstraint]
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 @lru_cache(maxsize=1 << 15)
@@ -26,22 +28,29 @@ def infer(
         return operation.shape, ()
     if isinstance(operation, ops.Reshape):
         return reshaped(shapes[0], operation.target, constraints), tuple(constraints)
-    if None in shapes:
+    known = tuple([shape for shape in shapes if shape is not None])
+    if len(known) < len(shapes):
         return None, ()
-    return _SIZERS[type(operation)](operation, shapes, constraints), tuple(constraints)
+    return _output_shape(operation, known, constraints), tuple(constraints)
 
 
-def _attempt(formula: Callable[..., Any], *arguments: Any) -> Any:
-    if any(type(argument) is Product for argument in arguments):
-        return None
+@singledispatch
+def _output_shape(operation: ops.Operation, shapes: Shapes, constraints: Constraints) -> Shape | None:
+    """The shape for inputs of known rank. What the operation requires of them is added to `constraints`."""
+    raise NotImplementedError(type(operation).__name__)
+
+
+def _attempt(formula: Callable[_P, _T], *arguments: _P.args, **keywords: _P.kwargs) -> _T | None:
+    """The formula's result, or None if that is no periodic size."""
     try:
-        return formula(*arguments)
+        return formula(*arguments, **keywords)
     except NotPeriodicError:
         return None
 
 
-def _total(*dims: Any) -> Any:
-    return None if None in dims else _attempt(lambda *terms: sum(terms), *dims)
+def _total(*dims: Dim | None) -> Length | None:
+    terms = [dim for dim in dims if isinstance(dim, Length)]
+    return _attempt(lambda: sum(terms)) if len(terms) == len(dims) else None
 
 
 def _with(shape: Shape, axis: int, size: Dim | None) -> Shape:
@@ -66,7 +75,7 @@ def _channels(layer: ops.Window | ops.Transposed, shape: Shape, constraints: Con
     return sizes
 
 
-def _too_short(axis: int, size: Dim | None, needs: Any, constraints: Constraints) -> bool:
+def _too_short(axis: int, size: Dim | None, needs: Dim | None, constraints: Constraints) -> bool:
     if isinstance(size, int) and isinstance(needs, int) and size < needs:
         constraints.append(Vanishes(axis, size, needs))
         return True
@@ -80,11 +89,12 @@ def _smallest_to_pad(mode: ops.PadMode | None, *amounts: Dim | None) -> int:
     return 1 if mode == "replicate" else widest + (mode == "reflect")
 
 
+@_output_shape.register(ops.Window)
 def _window(window: ops.Window, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = _channels(window, shapes[0], constraints)
     for part in window.axes:
         size = shapes[0][part.axis]
-        needs = _attempt(windows.smallest_window_input, part)
+        needs: Dim | None = _attempt(windows.smallest_window_input, part)
         if window.pad_mode != "constant" and isinstance(needs, int):
             margins = _attempt(windows.padding, part, size) or ()
             needs = max(needs, _smallest_to_pad(window.pad_mode, *margins))
@@ -95,6 +105,7 @@ def _window(window: ops.Window, shapes: Shapes, constraints: Constraints) -> Sha
     return tuple(sizes)
 
 
+@_output_shape.register(ops.Transposed)
 def _transposed(layer: ops.Transposed, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = _channels(layer, shapes[0], constraints)
     for part in layer.axes:
@@ -107,6 +118,7 @@ def _transposed(layer: ops.Transposed, shapes: Shapes, constraints: Constraints)
     return tuple(sizes)
 
 
+@_output_shape.register(ops.Resize)
 def _resize(resize: ops.Resize, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = list(shapes[0])
     for part in resize.axes:
@@ -117,6 +129,7 @@ def _resize(resize: ops.Resize, shapes: Shapes, constraints: Constraints) -> Sha
     return tuple(sizes)
 
 
+@_output_shape.register(ops.Pad)
 def _pad(pad: ops.Pad, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes = list(shapes[0])
     for axis, before, after in pad.amounts:
@@ -127,11 +140,11 @@ def _pad(pad: ops.Pad, shapes: Shapes, constraints: Constraints) -> Shape:
     return tuple(sizes)
 
 
+@_output_shape.register(ops.Slice)
 def _slice(cut: ops.Slice, shapes: Shapes, constraints: Constraints) -> Shape:
     size = shapes[0][cut.axis]
-    unknown = size is None or Product in (type(cut.start), type(cut.stop))
-    taken = None if unknown else _attempt(windows.slice_range, cut, size)
-    return _with(shapes[0], cut.axis, taken and taken[1])
+    taken = _attempt(windows.slice_range, cut, size) if isinstance(size, Length) else None
+    return _with(shapes[0], cut.axis, taken[1] if taken else None)
 
 
 def _agreed(axis: int, shapes: Shapes, broadcasts: bool, constraints: Constraints) -> Dim | None:
@@ -156,10 +169,12 @@ def _agreed(axis: int, shapes: Shapes, broadcasts: bool, constraints: Constraint
     return agreed
 
 
+@_output_shape.register(ops.Merge)
 def _merge(merge: ops.Merge, shapes: Shapes, constraints: Constraints) -> Shape:
     return tuple(_agreed(axis, shapes, True, constraints) for axis in range(len(shapes[0])))
 
 
+@_output_shape.register(ops.Concat)
 def _concat(concat: ops.Concat, shapes: Shapes, constraints: Constraints) -> Shape:
     return tuple(
         _total(*(shape[axis] for shape in shapes))
@@ -169,6 +184,7 @@ def _concat(concat: ops.Concat, shapes: Shapes, constraints: Constraints) -> Sha
     )
 
 
+@_output_shape.register(ops.Choice)
 def _choice(choice: ops.Choice, shapes: Shapes, constraints: Constraints) -> Shape | None:
     if len(shapes[0]) != len(shapes[1]):
         return None
@@ -177,16 +193,19 @@ def _choice(choice: ops.Choice, shapes: Shapes, constraints: Constraints) -> Sha
     return tuple(select(choice.condition, a, b) for a, b in zip(*shapes, strict=True))
 
 
+@_output_shape.register(ops.Reduce)
 def _reduce(reduce: ops.Reduce, shapes: Shapes, constraints: Constraints) -> Shape:
     pooled = dict(reduce.sizes)
     return tuple(pooled.get(axis, size) for axis, size in enumerate(shapes[0]))
 
 
+@_output_shape.register(ops.Mix)
 def _mix(mix: ops.Mix, shapes: Shapes, constraints: Constraints) -> Shape:
     _expect(shapes[0][mix.axis], mix.expects, WrongCount, constraints)
     return _with(shapes[0], mix.axis, mix.size)
 
 
+@_output_shape.register(ops.Einsum)
 def _einsum(einsum: ops.Einsum, shapes: Shapes, constraints: Constraints) -> Shape:
     sizes: dict[str, list[Dim | None]] = {}
     for letters, shape in zip(einsum.operands, shapes, strict=True):
@@ -201,26 +220,23 @@ def _einsum(einsum: ops.Einsum, shapes: Shapes, constraints: Constraints) -> Sha
     return tuple(agreed.get(letter, 1) for letter in einsum.output)
 
 
+@_output_shape.register(ops.Index)
+def _index(index: ops.Index, shapes: Shapes, constraints: Constraints) -> Shape:
+    return shapes[0][: index.axis] + shapes[0][index.axis + 1 :]
+
+
+@_output_shape.register(ops.Permute)
+def _permute(permute: ops.Permute, shapes: Shapes, constraints: Constraints) -> Shape:
+    return tuple(1 if axis is None else shapes[0][axis] for axis in permute.axes)
+
+
+@_output_shape.register(ops.Expand)
+def _expand(expand: ops.Expand, shapes: Shapes, constraints: Constraints) -> Shape:
+    return expand.target
+
+
+@_output_shape.register(ops.Roll)
+@_output_shape.register(ops.Pointwise)
+@_output_shape.register(ops.Normalize)
 def _unchanged(operation: ops.Operation, shapes: Shapes, constraints: Constraints) -> Shape:
     return shapes[0]
-
-
-_SIZERS: dict[type[ops.Operation], Callable[[Any, Any, Constraints], Shape | None]] = {
-    ops.Window: _window,
-    ops.Transposed: _transposed,
-    ops.Resize: _resize,
-    ops.Pad: _pad,
-    ops.Slice: _slice,
-    ops.Index: lambda index, shapes, _: shapes[0][: index.axis] + shapes[0][index.axis + 1 :],
-    ops.Roll: _unchanged,
-    ops.Permute: lambda permute, shapes, _: tuple(1 if a is None else shapes[0][a] for a in permute.axes),
-    ops.Expand: lambda expand, shapes, _: expand.target,
-    ops.Pointwise: _unchanged,
-    ops.Normalize: _unchanged,
-    ops.Merge: _merge,
-    ops.Concat: _concat,
-    ops.Choice: _choice,
-    ops.Reduce: _reduce,
-    ops.Mix: _mix,
-    ops.Einsum: _einsum,
-}

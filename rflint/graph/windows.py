@@ -1,73 +1,88 @@
-"""The arithmetic of windows, slices and resizes along one axis. It is written here and nowhere else."""
+"""The arithmetic of windows, slices and resizes along one axis. It is written here and nowhere else.
+
+A result of None is unknown, as it is wherever a `Product` takes part. Arithmetic on a `Size` may raise
+`NotPeriodicError`.
+"""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import overload
 
 from rflint.graph.operations import ResizeAxis, Slice, TransposedAxis, WindowAxis
-from rflint.sizes import NotPeriodicError, Size, largest, smallest
-
-# An int, a `Size`, or None for unknown. `Size` arithmetic may raise `NotPeriodicError`.
-Length = Any
+from rflint.sizes import Dim, Length, NotPeriodicError, Product, Size, largest, smallest
 
 
-def extent(window: WindowAxis | TransposedAxis) -> Length:
+@overload
+def extent(window: TransposedAxis) -> int | None: ...
+@overload
+def extent(window: WindowAxis) -> Length | None: ...
+def extent(window: WindowAxis | TransposedAxis) -> Length | None:
     """The distance from the first tap to the last, both included."""
-    kernel: Length = window.kernel
+    kernel = window.kernel
     if kernel == 1:
         return 1
-    return None if kernel is None or window.dilation is None else window.dilation * (kernel - 1) + 1
-
-
-def padding(part: WindowAxis, size: Length) -> tuple[Length, Length] | None:
-    """The padding before and after an input of that size."""
-    if part.padding != "same":
-        return part.padding
-    reach, stride = extent(part), part.stride
-    if reach is None or stride is None or (size is None and stride != 1):
+    if not isinstance(kernel, Length) or window.dilation is None:
         return None
-    total = reach - 1 if stride == 1 else largest((_ceil_divide(size, stride) - 1) * stride + reach - size, 0)
+    return window.dilation * (kernel - 1) + 1
+
+
+def padding(window: WindowAxis, size: Dim | None) -> tuple[Length, Length] | None:
+    """The padding before and after an input of that size."""
+    if window.padding != "same":
+        return _lengths(window.padding)
+    reach, stride = extent(window), window.stride
+    if reach is None or not isinstance(stride, Length):
+        return None
+    if stride == 1:
+        total = reach - 1
+    elif isinstance(size, Length):
+        total = largest((_ceil_divide(size, stride) - 1) * stride + reach - size, 0)
+    else:
+        return None
     return total // 2, total - total // 2
 
 
-def window_size(part: WindowAxis, size: Length) -> Length:
-    stride: Length = part.stride
-    if size is None or stride is None:
+def window_size(window: WindowAxis, size: Dim | None) -> Length | None:
+    """The number of outputs for an input of that size."""
+    stride = window.stride
+    if not isinstance(size, Length) or not isinstance(stride, Length):
         return None
-    if part.padding == "same":
+    if window.padding == "same":
         return _ceil_divide(size, stride)
-    reach, margins = extent(part), padding(part, size)
+    reach, margins = extent(window), padding(window, size)
     if reach is None or margins is None:
         return None
     room = size + (margins[0] + margins[1] - reach)
-    if not part.ceil_mode:
-        return room // stride + 1
+    if not window.ceil_mode:
+        return _floor_divide(room, stride) + 1
     # The last window has to start inside the input or its left padding.
     return smallest(_ceil_divide(room, stride) + 1, _ceil_divide(size + margins[0], stride))
 
 
-def smallest_window_input(part: WindowAxis) -> Length:
-    if part.padding == "same":
+def smallest_window_input(window: WindowAxis) -> Length | None:
+    """The smallest input that gives one output."""
+    if window.padding == "same":
         return 1
-    reach: Length = extent(part)
-    stride: Length = part.stride
-    if reach is None or part.padding is None or stride is None:
+    reach, stride, margins = extent(window), window.stride, _lengths(window.padding)
+    if reach is None or margins is None or not isinstance(stride, Length):
         return None
-    return largest(reach - part.padding[0] - part.padding[1] - (stride - 1 if part.ceil_mode else 0), 1)
+    return largest(reach - margins[0] - margins[1] - (stride - 1 if window.ceil_mode else 0), 1)
 
 
-def transposed_size(part: TransposedAxis, size: Length) -> Length:
-    reach = extent(part)
-    if size is None or reach is None or part.stride is None or part.crop is None:
+def transposed_size(window: TransposedAxis, size: Dim | None) -> Length | None:
+    reach, crop = extent(window), _lengths(window.crop)
+    if not isinstance(size, Length) or reach is None or window.stride is None or crop is None:
         return None
-    return (size - 1) * part.stride + reach - part.crop[0] - part.crop[1]
+    return (size - 1) * window.stride + reach - crop[0] - crop[1]
 
 
-def resized_size(part: ResizeAxis, size: Length) -> Length:
-    if part.scale is None or size is None:
-        return part.size
-    scaled = size * part.scale
+def resized_size(resize: ResizeAxis, size: Dim | None) -> Dim | None:
+    if isinstance(size, Product):
+        return None
+    if resize.scale is None or size is None:
+        return resize.size
+    scaled = size * resize.scale
     return scaled.rounded(math.floor) if isinstance(scaled, Size) else int(scaled)
 
 
@@ -80,12 +95,28 @@ def slice_range(cut: Slice, size: Length) -> tuple[Length, Length]:
     return start, largest(_ceil_divide(distance, abs(cut.step)), 0)
 
 
-def _bound(bound: Length, size: Length, low: Length, high: Length) -> Length:
+def _bound(bound: Dim, size: Length, low: Length, high: Length) -> Length:
+    """The position that a slice's start or stop stands for, clamped to `low` and `high`."""
+    if isinstance(bound, Product):
+        raise NotPeriodicError
     if isinstance(bound, Size) and not bound.slope and min(bound.table) < 0 <= max(bound.table):
         raise NotPeriodicError  # counts from the end at some input sizes and from the start at others
     negative = (bound.slope or bound.table[0]) < 0 if isinstance(bound, Size) else bound < 0
     return smallest(largest(bound + size if negative else bound, low), high)
 
 
+def _lengths(pair: tuple[Dim, Dim] | None) -> tuple[Length, Length] | None:
+    before, after = pair or (None, None)
+    return (before, after) if isinstance(before, Length) and isinstance(after, Length) else None
+
+
+def _floor_divide(size: Length, divisor: Length) -> Length:
+    if isinstance(size, Size):
+        return size // divisor
+    if isinstance(divisor, Size):
+        raise NotPeriodicError
+    return size // divisor
+
+
 def _ceil_divide(size: Length, divisor: Length) -> Length:
-    return size if divisor == 1 else (size + (divisor - 1)) // divisor
+    return size if divisor == 1 else _floor_divide(size + (divisor - 1), divisor)

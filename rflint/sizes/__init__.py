@@ -12,7 +12,7 @@ from rflint.sizes.conditions import (
     negate,
     select,
 )
-from rflint.sizes.periodic import MAX_PERIOD, NotPeriodicError, Size, Variable, largest, smallest
+from rflint.sizes.periodic import MAX_PERIOD, Length, NotPeriodicError, Size, Variable, largest, smallest
 from rflint.sizes.products import Dim, Product, Shape, evaluate, multiply, substitute, variables_of
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Condition",
     "Dim",
     "Domain",
+    "Length",
     "NotPeriodicError",
     "Product",
     "Residues",

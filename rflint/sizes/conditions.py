@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from msgspec import Struct
 
-from rflint.sizes.periodic import MAX_PERIOD, NotPeriodicError, Size, Variable, aligned
+from rflint.sizes.periodic import MAX_PERIOD, NotPeriodicError, Number, Size, Variable, aligned
 from rflint.sizes.products import Dim, Product
 
 
@@ -95,7 +94,7 @@ class Condition(Struct, frozen=True, gc=False):
 
 Verdict = bool | Condition
 
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+_COMPARISONS: dict[str, Callable[[Number | float, Number | float], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,

@@ -9,14 +9,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import cast
 
 from msgspec import Struct
 
 MAX_PERIOD = 8192
 
 # Fractions appear between a true division and its rounding, as in `math.ceil(n / 2)`.
-Number = Any
+Number = int | Fraction
 
 
 class NotPeriodicError(ArithmeticError):
@@ -32,7 +32,11 @@ class Variable(Struct, frozen=True, order=True, gc=False):
 
 
 class Size:
-    """A periodic function of one variable that is not a constant. Build one with `of` or `from_table`."""
+    """A periodic function of one variable that is not a constant. Build one with `of` or `from_table`.
+
+    The operators are typed for whole sizes, which are all that a tensor can have. On a size that is not
+    `is_whole`, or with a fractional operand, a constant result may be a `Fraction`.
+    """
 
     __slots__ = ("_hash", "period", "slope", "table", "variable")
 
@@ -49,7 +53,7 @@ class Size:
         return Size(variable, variable.multiple, (0,))
 
     @staticmethod
-    def from_table(variable: Variable, slope: Number, table: Sequence[Number]) -> Size | Number:
+    def from_table(variable: Variable, slope: Number, table: Sequence[Number]) -> Length:
         """The function in its shortest period, or a plain number if it is constant."""
         for prime in _prime_factors(len(table)):
             shorter = len(table) // prime
@@ -57,7 +61,7 @@ class Size:
             if all(table[r + shorter] - table[r] == rise for r in range(len(table) - shorter)):
                 table, slope = table[:shorter], rise
         if not slope and len(table) == 1:
-            return _simplest(table[0])
+            return cast(int, _simplest(table[0]))
         return Size(variable, _simplest(slope), tuple(map(_simplest, table)))
 
     def __hash__(self) -> int:
@@ -108,19 +112,21 @@ class Size:
         repeats = period // self.period
         return self.slope * repeats, [self.slope * q + entry for q in range(repeats) for entry in self.table]
 
-    def after(self, inner: Size) -> Size | Number:
-        """This function of another's result."""
-        slope, table = inner.over(inner.period * self.period // math.gcd(inner.slope, self.period))
-        return Size.from_table(inner.variable, slope // self.period * self.slope, [self.at(n) for n in table])
+    def after(self, inner: Size) -> Length:
+        """The composition `self(inner(n))`. `inner` has to be whole."""
+        slope, table = inner.over(inner.period * self.period // math.gcd(int(inner.slope), self.period))
+        return Size.from_table(
+            inner.variable, slope // self.period * self.slope, [self.at(int(n)) for n in table]
+        )
 
-    def rounded(self, rounding: Callable[[Number], int]) -> Size | Number:
+    def rounded(self, rounding: Callable[[Number], int]) -> Length:
         if self.is_whole:
             return self
         # Twice the denominator, because `round` sends halves to the even side.
         slope, table = self.over(self.period * self.slope.denominator * (2 if rounding is round else 1))
         return Size.from_table(self.variable, int(slope), [rounding(entry) for entry in table])
 
-    def __add__(self, other: Size | Number) -> Size | Number:
+    def __add__(self, other: Operand) -> Length:
         if type(other) is int:
             return Size(self.variable, self.slope, tuple([n + other for n in self.table])) if other else self
         (slope, table), (other_slope, other_table) = aligned(self, other)
@@ -135,16 +141,16 @@ class Size:
     def __pos__(self) -> Size:
         return self
 
-    def __abs__(self) -> Size | Number:
+    def __abs__(self) -> Length:
         return largest(self, -self)
 
-    def __sub__(self, other: Size | Number) -> Size | Number:
+    def __sub__(self, other: Operand) -> Length:
         return self + -other
 
-    def __rsub__(self, other: Number) -> Size | Number:
+    def __rsub__(self, other: Operand) -> Length:
         return -self + other
 
-    def __mul__(self, other: Size | Number) -> Size | Number:
+    def __mul__(self, other: Operand) -> Length:
         if type(other) is int and other == 1:
             return self
         if type(other) is Size and not self.slope and not other.slope:
@@ -155,24 +161,24 @@ class Size:
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: Number) -> Size | Number:
+    def __truediv__(self, other: Operand) -> Length:
         return self * (1 / Fraction(_exact(other)))
 
-    def __floordiv__(self, other: Size | Number) -> Size | Number:
+    def __floordiv__(self, other: Operand) -> Length:
         if type(other) is Size:
             return self._quotient(other)
         if type(other) is not int or not self.is_whole:
-            exact: Number = self / other
+            exact = self / other
             return exact.rounded(math.floor) if isinstance(exact, Size) else math.floor(exact)
         if other == 1:
             return self
-        slope, table = self.over(self.period * (abs(other) // math.gcd(self.slope, other) or 1))
+        slope, table = self.over(self.period * (abs(other) // math.gcd(int(self.slope), other) or 1))
         return Size.from_table(self.variable, slope // other, [entry // other for entry in table])
 
-    def __mod__(self, other: Size | Number) -> Size | Number:
-        return self - self // other * other
+    def __mod__(self, other: Operand) -> Length:
+        return self - self // other * cast(Length, other)
 
-    def _quotient(self, divisor: Size) -> Size | Number:
+    def _quotient(self, divisor: Size) -> Length:
         (slope, table), (divisor_slope, divisor_table) = aligned(self, divisor)
         if divisor_slope <= 0:
             raise NotPeriodicError
@@ -181,12 +187,14 @@ class Size:
         return Size.from_table(self.variable, 0, [times - (not rest and a < times * b) for a, b in pairs])
 
 
+Length = int | Size  # of one axis
+Operand = Size | Number | float
 Table = tuple[Number, Sequence[Number]]
 
 
-def aligned(size: Size, other: Size | Number) -> tuple[Table, Table]:
+def aligned(size: Size, other: Operand) -> tuple[Table, Table]:
     """The slopes and tables of both over one period."""
-    if type(other) is not Size:
+    if not isinstance(other, Size):
         return (size.slope, size.table), (0, [_exact(other)] * size.period)
     if other.variable != size.variable:
         raise NotPeriodicError
@@ -194,22 +202,22 @@ def aligned(size: Size, other: Size | Number) -> tuple[Table, Table]:
     return size.over(period), other.over(period)
 
 
-def largest(a: Size | Number, b: Size | Number) -> Size | Number:
-    if type(a) is not Size:
+def largest(a: Length, b: Length) -> Length:
+    if not isinstance(a, Size):
         a, b = b, a
-    if type(a) is not Size:
-        return a if a == b else max(_exact(a), _exact(b))
+    if not isinstance(a, Size):
+        return a if a == b else cast(int, max(_exact(a), _exact(b)))
     (slope, table), (other_slope, other_table) = aligned(a, b)
     if slope != other_slope:
         return a if slope > other_slope else b
     return Size.from_table(a.variable, slope, list(map(max, table, other_table)))
 
 
-def smallest(a: Size | Number, b: Size | Number) -> Size | Number:
+def smallest(a: Length, b: Length) -> Length:
     return -largest(-a, -b)
 
 
-def _exact(number: Number) -> Number:
+def _exact(number: Operand) -> Number:
     if isinstance(number, int | Fraction):
         return number
     # A float such as 0.7 is no simple fraction, and the framework's rounding of it shows.

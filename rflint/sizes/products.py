@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import cast, overload
 
 from msgspec import Struct
 
@@ -26,7 +26,7 @@ Shape = tuple[Dim | None, ...]  # None where a size is unknown
 def factorise(dims: Iterable[Dim | Fraction]) -> tuple[Fraction, list[Size]]:
     """The constant part of a product, and its sizes with their own common factors taken out."""
     coefficient = Fraction(1)
-    factors: list[Any] = []
+    factors: list[Size] = []
     for dim in dims:
         if isinstance(dim, Product):
             coefficient *= dim.coefficient
@@ -34,15 +34,19 @@ def factorise(dims: Iterable[Dim | Fraction]) -> tuple[Fraction, list[Size]]:
         elif isinstance(dim, Size):
             if not dim.is_whole:
                 raise NotPeriodicError
-            common = math.gcd(dim.slope, *dim.table)
+            common = math.gcd(int(dim.slope), *map(int, dim.table))
             coefficient *= common
-            factors.append(dim // common)
+            factors.append(cast(Size, dim // common))  # an exact division leaves it varying
         else:
             coefficient *= dim
     return coefficient, factors
 
 
-def multiply(dims: Iterable[Dim | Fraction]) -> Any:
+@overload
+def multiply(dims: Iterable[Dim]) -> Dim: ...
+@overload
+def multiply(dims: Iterable[Dim | Fraction]) -> Dim | Fraction: ...
+def multiply(dims: Iterable[Dim | Fraction]) -> Dim | Fraction:
     coefficient, factors = factorise(dims)
     if not factors or not coefficient:
         return int(coefficient) if coefficient.denominator == 1 else coefficient

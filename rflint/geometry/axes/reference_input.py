@@ -52,7 +52,7 @@ class ReferenceInput:
             return None if part.padding is None else self.size(part.padding[0])
         sized = WindowAxis(part.axis, self.size(part.kernel), self.size(part.stride), part.dilation, "same")
         margins = windows.padding(sized, self.length(source, part.axis) or LARGE)
-        return None if margins is None else int(margins[0])
+        return None if margins is None else self.size(margins[0])
 
     def first_taken(self, cut: Slice, source: Node) -> int | None:
         """Where a slice starts. None if it counts from an end that is unknown."""
@@ -61,7 +61,7 @@ class ReferenceInput:
             return None
         if length is None and (cut.step < 0 if start is None else start < 0):
             return None
-        return int(windows.slice_range(Slice(cut.axis, start, None, cut.step), length or LARGE)[0])
+        return self.size(windows.slice_range(Slice(cut.axis, start, None, cut.step), length or LARGE)[0])
 
 
 def dim_of(node: Node, axis: int) -> Dim | None:

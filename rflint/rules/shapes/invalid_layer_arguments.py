@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
@@ -54,29 +53,40 @@ def _settings(layer: Layer, framework: str) -> Iterator[tuple[str, Value, Value 
     operation = layer.operation
     if not isinstance(operation, ops.Window | ops.Transposed):
         return
-    axes: tuple[Any, ...] = ops.axis_parts(operation)
-    if not all(type(size) is int for axis in axes for size in (axis.kernel, axis.stride, axis.dilation)):
+    known = [
+        (kernel, stride, dilation, reach)
+        for part in operation.axes
+        if type(kernel := part.kernel) is int and type(stride := part.stride) is int
+        if type(dilation := part.dilation) is int and type(reach := extent(part)) is int
+    ]
+    if not known or len(known) < len(operation.axes):
         return
-    if framework == "keras" and max(a.stride for a in axes) > 1 and max(a.dilation for a in axes) > 1:
-        yield "dilation_rate", 1, per_axis(axis.dilation for axis in axes)
-    elif "output_padding" in (layer.refusal or ""):
-        if given := _output_paddings(axes, framework):
-            largest = (min(extra, axis.stride - 1) for extra, axis in zip(given, axes, strict=True))
+    kernels, strides, dilations, reaches = ([numbers[place] for numbers in known] for place in range(4))
+    refusal = layer.refusal or ""
+    if framework == "keras" and max(strides) > 1 and max(dilations) > 1:
+        yield "dilation_rate", 1, per_axis(dilations)
+    elif "output_padding" in refusal and isinstance(operation, ops.Transposed):
+        if given := _output_paddings(operation, strides, reaches, framework):
+            largest = (min(extra, stride - 1) for extra, stride in zip(given, strides, strict=True))
             yield "output_padding", per_axis(largest), per_axis(given)
-    elif "padding" in (layer.refusal or "") and framework == "keras":
+    elif "padding" in refusal and framework == "keras":
         yield "padding", "same", None
-    elif "padding" in (layer.refusal or "") and isinstance(operation, ops.Window):
-        reaches = (axis.kernel if operation.kind == "pool" else extent(axis) for axis in axes)
-        yield "padding", per_axis((reach - 1) // 2 for reach in reaches), None
+    elif "padding" in refusal and isinstance(operation, ops.Window):
+        widths = kernels if operation.kind == "pool" else reaches
+        yield "padding", per_axis((width - 1) // 2 for width in widths), None
 
 
-def _output_paddings(parts: tuple[Any, ...], framework: str) -> list[int]:
-    """What the crops say that `output_padding` was."""
-    if not all(part.crop and {*map(type, part.crop)} == {int} for part in parts):
+def _output_paddings(
+    layer: ops.Transposed, strides: list[int], reaches: list[int], framework: str
+) -> list[int]:
+    """The `output_padding` that the layer was given, worked back from its crops. Empty if unknown."""
+    pairs = (part.crop for part in layer.axes if part.crop)
+    crops = [(before, after) for before, after in pairs if type(before) is int and type(after) is int]
+    if len(crops) < len(layer.axes):
         return []
     if framework == "torch":
-        return [part.crop[0] - part.crop[1] for part in parts]
-    valid = [-sum(part.crop) for part in parts]
-    if any(extra >= part.stride for extra, part in zip(valid, parts, strict=True)):
+        return [before - after for before, after in crops]
+    valid = [-sum(crop) for crop in crops]
+    if any(extra >= stride for extra, stride in zip(valid, strides, strict=True)):
         return valid
-    return [extent(part) // 2 * 2 - sum(part.crop) for part in parts]
+    return [reach // 2 * 2 - sum(crop) for reach, crop in zip(reaches, crops, strict=True)]

@@ -89,7 +89,7 @@ class _Target:
         if given is None or size is None or isinstance(given, Product) or isinstance(size, Product):
             return None
         if isinstance(given, Size) and (value := graph.fixed.get(given.variable)):
-            given, size = given.at(value), size.at(value) if isinstance(size, Size) else size
+            given, size = int(given.at(value)), int(size.at(value)) if isinstance(size, Size) else size
         try:
             return compare("==", size * self.scale.denominator, given * self.scale.numerator)
         except NotPeriodicError:

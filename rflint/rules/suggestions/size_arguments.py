@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -12,7 +12,7 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.graph.replay import replay_graph
-from rflint.graph.windows import extent
+from rflint.graph.windows import extent, padding
 from rflint.rules.diagnosis import SetArgument, Suggestion, Value, spell
 from rflint.rules.support.wording import listed
 
@@ -74,31 +74,31 @@ def per_axis(values: Iterable[int]) -> Value:
     return values[0] if len(set(values)) == 1 else values
 
 
-def _with_taps(window: ops.Window, **changes: object) -> ops.Window:
-    return structs.replace(window, axes=tuple(structs.replace(taps, **changes) for taps in window.axes))
+def _with_each_axis(window: ops.Window, **changes: object) -> ops.Window:
+    return structs.replace(window, axes=tuple(structs.replace(part, **changes) for part in window.axes))
 
 
 def stride_meant_as_kernel(operation: ops.Operation, framework: str) -> Change | None:
     """Sets the stride to 1 in `Conv2D(n, 3, 3)`, which Keras 1 read as a 3×3 kernel."""
     if framework != "keras" or not isinstance(operation, ops.Window) or operation.kind != "conv":
         return None
-    sizes = {size for taps in operation.axes for size in (taps.kernel, taps.stride)}
+    sizes = {size for part in operation.axes for size in (part.kernel, part.stride)}
     side = sizes.pop()
     if len(operation.axes) != 2 or sizes or not isinstance(side, int) or side not in (3, 5, 7):
         return None
     reason = f" (in `Conv2D(n, {side}, {side})` the second {side} is a stride, not the kernel's width)"
-    return Change(_with_taps(operation, stride=1), "strides", 1, side, reason)
+    return Change(_with_each_axis(operation, stride=1), "strides", 1, side, reason)
 
 
 def round_up(operation: ops.Operation, framework: str) -> Change | None:
     """Makes a pool keep a last, partial window."""
     if not isinstance(operation, ops.Window) or operation.kind != "pool":
         return None
-    if any(taps.ceil_mode or taps.padding == "same" for taps in operation.axes):
+    if any(part.ceil_mode or part.padding == "same" for part in operation.axes):
         return None
     if framework == "keras":
-        return Change(_with_taps(operation, padding="same"), "padding", "same", "valid")
-    return Change(_with_taps(operation, ceil_mode=True), "ceil_mode", True, False)
+        return Change(_with_each_axis(operation, padding="same"), "padding", "same", "valid")
+    return Change(_with_each_axis(operation, ceil_mode=True), "ceil_mode", True, False)
 
 
 def pad_convolution(operation: ops.Operation, framework: str) -> Change | None:
@@ -110,43 +110,44 @@ def pad_window(operation: ops.Operation, framework: str) -> Change | None:
     """Pads a window so that only its stride changes the size."""
     if not isinstance(operation, ops.Window):
         return None
-    reaches = [extent(taps) for taps in operation.axes]
-    paddings: list[Any] = [taps.padding for taps in operation.axes]
-    if not all(isinstance(reach, int) for reach in reaches) or "same" in paddings or None in paddings:
+    reaches = [reach for part in operation.axes if isinstance(reach := extent(part), int)]
+    paddings = [both for part in operation.axes if part.padding != "same" and (both := padding(part, None))]
+    if min(len(reaches), len(paddings)) < len(operation.axes):
         return None
-    if all(sum(padding) == reach - 1 for padding, reach in zip(paddings, reaches, strict=True)):
+    if all(sum(both) == reach - 1 for both, reach in zip(paddings, reaches, strict=True)):
         return None
-    same = _with_taps(operation, padding="same")
+    same = _with_each_axis(operation, padding="same")
     if framework == "keras":
         return Change(same, "padding", "same", "valid")
-    takes_same = operation.kind == "conv" and all(taps.stride == 1 for taps in operation.axes)
+    takes_same = operation.kind == "conv" and all(part.stride == 1 for part in operation.axes)
     if takes_same and any(reach % 2 == 0 for reach in reaches):
         return Change(same, "padding", "same")
     halves = [(reach - 1) // 2 for reach in reaches]
-    taps = (structs.replace(t, padding=(half, half)) for t, half in zip(operation.axes, halves, strict=True))
-    return Change(structs.replace(operation, axes=tuple(taps)), "padding", per_axis(halves))
+    parts = (structs.replace(t, padding=(half, half)) for t, half in zip(operation.axes, halves, strict=True))
+    return Change(structs.replace(operation, axes=tuple(parts)), "padding", per_axis(halves))
 
 
 def multiply_exactly(operation: ops.Operation, framework: str) -> Change | None:
     """Makes a transposed convolution give exactly `stride` times its input's size."""
     if not isinstance(operation, ops.Transposed) or operation.kind != "conv_transpose":
         return None
-    spreads, extras, paddings = [], [], []
-    for spread in operation.axes:
-        if extent(spread) is None or spread.stride is None or spread.crop is None:
+    parts, extras, paddings = [], [], []
+    for part in operation.axes:
+        reach = extent(part)
+        if not isinstance(reach, int) or part.stride is None or part.crop is None:
             return None
-        surplus, left = extent(spread) - spread.stride, spread.crop[0]
+        surplus, left = reach - part.stride, part.crop[0]
         if not isinstance(left, int):
             return None
-        spreads.append(structs.replace(spread, crop=(left, surplus - left)))
+        parts.append(structs.replace(part, crop=(left, surplus - left)))
         extras.append(2 * left - surplus)
-        paddings.append(surplus // 2 if surplus >= 0 and surplus % 2 == 0 and spread.crop[1] == left else -1)
-    exact = structs.replace(operation, axes=tuple(spreads))
+        paddings.append(surplus // 2 if surplus >= 0 and surplus % 2 == 0 and part.crop[1] == left else -1)
+    exact = structs.replace(operation, axes=tuple(parts))
     if exact == operation:
         return None
     if framework == "keras":
         return Change(exact, "padding", "same", "valid")
-    if all(0 <= extra < (spread.stride or 0) for extra, spread in zip(extras, spreads, strict=True)):
+    if all(0 <= extra < (part.stride or 0) for extra, part in zip(extras, parts, strict=True)):
         return Change(exact, "output_padding", per_axis(extras))
     return Change(exact, "padding", per_axis(paddings)) if min(paddings) >= 0 else None
 
