@@ -15,7 +15,6 @@ from rflint.results.findings import Finding, Fix
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 TORCH = "import torch\nimport torch.nn.functional as F\nfrom torch import nn\n"
-KERAS = "import keras\nfrom keras import layers\n"
 
 _MARK = re.compile(r"\s*# (?:expect: )?(RF\d+(?:[, ]+RF\d+)*)$", re.MULTILINE)
 

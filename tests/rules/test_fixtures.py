@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import rflint
 from tests.rules.support import FIXTURES, apply, check, copy_fixture, marks_of, take_marks
 
 NAMES = sorted(
@@ -15,6 +16,13 @@ NAMES = sorted(
     for path in FIXTURES.glob("*/*")
     if path.stem.endswith(("_bad", "_ok"))
 )
+
+# Every other model of a clean twin is traced fully.
+TRACED_IN_PART = {
+    "torch/fpn_scale_factor_ok": {"TopDown"},  # a block with required arguments
+    "torch/fractional_scale_ok.py": {"Sharpen"},  # its ratio changes with the input's size
+    "torch/wavenet_sample_rate_ok": {"GatedLayer"},  # a block with required arguments
+}
 
 # The fixtures that have a fix: how to get the model, and an input. Size faults show at that input.
 FIXED: dict[str, tuple[str, tuple[int, ...]]] = {
@@ -48,6 +56,14 @@ def test_fixture_gives_its_marks(name: str, tmp_path: Path) -> None:
     assert bool(marks) == ("_bad" in name)
     assert all(finding.help for finding in findings)
     assert any(finding.fix for finding in findings) == (name in FIXED)
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if "_ok" in name])
+def test_clean_twin_is_traced_fully(name: str, tmp_path: Path) -> None:
+    copy_fixture(name, tmp_path)
+    models = [model for path in tmp_path.rglob("*.py") for model in rflint.analyze(path, cache=False)]
+    assert models
+    assert {model.name for model in models if model.report.unknowns} == TRACED_IN_PART.get(name, set())
 
 
 @pytest.mark.parametrize("name", FIXED)
