@@ -31,7 +31,7 @@ def describe(model: Model) -> ModelReport:
     geometry = measure(model)
     graph, names = geometry.graph, _variable_names(geometry)
     axes = geometry.axes
-    inputs = (spell_shape(_pinned(geometry, node.shape), names) for node in graph.inputs)
+    inputs = (spell_shape(_with_fixed_sizes(geometry, node.shape), names) for node in graph.inputs)
     return ModelReport(
         name=model.name,
         place=model.place,
@@ -58,7 +58,7 @@ def _variable_names(geometry: Geometry) -> dict[Variable, str]:
     return names
 
 
-def _pinned(geometry: Geometry, shape: Shape | None) -> Shape | None:
+def _with_fixed_sizes(geometry: Geometry, shape: Shape | None) -> Shape | None:
     """The shape with the sizes that weights fix filled in."""
     values = {variable: value for variable, value in geometry.graph.fixed.items() if value}
     return shape and tuple([dim if isinstance(dim, int) else substitute(dim, values) for dim in shape])
@@ -109,7 +109,7 @@ def _layer(
     )
     layer, operation = main.layer, main.operation
     kind = str(getattr(operation, "kind", type(operation).__name__.lower()))
-    shape = _pinned(geometry, last.shape) if last.certain else None
+    shape = _with_fixed_sizes(geometry, last.shape) if last.certain else None
     origin = (layer and layer.origin) or main.site
     return LayerReport(
         name=(layer.name or layer.label) if layer else getattr(operation, "name", "") or kind,
@@ -133,8 +133,8 @@ def _numbers(shape: Shape | None) -> tuple[int | None, ...] | None:
 
 
 def _size(geometry: Geometry, node: Node) -> tuple[int | None, ...] | None:
-    """The layer's own spatial axes or, for one that has none, those that carry the input's."""
-    shape = _numbers(_pinned(geometry, node.shape)) if node.certain else None
+    """The sizes of the layer's own spatial axes or, if it has none, of those that carry the input's."""
+    shape = _numbers(_with_fixed_sizes(geometry, node.shape)) if node.certain else None
     own = ops.spatial_axes(node.operation)
     if not own and isinstance(node.operation, ops.Reduce):
         own = [axis for axis, _ in node.operation.sizes]
@@ -208,7 +208,8 @@ def _with_field(report: AxisReport, axis_field: AxisField, rate: float | None) -
 
 
 def _global_context(geometry: Geometry) -> tuple[str, ...]:
-    pooled = [pair for axis in geometry.axes for pair in axis.propagator.context.items()]
+    """The names of the layers whose pooled statistics reach an output."""
+    pooled = [pair for axis in geometry.axes for pair in axis.propagator.pooled_by.items()]
     live = set(geometry.graph.with_ancestors(geometry.outputs)) if pooled else set()
     causes = {cause for node, cause in pooled if node in live}
     layers = (node.layer for node in geometry.graph.nodes if node in causes)

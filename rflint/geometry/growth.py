@@ -1,4 +1,4 @@
-"""What would widen a field to a target. A new kernel is followed on the graph; added layers are sums."""
+"""Ways to widen a receptive field to a target: more levels, more layers or a wider kernel."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ class Growth(NamedTuple):
 
 
 def with_margin(target: int) -> int:
-    """A dependency at the very edge of a field is seen through one tap, so advice aims a tenth higher."""
+    """The target plus a tenth, for advice: input at the very edge of a field reaches only one tap."""
     return target + target // 10
 
 
 def cycle_of(stages: list[Stage]) -> tuple[list[Stage], int]:
-    """The last stretch of dilations that does not fall, and how often it stands in a row."""
+    """The stages that rise to the largest dilation, and how many times in a row that cycle occurs."""
     windows = [(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in stages]
     top = max(range(len(windows)), key=lambda place: (windows[place][1], place))
     start = top
@@ -51,7 +51,7 @@ def _leads_up_to(earlier: Stage, later: Stage) -> bool:
 
 
 def more_levels(cycle: list[Stage], cycles: int, span: int, goal: int) -> Growth | None:
-    """Further levels on top of each cycle, whose dilations go on rising as they did and leave no holes."""
+    """The growth from further levels on each cycle, with dilations that keep rising and leave no holes."""
     last, rates = cycle[-1], Counter(stage.sliding.dilation for stage in cycle)
     dilation, kernel = last.sliding.dilation, last.sliding.kernel
     lower = max((rate for rate in rates if rate < dilation), default=dilation)
@@ -66,7 +66,7 @@ def more_levels(cycle: list[Stage], cycles: int, span: int, goal: int) -> Growth
 
 
 def more_copies(stages: list[Stage], span: int, goal: int) -> Growth:
-    """Further copies of those convolutions, without a stride, after the last of them."""
+    """The growth from further copies of those convolutions, without a stride, after the last one."""
     unit = stages[-1].unit * stages[-1].sliding.stride
     gain = unit * sum((stage.sliding.kernel - 1) * stage.sliding.dilation for stage in stages)
     count = math.ceil((goal - span) / gain)
@@ -74,7 +74,7 @@ def more_copies(stages: list[Stage], span: int, goal: int) -> Growth:
 
 
 def wider_kernel(axis: Axis, stages: list[Stage], end: Node, span: int, goal: int) -> Growth | None:
-    """The kernel that those convolutions, which share one, would need. The graph is traced again with it."""
+    """The growth from widening the kernel that those convolutions share, confirmed on the graph."""
     kernel = stages[0].sliding.kernel
     more = math.ceil((goal - span) / sum(stage.sliding.dilation * stage.unit for stage in stages))
     more += more % 2 * (kernel % 2)  # an odd kernel stays odd

@@ -26,20 +26,20 @@ Span = int | Literal["unbounded"] | None
 
 
 def axis_names(count: int) -> tuple[str, ...]:
-    """What an input's spatial axes are called, if it has that many."""
+    """The names of an input's spatial axes, if it has that many."""
     return _AXIS_NAMES.get(count) or tuple(f"spatial axis {place + 1}" for place in range(count))
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """One spatial axis of the input, and what every tensor knows of it."""
+    """One spatial axis of the input, with the state of every node along it."""
 
     axis: int
     name: str
     propagator: Propagator
 
     def maps(self, nodes: Iterable[Node]) -> dict[Node, State]:
-        """Those tensors or, where one is pooled or flattened, the last maps before it."""
+        """The nodes with their states. A pooled or flattened node is replaced by the last maps before it."""
         found = {}
         for node in nodes:
             state = self.propagator.states.get(node)
@@ -48,7 +48,7 @@ class Axis:
         return found
 
     def state(self, node: Node) -> State:
-        """Of a node that has one, with positions counted as the tensor's own axis counts them."""
+        """The state of a node that depends on the input, in the positions of the tensor's own axis."""
         state = self.propagator.states[node]
         if isinstance(state, AxisField) and 1 < state.layout[-1].inner <= MAX_PHASES:
             with suppress(PastLimitError):
@@ -56,11 +56,12 @@ class Axis:
         return state
 
     def widest(self, nodes: Iterable[Node]) -> tuple[Node, State] | None:
-        """The map among those that decides their field. None if none depends on the input."""
+        """The map with the widest field among those nodes. None if none depends on the input."""
         return max(self.maps(nodes).items(), key=lambda item: _rank(item[1]), default=None)
 
 
 def unbounded_by(state: State) -> Node | None:
+    """The node that makes the field unbounded, if one does."""
     if isinstance(state, AxisField):
         return state.caveats.past or state.caveats.future
     return state.cause if isinstance(state, Unbounded) else None
@@ -82,6 +83,8 @@ def _rank(state: State) -> tuple[int, int]:
 
 
 class Geometry:
+    """The fields of one graph, along each spatial axis of each input."""
+
     def __init__(self, graph: Graph, framework: str, contract: Contract) -> None:
         self.graph = graph
         self.reference = ReferenceInput(graph)
@@ -94,7 +97,7 @@ class Geometry:
 
     @cached_property
     def source(self) -> int:
-        """Which input the model's field is given for: the first that is a map."""
+        """The index of the input that the model's field is given for: the first with spatial axes."""
         inputs = list(enumerate(self.axes_by_input))
         used = (place for place, axes in inputs if any(axis.propagator.is_spatial for axis in axes))
         return next(used, next((place for place, axes in inputs if axes), 0))
@@ -105,7 +108,7 @@ class Geometry:
 
     @property
     def outputs(self) -> list[Node]:
-        """Those that the contract speaks of. Empty if `output=` names none."""
+        """The outputs that the contract applies to. Empty if `output=` names none."""
         return self.graph.outputs_at(self._contract.output)
 
     def time_axis(self, source: int | None = None) -> Axis | None:
@@ -114,7 +117,7 @@ class Geometry:
         return next((axis for axis in axes if axis.name == "time"), None)
 
     def blind_spots(self) -> list[BlindSpot]:
-        """Why fields are unknown, where they are."""
+        """The reasons for the fields that are unknown."""
         states = (state for axis in self.axes for state in axis.propagator.states.values())
         return list(
             {id(state): state.blind_spot for state in states if isinstance(state, UnknownField)}.values()
@@ -128,7 +131,7 @@ class Geometry:
         spatial = [axis for axis in candidates if propagators[axis].is_spatial or axis == time]
         if not spatial:
             usual = range(1, rank - 1) if self._framework == "keras" else range(2, rank)
-            # What a dense layer mixes may as well be features.
+            # An axis that a dense layer mixes may hold features rather than positions.
             spatial = [] if any(_is_mixed(propagators[axis]) for axis in usual) else list(usual)
         names = list(axis_names(len(spatial)))
         if declared is not None:
@@ -153,7 +156,7 @@ class Geometry:
         return propagators
 
     def _is_time_major(self, start: Node) -> bool:
-        """The first axis is nearly always the batch, which the first window settles."""
+        """Whether the first window slides along axis 0, which is otherwise the batch."""
         nodes = self.graph.nodes
         first = next(
             (place for place, node in enumerate(nodes) if ops.axis_parts(node.operation)), len(nodes)

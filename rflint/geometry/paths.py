@@ -14,14 +14,14 @@ from rflint.graph.nodes import Node
 
 
 class Stage(NamedTuple):
-    """A window wider than 1, with the field of what enters it."""
+    """A window wider than 1 on a path, with the field of its input."""
 
     sliding: SlidingWindow
     before: Field
 
     @property
     def unit(self) -> Fraction:
-        """Input steps between the positions that it slides over."""
+        """The distance, in steps of the model's input, between neighbouring positions of its input."""
         return abs(self.before.stride)
 
 

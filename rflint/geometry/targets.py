@@ -1,4 +1,4 @@
-"""What `min-rf` and `max-rf` ask of each axis, in steps."""
+"""The `min-rf` and `max-rf` targets, converted to steps along each axis."""
 
 from __future__ import annotations
 

@@ -30,12 +30,14 @@ class AxisLimits(NamedTuple):
 
 
 class SizeFault(NamedTuple):
+    """A constraint that fails, and the node that has it."""
+
     node: Node
     constraint: SizeConstraint
 
 
 def first_fault(graph: Graph) -> SizeFault | None:
-    """Where a pass is sure to stop over a size, whatever values its free sizes take."""
+    """The first fault that stops the pass whatever values its free sizes take."""
     for node in graph.nodes:
         if node.constraints and node.certain and always_reached(graph, node):
             for constraint in node.constraints:
@@ -52,11 +54,12 @@ def always_reached(graph: Graph, node: Node) -> bool:
 
 
 def _narrowing(domain: Domain, by: Domain) -> list[tuple[Variable, Residues]]:
-    """Those limits of `by` that the domain does not keep already."""
+    """The limits of `by` that exclude some of the domain."""
     return [(variable, residues) for variable, residues in by.limits if (domain[variable] & ~residues).mask]
 
 
 def succeeds(graph: Graph) -> bool:
+    """Whether the pass ends with no exception and no certain size fault."""
     return graph.raised is None and first_fault(graph) is None
 
 
@@ -73,7 +76,7 @@ def failing_sizes(node: Node, mismatch: Mismatch) -> Domain:
 
 
 def excluding(domain: Domain, failing: Domain) -> Domain:
-    """What is left of a domain. Sizes that fail only in combination can't be taken out, and stay."""
+    """The domain without the failing sizes. Sizes that fail only in combination stay in it."""
     if (domain & failing).is_empty:
         return domain
     limits = [(variable, ~residues) for variable, residues in _narrowing(domain, failing)]
@@ -83,7 +86,7 @@ def excluding(domain: Domain, failing: Domain) -> Domain:
 
 
 class InputSizes:
-    """The inputs of one pass, and concrete shapes to put in their place."""
+    """The input sizes at which one pass is valid, and concrete shapes drawn from them."""
 
     def __init__(self, model: Model, graph: Graph) -> None:
         self.model, self.graph = model, graph
@@ -98,7 +101,7 @@ class InputSizes:
         return {(v.source, v.axis): v for size in sizes for v in variables_of(size)}
 
     @cached_property
-    def pinned(self) -> set[Variable]:
+    def fixed_by_weights(self) -> set[Variable]:
         """The variables that weights fix, even those of a dense layer whose own size is unknown."""
         dense = (
             node.inputs[0].shape[node.operation.axis]
@@ -116,7 +119,7 @@ class InputSizes:
 
     @cached_property
     def valid(self) -> Domain:
-        """The sizes that get past the guards and every merge."""
+        """The sizes that pass the guards and every merge."""
         domain = self.graph.admitted
         for node, mismatch in mismatches(self.graph):
             domain = excluding(domain, failing_sizes(node, mismatch))
@@ -124,14 +127,14 @@ class InputSizes:
 
     @cached_property
     def round_size(self) -> int:
-        """A natural size that keeps every map above 1, where broadcasting would hide a fault."""
+        """A round size that keeps every map above 1, where broadcasting would hide a fault."""
         sizes = {size for node in self.graph.nodes for size in node.shape or () if type(size) is Size}
         growing = [size for size in sizes if size.slope > 0]
         roomy = (n for n in _ROUND_SIZES if all(s.at(n // s.variable.multiple) > 2 for s in growing))
         return next(roomy, _ROUND_SIZES[-1])
 
     def sample(self, domain: Domain, near: Mapping[InputAxis, int] | None = None) -> Shapes:
-        """Concrete shapes in a domain, with natural sizes or as near as can be to the given ones."""
+        """Concrete shapes in the domain, as close as possible to `near` or else to round sizes."""
         values = {}
         for key, variable in self.variables.items():
             natural = self.round_size if key in self.spatial else 1 if key[1] == 0 else _SOME_CHANNELS
@@ -141,7 +144,7 @@ class InputSizes:
         return tuple(tuple(evaluate(size, values) or _SOME_CHANNELS for size in shape) for shape in shapes)
 
     def with_free_axes(self) -> InputSizes:
-        """The pass with every spatial axis free."""
+        """The sizes of a pass with every spatial axis free, which is traced if need be."""
         if all(key in self.variables for key in self.spatial):
             return self
         free = {key: Size.of(Variable(*key)) for key in self.spatial if key not in self.variables}
@@ -200,7 +203,7 @@ class InputSizes:
 
 
 def input_limits(model: Model) -> dict[int, AxisLimits]:
-    """For each spatial axis of the first input; empty unless the model is traced fully at every size."""
+    """The limits of each spatial axis of the first input. Empty unless every size is traced fully."""
     if model.graph.blind_spots:
         return {}
     inputs = InputSizes(model, model.graph).with_free_axes()
@@ -210,7 +213,7 @@ def input_limits(model: Model) -> dict[int, AxisLimits]:
     variables = {key[1]: inputs.variables[key] for key in inputs.spatial if key[0] == 0}
     if inputs.valid.is_empty:
         return dict.fromkeys(variables, AxisLimits(None, "none"))
-    if inputs.pinned & set(variables.values()):
+    if inputs.fixed_by_weights & set(variables.values()):
         return dict.fromkeys(variables, AxisLimits(None, "fixed by a weight or a reshape"))
     smallest = inputs.smallest()
     return {
@@ -227,12 +230,16 @@ def resized(shapes: Shapes, sizes: Mapping[InputAxis, int]) -> Shapes:
 
 
 def replay_at(graph: Graph, shapes: Shapes, nodes: Sequence[Node]) -> dict[Node, Node]:
-    """Cheaper than a pass, but blind to sizes that the code computed from a concrete input."""
+    """The nodes replayed at those shapes.
+
+    This is cheaper than tracing again, but sizes that the code computed from a concrete input stay as they
+    were.
+    """
     return replay(nodes, {old: Node(ops.Input(new)) for old, new in zip(graph.inputs, shapes, strict=True)})
 
 
 def least(holds: Callable[[int], bool]) -> int:
-    """The least positive size at which a test holds that goes on holding, or else `MAX_SIZE`."""
+    """The least positive size at which a monotonic test holds, or else `MAX_SIZE`."""
     high = 1
     while high < MAX_SIZE and not holds(high):
         high *= 2
@@ -240,6 +247,7 @@ def least(holds: Callable[[int], bool]) -> int:
 
 
 def _cuts_rows(reshape: ops.Reshape, shape: Shape | None) -> bool:
+    """Whether it is a `view(-1, k)` of a tensor whose last axis is free."""
     match reshape.target, shape:
         case (-1, int(length)), (_, _, *_, last):
             return length > 1 and isinstance(last, Size)

@@ -1,4 +1,4 @@
-"""What an operation requires of the sizes that it is given, where that does not plainly hold."""
+"""What an operation requires of its inputs' sizes. A node lists only the constraints that may fail."""
 
 from __future__ import annotations
 

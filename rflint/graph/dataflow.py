@@ -33,7 +33,7 @@ class Graph:
     unknown_guard: BlindSpot | None = None  # an assert or raise on the input size that could not be read
 
     def outputs_at(self, key: int | str | None) -> list[Node]:
-        """The output of that name or position, if there is one. With no key, all of them."""
+        """The output of that name or position, if there is one. With no key, all outputs."""
         outputs = self.outputs
         if key is None:
             return list(outputs.values())
@@ -78,7 +78,7 @@ class Graph:
 
     @cached_property
     def admitted(self) -> Domain:
-        """The sizes that get past the guards, those that reshapes imply included."""
+        """The input sizes that pass the code's guards and the divisibility that its reshapes require."""
         domain = self.guards
         for node in self.nodes:
             for constraint in node.constraints:
@@ -88,7 +88,7 @@ class Graph:
 
     @cached_property
     def fixed(self) -> dict[Variable, int | None]:
-        """The variables that are not really free, as weights fix them, with the value where one follows."""
+        """The variables that a weight or another axis ties down, each with its value if that is known."""
         values: dict[Variable, int | None] = {}
         for node in self.nodes:
             for constraint in node.constraints:

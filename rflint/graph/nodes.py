@@ -13,7 +13,7 @@ from rflint.sizes import EVERY_SIZE, Domain, Shape
 
 @dataclass(slots=True, eq=False)
 class Layer:
-    """What the user wrote to get some nodes: a layer's constructor, or a call of a function."""
+    """The source of some nodes in the user's code: a layer's constructor, or a call of a function."""
 
     label: str  # "Conv2d", "max_pool2d"
     origin: Site | None

@@ -182,9 +182,7 @@ class Mix(Operation, frozen=True):
     size: Dim | None  # of the axis afterwards
     expects: int | None = None  # the size that its weights fix
     direction: Literal["past", "future", "both"] | None = "both"  # None under an unknown mask
-    frames: WindowAxis | None = (
-        None  # a gather picks these windows, one after another; else unknown positions
-    )
+    frames: WindowAxis | None = None  # the windows that a gather picks in turn; None for unknown positions
 
 
 class Einsum(Operation, frozen=True):

@@ -19,7 +19,10 @@ def replay(
     replaced: Mapping[Node, Node],
     changed: Mapping[Node, ops.Operation] | None = None,
 ) -> dict[Node, Node]:
-    """The new node for each old one. `replaced` nodes are swapped, and free sizes follow from them."""
+    """A copy of each node, by original, with the `replaced` nodes swapped and the `changed` operations.
+
+    Where a replaced node had a free size, its replacement's size is substituted throughout.
+    """
     values: dict[Variable, Dim | None] = {}
     for old, new in replaced.items():
         for size, value in zip(old.shape or (), new.shape or (), strict=False):
@@ -65,6 +68,7 @@ def replay_graph(
 
 
 def _admits(domain: Domain, values: Mapping[Variable, Dim | None]) -> bool:
+    """Whether the values lie in the domain, as far as they are known."""
     known = ((values.get(variable), residues) for variable, residues in domain.limits)
     return all(value in residues for value, residues in known if isinstance(value, int))
 

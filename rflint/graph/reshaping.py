@@ -29,7 +29,7 @@ def reshaped(shape: Shape | None, target: Shape, constraints: list[SizeConstrain
 def _remainder(
     given: list[Dim], named: list[Dim], open_ended: bool, constraints: list[SizeConstraint]
 ) -> Dim | None:
-    """What a -1 stands for, once the named sizes are divided out."""
+    """The size that a -1 stands for, once the named sizes are divided out."""
     counts = [dim for dim in given if isinstance(dim, int)], [dim for dim in named if isinstance(dim, int)]
     if len(counts[0]) == len(given) and len(counts[1]) == len(named):
         return _whole_remainder(math.prod(counts[0]), math.prod(counts[1]), open_ended, constraints)
@@ -89,7 +89,7 @@ def _require_equal(a: Dim, b: Dim, constraints: list[SizeConstraint]) -> None:
 
 
 def _remainder_beside_unknowns(shape: Shape, target: Shape) -> Dim | None:
-    """`view(b, c, -1)` with an unknown `c`: unknown sizes that stay in their place are taken to be kept."""
+    """The -1 of `view(b, c, -1)` with an unknown `c`, if unknown sizes keep their places."""
     at = target.index(-1)
     after = len(target) - at - 1
     middle = shape[at : len(shape) - after]

@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 def infer(
     operation: ops.Operation, shapes: tuple[Shape | None, ...]
 ) -> tuple[Shape | None, tuple[SizeConstraint, ...]]:
-    """The output shape, which is None if even its rank is unknown, and the constraints not plainly met."""
+    """The output shape, which is None if even its rank is unknown, and the constraints that may fail."""
     constraints: Constraints = []
     if isinstance(operation, ops.Input | ops.Constant | ops.Opaque):
         return operation.shape, ()
@@ -83,6 +83,7 @@ def _too_short(axis: int, size: Dim | None, needs: Dim | None, constraints: Cons
 
 
 def _smallest_to_pad(mode: ops.PadMode | None, *amounts: Dim | None) -> int:
+    """The shortest input that this padding mode can copy those amounts from."""
     widest = max((amount for amount in amounts if isinstance(amount, int)), default=0)
     if widest <= 0 or mode in ("constant", None):
         return 0

@@ -20,7 +20,7 @@ class Residues(Struct, frozen=True, gc=False):
 
     @staticmethod
     def of(period: int, mask: int) -> Residues:
-        """The same set in its shortest period."""
+        """The residues with that mask, in their shortest period."""
         for shorter in range(1, period):
             if period % shorter == 0 and mask >> shorter == mask & ((1 << (period - shorter)) - 1):
                 return Residues(shorter, mask & ((1 << shorter) - 1))
@@ -87,6 +87,7 @@ class Condition(Struct, frozen=True, gc=False):
     fails: Domain
 
     def within(self, domain: Domain) -> Verdict:
+        """True or False if that is the answer throughout the domain, or else the condition itself."""
         if (domain & self.fails).is_empty:
             return True
         return False if (domain & self.holds).is_empty else self
@@ -105,7 +106,7 @@ _COMPARISONS: dict[str, Callable[[Number | float, Number | float], bool]] = {
 
 
 def compare(symbol: str, a: Dim | float, b: Dim | float) -> Verdict:
-    """Raises `NotPeriodicError` where the answer depends on several variables at once."""
+    """The verdict of a comparison. Raises `NotPeriodicError` if it depends on several variables."""
     test = _COMPARISONS[symbol]
     if a == b:
         return test(0, 0)

@@ -1,4 +1,4 @@
-"""Products of sizes, such as a flattened `height * width`, and what applies to every kind of size."""
+"""Products of sizes, such as a flattened `height * width`, and functions on every kind of size."""
 
 from __future__ import annotations
 

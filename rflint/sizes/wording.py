@@ -19,7 +19,7 @@ def sizes_in_words(residues: Residues, multiple: int = 1, *, plural: bool = True
     multiples = f"multiples of {period}" if plural else f"a multiple of {period}"
     if remainders == [0]:
         return multiples
-    # Counted from the nearest multiple, the remainders may be one run through it.
+    # Counted from the nearest multiple, the remainders may be one unbroken range around it.
     more = sum(remainder == index for index, remainder in enumerate(remainders)) - 1
     less = len(remainders) - 1 - more
     if more >= 0 and remainders == [*range(more + 1), *range(period - less, period)]:

@@ -11,12 +11,15 @@ from msgspec import Struct
 from rflint.geometry.algebra.reads import MAX_BITS, Reads, repeat, unite
 from rflint.geometry.algebra.stencils import PastLimitError, Stencil, check_phases
 
-# Unions of sets that one operation may take.
+# The most unions of sets that one operation may take.
 MAX_WORK = 1 << 17
 
 
 class Field(Struct, frozen=True, gc=False, cache_hash=True):
-    """Position `q * len(phases) + r` reads `phases[r]`, moved on by `q * step`. None reads nothing."""
+    """The input positions that each position of a tensor reads, which repeat with a period.
+
+    Position `q * len(phases) + r` reads `phases[r]`, shifted by `q * step`. A phase of None reads nothing.
+    """
 
     step: int
     phases: tuple[Reads | None, ...]
@@ -33,7 +36,7 @@ class Field(Struct, frozen=True, gc=False, cache_hash=True):
 
     @property
     def span(self) -> int:
-        """Of the position that sees the most."""
+        """The largest span that any position reads."""
         return max((reads.span for reads in self.phases if reads), default=0)
 
     @property
@@ -50,19 +53,19 @@ class Field(Struct, frozen=True, gc=False, cache_hash=True):
 
     @property
     def gridded(self) -> Reads | None:
-        """What the widest position with inner holes reads, if there is one."""
+        """The widest of the phases that have inner holes, if any has."""
         holed = (reads for reads in self.phases if reads and not reads.is_solid and reads.has_inner_holes)
         return max(holed, key=lambda reads: reads.span, default=None)
 
     @property
     def lookahead(self) -> int:
-        """How far any position reads past the last input step of its own."""
+        """The furthest that any position reads past its `present`."""
         ahead = (reads.high - self.present(phase) for phase, reads in enumerate(self.phases) if reads)
         return max(ahead, default=0)
 
     @property
     def history(self) -> int:
-        """How far any position reads before the last input step of its own."""
+        """The furthest that any position reads before its `present`."""
         behind = (self.present(phase) - reads.low for phase, reads in enumerate(self.phases) if reads)
         return max(behind, default=0)
 
@@ -99,7 +102,7 @@ def compose(field: Field, stencil: Stencil) -> Field:
 
 
 def join(fields: Sequence[Field]) -> Field | None:
-    """What positions read through any of those fields. None if their strides differ."""
+    """The union of those fields. None if their strides differ."""
     first = fields[0]
     if any(field.step * len(first.phases) != first.step * len(field.phases) for field in fields):
         return None
@@ -113,7 +116,8 @@ def join(fields: Sequence[Field]) -> Field | None:
 
 
 def _gathered(field: Field, taps: range, limit: int) -> Reads | None:
-    # WindowAxis that meet the same phase read copies of one set.
+    """The union of what the positions in `taps` read."""
+    # Taps that meet the same phase read copies of one set.
     cycle = len(field.phases) // math.gcd(len(field.phases), taps.step)
     gap = cycle * taps.step // len(field.phases) * field.step
     parts = [
@@ -125,7 +129,7 @@ def _gathered(field: Field, taps: range, limit: int) -> Reads | None:
 
 
 def _overlaps(field: Field, gaps: set[int]) -> bool:
-    """Whether positions that far apart read solid sets that touch, so that a window's ends say it all."""
+    """Whether positions that far apart read solid sets that touch, so that a window's union is solid."""
     for position, reads in enumerate(field.phases):
         if reads is None or not reads.is_solid:
             return False
@@ -137,5 +141,6 @@ def _overlaps(field: Field, gaps: set[int]) -> bool:
 
 
 def _end_to_end(field: Field, taps: range) -> Reads | None:
+    """The solid set from the start of what the first tap reads to the end of what the last reads."""
     first, last = (field.at(taps[0]), field.at(taps[-1])) if taps else (None, None)
     return Reads(first.low, last.high) if first and last else None

@@ -1,6 +1,7 @@
-"""Where in a tensor the position along one input axis stands, through permutes and reshapes.
+"""Where in a tensor the position along one input axis is held, after permutes and reshapes.
 
-A reshape can split the position into mixed-radix digits, and can pack a digit into one axis with others.
+A reshape can split the position into mixed-radix digits: a length viewed as (blocks, 16) has a low digit of
+extent 16, and a top digit that counts blocks. It can also pack a digit into one axis with others.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ Extent = Fraction | int
 
 
 class Digit(NamedTuple):
-    """`index[axis] // inner % extent`. The top digit has no extent where it runs to the end of its axis."""
+    """The digit `index[axis] // inner % extent`. A top digit that fills its axis has no extent."""
 
     axis: int
     inner: int = 1
@@ -26,12 +27,12 @@ Layout = tuple[Digit, ...]  # lowest digit first
 
 
 def weight(layout: Layout, place: int) -> int:
-    """How far the position moves when the digit at that place does."""
+    """The change in position for one step of the digit at that place."""
     return math.prod(digit.extent or 1 for digit in layout[:place])
 
 
 def leads(layout: Layout, axis: int) -> bool:
-    """Whether stepping along the axis walks through the top digit, once, and through no other."""
+    """Whether the axis holds the top digit, as its outermost part, and no other digit."""
     top = layout[-1]
     return top.axis == axis and top.extent is None and all(digit.axis != axis for digit in layout[:-1])
 
@@ -45,7 +46,7 @@ def moved(layout: Layout, targets: Sequence[int | None]) -> Layout | None:
 
 
 def kept_axis(axis: int, old: Sequence[object], new: Sequence[object]) -> int | None:
-    """Where an axis stands after a reshape that leaves it, and all on one side of it, alone."""
+    """The new index of an axis, if a reshape leaves it and all axes on one side of it alone."""
     if old == new or (None not in old[: axis + 1] and old[: axis + 1] == new[: axis + 1]):
         return axis
     at = len(new) - len(old) + axis
@@ -76,7 +77,7 @@ def _strides_from_last(sizes: Sizes) -> dict[int, tuple[Extent, int]]:
 
 
 def _strides_from_first(sizes: Sizes) -> dict[int, tuple[Extent, int]]:
-    """The same, with strides as shares of the whole tensor."""
+    """Strides and sizes from the first axis on, with strides as shares of the whole tensor."""
     mirrored = _strides_from_last(sizes[::-1])
     return {
         len(sizes) - 1 - axis: (Fraction(1, int(before) * size), size)
@@ -87,6 +88,7 @@ def _strides_from_first(sizes: Sizes) -> dict[int, tuple[Extent, int]]:
 def _matched(
     layout: Layout, old: dict[int, tuple[Extent, int]], new: dict[int, tuple[Extent, int]]
 ) -> Layout | None:
+    """The layout's digits on the new axes, matched by the range of memory strides that each covers."""
     segments: list[tuple[Extent, Extent]] = []  # of memory, from a digit's stride to that of the next above
     for digit in layout:
         if digit.axis not in old:

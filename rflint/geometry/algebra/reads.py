@@ -11,7 +11,7 @@ MAX_BITS = 1 << 23
 
 
 class Reads(NamedTuple):
-    """Positions from `low` to `high`, both of which are read. With neither `bits` nor `at_most`, all are."""
+    """Positions from `low` to `high`, both of which are read. It is solid, with no holes, by default."""
 
     low: int
     high: int
@@ -28,7 +28,7 @@ class Reads(NamedTuple):
 
     @property
     def total(self) -> int:
-        """How many positions are read. Only an upper bound where `at_most` is set."""
+        """The number of positions that are read. Only an upper bound where `at_most` is set."""
         return self.at_most or self.bits.bit_count() or self.span
 
     @property
@@ -55,7 +55,7 @@ class Reads(NamedTuple):
         return format(self.bits >> start & (1 << length) - 1, f"0{length}b")[::-1]
 
     def segments(self) -> list[tuple[int, int]]:
-        """The start, counted from `low`, and the length of each stretch that is read."""
+        """The start, counted from `low`, and the length of each unbroken segment that is read."""
         if not self.bits:
             return [] if self.at_most else [(0, self.span)]
         return [(match.start(), len(match[0])) for match in re.finditer("1+", self.pattern(0, self.span))]

@@ -19,11 +19,11 @@ class SeriesWindow(NamedTuple):
 
     kernel: int
     dilation: int
-    unit: Fraction = Fraction(1)  # steps, of whatever enters the series, between the positions that it sees
+    unit: Fraction = Fraction(1)  # the spacing of its input's positions, in steps of the series' input
 
 
 def in_series(taps: Iterable[tuple[int, int]], reads: Reads = ONE_POSITION) -> Reads:
-    """What is read after windows, each given as its kernel and the input steps between its taps."""
+    """The positions read after windows, each given as its kernel and the input steps between its taps."""
     for kernel, gap in taps:
         reads = repeat(reads, kernel, gap)
     return reads
@@ -62,7 +62,7 @@ def dilations_without_holes(
 
 
 def missing_levels(windows: Sequence[SeriesWindow], entering: Reads = ONE_POSITION) -> list[int]:
-    """The dilations of further convolutions that fill the holes, each before a rung that opens some."""
+    """The dilations of further convolutions that fill the holes, each before a window with some."""
     added: list[int] = []
     reads = entering
     for window in windows:

@@ -1,4 +1,4 @@
-"""Which positions of its own input an operation reads along one axis, on an axis without ends."""
+"""Stencils: the positions of its own input that an operation reads along one axis, far from the ends."""
 
 from __future__ import annotations
 
@@ -28,11 +28,11 @@ class Stencil(NamedTuple):
 
     @property
     def variance(self) -> float:
-        """Of the taps, with equal weights, in steps of its input."""
+        """The variance of the taps' positions, with equal weights, in steps of its input."""
         return sum((len(taps) ** 2 - 1) * taps.step**2 for taps in self.taps if taps) / 12 / len(self.taps)
 
     def above(self, weight: int) -> Stencil:
-        """The same stencil on a digit that counts in units of `weight`, with lower digits left alone."""
+        """The stencil applied to a digit that counts in units of `weight`, with lower digits left alone."""
         if weight == 1:
             return self
         check_phases(len(self.taps) * weight)
@@ -58,7 +58,7 @@ def sliding(kernel: int = 1, stride: int = 1, dilation: int = 1, first: int = 0)
 
 
 def framing(kernel: int, stride: int, dilation: int) -> Stencil:
-    """The taps of a window, each as an output of its own."""
+    """The stencil that gives each tap of a window an output of its own, as `unfold` does."""
     check_phases(kernel)
     return Stencil(stride, tuple(range(tap * dilation, tap * dilation + 1) for tap in range(kernel)))
 

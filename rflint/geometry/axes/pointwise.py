@@ -1,4 +1,4 @@
-"""Which operations leave the positions along an axis as they are, but for a shift."""
+"""Windows with known numbers, and the operations that keep or only shift the positions along an axis."""
 
 from __future__ import annotations
 
@@ -46,7 +46,10 @@ def is_convolution(node: Node) -> bool:
 
 
 def pointwise_sources(node_axis: NodeAxis, reference: ReferenceInput) -> list[tuple[NodeAxis, int]]:
-    """The inputs of which position `p` reads just `p + shift`, with that shift. Empty if it reads more."""
+    """The inputs of which position `p` reads only `p + shift`, each with its shift.
+
+    The list is empty if the node reads more than that.
+    """
     node, axis = node_axis
     operation = node.operation
     if isinstance(operation, ops.Merge | ops.Concat):

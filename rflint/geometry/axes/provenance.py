@@ -1,4 +1,4 @@
-"""Follows one axis of a tensor back towards the input, whatever its size."""
+"""The provenance of a tensor's axis: the axes of earlier tensors that it is made from."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class NodeAxis(NamedTuple):
 
 
 def provenance(node: Node, axis: int) -> list[NodeAxis]:
-    """The axis at that node and at those before it, latest first, through one branch of each merge."""
+    """The axis and those that it is made from, latest first, through one branch of each merge."""
     node_axes = [NodeAxis(node, axis)]
     while earlier := node_axes[-1].before():
         node_axes.append(earlier)
@@ -65,7 +65,7 @@ def provenance(node: Node, axis: int) -> list[NodeAxis]:
 
 
 class AxisSources:
-    """Which axis of a graph's inputs each axis comes from."""
+    """The axis of a graph's inputs that each `NodeAxis` comes from, if any."""
 
     def __init__(self, graph: Graph) -> None:
         self._known: dict[NodeAxis, InputAxis | None] = {

@@ -1,4 +1,4 @@
-"""One large input at which the model runs, to stand for every free size."""
+"""The reference input: one large valid input size, which stands for every free size."""
 
 from __future__ import annotations
 
@@ -14,11 +14,13 @@ from rflint.sizes import Condition, Dim, Domain, Variable, evaluate, variables_o
 
 # Every usual stride divides it. Sizes are only ever computed with, so its magnitude costs nothing.
 LARGE = 2**24 * 3**6 * 5**4 * 7**2 * 11 * 13
-# A distance past this is a share of a free size, and no number of steps.
+# A distance past this grows with the input size, so it is no fixed number of steps.
 FAR_END = LARGE >> 20
 
 
 class ReferenceInput:
+    """A value for each free size of a graph, and the lengths and paddings that follow from them."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
 
@@ -45,6 +47,7 @@ class ReferenceInput:
         return self.size(dim_of(node, axis))
 
     def lies_in(self, domain: Domain) -> bool:
+        """Whether the reference input is among those sizes."""
         return all(self.values.get(variable, LARGE) in residues for variable, residues in domain.limits)
 
     def left_padding(self, part: WindowAxis, source: Node) -> int | None:
@@ -55,7 +58,7 @@ class ReferenceInput:
         return None if margins is None else self.size(margins[0])
 
     def first_taken(self, cut: Slice, source: Node) -> int | None:
-        """Where a slice starts. None if it counts from an end that is unknown."""
+        """The position at which a slice starts. None if it counts from an unknown end."""
         start, length = self.size(cut.start), self.length(source, cut.axis)
         if start is None and cut.start is not None:
             return None

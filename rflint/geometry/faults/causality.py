@@ -1,4 +1,4 @@
-"""Whether any output step reads later input, and which layer lets it."""
+"""The search for output steps that read later input, and for the layers that let them."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from rflint.results.places import BlindSpot
 
 
 class Leak(NamedTuple):
-    """Outputs read ahead: all by a few "steps", the first ones at the "border", or to the very "end"."""
+    """Outputs that read ahead: all by a few "steps", the first ones at the "border", or to the "end"."""
 
     kind: Literal["steps", "border", "end"]
     causes: tuple[Node, ...]  # first to last
@@ -34,7 +34,7 @@ class Leak(NamedTuple):
 
 
 def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:
-    """A leak that is proved, or else what stands in the way of proving that there is none."""
+    """A proved leak, or the blind spot that prevents a proof of causality. None if it is causal."""
     verdicts: list[Leak | BlindSpot | None] = []
     for output in map(_before_final_crop, outputs):
         if rebuilt := _rebuilt_sequence(axis, output):
@@ -45,7 +45,7 @@ def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:
 
 
 def _before_final_crop(output: Node) -> Node:
-    """`y[..., -n:]` keeps the last steps of a sequence; it does not move them to its start."""
+    """The output before a last `y[..., -n:]`, which keeps the last steps without moving them."""
     node = output
     while len(node.inputs) == 1:
         operation = node.operation
@@ -61,7 +61,7 @@ def _before_final_crop(output: Node) -> Node:
 
 
 def _rebuilt_sequence(axis: Axis, output: Node) -> Leak | BlindSpot | None:
-    """A pooled output is judged at the last map before it, unless a sequence is made of it again."""
+    """The leak, or the blind spot, of a collapsed output that is made a sequence again."""
     states = axis.propagator.states
     end = states.get(output)
     if not isinstance(end, Collapsed):

@@ -1,4 +1,4 @@
-"""Runs of convolutions in series, and the holes that each leaves in the map that enters it."""
+"""Chains of convolutions in series, and the holes that each leaves in the map that enters it."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _MAX_CONVOLUTIONS_PER_LEVEL = 2
 
 @dataclass(eq=False, slots=True)
 class Link:
-    """A convolution wider than 1 with no stride, and the one before it with only pointwise work between."""
+    """A convolution wider than 1 with no stride, and the one before it across pointwise layers."""
 
     sliding: SlidingWindow
     previous: Link | None
@@ -75,7 +75,7 @@ class ChainSearch:
 
 
 def _first_level(links: list[Link]) -> list[SlidingWindow]:
-    """The undilated convolutions that a ladder such as 1, 2, 5 begins with. A plateau has none."""
+    """The undilated convolutions that begin a rising chain such as 1, 2, 5. Equal dilations have none."""
     counts = Counter(link.sliding.dilation for link in links)
     if len(counts) < 2 or max(counts.values()) > _MAX_CONVOLUTIONS_PER_LEVEL:
         return []
@@ -122,12 +122,12 @@ def _find_links(geometry: Geometry) -> list[Link]:
 
 
 def _holes(geometry: Geometry, chain: list[SlidingWindow]) -> Reads | None:
-    """What the last convolution reads of the map that enters the first, if it has holes on every path."""
+    """The positions that the chain reads of the map that enters it, if no parallel branch fills the holes."""
     reads = in_series((sliding.kernel, sliding.dilation) for sliding in chain)
     if not reads.has_inner_holes:
         return None
     entry, last = chain[0].node.inputs[0], chain[-1].node
-    # A branch beside the run forks before any padding and pointwise work of the run's own.
+    # A branch beside the chain forks before the chain's own padding and pointwise layers.
     node_axis, reference = NodeAxis(entry, chain[0].axis), geometry.reference
     while len(sources := pointwise_sources(node_axis, reference)) == 1:
         node_axis = sources[0][0]

@@ -27,7 +27,7 @@ class Gridding(NamedTuple):
 
 
 def dilations_in(graph: Graph) -> set[int]:
-    """Those above 1. Most models have none, and are spared all further work."""
+    """The dilations above 1. Most models have none, and are spared all further work."""
     return {
         part.dilation
         for node in graph.nodes
@@ -38,7 +38,7 @@ def dilations_in(graph: Graph) -> set[int]:
 
 
 def find_gridding(model: Model, geometry: Geometry) -> list[Gridding]:
-    """At most one for each spatial axis."""
+    """The holes in the outputs' field: at most one `Gridding` for each spatial axis."""
     if not dilations_in(model.graph):
         return []
     if not model.declared:
@@ -49,7 +49,7 @@ def find_gridding(model: Model, geometry: Geometry) -> list[Gridding]:
 
 
 def _is_side_input(geometry: Geometry, gridding: Gridding) -> bool:
-    """A mask or a condition that joins a stack of layers midway misses the early ones by design."""
+    """Whether the input is a mask or a condition that joins midway, and misses layers by design."""
     opening, states = gridding.stages[0], gridding.axis.propagator.states
     earlier = geometry.graph.with_ancestors([opening.sliding.node])
     if all(axis is not gridding.axis for axis in geometry.axes):
@@ -61,7 +61,10 @@ def _is_side_input(geometry: Geometry, gridding: Gridding) -> bool:
 
 
 def _past_opaque_start(model: Model) -> Geometry | None:
-    """An undeclared input may be any map, so one that unknown code makes of it is as good a start."""
+    """The geometry from the last opaque node before the first window, if all input passes it.
+
+    An undeclared input may be any map, so one that unknown code makes of it is as good a start.
+    """
     graph, start = model.graph, None
     for node in takewhile(lambda node: not ops.axis_parts(node.operation), graph.nodes):
         if isinstance(node.operation, ops.Opaque) and node.shape:
@@ -90,6 +93,7 @@ def _along(axis: Axis, outputs: list[Node], declared: bool) -> Gridding | None:
 
 
 def _holes_of_all(axis_fields: list[AxisField]) -> Reads | None:
+    """The positions that those outputs read between them, if there are inner holes."""
     if len({axis_field.caveats.unknown_shift for axis_field in axis_fields}) > 1 or not any(
         axis_field.field.gridded for axis_field in axis_fields
     ):
@@ -102,7 +106,7 @@ def _holes_of_all(axis_fields: list[AxisField]) -> Reads | None:
 
 
 def _from_first_holes(axis: Axis, end: Node) -> list[Stage]:
-    """The windows from the dilated one after which the path is never whole again."""
+    """The stages from the dilated one after which the field is never solid again."""
     path = path_to(
         axis.propagator, end, lambda axis_field: (not axis_field.field.is_solid, axis_field.field.span)
     )
@@ -113,7 +117,7 @@ def _from_first_holes(axis: Axis, end: Node) -> list[Stage]:
 
 
 def _opens_holes(stage: Stage) -> bool:
-    """Whether its dilation is to blame, rather than a stride or a fold before it."""
+    """Whether the stage's dilation causes the holes, rather than a stride or a reshape before it."""
     sliding, span = stage.sliding, stage.before.smallest_span
     is_dilated = sliding.dilation > 1 and is_convolution(sliding.node) and sliding.node.certain
     return is_dilated and (stage.before.is_solid or stage.unit <= span < stage.unit * sliding.dilation)

@@ -26,19 +26,20 @@ MAX_COMMON_PERIOD = 1 << 16
 
 
 class StridedRead(NamedTuple):
-    """Reads the positions `first + j * dilation + o * stride`, for every `o`."""
+    """A read of the positions `first + j * dilation + o * stride`, for each tap `j` and output `o`."""
 
     sliding: SlidingWindow
     first: int
 
     def hits(self, period: int) -> set[int]:
+        """The remainders by `period` of the positions that are read."""
         _, _, kernel, stride, dilation = self.sliding
         taps = range(positions_hit(kernel, stride, dilation))
         return {(self.first + j * dilation + o) % period for j in taps for o in range(0, period, stride)}
 
 
 class Coverage(NamedTuple):
-    """Along one axis, `read` of every `period` positions of a tensor are read, all paths counted."""
+    """The share of a tensor that is read along one axis, by all paths: `read` of every `period`."""
 
     strided_reads: dict[SlidingWindow, StridedRead]
     read: int
@@ -52,7 +53,7 @@ class Skip(NamedTuple):
 
 
 def positions_hit(kernel: int, stride: int, dilation: int) -> int:
-    """Of every `stride` positions in a row, how many a window's taps ever fall on."""
+    """The number of positions, of every `stride` in a row, that a window's taps ever fall on."""
     return min(kernel, stride // math.gcd(stride, dilation))
 
 
@@ -101,12 +102,12 @@ def _skip(readers: Readers, sliding: SlidingWindow, declared: bool) -> Skip | No
     node, graph = sliding.node, readers.graph
     source = NodeAxis(node.inputs[0], sliding.axis)
     if readers.reference.length(node, sliding.axis) == 1 or source.node not in readers.varying:
-        return None  # it has no interior, or thins out a weight
+        return None  # it has only one output, or it subsamples a weight
     fork, _ = readers.fork(source)
     coverage = readers.coverage(fork)
     if coverage is None or sliding not in coverage.strided_reads:
         return None
-    # A single tap is how a shortcut looks, where the branch beside it is out of sight.
+    # A single tap may be a shortcut whose main branch was not traced, or lies outside this model.
     is_lone = not declared and fork.node in graph.inputs and len(coverage.strided_reads) == 1
     is_vague = _may_be_pointwise(fork.node) and not _rearranges_a_window(fork.node)
     is_hidden = graph.raised or not graph.outputs or is_vague
@@ -136,21 +137,21 @@ def hits_of(strided_reads: Iterable[StridedRead], period: int) -> set[int]:
 
 
 def _may_be_pointwise(node: Node) -> bool:
-    """Whether the real fork may lie further back than it could be followed."""
+    """Whether the node may be pointwise after all, so that the real fork lies further back."""
     if isinstance(node.operation, ops.Opaque | ops.Choice | ops.Reshape):
         return True
     return any(source.shape is None for source in node.inputs)
 
 
 def _rearranges_a_window(node: Node) -> bool:
-    """Whether it is the result of a wide window in another shape, so that the fork lies no further back."""
+    """Whether the node only reshapes a wide window's result, so that no fork lies further back."""
     while isinstance(node.operation, ops.Reshape | ops.Permute):
         node = node.inputs[0]
     return any(sliding.kernel > 1 for sliding in sliding_windows(node))
 
 
 class Readers:
-    """Who reads a tensor, through whatever leaves its positions alone."""
+    """The readers of each tensor, seen through the operations that leave its positions alone."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -192,7 +193,7 @@ class Readers:
         )
 
     def coverage(self, fork: NodeAxis) -> Coverage | None:
-        """None if any of its readers may read every position."""
+        """The coverage of that tensor. None if any of its readers may read every position."""
         if fork not in self._coverages:
             self._coverages[fork] = self._find_coverage(fork)
         return self._coverages[fork]
@@ -239,7 +240,7 @@ class Readers:
 
 
 def _only_samples(user: Node, axis: int) -> bool:
-    """Whether it takes a statistic of the whole axis, or one position of it."""
+    """Whether the node takes a statistic of the whole axis, or one position of it."""
     operation = user.operation
     if isinstance(operation, ops.Index):
         return operation.axis == axis

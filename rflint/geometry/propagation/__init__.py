@@ -1,1 +1,1 @@
-"""The pass that gives each tensor its field along one input axis. `forward` has the table of steps."""
+"""The pass that gives each tensor its field along one input axis. It starts in `forward`."""

@@ -1,4 +1,4 @@
-"""What the first positions of a map read when its padding is made of its own values."""
+"""Borders: the first positions of a map read later input when the padding copies the map's own values."""
 
 from __future__ import annotations
 
@@ -13,26 +13,26 @@ from rflint.geometry.axes.reference_input import FAR_END
 from rflint.geometry.propagation.states import AxisField, Border
 from rflint.graph.nodes import Node
 
-# WindowAxis that one operation may be followed through near the border.
+# The most taps of one operation that are examined near the border.
 MAX_BORDER_TAPS = 1 << 18
+# For each mode: the position copied next to the map, and the step from there outwards.
 _COPIED = {"reflect": (1, 1), "symmetric": (0, 1), "replicate": (0, 0)}
 
 
 def padded(axis_field: AxisField, node: Node, mode: str | None, amount: int, length: int) -> AxisField:
-    """The track with `amount` positions before its first, filled as that padding mode fills them."""
+    """The field with `amount` positions before its first, filled as that padding mode fills them."""
     if mode == "constant" or (amount <= 0 and axis_field.field.step > 0):
         return axis_field
     if mode is None or amount > MAX_BORDER_TAPS or axis_field.field.step < 0 or len(axis_field.layout) > 1:
         return with_possible_leak(axis_field, node)
-    # The position that fills the margin's last, and the move for each one before it.
-    # Of a free length, all that wraps round counts as the very end.
+    # With a free length, every position that wraps round counts as the very last.
     wrapping = (length - 1, 0 if length > FAR_END else -1)
     first, step = wrapping if mode == "circular" else _COPIED[mode]
     return preceded(axis_field, node, {-1 - i: latest(axis_field, first + i * step) for i in range(amount)})
 
 
 def preceded(axis_field: AxisField, node: Node, margin: dict[int, int]) -> AxisField:
-    """The track with negative positions, in a row, that read up to those input steps."""
+    """The field with a margin of consecutive negative positions, each reading up to its input step."""
     old = axis_field.border or Border(node, (), ())
     edges = sorted({*margin, max(margin, default=-1) + 1, *old.edges})
     steps = [margin.get(position, old.at(position)) for position in edges[:-1]]
@@ -46,7 +46,7 @@ def latest(axis_field: AxisField, position: int) -> int:
 
 
 def carried(axis_field: AxisField, stencil: Stencil) -> AxisField:
-    """Takes the border through a stencil that the track's field has already been through."""
+    """The field with its border taken through a stencil, which its `field` has already been through."""
     border, field = axis_field.border, axis_field.field
     assert border is not None
     edges = _edges_after(border, stencil)
@@ -55,7 +55,7 @@ def carried(axis_field: AxisField, stencil: Stencil) -> AxisField:
 
     def late_step(positions: range) -> int:
         step = max(map(border.at, stencil.at(positions.start)), default=-1)
-        # What the field says grows along the axis, so its first phases decide for the whole stretch.
+        # The field moves forward along the axis, so its first phases decide for the whole segment.
         usual = min(_latest_inside(field, position) for position in positions[: len(field.phases)])
         return step if step > max(usual, -1) else -1
 
@@ -63,7 +63,7 @@ def carried(axis_field: AxisField, stencil: Stencil) -> AxisField:
 
 
 def _edges_after(border: Border, stencil: Stencil) -> Iterable[int] | None:
-    """The outputs at which a tap may enter another stretch. None if they can't be followed."""
+    """The outputs at which a tap may enter another segment. None if there are too many."""
     kernel = max(map(len, stencil.taps))
     if stencil.step <= 0 or len(border.steps) * kernel > MAX_BORDER_TAPS:
         return None
@@ -86,7 +86,7 @@ def joined(borders: list[Border]) -> Border | None:
 
 
 def _border(cause: Node, edges: Iterable[int], step_of: Callable[[range], int]) -> Border | None:
-    """The border with those edges, less the ones between stretches that read alike."""
+    """The border with those edges, less the ones between segments that read alike."""
     kept: list[int] = []
     steps = [-1]
     edges = sorted(edges)

@@ -1,4 +1,4 @@
-"""Follows one axis of a tensor forwards through a graph."""
+"""The forward pass over a graph, with the function that handles each kind of operation."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from rflint.geometry.propagation.states import AxisField, State, unknown_field
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 
-# These matter only to a track: every other state goes through them as it is.
+# These change only an `AxisField`: every other state goes through them as it is.
 _UNARY: dict[type[ops.Operation], Callable[[Propagator, Node, AxisField], State]] = {
     ops.Window: sliding.slide,
     ops.Transposed: sliding.slide,
@@ -42,7 +42,7 @@ _VARIADIC: dict[type[ops.Operation], Callable[[Propagator, Node, merging.InputSt
 
 
 def propagate(propagator: Propagator, start: Node, axis: int, nodes: Iterable[Node]) -> Propagator:
-    """Gives a state to each of those nodes that depends on `start`."""
+    """The propagator, with a state for each of those nodes that depends on `start`."""
     propagator.states[start] = AxisField((Digit(axis),), POINT)
     _remember_map(propagator, start, propagator.states[start])
     for node in nodes:

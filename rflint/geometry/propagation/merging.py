@@ -1,4 +1,4 @@
-"""What a tensor knows of an input axis when it is made of several others."""
+"""The state of a tensor that is made of several others: by a merge, a concatenation or a choice."""
 
 from __future__ import annotations
 
@@ -61,12 +61,17 @@ def concat(propagator: Propagator, node: Node, states: InputStates) -> State:
     if any(isinstance(state, AxisField) and occupies(state, axis) for _, state in states) and not _overriding(
         states
     ):
-        return _end_to_end(propagator, node, axis, dict(states))
+        return _concatenated_along_map(propagator, node, axis, dict(states))
     return combine(propagator, node, states)
 
 
-def _end_to_end(propagator: Propagator, node: Node, axis: int, states: dict[Node, State]) -> State:
-    """A map with margins put on by hand is the same map, shifted. Two maps in a row are no map."""
+def _concatenated_along_map(
+    propagator: Propagator, node: Node, axis: int, states: dict[Node, State]
+) -> State:
+    """The state after a concatenation along the map's own axis.
+
+    One long piece with short margins is that map, shifted. Pieces of similar length collapse.
+    """
     lengths = [propagator.reference.length(source, axis) for source in node.inputs]
     if whole := _reassembled(propagator, node, states, lengths):
         return whole
@@ -94,7 +99,7 @@ def _end_to_end(propagator: Propagator, node: Node, axis: int, states: dict[Node
 def _reassembled(
     propagator: Propagator, node: Node, states: dict[Node, State], lengths: list[int | None]
 ) -> State | None:
-    """The map that was cut into those pieces, if each went through the same and stands in its old place."""
+    """The state of a map that was cut up and joined again, if all pieces agree on one field."""
     placed: list[tuple[Node, State]] = []
     seen, before = set(), 0
     for source, length in zip(node.inputs, lengths, strict=True):
@@ -111,6 +116,7 @@ def _reassembled(
 def _margin(
     propagator: Propagator, node: Node, axis_field: AxisField, piece: State, positions: range
 ) -> AxisField:
+    """The field with its border extended by a piece that was concatenated before it."""
     if isinstance(piece, Collapsed):
         return _with_broadcast_value(propagator, axis_field, piece)
     if (
@@ -147,6 +153,7 @@ def choice(propagator: Propagator, node: Node, states: InputStates) -> State | N
 
 
 def _reach(axis_field: AxisField) -> object:
+    """The parts of a field that two arms of an undecided condition have to share."""
     return (
         axis_field.layout,
         axis_field.field,
@@ -157,7 +164,7 @@ def _reach(axis_field: AxisField) -> object:
 
 
 def combine(propagator: Propagator, node: Node, states: InputStates) -> State:
-    """Each position reads the same position of all those tensors."""
+    """The state of a tensor whose every position reads the same position of all those tensors."""
     if len(states) == 1:
         return states[0][1]
     if overriding := _overriding(states):
@@ -173,7 +180,7 @@ def combine(propagator: Propagator, node: Node, states: InputStates) -> State:
         if end.kind == "flat":
             return unknown_field(end.cause, "positions cannot be followed from here back into a map")
         if isinstance(state, AxisField):
-            propagator.context[node] = end.cause
+            propagator.pooled_by[node] = end.cause
             state = _with_broadcast_value(propagator, state, end)
     return state
 
@@ -187,7 +194,7 @@ def _overriding(states: InputStates) -> State | None:
 
 
 def _with_broadcast_value(propagator: Propagator, axis_field: AxisField, end: Collapsed) -> AxisField:
-    """Marks a track whose every position also sees a pooled value, or one fixed position."""
+    """The field of a map whose every position also reads a pooled value, or one fixed position."""
     if end.kind == "pooled":
         return with_caveat(axis_field, "statistics", end.cause)
     origin = propagator.states[end.maps[0]]
@@ -218,7 +225,7 @@ def _merge_collapsed(propagator: Propagator, ends: Sequence[Collapsed]) -> State
 
 
 def _equivalence_key(node: Node, state: State) -> object:
-    """One of several maps that read the same can stand for them all."""
+    """A key that is equal for maps that read the same, so that one can stand for all."""
     return (
         (state.layout, state.field, state.caveats)
         if isinstance(state, AxisField) and not state.border
@@ -259,7 +266,7 @@ def _joined(propagator: Propagator, node: Node, sourced: Sequence[tuple[Node, Ax
 
 
 def _plain(propagator: Propagator, node: Node, source: Node, axis_field: AxisField) -> AxisField:
-    """The track in the simplest layout that holds all it reads."""
+    """The field in the simplest layout that holds all it reads."""
     if len(axis_field.layout) > 1:
         axis_field = with_caveat(
             propagator.gathered(axis_field, [digit.axis for digit in axis_field.layout]), "may_leak", node

@@ -1,4 +1,4 @@
-"""How a track goes through what reads whole axes: statistics, dense layers, recurrence, attention."""
+"""The state after operations that read whole axes: statistics, dense layers, recurrence, attention."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def normalize(propagator: Propagator, node: Node, axis_field: AxisField) -> Stat
     assert isinstance(node.operation, ops.Normalize)
     axes, top = node.operation.axes, axis_field.layout[-1].axis
     if top in axes and dim_of(node, top) != 1:
-        propagator.context[node] = node
+        propagator.pooled_by[node] = node
         return with_caveat(axis_field, "statistics", node)
     return (
         with_caveat(axis_field, "may_leak", node)
@@ -84,7 +84,7 @@ def _gathered(propagator: Propagator, node: Node, operation: ops.Mix, state: Sta
 
 
 def _is_among_features(propagator: Propagator, source: Node, axis_field: AxisField) -> bool:
-    """Whether the axis was flattened into the channels, as a recogniser does with the height of a line."""
+    """Whether the axis was flattened into the channels, as text recognisers do with the height."""
     axis, inner, extent = axis_field.layout[-1]
     is_packed = inner > 1 or extent is not None
     return dim_of(source, axis) == 1 or (is_packed and not propagator.is_shared(source, axis))

@@ -1,4 +1,4 @@
-"""The bookkeeping of one pass along one input axis, and the moves that all operations are made of."""
+"""The states of one pass along one input axis, and the steps that all operations are made of."""
 
 from __future__ import annotations
 
@@ -23,23 +23,25 @@ _MAX_ESTIMATED_STRIDE = 1e100
 
 
 class Propagator:
+    """The state of each node along one input axis. `forward.propagate` fills it in."""
+
     def __init__(
         self, graph: Graph, reference: ReferenceInput, causal: bool = False, others: Sequence[Propagator] = ()
     ) -> None:
         self.graph = graph
         self.reference = reference
-        self.causal = causal  # whether to follow borders
+        self.causal = causal  # whether to keep borders
         self.states: dict[Node, State] = {}
-        self.context: dict[Node, Node] = {}  # for a node that takes in pooled statistics, what pooled them
+        self.pooled_by: dict[Node, Node] = {}  # for a node that takes in pooled statistics, what pooled them
         self.is_spatial = False  # whether anything slid, was resized or recurred along the axis
         self.maps: dict[Dim | None, Field] = {}  # the field of the latest map of each length
-        self.asked_others = False
+        self.asked_others = False  # whether a state depends on the passes along other axes
         self._others = others
         # The axes of an image, and repeated blocks, compose the same fields.
         self._composed: dict[tuple[Field, Stencil], Field] = others[0]._composed if others else {}
 
     def through(self, axis_field: AxisField, stencil: Stencil, place: int = -1) -> AxisField:
-        """The track after a stencil on one of its digits, by default the top one."""
+        """The field after a stencil on one of its digits, by default the top one."""
         if stencil == IDENTITY:
             return axis_field
         if len(axis_field.layout) > 1:
@@ -53,7 +55,7 @@ class Propagator:
         return borders.carried(after, stencil) if axis_field.border else after
 
     def along(self, axis_field: AxisField, source: Node, axis: int) -> AxisField | None:
-        """The track with its top digit as the very index along that axis. None for a flattened axis."""
+        """The field counted in indices of that tensor axis. None if the axis is a flattened one."""
         if not layout.leads(axis_field.layout, axis):
             return None
         copies = axis_field.layout[-1].inner
@@ -66,7 +68,7 @@ class Propagator:
         return structs.replace(repeated, layout=(*axis_field.layout[:-1], Digit(axis)))
 
     def gathered(self, axis_field: AxisField, axes: Sequence[int], index: int | None = None) -> AxisField:
-        """The track without its lower digits on those axes: read in full, or only at that index."""
+        """The field without its lower digits on those axes, read in full or only at that index."""
         for place in reversed(range(len(axis_field.layout) - 1)):
             axis, inner, extent = axis_field.layout[place]
             if axis in axes and extent:
@@ -85,11 +87,12 @@ class Propagator:
 
 
 def with_caveat(axis_field: AxisField, caveat: str, node: Node) -> AxisField:
+    """The field with that one of its `Caveats` set to the node, unless an earlier node set it."""
     if getattr(axis_field.caveats, caveat):
         return axis_field
     return structs.replace(axis_field, caveats=structs.replace(axis_field.caveats, **{caveat: node}))
 
 
 def occupies(axis_field: AxisField, axis: int | None) -> bool:
-    """Whether any digit of the position stands on that axis."""
+    """Whether any digit of the position is held on that axis."""
     return axis_field.layout[0].axis == axis or any(digit.axis == axis for digit in axis_field.layout[1:])

@@ -1,4 +1,4 @@
-"""How a track goes through pads, slices, permutes and reshapes."""
+"""The state after pads, slices, permutes and reshapes."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ def cut(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
 def prepared_to_move(
     propagator: Propagator, node: Node, source: Node, axis_field: AxisField, axis: int
 ) -> State:
-    """The track made ready for a move along an axis: with its top digit there, or with no digit there."""
+    """The state before a shift along an axis: with only its top digit there, or with no digit."""
     if axis_field.layout[-1].axis != axis:
         gathered = propagator.gathered(axis_field, [axis])
         # Which of the gathered positions are really read is not followed.
@@ -108,7 +108,7 @@ def permute(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
 
 
 def permuted(node: Node, source: Node, axis_field: AxisField, targets: Sequence[int | None]) -> State:
-    """The track where axis `i` is the old axis `targets[i]`. Axes that are left out have one position."""
+    """The state where axis `i` is the old axis `targets[i]`. Axes that are left out have one position."""
     moved = layout.moved(axis_field.layout, targets)
     return structs.replace(axis_field, layout=moved) if moved else indexed(node, source)
 

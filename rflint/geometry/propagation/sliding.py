@@ -1,4 +1,4 @@
-"""How a track goes through windows, transposed windows and resizes."""
+"""The state after windows, transposed windows and resizes."""
 
 from __future__ import annotations
 
@@ -14,13 +14,13 @@ from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.sizes import Size
 
-# In a model that upsamples again, a pool up to this wide is a step down even where it leaves one position.
-_WIDEST_STEP_DOWN = 3
+# In a model that upsamples again, a pool up to this wide is no global pool, even if it leaves one position.
+_WIDEST_LOCAL_POOL = 3
 # From this length on, a whole ratio between two maps is no accident of rounding.
-_SHORTEST_TELLING_MAP = 4
+_MIN_LENGTH_FOR_RATIO = 4
 _SMALLEST_SCALE = 1e-3  # below it, a fraction within `MAX_PHASES` is too coarse
 
-_NOT_NUMBERS = "the kernel, stride or dilation of this layer is unknown or out of range"
+_UNKNOWN_WINDOW = "the kernel, stride or dilation of this layer is unknown or out of range"
 
 
 def is_pointwise(part: ops.AxisPart) -> bool:
@@ -64,7 +64,7 @@ def _along_axis(propagator: Propagator, node: Node, part: ops.AxisPart, axis_fie
 def _across_channels(
     propagator: Propagator, node: Node, layer: ops.Window | ops.Transposed, axis_field: AxisField
 ) -> State:
-    """A convolution mixes whatever part of the position was put among its channels."""
+    """The state after a convolution has mixed the digits that are held among its channels."""
     axis, source, top = layer.channel_axis, node.inputs[0], axis_field.layout[-1]
     assert axis is not None
     groups = layer.groups if isinstance(layer, ops.Window) else 1
@@ -94,7 +94,7 @@ def _window(propagator: Propagator, node: Node, part: ops.WindowAxis, axis_field
         return Collapsed("pooled", node, (source,))
     numbers = window_numbers(part)
     if numbers is None:
-        return unknown_field(node, _NOT_NUMBERS)
+        return unknown_field(node, _UNKNOWN_WINDOW)
     left = reference.left_padding(part, source)
     if left is None:
         axis_field, left = with_caveat(axis_field, "unknown_shift", node), 0
@@ -113,13 +113,13 @@ def _pools_whole_map(propagator: Propagator, node: Node, part: ops.WindowAxis) -
         return False
     if kernel < (propagator.reference.length(node.inputs[0], part.axis) or LARGE):
         return False
-    return kernel > _WIDEST_STEP_DOWN or not propagator.graph.upsamples
+    return kernel > _WIDEST_LOCAL_POOL or not propagator.graph.upsamples
 
 
 def _transposed(propagator: Propagator, node: Node, part: ops.TransposedAxis, axis_field: AxisField) -> State:
     numbers = window_numbers(part)
     if numbers is None:
-        return unknown_field(node, _NOT_NUMBERS)
+        return unknown_field(node, _UNKNOWN_WINDOW)
     crop = None if part.crop is None else propagator.reference.size(part.crop[0])
     if crop is None:
         axis_field, crop = with_caveat(axis_field, "unknown_shift", node), 0
@@ -152,7 +152,7 @@ def _ratio(
     if not isinstance(old, int) or not isinstance(new, int) or min(old, new) < 1:
         return None
     exact = Fraction(old, new)
-    if old == new or (1 in (exact.numerator, exact.denominator) and min(old, new) >= _SHORTEST_TELLING_MAP):
+    if old == new or (1 in (exact.numerator, exact.denominator) and min(old, new) >= _MIN_LENGTH_FOR_RATIO):
         return exact
     if new in propagator.maps:
         # A resize to the size of another map, as 8 to 15, means that map's stride.

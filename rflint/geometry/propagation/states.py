@@ -1,4 +1,4 @@
-"""What a tensor knows of one input axis. One that does not depend on that input has no state."""
+"""The states: how a tensor depends on one input axis. A tensor that does not has no state."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from rflint.results.places import BlindSpot
 
 
 class Caveats(Struct, frozen=True):
-    """The first node on any path that did something which a field can't express."""
+    """The effects that a `Field` can't express, each with the first node on any path that had it."""
 
     past: Node | None = None  # reads all earlier input, as a one-way recurrence does
     future: Node | None = None  # reads all later input
     statistics: Node | None = None  # pooled the whole axis: no reach, but not causal either
     unknown_shift: Node | None = None  # moved the field by an unknown amount
-    may_leak: Node | None = None  # may read ahead in a way that was not followed
+    may_leak: Node | None = None  # may read ahead in a way that is not worked out
 
 
 NO_CAVEATS = Caveats()
@@ -31,12 +31,12 @@ NO_CAVEATS = Caveats()
 class Border(Struct, frozen=True):
     """Early positions that read later input than the field says, through a padding mode or a roll.
 
-    They are kept as stretches, as each layer of a deep model makes the border longer.
+    They are kept as segments, as each layer of a deep model makes the border longer.
     """
 
     cause: Node
-    edges: tuple[int, ...]  # each stretch runs from one of these positions up to the next
-    steps: tuple[int, ...]  # for each stretch, the last input step that it reads; -1 if none is late
+    edges: tuple[int, ...]  # each segment starts at one of these positions, and ends at the next
+    steps: tuple[int, ...]  # for each segment, the last input step that it reads; -1 if none is late
 
     def at(self, position: int) -> int:
         segment = bisect_right(self.edges, position) - 1
@@ -47,19 +47,19 @@ class Border(Struct, frozen=True):
 
 
 class AxisField(Struct, frozen=True):
-    """The tensor is still a map along the axis."""
+    """The state of a tensor that is still a map along the axis, with a known field."""
 
     layout: Layout
     field: Field
     variance: float = 0.0  # of the input position that a random path from an output ends at
     caveats: Caveats = NO_CAVEATS
-    border: Border | None = None  # followed only for a causal model
+    border: Border | None = None  # kept only for a causal model
 
 
 class Collapsed(Struct, frozen=True):
-    """The map was given up, and the field is that of the last `maps` before.
+    """The state after an index, a pool or a flatten removed the axis. The field is that of `maps`.
 
-    Merged into a map again, "pooled" and "indexed" values add no reach, "flat" ones can't be followed,
+    Merged into a map again, "pooled" and "indexed" values add no reach, "flat" ones make the field unknown,
     and "mixed" ones, which a dense layer made from a flattened map, reach everywhere.
     """
 
@@ -70,13 +70,15 @@ class Collapsed(Struct, frozen=True):
 
 
 class Unbounded(Struct, frozen=True):
-    """Every position reads the whole axis."""
+    """The state of a tensor whose every position reads the whole axis."""
 
     cause: Node
     leaks: bool = True  # False where an unknown mask or filter may hide the future
 
 
 class UnknownField(Struct, frozen=True):
+    """The state of a tensor whose field could not be worked out."""
+
     blind_spot: BlindSpot
 
 

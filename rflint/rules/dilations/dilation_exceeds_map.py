@@ -28,7 +28,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
 
 
 def _idle_taps(reference: ReferenceInput, sliding: SlidingWindow) -> tuple[int, int] | None:
-    """How many taps never fall on the map, and the map's length."""
+    """The number of taps that never fall on the map, and the map's length. None if all do."""
     node, axis, kernel, stride, dilation = sliding
     assert isinstance(node.operation, ops.Window)
     source, outputs = node.inputs[0], dim_of(node, axis)

@@ -21,7 +21,8 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     return report_chains(facts.model, facts.skipped_levels, "RF202", "skip a level")
 
 
-def report_chains(model: Model, chains: Iterable[Chain], code: str, fault: str) -> Iterator[Diagnosis]:
+def report_chains(model: Model, chains: Iterable[Chain], code: str, verb: str) -> Iterator[Diagnosis]:
+    """A diagnosis for each chain, at the first convolution that opens holes."""
     reported: set[Node] = set()
     for series, reads in chains:
         opening, seen = _first_to_open_holes(series)
@@ -30,7 +31,7 @@ def report_chains(model: Model, chains: Iterable[Chain], code: str, fault: str) 
         if position:
             yield position.report(
                 code,
-                f"dilations {rates([sliding.dilation for sliding in series])} {fault}: "
+                f"dilations {rates([sliding.dilation for sliding in series])} {verb}: "
                 f"with kernel {opening.kernel}, this run reads {share_read(reads)} positions that it spans",
                 label=f"dilation {opening.dilation} puts taps further apart than the {seen} that each sees",
                 picture=picture_of(reads),
@@ -42,7 +43,7 @@ def report_chains(model: Model, chains: Iterable[Chain], code: str, fault: str) 
 
 
 def _first_to_open_holes(series: list[SlidingWindow]) -> tuple[SlidingWindow, int]:
-    """That convolution, and the span of those before it."""
+    """The first convolution whose dilation exceeds the span before it, and that span."""
     span = 1
     for sliding in series[:-1]:
         if sliding.dilation > span:

@@ -69,16 +69,16 @@ def _suspect_shapes(inputs: InputSizes) -> Iterator[Shapes]:
         for _, mismatch in group:
             failing = failing_sizes(node, mismatch)
             passing = excluding(passing, failing)
-            is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.pinned
+            is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.fixed_by_weights
             if is_free and not (reaching & failing).is_empty:
-                yield _squarest(inputs, reaching & failing, mismatch)
+                yield _squarest_shapes(inputs, reaching & failing, mismatch)
     has_unknown_size = graph.not_periodic or any(spot.kind == "size" for spot in graph.blind_spots)
     if has_unknown_size and not graph.raised and _has_merge_of_unknown_size(inputs):
         for sizes in _AWKWARD_SIZES:
             yield inputs.sample(graph.admitted, dict(zip(inputs.spatial, sizes, strict=False)))
 
 
-def _squarest(inputs: InputSizes, domain: Domain, mismatch: Mismatch) -> Shapes:
+def _squarest_shapes(inputs: InputSizes, domain: Domain, mismatch: Mismatch) -> Shapes:
     """Shapes in the domain whose other spatial axes follow the one that fails."""
     shapes = inputs.sample(domain)
     for variable in variables_of(mismatch.sizes[0]):
@@ -99,7 +99,7 @@ def _has_merge_of_unknown_size(inputs: InputSizes) -> bool:
     if not lost or len(inputs.graph.inputs) > 1:
         return False
     free = {inputs.variables[key] for key in inputs.spatial if key in inputs.variables}
-    return bool(free) and not free & inputs.pinned
+    return bool(free) and not free & inputs.fixed_by_weights
 
 
 def _promises_every_size(model: Model) -> bool:
@@ -115,7 +115,7 @@ def _provenances(node: Node, mismatch: Mismatch) -> list[list[NodeAxis]]:
 
 
 def _branches(node: Node, mismatch: Mismatch) -> list[list[NodeAxis]]:
-    """The two trails, back to the fork at which they meet."""
+    """The provenances of the two merged axes, back to the fork at which they meet."""
     first, second = _provenances(node, mismatch)
     shared = set(first) & set(second)
     return [
@@ -171,7 +171,7 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
         )
     if node.site and model.owns(node.site.place):
         suggestions += size_suggestions(model, witness.inputs.graph, SIZE_KEEPERS, _suspects)
-        suggestions += [*_restriding(general, node), _resizing(model, branches)]
+        suggestions += [*_stride_suggestion(general, node), _resize_suggestion(model, branches)]
     if neighbours and not declared:
         suggestions += _declaration(general, witness.shapes)
     yield position.report(
@@ -200,7 +200,7 @@ def _message(witness: Witness, general: InputSizes, declared: bool, some_size_ru
 
 
 def _lasting_ratio(general: InputSizes, merge: Node) -> Fraction | None:
-    """If the merge fails at every large size: how many times faster one branch grows than the other."""
+    """The ratio of the branches' growth rates, if the merge fails at every large size."""
     for node, mismatch in mismatches(general.graph):
         rates = [size.rate for size in mismatch.sizes if isinstance(size, Size) and size.slope > 0]
         fails_always = mismatch.agree is False and always_reached(general.graph, node)
@@ -209,7 +209,7 @@ def _lasting_ratio(general: InputSizes, merge: Node) -> Fraction | None:
     return None
 
 
-def _restriding(general: InputSizes, merge: Node) -> list[Suggestion]:
+def _stride_suggestion(general: InputSizes, merge: Node) -> list[Suggestion]:
     ratio = _lasting_ratio(general, merge) or 1
     return (
         [Suggestion(f"give the branches one stride: theirs differ by a factor of {ratio}")]
@@ -219,7 +219,7 @@ def _restriding(general: InputSizes, merge: Node) -> list[Suggestion]:
 
 
 def _condition(general: InputSizes) -> str:
-    """ "height and width are multiples of 8"."""
+    """The valid sizes in words: "height and width are multiples of 8"."""
     axes: dict[tuple[object, int], list[str]] = {}
     clauses = {}
     for key in general.spatial:
@@ -245,13 +245,14 @@ def _other_merges(general: InputSizes, merge: Node) -> list[Note]:
 
 
 def _suspects(graph: Graph) -> list[Node] | None:
+    """The nodes on the branches of the first merge that can fail. None if the graph has no fault."""
     for node, mismatch in mismatches(graph):
         if not (graph.admitted & failing_sizes(node, mismatch)).is_empty:
             return [node_axis.node for node_axes in _branches(node, mismatch) for node_axis in node_axes[:-1]]
     return [] if first_fault(graph) else None
 
 
-def _resizing(model: Model, branches: list[list[NodeAxis]]) -> Suggestion:
+def _resize_suggestion(model: Model, branches: list[list[NodeAxis]]) -> Suggestion:
     """The suggestion that holds at every size: one branch takes its size from the other."""
     latest = [
         next((node_axis.node for node_axis in node_axes[:-1] if node_axis.is_spatial), None)
@@ -270,8 +271,10 @@ def _declaration(general: InputSizes, shapes: Shapes) -> list[Suggestion]:
     """The directive that admits only multiples, if those work and a directive can say so."""
     if len(shapes) > 1:
         return []
-    unpinned = {axis for (_, axis), v in general.variables.items() if axis and not general.graph.fixed.get(v)}
-    sizes = ["None" if axis in unpinned else str(size) for axis, size in enumerate(shapes[0])]
+    free_axes = {
+        axis for (_, axis), v in general.variables.items() if axis and not general.graph.fixed.get(v)
+    }
+    sizes = ["None" if axis in free_axes else str(size) for axis, size in enumerate(shapes[0])]
     for key in general.spatial:
         if variable := general.variables.get(key):
             residues = general.valid[variable]

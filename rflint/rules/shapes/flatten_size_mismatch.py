@@ -62,7 +62,7 @@ def _is_wrong_count(fault: SizeFault) -> bool:
 
 
 def _regrouped_batches(facts: ModelFacts) -> Iterator[Witness]:
-    """`view(-1, k)` runs whenever `k` divides the count, and then mixes samples or splits them."""
+    """Witnesses of a `view(-1, k)` that succeeds, but only by mixing samples or splitting them."""
     for graph in declared_passes(facts.model):
         for node in graph.nodes:
             if type(node.operation) is ops.Reshape and _regroups(node) and _dense_readers(graph, node):
@@ -93,7 +93,7 @@ def _dense_readers(graph: Graph, flat: Node) -> list[Node]:
 
 
 class _CountMismatch:
-    """The counts that differ, for one sample where the batch can be told apart."""
+    """The given and expected counts of values, for one sample where the batch can be told apart."""
 
     def __init__(self, witness: Witness) -> None:
         self.witness, self.node = witness, witness.node

@@ -43,7 +43,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
 
 
 def _rests_on_guess(model: Model, layer: Layer) -> bool:
-    """A resize takes its number of axes from its input, whose rank is a guess unless it is declared."""
+    """Whether a resize is refused for its input's rank, which is a guess unless it is declared."""
     is_resize = not isinstance(layer.operation, ops.Window | ops.Transposed)
     return not model.declared and is_resize and "spatial axes" in (layer.refusal or "")
 

@@ -18,7 +18,7 @@ from rflint.sizes import EVERY_SIZE, Condition, Domain, NotPeriodicError, Produc
 from rflint.sizes.wording import sizes_in_words
 
 MAX_DENOMINATOR = 100_000
-# Tried in vain, these prove nothing; but one that fails is a witness.
+# Passing at these sizes proves nothing, but one that fails is a witness.
 _AWKWARD_SIZES = (100, 257)
 
 
@@ -66,7 +66,7 @@ class _Target:
             if not node.shape or not node.certain:
                 continue
             node_axes = [NodeAxis(node, axis) for axis in range(len(node.shape))]
-            # Reshapes lose the trail, but a size still names its variable, or else stays in its place.
+            # The weakest evidence first: an axis's place, then its provenance, then its size's variable.
             found: dict[InputAxis | None, NodeAxis] = {}
             if graph.inputs and len(node.shape) == len(graph.inputs[0].shape or ()):
                 found |= {(0, node_axis.axis): node_axis for node_axis in node_axes}
@@ -79,7 +79,7 @@ class _Target:
         return {}
 
     def verdicts(self, graph: Graph) -> dict[InputAxis, Verdict | None]:
-        """Where the promise is kept along each axis; None if that is unknown."""
+        """The sizes at which the output has the declared scale, for each axis. None if unknown."""
         return {
             key: self._compare(graph, key, node_axis) for key, node_axis in self.output_axes(graph).items()
         }

@@ -44,7 +44,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
 
 
 def _gaps(layer: Layer) -> dict[int, Numbers]:
-    """Of a layer that no input reaches. A single tap may well be a shortcut."""
+    """The axes with gaps of a layer that no input reaches. A single tap may be a shortcut, so has none."""
     assert isinstance(layer.operation, ops.Window)
     if all(part.stride == 1 for part in layer.operation.axes):
         return {}

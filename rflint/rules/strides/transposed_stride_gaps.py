@@ -20,7 +20,7 @@ from rflint.rules.support.wording import along, window_in_words
 
 
 def _transposed_layers(model: Model) -> Iterator[tuple[Node | Layer, ops.Transposed]]:
-    """Each once: where it is applied, or as it was built if no input reaches it."""
+    """Each transposed layer once: as its node, or as it was built if no input reaches it."""
     seen: set[Layer | None] = set()
     for node in model.graph.nodes:
         if type(node.operation) is ops.Transposed and not (node.layer and node.layer in seen):

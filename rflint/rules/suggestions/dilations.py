@@ -26,7 +26,7 @@ def dilation_suggestions(
 ) -> list[Suggestion]:
     """Suggestions of the largest dilations that leave no holes: one edits the padding too, one does not.
 
-    `rungs` describes the last layers of `series`. Earlier layers keep their dilations, and are given
+    `windows` describes the last layers of `series`. Earlier layers keep their dilations, and are given
     because one list in the source may hold the dilations of all.
     """
     lowered = dilations_without_holes(windows, entering)

@@ -20,7 +20,7 @@ from rflint.rules.support.placing import unverified
 
 
 class Measurement(NamedTuple):
-    """The widest output along one axis, beside what is asked of it."""
+    """The widest output along one axis, with the target for that axis."""
 
     axis: Axis
     target: int
@@ -31,7 +31,7 @@ class Measurement(NamedTuple):
 def measure_target(
     facts: ModelFacts, key: str, target: FieldTarget
 ) -> tuple[list[Measurement], list[Diagnosis]]:
-    """One for each axis that can be judged, and RF003 if some cannot."""
+    """A measurement for each axis that can be judged, and RF003 if some cannot."""
     model, geometry = facts.model, facts.geometry
     spelled = f"{key}={spell_target(target)}"
     if blocked := list(missing_output(model, geometry, spelled)):
@@ -63,7 +63,7 @@ def missing_output(model: Model, geometry: Geometry, spelled: str) -> Iterator[D
 
 
 def independent(model: Model, spelled: str) -> Diagnosis:
-    """No output was traced back to the input: a blind spot hid the way, or there is none."""
+    """RF003 for a model with no output that was traced back to its input."""
     reason = "" if model.graph.blind_spots else "its output does not depend on its input"
     return unverified(model, spelled, reason=reason)
 
@@ -85,6 +85,6 @@ def duration(seconds: Fraction) -> str:
 
 
 def steps_text(model: Model, axis: Axis, steps: int) -> str:
-    """ "8,189 steps (186 ms)"."""
+    """A number of steps in words: "8,189 steps (186 ms)"."""
     rate, text = model.contract.rate, counted(steps, "step")
     return f"{text} ({duration(steps / Fraction(rate))})" if rate and axis.name == "time" else text

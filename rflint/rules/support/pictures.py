@@ -13,18 +13,18 @@ _INK = str.maketrans("10", "#.")
 
 
 def _picture(pattern: str, cut_before: bool, cut_after: bool, legend: str = "read") -> str:
-    """`pattern` has a "1" for each position that is read."""
+    """The picture of a pattern that has a "1" for each position that is read."""
     return f"{'…' * cut_before}{pattern.translate(_INK)}{'…' * cut_after}  (# {legend}, . not)"
 
 
 def periodic_picture(hits: Set[int], period: int, legend: str = "read") -> str:
-    """The positions whose remainder is among the hits. Nothing, if one period would not fit."""
+    """The picture of the positions whose remainder is a hit. Empty if one period would not fit."""
     pattern = "".join("01"[at % period in hits] for at in range(PERIODIC_WIDTH))
     return _picture(pattern, False, True, legend) if period <= PERIODIC_WIDTH else ""
 
 
 def picture_of(reads: Reads) -> str:
-    """The whole field or, of a wide one, the stretch around its first inner hole."""
+    """The picture of the whole field or, of a wide one, of the part around its first inner hole."""
     if not reads.bits:
         return ""
     start = 0
@@ -36,5 +36,5 @@ def picture_of(reads: Reads) -> str:
 
 
 def share_read(reads: Reads) -> str:
-    """ "32 of the 88"."""
+    """The share of its span that is read, in words: "32 of the 88"."""
     return f"{'at most ' * bool(reads.at_most)}{figure(reads.total)} of the {figure(reads.span)}"

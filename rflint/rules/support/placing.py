@@ -17,7 +17,7 @@ MAX_CALL_NOTES = 3
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """Where a finding stands."""
+    """The place of a finding, with the calls that led there."""
 
     model: Model
     place: Place
@@ -37,7 +37,7 @@ class Position:
         suggestions: Iterable[Suggestion] = (),
         also: Iterable[Node | Layer] = (),
     ) -> Diagnosis:
-        """`also` names further parts of the cause, on whose lines an ignore comment counts as well."""
+        """A diagnosis here. An ignore comment on the line of anything in `also` silences it too."""
         notes = tuple(dict.fromkeys((*notes, *self.calls)))
         name, model = RULES[code].name, self.model.name
         finding = Finding(
@@ -48,21 +48,21 @@ class Position:
 
 
 def at_model(model: Model) -> Position:
-    """At the model's `class`, `def` or assignment."""
+    """The position of the model's `class`, `def` or assignment."""
     return Position(model, model.place, (model.place,))
 
 
 def at_layer(model: Model, part: Node | Layer, *, breaks_contract: bool = False) -> Position | None:
-    """At the layer's constructor or, for a node without one, where it was applied.
+    """The position of the layer's constructor or, for a node without one, of its call.
 
-    In code outside the project there is no position, unless the fault breaks what the user declared:
-    then it is the user's own line.
+    In code outside the project there is none, unless the fault breaks what the user declared: then it is
+    the user's own line.
     """
     return _position(model, part, _sites(part), breaks_contract)
 
 
 def at_call(model: Model, node: Node, *, breaks_contract: bool = False) -> Position | None:
-    """Like `at_layer`, but where the node was applied: the place for a merge."""
+    """The position where the node was applied, which suits a merge. Otherwise like `at_layer`."""
     return _position(model, node, _sites(node)[::-1], breaks_contract)
 
 
@@ -72,7 +72,7 @@ def note_on(part: Node | Layer, text: str) -> tuple[Note, ...]:
 
 
 def label_of(part: Node | Layer) -> str:
-    """What the user calls it: "Conv2d"."""
+    """The user's name for the layer or operation: "Conv2d"."""
     layer = part if isinstance(part, Layer) else part.layer
     if layer is not None:
         return layer.label
@@ -81,7 +81,7 @@ def label_of(part: Node | Layer) -> str:
 
 
 def unverified(model: Model, target: str, blind_spot: BlindSpot | None = None, reason: str = "") -> Diagnosis:
-    """RF003 for a declared target such as "min-rf=128". By default it blames what first blinded the pass."""
+    """RF003 for a declared target such as "min-rf=128". By default it blames the first blind spot."""
     if blind_spot is None and not reason:
         blind_spot = model.graph.raised or next(iter(model.graph.blind_spots), None)
     reason = reason or (blind_spot.reason if blind_spot else "the model's output could not be traced")
@@ -100,7 +100,7 @@ def unverified(model: Model, target: str, blind_spot: BlindSpot | None = None, r
 
 
 def _sites(part: Node | Layer) -> list[Site]:
-    """Where it was built, then where it was applied."""
+    """The site where the layer was built, then the one where it was applied."""
     sites = [part.origin] if isinstance(part, Layer) else [part.layer and part.layer.origin, part.site]
     return [site for site in sites if site]
 

@@ -1,4 +1,4 @@
-"""Concrete passes that show a size fault, and what the size rules say about them."""
+"""Witnesses, which are concrete passes that show a size fault, and the size rules' words for them."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Witness:
         return self.node.site == fault.node.site and type(self.constraint) is type(fault.constraint)
 
     def at_size(self, node_axis: NodeAxis) -> str:
-        """ "at height 100", for the input axis that an axis comes from."""
+        """The size of the input axis that an axis comes from, in words: "at height 100"."""
         key = self.sources[node_axis]
         if key not in self.inputs.spatial:
             return f"at input {self.size_text}"
@@ -52,7 +52,7 @@ class Witness:
 
 
 def witness_at(inputs: InputSizes, shapes: Shapes) -> Witness | None:
-    """Runs the model's code at those shapes, unless they are the ones at which it ran."""
+    """The witness at those shapes, if the model has a fault there. It is traced again if need be."""
     is_concrete = shapes == tuple(node.shape for node in inputs.graph.inputs)
     graph = inputs.graph if is_concrete else inputs.model.trace_at(shapes)
     fault = first_fault(graph)
@@ -76,7 +76,7 @@ def size_text(inputs: InputSizes, shapes: Shapes) -> str:
 
 
 def size_changes(node_axes: Sequence[NodeAxis]) -> list[tuple[NodeAxis, int, int]]:
-    """Where a trail's size changes, earliest first, with the sizes before and after."""
+    """The changes of size along a provenance, earliest first, with the sizes before and after."""
     return [
         (node_axis, earlier.size, node_axis.size)
         for earlier, node_axis in pairwise(reversed(node_axes))
@@ -87,14 +87,14 @@ def size_changes(node_axes: Sequence[NodeAxis]) -> list[tuple[NodeAxis, int, int
 
 
 def size_chain(node_axis: NodeAxis) -> str:
-    """ "32 → 7 → 3 → 1": the sizes along an axis since the input."""
+    """The sizes along an axis since the input, in words: "32 → 7 → 3 → 1"."""
     changes = size_changes(provenance(*node_axis))
     sizes = [str(before) for _, before, _ in changes] + [str(node_axis.size)]
     return " → ".join(sizes if len(sizes) <= 12 else [*sizes[:5], "…", *sizes[-6:]])
 
 
 def size_notes(*provenances: Sequence[NodeAxis]) -> list[Note]:
-    """What the layers on those trails do to the size; of many, those that round and each trail's last."""
+    """Notes on the layers that change the size. Of many, those that round and each provenance's last."""
     ranked: list[tuple[bool, Note]] = []
     for node_axes in provenances:
         changes = size_changes(node_axes)
@@ -109,7 +109,7 @@ def size_notes(*provenances: Sequence[NodeAxis]) -> list[Note]:
 
 
 def _change_in_words(node_axis: NodeAxis, before: int, after: int) -> tuple[str, bool]:
-    """What the layer does, and whether that is an exact multiplication or division."""
+    """The change in words, and whether it is an exact multiplication or division."""
     operation = node_axis.node.operation
     taps = (
         [t for t in operation.axes if t.axis == node_axis.axis] if isinstance(operation, ops.Window) else []

@@ -12,18 +12,18 @@ MAX_RATES_LISTED = 12
 
 
 def listed(words: Iterable[str], conjunction: str = "and") -> str:
-    """ "a, b and c", without repeats."""
+    """The words without repeats, as "a, b and c"."""
     *first, last = list(dict.fromkeys(words)) or [""]
     return f"{', '.join(first)} {conjunction} {last}" if first else last
 
 
 def by(sizes: Iterable[object]) -> str:
-    """ "3×4"; a size that is no plain number is a question mark."""
+    """The sizes as "3×4", with a question mark for one that is no plain number."""
     return "×".join(str(size) if isinstance(size, int) else "?" for size in sizes)
 
 
 def along(operation: ops.Operation, axes: Sequence[int]) -> str:
-    """ " along the width", where the layer has more axes than one."""
+    """The words " along width", or nothing if the layer has only one spatial axis."""
     own = ops.spatial_axes(operation)
     names = [name for axis, name in zip(own, axis_names(len(own)), strict=True) if axis in axes]
     return f" along {listed(names)}" if len(own) > 1 else ""
@@ -34,7 +34,7 @@ def window_in_words(kernel: int, stride: int, dilation: int) -> str:
 
 
 def rates(dilations: Sequence[int]) -> str:
-    """ "1, 2, 4", or of a long series "1, 2, 4 (5 times over)"."""
+    """The dilations as "1, 2, 4" or, if there are many, as "1, 2, 4 (5 times over)"."""
     texts = [figure(dilation).replace(",", "") for dilation in dilations]
     if len(texts) <= MAX_RATES_LISTED:
         return ", ".join(texts)
