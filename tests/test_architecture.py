@@ -16,19 +16,18 @@ IMPORTS = {
     "directives": "results syntax",
     "project": "results syntax directives",
     "graph": "results sizes directives",
-    "interpreter": "results sizes syntax project",
-    "tracing": "results sizes project graph interpreter libraries",
+    "interpreter": "results sizes syntax project graph",
+    "tracing": "results sizes project graph interpreter",
     "libraries": "results sizes syntax graph interpreter tracing",
     "discovery": "results sizes syntax directives project graph interpreter tracing libraries",
     "geometry": "results sizes directives graph",
     "rules": "results sizes syntax directives project graph geometry",
     "fixes": "results syntax project graph rules",
-    "engine": "results sizes syntax directives project graph discovery geometry rules fixes",
+    "engine": "results sizes syntax directives project graph interpreter discovery geometry rules fixes",
     "report": "results project rules",
     "server": "results directives project graph engine report",
     "cli": "results directives project rules engine report server",
 }
-BACKWARD_IMPORTS = {("tracing", "libraries")}
 NEVER_IMPORTED = {"torch", "keras", "tensorflow", "numpy", "einops", "pickle", "subprocess"}
 
 
@@ -57,8 +56,19 @@ def test_a_package_imports_what_the_table_says(package: str) -> None:
 
 def test_packages_import_each_other_in_no_cycle() -> None:
     edges = {(package, imported) for package, names in IMPORTS.items() for imported in names.split()}
-    assert edges >= BACKWARD_IMPORTS
-    assert list(nx.simple_cycles(nx.DiGraph(edges - BACKWARD_IMPORTS))) == []
+    assert list(nx.simple_cycles(nx.DiGraph(edges))) == []
+
+
+def test_the_interpreters_files_import_each_other_in_no_cycle() -> None:
+    edges = [
+        (".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts), node.module + suffix)
+        for path in (PACKAGE / "interpreter").rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module
+        for suffix in ("", *(f".{alias.name}" for alias in node.names))
+    ]
+    assert len(edges) > 100
+    assert list(nx.simple_cycles(nx.DiGraph(edges))) == []
 
 
 def test_no_framework_is_imported_and_no_text_is_evaluated() -> None:

@@ -26,7 +26,6 @@ def state():
         "logging": (logging.root.level, list(logging.root.handlers)),
     }
 
-sys.setrecursionlimit(20_000)
 before = state()
 import rflint
 from rflint.engine import batch, workers

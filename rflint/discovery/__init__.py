@@ -1,6 +1,6 @@
 """Which models a file has, and their graphs."""
 
-from rflint.discovery.analyzer import Analyzer
+from rflint.discovery.analyzer import find_models
 from rflint.discovery.search import DiscoveredModels
 
-__all__ = ["Analyzer", "DiscoveredModels"]
+__all__ = ["DiscoveredModels", "find_models"]

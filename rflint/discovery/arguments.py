@@ -6,10 +6,11 @@ from typing import Any
 
 from rflint.directives.contract import DataFile
 from rflint.interpreter.containers import look_up, set_item
+from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.objects import call, get_attribute, set_attribute
 from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.introspection import parameters_of
-from rflint.interpreter.values import MISSING, Argument, Keywords, RaisedError, Unknown, Value, unboxed
+from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value, unboxed
 from rflint.libraries.configs import read_configuration
 from rflint.project.sources import SourceStore
 from rflint.results.places import BlindSpot, Site
@@ -45,7 +46,7 @@ def build(vm: Tracer, builder: Value, declared: dict[str, Any], sources: SourceS
             if not error.missing or error.missing in keywords or not _takes_any_keyword(builder):
                 raise
             keywords[error.missing] = Argument(error.missing, site, vm.fresh({}))
-            vm.layers.clear()
+            vm.graph.layers.clear()
     return call(vm, builder, arguments, keywords)
 
 
@@ -71,7 +72,6 @@ def _with_members(vm: Tracer, name: str, base: Value, dotted: Keywords, site: Si
 def _value(vm: Tracer, declared: Any, sources: SourceStore) -> Value:
     if not isinstance(declared, DataFile):
         return deep_copy(vm, declared)
-    vm.importer.data_files.add(declared.path)
     try:
         return read_configuration(vm, declared.path, sources.data(declared.path))
     except (UnreadableSourceError, ValueError, RecursionError) as error:

@@ -6,39 +6,41 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from rflint.graph.nodes import Layer
+from rflint.interpreter.execution import Usage
 from rflint.interpreter.journal import Level
 from rflint.interpreter.structures import entries_of
 from rflint.interpreter.values import Instance, Unknown, Value, unboxed
-from rflint.results.places import BlindSpot, Place
+from rflint.results.places import BlindSpot
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.tracer import Use
+from rflint.tracing.execution import ModelUse
 
 
 @dataclass
 class Build:
-    uses: list[Use]
+    uses: list[ModelUse]
     layers: list[Layer]
-    used: set[Place] = field(default_factory=set)  # the checked file's definitions that it called
+    usage: Usage = field(default_factory=Usage)
     changes: Level = field(default_factory=dict)
     result: Value = None
     failure: BlindSpot | None = None
+    steps: int = 0
     tensor_arguments: list[str] = field(default_factory=list)  # undeclared arguments that went into a layer
 
     @property
     def why_no_result(self) -> BlindSpot | None:
         return self.failure or (self.result.spot if isinstance(self.result, Unknown) else None)
 
-    def declared_uses(self, declared_lines: Container[int]) -> list[Use]:
+    def declared_uses(self, declared_lines: Container[int]) -> list[ModelUse]:
         """The assignments that have a directive."""
         assigned = (use for use in self.uses if use.name and use.place.line in declared_lines)
         return list(
             {u.place: u for u in assigned if isinstance(u.model, Unknown) or adapter_of(u.model)}.values()
         )
 
-    def distinct_uses(self, declared_lines: Container[int]) -> list[Use]:
+    def distinct_uses(self, declared_lines: Container[int]) -> list[ModelUse]:
         """Those, and one use of each other model that is no part of another."""
         declared = self.declared_uses(declared_lines)
-        first: dict[int, Use] = {}
+        first: dict[int, ModelUse] = {}
         for use in sorted(self.uses, key=lambda use: not use.name):
             if _is_model(use.model):
                 first.setdefault(id(use.model), use)

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from rflint.interpreter.errors import FAILURES
+from rflint.interpreter.frames import Namespace
 from rflint.interpreter.modules import SourceModule
+from rflint.interpreter.objects import find_attribute
 from rflint.interpreter.values import Class, Unknown, Value
 from rflint.results.places import Place
 from rflint.syntax import tree
@@ -23,12 +27,13 @@ class Candidate(NamedTuple):
     builder: Value  # a class or a function
     is_layer_class: bool = False
     method: str | None = None  # of a layer class, the one to call; of another class, the one that builds
+    node: tree.FunctionDef | tree.ClassDef | None = None  # of a function
 
 
 def candidates(vm: Tracer, module: SourceModule, declared_lines: Container[int]) -> list[Candidate]:
     """Those that are likely to use others come first, so that what they use need not be built again."""
     found: list[Candidate] = []
-    for index, statement in enumerate(vm.importer.outline(module).body):
+    for index, statement in enumerate(module.outline.body):
         bound = module.bindings.get(index, {})
         for node in statements_of((statement,)):
             if isinstance(node, tree.FunctionDef | tree.ClassDef) and node.name in bound:
@@ -52,7 +57,7 @@ def _from_definition(
             isinstance(part, tree.Call) for part in parts_of(node.body)
         )
         if node.span[0] in declared_lines or (calls and not isinstance(value, Unknown)):
-            yield Candidate(node.name, Place(path, *node.span), value)
+            yield Candidate(node.name, Place(path, *node.span), value, node=node)
         return
     is_layer = adapter_of(value) is not None
     own_methods = [method for method in node.body if isinstance(method, tree.FunctionDef)]
@@ -62,7 +67,9 @@ def _from_definition(
     for method in own_methods:
         if method.span[0] in declared_lines or (method.name in builds and method.name != "__init__"):
             called = None if method.name == "__init__" else method.name
-            yield Candidate(f"{node.name}.{method.name}", Place(path, *method.span), value, is_layer, called)
+            yield Candidate(
+                f"{node.name}.{method.name}", Place(path, *method.span), value, is_layer, called, method
+            )
 
 
 def _builds_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> bool:
@@ -72,23 +79,30 @@ def _builds_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) ->
     """
     calls = (part.function for part in parts_of(method.body) if isinstance(part, tree.Call))
     called = {callee.name for callee in calls if isinstance(callee, tree.Name)}
-    body = vm.importer.outline(module).body
+    body = module.outline.body
     helpers = [node for node in body if isinstance(node, tree.FunctionDef) and node.name in called]
-    return any(_names_model(vm, module, function) for function in (method, *helpers))
+    layers = (cls for function in (method, *helpers) for cls in called_layers(vm, module, function))
+    return any(cls.definition or cls.name in ("Model", "Sequential") for cls in layers)
 
 
-def _names_model(vm: Tracer, module: SourceModule, method: tree.FunctionDef) -> bool:
-    for part in parts_of(method.body):
-        callee = part.function if isinstance(part, tree.Call) else None
-        if isinstance(callee, tree.Attribute | tree.Name) and callee.name in ("Model", "Sequential"):
-            return True
-        if (
-            isinstance(callee, tree.Name)
-            and callee.name[0].isupper()
-            and adapter_of(module.resolve(vm, callee.name))
-        ):
-            return True
-    return False
+def called_layers(
+    vm: Tracer, module: SourceModule, code: tree.FunctionDef | tree.ClassDef
+) -> Iterator[Class]:
+    """The layer classes that some code calls by a global name."""
+    local = {part.name for part in parts_of(code) if isinstance(part, tree.Parameter)}
+    for part in parts_of(code.body):
+        if isinstance(part, tree.Call):
+            callee = _global(vm, module, part.function, local)
+            if type(callee) is Class and adapter_of(callee):
+                yield callee
+
+
+def _global(vm: Tracer, module: SourceModule, node: tree.Expression, local: Container[str]) -> Value:
+    if isinstance(node, tree.Attribute):
+        owner = _global(vm, module, node.value, local)
+        with suppress(*FAILURES):
+            return find_attribute(vm, owner, node.name) if isinstance(owner, Namespace) else None
+    return module.resolve(vm, node.name) if isinstance(node, tree.Name) and node.name not in local else None
 
 
 def _is_test(node: tree.FunctionDef | tree.ClassDef, declared_lines: Container[int]) -> bool:

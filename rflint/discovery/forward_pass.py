@@ -9,17 +9,21 @@ from typing import NamedTuple
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.nodes import Node
+from rflint.interpreter.budget import MAX_STEPS, Budget
+from rflint.interpreter.errors import LimitError, RaisedError, failure_spot
+from rflint.interpreter.execution import Usage
 from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.journal import Level
-from rflint.interpreter.limits import MAX_STEPS, LimitError, failure_spot
 from rflint.interpreter.objects import call, get_attribute
 from rflint.interpreter.structures import entries_of, leaves, map_leaves
-from rflint.interpreter.values import Boxed, Instance, Keywords, RaisedError, Unknown, Value, unboxed
+from rflint.interpreter.values import Boxed, Instance, Keywords, Unknown, Value, unboxed
 from rflint.libraries.tensors.indexing import WHOLE
 from rflint.results.places import BlindSpot, Place, Site
-from rflint.sizes import EVERY_SIZE, Shape, Variable
+from rflint.sizes import Shape, Variable
 from rflint.tracing.adapter import Adapter
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.tracing.execution import Mode, Trace
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 
 class Slot(NamedTuple):
@@ -37,6 +41,7 @@ class TraceTarget:
     adapter: Adapter
     instance: Value  # or a function of tensors
     changes: Level  # what building it did to the program's state
+    usage: Usage  # of building it, which its passes add to
     place: Place
     method: str | None = None
     arguments: tuple[Value, ...] = (Slot(0),)
@@ -50,10 +55,10 @@ class TraceTarget:
     def trace_with_pins(self, shapes: Sequence[Shape]) -> tuple[Graph, dict[Variable, int]]:
         """The graph, and the values that the code compared free sizes with."""
         vm = self.vm
-        with vm.undone(), vm.aside():
-            vm.redo(self.changes)
-            vm.start(MAX_STEPS, Site(self.place))
-            vm.in_script, vm.guessing, vm.built_any = False, self.guessing, True
+        mode = Mode.GUESS if self.guessing else Mode.PASS
+        trace = Trace(Budget(MAX_STEPS), usage=self.usage, mode=mode)
+        with vm.journal.undone(), vm.executing(trace, Site(self.place)):
+            vm.journal.redo(self.changes)
             given = leaves([self.arguments, self.keywords])
             names = {slot.number: slot.name for slot in given if type(slot) is Slot}
             inputs = [vm.add(ops.Input(tuple(shape), names.get(i, ""))) for i, shape in enumerate(shapes)]
@@ -69,16 +74,16 @@ class TraceTarget:
             except RaisedError as error:
                 raised = error.spot()
                 if not error.is_deliberate:
-                    vm.pins.clear()
+                    vm.execution.pins.clear()
                 spots.append(raised)
             except (LimitError, RecursionError) as error:
                 spots.append(failure_spot(error, vm.site))
             outputs = dict(_outputs(result, spots))
-            nodes = upstream([*vm.log, *outputs.values()])
-            graph = Graph(nodes, inputs, outputs, vm.domain, raised, _blind_spots(nodes, spots))
-            graph.unknown_guard, graph.not_periodic = vm.unknown_guard, vm.not_periodic
-            vm.domain = EVERY_SIZE
-            return graph, vm.pins
+            nodes = upstream([*vm.graph.nodes, *outputs.values()])
+            graph = Graph(nodes, inputs, outputs, trace.domain, raised, _blind_spots(nodes, spots))
+            graph.unknown_guard, graph.not_periodic = trace.unknown_guard, trace.not_periodic
+            graph.calls_unknown_layer = vm.graph.calls_unknown_layer
+            return graph, trace.pins
 
 
 def _filled(structure: Value, tensors: list[Value]) -> Value:

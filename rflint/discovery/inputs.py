@@ -11,12 +11,14 @@ from rflint.discovery.forward_pass import Slot, TraceTarget, lacks_size
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
+from rflint.interpreter.frames import Function
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.values import MISSING, Argument, Function, Keywords, Unknown, Value
+from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value
 from rflint.results.places import Site
 from rflint.sizes import Shape, Size, Variable, variables_of
-from rflint.tracing.tracer import Tensor, Use
+from rflint.tracing.execution import ModelUse
+from rflint.tracing.tensors import Tensor
 
 Inputs = Mapping[str, DeclaredShape]
 
@@ -26,34 +28,34 @@ _RANKS = (4, 3, 5, 2)
 
 
 class Traced(NamedTuple):
-    subject: TraceTarget
+    target: TraceTarget
     graph: Graph
     declared: bool
     examples: Sequence[Graph] = ()
 
 
 def trace_model(
-    subject: TraceTarget, inputs: Inputs, calls: Sequence[Use], layers: Sequence[Layer]
+    target: TraceTarget, inputs: Inputs, calls: Sequence[ModelUse], layers: Sequence[Layer]
 ) -> Traced:
-    own = subject.adapter.own_inputs(subject.vm, subject.instance) or []
-    examples = None if subject.method or own else _from_examples(subject, calls)
+    own = target.adapter.own_inputs(target.instance) or []
+    examples = None if target.method or own else _from_examples(target, calls)
     if not inputs and not own:
-        return examples or _guess_tensor_or_list(subject, layers)
-    subject, shapes = _with_slots(subject, [] if own else list(inputs), len(own)), _shapes(inputs)
+        return examples or _guess_tensor_or_list(target, layers)
+    target, shapes = _with_slots(target, [] if own else list(inputs), len(own)), _shapes(inputs)
     return Traced(
-        subject, subject.trace([*shapes, *own[len(shapes) :]]), True, examples.examples if examples else ()
+        target, target.trace([*shapes, *own[len(shapes) :]]), True, examples.examples if examples else ()
     )
 
 
 def trace_function(
-    subject: TraceTarget, inputs: Inputs, candidates: Sequence[str], layers: Sequence[Layer]
+    target: TraceTarget, inputs: Inputs, candidates: Sequence[str], layers: Sequence[Layer]
 ) -> Traced:
     """An input without a name goes to the first argument that a layer was seen to get."""
     names = [name or candidates[0] for name in inputs or [""]]
-    subject = replace(
-        subject, arguments=(), keywords={name: Slot(number, name) for number, name in enumerate(names)}
+    target = replace(
+        target, arguments=(), keywords={name: Slot(number, name) for number, name in enumerate(names)}
     )
-    return Traced(subject, subject.trace(_shapes(inputs)), True) if inputs else _guess(subject, layers)
+    return Traced(target, target.trace(_shapes(inputs)), True) if inputs else _guess(target, layers)
 
 
 def _shapes(inputs: Inputs) -> list[Shape]:
@@ -67,9 +69,9 @@ def _shape(declared: DeclaredShape, source: int) -> Shape:
     )
 
 
-def _with_slots(subject: TraceTarget, names: list[str], own_count: int) -> TraceTarget:
+def _with_slots(target: TraceTarget, names: list[str], own_count: int) -> TraceTarget:
     """Inputs go to the parameters of their names, and other required parameters are unknown."""
-    method = subject.instance.cls.find(subject.method or subject.adapter.method)
+    method = target.instance.cls.find(target.method or target.adapter.method)
     parameters = (parameters_of(method) or [])[1:] if type(method) is Function else []
     named = {p.name: default for p, default in parameters if p.kind in ("plain", "keyword-only")}
     slots = [Slot(number, name) for number, name in enumerate(names or [""] * own_count)]
@@ -78,34 +80,34 @@ def _with_slots(subject: TraceTarget, names: list[str], own_count: int) -> Trace
     arguments: tuple[Value, ...] = (
         tuple(rest) if len(rest) == 1 or any(p.kind == "*" for p, _ in parameters) else (rest,) * bool(rest)
     )
-    supplied = ("training", "mask") if subject.adapter.name == "keras" else ()
+    supplied = ("training", "mask") if target.adapter.name == "keras" else ()
     for name, default in list(named.items())[len(arguments) :]:
         if default is MISSING and name not in supplied:
-            keywords.setdefault(name, _undeclared(name, subject))
-    return replace(subject, arguments=arguments, keywords=keywords)
+            keywords.setdefault(name, _undeclared(name, target))
+    return replace(target, arguments=arguments, keywords=keywords)
 
 
-def _undeclared(name: str, subject: TraceTarget) -> Unknown:
-    spot = Argument(name, Site(subject.place), {}).spot
+def _undeclared(name: str, target: TraceTarget) -> Unknown:
+    spot = Argument(name, Site(target.place), {}).spot
     return Unknown(
         type(spot)(spot.kind, spot.reason, spot.site, f"declare it: `# rflint: input=(..., {name}=(...))`")
     )
 
 
-def _from_examples(subject: TraceTarget, calls: Sequence[Use]) -> Traced | None:
+def _from_examples(target: TraceTarget, calls: Sequence[ModelUse]) -> Traced | None:
     examples: dict[tuple[Shape, ...], TraceTarget] = {}
     for use in calls:
         shapes: list[Shape] = []
         arguments, keywords = _lifted((use.arguments, use.keywords), shapes)
         if shapes and all(type(size) is int for shape in shapes for size in shape):
-            examples.setdefault(tuple(shapes), replace(subject, arguments=arguments, keywords=keywords))
+            examples.setdefault(tuple(shapes), replace(target, arguments=arguments, keywords=keywords))
     if not examples:
         return None
-    first, subject = next(iter(examples.items()))
+    first, target = next(iter(examples.items()))
     alike = [shapes for shapes in examples if list(map(len, shapes)) == list(map(len, first))][:_MAX_EXAMPLES]
     graphs = [examples[shapes].trace(shapes) for shapes in alike]
     spatial = _spatial_variables(
-        subject.trace([_free(len(shape), source) for source, shape in enumerate(first)])
+        target.trace([_free(len(shape), source) for source, shape in enumerate(first)])
     )
     freed = [
         tuple(
@@ -114,11 +116,11 @@ def _from_examples(subject: TraceTarget, calls: Sequence[Use]) -> Traced | None:
         )
         for source, shape in enumerate(first)
     ]
-    graph = subject.trace(freed)
+    graph = target.trace(freed)
     return (
-        Traced(subject, graphs[0], True, graphs[1:])
+        Traced(target, graphs[0], True, graphs[1:])
         if graph.raised or not spatial
-        else Traced(subject, graph, True, graphs)
+        else Traced(target, graph, True, graphs)
     )
 
 
@@ -149,18 +151,18 @@ def _spatial_variables(graph: Graph) -> set[Variable]:
     }
 
 
-def _guess_tensor_or_list(subject: TraceTarget, layers: Sequence[Layer]) -> Traced:
+def _guess_tensor_or_list(target: TraceTarget, layers: Sequence[Layer]) -> Traced:
     """Code that takes its input apart may want a list of maps: the shortest that gets through most layers."""
-    best = _guess(_with_slots(subject, [""], 0), layers)
+    best = _guess(_with_slots(target, [""], 0), layers)
     graph = best.graph
     if not graph.inputs or not any(spot.kind == "undeclared-input" for spot in graph.blind_spots):
         return best
     if any(graph.inputs[0] in node.inputs and type(node.operation) is not ops.Opaque for node in graph.nodes):
-        return _guess(replace(best.subject, is_no_list=True), layers)  # it is also used as it is
+        return _guess(replace(best.target, is_no_list=True), layers)  # it is also used as it is
     rank, reached = len(graph.inputs[0].shape or ()), 0
     windows = {layer for layer in layers if layer.operation}
     for count in range(2, _LONGEST_LIST + 1):
-        listed = replace(best.subject, arguments=([Slot(number) for number in range(count)],))
+        listed = replace(best.target, arguments=([Slot(number) for number in range(count)],))
         graph = listed.trace([_free(rank, source) for source in range(count)])
         sized = len(windows & {node.layer for node in graph.nodes if not lacks_size(node)})
         if not graph.raised and sized > reached:
@@ -170,25 +172,25 @@ def _guess_tensor_or_list(subject: TraceTarget, layers: Sequence[Layer]) -> Trac
     return best
 
 
-def _guess(subject: TraceTarget, layers: Sequence[Layer]) -> Traced:
+def _guess(target: TraceTarget, layers: Sequence[Layer]) -> Traced:
     """The rank of the first spatial layer is tried first. Code that raises on it may want another."""
     first = next((len(ops.spatial_axes(layer.operation)) + 2 for layer in layers if layer.operation), None)
-    subject = replace(subject, guessing=True)
+    target = replace(target, guessing=True)
     best: Graph | None = None
     for rank in dict.fromkeys((first, *_RANKS) if first else _RANKS):
-        graph = _pinned(subject, _free(rank))
+        graph = _pinned(target, _free(rank))
         if best is None or not graph.raised or len(graph.nodes) > len(best.nodes):
             best = graph
         if not graph.raised or sum(bool(ops.spatial_axes(node.operation)) for node in graph.nodes) > 2:
             break
     assert best is not None
-    return Traced(subject, best, False)
+    return Traced(target, best, False)
 
 
-def _pinned(subject: TraceTarget, shape: Shape) -> Graph:
+def _pinned(target: TraceTarget, shape: Shape) -> Graph:
     """Where the code insists on a size, as in `assert height == 224`, it gets that size."""
     while True:
-        graph, pins = subject.trace_with_pins([shape])
+        graph, pins = target.trace_with_pins([shape])
         if not graph.raised or not pins:
             return graph
         variable, value = pins.popitem()

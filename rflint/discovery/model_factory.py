@@ -17,8 +17,10 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.interpreter.values import Class, Instance, Value
 from rflint.results.places import BlindSpot, Place, Site
-from rflint.tracing.adapter import Adapter, adapter_of
-from rflint.tracing.tracer import LAYER, Tensor, Tracer, Use
+from rflint.tracing.adapter import LAYER, Adapter, adapter_of
+from rflint.tracing.execution import ModelUse
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 NO_CONTRACT = Contract()
 
@@ -65,34 +67,55 @@ class ModelFactory:
             contract if contract.inputs or contract.method or method else self._inherited(instance, built)
         )
         method = stated.method or method
-        subject = TraceTarget(
-            self._vm, adapter, instance, built.changes, place, None if method == adapter.method else method
+        target = TraceTarget(
+            self._vm,
+            adapter,
+            instance,
+            built.changes,
+            built.usage,
+            place,
+            None if method == adapter.method else method,
         )
         calls = [use for use in built.uses if use.model is instance and use.keywords is not None]
         calls += _own_example(instance, place)
-        traced = trace_model(subject, stated.inputs, calls if not contract.inputs else (), own)
+        traced = trace_model(target, stated.inputs, calls if not contract.inputs else (), own)
         # What a builder made may be inside something unknown, where the model's own parts don't show it.
         may_be_hidden = built.result is instance and traced.graph.blind_spots
         others = [layer for layer in built.layers if may_be_hidden or layer.refusal]
-        return self._model(name, contract, traced, [*own, *others])
+        model = self._model(name, contract, traced, [*own, *others])
+        has_unknown_part = traced.graph.blind_spots and adapter.has_unknown_part(instance)
+        model.may_hide_layers = bool(has_unknown_part or traced.graph.calls_unknown_layer)
+        model.is_lone_layer = (
+            adapter.name == "torch"
+            and LAYER in instance.attrs
+            and not instance.cls.definition
+            and built.result is not instance
+        )
+        return model
 
     def _inherited(self, instance: Instance, built: Build) -> Contract:
         declared = self._declared_inputs.items()
         return next(
-            (stated for (place, cls), stated in declared if cls is instance.cls and place in built.used),
+            (
+                stated
+                for (place, cls), stated in declared
+                if cls is instance.cls and place in built.usage.definitions
+            ),
             NO_CONTRACT,
         )
 
     def of_function(self, name: str, place: Place, function: Value, built: Build) -> Model:
         """A function from tensors to tensors, as Keras blocks are. It takes its inputs by name."""
         contract = self._claim(name, place)
-        subject = TraceTarget(self._vm, self._adapter(built.layers), function, {}, place)
-        traced = trace_function(subject, contract.inputs, built.tensor_arguments, built.layers)
+        target = TraceTarget(self._vm, self._adapter(built.layers), function, {}, built.usage, place)
+        traced = trace_function(target, contract.inputs, built.tensor_arguments, built.layers)
         return self._model(name, contract, traced, [] if traced.graph.outputs else built.layers)
 
-    def untraced(self, name: str, place: Place, cause: BlindSpot, layers: Sequence[Layer] = ()) -> Model:
+    def not_built(self, name: str, place: Place, cause: BlindSpot, layers: Sequence[Layer] = ()) -> Model:
         spot = structs.replace(cause, site=cause.site or Site(place))
-        return self._without_graph(name, place, self._claim(name, place), layers, [spot])
+        model = self._without_graph(name, place, self._claim(name, place), layers, [spot])
+        model.is_built = False
+        return model
 
     def fragments(self, name: str, place: Place, built: Build) -> list[Model]:
         """Code that builds layers but no model. Only the rules about one layer apply to it."""
@@ -109,19 +132,19 @@ class ModelFactory:
         return adapter
 
     def _model(self, name: str, contract: Contract, traced: Traced, built: Sequence[Layer]) -> Model:
-        subject, graph, examples = traced.subject, traced.graph, list(traced.examples)
+        target, graph, examples = traced.target, traced.graph, list(traced.examples)
         layers = list(dict.fromkeys([*built, *(node.layer for node in graph.nodes if node.layer)]))
-        framework = subject.adapter.name
+        framework = target.adapter.name
         return Model(
             name,
-            subject.place,
+            target.place,
             framework,
             contract,
             traced.declared,
             graph,
             examples,
             layers,
-            subject.trace,
+            target.trace,
             self._owns,
         )
 
@@ -143,13 +166,13 @@ class ModelFactory:
         )
 
 
-def _own_example(model: Instance, place: Place) -> list[Use]:
+def _own_example(model: Instance, place: Place) -> list[ModelUse]:
     """The call that Lightning makes on a model's `example_input_array`."""
     example = model.attrs.get("example_input_array")
     if type(example) is dict:
-        return [Use(model, place, "", (), example)]
+        return [ModelUse(model, place, "", (), example)]
     arguments: Value = (example,) if type(example) is Tensor else example
-    return [Use(model, place, "", tuple(arguments), {})] if type(arguments) in (tuple, list) else []
+    return [ModelUse(model, place, "", tuple(arguments), {})] if type(arguments) in (tuple, list) else []
 
 
 def _framework(layers: Sequence[Layer]) -> Literal["torch", "keras"]:
@@ -165,6 +188,6 @@ def has_geometry(model: Model) -> bool:
     graph = model.graph
     if not graph.nodes and not graph.blind_spots:
         return False
-    is_unseen = any(spot.kind == "missing-import" for spot in graph.blind_spots[:1])
+    is_unseen = not model.is_built or model.may_hide_layers
     is_spatial = has_window(model.layers) or any(ops.spatial_axes(node.operation) for node in graph.nodes)
     return is_unseen or is_spatial or model.contract != NO_CONTRACT

@@ -58,6 +58,7 @@ def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckR
         tuple(causes[cause] for cause in sorted(causes)),
         tuple(model for result in results for model in result.models),
         tuple(error for result in results for error in result.internal_errors),
+        tuple(sorted({name for result in results for name in result.missing_packages})),
     )
 
 

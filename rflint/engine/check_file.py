@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from rflint.directives.contract import Contract
 from rflint.directives.declarations import Declarations
 from rflint.directives.ignores import Ignores
-from rflint.discovery import Analyzer
+from rflint.discovery import find_models
 from rflint.engine.assumptions import persistent_faults, refusal
 from rflint.engine.request import Request
 from rflint.fixes.verification import Analysis, verify_suggestions
 from rflint.graph.model import Model
+from rflint.interpreter.importer import Importer
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
 from rflint.results.findings import Coverage, Dependencies, FileResult, Finding
 from rflint.results.internal_errors import internal_error
+from rflint.results.places import Place
 from rflint.rules import check_model
 from rflint.rules.diagnosis import Diagnosis
 from rflint.rules.files.findings import invalid_directive, invalid_ignore, unused_ignore
@@ -30,11 +33,12 @@ class _FileAnalysis:
     """One analysis of the file, on the real sources or with a trial edit."""
 
     ignores: Ignores
+    importer: Importer
     models: list[Model] = field(default_factory=list)
     fragments: list[Model] = field(default_factory=list)
     diagnoses: list[Diagnosis] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # about directives
-    read: Dependencies = field(default_factory=Dependencies)  # in addition to what the analyzer read
+    read: Dependencies = field(default_factory=Dependencies)  # in addition to what the importer read
     internal_errors: list[str] = field(default_factory=list)
 
     @property
@@ -51,11 +55,14 @@ class _FileAnalysis:
 
 
 def check_file(
-    request: Request, sources: SourceStore, resolver: Resolver, analyzer: Analyzer
-) -> tuple[FileResult, list[Model]]:
-    """The file's result and its models. Raises `UnreadableSourceError` for the file itself."""
+    request: Request, sources: SourceStore, resolver: Resolver
+) -> tuple[FileResult, list[Model], Callable[[], Dependencies]]:
+    """The file's result, its models, and what tracing them has read so far.
+
+    Raises `UnreadableSourceError` for the file itself.
+    """
     path, codes = request.path, frozenset(request.codes)
-    found = _analyze(request, sources, analyzer)
+    found = _analyze(request, sources, resolver)
     findings, searched = _verified(request, found, sources, resolver)
     about_comments = [*found.findings, *map(invalid_ignore, found.ignores.invalid(path))]
     findings += [finding for finding in about_comments if not found.ignores.silence(finding)]
@@ -65,29 +72,31 @@ def check_file(
     result = FileResult(
         path,
         tuple(finding for finding in findings if finding.code in codes),
-        tuple(map(_coverage, found.models)),
+        _coverages(found.models),
         tuple(found.internal_errors),
-        found.read | analyzer.dependencies() | searched,
+        found.read | found.importer.dependencies() | searched,
         tuple(sorted(found.ignores.used)),
+        tuple(sorted(found.importer.missing_packages)),
     )
-    return result, found.models
+    return result, found.models, found.importer.dependencies
 
 
-def _analyze(request: Request, sources: SourceStore, analyzer: Analyzer) -> _FileAnalysis:
+def _analyze(request: Request, sources: SourceStore, resolver: Resolver) -> _FileAnalysis:
     path = request.path
     declared = Declarations(path, sources, request.configured, request.folder)
-    survey = analyzer.find_models(path, declared.contracts, request.only)
+    discovered = find_models(path, sources, resolver, declared.contracts, request.only)
     found = _FileAnalysis(
         Ignores(sources, expand),
-        survey.models,
-        survey.fragments,
+        discovered.importer,
+        discovered.models,
+        discovered.fragments,
         read=Dependencies((path, *declared.data_files)),
     )
-    found.internal_errors += survey.internal_errors
+    found.internal_errors += discovered.internal_errors
     found.findings += map(invalid_directive, declared.problems)
     if request.only is None and not found.internal_errors:
         found.findings += map(
-            invalid_directive, declared.unattached(key for key in survey.unclaimed if key != "*")
+            invalid_directive, declared.unattached(key for key in discovered.unclaimed if key != "*")
         )
     for model in found.analysis.models:
         with found.catching_errors(f"{path}: {model.name}"):
@@ -104,9 +113,8 @@ def _verified(
     """The findings with their help and fixes, and the searches that verifying those made."""
 
     def reanalyze(trial: SourceStore) -> Analysis:
-        analyzer = Analyzer(trial, resolver)
-        again = _analyze(request, trial, analyzer)
-        found.read |= analyzer.dependencies()  # an edit may lead to code that was not reached before
+        again = _analyze(request, trial, resolver)
+        found.read |= again.importer.dependencies()  # an edit may lead to code that was not reached before
         # What could not be checked must not look fixed.
         return found.analysis if again.internal_errors else again.analysis
 
@@ -115,8 +123,20 @@ def _verified(
     return [diagnosis.finding for diagnosis in found.diagnoses], Dependencies()
 
 
+def _coverages(models: list[Model]) -> tuple[Coverage, ...]:
+    """One for each place that makes models, however often a loop comes by. The least seen stands for all."""
+    by_place: dict[tuple[str, Place], Coverage] = {}
+    for model in models:
+        if model.is_lone_layer and model.contract == Contract():
+            continue
+        coverage, earlier = _coverage(model), by_place.get((model.name, model.place))
+        if earlier is None or (coverage.blind_spots and not earlier.blind_spots):
+            by_place[model.name, model.place] = coverage
+    return tuple(by_place.values())
+
+
 def _coverage(model: Model) -> Coverage:
     graph = model.graph
-    spots = dict.fromkeys([*graph.blind_spots, *filter(None, [graph.raised])])
-    kinds = (getattr(node.operation, "kind", None) for node in graph.nodes)
-    return Coverage(model.name, model.place, tuple(spots), sum(kind in _CONVOLUTIONS for kind in kinds))
+    spots = tuple(dict.fromkeys([*graph.blind_spots, *filter(None, [graph.raised])]))
+    convolutions = sum(getattr(node.operation, "kind", None) in _CONVOLUTIONS for node in graph.nodes)
+    return Coverage(model.name, model.place, spots, convolutions, model.is_built)

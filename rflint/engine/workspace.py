@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -29,19 +29,17 @@ from rflint.syntax.errors import UnreadableSourceError
 from rflint.syntax.screening import python_syntax_error
 
 if TYPE_CHECKING:
-    from rflint.discovery import Analyzer
     from rflint.graph.model import Model
 
 Response = FileResult | ShownFile
 
 _KEPT_FOLDERS = 50  # each has a memo of all that its files import
-_FILES_PER_ANALYZER = 200  # it keeps the state of every module that it has imported
 
 
 class AnalyzedFile(NamedTuple):
     result: FileResult
     models: list[Model]
-    analyzer: Analyzer | None = None  # the models' own: describing them may read more through it
+    read_so_far: Callable[[], Dependencies] = Dependencies  # describing the models may read more
 
 
 class Workspace:
@@ -56,8 +54,6 @@ class Workspace:
         self._installed: dict[tuple[str, str | None], tuple[str, ...]] = {}
         self._codes: dict[Settings, frozenset[str]] = {}
         self._graphs: dict[Roots, ImportGraph] = {}
-        self._analyzer: tuple[Resolver, Analyzer] | None = None
-        self._analyzer_uses = 0
 
     def refreshed(self, overlay: Mapping[str, str] | None = None) -> Workspace:
         """The project as it is now, with these unsaved texts. Parsed trees are kept."""
@@ -140,14 +136,13 @@ class Workspace:
                 return AnalyzedFile(FileResult(path, dependencies=read), [])
             self.sources.tree(path)
             from rflint.engine.check_file import check_file
+            from rflint.interpreter.host_stack import with_room
 
-            analyzer = self._analyzer_for(resolver)
-            return AnalyzedFile(*check_file(request, self.sources, resolver, analyzer), analyzer)
+            return AnalyzedFile(*with_room(lambda: check_file(request, self.sources, resolver)))
         except UnreadableSourceError as error:
             findings = (unreadable(path, error),) if "RF001" in request.codes else ()
             return AnalyzedFile(FileResult(path, findings, dependencies=Dependencies((path,))), [])
         except Exception as error:
-            self._analyzer = None
             return AnalyzedFile(FileResult(path, internal_errors=(internal_error(path, error),)), [])
 
     def show(self, request: Request, checked: AnalyzedFile) -> ShownFile:
@@ -162,9 +157,7 @@ class Workspace:
             except Exception as error:
                 errors.append(internal_error(f"{request.path}: {model.name}", error))
         problems = tuple(finding for finding in result.findings if finding.code in ("RF001", "RF002"))
-        read = result.dependencies
-        if checked.models and checked.analyzer:
-            read |= checked.analyzer.dependencies()
+        read = result.dependencies | checked.read_so_far()
         return ShownFile(request.path, tuple(shown), problems, tuple(errors), read)
 
     def is_wanted(self, finding: Finding) -> bool:
@@ -200,15 +193,6 @@ class Workspace:
                 self._by_folder = {os.path.dirname(path): resolver}
             self._graphs[resolver.roots] = ImportGraph(self.sources, resolver)
         return self._graphs[resolver.roots]
-
-    def _analyzer_for(self, resolver: Resolver) -> Analyzer:
-        from rflint.discovery import Analyzer
-
-        self._analyzer_uses += 1
-        is_spent = self._analyzer_uses > _FILES_PER_ANALYZER
-        if is_spent or not self._analyzer or self._analyzer[0] is not resolver:
-            self._analyzer, self._analyzer_uses = (resolver, Analyzer(self.sources, resolver)), 1
-        return self._analyzer[1]
 
     def _is_configured_by(self, path: str, changed: list[str]) -> bool:
         settings = self.settings.of(path)

@@ -28,6 +28,9 @@ class Model:
     # Runs the model's code again at other shapes, concrete or free, one for each of `graph.inputs`.
     trace_at: Callable[[Sequence[Shape]], Graph]
     owns: Callable[[Place], bool]  # whether a place is in the user's project rather than in a package
+    is_built: bool = True  # if not, its graph has only the blind spot that says why
+    may_hide_layers: bool = False  # a part of it could not be read
+    is_lone_layer: bool = False  # one of the framework's own layers, which a script uses on its own
     # Where a loop count waits for a required argument: the same model with a given count, and the text
     # that says so ("depth=4").
     with_count: Callable[[int], tuple[str, Model] | None] = lambda count: None

@@ -5,24 +5,10 @@ from __future__ import annotations
 import inspect
 from collections.abc import Sequence
 
+from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.frames import Function, Signature
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.values import OPEN, Function, Keywords, Native, RaisedError, UnknownItems, Value
-from rflint.syntax import tree
-
-
-class Signature:
-    __slots__ = ("extra_keywords", "extra_positional", "keywords", "names", "plain_count", "positional")
-
-    def __init__(self, parameters: Sequence[tree.Parameter]) -> None:
-        def named(*kinds: str) -> tuple[str, ...]:
-            return tuple([parameter.name for parameter in parameters if parameter.kind in kinds])
-
-        self.positional = named("positional-only", "plain")
-        self.keywords = frozenset(named("plain", "keyword-only"))
-        self.names = tuple([parameter.name for parameter in parameters])
-        self.plain_count = len(self.names) if self.names == self.positional else -1
-        self.extra_positional = next(iter(named("*")), None)
-        self.extra_keywords = next(iter(named("**")), None)
+from rflint.interpreter.values import OPEN, Keywords, Native, UnknownItems, Value
 
 
 def bind(vm: Interpreter, function: Function, arguments: Sequence[Value], keywords: Keywords) -> Keywords:
@@ -66,7 +52,7 @@ def _bind_unknowns(
     """After `*unknown` or `**unknown`, a parameter that was not given can't be taken to have its default."""
     cause = keywords[OPEN]
     positional_only = type(cause) is UnknownItems
-    known = _before_gap(arguments)
+    known = _before_unknown_items(arguments)
     if known < len(signature.positional) or not signature.extra_positional:
         arguments = [
             *arguments[:known],
@@ -88,21 +74,21 @@ def open_native_arguments(
     cause = keywords[OPEN]
     keywords = {name: value for name, value in keywords.items() if name != OPEN}
     if native.parameters is not None:
-        arguments = arguments[: _before_gap(arguments)]
+        arguments = arguments[: _before_unknown_items(arguments)]
         return arguments, dict.fromkeys(list(native.parameters)[len(arguments) :], cause.derived()) | keywords
     parameters = list(inspect.signature(native.run).parameters.values())[1:]
     if type(cause) is UnknownItems and any(
         parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters
     ):
         return arguments, keywords
-    arguments = arguments[: _before_gap(arguments)]
+    arguments = arguments[: _before_unknown_items(arguments)]
     named = [
         p.name for p in parameters[len(arguments) :] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
     ]
     return arguments, dict.fromkeys(named, cause.derived()) | keywords
 
 
-def _before_gap(arguments: Sequence[Value]) -> int:
+def _before_unknown_items(arguments: Sequence[Value]) -> int:
     return next((i for i, argument in enumerate(arguments) if type(argument) is UnknownItems), len(arguments))
 
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import Mapping
-from functools import cache
 
+from rflint.interpreter.frames import Function, Namespace
 from rflint.interpreter.values import (
+    OBJECT,
     Bound,
     Class,
-    Function,
     Instance,
     Keywords,
-    Namespace,
     Native,
     Property,
     Stream,
@@ -23,7 +21,6 @@ from rflint.sizes import Condition, Product, Size
 
 Table = Mapping[str, Value]  # of host functions, which take the machine first
 
-OBJECT = Class("object")
 TYPE = Class("type", [OBJECT])
 FUNCTION = Class("function", [OBJECT])
 METHOD = Class("method", [OBJECT])
@@ -55,12 +52,6 @@ def class_of(value: Value) -> Class:
 
 def is_a(value: Value, cls: Class) -> bool:
     return isinstance(value, Instance) and cls in value.cls.mro
-
-
-@cache
-def exception_class(name: str) -> Class:
-    base = getattr(builtins, name).__base__
-    return Class(name, [OBJECT if base is object else exception_class(base.__name__)])
 
 
 def methods(functions: Table) -> Keywords:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from rflint.interpreter.budget import MAX_ITEMS, MAX_STREAM_ITEMS
 from rflint.interpreter.classes import class_of
+from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, distribute
-from rflint.interpreter.limits import MAX_ITEMS, MAX_STREAM_ITEMS
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.operators import (
     HOST_ERRORS,
@@ -14,6 +15,7 @@ from rflint.interpreter.operators import (
     disjunction,
     equals,
     host_error,
+    spend_on,
     too_large,
     truth,
 )
@@ -26,7 +28,6 @@ from rflint.interpreter.values import (
     Class,
     Instance,
     OneOf,
-    RaisedError,
     Stream,
     Unknown,
     UnknownItems,
@@ -46,6 +47,8 @@ def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
         return items
     if kind is range:
         return value if len(value[: MAX_ITEMS + 1]) <= MAX_ITEMS else [UnknownItems(too_large(vm, "range"))]
+    if kind is dict or kind is set or kind is frozenset:
+        spend_on(vm, value)
     if kind is dict:
         return keyed_items(value, list(value))
     if kind is Stream:
@@ -64,7 +67,7 @@ def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
 
 
 def keyed_items(mapping: dict[Value, Value], items: list[Value]) -> list[Value]:
-    """A dict's keys, values or items, with a gap in place of those that are not certainly there."""
+    """A dict's keys, values or items, with a unknown items in place of those that are not certainly there."""
     if OPEN not in mapping and OneOf not in map(type, mapping.values()):
         return items
     kept = []
@@ -110,7 +113,7 @@ def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
 
 def as_list(vm: Interpreter, value: Value) -> list[Value]:
     items = sealed(list(iterate(vm, value)))
-    vm.step(len(items) >> 5)
+    spend_on(vm, items)
     return vm.fresh(items)
 
 
@@ -142,7 +145,7 @@ def unpack(vm: Interpreter, value: Value, count: int, star: int | None = None) -
 
 def _of_unknown_length(vm: Interpreter, value: Unknown) -> Unknown:
     if type(value) is Argument:
-        vm.sequences.add(value.argument)
+        vm.execution.usage.counts[value.argument] = True
     return value
 
 
@@ -150,6 +153,7 @@ def length(vm: Interpreter, value: Value) -> Value:
     if isinstance(value, Unknown):
         return _of_unknown_length(vm, value).derived()
     if type(value) is dict:
+        spend_on(vm, value)
         value = keyed_items(value, list(value))
     if type(value) in (list, tuple):
         return Unknown(value[-1].spot, None, value[-1].argument) if has_unknown_items(value) else len(value)
@@ -174,14 +178,19 @@ def as_key(vm: Interpreter, key: Value) -> Value:
     return key
 
 
+def as_members(vm: Interpreter, iterable: Value) -> set[Value]:
+    keys = (as_key(vm, item) for item in as_list(vm, iterable))
+    return {UnknownItems(key) if isinstance(key, Unknown) else key for key in keys}
+
+
 def look_up(vm: Interpreter, mapping: dict[Value, Value], key: Value) -> Value:
     """The value, `MISSING`, or a `OneOf` of both."""
     if type(key) is not str:
         key = as_key(vm, key)
         if isinstance(key, Unknown):
             return OneOf(key, [vm.computed_from(key, mapping.values()), MISSING]) if mapping else MISSING
-    if key not in mapping and id(mapping) in vm.importer.registries and type(key) is str:
-        vm.importer.register(vm, mapping, key)
+    if key not in mapping and type(key) is str:
+        vm.loader.fill_registry(vm, mapping, key)
     if key in mapping:
         return mapping[key]
     return OneOf(mapping[OPEN], [mapping[OPEN].derived(), MISSING]) if OPEN in mapping else MISSING
@@ -206,6 +215,8 @@ def contains(vm: Interpreter, container: Value, item: Value) -> Test:
         return presence(look_up(vm, container, item))
     if isinstance(container, Unknown):
         return container.derived()
+    if kind in (str, bytes, list, tuple, set):
+        spend_on(vm, container)
     if isinstance(container, Instance | Class):
         if (method := special_method(vm, container, "__contains__")) is not MISSING:
             return truth(vm, call(vm, method, (item,)))
@@ -267,15 +278,17 @@ def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Val
         index = as_index(vm, index)
         if isinstance(index, Unknown):
             return vm.computed_from(index, () if type(items) is range else items)
-    if type(items) is not range and has_unknown_items(items) and not _is_before_gap(items, index):
+    if type(items) is not range and has_unknown_items(items) and not _is_before_unknown_items(items, index):
         return vm.computed_from(items[-1], items)
+    if type(index) is slice and type(items) is not range:
+        spend_on(vm, items)
     try:
         return vm.fresh(items[index]) if type(index) is slice and type(items) is list else items[index]
     except HOST_ERRORS as error:
         raise host_error(vm, error) from None
 
 
-def _is_before_gap(items: Sequence[Value], index: Value) -> bool:
+def _is_before_unknown_items(items: Sequence[Value], index: Value) -> bool:
     known = next(i for i, item in enumerate(items) if type(item) is UnknownItems)
     if type(index) is slice:
         return type(index.stop) is int and 0 <= index.stop <= known and (index.start or 0) >= 0
@@ -318,13 +331,16 @@ def _set_key(vm: Interpreter, mapping: dict[Value, Value], key: Value, value: Va
 def update(vm: Interpreter, mapping: dict[Value, Value], entries: dict[Value, Value]) -> None:
     """Entries with unknown keys may replace any that are there."""
     vm.touch(mapping)
+    spend_on(vm, entries)
     if OPEN in entries:
         entries = {key: vm.computed_from(entries[OPEN], (value,)) for key, value in mapping.items()} | entries
     mapping.update(entries)
 
 
 def _set_position(vm: Interpreter, items: list[Value], index: Value, value: Value) -> None:
-    if isinstance(index, Unknown) or (has_unknown_items(items) and not _is_before_gap(items, index)):
+    if isinstance(index, Unknown) or (
+        has_unknown_items(items) and not _is_before_unknown_items(items, index)
+    ):
         forget(vm, items, index if isinstance(index, Unknown) else items[-1], value)
         return
     vm.touch(items)

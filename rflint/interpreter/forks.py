@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS
+from rflint.interpreter.errors import LimitError, RaisedError
 from rflint.interpreter.journal import Container, Level, refill
-from rflint.interpreter.limits import MAX_NESTED_DOUBT, MAX_OPTIONS, LimitError
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import (
     MISSING,
@@ -14,7 +15,6 @@ from rflint.interpreter.values import (
     Bound,
     Keywords,
     OneOf,
-    RaisedError,
     Unknown,
     UnknownItems,
     Value,
@@ -42,46 +42,46 @@ def run_arms(
     otherwise: Callable[[], Value],
 ) -> list[Arm]:
     """Runs each arm and takes its changes back. An arm that raises is dropped, which makes it a guard."""
-    if vm.forks >= MAX_NESTED_DOUBT:
-        raise LimitError(f"more than {MAX_NESTED_DOUBT} undecided conditions are nested")
-    domain, site, start = vm.domain, vm.site, len(vm.log)
+    execution, recorder = vm.execution, vm.execution.recorder
+    if execution.forks >= MAX_NESTED_DOUBT:
+        raise LimitError(f"more than {MAX_NESTED_DOUBT} undecided conditions are nested", "undecided")
+    domain, site, start = execution.domain, vm.site, recorder.mark()
     doubtful = isinstance(test, Unknown)
     domains = (domain, domain) if isinstance(test, Unknown) else (domain & test.holds, domain & test.fails)
     arms, errors = [], []
-    for run, vm.domain in zip((then, otherwise), domains, strict=True):
-        mark = len(vm.log)
-        vm.begin()
-        vm.forks += 1
-        vm.doubts += doubtful
+    for run, execution.domain in zip((then, otherwise), domains, strict=True):
+        mark = recorder.mark()
+        vm.journal.begin()
+        execution.forks += 1
+        execution.doubts += doubtful
         try:
             if variables is not None:
                 vm.touch(variables)
             result = run()
         except RaisedError as error:
             errors.append(error.with_traceback(None))  # which would hold this frame in a cycle
-            del vm.log[mark:]
+            recorder.discard(mark)
             result = error
         except LimitError as error:
             error.kind = "undecided"
             raise
         finally:
-            vm.forks -= 1
-            vm.doubts -= doubtful
-            changes = vm.undo()
+            execution.forks -= 1
+            execution.doubts -= doubtful
+            changes = vm.journal.undo()
         if not isinstance(result, RaisedError):
-            arms.append(Arm(result, changes, vm.domain))
+            arms.append(Arm(result, changes, execution.domain))
         vm.site = site
-    vm.domain = domain
-    vm.step(vm.fork_steps() + sum(len(arm.changes) for arm in arms))
+    execution.domain = domain
+    vm.step(vm.budget.fork_steps + sum(len(arm.changes) for arm in arms))
     if not arms:
         raise errors[0]
-    vm.domain = arms[0].domain | arms[-1].domain
+    execution.domain = arms[0].domain | arms[-1].domain
     if isinstance(test, Unknown):
         if errors:
             _passed_unknown_guard(vm, test)
         else:
-            for entry in vm.log[start:]:
-                entry.certain, entry.blind_spot = False, entry.blind_spot or test.spot
+            recorder.mark_uncertain(start, test.spot)
     return arms
 
 
@@ -95,14 +95,14 @@ def require(vm: Interpreter, test: Test, message: str = "") -> None:
     if test is False:
         raise deliberate(vm.error("AssertionError", message))
     if isinstance(test, Condition):
-        vm.domain &= test.holds
+        vm.execution.domain &= test.holds
     elif isinstance(test, Unknown):
         _passed_unknown_guard(vm, test)
 
 
 def _passed_unknown_guard(vm: Interpreter, test: Unknown) -> None:
     if test.spot.kind in ("free-size", "unknown-size"):
-        vm.unknown_guard = vm.unknown_guard or test.spot
+        vm.execution.unknown_guard = vm.execution.unknown_guard or test.spot
 
 
 def fork(
@@ -117,7 +117,7 @@ def fork(
         return then() if test else otherwise()
     arms = run_arms(vm, test, variables, then, otherwise)
     if len(arms) == 1:
-        vm.redo(arms[0].changes)
+        vm.journal.redo(arms[0].changes)
         return arms[0].result
     joiner = Joiner(vm, test)
     joiner.apply(arms[0].changes, arms[1].changes, variables)
@@ -148,7 +148,7 @@ class Joiner:
     def apply(self, first: Level, second: Level, variables: Keywords | None) -> None:
         # What the first arm made is its own, even if the second reached it.
         vm, changed = self._vm, first | second | {key: e for key, e in first.items() if e[1] is None}
-        vm.redo({key: entry for key, entry in changed.items() if entry[1] is None})
+        vm.journal.redo({key: entry for key, entry in changed.items() if entry[1] is None})
         for key, (container, content) in changed.items():
             if content is not None:
                 a, b = (arm[key][1] if key in arm else container for arm in (first, second))
@@ -190,7 +190,7 @@ class Joiner:
     def _cause(self) -> Unknown:
         if isinstance(self._test, Unknown):
             return Unknown(self._test.spot, None, self._test.argument)
-        self._vm.not_periodic = True
+        self._vm.execution.not_periodic = True
         return self._vm.unknown("free-size", "this depends on the input size")
 
     def _join_contents(self, a: Container, b: Container, are_variables: bool) -> Any:

@@ -12,8 +12,12 @@ _RECURSION_LIMIT = 12_000  # for `MAX_CALL_DEPTH` calls of the analysed program
 
 
 def with_room(work: Callable[[], T]) -> T:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    return work()
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        return work()
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 # CPython keeps frames in 16 KB chunks, and maps and unmaps one each time a call crosses into it: a third

@@ -1,4 +1,4 @@
-"""Follows imports, lazily, and keeps track of what a result was worked out from."""
+"""Follows one program's imports, lazily, and keeps track of what was read for them."""
 
 from __future__ import annotations
 
@@ -7,82 +7,62 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
-from rflint.interpreter.compiler.scopes import Idleness
-from rflint.interpreter.limits import MAX_SCRIPT_STEPS
-from rflint.interpreter.modules import STAND_IN, LibraryModule, SourceModule
+from rflint.interpreter.budget import MAX_SCRIPT_STEPS, Budget
+from rflint.interpreter.effects import ImportEffects
+from rflint.interpreter.frames import Namespace
+from rflint.interpreter.modules import LibraryModule, SourceModule, StandIn
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.outline import Outline
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib import standard_module
-from rflint.interpreter.values import MISSING, Keywords, Namespace, Unknown, Value
+from rflint.interpreter.values import MISSING, Keywords, Unknown, Value
 from rflint.project.resolver import Resolver, absolute_name
 from rflint.project.sources import SourceStore
 from rflint.results.findings import Dependencies
 from rflint.results.places import BlindSpot, Place, Site
-from rflint.sizes import EVERY_SIZE
 from rflint.syntax import tree
 from rflint.syntax.errors import UnreadableSourceError
 
 # For a dotted name: the members of a modelled module, another name to read from source in its place,
 # False if it belongs to a modelled library but is not there, or None to read it from source.
-Libraries = Callable[[str], Keywords | str | bool | None]
+ModelledModules = Callable[[str], Keywords | str | bool | None]
 
 _MAX_OUTLINES = 600
-_outlines: dict[str, Outline] = {}  # compiled code outlives one analysis, which makes a re-check cheap
-_EMPTY = Outline("", tree.Module((), ()), lambda node: False)
-_INSTALL_HINT = "install it, or point `--python` or `--search-path` at it"
+_outlines: dict[str, Outline] = {}  # compiled code holds no values, so it is kept from program to program
+_EMPTY = Outline("", tree.Module((), ()))
+INSTALL_HINT = "install it, or point `--python` or `--search-path` at it"
 
 
 class Importer:
     def __init__(
-        self, sources: SourceStore, resolver: Resolver, libraries: Libraries, is_idle: Idleness
+        self, path: str, sources: SourceStore, resolver: Resolver, modelled: ModelledModules
     ) -> None:
-        self._is_idle = is_idle
-        self._sources = sources
-        self._resolver = resolver
-        self._libraries = libraries
+        """`path` is the file being checked, which is the program's `__main__`."""
+        self.main = SourceModule(self, resolver.module_at(path), is_main=True)
+        self.effects = ImportEffects(self.main, self._find_own, self._text)
+        self.missing_packages: set[str] = set()
+        self._path, self._sources, self._resolver, self._modelled = path, sources, resolver, modelled
         self._modules: dict[str, Value] = {}
-        self._outlines: dict[SourceModule, Outline] = {}
+        self._by_path: dict[str | None, SourceModule] = {}
         self._unreadable: dict[SourceModule, BlindSpot] = {}
         self._loading: list[SourceModule] = []
-        self._by_path: dict[str | None, SourceModule] = {}
-        self.entry = SourceModule("", None, False, shared=False)
-        self.failures: dict[int, BlindSpot] = {}  # of the entry's statements
-        self.registries: dict[int, tuple[dict[Value, Value], SourceModule]] = {}
-        self.data_files: set[str] = set()  # that the entry's directives name
-        self.defining = 0  # decorators that are running
-        self.optional = False  # inside a `try` that imports, where a missing package raises
-        self.environment: dict[Value, Value] = {}
-        self.environment_was_read = False
-        self._has_own_environment = False
+        self._registries: dict[int, tuple[dict[Value, Value], SourceModule]] = {}
+        self._files: set[str] = set()
+        self._names: set[str] = set()
+        self._searches: set[tuple[str, str]] = set()
 
-    def enter(self, path: str) -> SourceModule:
-        """The file being checked. It is a module of its own, as `__main__` is."""
-        self._outlines.pop(self.entry, None)
-        self._has_own_environment = False
-        self.registries = {key: entry for key, entry in self.registries.items() if entry[1].shared}
-        file, self.data_files = self._resolver.module_at(path), set()
-        self.entry, self.failures = SourceModule(file.name, path, file.is_package, shared=False), {}
-        return self.entry
+    def dependencies(self) -> Dependencies:
+        return Dependencies(
+            tuple(sorted(self._files)), tuple(sorted(self._names)), tuple(sorted(self._searches))
+        )
 
-    def environment_changed(self) -> None:
-        """Modules read variables as they load, so those that have are loaded again, for this file only."""
-        # A module that sets one as it loads would otherwise be loaded again without end.
-        if self.environment_was_read and not any(module.shared for module in self._loading):
-            self._modules, self._by_path, self.environment_was_read = {}, {}, False
-        self._has_own_environment = True
+    def is_main(self, module: object) -> bool:
+        return module is self.main
 
-    @property
-    def is_reusable(self) -> bool:
-        """Whether the loaded modules are as any other file would find them."""
-        return not (self._has_own_environment and self.environment_was_read)
-
-    def outline(self, module: SourceModule) -> Outline:
-        if module not in self._outlines:
-            self._outlines[module] = self._read(module, module.path) if module.path else _EMPTY
-        return self._outlines[module]
-
-    def _read(self, module: SourceModule, path: str) -> Outline:
+    def read(self, module: SourceModule) -> Outline:
+        if (path := module.path) is None:
+            return _EMPTY
+        self._files.add(path)
         try:
             parsed = self._sources.tree(path)
         except UnreadableSourceError as error:
@@ -94,153 +74,138 @@ class Importer:
         if path not in _outlines or _outlines[path].module is not parsed:
             if len(_outlines) >= _MAX_OUTLINES:
                 del _outlines[next(iter(_outlines))]
-            _outlines[path] = Outline(path, parsed, self._is_idle)
+            _outlines[path] = Outline(path, parsed)
         return _outlines[path]
+
+    def _text(self, path: str) -> str:
+        self._files.add(path)
+        return self._sources.text_or_empty(path)
 
     @contextmanager
     def loading(self, vm: Interpreter, module: SourceModule, lasting: bool) -> Iterator[None]:
-        """A top-level statement runs as if nothing else were going on, with steps of its own."""
-        saved = vm.site, vm.fuel, vm.forks, vm.doubts, vm.domain, vm.used, self.optional, self.defining
-        vm.fuel, vm.forks, vm.doubts, vm.domain, self.optional = MAX_SCRIPT_STEPS, 0, 0, EVERY_SIZE, False
-        vm.used, self.defining = set() if lasting else vm.used, 0
+        """A top-level statement has steps of its own. A `lasting` one runs apart from all else."""
+        execution = vm.new_execution(Budget(MAX_SCRIPT_STEPS), continued=not lasting)
         self._loading.append(module)
         try:
-            with vm.lasting() if lasting else nullcontext(), vm.aside() if lasting else nullcontext():
+            with vm.journal.lasting() if lasting else nullcontext(), vm.executing(execution):
                 yield
         finally:
             self._loading.pop()
-            module.needs.update(
-                self._by_path[code.place.path] for code in vm.used if code.place.path in self._by_path
-            )
-            vm.site, vm.fuel, vm.forks, vm.doubts, vm.domain, vm.used, self.optional, self.defining = saved
 
-    def note(self, need: SourceModule | str | tuple[str, str], by: SourceModule | None = None) -> None:
-        (by or (self._loading[-1] if self._loading else self.entry)).needs.add(need)
-
-    def dependencies(self, vm: Interpreter) -> Dependencies:
-        pending = [
-            self.entry,
-            *(self._by_path.get(code.place.path, self.entry) for code in vm.used | vm.called),
-        ]
-        seen: set[SourceModule | str | tuple[str, str]] = set(pending)
-        while pending:
-            for need in pending.pop().needs - seen:
-                seen.add(need)
-                if isinstance(need, SourceModule):
-                    pending.append(need)
-        return Dependencies(
-            tuple(
-                sorted(
-                    {need.path for need in seen if isinstance(need, SourceModule) and need.path}
-                    | self.data_files
-                )
-            ),
-            tuple(sorted(need for need in seen if isinstance(need, str))),
-            tuple(sorted(need for need in seen if isinstance(need, tuple))),
-        )
-
-    def find(self, vm: Interpreter, name: str, by: SourceModule | None = None) -> Value:
+    def find(self, name: str) -> Value:
         """The module of that dotted name, or `MISSING`."""
-        if name == self.entry.name and not any(module.shared for module in self._loading):
-            return self.entry
+        if name == "__main__" or (name == self.main.name and all(each.is_main for each in self._loading)):
+            return self.main
         if name not in self._modules:
-            self._modules[name] = self._load(name)
-        module = self._modules[name]
-        if not isinstance(module, LibraryModule) or STAND_IN in module.values:
-            self.note(module.name if isinstance(module, SourceModule) else name, by)
-        if isinstance(module, SourceModule):
-            self.note(module, by)
-        return module
+            self._modules[name] = self._locate(name)
+        return self._modules[name]
 
-    def _load(self, name: str) -> Value:
-        members = self._libraries(name)
+    def _find_own(self, name: str) -> SourceModule | None:
+        package = name.partition(".")[0]
+        if not name or (name != package and self._find_own(package) is None):
+            return None
+        if name == package and not self._is_own(name):
+            return None  # without loading the tables of a modelled library
+        module = self.find(name)
+        return module if isinstance(module, SourceModule) else None
+
+    def _is_own(self, name: str) -> bool:
+        self._names.add(name)
+        file = self._resolver.find(name)
+        return file is not None and (file.path is None or self._resolver.is_owned(file.path, self._path))
+
+    def _locate(self, name: str) -> Value:
+        members = self._modelled(name)
         if members is None and name.partition(".")[0] in sys.stdlib_module_names:
             members = standard_module(name)
-        if isinstance(members, dict) and not (STAND_IN in members and self._resolver.find(name)):
-            return LibraryModule(name, members)
-        file = (
-            None if members is False else self._resolver.find(members if isinstance(members, str) else name)
-        )
-        if file is None:
+        if members is False:
             return MISSING
+        if isinstance(members, dict) and not isinstance(members, StandIn):
+            return LibraryModule(self, name, members)
+        source_name = members if isinstance(members, str) else name
+        self._names.add(source_name)
+        if (file := self._resolver.find(source_name)) is None:
+            return LibraryModule(self, name, members) if isinstance(members, dict) else MISSING
         if file.path is None or file.path not in self._by_path:
-            self._by_path[file.path] = SourceModule(file.name, file.path, file.is_package)
+            self._by_path[file.path] = SourceModule(self, file)
         return self._by_path[file.path]
 
-    def import_module(self, vm: Interpreter, name: str, by: SourceModule | None = None) -> Value:
-        found = self.find(vm, name, by)
+    def import_module(self, vm: Interpreter, name: str) -> Value:
+        found = self.find(name)
         if found is not MISSING:
+            if isinstance(found, SourceModule):
+                self.effects.of_module(vm, name)
             return found
         package, _, last = name.rpartition(".")
-        if package and isinstance(parent := self.import_module(vm, package, by), LibraryModule | Unknown):
+        if package and isinstance(parent := self.import_module(vm, package), LibraryModule | Unknown):
             return find_attribute(vm, parent, last)
-        if self.optional:
+        if vm.execution.imports_may_fail:
             raise vm.error("ModuleNotFoundError", f"no module named `{name}`")
+        if not package:
+            self.missing_packages.add(name)
         reason = f"the module `{name}` was not found"
-        return Unknown(BlindSpot("missing-import", reason, vm.site, _INSTALL_HINT), name=name)
+        return Unknown(BlindSpot("missing-import", reason, vm.site, INSTALL_HINT), name=name)
 
-    def run_import(self, vm: Interpreter, module: SourceModule, node: tree.Import) -> Value:
-        name = absolute_name(module.package, "." * node.level + node.module)
-        if node.name is None:
-            imported = self.import_module(vm, name, module) if node.alias or self.optional else None
-            return imported if node.alias else self.import_module(vm, name.partition(".")[0], module)
-        source = self.import_module(vm, name, module)
-        if node.name == "*":
-            return None  # its names are looked for when they are used
-        value = find_attribute(vm, source, node.name)
+    def import_name(self, vm: Interpreter, module: str, name: str) -> Value:
+        value = find_attribute(vm, self.import_module(vm, module), name)
+        if isinstance(value, SourceModule):
+            self.effects.of_module(vm, value.name)
         if value is not MISSING:
             return value
-        if self.optional:
-            raise vm.error("ImportError", f"cannot import `{node.name}` from `{name}`")
-        return vm.unknown("missing-import", f"`{name}` has no `{node.name}`")
+        if vm.execution.imports_may_fail:
+            raise vm.error("ImportError", f"cannot import `{name}` from `{module}`")
+        return vm.unknown("missing-import", f"`{module}` has no `{name}`")
+
+    def settle_readers(self, vm: Interpreter, name: str) -> None:
+        self.effects.settle_readers(vm, name)
 
     def exported(self, vm: Interpreter, module: SourceModule, star: tree.Import, name: str) -> Value:
         """What one star import binds to a name. The source is only parsed if its text may hold the name."""
         dotted = absolute_name(module.package, "." * star.level + star.module)
         submodule = f"{module.name}.{name}"
-        if module.is_package and dotted != submodule and self.find(vm, submodule, module) is not MISSING:
+        if module.is_package and dotted != submodule and self.find(submodule) is not MISSING:
             return MISSING
-        source = self.find(vm, dotted, module)
+        source = self.find(dotted)
         if not isinstance(source, SourceModule):
             return source.values.get(name, MISSING) if isinstance(source, Namespace) else MISSING
-        return (
-            source.export(vm, name) if source in self._outlines or self._may_bind(source, name) else MISSING
-        )
+        value = source.export(vm, name) if source.is_read or self._may_bind(source, name) else MISSING
+        if value is not MISSING:
+            self.effects.of_module(vm, dotted)
+        return value
 
     def _may_bind(self, module: SourceModule, name: str) -> bool:
-        try:
-            text = self._sources.text(module.path) if module.path else ""
-        except UnreadableSourceError:
-            return False
+        text = self._text(module.path) if module.path else ""
         return "import *" in text or (name in text and re.search(rf"(?<![\w.]){name}\b", text) is not None)
 
     def late_attribute(self, vm: Interpreter, module: SourceModule, name: str) -> Value:
         """A module's attribute that no statement of it binds."""
-        if "__getattr__" in self.outline(module).binders:
+        if "__getattr__" in module.outline.binders:
             return call(vm, module.resolve(vm, "__getattr__"), (name,))
-        for _, star in self.outline(module).stars_for(name):
-            source = self.find(vm, absolute_name(module.package, "." * star.level + star.module), module)
+        for _, star in module.outline.stars_for(name):
+            source = self.find(absolute_name(module.package, "." * star.level + star.module))
             if isinstance(source, LibraryModule) and not name.startswith("_"):
                 return source.member(vm, name)
         return Unknown(self._unreadable[module]) if module in self._unreadable else MISSING
 
-    def may_be_registry(self, mapping: dict[Value, Value]) -> dict[Value, Value]:
+    def may_be_registry(self, vm: Interpreter, mapping: dict[Value, Value]) -> None:
         """Notes an empty dict that a module makes as it loads, which decorators elsewhere may fill."""
-        if self._loading and not self.defining:
-            self.registries[id(mapping)] = mapping, self._loading[-1]
-        return mapping
+        if self._loading and not vm.execution.decorating:
+            self._registries[id(mapping)] = mapping, self._loading[-1]
 
-    def register(self, vm: Interpreter, registry: dict[Value, Value], key: str) -> None:
+    def fill_registry(self, vm: Interpreter, mapping: dict[Value, Value], key: str) -> None:
         """Runs the decorated definitions of that name, which a real import would have run long ago."""
-        owner = self.registries[id(registry)][1]
-        if self.defining or self.outline(self.entry).registering(key):
+        if (
+            id(mapping) not in self._registries
+            or vm.execution.decorating
+            or self.main.outline.registering(key)
+        ):
             return
-        for package in dict.fromkeys((owner.name.partition(".")[0], "")):
-            self.note((package, key))
+        for package in dict.fromkeys((self._registries[id(mapping)][1].name.partition(".")[0], "")):
+            self._searches.add((package, key))
             for file in self._resolver.modules_defining(package, key):
-                module = self.find(vm, file.name)
+                module = self.find(file.name)
                 if isinstance(module, SourceModule):
-                    for index in self.outline(module).registering(key):
+                    for index in module.outline.registering(key):
                         module.run(vm, index)
-            if key in registry:
+            if key in mapping:
                 return

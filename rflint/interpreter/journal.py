@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from rflint.interpreter.values import MISSING
 
+T = TypeVar("T")
 Container = Any
 # By `id`: the container and a copy of it, or None in place of the copy if it was made at this level.
 Level = dict[int, tuple[Container, Container | None]]
@@ -21,6 +22,11 @@ class Journal:
     def touch(self, container: Container) -> None:
         if id(container) not in self.level:
             self.level[id(container)] = container, container.copy()
+
+    def fresh(self, container: T) -> T:
+        """The list, dict or set, noted as new: nothing to undo, and no version in a fork's other arm."""
+        self.level[id(container)] = container, None
+        return container
 
     def begin(self) -> None:
         self._outer.append(self.level)
@@ -61,7 +67,7 @@ class Journal:
 
     @contextmanager
     def lasting(self) -> Iterator[None]:
-        """Changes that no open level takes back: an imported module is set up once, for all models."""
+        """Changes that no open level takes back: an imported module is set up once for a program."""
         self.begin()
         try:
             yield

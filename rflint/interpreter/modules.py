@@ -2,33 +2,59 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.limits import LimitError, failure_spot
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from rflint.interpreter.errors import FAILURES, failure_spot
+from rflint.interpreter.frames import Frame, Namespace
 from rflint.interpreter.objects import unmodelled
 from rflint.interpreter.outline import Outline
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.introspection import module_view
-from rflint.interpreter.values import MISSING, Frame, Keywords, Namespace, RaisedError, Unknown, Value
+from rflint.interpreter.values import MISSING, Keywords, Unknown, Value
+from rflint.project.resolver import ModuleFile
+from rflint.results.places import BlindSpot
 from rflint.syntax import tree
 
-STAND_IN = "<stand-in>"  # among a modelled module's members: its source is preferred, where that is found
+
+class StandIn(Keywords):
+    """The members of a modelled module whose real source is preferred, where that is found."""
+
+
+class Finder(Protocol):
+    """What a module needs of the importer."""
+
+    def find(self, name: str) -> Value: ...
+
+    def read(self, module: SourceModule) -> Outline: ...
+
+    def loading(
+        self, vm: Interpreter, module: SourceModule, lasting: bool
+    ) -> AbstractContextManager[None]: ...
+
+    def exported(self, vm: Interpreter, module: SourceModule, star: tree.Import, name: str) -> Value: ...
+
+    def late_attribute(self, vm: Interpreter, module: SourceModule, name: str) -> Value: ...
+
+    def settle_readers(self, vm: Interpreter, name: str) -> None: ...
 
 
 class LibraryModule(Namespace):
     """A modelled module. What it lacks is unknown, since the real one may have it."""
 
-    def __init__(self, name: str, members: Keywords) -> None:
+    def __init__(self, finder: Finder, name: str, members: Keywords) -> None:
         self.name = name
         self.values = {"__name__": name, **members}
-        self._members = members
+        self._finder, self._members = finder, members
 
     def names(self, vm: Interpreter) -> list[str]:
         return list(self._members)
 
     def member(self, vm: Interpreter, name: str) -> Value:
         if name == "__dict__":
-            return module_view(self, self.names(vm))
-        found = vm.importer.find(vm, f"{self.name}.{name}")
+            return module_view(self)
+        found = self._finder.find(f"{self.name}.{name}")
         if found is MISSING:
             found = unmodelled(f"{self.name}.{name}")
         if isinstance(found, LibraryModule | Unknown):
@@ -37,64 +63,76 @@ class LibraryModule(Namespace):
 
 
 class SourceModule(Namespace):
-    def __init__(self, name: str, path: str | None, is_package: bool, shared: bool = True) -> None:
-        self.name = name
-        self.path = path
-        self.package = name if is_package else name.rpartition(".")[0]
-        self.is_package = is_package
-        self.shared = shared  # False for the file being checked, whose effects are undone afterwards
-        self.values = {"__name__": name if shared else "__main__", "__package__": self.package}
-        self.needs: set[SourceModule | str | tuple[str, str]] = set()  # modules, imports and searches
+    def __init__(self, finder: Finder, file: ModuleFile, is_main: bool = False) -> None:
+        self.name, self.path, self.is_package = file.name, file.path, file.is_package
+        self.package = file.name if file.is_package else file.name.rpartition(".")[0]
+        self.is_main = is_main
+        self.values = {"__name__": "__main__" if is_main else file.name, "__package__": self.package}
         self.bindings: dict[int, Keywords] = {}  # what each statement that has started has bound
+        self.failures: dict[int, BlindSpot] = {}  # why a statement did not finish
+        self._finder = finder
+        self._outline: Outline | None = None
         self._running: list[int] = []
         self._assigned: set[str] = set()
         self._searching: set[tuple[tree.Import, str]] = set()  # packages import each other in circles
 
+    @property
+    def is_read(self) -> bool:
+        return self._outline is not None
+
+    @property
+    def outline(self) -> Outline:
+        if self._outline is None:
+            self._outline = self._finder.read(self)
+        return self._outline
+
+    @property
+    def horizon(self) -> int:
+        """The last statement that a real import would have started by now."""
+        return self._running[-1] if self._running else len(self.outline.body)
+
     def member(self, vm: Interpreter, name: str) -> Value:
         value = self._global(vm, name)
         if value is MISSING and self.is_package:
-            value = vm.importer.find(vm, f"{self.name}.{name}", self)
+            value = self._finder.find(f"{self.name}.{name}")
         if value is MISSING and name == "__dict__":
-            return module_view(self, self.names(vm))
+            return module_view(self)
         if value is MISSING and not name.startswith("__"):
-            value = vm.importer.late_attribute(vm, self, name)
+            value = self._finder.late_attribute(vm, self, name)
         return value
 
     def names(self, vm: Interpreter) -> list[str]:
-        return [name for name in vm.importer.outline(self).binders if name != "*"]
+        return [name for name in self.outline.binders if name != "*"]
 
     def resolve(self, vm: Interpreter, name: str) -> Value:
-        """A name as the module's own code sees it."""
-        outline = vm.importer.outline(self)
-        if name in BUILTINS and name not in outline.binders:
-            self.values[name] = BUILTINS[name]
-            return BUILTINS[name]
+        if name in BUILTINS and name not in self.outline.binders:
+            return self.values.setdefault(name, BUILTINS[name])
         value = self._global(vm, name)
         return BUILTINS.get(name, MISSING) if value is MISSING else value
 
     def assign(self, vm: Interpreter, name: str, value: Value) -> None:
         self._global(vm, name)  # so that its first binding does not come later and replace this one
+        if name not in self._assigned and not self.is_main:
+            self._finder.settle_readers(vm, name)
         self._assigned.add(name)
         super().assign(vm, name, value)
 
     def _global(self, vm: Interpreter, name: str) -> Value:
         if name in self.values:
             return self.values[name]
-        outline = vm.importer.outline(self)
-        horizon = self._running[-1] if self._running else len(outline.body)
+        outline, horizon = self.outline, self.horizon
         needed = outline.needed_for(name, horizon)
         for index in needed:
             self.run(vm, index)
         if name in self.values:
             return self.values[name]
         bound = [index for index in needed if name in self.bindings[index]]
+        last = bound[-1] if bound else -1
         for index, star in outline.stars_for(name):
-            if (bound[-1] if bound else -1) < index <= horizon and (
-                value := self._starred(vm, star, name)
-            ) is not MISSING:
+            if last < index <= horizon and (value := self._starred(vm, star, name)) is not MISSING:
                 break
         else:
-            value = self.bindings[bound[-1]][name] if bound else MISSING
+            value = self.bindings[last][name] if bound else MISSING
         mentions = [*outline.binders.get(name, ()), *outline.changers.get(name, ())]
         settled = len(mentions) <= 1 and not set(mentions) & set(self._running) and not self._searching
         if value is not MISSING and settled:
@@ -106,44 +144,51 @@ class SourceModule(Namespace):
             return MISSING
         self._searching.add((star, name))
         try:
-            return vm.importer.exported(vm, self, star, name)
+            return self._finder.exported(vm, self, star, name)
         finally:
             self._searching.discard((star, name))
 
     def export(self, vm: Interpreter, name: str) -> Value:
         """The value that `from module import *` gives a name."""
-        outline = vm.importer.outline(self)
-        listed: Value = self._global(vm, "__all__") if "__all__" in outline.binders else None
+        listed: Value = self._global(vm, "__all__") if "__all__" in self.outline.binders else None
         if type(listed) in (list, tuple) and not any(isinstance(item, Unknown) for item in listed):
             # A decorator may add its function to the list.
-            return self.member(vm, name) if name in listed or outline.registering(name) else MISSING
+            return self.member(vm, name) if name in listed or self.outline.registering(name) else MISSING
         return MISSING if name.startswith("_") else self._global(vm, name)
 
     def run(self, vm: Interpreter, index: int) -> None:
-        """Runs a top-level statement once. If it fails, what it had yet to bind is unknown."""
+        """Runs a top-level statement once. If it fails, what it had yet to bind or change is unknown."""
         if index in self.bindings:
             return
-        outline = vm.importer.outline(self)
+        outline = self.outline
         variables = self.bindings[index] = {}
-        lasting = self.shared or isinstance(outline.body[index], tree.Import)
+        is_import = isinstance(outline.body[index], tree.Import)
         self._running.append(index)
         try:
-            with vm.importer.loading(vm, self, lasting):
-                outline.runner(index)(Frame(vm, variables, None, self, None))
-        except (RaisedError, LimitError, RecursionError) as error:
-            self._failed(vm, outline, index, error)
+            with self._finder.loading(vm, self, lasting=is_import or not self.is_main):
+                try:
+                    outline.runner(index)(Frame(vm, variables, None, self, None))
+                except FAILURES as error:
+                    self._give_up(index, failure_spot(error, vm.site))
         finally:
             self._running.pop()
         for name in self._assigned & variables.keys():
             self.values.pop(name, None)
-        if self.shared and not self._running and not isinstance(outline.body[index], tree.Import):
+        if not self.is_main and not self._running and not is_import:
             for registration in outline.registrations:
                 self.run(vm, registration)
 
-    def _failed(self, vm: Interpreter, outline: Outline, index: int, error: Exception) -> None:
-        spot = failure_spot(error, vm.site)
-        for name, binders in outline.binders.items():
-            if index in binders and name not in self.bindings[index]:
-                self.bindings[index][name] = Unknown(spot)
-        if not self.shared:
-            vm.importer.failures[index] = spot
+    def _give_up(self, index: int, spot: BlindSpot) -> None:
+        self.failures[index], bound = spot, self.bindings[index]
+        for name, binders in self.outline.binders.items():
+            if index in binders and (name not in bound or spot.kind != "raises"):
+                bound[name] = Unknown(spot)
+        for name, changers in self.outline.changers.items():
+            if index in changers and spot.kind != "raises" and not self._is_imported(name):
+                bound[name] = Unknown(spot)
+                self.values.pop(name, None)
+
+    def _is_imported(self, name: str) -> bool:
+        return all(
+            isinstance(self.outline.body[at], tree.Import) for at in self.outline.binders.get(name, ())
+        )

@@ -4,45 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec import structs
 
 from rflint.interpreter.binding import bind, is_from_inside, open_native_arguments
-from rflint.interpreter.classes import BUILT_IN, OBJECT, TYPE, class_of
+from rflint.interpreter.budget import MAX_CALL_DEPTH
+from rflint.interpreter.classes import BUILT_IN, TYPE, class_of
+from rflint.interpreter.errors import LimitError, NotUnderstoodError, RaisedError
 from rflint.interpreter.forks import distribute
-from rflint.interpreter.limits import MAX_CALL_DEPTH, LimitError
-from rflint.interpreter.state import Interpreter
+from rflint.interpreter.frames import Frame, Function, Namespace
+from rflint.interpreter.state import Construction, Interpreter
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     OPEN,
     Argument,
     Bound,
     Class,
-    Frame,
-    Function,
     Instance,
     Keywords,
-    Namespace,
     Native,
     OneOf,
     Property,
-    RaisedError,
     Super,
     Unbound,
     Unknown,
     Value,
 )
-from rflint.results.places import BlindSpot
+from rflint.results.places import BlindSpot, Place
 from rflint.sizes import NotPeriodicError
 
 NO_KEYWORDS: Keywords = {}
-
-
-class NotUnderstoodError(Exception):
-    """Raised by a modelled function whose result is unknown. Its arguments then count as read."""
-
-    def __init__(self, cause: Unknown | str) -> None:
-        self.cause = cause
 
 
 def call(
@@ -76,28 +69,28 @@ def call(
 
 
 def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Value:
-    code, site, parent = function.code, vm.site, function.frame
-    vm.fuel -= 1
-    if vm.fuel < 0:
-        vm.out_of_fuel()
-    if len(vm.calls) >= MAX_CALL_DEPTH:
+    code, site, parent, execution = function.code, vm.site, function.frame, vm.execution
+    budget, stack = execution.budget, vm.stack
+    budget.left -= 1
+    if budget.left < 0:
+        budget.give_up()
+    if len(stack) >= MAX_CALL_DEPTH:
         raise LimitError(f"calls nest more than {MAX_CALL_DEPTH} deep")
-    doubtful = vm.doubts
+    doubtful = execution.doubts
     if doubtful:
-        if vm.recursions.count(code) > 1:
-            return vm.unknown(
-                "recursion", f"the depth of the recursion in `{code.name}` is unknown", variables
-            )
-        vm.recursions.append(code)
-    vm.used.add(code)
-    vm.calls.append((function, variables))
+        if execution.recursions.count(code.place) > 1:
+            reason = f"the depth of the recursion in `{code.name}` is unknown"
+            return vm.unknown("recursion", reason, variables)
+        execution.recursions.append(code.place)
+    execution.usage.definitions.add(code.place)
+    stack.append((function, variables))
     try:
         return code.run(Frame(vm, variables, parent, parent.module, site))
     finally:
-        vm.calls.pop()
+        stack.pop()
         vm.site = site
         if doubtful:
-            vm.recursions.pop()
+            execution.recursions.pop()
 
 
 def _native_failure(vm: Interpreter, native: Native, error: Exception, arguments: list[Value]) -> Unknown:
@@ -120,7 +113,7 @@ def unmodelled(name: str) -> Unknown:
 
 
 def not_periodic(vm: Interpreter, *operands: Value) -> Unknown:
-    vm.not_periodic = True
+    vm.execution.not_periodic = True
     hint = "declare the input: `# rflint: input=(...)`"
     spot = BlindSpot("free-size", "this can only be worked out at a given input size", vm.site, hint)
     return vm.computed_from(Unknown(spot), operands)
@@ -133,7 +126,7 @@ def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keyw
         if callee.name:
             callee = Unknown(structs.replace(callee.spot, site=vm.site))
         given = [*arguments, *keywords.values()]
-        vm.handed_over(given)
+        vm.on_escape(callee, given)
         return vm.computed_from(callee, given)
     if type(callee) is Bound:
         return call(vm, callee, arguments, keywords)
@@ -149,8 +142,8 @@ def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keyw
 
 
 def instantiate(vm: Interpreter, cls: Class, arguments: Sequence[Value], keywords: Keywords) -> Value:
-    if cls.definition and cls.definition not in vm.used:
-        vm.used.update(base.definition for base in cls.mro if base.definition)
+    if cls.definition and cls.definition not in (used := vm.execution.usage.definitions):
+        used.update(base.definition for base in cls.mro if base.definition)
     allocate = cls.find("__new__")
     instance = (
         vm.new(cls, {})
@@ -159,7 +152,7 @@ def instantiate(vm: Interpreter, cls: Class, arguments: Sequence[Value], keyword
     )
     if isinstance(instance, Instance) and cls in instance.cls.mro:
         method = _bound(vm, instance.cls.find("__init__"), instance, cls)
-        vm.constructing.append((method, arguments, keywords))
+        vm.constructing.append(Construction(instance, method, arguments, keywords))
         try:
             call(vm, method, arguments, keywords)
         finally:
@@ -184,10 +177,16 @@ def call_method(
 
 def get_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
     value = find_attribute(vm, owner, name)
-    if value is MISSING:
+    if value is MISSING and (value := _attribute_of_library_type(vm, owner, name)) is MISSING:
         what = owner.name if isinstance(owner, Class | Namespace) else class_of(owner).name
         raise vm.error("AttributeError", f"`{what}` has no attribute `{name}`")
     return value
+
+
+def _attribute_of_library_type(vm: Interpreter, owner: Value, name: str) -> Value:
+    """Shapes are plain tuples here, and NumPy's scalars plain numbers. One that is used as such is one."""
+    found = vm.library_attribute(owner, name)
+    return found if found is MISSING else _bound(vm, found, owner, OBJECT)
 
 
 def find_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
@@ -211,6 +210,8 @@ def find_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
         return _class_attribute(vm, owner, name)
     if type(owner) is Bound and name not in ("__self__", "__func__"):
         return find_attribute(vm, owner.function, name)
+    if type(owner) is Native and (owner, name) in vm.patches:
+        return vm.patches[owner, name]
     if type(owner) in (Function, Native) and name in owner.attrs:
         return owner.attrs[name]
     cls = BUILT_IN.get(type(owner), OBJECT)
@@ -222,8 +223,15 @@ def find_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
     return MISSING
 
 
+def find_patch(vm: Interpreter, cls: Class, name: str) -> Value:
+    """What the program assigned to that attribute of a modelled base class, or `MISSING`."""
+    return next((vm.patches[base, name] for base in cls.mro if (base, name) in vm.patches), MISSING)
+
+
 def _fallback_attribute(vm: Interpreter, owner: Instance, name: str) -> Value:
     cls, value = owner.cls, MISSING
+    if vm.patches and (patch := find_patch(vm, cls, name)) is not MISSING:
+        return _bound(vm, patch, owner, cls)
     fallback = cls.find("__getattr__")
     if type(fallback) is Native:
         value = fallback.run(vm, owner, name)  # gives `MISSING` rather than raise
@@ -243,8 +251,8 @@ def _unknown_attribute(vm: Interpreter, owner: Unknown, name: str) -> Value:
         return distribute(vm, owner, lambda option: get_attribute(vm, option, name))
     if type(owner) is Argument:
         return owner.member(name)
-    if not owner.name and (method := vm.method_of_unknown(name)) is not MISSING:
-        return Bound(method, owner)
+    if not owner.name and (method := _attribute_of_library_type(vm, owner, name)) is not MISSING:
+        return method
     if owner.name and owner.spot.kind == "unmodelled":
         return unmodelled(f"{owner.name}.{name}")
     return owner if owner.name else owner.derived()
@@ -252,7 +260,7 @@ def _unknown_attribute(vm: Interpreter, owner: Unknown, name: str) -> Value:
 
 def _class_attribute(vm: Interpreter, cls: Class, name: str) -> Value:
     found = MISSING if name in ("__class__", "__dict__") else cls.find(name)
-    if found is not MISSING:
+    if found is not MISSING or (found := find_patch(vm, cls, name)) is not MISSING:
         return _bound(vm, found, MISSING, cls)
     meta = cls.meta or TYPE
     found = meta.find(name)
@@ -299,8 +307,10 @@ def set_attribute(vm: Interpreter, owner: Value, name: str, value: Value) -> Non
             call(vm, setter, (owner, name, value))
     elif isinstance(owner, Namespace):
         owner.assign(vm, name, value)
-    elif type(owner) in (Function, Native) or (type(owner) is Class and "__module__" in owner.attrs):
-        # Modelled classes, which have no module, are shared by all analyses and stay as they are.
+    elif type(owner) is Native or (type(owner) is Class and "__module__" not in owner.attrs):
+        vm.touch(vm.patches)
+        vm.patches[owner, name] = value
+    elif type(owner) in (Function, Class):
         vm.touch(owner.attrs)
         owner.attrs[name] = value
         if type(owner) is Class and type(value) is Property:
@@ -318,7 +328,7 @@ def store_attribute(vm: Interpreter, owner: Instance, name: str, value: Value) -
         call(vm, found.setter, (owner, value))
         return
     attrs = owner.attrs
-    if id(attrs) not in vm.level:
+    if id(attrs) not in vm.journal.level:
         vm.touch(attrs)
     attrs[name] = value
 
@@ -326,9 +336,16 @@ def store_attribute(vm: Interpreter, owner: Instance, name: str, value: Value) -
 def delete_attribute(vm: Interpreter, owner: Value, name: str) -> None:
     if isinstance(owner, Instance):
         call_method(vm, owner, "__delattr__", name)
-    elif type(owner) in (Class, Function):
+    elif type(owner) is Function or (type(owner) is Class and "__module__" in owner.attrs):
         vm.touch(owner.attrs)
         owner.attrs.pop(name, None)
+
+
+class ClassCell(NamedTuple):
+    """Reaches `type.__new__` through any metaclass, as Python's own does, for `super()`'s sake."""
+
+    definition: Place
+    variables: Keywords  # of the class's body
 
 
 def create_class(
@@ -340,16 +357,15 @@ def create_class(
     stand_in = unread and vm.stand_in_base(attrs)
     if stand_in and not any(stand_in in base.mro for base in known):
         known.append(stand_in)
-    body = attrs.pop("<body>", None)
+    body = attrs.pop("__classcell__", None)
     cls = Class(name, [base for base in known if base is not OBJECT] or [OBJECT], attrs)
     vm.fresh(attrs)
     if unread:
         cls.open = Unknown(structs.replace(unread.spot, site=vm.site))
     if type(meta) is Class and meta is not TYPE:
         cls.meta = meta
-    if type(body) is tuple:
-        cls.definition, body_variables = body
-        body_variables["__class__"] = cls
+    if type(body) is ClassCell:
+        cls.definition, body.variables["__class__"] = body.definition, cls
     for implicit, takes_class in (
         ("__init_subclass__", True),
         ("__class_getitem__", True),

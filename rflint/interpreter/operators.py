@@ -10,8 +10,9 @@ from typing import Any
 from msgspec import structs
 
 from rflint import sizes
+from rflint.interpreter.budget import MAX_INTEGER_BITS, MAX_ITEMS
+from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test
-from rflint.interpreter.limits import MAX_INTEGER_BITS, MAX_ITEMS
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import (
@@ -21,7 +22,6 @@ from rflint.interpreter.values import (
     Class,
     Instance,
     OneOf,
-    RaisedError,
     Unknown,
     UnknownItems,
     Value,
@@ -55,6 +55,8 @@ ORDER: dict[str, tuple[Callable[[Any, Any], Any], str, str]] = {
     ">=": (operator.ge, "__ge__", "__le__"),
 }
 SCALARS = frozenset((int, float, bool, str, bytes, type(None)))
+# The host gets through 2**n items of each in the time of one step.
+_WEIGHTS: dict[type, int] = {str: 9, bytes: 9, **dict.fromkeys((list, tuple, dict, set, frozenset), 5)}
 _FREE = (Size, Product, Condition)
 HOST_ERRORS = (ArithmeticError, LookupError, ValueError, TypeError, AttributeError)
 
@@ -73,6 +75,13 @@ def is_plain(value: Value, depth: int = 0) -> bool:
         return OPEN not in value and is_plain(list(value.items()), depth)
     nested = type(value) in (tuple, list, set, frozenset) and depth < 5 and len(value) * 8**depth <= MAX_ITEMS
     return nested and all(type(item) in SCALARS or is_plain(item, depth + 1) for item in value)
+
+
+def spend_on(vm: Interpreter, *values: Value) -> None:
+    """Charges the budget for one host operation that goes through all of these strings or containers."""
+    for value in values:
+        if type(value) in _WEIGHTS and (steps := len(value) >> _WEIGHTS[type(value)]):
+            vm.step(steps)
 
 
 def too_large(vm: Interpreter, what: str) -> Unknown:
@@ -107,8 +116,8 @@ def binary(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
         result = ARITHMETIC[symbol][0](a, b)
     except HOST_ERRORS as error:
         raise host_error(vm, error) from None
+    spend_on(vm, result)
     if type(result) in (list, tuple):
-        vm.step(len(result) >> 5)
         return vm.fresh(sealed(result)) if type(result) is list else tuple(sealed(list(result)))
     if type(result) is complex:
         return vm.unknown("unmodelled", "complex numbers are not modelled")
@@ -252,7 +261,7 @@ def truth(vm: Interpreter, value: Value) -> Test:
     if isinstance(value, Unknown):
         return value.derived()
     if kind is Condition:
-        verdict: Test = value.within(vm.domain)
+        verdict: Test = value.within(vm.execution.domain)
         return verdict
     if kind is Size or kind is Product:
         return truth(vm, compare(vm, "!=", value, 0))
@@ -299,6 +308,7 @@ def compare(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
         if symbol in ("==", "!="):
             equal = _equal_containers(vm, a, b)
             return equal if symbol == "==" else negation(equal)
+        spend_on(vm, a, b)
         if not is_plain(a) or not is_plain(b):
             return vm.unknown("unmodelled", "the order of these values is unknown")
     try:
@@ -328,8 +338,8 @@ def _compare_free(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     size, other = (a, b) if type(a) is Size else (b, a)
     below = symbol in (("<", ">=") if size is a else (">", "<="))  # the bound itself counts as large
     if type(size) is Size and type(other) is int and (value := size.solve(other - below)):
-        vm.pins[size.variable] = value
-        vm.taken_as_large += symbol not in ("==", "!=")
+        vm.execution.pins[size.variable] = value
+        vm.execution.assumed_large += symbol not in ("==", "!=")
     try:
         return truth(vm, sizes.compare(symbol, as_number(a), as_number(b)))
     except NotPeriodicError:
@@ -340,6 +350,7 @@ def _equal_containers(vm: Interpreter, a: Value, b: Value) -> Test:
     if a is b or type(a) is not type(b):
         return a is b or (isinstance(a, set | frozenset) and bool(a == b))
     vm.step()
+    spend_on(vm, a)
     if type(a) is Bound:
         return a.function is b.function and a.receiver is b.receiver
     if type(a) is dict:

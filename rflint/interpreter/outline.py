@@ -7,23 +7,24 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from rflint.interpreter.compiler.flow import Runner
-from rflint.interpreter.compiler.scopes import Idleness, Scope
+from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.compiler.statements import statement
 from rflint.syntax import tree
 from rflint.syntax.walking import bound_names, parts_of, statements_of, targets_of
 
 _MANY_STARS = 50
 _DEFINITIONS = (tree.FunctionDef, tree.ClassDef)
+_NAMED = (tree.Name, tree.Attribute)
 _CERTAIN_BINDERS = (tree.FunctionDef, tree.ClassDef, tree.Import, tree.Assign)
 
 
 class Outline:
-    """It holds no values, so one serves every analysis of the same text."""
+    """A module's index and compiled statements. It holds no values, so it serves every program."""
 
-    def __init__(self, path: str, module: tree.Module, is_idle: Idleness) -> None:
+    def __init__(self, path: str, module: tree.Module) -> None:
         self.module = module
         self.body = tuple(part for node in module.body for part in _with_typing_imports(node))
-        self._scope = Scope(path, "module", is_idle)
+        self._scope = Scope(path, "module")
         self._runners: dict[int, Runner] = {}
         self._functions = {node.name: node for node in self.body if isinstance(node, tree.FunctionDef)}
         self._effects: dict[str, set[str]] = {}
@@ -93,12 +94,27 @@ class Outline:
         ]
 
     @cached_property
+    def effects(self) -> frozenset[int]:
+        """The statements that may change something outside the module: calls, stores and nested imports."""
+        return frozenset(
+            index
+            for index, node in enumerate(self.body)
+            if not isinstance(node, tree.Import) and any(map(_may_have_effect, statements_of((node,))))
+        )
+
+    def readers_of(self, name: str) -> list[int]:
+        """The assignments and imports that read a name, as a variable or as an attribute."""
+        return self._readers.get(name, [])
+
+    @cached_property
     def _readers(self) -> dict[str, list[int]]:
         readers = defaultdict(list)
         for index, node in enumerate(self.body):
             if isinstance(node, tree.Assign | tree.Annotated):
-                for name in {part.name for part in parts_of(node.value) if isinstance(part, tree.Name)}:
+                for name in {part.name for part in parts_of(node.value) if isinstance(part, _NAMED)}:
                     readers[name].append(index)
+            elif isinstance(node, tree.Import) and node.name:
+                readers[node.name].append(index)
         return readers
 
     def _changed_by(self, node: tree.Statement, follow_calls: bool) -> Iterator[str]:
@@ -128,6 +144,12 @@ class Outline:
                 changed for part in inner for changed in self._changed_by(part, follow_calls=False)
             }
         return self._effects[name]
+
+
+def _may_have_effect(node: tree.Statement) -> bool:
+    if isinstance(node, tree.Evaluate):
+        return isinstance(node.value, tree.Call)
+    return isinstance(node, tree.Import) or not all(isinstance(part, tree.Name) for part in targets_of(node))
 
 
 def _with_typing_imports(node: tree.Statement) -> tree.Block:

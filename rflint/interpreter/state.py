@@ -1,76 +1,91 @@
-"""The state of one interpretation, and the points at which a framework joins in."""
+"""The interpreter's state, and the points at which tracing joins in."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from rflint.interpreter.classes import exception_class
+from rflint.interpreter.budget import MAX_STEPS, Budget
+from rflint.interpreter.errors import RaisedError, exception_class
+from rflint.interpreter.execution import Execution
 from rflint.interpreter.journal import Journal
-from rflint.interpreter.limits import MAX_STEPS, LimitError
-from rflint.interpreter.values import MISSING, Class, Instance, Keywords, RaisedError, Unknown, Value
-from rflint.results.places import BlindSpot, Place, Site
-from rflint.sizes import EVERY_SIZE, Condition, Variable
+from rflint.interpreter.process import Process
+from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, Unknown, Value
+from rflint.results.places import BlindSpot, Place, Site, UnknownKind
+from rflint.sizes import Condition
 
 if TYPE_CHECKING:
-    from rflint.interpreter.importer import Importer
+    from rflint.graph.nodes import Node
 
-T = TypeVar("T")
+E = TypeVar("E", bound=Execution)
 
 
-class Interpreter(Journal):
-    importer: Importer
+class Loader(Protocol):
+    """What running code needs of the importer."""
+
+    def is_main(self, module: object) -> bool: ...
+
+    def import_module(self, vm: Interpreter, name: str) -> Value: ...
+
+    def import_name(self, vm: Interpreter, module: str, name: str) -> Value: ...
+
+    def may_be_registry(self, vm: Interpreter, mapping: dict[Value, Value]) -> None: ...
+
+    def fill_registry(self, vm: Interpreter, mapping: dict[Value, Value], key: str) -> None: ...
+
+
+class Construction(NamedTuple):
+    """A running call of `__init__`."""
+
+    instance: Instance
+    method: Value
+    arguments: Sequence[Value]
+    keywords: Keywords
+
+
+class Interpreter:
+    """It holds one program. Nothing that a program does is seen by another."""
+
     entry_method = ""  # the name of the methods that `stands_for_call` is asked about
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, loader: Loader, process: Process) -> None:
+        self.loader = loader
+        self.process = process
+        self.journal = Journal()
+        self.touch, self.fresh = self.journal.touch, self.journal.fresh
+        # Attributes that the program gave to modelled classes and functions, which themselves never change.
+        self.patches: dict[tuple[object, str], Value] = {}
         self.site: Site | None = None  # the call being made
-        self.fuel = MAX_STEPS
-        self.calls: list[tuple[Value, Keywords]] = []  # the running functions, with their variables
-        self.constructing: list[tuple[Value, Sequence[Value], Keywords]] = []  # running `__init__` calls
-        self.forks = 0  # undecided conditions around the code that is running
-        self.doubts = 0  # those of them that do not follow from the input size
-        self.recursions: list[Any] = []  # functions entered under a doubt
-        self.domain = EVERY_SIZE  # the input sizes at which execution gets here
-        self.pins: dict[Variable, int] = {}  # values that free sizes were compared with
-        self.taken_as_large = 0  # comparisons that came out as they do only because a free size is large
-        self.not_periodic = False
-        self.unknown_guard: BlindSpot | None = None  # an assert or raise whose test is unknown
-        self.log: list[Any] = []  # what the framework did; a fork drops entries or clears their `certain`
-        self.used: set[Any] = set()  # the `Code` of each function and class that was called
-        self.called: set[Any] = set()  # the same, for the whole file
-        self.counts: set[str] = set()  # the model's arguments that a loop count was waiting for
-        self.sequences: set[str] = set()  # those whose length was
-        self.put_off = 0  # calls of whole models that were noted instead of run
-        self.handling: RaisedError | None = None
+        self.stack: list[tuple[Value, Keywords]] = []  # the running functions, with their variables
+        self.constructing: list[Construction] = []
+        self.execution = self.new_execution(Budget(MAX_STEPS))
+        self.budget = self.execution.budget
 
-    def start(self, fuel: int, site: Site | None) -> None:
-        """Begins a build or a pass, with nothing known about the input size."""
-        self.fuel, self.site, self.domain, self.pins = fuel, site, EVERY_SIZE, {}
-        self.not_periodic, self.unknown_guard = False, None
+    @contextmanager
+    def executing(self, execution: E, site: Site | None = None) -> Iterator[E]:
+        outer, outer_site = self.execution, self.site
+        self._switch_to(execution)
+        self.site = site or outer_site
+        try:
+            yield execution
+        finally:
+            self._switch_to(outer)
+            self.site = outer_site
+
+    def _switch_to(self, execution: Execution) -> None:
+        self.execution, self.budget = execution, execution.budget
 
     def step(self, count: int = 1) -> None:
-        self.fuel -= count
-        if self.fuel < 0:
-            self.out_of_fuel()
-
-    def out_of_fuel(self) -> None:
-        raise LimitError(f"it takes more than {MAX_STEPS:,} steps")
-
-    def fresh(self, container: T) -> T:
-        """Says that a list, dict or set is new: nothing to undo, and no version in a fork's other arm."""
-        self.level[id(container)] = container, None
-        return container
+        self.budget.spend(count)
 
     def new(self, cls: Class, attrs: Keywords) -> Instance:
-        self.level[id(attrs)] = attrs, None
-        return Instance(cls, attrs)
+        return Instance(cls, self.fresh(attrs))
 
     def error(self, name: str, message: str = "") -> RaisedError:
         return RaisedError(Instance(exception_class(name), {"args": (message,)}), self.site)
 
-    def unknown(self, kind: str, reason: str, *causes: Value) -> Unknown:
+    def unknown(self, kind: UnknownKind, reason: str, *causes: Value) -> Unknown:
         return self.computed_from(Unknown(BlindSpot(kind, reason, self.site)), causes)
 
     def computed_from(self, cause: Unknown, values: Iterable[Value]) -> Unknown:
@@ -78,49 +93,42 @@ class Interpreter(Journal):
         source = self.source_of(cause, values)
         return cause.derived() if source is cause.source else Unknown(cause.spot, source, cause.argument)
 
-    # What a framework overrides.
+    # What the tracer overrides.
 
-    def fork_steps(self) -> int:
-        """What an undecided condition counts for."""
-        return 20
-
-    def progress(self) -> int:
-        """A number that changes whenever something is added to a model."""
-        return len(self.log)
-
-    def excuse(self, start: int) -> None:
-        """Says that the code recovers from any error in what was logged from `start` on."""
+    def new_execution(self, budget: Budget, continued: bool = False) -> Execution:
+        """An execution for a top-level statement. One that is `continued` adds to the present log."""
+        return Execution(budget)
 
     def copied(self, value: Value) -> Value:
-        """A deep copy of one of the framework's own records."""
+        """A deep copy of one of the tracer's own records."""
         return value
 
-    def aside(self) -> AbstractContextManager[None]:
-        """Keeps what an imported module does as it loads out of the model that made it load."""
-        return nullcontext()
-
-    def source_of(self, cause: Unknown, values: Iterable[Value]) -> Any:
-        """Records that something unknown read those values, for `Unknown.source`."""
+    def source_of(self, cause: Unknown, values: Iterable[Value]) -> Node | None:
+        """The node that records that something unknown read those values."""
         return cause.source
 
     def join_tensors(self, a: Value, b: Value, test: Condition | Unknown, repeated: bool) -> Value:
-        """One value for two arms of a fork, or `MISSING` if they are not the framework's."""
+        """One value for two arms of a fork, or `MISSING` if they are no tensors."""
         return MISSING
 
-    def method_of_unknown(self, name: str) -> Value:
-        """A method that tells something whatever it is called on, or `MISSING`."""
+    def library_attribute(self, owner: Value, name: str) -> Value:
+        """An attribute of a library's type, for a plain or unknown value that must be of it. Or `MISSING`."""
         return MISSING
 
     def stand_in_base(self, attrs: Keywords) -> Class | None:
         """What a base class that could not be read must be, to judge by its subclass's attributes."""
         return None
 
-    def stands_for_call(self, method: Value) -> bool:
+    def stands_for_call(self, method: Bound) -> bool:
         """Whether a call of that bound method is to be taken as a call of its object."""
         return False
 
-    def handed_over(self, arguments: Iterable[Value]) -> None:
-        """Called with the arguments of an unknown function, as in `trainer.fit(Net())`."""
+    def is_inert(self, code: Value, arguments: Sequence[Value], keywords: Keywords) -> bool:
+        """Whether a call in a constructor would change nothing that is modelled, so that it need not run."""
+        return False
 
-    def assigned(self, place: Place, name: str, value: Value) -> None:
-        """Called when the checked file binds an object, or something unknown, to a name."""
+    def on_escape(self, callee: Unknown, arguments: Sequence[Value]) -> None:
+        """Called when something unknown is called, as in `trainer.fit(Net())`."""
+
+    def on_assignment(self, place: Place, name: str, value: Value) -> None:
+        """Called when the main file binds an object, or something unknown, to a name."""

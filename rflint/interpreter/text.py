@@ -6,11 +6,20 @@ import ast
 import re
 from contextlib import suppress
 
-from rflint.interpreter.limits import MAX_ITEMS
+from rflint.interpreter.budget import MAX_ITEMS
+from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, special_method
-from rflint.interpreter.operators import HOST_ERRORS, binary, has_wide_field, host_error, is_plain, too_large
+from rflint.interpreter.operators import (
+    HOST_ERRORS,
+    binary,
+    has_wide_field,
+    host_error,
+    is_plain,
+    spend_on,
+    too_large,
+)
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.values import MISSING, Class, Function, Instance, Unknown, Value, unboxed
+from rflint.interpreter.values import MISSING, Class, Instance, Unknown, Value, unboxed
 
 # Short, and with no escape or letter after a digit that the host's parser could warn of.
 _LITERAL = re.compile(r"(?!.*\d[^\W\deE])[\w ,.:+'\"()\[\]{}*-]{1,200}")
@@ -30,6 +39,7 @@ def to_text(vm: Interpreter, value: Value, conversion: str | None = None, spec: 
         return repr(value)
     if isinstance(value, Unknown):
         return Unknown(value.spot, None, value.argument)
+    spend_on(vm, value)
     if not is_plain(value) or type(spec) is not str or has_wide_field(spec):
         return vm.unknown("text", "this text could not be worked out")
     try:
@@ -46,7 +56,9 @@ def concatenate(vm: Interpreter, parts: list[Value], separator: str = "") -> Val
             raise vm.error("TypeError", "only strings can be joined")
     if sum(map(len, parts)) + len(separator) * len(parts) > MAX_ITEMS:
         return too_large(vm, "string")
-    return separator.join(parts)
+    joined = separator.join(parts)
+    spend_on(vm, joined)
+    return joined
 
 
 def _computed(vm: Interpreter, node: ast.expr) -> Value:

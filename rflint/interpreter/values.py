@@ -7,13 +7,14 @@ size is a `Size`. Everything else is one of the classes here.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from rflint.results.places import BlindSpot, Site
+from rflint.results.places import BlindSpot, Place, Site
 
 if TYPE_CHECKING:
-    from rflint.interpreter.state import Interpreter
+    from rflint.graph.nodes import Node
 
+T = TypeVar("T")
 Value = Any
 Keywords = dict[str, Value]
 
@@ -27,9 +28,11 @@ class Unknown:
 
     __slots__ = ("argument", "name", "source", "spot")
 
-    def __init__(self, spot: BlindSpot, source: Any = None, argument: str = "", name: str = "") -> None:
+    def __init__(
+        self, spot: BlindSpot, source: Node | None = None, argument: str = "", name: str = ""
+    ) -> None:
         self.spot = spot
-        self.source = source  # the framework's record of the tensors that it was computed from
+        self.source = source  # stands for the tensors that it was computed from
         self.argument = argument  # the model's argument that would settle it: "cfg.depth"
         self.name = name  # the dotted name, for something in a library that was not read
 
@@ -64,7 +67,7 @@ class OneOf(Unknown):
 
     __slots__ = ("options",)
 
-    def __init__(self, cause: Unknown, options: Sequence[Value], source: Any = None) -> None:
+    def __init__(self, cause: Unknown, options: Sequence[Value], source: Node | None = None) -> None:
         super().__init__(cause.spot, source, cause.argument)
         self.options: list[Value] = [
             inner for option in options for inner in (option.options if type(option) is OneOf else (option,))
@@ -72,16 +75,18 @@ class OneOf(Unknown):
 
 
 class UnknownItems(Unknown):
-    """Any number of unknown items in a sequence, or one of a few runs of known ones.
+    """Any number of unknown items in a sequence, or one of a few lists of known ones.
 
-    A list that holds a gap also ends with one, so that looking at its last item tells.
+    A list that holds one also ends with one, so that only its last item has to be looked at.
     """
 
-    __slots__ = ("runs",)
+    __slots__ = ("alternatives",)
 
-    def __init__(self, cause: Unknown, runs: Sequence[Sequence[Value]] = (), source: Any = None) -> None:
+    def __init__(
+        self, cause: Unknown, alternatives: Sequence[Sequence[Value]] = (), source: Node | None = None
+    ) -> None:
         super().__init__(cause.spot, source or cause.source, cause.argument)
-        self.runs = runs
+        self.alternatives = alternatives
 
 
 def has_unknown_items(items: Sequence[Value]) -> bool:
@@ -89,7 +94,7 @@ def has_unknown_items(items: Sequence[Value]) -> bool:
 
 
 def sealed(items: list[Value]) -> list[Value]:
-    """The list, made to end with a gap if it holds one."""
+    """The list, made to end with `UnknownItems` if it holds any."""
     if UnknownItems in map(type, items) and type(items[-1]) is not UnknownItems:
         items.append(UnknownItems(next(item for item in items if type(item) is UnknownItems), [()]))
     return items
@@ -118,7 +123,7 @@ class Class:
         self.meta: Class | None = next((base.meta for base in bases if base.meta), None)
         # Why attributes may be missing from it: a base class that could not be read.
         self.open: Unknown | None = next((base.open for base in bases if base.open), None)
-        self.definition: Any = None  # the `Code` of its body, for a class in source
+        self.definition: Place | None = None  # None for a modelled class
         self.refresh()
 
     def refresh(self) -> None:
@@ -155,6 +160,9 @@ def _linearised(bases: tuple[Class, ...]) -> Iterable[Class]:
     return order
 
 
+OBJECT = Class("object")
+
+
 class Instance:
     __slots__ = ("attrs", "cls")
 
@@ -164,6 +172,16 @@ class Instance:
 
     def __repr__(self) -> str:
         return f"<{self.cls.name} object>"
+
+
+class Wrapper(Instance, Generic[T]):
+    """An instance of a modelled class, around host data that the program can't see and that never changes."""
+
+    __slots__ = ("wrapped",)
+
+    def __init__(self, cls: Class, wrapped: T, attrs: Keywords | None = None) -> None:
+        super().__init__(cls, {} if attrs is None else attrs)
+        self.wrapped = wrapped
 
 
 class Boxed(Instance):
@@ -184,19 +202,6 @@ class Boxed(Instance):
 
 def unboxed(value: Value) -> Value:
     return value.content if type(value) is Boxed else value
-
-
-class Function:
-    __slots__ = ("attrs", "code", "defaults", "frame")
-
-    def __init__(self, code: Any, frame: Frame, defaults: Keywords) -> None:
-        self.code = code
-        self.frame = frame  # in which it was defined
-        self.defaults = defaults
-        self.attrs: Keywords = {}
-
-    def __repr__(self) -> str:
-        return f"<function {self.code.name}>"
 
 
 class Native:
@@ -250,62 +255,10 @@ class Super:
 
 
 class Stream:
-    """An iterator. Its items are worked out when it is made, and an endless one ends with a gap."""
+    """An iterator. Its items are worked out when it is made, and an endless one ends unknown."""
 
     __slots__ = ("items", "state")
 
     def __init__(self, items: Sequence[Value]) -> None:
         self.items = items
         self.state = {"position": 0}
-
-
-class Namespace:
-    """A module."""
-
-    name: str
-    values: Keywords  # what is settled or was assigned from outside
-
-    def member(self, vm: Interpreter, name: str) -> Value:
-        """The value of that name, or `MISSING`."""
-        raise NotImplementedError
-
-    def names(self, vm: Interpreter) -> list[str]:
-        """Those that it is known to have."""
-        raise NotImplementedError
-
-    def assign(self, vm: Interpreter, name: str, value: Value) -> None:
-        vm.touch(self.values)
-        self.values[name] = value
-
-
-class Frame:
-    __slots__ = ("module", "parent", "site", "vars", "vm")
-
-    def __init__(
-        self, vm: Interpreter, variables: Keywords, parent: Frame | None, module: Any, site: Site | None
-    ) -> None:
-        self.vm = vm
-        self.vars = variables
-        self.parent = parent
-        self.module = module
-        self.site = site  # of the call that made it
-
-
-class RaisedError(Exception):
-    """An exception in the analysed program."""
-
-    def __init__(self, exception: Value, site: Site | None) -> None:
-        self.exception = exception
-        self.is_deliberate = False  # whether it comes from a `raise` or an `assert`
-        self.missing = ""  # the argument that a call lacked, if that is the error
-        self.site = site
-
-    def spot(self) -> BlindSpot:
-        if not isinstance(self.exception, Instance):
-            return BlindSpot("raises", "the code raises an exception", self.site)
-        texts = [text for text in self.exception.attrs.get("args", ())[:1] if type(text) is str]
-        return BlindSpot(
-            "raises",
-            ": ".join([f"the code raises {self.exception.cls.name}", *filter(None, texts)])[:200],
-            self.site,
-        )

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from rflint.interpreter.values import Keywords
+from rflint.interpreter.values import Keywords, Value
+from rflint.libraries.initialisers import is_inert
+from rflint.tracing.tracer import Libraries
 
 # For each top-level package, the module here that models it. It is imported on first need.
 _MODELLED_IN = {
@@ -38,8 +40,7 @@ _NEVER_READ = frozenset(
 _DEPENDENCY_PARSERS = ("packaging.markers", "packaging.requirements", "packaging.specifiers")
 
 
-def library(name: str) -> Keywords | str | bool | None:
-    """The `Libraries` of the interpreter's importer."""
+def _module(name: str) -> Keywords | str | bool | None:
     package = name.partition(".")[0]
     if package in _NEVER_READ:
         return name == package and {}
@@ -50,3 +51,12 @@ def library(name: str) -> Keywords | str | bool | None:
         return None
     members: Keywords | str | bool | None = import_module(f"{__name__}.{home}").module(name)
     return members
+
+
+def _attribute(owner: Value, name: str) -> Value:
+    from rflint.libraries.plain_values import attribute
+
+    return attribute(owner, name)
+
+
+LIBRARIES = Libraries(_module, _attribute, is_inert)

@@ -6,12 +6,13 @@ import json
 import tomllib
 from typing import Any
 
-from rflint.interpreter.classes import BUILT_IN, OBJECT, functions, methods, native_class
+from rflint.interpreter.budget import MAX_ITEMS
+from rflint.interpreter.classes import BUILT_IN, functions, methods, native_class
 from rflint.interpreter.containers import as_dict, look_up, set_item
-from rflint.interpreter.limits import MAX_ITEMS
-from rflint.interpreter.objects import NotUnderstoodError, call, call_method
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call, call_method
 from rflint.interpreter.stdlib.scalars import boxed
-from rflint.interpreter.values import MISSING, Boxed, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import MISSING, OBJECT, Boxed, Instance, Keywords, Unknown, Value
 from rflint.results.places import BlindSpot
 from rflint.tracing.tracer import Tracer
 

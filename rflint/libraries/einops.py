@@ -6,13 +6,15 @@ import re
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, methods, native_class
-from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call, get_attribute, store_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import as_dim, known
 from rflint.sizes import Dim
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 Groups = list[list[str]]
 Sizes = dict[str, Dim | None]

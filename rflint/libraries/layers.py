@@ -10,12 +10,13 @@ from msgspec import structs
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer
 from rflint.interpreter.binding import missing_argument
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.tensors.values import plain, ranked
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Size
-from rflint.tracing.tracer import LAYER, Tracer
+from rflint.tracing.adapter import LAYER
+from rflint.tracing.tracer import Tracer
 
 _LITERALS = {"None": None, "True": True, "False": False}
 
@@ -135,7 +136,7 @@ def count(value: Value) -> int | None:
 
 def layer_for(vm: Tracer, label: str, given: Keywords) -> Layer:
     """The record for a functional call: that of the layer object that it stands in, or one of its own."""
-    layer: Layer | None = vm.applying[-1].attrs.get(LAYER) if vm.applying else None
+    layer: Layer | None = vm.graph.applying[-1].attrs.get(LAYER) if vm.graph.applying else None
     return layer if layer and layer.parameters else vm.new_layer(label, tuple(given))
 
 

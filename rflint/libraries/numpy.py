@@ -7,8 +7,6 @@ from collections.abc import Callable
 
 from rflint.interpreter.classes import (
     BUILT_IN,
-    OBJECT,
-    first_argument,
     functions,
     methods,
     native_class,
@@ -17,8 +15,9 @@ from rflint.interpreter.classes import (
 )
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.types import not_constructed
-from rflint.interpreter.values import Keywords, Unknown, Value
+from rflint.interpreter.values import OBJECT, Keywords, Unknown, Value
 from rflint.libraries.tensors import arithmetic, indexing, layout
+from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.values import (
     MAX_DATA,
     as_dim,
@@ -36,7 +35,8 @@ from rflint.libraries.tensors.values import (
     sizes_of,
 )
 from rflint.libraries.testing import ASSERTIONS
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 ARRAY = native_class("ndarray", OBJECT, {indexing.CHANNEL_AXIS: -1})
 
@@ -54,11 +54,6 @@ def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..
         return number_if_known(result)
 
     return run
-
-
-def cast(vm: Tracer, x: Value, dtype: Value = None, **options: Value) -> Value:
-    whole = dtype is BUILT_IN[int] or (type(dtype) is str and "int" in dtype)
-    return arithmetic.scalar_function("int")(vm, x) if whole else x
 
 
 def _random(vm: Tracer, size: Value) -> Value:
@@ -128,10 +123,6 @@ ARRAY.attrs |= properties(
         "T": layout.permute,
     }
 )
-# A NumPy scalar is a plain number here.
-for _kind in (int, float):
-    BUILT_IN[_kind].attrs |= methods({"item tolist": first_argument, "astype": cast})
-
 _ON_ARRAYS: dict[str, Value] = {
     **_SHARED,
     **arithmetic.POINTWISE_WITH_VALUES,

@@ -5,6 +5,7 @@ from rflint.results.checks import CheckRun
 from rflint.results.wording import counted
 
 _SPOTS_PER_MODEL = 5
+_PACKAGES_NAMED = 4
 
 
 def summary(run: CheckRun, unknowns_listed: bool) -> str:
@@ -13,12 +14,24 @@ def summary(run: CheckRun, unknowns_listed: bool) -> str:
     sentences = [
         f"{found} in {counted(len(run.files), 'file')}" + f", {fixable} with a --fix" * bool(fixable)
     ]
-    partial = sum(bool(model.blind_spots) for model in run.models)
+    short = [model for model in run.models if model.blind_spots]
+    not_built = sum(not model.is_built for model in short)
     if run.models:
-        traced = f"{counted(len(run.models) - partial, 'model')} traced fully, {partial:,} in part"
-        sentences.append(traced + " (--show-unknowns says why)" * (partial > 0 and not unknowns_listed))
+        traced = f"{counted(len(run.models) - len(short), 'model')} traced fully"
+        traced += f", {len(short) - not_built:,} in part"
+        traced += f", {not_built:,} not built" * bool(not_built)
+        sentences.append(traced + " (--show-unknowns says why)" * (bool(short) and not unknowns_listed))
     elif not run.internal_errors:
         sentences.append("No models")
+    if missing := run.missing_packages:
+        named = (
+            missing
+            if unknowns_listed or len(missing) <= _PACKAGES_NAMED
+            else (*missing[:_PACKAGES_NAMED], "...")
+        )
+        sentences.append(
+            f"Packages not found: {', '.join(named)} (point --python at an environment that has them)"
+        )
     if run.internal_errors:
         sentences.insert(0, f"Incomplete: {counted(len(run.internal_errors), 'internal error')}")
     return ". ".join(sentences) + ".\n"
@@ -28,7 +41,8 @@ def unknowns(run: CheckRun, context: Context) -> str:
     lines = []
     for model in (model for model in run.models if model.blind_spots):
         place, spots = context.styled(f"{context.locate(model.place)}:", "bold"), model.blind_spots
-        lines.append(f"{place} {context.styled(model.name)} was traced in part")
+        outcome = "was traced in part" if model.is_built else "was not built"
+        lines.append(f"{place} {context.styled(model.name)} {outcome}")
         lines += [f"  [{spot.kind}] {context.blind_spot(spot)}" for spot in spots[:_SPOTS_PER_MODEL]]
         if len(spots) > _SPOTS_PER_MODEL:
             lines.append(f"  and {len(spots) - _SPOTS_PER_MODEL} more, which `rflint show` lists")

@@ -13,6 +13,7 @@ class CheckRun(Struct, frozen=True):
     findings: tuple[Finding, ...]  # sorted by place, one for each cause
     models: tuple[Coverage, ...]
     internal_errors: tuple[str, ...] = ()  # bugs in rflint: with any, the check is incomplete
+    missing_packages: tuple[str, ...] = ()
 
 
 class ShownModel(Struct, frozen=True):

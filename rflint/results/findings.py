@@ -48,6 +48,7 @@ class Coverage(Struct, frozen=True):
     place: Place
     blind_spots: tuple[BlindSpot, ...] = ()
     convolutions: int = 0  # those that the input was traced through
+    is_built: bool = True  # if not, its blind spot says why
 
 
 class Dependencies(Struct, frozen=True):
@@ -70,3 +71,4 @@ class FileResult(Struct, frozen=True):
     internal_errors: tuple[str, ...] = ()  # bugs in rflint, each of which cost one model
     dependencies: Dependencies = Dependencies()
     used_ignores: tuple[Place, ...] = ()  # in any file
+    missing_packages: tuple[str, ...] = ()  # that the code used, and that were not found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct
 
@@ -34,10 +35,44 @@ class Site(Struct, frozen=True, gc=False):
             site = site.caller
 
 
+# Why something is unknown. The words are stable, so that kinds can be ranked over a corpus.
+UnknownKind = Literal[
+    "causality-not-followed",
+    "environment",
+    "field-not-followed",
+    "field-past-limit",
+    "free-size",  # it depends on an input size that nobody fixed
+    "limit",
+    "missing-import",
+    "opaque-operation",
+    "raises",
+    "random",
+    "recursion",
+    "refused",  # the framework refuses a layer's arguments
+    "required-argument",
+    "size",  # of a tensor, lost for a reason that is given elsewhere
+    "tensor-value",
+    "text",
+    "undecided",  # a limit that was met only because conditions could not be decided
+    "undeclared-input",
+    "undefined-name",
+    "unfinished",  # code that built no layer within the steps that such code gets
+    "unknown-loop",
+    "unknown-mask",
+    "unknown-size",  # computed from a free size and something unknown
+    "unknown-value",
+    "unmodelled",
+    "unreadable-arguments",
+    "unreadable-import",
+    "unusable-target",
+    "weights",
+]
+
+
 class BlindSpot(Struct, frozen=True, gc=False):
     """Something that the analysis could not work out."""
 
-    kind: str  # stable and hyphenated, so that kinds can be ranked over a corpus
+    kind: UnknownKind
     reason: str
     site: Site | None = None
     hint: str = ""  # how the user could declare it

@@ -7,7 +7,9 @@ from typing import Literal, NamedTuple
 
 from rflint.interpreter.values import Class, Instance, Value
 from rflint.sizes import Shape
-from rflint.tracing.tracer import ADAPTER, Tracer
+
+LAYER = "<layer>"  # on a framework's layer object, its `Layer`
+ADAPTER = "<adapter>"  # on a framework's base class of layers
 
 
 class Adapter(NamedTuple):
@@ -16,7 +18,8 @@ class Adapter(NamedTuple):
     method: str  # that a subclass defines its computation in
     is_model: Callable[[Instance], bool]  # whether an object counts as a model when a script builds it
     parts: Callable[[Instance], Iterable[tuple[str, Instance]]]  # it and the layers in it, by name
-    own_inputs: Callable[[Tracer, Instance], list[Shape] | None]  # the inputs that the model declares itself
+    has_unknown_part: Callable[[Instance], bool]  # whether something unknown in it may be a layer
+    own_inputs: Callable[[Instance], list[Shape] | None]  # the inputs that the model declares itself
 
 
 def adapter_of(value: Value) -> Adapter | None:

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
-from rflint.interpreter.values import Instance, Keywords, RaisedError, Value
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.structures import leaves
+from rflint.interpreter.values import Instance, Keywords, Value
+from rflint.sizes import Shape
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
 
@@ -20,23 +25,28 @@ def call_layer(
 def run_layer(
     vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    vm.applying.append(layer)
+    vm.graph.applying.append(layer)
     try:
         return forward(vm, layer, arguments, keywords)
     finally:
-        vm.applying.pop()
+        vm.graph.applying.pop()
 
 
 def call_from_script(
     vm: Tracer, model: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    """The pass is run once, and only on a tensor, for what the script does with its result."""
-    is_first = not any(use.model is model and use.keywords is not None for use in vm.uses)
-    vm.put_off += 1
-    vm.note_use(model, arguments, keywords)
-    if is_first and Tensor in map(type, (*arguments, *keywords.values())):
-        try:
-            return run_layer(vm, model, forward, arguments, keywords)
-        except RaisedError:
-            pass  # the model's own analysis meets it again
+    """The pass is run once for each shape of input, for what the script does with its result."""
+    given = _shapes(arguments, keywords)
+    calls = (use for use in vm.execution.uses if use.model is model and use.keywords is not None)
+    if any(_shapes(use.arguments, use.keywords) == given for use in calls):
+        vm.execution.repeated_calls += 1
+    else:
+        vm.note_use(model, arguments, keywords)
+        if given:
+            with suppress(RaisedError):  # the model's own pass meets it again
+                return run_layer(vm, model, forward, arguments, keywords)
     return vm.unknown("tensor-value", "this is the output of a model")
+
+
+def _shapes(arguments: tuple[Value, ...], keywords: Keywords | None) -> list[Shape]:
+    return [leaf.shape for leaf in leaves([arguments, keywords]) if type(leaf) is Tensor]

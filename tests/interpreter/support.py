@@ -4,6 +4,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from rflint.interpreter.values import Value
+from rflint.libraries import LIBRARIES
 from rflint.project.resolver import Resolver
 from rflint.project.roots import roots_for
 from rflint.project.sources import SourceStore
@@ -17,8 +18,9 @@ def interpret(folder: Path, source: str, **modules: str) -> Value:
         path.parent.mkdir(exist_ok=True)
         path.write_text(dedent(text))
     sources = SourceStore()
-    vm = Tracer(sources, Resolver(roots_for(str(folder), str(folder)), sources))
-    module = vm.importer.enter(str(folder / "program.py"))
-    for index in range(len(vm.importer.outline(module).body)):
+    resolver = Resolver(roots_for(str(folder), str(folder)), sources)
+    vm = Tracer(str(folder / "program.py"), sources, resolver, LIBRARIES)
+    module = vm.importer.main
+    for index in range(len(module.outline.body)):
         module.run(vm, index)
     return module.resolve(vm, "result")

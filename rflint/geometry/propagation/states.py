@@ -12,7 +12,7 @@ from msgspec import Struct
 from rflint.geometry.algebra.fields import Field
 from rflint.geometry.algebra.layout import Layout
 from rflint.graph.nodes import Node
-from rflint.results.places import BlindSpot
+from rflint.results.places import BlindSpot, UnknownKind
 
 
 class Caveats(Struct, frozen=True):
@@ -89,6 +89,8 @@ def indexed(cause: Node, source: Node, at: int | None = 0) -> Collapsed:
     return Collapsed("indexed", cause, (source,), frozenset([at]))
 
 
-def unknown_field(node: Node, reason: str, kind: str = "field-not-followed", hint: str = "") -> UnknownField:
+def unknown_field(
+    node: Node, reason: str, kind: UnknownKind = "field-not-followed", hint: str = ""
+) -> UnknownField:
     hint = hint or "declare the target on the parts before and after this line"
     return UnknownField(node.blind_spot or BlindSpot(kind, reason, node.site, hint))

@@ -12,21 +12,17 @@ from rflint.interpreter.compiler.expressions import (
     keywords,
 )
 from rflint.interpreter.compiler.flow import Runner
-from rflint.interpreter.compiler.functions import Code, generator
-from rflint.interpreter.compiler.scopes import Evaluator, Scope, storer
+from rflint.interpreter.compiler.functions import generator
+from rflint.interpreter.compiler.scopes import Scope, storer
+from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.frames import Code, Evaluator, Frame
 from rflint.interpreter.objects import (
+    ClassCell,
     call,
     create_class,
     find_attribute,
 )
-from rflint.interpreter.values import (
-    Class,
-    Frame,
-    Native,
-    RaisedError,
-    Unknown,
-    Value,
-)
+from rflint.interpreter.values import Class, Native, Unknown, Value
 from rflint.results.places import Site
 from rflint.syntax import tree
 
@@ -36,8 +32,6 @@ BlockCompiler = Callable[[Scope, tree.Block], Runner]
 
 def function_def(scope: Scope, node: tree.FunctionDef, block: BlockCompiler) -> Runner:
     def compile_body() -> Evaluator:
-        if scope.is_idle(node):
-            return lambda frame: None
         body = block(scope.enter("function", node.body, code.signature.names), node.body)
 
         def run(frame: Frame) -> Value:
@@ -46,14 +40,18 @@ def function_def(scope: Scope, node: tree.FunctionDef, block: BlockCompiler) -> 
 
         return generator(run) if node.is_generator else run
 
-    code = Code(node.name, scope.place(node.span), node.parameters, compile_body)
+    code = Code(node.name, scope.place(node.span), node.parameters, node.body, compile_body)
     return _decorated(scope, node, function_maker(scope, code, node.parameters))
 
 
 def class_def(scope: Scope, node: tree.ClassDef, block: BlockCompiler) -> Runner:
     evaluate_bases, evaluate_keywords = items(scope, node.bases), keywords(scope, node.keywords)
     code = Code(
-        node.name, scope.place(node.span), (), lambda: block(scope.enter("class", node.body), node.body)
+        node.name,
+        scope.place(node.span),
+        (),
+        node.body,
+        lambda: block(scope.enter("class", node.body), node.body),
     )
 
     def make(frame: Frame) -> Value:
@@ -61,7 +59,11 @@ def class_def(scope: Scope, node: tree.ClassDef, block: BlockCompiler) -> Runner
         bases = tuple([_as_base(frame, base) for base in evaluate_bases(frame)])
         body = Frame(vm, {}, frame, frame.module, frame.site)
         code.run(body)
-        attrs = {**body.vars, "__module__": frame.module.name, "<body>": (code, body.vars)}
+        attrs = {
+            **body.vars,
+            "__module__": frame.module.name,
+            "__classcell__": ClassCell(code.place, body.vars),
+        }
         inherited = next((base.meta for base in bases if type(base) is Class and base.meta), TYPE)
         meta = options.pop("metaclass", inherited)
         vm.site = Site(code.place, frame.site)
@@ -84,7 +86,7 @@ def _decorated(scope: Scope, node: tree.FunctionDef | tree.ClassDef, make: Evalu
 
     def run(frame: Frame) -> None:
         vm = frame.vm
-        vm.importer.defining += 1
+        vm.execution.decorating += 1
         try:
             wrappers, value = decorators(frame), make(frame)
             for wrapper in reversed(wrappers):
@@ -95,14 +97,11 @@ def _decorated(scope: Scope, node: tree.FunctionDef | tree.ClassDef, make: Evalu
                     continue
                 value = value if isinstance(wrapped, Unknown) else wrapped
         finally:
-            vm.importer.defining -= 1
+            vm.execution.decorating -= 1
         store(frame, value)
 
     return run if node.decorators else lambda frame: store(frame, make(frame))
 
 
 def _as_base(frame: Frame, base: Value) -> Value:
-    """A modelled function such as `NamedTuple` can stand for a class among the bases."""
-    return (
-        base.attrs.get("<base>", frame.vm.unknown("unmodelled", base.name)) if type(base) is Native else base
-    )
+    return frame.vm.unknown("unmodelled", f"`{base.name}` as a base class") if type(base) is Native else base

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from keyword import iskeyword
 from typing import Any
 
 from rflint.interpreter import containers, operators
-from rflint.interpreter.compiler.flow import branch, visit_unknown_items
-from rflint.interpreter.compiler.functions import Code, emit
+from rflint.interpreter.compiler.flow import LoopWatch, branch, repeat_unknown, visit_unknown_items
+from rflint.interpreter.compiler.functions import emit
 from rflint.interpreter.compiler.infix import arithmetic, comparison
-from rflint.interpreter.compiler.scopes import Evaluator, Scope, Storer, frame_at, loader, local_key, storer
+from rflint.interpreter.compiler.scopes import Scope, Storer, frame_at, loader, local_key, storer
 from rflint.interpreter.forks import Test, fork
+from rflint.interpreter.frames import Code, Evaluator, Frame, Function, Namespace
 from rflint.interpreter.objects import NO_KEYWORDS, call, find_attribute, get_attribute, set_attribute
 from rflint.interpreter.operators import SCALARS, truth
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.text import concatenate, read_literal, to_text
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
     Class,
-    Frame,
-    Function,
     Instance,
     Keywords,
-    Namespace,
+    Native,
     Super,
     Unknown,
     UnknownItems,
@@ -215,7 +216,24 @@ def keywords(
     return spread
 
 
-def _call(scope: Scope, node: tree.Call) -> Evaluator:
+def _call_unless_inert(
+    vm: Interpreter, callee: Value, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    is_skipped = vm.constructing and type(callee) is not Native and vm.is_inert(callee, arguments, keywords)
+    return None if is_skipped else call(vm, callee, arguments, keywords)
+
+
+def call_statement(scope: Scope, node: tree.Call) -> Evaluator:
+    """A call whose result is not used."""
+    may_be_inert = getattr(node.function, "name", "") != "__init__"
+    return _call(scope, node, _call_unless_inert if may_be_inert else call)
+
+
+def _call(
+    scope: Scope,
+    node: tree.Call,
+    call: Callable[[Interpreter, Value, Sequence[Value], Keywords], Value] = call,
+) -> Evaluator:
     if isinstance(node.function, tree.Name) and not node.arguments and not scope.locate(node.function.name):
         if node.function.name == "super":
             return _implicit_super(scope)
@@ -346,8 +364,7 @@ def _display(scope: Scope, node: tree.Display) -> Evaluator:
 def _collect(frame: Frame, kind: str, values: list[Value]) -> Value:
     vm = frame.vm
     if kind == "set":
-        keys = (containers.as_key(vm, value) for value in values)
-        return vm.fresh({UnknownItems(key) if isinstance(key, Unknown) else key for key in keys})
+        return vm.fresh(containers.as_members(vm, values))
     if kind == "dict":
         return containers.as_dict(vm, values)
     return containers.stream(vm, values) if kind == "generator" else vm.fresh(values)
@@ -369,7 +386,9 @@ def _dict_display(scope: Scope, node: tree.DictDisplay) -> Evaluator:
                 entries[name] = value(frame)
             else:
                 containers.set_item(vm, entries, name, value(frame))
-        return entries if parts else vm.importer.may_be_registry(entries)
+        if not parts:
+            vm.loader.may_be_registry(vm, entries)
+        return entries
 
     return display
 
@@ -392,7 +411,7 @@ def _comprehension(scope: Scope, node: tree.Comprehension) -> Evaluator:
                 run_clause(frame, depth + 1, results)
                 return
             value = element(frame)
-            if vm.forks:
+            if vm.execution.forks:
                 vm.touch(results)
             results.append(value)
 
@@ -406,8 +425,11 @@ def _comprehension(scope: Scope, node: tree.Comprehension) -> Evaluator:
             elif verdict is not False:
                 branch(frame, verdict, produce, lambda: None)
 
+        watch = LoopWatch(vm)
         for item in containers.iterate(vm, iterable(frame)):
-            vm.step()
+            if cause := watch.reason_to_stop():
+                repeat_unknown(frame, cause, partial(visit, cause))
+                return
             if type(item) is UnknownItems:
                 visit_unknown_items(frame, item, visit)
             else:
@@ -441,7 +463,15 @@ def _lambda(scope: Scope, node: tree.Lambda) -> Evaluator:
     inner = scope.enter("function", (), tuple(parameter.name for parameter in node.parameters))
     body = expression(inner, node.body)
     return function_maker(
-        scope, Code("<lambda>", scope.place(node.span), node.parameters, lambda: body), node.parameters
+        scope,
+        Code(
+            "<lambda>",
+            scope.place(node.span),
+            node.parameters,
+            (tree.Return(node.span, node.body),),
+            lambda: body,
+        ),
+        node.parameters,
     )
 
 

@@ -6,17 +6,16 @@ returns, or a `Mixed` when that depends on a condition that could not be decided
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
+from rflint.interpreter.budget import MAX_IDLE_STEPS, MAX_REPEATED_CALLS
 from rflint.interpreter.forks import Arm, Joiner, Undecided, run_arms
-from rflint.interpreter.limits import MAX_IDLE_STEPS
-from rflint.interpreter.values import MISSING, Frame, Unknown, UnknownItems, Value, has_unknown_items
+from rflint.interpreter.frames import Frame
+from rflint.interpreter.state import Interpreter
+from rflint.interpreter.values import MISSING, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.sizes import Condition, Domain
-
-Ending = Any
-Runner = Callable[[Frame], Ending]
 
 BREAK = "break"
 CONTINUE = "continue"
@@ -28,14 +27,18 @@ _FEW_ITERATIONS = 20  # so many are always run, however long each takes
 
 class Mixed(NamedTuple):
     ways: dict[str, Domain]  # each way that it may have ended, and at which input sizes
-    returned: Any
+    returned: Value
     doubt: Unknown | None  # None if the input size alone decides
 
 
+Ending = str | tuple[Value] | Mixed | None
+Runner = Callable[[Frame], Ending]
+
+
 def _as_mixed(ending: Ending, domain: Domain) -> Mixed:
-    if type(ending) is Mixed:
+    if isinstance(ending, Mixed):
         return ending
-    if type(ending) is tuple:
+    if isinstance(ending, tuple):
         return Mixed({_RETURN: domain}, ending[0], None)
     return Mixed({ending or _NEXT: domain}, None, None)
 
@@ -67,8 +70,9 @@ def branch(
     vm, variables = frame.vm, frame.vars
     arms = run_arms(vm, test, variables, then, otherwise)
     if len(arms) == 1:
-        vm.redo(arms[0].changes)
-        return arms[0].result
+        vm.journal.redo(arms[0].changes)
+        ending: Ending = arms[0].result
+        return ending
     first, second = (_as_mixed(arm.result, arm.domain) for arm in arms)
     _drop_variables_of_returned(arms, id(variables))
     if frame.parent is None:
@@ -81,7 +85,7 @@ def branch(
     return _simplified(Mixed(ways, joiner.join(returns[0], returns[-1]) if returns else None, doubt))
 
 
-def _add_earlier_globals(frame: Frame, first: Any, second: Any) -> None:
+def _add_earlier_globals(frame: Frame, first: Value, second: Value) -> None:
     """At the top level, a name that one arm leaves alone keeps its value from an earlier statement."""
     for name in first.keys() ^ second.keys():
         if (value := frame.module.resolve(frame.vm, name)) is not MISSING:
@@ -126,29 +130,67 @@ def after_exit(frame: Frame, ending: Ending, statements: Sequence[Runner], start
     return go_on(frame, ending, lambda: run_block(frame, statements, start))
 
 
-def function_result(frame: Frame, ending: Ending) -> Any:
+def function_result(frame: Frame, ending: Ending) -> Value:
     if type(ending) is Mixed:
         ending = go_on(frame, ending, lambda: (None,))
     return ending[0] if type(ending) is tuple else None
 
 
-def run_loop(frame: Frame, iteration: Callable[[], Ending], otherwise: Runner, patience: int) -> Ending:
-    """Repeats `iteration` until it gives `EXHAUSTED` or leaves, going on past so many undecided exits."""
-    vm = frame.vm
-    progress, review_at = vm.progress(), vm.fuel - MAX_IDLE_STEPS
-    for count in itertools.count():
-        vm.step()
-        if vm.fuel < review_at and count > _FEW_ITERATIONS:
-            if vm.progress() == progress:
-                cause = vm.unknown("unknown-loop", f"this loop is not followed past {MAX_IDLE_STEPS:,} steps")
-                return leave_loop(frame, repeat_unknown(frame, cause, iteration))
-            progress, review_at = vm.progress(), vm.fuel - MAX_IDLE_STEPS
+class LoopWatch:
+    """Decides when a loop that adds nothing to a model is no longer followed iteration by iteration."""
+
+    __slots__ = ("_count", "_execution", "_progress", "_repeats", "_review_at", "_vm")
+
+    def __init__(self, vm: Interpreter) -> None:
+        self._vm, self._execution, self._count = vm, vm.execution, 0
+        self._review()
+
+    def _review(self) -> None:
+        execution = self._execution
+        self._progress, self._repeats = execution.recorder.progress(), execution.repeated_calls
+        self._review_at = execution.budget.left - MAX_IDLE_STEPS
+
+    def reason_to_stop(self) -> Unknown | None:
+        """Counts one iteration."""
+        execution = self._execution
+        execution.budget.spend()
+        self._count += 1
+        is_long = execution.budget.left < self._review_at and self._count > _FEW_ITERATIONS
+        if is_long or execution.repeated_calls > self._repeats + MAX_REPEATED_CALLS:
+            if execution.recorder.progress() == self._progress:
+                why = (
+                    f"past {MAX_IDLE_STEPS:,} steps"
+                    if is_long
+                    else "once it only calls the same models again"
+                )
+                return self._vm.unknown("unknown-loop", f"this loop is not followed {why}")
+            self._review()
+        return None
+
+
+def run_loop(
+    frame: Frame,
+    iteration: Callable[[], Ending],
+    any_iteration: Callable[[Unknown], Ending],
+    otherwise: Runner,
+    patience: int,
+) -> Ending:
+    """Repeats `iteration` until it gives `EXHAUSTED` or leaves, going on past so many undecided exits.
+
+    Where the loop is given up, `any_iteration` stands for all the rest, and what it writes is unknown.
+    """
+    vm, watch = frame.vm, LoopWatch(frame.vm)
+    while True:
+        if cause := watch.reason_to_stop():
+            # The first makes the counters unknown, so that the second takes each branch that they decide.
+            leave_loop(frame, repeat_unknown(frame, cause, iteration))
+            return leave_loop(frame, repeat_unknown(frame, cause, partial(any_iteration, cause)))
         ending = iteration()
         if ending is None or ending is CONTINUE:
             continue
         if ending is EXHAUSTED:
             return otherwise(frame)
-        mixed = _renamed(_as_mixed(ending, vm.domain), CONTINUE, _NEXT)
+        mixed = _renamed(_as_mixed(ending, vm.execution.domain), CONTINUE, _NEXT)
         left = _renamed(_renamed(_renamed(mixed, _NEXT, None), BREAK, _NEXT), EXHAUSTED, _NEXT)
         if _NEXT not in mixed.ways:
             return _simplified(left)
@@ -156,14 +198,18 @@ def run_loop(frame: Frame, iteration: Callable[[], Ending], otherwise: Runner, p
             break
     if patience:
         return _unless_left(
-            frame, mixed, left, lambda: run_loop(frame, iteration, otherwise, patience - 1), False
+            frame,
+            mixed,
+            left,
+            lambda: run_loop(frame, iteration, any_iteration, otherwise, patience - 1),
+            False,
         )
     cause = mixed.doubt or vm.unknown("unknown-loop", "it is not known when this loop ends")
     return leave_loop(frame, repeat_unknown(frame, cause, iteration))
 
 
 def leave_loop(frame: Frame, ending: Ending) -> Ending:
-    mixed = _as_mixed(ending, frame.vm.domain)
+    mixed = _as_mixed(ending, frame.vm.execution.domain)
     for way in (BREAK, CONTINUE, EXHAUSTED):
         mixed = _renamed(mixed, way, _NEXT)
     return _simplified(mixed)
@@ -174,14 +220,14 @@ def repeat_unknown(frame: Frame, cause: Unknown, body: Callable[[], Ending]) -> 
     return branch(frame, cause.derived(), body, lambda: None, repeated=True)
 
 
-def visit_unknown_items(frame: Frame, gap: UnknownItems, visit: Callable[[Value], Any]) -> Any:
-    """Runs a loop's body for the items that a gap stands for."""
-    if gap.runs and not any(gap.runs):
+def visit_unknown_items(frame: Frame, gap: UnknownItems, visit: Callable[[Value], Ending]) -> Ending:
+    """Runs a loop's body for the items that a unknown items stands for."""
+    if gap.alternatives and not any(gap.alternatives):
         return None
     if (
-        len(gap.runs) == 2
-        and sorted(map(len, gap.runs)) == [0, 1]
-        and not has_unknown_items(max(gap.runs, key=len))
+        len(gap.alternatives) == 2
+        and sorted(map(len, gap.alternatives)) == [0, 1]
+        and not has_unknown_items(max(gap.alternatives, key=len))
     ):
-        return branch(frame, gap.derived(), lambda: visit(max(gap.runs, key=len)[0]), lambda: None)
+        return branch(frame, gap.derived(), lambda: visit(max(gap.alternatives, key=len)[0]), lambda: None)
     return repeat_unknown(frame, gap, lambda: visit(gap.derived()))

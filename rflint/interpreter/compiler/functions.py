@@ -2,42 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from rflint.interpreter.binding import Signature
-from rflint.interpreter.compiler.scopes import Evaluator
+from rflint.interpreter.budget import MAX_STREAM_ITEMS
 from rflint.interpreter.containers import stream
-from rflint.interpreter.limits import MAX_STREAM_ITEMS
-from rflint.interpreter.values import Frame, Unknown, UnknownItems, Value, sealed
-from rflint.results.places import Place
-from rflint.syntax import tree
+from rflint.interpreter.frames import Evaluator, Frame
+from rflint.interpreter.values import Unknown, UnknownItems, Value, Wrapper, sealed
 
 # Among a generator's variables: the list of what it has yielded, or a callable that takes each item.
 YIELDS = "<yields>"
-
-
-class Code:
-    """What all functions made by one `def` share. A class has one for its body."""
-
-    __slots__ = ("_compile", "name", "parameters", "place", "run", "signature")
-
-    def __init__(
-        self,
-        name: str,
-        place: Place,
-        parameters: Sequence[tree.Parameter],
-        compile_body: Callable[[], Evaluator],
-    ) -> None:
-        self.name = name
-        self.place = place
-        self.parameters = parameters
-        self.signature = Signature(parameters)
-        self._compile = compile_body
-        self.run: Evaluator = self._first_run
-
-    def _first_run(self, frame: Frame) -> Value:
-        self.run = self._compile()
-        return self.run(frame)
 
 
 class _EnoughItemsError(Exception):
@@ -69,3 +42,7 @@ def emit(frame: Frame, item: Value) -> None:
             raise _EnoughItemsError
         frame.vm.touch(sink)
         sink.append(item)
+
+
+class GeneratorContext(Wrapper[Callable[[Callable[[Value], None]], None]]):
+    """What `@contextmanager` makes: a function that runs the generator, with a `with` body at its `yield`."""

@@ -6,13 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from rflint.interpreter import containers, operators
-from rflint.interpreter.compiler.scopes import Evaluator, Scope
+from rflint.interpreter.compiler.scopes import Scope
+from rflint.interpreter.frames import Evaluator, Frame
 from rflint.interpreter.operators import SCALARS, truth
-from rflint.interpreter.values import (
-    Frame,
-    Unknown,
-    Value,
-)
+from rflint.interpreter.values import Unknown, Value
 from rflint.results.places import Site
 from rflint.syntax import tree
 

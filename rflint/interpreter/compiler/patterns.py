@@ -9,10 +9,11 @@ from rflint.interpreter import containers
 from rflint.interpreter.compiler.expressions import expression
 from rflint.interpreter.compiler.scopes import Scope, Storer, storer
 from rflint.interpreter.forks import Test
+from rflint.interpreter.frames import Frame
 from rflint.interpreter.objects import find_attribute
 from rflint.interpreter.operators import conjunction, disjunction, equals, identical
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import MISSING, Frame, Unknown, Value, has_unknown_items, unboxed
+from rflint.interpreter.values import MISSING, Unknown, Value, has_unknown_items, unboxed
 from rflint.syntax import tree
 
 Matcher = Callable[[Frame, Value], Test]

@@ -6,14 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rflint.interpreter.values import MISSING, Frame, Unknown, Value
+from rflint.interpreter.frames import Evaluator, Frame
+from rflint.interpreter.values import MISSING, Unknown, Value
 from rflint.results.places import BlindSpot, Place, Site
 from rflint.syntax import tree
 from rflint.syntax.walking import bound_names, statements_of
 
-Evaluator = Callable[[Frame], Value]
-# Whether code can be skipped, as no model needs it.
-Idleness = Callable[[tree.FunctionDef | tree.For | tree.Evaluate], bool]
 Storer = Callable[[Frame, Value], None]
 
 
@@ -21,7 +19,6 @@ Storer = Callable[[Frame, Value], None]
 class Scope:
     path: str
     kind: Literal["module", "class", "function"]
-    is_idle: Idleness
     parent: Scope | None = None
     local_names: set[str] = field(default_factory=set)
     global_names: set[str] = field(default_factory=set)
@@ -45,7 +42,6 @@ class Scope:
         return Scope(
             self.path,
             kind,
-            self.is_idle,
             self,
             local_names,
             global_names,

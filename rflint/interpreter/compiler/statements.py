@@ -10,16 +10,21 @@ from rflint.interpreter import containers, operators
 from rflint.interpreter.compiler import flow
 from rflint.interpreter.compiler.definitions import class_def, function_def
 from rflint.interpreter.compiler.expressions import (
+    call_statement,
     expression,
     optional,
     target,
     test,
 )
 from rflint.interpreter.compiler.flow import BREAK, CONTINUE, EXHAUSTED, Ending, Runner, visit_unknown_items
+from rflint.interpreter.compiler.functions import GeneratorContext
 from rflint.interpreter.compiler.patterns import pattern
 from rflint.interpreter.compiler.scopes import Scope, local_key, storer
+from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import deliberate, require
+from rflint.interpreter.frames import Frame, Loop
 from rflint.interpreter.objects import (
+    NO_KEYWORDS,
     call,
     call_method,
     delete_attribute,
@@ -27,26 +32,16 @@ from rflint.interpreter.objects import (
     special_method,
 )
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import (
-    MISSING,
-    Class,
-    Frame,
-    Instance,
-    RaisedError,
-    Unknown,
-    UnknownItems,
-    Value,
-    unboxed,
-)
+from rflint.interpreter.values import MISSING, Class, Instance, Stream, Unknown, UnknownItems, Value, unboxed
+from rflint.project.resolver import absolute_name
 from rflint.results.places import Site
 from rflint.sizes import Condition
 from rflint.syntax import tree
-from rflint.syntax.walking import imported_name, single_targets
+from rflint.syntax.walking import bound_names, imported_name, single_targets
 
-# A counted loop that has called whole models this often is a training loop, and the rest of it is skipped.
-_MAX_MODEL_CALLS_IN_LOOP = 4
 # A loop that runs until a map is small never ends on a free size.
 _MAX_ROUNDS_ON_FREE_SIZE = 3
+_SHORT_LOOP = 8  # fewer iterations are run sooner than shown to be inert
 _OBJECTS = frozenset((Instance, Unknown))
 _IN_PLACE = {"+": (list, "extend"), "|": ((dict, set), "update")}
 
@@ -76,9 +71,8 @@ def _skipped(frame: Frame) -> None:
 
 
 def _evaluate(scope: Scope, node: tree.Evaluate) -> Runner:
-    if scope.is_idle(node):
-        return _skipped
-    evaluate = expression(scope, node.value)
+    value = node.value
+    evaluate = call_statement(scope, value) if type(value) is tree.Call else expression(scope, value)
 
     def run(frame: Frame) -> None:
         evaluate(frame)
@@ -108,8 +102,8 @@ def _assign(scope: Scope, node: tree.Assign) -> Runner:
             frame.vars[key] = value
         else:
             store(frame, value)
-        if name and type(value) in _OBJECTS and frame.module is frame.vm.importer.entry:
-            frame.vm.assigned(place, name, value)
+        if name and type(value) in _OBJECTS and frame.vm.loader.is_main(frame.module):
+            frame.vm.on_assignment(place, name, value)
 
     return run
 
@@ -178,8 +172,8 @@ def _raise(scope: Scope, node: tree.Raise) -> Runner:
 
     def run(frame: Frame) -> None:
         vm, exception = frame.vm, evaluate(frame)
-        if exception is None and vm.handling:
-            raise vm.handling
+        if exception is None and vm.execution.handling:
+            raise vm.execution.handling
         exception = call(vm, exception, ()) if type(exception) is Class else exception
         raise deliberate(RaisedError(exception, Site(place, frame.site)))
 
@@ -203,7 +197,14 @@ def _import(scope: Scope, node: tree.Import) -> Runner:
 
     def run(frame: Frame) -> None:
         frame.vm.site = Site(place, frame.site)
-        store(frame, frame.vm.importer.run_import(frame.vm, frame.module, node))
+        vm, name = frame.vm, absolute_name(frame.module.package, "." * node.level + node.module)
+        if node.name is None:
+            module = vm.loader.import_module(vm, name)
+            store(frame, module if node.alias else vm.loader.import_module(vm, name.partition(".")[0]))
+        elif node.name == "*":
+            vm.loader.import_module(vm, name)  # its names are looked for when they are used
+        else:
+            store(frame, vm.loader.import_name(vm, name, node.name))
 
     return run
 
@@ -223,23 +224,18 @@ def _if(scope: Scope, node: tree.If) -> Runner:
     return run
 
 
-def _skip_training(frame: Frame, iteration: Callable[[], Ending]) -> Callable[[], Ending]:
-    vm, limit = frame.vm, frame.vm.put_off + _MAX_MODEL_CALLS_IN_LOOP
-    return lambda: BREAK if vm.put_off > limit else iteration()
-
-
 def _while(scope: Scope, node: tree.While) -> Runner:
     decide, body, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
 
     def run(frame: Frame) -> Ending:
         vm, rounds = frame.vm, 0
-        seen = vm.taken_as_large
+        seen = vm.execution.assumed_large
 
         def iteration() -> Ending:
             nonlocal rounds, seen
-            seen = seen if node.test == tree.Constant(True) else vm.taken_as_large
+            seen = seen if node.test == tree.Constant(True) else vm.execution.assumed_large
             verdict = decide(frame)
-            rounds, seen = rounds + (vm.taken_as_large > seen), vm.taken_as_large
+            rounds, seen = rounds + (vm.execution.assumed_large > seen), vm.execution.assumed_large
             if verdict is True and rounds > _MAX_ROUNDS_ON_FREE_SIZE:
                 verdict = not_periodic(vm)
             if isinstance(verdict, Unknown):
@@ -251,20 +247,20 @@ def _while(scope: Scope, node: tree.While) -> Runner:
                 return flow.branch(frame, verdict, lambda: body(frame), lambda: EXHAUSTED)
             return body(frame) if verdict else EXHAUSTED
 
-        return flow.run_loop(frame, _skip_training(frame, iteration), otherwise, patience=1)
+        return flow.run_loop(frame, iteration, lambda cause: body(frame), otherwise, patience=1)
 
     return run
 
 
 def _for(scope: Scope, node: tree.For) -> Runner:
-    if scope.is_idle(node):
-        return _skipped
     evaluate, store, place = expression(scope, node.iterable), target(scope, node.target), scope.place()
     body, otherwise = block(scope, node.body), block(scope, node.otherwise)
 
     def run(frame: Frame) -> Ending:
         iterable = evaluate(frame)
         frame.vm.site = Site(place, frame.site)
+        if type(iterable) is Stream and frame.vm.constructing and _skip_inert_loop(frame, node, iterable):
+            return None
         remaining = iter(containers.iterate(frame.vm, iterable))
 
         def visit(item: Value) -> Ending:
@@ -277,14 +273,17 @@ def _for(scope: Scope, node: tree.For) -> Runner:
                 return EXHAUSTED
             return visit_unknown_items(frame, item, visit) if type(item) is UnknownItems else visit(item)
 
-        return flow.run_loop(
-            frame,
-            _skip_training(frame, iteration) if type(iterable) is range else iteration,
-            otherwise,
-            patience=12,
-        )
+        return flow.run_loop(frame, iteration, visit, otherwise, patience=12)
 
     return run
+
+
+def _skip_inert_loop(frame: Frame, node: tree.For, items: Stream) -> bool:
+    if len(items.items) < _SHORT_LOOP or not frame.vm.is_inert(Loop(node, frame), items.items, NO_KEYWORDS):
+        return False
+    skipped = frame.vm.unknown("weights", "this comes from a loop that only sets weights")
+    frame.vars.update(dict.fromkeys(bound_names((node,)), skipped))
+    return True
 
 
 def _with(scope: Scope, node: tree.With) -> Runner:
@@ -298,8 +297,8 @@ def _with(scope: Scope, node: tree.With) -> Runner:
             store(frame, value)
             endings.append(body(frame))
 
-        if type(manager) is Instance and "<run around>" in manager.attrs:
-            manager.attrs["<run around>"](inside)
+        if type(manager) is GeneratorContext:
+            manager.wrapped(inside)
         elif (
             isinstance(manager, Instance)
             and (enter := special_method(vm, manager, "__enter__")) is not MISSING
@@ -337,22 +336,22 @@ def _try(scope: Scope, node: tree.Try) -> Runner:
     recovers = any(map(_recovers, node.handlers))
 
     def attempt(frame: Frame) -> Ending:
-        vm, outer, was_optional = frame.vm, frame.vm.handling, frame.vm.importer.optional
+        vm, outer, was_optional = frame.vm, frame.vm.execution.handling, frame.vm.execution.imports_may_fail
         try:
-            vm.importer.optional, start = imports, len(vm.log)
+            vm.execution.imports_may_fail, start = imports, vm.execution.recorder.mark()
             ending = body(frame)
             if recovers:
-                vm.excuse(start)
+                vm.execution.recorder.mark_errors_caught(start)
         except RaisedError as error:
-            vm.importer.optional = was_optional
+            vm.execution.imports_may_fail = was_optional
             for catches, store, handle in handlers:
                 if not catches or is_instance(vm, error.exception, catches(frame)) is not False:
                     store(frame, error.exception)
-                    vm.handling = error
+                    vm.execution.handling = error
                     return handle(frame)
             raise
         finally:
-            vm.handling, vm.importer.optional = outer, was_optional
+            vm.execution.handling, vm.execution.imports_may_fail = outer, was_optional
         return otherwise(frame) if ending is None else ending
 
     def run(frame: Frame) -> Ending:

@@ -8,10 +8,12 @@ from itertools import islice
 
 from rflint import sizes
 from rflint.interpreter import containers
-from rflint.interpreter.classes import BUILT_IN, class_of, exception_class, functions, nothing
+from rflint.interpreter.budget import MAX_STREAM_ITEMS
+from rflint.interpreter.classes import BUILT_IN, class_of, functions, nothing
 from rflint.interpreter.containers import as_list, iterate, stream
+from rflint.interpreter.errors import RaisedError, exception_class
 from rflint.interpreter.forks import Test, fork
-from rflint.interpreter.limits import MAX_STREAM_ITEMS
+from rflint.interpreter.frames import Function, Namespace
 from rflint.interpreter.objects import (
     call,
     call_method,
@@ -34,13 +36,10 @@ from rflint.interpreter.values import (
     OPEN,
     Bound,
     Class,
-    Function,
     Instance,
     Keywords,
-    Namespace,
     Native,
     OneOf,
-    RaisedError,
     Stream,
     Unknown,
     UnknownItems,
@@ -76,7 +75,7 @@ def _enumerate(vm: Interpreter, iterable: Value, start: Value = 0) -> Stream:
     rows, index = [], start
     for item in items:
         rows.append(
-            UnknownItems(item, [()] if item.runs == [()] else ())
+            UnknownItems(item, [()] if item.alternatives == [()] else ())
             if type(item) is UnknownItems
             else (index, item)
         )

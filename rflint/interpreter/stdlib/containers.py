@@ -3,16 +3,7 @@
 from __future__ import annotations
 
 from rflint.interpreter import containers
-from rflint.interpreter.classes import (
-    BUILT_IN,
-    FUNCTION,
-    METHOD,
-    MODULE,
-    OBJECT,
-    functions,
-    methods,
-    native_class,
-)
+from rflint.interpreter.classes import BUILT_IN, FUNCTION, METHOD, MODULE, functions, methods, native_class
 from rflint.interpreter.containers import as_list
 from rflint.interpreter.objects import call, call_method, store_attribute
 from rflint.interpreter.state import Interpreter
@@ -22,6 +13,7 @@ from rflint.interpreter.stdlib.types import VIRTUAL
 from rflint.interpreter.structures import entries_of
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     Bound,
     Boxed,
     Class,
@@ -33,6 +25,7 @@ from rflint.interpreter.values import (
     Stream,
     Unbound,
     Value,
+    Wrapper,
     unboxed,
 )
 
@@ -74,7 +67,7 @@ def _with_late_defaults(new: Native, names: list[str]) -> Native:
         late = dict(
             zip(
                 names[len(arguments) :][::-1],
-                as_list(vm, native.attrs.get("__defaults__", ()))[::-1],
+                as_list(vm, vm.patches.get((native, "__defaults__"), ()))[::-1],
                 strict=False,
             )
         )
@@ -129,7 +122,9 @@ def shallow_copy(vm: Interpreter, value: Value) -> Value:
         return vm.fresh(value.copy())
     if not isinstance(value, Instance) or value.cls.find(NEVER_COPIED) is not MISSING:
         return value
-    attrs = vm.new(value.cls, dict(value.attrs)).attrs
+    attrs = vm.fresh(dict(value.attrs))
+    if isinstance(value, Wrapper):
+        return type(value)(value.cls, value.wrapped, attrs)
     return (
         Boxed(value.cls, attrs, shallow_copy(vm, value.content))
         if type(value) is Boxed

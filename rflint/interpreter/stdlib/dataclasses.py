@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 from rflint.interpreter import containers
-from rflint.interpreter.classes import (
-    OBJECT,
-    class_of,
-    functions,
-    is_a,
-    methods,
-    native_class,
-)
-from rflint.interpreter.objects import NotUnderstoodError, call, find_attribute, get_attribute
+from rflint.interpreter.classes import class_of, functions, is_a, methods, native_class
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call, find_attribute, get_attribute
 from rflint.interpreter.operators import conjunction, equals
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NEVER_COPIED, deep_copy
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     Class,
     Instance,
     Keywords,

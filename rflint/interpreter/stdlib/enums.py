@@ -3,14 +3,8 @@
 from __future__ import annotations
 
 from rflint.interpreter import containers
-from rflint.interpreter.classes import (
-    BUILT_IN,
-    OBJECT,
-    TYPE,
-    functions,
-    methods,
-    native_class,
-)
+from rflint.interpreter.classes import BUILT_IN, TYPE, functions, methods, native_class
+from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.operators import equals
 from rflint.interpreter.state import Interpreter
@@ -18,8 +12,8 @@ from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     Class,
-    Function,
     Instance,
     Keywords,
     Native,
@@ -72,7 +66,7 @@ def _member_with_value(
             str(value),
             [cls],
             dict(containers.as_dict(vm, names))
-            if type(names) is dict
+            if type(names) is dict or any(type(item) is tuple for item in containers.as_list(vm, names))
             else dict.fromkeys(containers.as_list(vm, names), _AUTO),
         )
         _make_members(vm, made)

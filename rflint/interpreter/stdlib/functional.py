@@ -7,24 +7,19 @@ from collections.abc import Callable, Iterable
 
 from rflint.interpreter import containers, operators
 from rflint.interpreter.binding import bind
-from rflint.interpreter.classes import OBJECT, first_argument, functions, methods, native_class
-from rflint.interpreter.compiler.functions import YIELDS
+from rflint.interpreter.budget import MAX_ITEMS
+from rflint.interpreter.classes import first_argument, functions, methods, native_class
+from rflint.interpreter.compiler.functions import YIELDS, GeneratorContext
 from rflint.interpreter.containers import as_list, stream
-from rflint.interpreter.limits import MAX_ITEMS
-from rflint.interpreter.objects import (
-    NotUnderstoodError,
-    call,
-    find_attribute,
-    get_attribute,
-    run_function,
-    set_attribute,
-)
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.frames import Function
+from rflint.interpreter.objects import call, find_attribute, get_attribute, run_function, set_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import endless, filtered, mapped, predicate
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.values import (
     MISSING,
-    Function,
+    OBJECT,
     Instance,
     Native,
     Property,
@@ -174,7 +169,7 @@ def _context_manager(vm: Interpreter, function: Value) -> Value:
         def run_around(inside: Callable[[Value], None]) -> None:
             run_function(vm, function, bind(vm, function, arguments, keywords) | {YIELDS: inside})
 
-        return vm.new(_GENERATOR_CONTEXT, {"<run around>": run_around})
+        return GeneratorContext(_GENERATOR_CONTEXT, run_around)
 
     return Native(make, "contextmanager", binds=True) if type(function) is Function else function
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from rflint.interpreter.limits import MAX_INTEGER_BITS, MAX_ITEMS
-from rflint.interpreter.objects import NotUnderstoodError
-from rflint.interpreter.operators import HOST_ERRORS, SCALARS, host_error, is_plain, too_large
+from rflint.interpreter.budget import MAX_INTEGER_BITS, MAX_ITEMS
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.operators import HOST_ERRORS, SCALARS, host_error, is_plain, spend_on, too_large
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown, Value, unboxed
 from rflint.sizes import Condition, NotPeriodicError, Product, Size
@@ -32,6 +32,7 @@ def pure(function: Callable[..., Value], largest: int | None = None) -> Callable
         if not SCALARS.issuperset(map(type, given)):
             arguments = tuple(map(unboxed, arguments))
             require_plain(given := (*arguments, *keywords.values()))
+        spend_on(vm, *given)
         if largest and any(type(value) is int and abs(value) > largest for value in given):
             return too_large(vm, "result")
         try:

@@ -7,7 +7,6 @@ import sys
 
 from rflint.interpreter.classes import (
     BUILT_IN,
-    OBJECT,
     TYPE,
     first_argument,
     functions,
@@ -16,7 +15,9 @@ from rflint.interpreter.classes import (
     native_class,
     properties,
 )
-from rflint.interpreter.objects import NotUnderstoodError, find_attribute, get_attribute, set_attribute
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.frames import Function, Namespace
+from rflint.interpreter.objects import find_attribute, get_attribute, set_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.containers import ABSTRACT, NAMESPACE, NEVER_COPIED, make_named_tuple
@@ -25,16 +26,16 @@ from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     Bound,
     Class,
-    Function,
     Instance,
     Keywords,
-    Namespace,
     Native,
     Unbound,
     Unknown,
     Value,
+    Wrapper,
 )
 from rflint.project.resolver import absolute_name
 from rflint.results.places import BlindSpot
@@ -138,21 +139,19 @@ def _argument_spec(vm: Interpreter, callee: Value) -> Instance:
 
 def _frame(vm: Interpreter, depth: Value = 0) -> Value:
     """For helpers that store their caller's arguments as attributes."""
-    return _frame_at(vm, len(vm.calls) - 1 - depth if type(depth) is int else -1)
+    return _frame_at(vm, len(vm.stack) - 1 - depth if type(depth) is int else -1)
 
 
 def _frame_at(vm: Interpreter, index: int) -> Value:
-    if not 0 <= index < len(vm.calls):
+    if not 0 <= index < len(vm.stack):
         return vm.unknown("unmodelled", "this frame is not modelled")
-    function, variables = vm.calls[index]
+    function, variables = vm.stack[index]
     local = {name: value for name, value in variables.items() if name.isidentifier()}
-    return vm.new(
-        _FRAME, {"f_locals": local, "f_code": get_attribute(vm, function, "__code__"), "<index>": index}
-    )
+    return Wrapper(_FRAME, index, {"f_locals": local, "f_code": get_attribute(vm, function, "__code__")})
 
 
 _FRAME = native_class(
-    "frame", OBJECT, properties({"f_back": lambda vm, frame: _frame_at(vm, frame.attrs["<index>"] - 1)})
+    "frame", OBJECT, properties({"f_back": lambda vm, frame: _frame_at(vm, frame.wrapped - 1)})
 )
 
 
@@ -164,29 +163,24 @@ def _module_named(vm: Interpreter, name: Value, package: Value = None) -> Value:
     require_plain((name, package))
     if type(name) is not str:
         raise vm.error("TypeError", "a module's name is a string")
-    package = vm.importer.entry.name if package == "__main__" else package
-    return (
-        vm.importer.entry
-        if name == "__main__"
-        else vm.importer.import_module(vm, absolute_name(str(package or ""), name))
-    )
+    return vm.loader.import_module(vm, absolute_name(str(package or ""), name))
 
 
 def _find_spec(vm: Interpreter, name: Value, package: Value = None) -> Value:
     return None if isinstance(_module_named(vm, name, package), Unknown) else vm.new(OBJECT, {})
 
 
-def _view_item(vm: Interpreter, view: Instance, name: Value, default: Value = MISSING) -> Value:
+def _view_item(vm: Interpreter, view: Wrapper[Namespace], name: Value, default: Value = MISSING) -> Value:
     require_plain((name,))
-    value = find_attribute(vm, view.attrs["<module>"], name) if type(name) is str else MISSING
+    value = find_attribute(vm, view.wrapped, name) if type(name) is str else MISSING
     if value is MISSING and default is MISSING:
         raise vm.error("KeyError", repr(name))
     return default if value is MISSING else value
 
 
-def _view_store(vm: Interpreter, view: Instance, name: Value, value: Value) -> None:
+def _view_store(vm: Interpreter, view: Wrapper[Namespace], name: Value, value: Value) -> None:
     if type(name) is str:
-        set_attribute(vm, view.attrs["<module>"], name, value)
+        set_attribute(vm, view.wrapped, name, value)
 
 
 _VIEW = native_class(
@@ -197,7 +191,7 @@ _VIEW = native_class(
             "__getitem__": _view_item,
             "__setitem__": _view_store,
             "__contains__": lambda vm, view, name: _view_item(vm, view, name, _EMPTY) is not _EMPTY,
-            "__iter__": lambda vm, view: list(view.attrs["<names>"]),
+            "__iter__": lambda vm, view: view.wrapped.names(vm),
             "get": lambda vm, view, name, default=None: _view_item(vm, view, name, default),
         }
     ),
@@ -205,9 +199,9 @@ _VIEW = native_class(
 _VIEW.open = Unknown(BlindSpot("unmodelled", "this use of a module's globals is not modelled"))
 
 
-def module_view(module: Namespace, names: list[str]) -> Instance:
+def module_view(module: Namespace) -> Instance:
     """`globals()`, which works out only the names that are asked for."""
-    return Instance(_VIEW, {"<module>": module, "<names>": names})
+    return Wrapper(_VIEW, module)
 
 
 _LOADED = native_class(

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 
-from rflint.interpreter.classes import BUILT_IN, OBJECT, functions
+from rflint.interpreter.classes import BUILT_IN, functions
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.types import VIRTUAL
-from rflint.interpreter.values import Class
+from rflint.interpreter.values import OBJECT, Class
 
 _PURE = (
     "acos asin atan atan2 copysign cos cosh degrees erf exp expm1 fabs fmod fsum gcd hypot isclose isfinite "

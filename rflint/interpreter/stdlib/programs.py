@@ -9,13 +9,14 @@ from collections.abc import Callable
 from keyword import iskeyword
 
 from rflint.interpreter import containers
-from rflint.interpreter.classes import OBJECT, functions, methods, native_class, nothing
-from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.classes import functions, methods, native_class, nothing
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NAMESPACE
 from rflint.interpreter.stdlib.host import pure, require_plain
 from rflint.interpreter.text import read_literal
-from rflint.interpreter.values import MISSING, Argument, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import MISSING, OBJECT, Argument, Instance, Keywords, Unknown, Value, Wrapper
 from rflint.results.places import BlindSpot
 
 _FLAG_DEFAULTS = {"store_true": False, "store_false": True}
@@ -87,13 +88,11 @@ def _literal_eval(vm: Interpreter, text: Value) -> Value:
 
 
 def _set_variable(vm: Interpreter, environ: Instance, name: Value, value: Value) -> None:
-    containers.set_item(vm, vm.importer.environment, name, value)
-    vm.importer.environment_changed()
+    containers.set_item(vm, vm.process.environment, name, value)
 
 
 def _variable(vm: Interpreter, name: Value, default: Value = None) -> Value:
-    vm.importer.environment_was_read = True
-    found = containers.or_default(containers.look_up(vm, vm.importer.environment, name), default)
+    found = containers.or_default(containers.look_up(vm, vm.process.environment, name), default)
     return vm.unknown("environment", "this comes from an environment variable") if found is MISSING else found
 
 
@@ -127,26 +126,31 @@ def _searching(name: str, subject_at: int = 0) -> Callable[..., Value]:
             pattern, keywords = pattern.attrs["pattern"], keywords | {"flags": pattern.attrs["flags"]}
         require_plain((pattern, *arguments, *keywords.values()))
         subject = arguments[subject_at] if len(arguments) > subject_at else keywords.get("string", "")
-        if type(pattern) is not str or type(subject) is not str or _may_be_slow(pattern, subject):
+        if type(pattern) is not str or type(subject) is not str:
             raise NotUnderstoodError("with this pattern")
+        if (work := _backtracking(pattern, subject)) > _MAX_BACKTRACKING:
+            raise NotUnderstoodError("with a pattern that may take very long")
+        vm.step(work >> 12)
         try:
             result = pure(getattr(re, name))(vm, pattern, *arguments, **keywords)
         except (re.error, Warning):
             raise NotUnderstoodError("with this pattern") from None
-        return vm.new(_MATCH, {"<match>": result}) if isinstance(result, re.Match) else result
+        return Wrapper(_MATCH, result) if isinstance(result, re.Match) else result
 
     return run
 
 
-def _may_be_slow(pattern: str, subject: str) -> bool:
+def _backtracking(pattern: str, subject: str) -> int:
+    """An upper bound on the steps of a search."""
+    if len(pattern) > 500 or re.search(r"\)[*+{]", pattern):
+        return _MAX_BACKTRACKING + 1
     repeats = len(re.findall(r"[*+{]", pattern))
     choices = len(re.findall(r"[?|]", pattern))
-    work = math.comb(len(subject) + repeats + 1, repeats + 1) * 2 ** min(choices, 60)
-    return len(pattern) > 500 or re.search(r"\)[*+{]", pattern) is not None or work > _MAX_BACKTRACKING
+    return math.comb(len(subject) + repeats + 1, repeats + 1) << min(choices, 60)
 
 
 def _of_match(name: str) -> Callable[..., Value]:
-    return lambda vm, match, /, *arguments: pure(getattr(match.attrs["<match>"], name))(vm, *arguments)
+    return lambda vm, match, /, *arguments: pure(getattr(match.wrapped, name))(vm, *arguments)
 
 
 _SEARCHES = {name: _searching(name) for name in ("findall", "fullmatch", "match", "search", "split")}

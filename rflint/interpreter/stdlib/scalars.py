@@ -6,10 +6,11 @@ import math
 import string
 from collections.abc import Callable
 
+from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.classes import BUILT_IN, functions, methods
 from rflint.interpreter.containers import as_list, get_item
-from rflint.interpreter.limits import MAX_ITEMS
-from rflint.interpreter.objects import NotUnderstoodError, call_method, get_attribute
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call_method, get_attribute
 from rflint.interpreter.operators import as_number, host_error, too_large, truth
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure, require_plain

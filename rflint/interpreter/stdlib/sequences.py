@@ -6,20 +6,31 @@ from collections.abc import Callable
 from functools import cmp_to_key
 
 from rflint.interpreter import containers
+from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.classes import BUILT_IN, functions, methods, properties
 from rflint.interpreter.containers import (
     as_dict,
     as_index,
     as_key,
     as_list,
+    as_members,
     forget,
     keyed_items,
     look_up,
     or_default,
 )
-from rflint.interpreter.limits import MAX_ITEMS, LimitError
-from rflint.interpreter.objects import NotUnderstoodError, call, call_method, instantiate
-from rflint.interpreter.operators import HOST_ERRORS, as_number, binary, compare, equals, host_error, truth
+from rflint.interpreter.errors import LimitError, NotUnderstoodError
+from rflint.interpreter.objects import call, call_method, instantiate
+from rflint.interpreter.operators import (
+    HOST_ERRORS,
+    as_number,
+    binary,
+    compare,
+    equals,
+    host_error,
+    spend_on,
+    truth,
+)
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import boxed, constructor
@@ -72,6 +83,7 @@ def _pop(vm: Interpreter, items: Value, index: Value = -1) -> Value:
 
 def _index(vm: Interpreter, items: Value, wanted: Value) -> Value:
     for position, item in enumerate(containers.iterate(vm, unboxed(items))):
+        vm.step(not position & 7)
         verdict = equals(vm, item, wanted)
         if verdict is not False:
             return position if verdict is True else vm.unknown("unknown-value", "this position is unknown")
@@ -80,7 +92,7 @@ def _index(vm: Interpreter, items: Value, wanted: Value) -> Value:
 
 def _count(vm: Interpreter, items: Value, wanted: Value) -> Value:
     total: Value = 0
-    for item in containers.iterate(vm, unboxed(items)):
+    for item in as_list(vm, unboxed(items)):
         total = binary(vm, "+", total, as_number(equals(vm, item, wanted)))
     return total
 
@@ -148,7 +160,11 @@ def _set_default(vm: Interpreter, mapping: Value, key: Value, default: Value = N
 
 
 def _view(part: Callable[[Value], Value]) -> Callable[..., Value]:
-    return lambda vm, mapping: keyed_items(unboxed(mapping), list(part(unboxed(mapping))))
+    def run(vm: Interpreter, mapping: Value) -> Value:
+        spend_on(vm, mapping := unboxed(mapping))
+        return keyed_items(mapping, list(part(mapping)))
+
+    return run
 
 
 def _get_key(vm: Interpreter, mapping: Value, key: Value) -> Value:
@@ -164,17 +180,12 @@ def _from_keys(vm: Interpreter, cls: Class, keys: Value, value: Value = None) ->
     )
 
 
-def _members(vm: Interpreter, iterable: Value) -> set[Value]:
-    keys = (as_key(vm, item) for item in as_list(vm, iterable))
-    return {UnknownItems(key) if isinstance(key, Unknown) else key for key in keys}
-
-
 def _set_method(name: str) -> Callable[..., Value]:
     def run(vm: Interpreter, members: Value, *others: Value) -> Value:
         members = unboxed(members)
         if type(members) is set:
             vm.touch(members)
-        operands = [_members(vm, other) for other in others]
+        operands = [as_members(vm, other) for other in others]
         if name not in ("update", "union") and any(
             UnknownItems in map(type, part) for part in (members, *operands)
         ):
@@ -187,7 +198,7 @@ def _set_method(name: str) -> Callable[..., Value]:
 def _change_member(name: str) -> Callable[..., Value]:
     def run(vm: Interpreter, members: Value, member: Value) -> None:
         vm.touch(unboxed(members))
-        (key,) = _members(vm, (member,))
+        (key,) = as_members(vm, (member,))
         try:
             getattr(unboxed(members), "add" if type(key) is UnknownItems else name)(key)
         except HOST_ERRORS as error:
@@ -200,7 +211,7 @@ def _mutable_constructor(kind: type, fill: Callable[..., Value]) -> dict[str, Va
     def new(vm: Interpreter, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
         content = vm.fresh(kind())
         if kind is dict and not arguments and not keywords:
-            vm.importer.may_be_registry(content)
+            vm.loader.may_be_registry(vm, content)
         if cls is not BUILT_IN[kind]:
             return boxed(vm, cls, content)
         initialise(vm, content, *arguments, **keywords)
@@ -219,7 +230,7 @@ def _range(vm: Interpreter, cls: Class, *bounds: Value) -> Value:
     for number in numbers:
         if isinstance(number, Unknown):
             if number.argument and type(number) is not OneOf:
-                vm.counts.add(number.argument)
+                vm.execution.usage.counts.setdefault(number.argument, False)
             return number.derived()
     return pure(range)(vm, *numbers)
 
@@ -239,6 +250,11 @@ _SEQUENCE = methods({"__getitem__": lambda vm, items, index: containers.get_item
 _SEARCHABLE = methods({"index": _index, "count": _count})
 
 
+def _copy(vm: Interpreter, container: Value) -> Value:
+    spend_on(vm, unboxed(container))
+    return vm.fresh(unboxed(container).copy())
+
+
 def _set_item(vm: Interpreter, container: Value, key: Value, value: Value) -> None:
     containers.set_item(vm, unboxed(container), key, value)
 
@@ -248,7 +264,7 @@ _MUTABLE = methods(
         "__setitem__": _set_item,
         "__delitem__": lambda vm, container, key: containers.set_item(vm, unboxed(container), key, MISSING),
         "clear": _clear,
-        "copy": lambda vm, container: vm.fresh(unboxed(container).copy()),
+        "copy": _copy,
     }
 )
 _LIST = {
@@ -293,7 +309,7 @@ BUILT_IN[set].attrs |= methods(
 BUILT_IN[set].attrs |= methods({name: _change_member(name) for name in ("add", "discard", "remove")})
 BUILT_IN[frozenset].attrs |= _SIZED | _SET
 BUILT_IN[frozenset].attrs |= functions(
-    {"__new__": constructor(frozenset, lambda vm, items=(), *more: frozenset(_members(vm, items)))}
+    {"__new__": constructor(frozenset, lambda vm, items=(), *more: frozenset(as_members(vm, items)))}
 )
 BUILT_IN[range].attrs |= functions({"__new__": _range}) | _SIZED | _SEQUENCE | _SEARCHABLE
 BUILT_IN[slice].attrs |= functions({"__new__": _slice})

@@ -7,26 +7,26 @@ from rflint.interpreter.classes import (
     FUNCTION,
     METHOD,
     MODULE,
-    OBJECT,
     TYPE,
     class_of,
-    exception_class,
     functions,
     methods,
     nothing,
     properties,
 )
 from rflint.interpreter.containers import as_dict, as_list
+from rflint.interpreter.errors import exception_class
 from rflint.interpreter.forks import Test
+from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import create_class, get_attribute, instantiate, store_attribute, unmodelled
 from rflint.interpreter.operators import disjunction
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     Bound,
     Class,
-    Function,
     Instance,
     Native,
     OneOf,

@@ -6,7 +6,8 @@ import re
 
 from rflint.interpreter.classes import BUILT_IN, first_argument, functions, nothing
 from rflint.interpreter.containers import as_dict, get_item
-from rflint.interpreter.objects import NotUnderstoodError, call_method
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call_method
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.keras import (

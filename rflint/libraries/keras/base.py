@@ -6,15 +6,17 @@ import re
 from collections.abc import Callable
 
 from rflint.graph import operations as ops
-from rflint.interpreter.classes import OBJECT, is_a, methods, native_class, nothing, properties
+from rflint.interpreter.classes import is_a, methods, native_class, nothing, properties
 from rflint.interpreter.containers import as_dict
-from rflint.interpreter.objects import NotUnderstoodError, call, call_method, get_attribute, store_attribute
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.frames import Function
+from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     OPEN,
     Class,
-    Function,
     Instance,
     Keywords,
     Native,
@@ -27,11 +29,14 @@ from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.tensors.values import as_dim, as_shape, constant, plain, spread
 from rflint.results.places import BlindSpot
 from rflint.sizes import Shape, Size, Variable
+from rflint.tracing.adapter import LAYER
 from rflint.tracing.calls import run_layer
-from rflint.tracing.tracer import LAYER, Tensor, Tracer
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 OWN_INPUT = "<input shape>"  # from `input_shape=`, batch included
 FIRST_INPUT, FIRST_OUTPUT = "<input>", "<output>"  # of the layer's first call
+CALL_ARGUMENTS, CALL_KEYWORDS = "<more>", "<keywords>"  # of the running call, beside its input
 NESTED = "<nested>"  # on a layer that was called inside another
 
 
@@ -97,7 +102,7 @@ def invoke(vm: Tracer, layer: Instance, arguments: tuple[Value, ...], keywords: 
     if type(layer.cls.find("call")) is Function:
         keywords = _call_keywords(method, len(arguments), keywords)
     result = call(vm, method, arguments, keywords)
-    if len(vm.applying) > 1:
+    if len(vm.graph.applying) > 1:
         store_attribute(vm, layer, NESTED, True)
         return result
     result = _marked(vm, layer, result, inputs)
@@ -140,7 +145,7 @@ def output_shape_for(vm: Tracer, layer: Instance, input_shape: Value) -> Value:
             return [stand_in(part) for part in shape]
         return constant(vm, TENSOR, with_free_sizes(tuple(spread([shape])), 0))
 
-    with vm.undone(), vm.aside():
+    with vm.isolated_trace():
         return static_shape(vm, run_layer(vm, layer, invoke, (stand_in(input_shape),), {}))
 
 
@@ -257,7 +262,9 @@ def layer_class(
             inputs = keywords.pop(next(iter(keywords)))
         return apply(
             vm,
-            layer.attrs | {"<more>": more, "<keywords>": keywords} if more or keywords else layer.attrs,
+            layer.attrs | {CALL_ARGUMENTS: more, CALL_KEYWORDS: keywords}
+            if more or keywords
+            else layer.attrs,
             inputs,
         )
 

@@ -7,8 +7,9 @@ from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Node
 from rflint.graph.replay import replay
 from rflint.interpreter.classes import functions, methods, native_class
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import require
-from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute
+from rflint.interpreter.objects import call, get_attribute
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 from rflint.libraries.keras.base import (
@@ -25,7 +26,9 @@ from rflint.libraries.keras.base import (
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import ranked
 from rflint.sizes import Condition, Domain, Size
-from rflint.tracing.tracer import LAYER, Tensor, Tracer, is_constant, nodes_in
+from rflint.tracing.adapter import LAYER
+from rflint.tracing.tensors import Tensor, is_constant, nodes_in
+from rflint.tracing.tracer import Tracer
 
 GRAPH = "<graph>"  # on a functional model: its input tensors, its outputs and its guards
 
@@ -100,12 +103,12 @@ def call_graph(vm: Tracer, model: Instance, inputs: Value, /, *more: Value, **op
     nodes = upstream(nodes_in([outputs]), replaced)
     copies = replay(nodes, replaced)
     for node in dict.fromkeys(copies[node] for node in nodes if node in copies and not is_constant(node)):
-        vm.record(node)
+        vm.graph.record(node)
 
     def replayed(x: Value) -> Value:
         if type(x) is Tensor:
             return vm.tensor(TENSOR, copies[x.node])
-        return Unknown(x.spot, copies.get(x.source), x.argument) if isinstance(x, Unknown) else x
+        return Unknown(x.spot, x.source and copies.get(x.source), x.argument) if isinstance(x, Unknown) else x
 
     return map_leaves(outputs, replayed)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import BUILT_IN, functions
-from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Value
 from rflint.libraries.keras.tensor import format_axes

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
 from rflint.interpreter.containers import as_dict, as_list
-from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.libraries.keras import products, sequences
@@ -21,7 +22,9 @@ from rflint.libraries.layers import LayerArguments, count
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import as_int, as_items, as_shape, known, plain, ranked, same, unfollowed
-from rflint.tracing.tracer import LAYER, Tensor, Tracer
+from rflint.tracing.adapter import LAYER
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 # Augmentation does nothing outside training.
 _POINTWISE = (

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, is_a, methods, native_class, nothing, properties
 from rflint.interpreter.containers import as_list, get_item
-from rflint.interpreter.objects import NotUnderstoodError, call, call_method, get_attribute, store_attribute
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, UnknownItems, Value
 from rflint.libraries.keras.base import (
@@ -23,11 +24,13 @@ from rflint.libraries.keras.functional import GRAPH, INPUT_LAYER, call_graph, gr
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import UNKNOWN_SIZE
 from rflint.sizes import EVERY_SIZE, Shape, Size
-from rflint.tracing.adapter import Adapter
+from rflint.tracing.adapter import ADAPTER, LAYER, Adapter
 from rflint.tracing.calls import call_from_script, run_layer
-from rflint.tracing.tracer import ADAPTER, LAYER, Tensor, Tracer, is_constant, nodes_in
+from rflint.tracing.tensors import Tensor, is_constant, nodes_in
+from rflint.tracing.tracer import Tracer
 
-_STACK = "<layers>"  # on a `Sequential`
+# On a `Sequential`: its layers, its input tensor, and that with its output.
+_STACK, _START, _ENDS = "<layers>", "<start>", "<ends>"
 
 
 def _init_model(
@@ -46,8 +49,8 @@ def _init_model(
         inputs, outputs = (
             map_leaves(part, lambda x: x) for part in (inputs, outputs[0] if lone else outputs)
         )
-        model.attrs |= {GRAPH: (inputs, outputs, vm.domain), "built": True}
-        vm.domain = EVERY_SIZE if vm.in_script and not vm.forks else vm.domain
+        model.attrs |= {GRAPH: (inputs, outputs, vm.execution.domain), "built": True}
+        vm.execution.domain = EVERY_SIZE if vm.in_script and not vm.execution.forks else vm.execution.domain
 
 
 def _attribute_layers(layer: Instance) -> Iterator[Instance]:
@@ -66,7 +69,7 @@ def _layers(vm: Tracer | None, model: Instance) -> list[Value]:
 
 def _connected_layers(vm: Tracer, model: Instance) -> list[Value]:
     """The layers of a `Sequential` that knows its input have an `output`."""
-    if vm.in_script and not vm.applying and _STACK in model.attrs and _own_inputs(vm, model):
+    if vm.in_script and not vm.graph.applying and _STACK in model.attrs and _own_inputs(model):
         _ends(vm, model)
     return _layers(vm, model)
 
@@ -87,17 +90,17 @@ def _ends(vm: Tracer, model: Instance) -> Value:
     """The inputs and outputs. A `Sequential` works them out from its first layer's input shape."""
     if GRAPH in model.attrs:
         return model.attrs[GRAPH]
-    if "<ends>" not in model.attrs:
-        shapes = _own_inputs(vm, model)
+    if _ENDS not in model.attrs:
+        shapes = _own_inputs(model)
         if not shapes:
             raise NotUnderstoodError("on a model without an input")
         first = model.attrs[_STACK][0]
         # The input stays the same as layers are added, since their outputs lead back to it.
-        x = first.attrs[FIRST_OUTPUT] if is_a(first, INPUT_LAYER) else model.attrs.get("<start>")
+        x = first.attrs[FIRST_OUTPUT] if is_a(first, INPUT_LAYER) else model.attrs.get(_START)
         x = x or vm.tensor(TENSOR, vm.add(ops.Input(shapes[0])))
-        store_attribute(vm, model, "<start>", x)
-        store_attribute(vm, model, "<ends>", (x, _call_in_turn(vm, model, x)))
-    return model.attrs["<ends>"]
+        store_attribute(vm, model, _START, x)
+        store_attribute(vm, model, _ENDS, (x, _call_in_turn(vm, model, x)))
+    return model.attrs[_ENDS]
 
 
 def _call_model(vm: Tracer, model: Instance, /, *arguments: Value, **keywords: Value) -> Value:
@@ -110,7 +113,7 @@ def _call_model(vm: Tracer, model: Instance, /, *arguments: Value, **keywords: V
 
 
 def _run_on_data(vm: Tracer, model: Instance, x: Value = None, /, *more: Value, **options: Value) -> Value:
-    vm.put_off += 1
+    vm.execution.repeated_calls += 1
     vm.note_use(model, (x,), {})
     return vm.unknown("tensor-value", "this comes from running a model")
 
@@ -183,7 +186,7 @@ def _add(vm: Tracer, model: Instance, layer: Value, rebuild: Value = True) -> No
 
 def _change_stack(vm: Tracer, model: Instance, method: str, *arguments: Value) -> Value:
     vm.touch(model.attrs)
-    model.attrs.pop("<ends>", None)
+    model.attrs.pop(_ENDS, None)
     return call_method(vm, get_attribute(vm, model, _STACK), method, *arguments)
 
 
@@ -213,7 +216,7 @@ SEQUENTIAL = native_class(
 )
 
 
-def _own_inputs(vm: Tracer, model: Instance) -> list[Shape] | None:
+def _own_inputs(model: Instance) -> list[Shape] | None:
     if GRAPH in model.attrs:
         shapes = [x.shape if type(x) is Tensor else None for x in leaves(model.attrs[GRAPH][0])]
         free = [
@@ -230,7 +233,7 @@ def _own_inputs(vm: Tracer, model: Instance) -> list[Shape] | None:
         sizes = model.attrs[OWN_INPUT]
         return [with_free_sizes(sizes, 0)] if type(sizes) is tuple and sizes else None
     stack = model.attrs.get(_STACK)
-    return _own_inputs(vm, stack[0]) if type(stack) is list and stack and is_layer(stack[0]) else None
+    return _own_inputs(stack[0]) if type(stack) is list and stack and is_layer(stack[0]) else None
 
 
 def _parts(model: Instance) -> Iterator[tuple[str, Instance]]:
@@ -246,8 +249,13 @@ def _parts(model: Instance) -> Iterator[tuple[str, Instance]]:
             )
 
 
+def _has_unknown_part(model: Instance) -> bool:
+    held = leaves([model.attrs.get(_STACK), model.attrs.get(GRAPH)])
+    return any(isinstance(part, Unknown) for part in held)
+
+
 LAYER_CLASS.attrs[ADAPTER] = Adapter(
-    "keras", TENSOR, "call", lambda layer: is_a(layer, MODEL), _parts, _own_inputs
+    "keras", TENSOR, "call", lambda layer: is_a(layer, MODEL), _parts, _has_unknown_part, _own_inputs
 )
 
 

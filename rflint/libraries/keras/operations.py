@@ -9,15 +9,17 @@ from rflint.interpreter.classes import (
     nothing,
 )
 from rflint.interpreter.containers import as_list
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import fork
-from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary, truth
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.keras import products
 from rflint.libraries.keras.tensor import ACTIVATIONS, TENSOR, format_axes, shape_attribute
-from rflint.libraries.numpy import cast, on_arrays
+from rflint.libraries.numpy import on_arrays
 from rflint.libraries.tensors import arithmetic, indexing, layout
+from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.values import (
     as_axis,
     as_items,
@@ -31,7 +33,8 @@ from rflint.libraries.tensors.values import (
     same,
     sizes_of,
 )
-from rflint.tracing.tracer import Tensor, Tracer, is_constant, nodes_in
+from rflint.tracing.tensors import Tensor, is_constant, nodes_in
+from rflint.tracing.tracer import Tracer
 
 
 def _shape_tensor(vm: Tracer, x: Value, **options: Value) -> Value:

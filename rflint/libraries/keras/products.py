@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import string
 
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import as_axes, as_int, as_items, as_shape, constant, known, plain

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.graph import operations as ops
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
-from rflint.libraries.keras.base import LAYER_CLASS, layer_class
+from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, layer_class
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.keras.windows import over_frames
 from rflint.libraries.layers import attention_direction
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import as_items, known, ranked, unfollowed
-from rflint.tracing.tracer import LAYER, Tensor, Tracer, is_constant
+from rflint.tracing.adapter import LAYER
+from rflint.tracing.tensors import Tensor, is_constant
+from rflint.tracing.tracer import Tracer
 
 _FLAGS = "return_sequences=False return_state=False go_backwards=False"
 _CONV_LSTM = (
@@ -34,7 +36,7 @@ def _flags(attrs: Keywords) -> list[Value]:
 
 def _initial_states(attrs: Keywords) -> list[Value]:
     """Those that an input went into."""
-    given = leaves([attrs.get("<more>", ())[:1], attrs.get("<keywords>", {}).get("initial_state")])
+    given = leaves([attrs.get(CALL_ARGUMENTS, ())[:1], attrs.get(CALL_KEYWORDS, {}).get("initial_state")])
     return [
         x for x in given if (not is_constant(x.node) if type(x) is Tensor else getattr(x, "source", None))
     ]
@@ -81,7 +83,7 @@ def _bidirectional(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     if not isinstance(inner, Instance) or "return_state" not in inner.attrs or not attrs["merge_mode"]:
         raise NotUnderstoodError("around this layer")
     units = binary(vm, "*", _cells(inner.attrs)[-1]["units"], 2 if attrs["merge_mode"] == "concat" else 1)
-    given = {key: attrs[key] for key in ("<more>", "<keywords>") if key in attrs}
+    given = {key: attrs[key] for key in (CALL_ARGUMENTS, CALL_KEYWORDS) if key in attrs}
     return _recur(vm, inner.attrs | given, x, units, both_ways=True)
 
 
@@ -103,10 +105,10 @@ def _conv_lstm(dims: int) -> Callable[..., Value]:
 
 
 def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
-    keywords = attrs.get("<keywords>", {})
+    keywords = attrs.get(CALL_KEYWORDS, {})
     given = [
         *as_items([inputs] if type(inputs) is Tensor else inputs),
-        *attrs.get("<more>", ())[:2],
+        *attrs.get(CALL_ARGUMENTS, ())[:2],
         keywords.get("value"),
         keywords.get("key"),
     ]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import (
-    BUILT_IN,
-    OBJECT,
     first_argument,
     functions,
     methods,
@@ -13,17 +11,17 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
-from rflint.interpreter.containers import as_list, get_item, length
-from rflint.interpreter.objects import NotUnderstoodError
-from rflint.interpreter.stdlib.builtins import fold
+from rflint.interpreter.containers import get_item
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.values import Instance, Unknown, Value
+from rflint.interpreter.values import OBJECT, Instance, Unknown, Value
 from rflint.libraries.tensors import arithmetic, indexing
-from rflint.libraries.tensors.values import as_axes, as_items, plain, same, sizes_of
+from rflint.libraries.tensors.values import as_axes, plain, same, sizes_of
 from rflint.results.places import BlindSpot
 from rflint.sizes import Product, Size
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
 ACTIVATIONS = (
@@ -54,7 +52,7 @@ def static_shape(vm: Tracer, tensors: Value) -> Value:
 
 def shape_attribute(vm: Tracer, x: Value) -> Value:
     """A layer's `call` runs again on data, where every size is a number."""
-    return sizes_of(x) if vm.applying and type(x) is Tensor else static_shape(vm, x)
+    return sizes_of(x) if vm.graph.applying and type(x) is Tensor else static_shape(vm, x)
 
 
 def channels_first(vm: Tracer, data_format: Value = None) -> bool:
@@ -106,14 +104,3 @@ TENSOR.attrs |= properties(
         "dtype name": lambda vm, x: vm.unknown("tensor-value", "a tensor's type and name are not followed"),
     }
 )
-# A `TensorShape` is a tuple here.
-BUILT_IN[tuple].attrs |= methods(
-    {
-        "as_list": as_list,
-        "concatenate": lambda vm, shape, other: (*shape, *as_items(other)),
-        "is_fully_defined": lambda vm, shape: None not in shape,
-        "num_elements": lambda vm, shape: None if None in shape else fold(vm, "*", shape, 1),
-    }
-)
-BUILT_IN[tuple].attrs |= properties({"rank ndims": length, "dims": as_list})
-BUILT_IN[int].attrs |= properties({"value": first_argument})  # of TensorFlow 1's `Dimension`

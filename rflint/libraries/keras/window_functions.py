@@ -8,7 +8,7 @@ from msgspec import structs
 
 from rflint.graph import operations as ops
 from rflint.graph.windows import extent
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Native, Unknown, Value
 from rflint.libraries.keras.tensor import TENSOR, channels_first
@@ -16,7 +16,8 @@ from rflint.libraries.keras.windows import Build, conv_window, operation_for, po
 from rflint.libraries.layers import LayerArguments, apply_spatial, declared, layer_for
 from rflint.libraries.tensors.layout import unsqueeze
 from rflint.libraries.tensors.values import as_dim, as_int, as_items, known, plain, sizes_of
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 _TENSORFLOW_NAMES = {
     **dict.fromkeys(("filters", "filter", "depthwise_filter"), "kernel"),

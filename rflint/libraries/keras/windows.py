@@ -8,8 +8,10 @@ from typing import Any
 from rflint.graph import operations as ops
 from rflint.graph.windows import extent
 from rflint.interpreter.classes import methods, properties
-from rflint.interpreter.objects import NotUnderstoodError, call
-from rflint.interpreter.values import MISSING, Class, Function, Instance, Keywords, Native, Value
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.frames import Function
+from rflint.interpreter.objects import call
+from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native, Value
 from rflint.libraries.keras.base import layer_class
 from rflint.libraries.keras.tensor import TENSOR, format_axes, image_data_format
 from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
@@ -17,7 +19,9 @@ from rflint.libraries.tensors.layout import product
 from rflint.libraries.tensors.masks import as_kernel, behind_mask
 from rflint.libraries.tensors.values import as_dim, as_shape, constant, known, plain, sizes_of
 from rflint.sizes import Dim
-from rflint.tracing.tracer import LAYER, Tensor, Tracer
+from rflint.tracing.adapter import LAYER
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 # From the arguments, the spatial axes, the channel axis and the input's channels to the operation.
 Build = Callable[[LayerArguments, range, int, Dim | None], ops.Operation]

@@ -9,11 +9,13 @@ from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.graph.sizing import infer
 from rflint.interpreter import operators
-from rflint.interpreter.objects import NotUnderstoodError, call
+from rflint.interpreter.classes import BUILT_IN
+from rflint.interpreter.errors import NotUnderstoodError, RaisedError
+from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.numbers import MODULES
-from rflint.interpreter.values import RaisedError, Unknown, Value
+from rflint.interpreter.values import MISSING, OneOf, Unknown, Value
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.masks import note_mask
 from rflint.libraries.tensors.values import (
@@ -30,8 +32,10 @@ from rflint.libraries.tensors.values import (
     same,
     with_data,
 )
-from rflint.tracing.tracer import NODE, Tensor, Tracer, is_constant
+from rflint.tracing.tensors import NODE, Tensor, is_constant
+from rflint.tracing.tracer import Tracer
 
+_NUMBER_KINDS = ("free-size", "random", "size", "tensor-value", "unknown-size")
 Formula = Callable[..., Value]  # takes the machine, then one number from each operand
 
 
@@ -50,19 +54,29 @@ def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = Non
     cls, rank = tensors[0].cls, max([len(tensor.shape) for tensor in tensors])
     operands = [from_nested(vm, cls, item) if type(item) in (list, tuple) else item for item in operands]
     unknowns = [operand for operand in operands if isinstance(operand, Unknown)]
-    may_set_shape = unknowns and (not rank or any(unknown.source for unknown in unknowns))
-    if may_set_shape and all(is_constant(tensor.node) for tensor in tensors):
-        raise NotUnderstoodError(unknowns[0])
-    # An unknown that no input went into is a number or a weight, which leaves the geometry alone.
+    arrays = [unknown for unknown in unknowns if not _is_number(unknown)]
+    if (arrays or (unknowns and not rank)) and all(is_constant(tensor.node) for tensor in tensors):
+        raise NotUnderstoodError((arrays or unknowns)[0])
+    # An unknown that no input went into is a number or a weight: it can only widen axes of size 1.
     tensors = [
         ranked(vm, cls, item, rank)
         for item in operands
         if type(item) is Tensor or getattr(item, "source", None)
     ]
     result = vm.tensor(cls, _merged(vm, list(dict.fromkeys(tensor.attrs[NODE] for tensor in tensors))))
+    if arrays and 1 in result.shape:
+        return vm.apply(ops.Expand(tuple(None if size == 1 else size for size in result.shape)), result)
     if formula and is_constant(result.node):
         return with_data(vm, result, _computed(vm, operands, formula))
     return result
+
+
+def _is_number(unknown: Unknown) -> bool:
+    """A constructor's argument counts as one, like what follows from sizes."""
+    if type(unknown) is OneOf:
+        options = (option for option in unknown.options if option is not MISSING)
+        return all(_is_number(o) if isinstance(o, Unknown) else type(o) is not Tensor for o in options)
+    return unknown.source is None and (bool(unknown.argument) or unknown.spot.kind in _NUMBER_KINDS)
 
 
 def _merged(vm: Tracer, nodes: list[Node]) -> Node:
@@ -147,6 +161,11 @@ def scalar_function(name: str, arity: int = 1) -> Callable[..., Value]:
         return combine(vm, arguments[:arity], formula if len(arguments) == arity else None)
 
     return run
+
+
+def cast(vm: Tracer, x: Value, dtype: Value = None, **options: Value) -> Value:
+    whole = dtype is BUILT_IN[int] or (type(dtype) is str and "int" in dtype)
+    return scalar_function("int")(vm, x) if whole else x
 
 
 def elementwise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from rflint.graph import operations as ops
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import MISSING, Native, Unknown, UnknownItems, Value
 from rflint.libraries.tensors.masks import note_block, note_overwrite
 from rflint.libraries.tensors.values import (
@@ -23,7 +23,8 @@ from rflint.libraries.tensors.values import (
     with_data,
 )
 from rflint.results.places import BlindSpot
-from rflint.tracing.tracer import DATA, NODE, ZEROS, Tensor, Tracer, is_constant, nodes_in
+from rflint.tracing.tensors import DATA, NODE, ZEROS, Tensor, is_constant, nodes_in
+from rflint.tracing.tracer import Tracer
 
 CHANNEL_AXIS = "<channel axis>"  # a class attribute: where the framework usually has its channels
 WHOLE = "<whole tensor>"  # on a guessed input that is known to be no list
@@ -48,7 +49,7 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
         unknown = next((bound for bound in bounds if isinstance(bound, Unknown)), None)
         return _gathered(vm, x, axis, unknown or vm.unknown("unmodelled", "this slice is not understood"))
     result = vm.apply(ops.Slice(axis, as_dim(start), as_dim(stop), step or 1), x)
-    vm.not_periodic |= result.shape[axis] is None and x.shape[axis] is not None
+    vm.execution.not_periodic |= result.shape[axis] is None and x.shape[axis] is not None
     whole = all(isinstance(bound, int | None) for bound in bounds)
     return _keeping_data(vm, x, axis, slice(*bounds) if whole else None, result)
 

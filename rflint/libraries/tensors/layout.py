@@ -8,8 +8,8 @@ from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.graph.nodes import Layer
 from rflint.interpreter import containers
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import require
-from rflint.interpreter.objects import NotUnderstoodError
 from rflint.interpreter.operators import binary, negation, truth
 from rflint.interpreter.values import Unknown, UnknownItems, Value
 from rflint.libraries.tensors.indexing import cut
@@ -31,7 +31,8 @@ from rflint.libraries.tensors.values import (
     with_data,
 )
 from rflint.sizes import Dim, Shape, multiply
-from rflint.tracing.tracer import Tensor, Tracer, is_constant
+from rflint.tracing.tensors import Tensor, is_constant
+from rflint.tracing.tracer import Tracer
 
 _MAX_PIECES = 1024
 

@@ -10,7 +10,8 @@ from msgspec import structs
 from rflint.graph import operations as ops
 from rflint.interpreter.values import MISSING, Instance, Keywords, Value
 from rflint.results.places import BlindSpot
-from rflint.tracing.tracer import DATA, ZEROS, Tensor, Tracer, is_constant
+from rflint.tracing.tensors import DATA, ZEROS, Tensor, is_constant
+from rflint.tracing.tracer import Tracer
 
 TAP_AXES = "<tap axes>"  # on a kernel or its class: the axes that hold its taps, counted from the end
 MASKED = "<masked>"  # on a kernel and on the layer that owns it: the blind spot of the product

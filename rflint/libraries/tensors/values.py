@@ -9,11 +9,12 @@ from typing import Any
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.interpreter.binding import is_from_inside
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Boxed, Class, Stream, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Shape, Size
-from rflint.tracing.tracer import DATA, NODE, Tensor, Tracer
+from rflint.tracing.tensors import DATA, NODE, Tensor
+from rflint.tracing.tracer import Tracer
 
 MAX_DATA = 4096  # values of a constant that are kept
 MAX_RANK = 16
@@ -52,10 +53,10 @@ def ranked(vm: Tracer, cls: Class, value: Value, rank: int) -> Tensor:
     if not isinstance(value, Unknown):
         raise vm.error("TypeError", "a layer is given something that is no tensor")
     if value.argument.isidentifier() and not vm.constructing:
-        vm.tensor_arguments.append(value.argument)
+        vm.execution.tensor_arguments.append(value.argument)
     source = (value.source,) if value.source else ()
-    node = Node(ops.Opaque((None,) * rank), source, vm.site, None, vm.domain, True, value.spot)
-    vm.record(node)
+    node = Node(ops.Opaque((None,) * rank), source, vm.site, None, vm.execution.domain, True, value.spot)
+    vm.graph.record(node)
     return Tensor(cls, vm.fresh({NODE: node}))
 
 

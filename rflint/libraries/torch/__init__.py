@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.classes import OBJECT, first_argument, functions, native_class, nothing
+from rflint.interpreter.classes import first_argument, functions, native_class, nothing
 from rflint.interpreter.containers import as_list
 from rflint.interpreter.forks import require
 from rflint.interpreter.objects import call
@@ -10,7 +10,7 @@ from rflint.interpreter.operators import truth
 from rflint.interpreter.stdlib.containers import ABSTRACT
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import Keywords, Native, Unbound, Unknown, Value
+from rflint.interpreter.values import OBJECT, Keywords, Native, Unbound, Unknown, Value
 from rflint.libraries.testing import ASSERTIONS
 from rflint.libraries.torch import (
     containers,

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.classes import OBJECT, methods, native_class
-from rflint.interpreter.objects import NotUnderstoodError
-from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
+from rflint.interpreter.classes import methods, native_class
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.layers import declared
 from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.values import as_items, known

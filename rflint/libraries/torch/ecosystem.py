@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from rflint.interpreter.binding import bind
-from rflint.interpreter.classes import OBJECT, functions, methods, native_class, nothing
-from rflint.interpreter.modules import STAND_IN
+from rflint.interpreter.classes import functions, methods, native_class, nothing
+from rflint.interpreter.frames import Function
+from rflint.interpreter.modules import StandIn
 from rflint.interpreter.objects import call, store_attribute
 from rflint.interpreter.stdlib.containers import NAMESPACE
-from rflint.interpreter.values import Bound, Class, Function, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import OBJECT, Bound, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.tensors.values import as_items, as_shape, constant
 from rflint.libraries.torch.modules import MODULE, initialise, is_module
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.results.places import BlindSpot
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 
 def _open(cls: Class) -> Class:
@@ -23,10 +25,10 @@ def _open(cls: Class) -> Class:
 def _save_hyperparameters(vm: Tracer, module: Instance, /, *given: Value, **options: Value) -> None:
     """Lightning keeps the arguments of the `__init__` that calls this."""
     values: Keywords = {}
-    for method, arguments, keywords in vm.constructing:
-        if type(method) is Bound and method.receiver is module and type(method.function) is Function:
+    for instance, method, arguments, keywords in vm.constructing:
+        if instance is module and type(method) is Bound and type(method.function) is Function:
             values = bind(vm, method.function, (module, *arguments), keywords)
-            values |= values.pop(method.function.code.signature.extra_keywords, {})
+            values |= values.pop(method.function.code.signature.extra_keywords or "", {})
     for item in given:
         values |= item if type(item) is dict else item.attrs if isinstance(item, Instance) else {}
     store_attribute(vm, module, "hparams", vm.new(_HYPERPARAMETERS, values))
@@ -110,7 +112,7 @@ _TRANSFORMERS = {
 _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("lightning", "lightning.pytorch", "pytorch_lightning"), _LIGHTNING),
     **dict.fromkeys(("transformers.modeling_utils", "transformers.configuration_utils"), _TRANSFORMERS),
-    "transformers": _TRANSFORMERS | {STAND_IN: True},
+    "transformers": StandIn(_TRANSFORMERS),
     "torchinfo": _summary(),
     "torchsummary": _summary(2),
     "ptflops": {"get_model_complexity_info": _summary(1)["summary"]},

@@ -6,14 +6,15 @@ import math
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.layers import LayerArguments, layer_for
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.masks import note_padding
 from rflint.libraries.tensors.values import as_dim, as_int, as_items, known, plain, same, sizes_of, unfollowed
-from rflint.tracing.tracer import Tensor, Tracer, is_constant
+from rflint.tracing.tensors import Tensor, is_constant
+from rflint.tracing.tracer import Tracer
 
 ACTIVATIONS = (
     "celu elu gelu hardshrink hardsigmoid hardswish hardtanh leaky_relu logsigmoid mish prelu "

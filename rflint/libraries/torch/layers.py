@@ -11,7 +11,8 @@ from rflint.libraries.tensors.values import as_dim, constant, plain, same
 from rflint.libraries.torch import functional
 from rflint.libraries.torch.modules import MODULE, layer_class
 from rflint.libraries.torch.tensor import TENSOR
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 _POINTWISE = (
     "AlphaDropout CELU ChannelShuffle ELU FeatureAlphaDropout GELU Hardshrink Hardsigmoid Hardswish Hardtanh "

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from rflint.interpreter.binding import is_from_inside
-from rflint.interpreter.classes import OBJECT, first_argument, methods, native_class, nothing
+from rflint.interpreter.classes import first_argument, methods, native_class, nothing
 from rflint.interpreter.containers import keyed_items, look_up, stream
-from rflint.interpreter.objects import NotUnderstoodError, call, get_attribute, store_attribute
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.frames import Function
+from rflint.interpreter.objects import call, find_patch, get_attribute, store_attribute
 from rflint.interpreter.stdlib.functional import dotted_attribute
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     OPEN,
     Class,
-    Function,
     Instance,
     Keywords,
     Native,
@@ -23,14 +25,16 @@ from rflint.interpreter.values import (
     Value,
     unboxed,
 )
+from rflint.libraries.initialisers import is_inert_on_each
 from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.torch.tensor import TENSOR
-from rflint.tracing.adapter import Adapter
+from rflint.tracing.adapter import ADAPTER, LAYER, Adapter
 from rflint.tracing.calls import call_layer
-from rflint.tracing.tracer import ADAPTER, LAYER, Tracer
+from rflint.tracing.tracer import Tracer
 
 CHILDREN = "_modules"
-_BEFORE, _AFTER = "<pre-hooks>", "<hooks>"
+_BEFORE, _AFTER = "<pre-hooks>", "<hooks>"  # on a module: handles
+_HOOK = "<hook>"  # on a handle, until it is removed
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
 _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
 
@@ -121,7 +125,7 @@ def named_modules(module: Value, prefix: str = "") -> Iterator[tuple[str, Instan
         if type(value) is OneOf:
             pending += [(name, option) for option in value.options]
         elif type(value) is UnknownItems:
-            pending += [(name, item) for run in value.runs for item in run]
+            pending += [(name, item) for run in value.alternatives for item in run]
         elif isinstance(value, Instance) and id(value) not in seen:
             seen.add(id(value))
             yield name, value
@@ -134,8 +138,10 @@ def named_modules(module: Value, prefix: str = "") -> Iterator[tuple[str, Instan
 
 
 def _apply(vm: Tracer, module: Instance, function: Value) -> Instance:
-    for _, below in reversed(list(named_modules(module))):
-        call(vm, function, (below,))
+    below = [part for _, part in named_modules(module)]
+    if not is_inert_on_each(vm, function, below):
+        for part in reversed(below):
+            call(vm, function, (part,))
     return module
 
 
@@ -155,12 +161,14 @@ def _forward_with_hooks(
 def _hooks(module: Instance, key: str) -> list[Value]:
     """Those that are known to be registered. One that is removed again, or that can't be read, is not."""
     handles = module.attrs.get(key)
-    hooks = [handle.attrs.get("<hook>") for handle in handles] if type(handles) is tuple else []
+    hooks = [handle.attrs.get(_HOOK) for handle in handles] if type(handles) is tuple else []
     return [hook for hook in hooks if hook is not None and not isinstance(hook, Unknown)]
 
 
 def _forward(vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> Value:
     forward = module.cls.find("forward")
+    if vm.patches and type(forward) is Native and find_patch(vm, module.cls, "forward") is not MISSING:
+        raise NotUnderstoodError(f"as the program has replaced `{forward.name}.forward`")
     if "forward" not in module.attrs and type(forward) in (Function, Native):
         return call(vm, forward, (module, *arguments), keywords)
     return call(vm, get_attribute(vm, module, "forward"), arguments, keywords)
@@ -189,7 +197,7 @@ def _hook_registration(key: str) -> Callable[..., Value]:
         earlier = module.attrs.get(key, ())
         if any(options.values()) or type(earlier) is not tuple:
             return vm.unknown("unmodelled", "this hook is not followed")
-        handle = vm.new(_HANDLE, {"<hook>": hook})
+        handle = vm.new(_HANDLE, {_HOOK: hook})
         store_attribute(vm, module, key, (*earlier, handle))
         return handle
 
@@ -199,7 +207,7 @@ def _hook_registration(key: str) -> Callable[..., Value]:
 _HANDLE = native_class(
     "RemovableHandle",
     OBJECT,
-    methods({"remove": lambda vm, handle: store_attribute(vm, handle, "<hook>", None)}),
+    methods({"remove": lambda vm, handle: store_attribute(vm, handle, _HOOK, None)}),
 )
 
 
@@ -274,8 +282,17 @@ def _has_forward(module: Instance) -> bool:
     return module.cls.find("forward") is not MODULE.attrs["forward"] or "forward" in module.attrs
 
 
+def _has_unknown_part(module: Instance) -> bool:
+    tables = (unboxed(part.attrs.get(CHILDREN)) for _, part in named_modules(module))
+    children = (child for table in tables if type(table) is dict for child in table.values())
+    return any(
+        type(child) is UnknownItems or (isinstance(child, Unknown) and child.spot.kind != "unmodelled")
+        for child in children
+    )
+
+
 MODULE.attrs[ADAPTER] = Adapter(
-    "torch", TENSOR, "forward", _has_forward, named_modules, lambda vm, module: None
+    "torch", TENSOR, "forward", _has_forward, named_modules, _has_unknown_part, lambda module: None
 )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import BUILT_IN
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.stdlib.containers import make_named_tuple
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.values import Class, Value

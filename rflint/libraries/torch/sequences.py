@@ -6,7 +6,8 @@ from typing import Any
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, properties
-from rflint.interpreter.objects import NotUnderstoodError, call, unmodelled
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call, unmodelled
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 from rflint.libraries.layers import attention_direction, count
 from rflint.libraries.tensors import arithmetic, layout
@@ -15,7 +16,8 @@ from rflint.libraries.tensors.values import as_axis, constant, known, ranked
 from rflint.libraries.torch import layers
 from rflint.libraries.torch.modules import add_module, layer_class
 from rflint.libraries.torch.tensor import TENSOR
-from rflint.tracing.tracer import Tensor, Tracer
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
 
 _RECURRENT = (
     "input_size hidden_size num_layers=1 {}bias=True batch_first=False dropout=0 bidirectional=False "

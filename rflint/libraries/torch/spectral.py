@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.layers import declared, layer_for

@@ -9,20 +9,20 @@ from rflint.graph import operations as ops
 from rflint.interpreter import containers
 from rflint.interpreter.classes import (
     BUILT_IN,
-    OBJECT,
     first_argument,
     functions,
+    is_a,
     methods,
     native_class,
     nothing,
     properties,
 )
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import ARITHMETIC, binary
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, Wrapper
 from rflint.libraries.tensors import arithmetic, indexing, layout
 from rflint.libraries.tensors.masks import TAP_AXES, note_mask
 from rflint.libraries.tensors.values import (
@@ -43,13 +43,14 @@ from rflint.libraries.tensors.values import (
 )
 from rflint.libraries.torch import selecting, views
 from rflint.results.places import BlindSpot
-from rflint.tracing.tracer import DATA, ZEROS, Tensor, Tracer, is_constant
+from rflint.tracing.tensors import DATA, ZEROS, Tensor, is_constant
+from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("Tensor", OBJECT, {indexing.CHANNEL_AXIS: 1})
 _DTYPE = native_class("dtype", OBJECT, {NEVER_COPIED: True})
 _WHOLE_TYPES = "int int8 int16 int32 int64 long short uint8"
 _DTYPES = {
-    name: Instance(_DTYPE, {"<whole>": name in _WHOLE_TYPES.split()})
+    name: Wrapper(_DTYPE, name)
     for name in f"{_WHOLE_TYPES} bfloat16 bool double float float16 float32 float64 half".split()
 }
 _DTYPES |= {"float": _DTYPES["float32"], "half": _DTYPES["float16"], "long": _DTYPES["int64"]}
@@ -77,8 +78,8 @@ def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
 
 
 def _to(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
-    wanted = (*arguments, keywords.get("dtype"))
-    whole = any(isinstance(value, Instance) and value.attrs.get("<whole>") for value in wanted)
+    wanted: tuple[Value, ...] = (*arguments, keywords.get("dtype"))
+    whole = any(is_a(value, _DTYPE) and value.wrapped in _WHOLE_TYPES.split() for value in wanted)
     return _truncate(vm, x) if whole else x
 
 
@@ -406,7 +407,6 @@ TENSOR.attrs |= properties(
 )
 TENSOR.attrs |= dict.fromkeys(("is_cuda", "is_meta", "is_nested", "is_quantized", "is_sparse"), False)
 PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}), {TAP_AXES: (-1,)})
-BUILT_IN[tuple].attrs |= methods({"numel": lambda vm, sizes: fold(vm, "*", sizes, 1)})
 
 
 def _arange(vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1, **options: Value) -> Value:

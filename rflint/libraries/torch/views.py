@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import wraps
-from typing import NamedTuple
 from weakref import ref
 
 from rflint.graph import operations as ops
@@ -12,17 +11,13 @@ from rflint.graph.nodes import Node
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors import indexing
 from rflint.libraries.tensors.values import from_nested, same
-from rflint.tracing.tracer import NODE, Tensor, Tracer, is_constant
+from rflint.tracing.tensors import NODE, Tensor, View, is_constant
+from rflint.tracing.tracer import Tracer
 
 _LONGEST_PATH = 16
 _MOST_VIEWS = 64  # of one tensor, that are kept up to date
 
 Path = tuple[ops.Operation, ...]
-
-
-class View(NamedTuple):
-    base: Tensor
-    path: Path  # leads from the base to the view
 
 
 def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
@@ -34,9 +29,9 @@ def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
             start, ends = x, result
             if is_constant(x.node) and len(x.shape) > 2 and not vm.in_script:
                 # It may be a buffer for the output, and operations on constants leave no trail.
-                start, mark = vm.tensor(x.cls, Node(ops.Opaque(x.shape))), len(vm.log)
-                ends = function(vm, start, *arguments[1:], **keywords)
-                del vm.log[mark:]
+                start = vm.tensor(x.cls, Node(ops.Opaque(x.shape)))
+                with vm.graph.unrecorded():
+                    ends = function(vm, start, *arguments[1:], **keywords)
             for view, end in zip(result, ends, strict=False) if type(result) is tuple else [(result, ends)]:
                 if type(view) is type(end) is Tensor:
                     _link(x, view, start.node, end.node)
@@ -103,9 +98,12 @@ def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
 
 
 def spread_change(vm: Tracer, changed: Tensor) -> None:
-    """The new nodes stay out of the log, so they are in the graph only if something reads them."""
+    with vm.graph.unrecorded():
+        _update_views(vm, changed)
+
+
+def _update_views(vm: Tracer, changed: Tensor) -> None:
     base, path = getattr(changed, "view", None) or (changed, ())
-    mark = len(vm.log)
     if base is not changed and any(view() is changed for view in base.views):
         _replace(vm, base, _written(vm, base, path, changed))
     for reference in _live_views(base):
@@ -115,7 +113,6 @@ def spread_change(vm: Tracer, changed: Tensor) -> None:
             for step in other.view.path:
                 value = vm.apply(step, value)
             _replace(vm, other, value)
-    del vm.log[mark:]
 
 
 def _replace(vm: Tracer, x: Tensor, value: Tensor) -> None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from rflint.graph import operations as ops
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import MISSING, Keywords, Unknown, Value
 from rflint.libraries.layers import LayerArguments, count, whole
 from rflint.libraries.tensors.layout import pad_mode

@@ -9,7 +9,7 @@ from msgspec import structs
 from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.interpreter.classes import methods, native_class, properties
-from rflint.interpreter.objects import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.layers import apply_spatial, count, declared, layer_for, note_built
@@ -29,7 +29,11 @@ from rflint.libraries.torch.window_arguments import (
     read_transposed,
     read_unpool,
 )
-from rflint.tracing.tracer import LAYER, Tensor, Tracer
+from rflint.tracing.adapter import LAYER
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
+
+_HAS_BIAS = "<has bias>"  # the argument, as `bias` is the weight
 
 
 def _applied(
@@ -129,7 +133,7 @@ def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> 
             layer.refusal or f"`groups` ({groups}) must divide the channels ({inputs} in, {outputs} out)"
         )
     attrs["transposed"] = transposed
-    attrs["<has bias>"] = attrs.pop("bias")
+    attrs[_HAS_BIAS] = attrs.pop("bias")
 
 
 def _weight(vm: Tracer, conv: Instance) -> Value:
@@ -144,7 +148,7 @@ def _weight(vm: Tracer, conv: Instance) -> Value:
 
 
 def _bias(vm: Tracer, conv: Instance) -> Value:
-    wanted = conv.attrs.get("<has bias>")
+    wanted = conv.attrs.get(_HAS_BIAS)
     if isinstance(wanted, Unknown):
         return wanted
     return constant(vm, TENSOR, (count(conv.attrs["out_channels"]),)) if wanted else None

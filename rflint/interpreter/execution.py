@@ -1,0 +1,63 @@
+"""One execution: a top-level statement, a build of a model or a pass through it, and what it saw."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from rflint.interpreter.budget import Budget
+from rflint.interpreter.errors import RaisedError
+from rflint.results.places import BlindSpot, Place
+from rflint.sizes import EVERY_SIZE, Domain, Variable
+
+
+class Recorder:
+    """The log of what a program does to tensors, as far as control flow edits it. This one is empty."""
+
+    def mark(self) -> int:
+        """The log's present end."""
+        return 0
+
+    def progress(self) -> int:
+        """A number that grows whenever something is added to a model."""
+        return 0
+
+    def discard(self, mark: int) -> None:
+        """Drops what was logged since the mark, as it led to an exception."""
+
+    def mark_uncertain(self, mark: int, cause: BlindSpot) -> None:
+        """Notes that what was logged since the mark ran under an undecided condition."""
+
+    def mark_errors_caught(self, mark: int) -> None:
+        """Notes that the program recovers from any error in what was logged since the mark."""
+
+
+@dataclass(slots=True, eq=False)
+class Usage:
+    """What a model's build and its passes needed."""
+
+    definitions: set[Place] = field(default_factory=set)  # the functions and classes that were called
+    # The model's unknown arguments that a loop count waited for, and whether it was for their length.
+    counts: dict[str, bool] = field(default_factory=dict)
+
+
+@dataclass(slots=True, eq=False)
+class Execution:
+    budget: Budget
+    recorder: Recorder = field(default_factory=Recorder)
+    usage: Usage = field(default_factory=Usage)
+
+    # Where control stands.
+    domain: Domain = EVERY_SIZE  # the input sizes at which it gets here
+    forks: int = 0  # undecided conditions around the running code
+    doubts: int = 0  # those of them that do not follow from the input size
+    recursions: list[Place] = field(default_factory=list)  # functions entered under a doubt
+    handling: RaisedError | None = None
+    decorating: int = 0  # decorated definitions that are being made
+    imports_may_fail: bool = False  # inside a `try` that imports, where a missing package raises
+
+    # What it saw.
+    pins: dict[Variable, int] = field(default_factory=dict)  # values that free sizes were compared with
+    assumed_large: int = 0  # comparisons that were decided only by taking a free size to be large
+    not_periodic: bool = False  # a size was lost that a concrete input would give
+    unknown_guard: BlindSpot | None = None  # an assert or raise on a size, whose test is unknown
+    repeated_calls: int = 0  # of whole models, which were not run again

@@ -1,0 +1,35 @@
+"""The attributes of library types that plain values stand for.
+
+`torch.Size` and `TensorShape` are tuples here, and NumPy's scalars are numbers. These attributes are looked
+for only where Python would raise, so `hasattr` and `getattr` with a default see a plain tuple as it is.
+"""
+
+from __future__ import annotations
+
+from rflint.interpreter.classes import first_argument, methods, properties
+from rflint.interpreter.containers import as_list, length
+from rflint.interpreter.stdlib.builtins import fold
+from rflint.interpreter.values import MISSING, Unknown, Value
+from rflint.libraries.tensors.arithmetic import cast
+from rflint.libraries.tensors.values import as_items
+from rflint.sizes import Product, Size
+
+_SHAPE = properties({"rank ndims": length, "dims": as_list}) | methods(
+    {
+        "as_list": as_list,
+        "concatenate": lambda vm, shape, other: (*shape, *as_items(other)),
+        "is_fully_defined": lambda vm, shape: None not in shape,
+        "numel num_elements": lambda vm, shape: None if None in shape else fold(vm, "*", shape, 1),
+    }
+)
+_SCALAR = methods({"item tolist": first_argument, "astype": cast})
+_SIZE = _SCALAR | properties({"value": first_argument})  # of TensorFlow 1's `Dimension`
+_BY_TYPE = {tuple: _SHAPE, float: _SCALAR, **dict.fromkeys((int, bool, Size, Product), _SIZE)}
+
+
+def attribute(owner: Value, name: str) -> Value:
+    if isinstance(owner, Unknown) and name in ("view", "reshape"):  # whose arguments tell the new shape
+        from rflint.libraries.torch.tensor import TENSOR
+
+        return TENSOR.attrs["view"]
+    return _BY_TYPE.get(type(owner), {}).get(name, MISSING)

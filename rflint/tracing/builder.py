@@ -1,0 +1,60 @@
+"""Collects the nodes and layers of one execution."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rflint.graph.constraints import Mismatch, Vanishes, WrongCount
+from rflint.graph.nodes import Layer, Node
+from rflint.interpreter.errors import LimitError
+from rflint.interpreter.execution import Recorder
+from rflint.interpreter.values import Instance
+from rflint.results.places import BlindSpot, Site
+
+MAX_NODES = 50_000
+
+
+class GraphBuilder(Recorder):
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.layers: list[Layer] = []  # all that were built, in order
+        self.applying: list[Instance] = []  # the layer objects whose call is running
+        self.objects_built = 0  # layer objects, with or without a `Layer`
+        self.calls_unknown_layer = False  # whether code that was not read was given the input
+
+    def record(self, node: Node) -> None:
+        if len(self.nodes) >= MAX_NODES:
+            raise LimitError(f"its graph has more than {MAX_NODES:,} operations")
+        self.nodes.append(node)
+
+    def new_layer(self, label: str, origin: Site | None, parameters: Sequence[str] = ()) -> Layer:
+        if len(self.layers) >= MAX_NODES:
+            raise LimitError(f"it has more than {MAX_NODES:,} layers")
+        self.layers.append(Layer(label, origin, tuple(parameters)))
+        return self.layers[-1]
+
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        """The nodes made meanwhile are in the graph only if a later one reads them."""
+        mark = self.mark()
+        yield
+        self.discard(mark)
+
+    def mark(self) -> int:
+        return len(self.nodes)
+
+    def progress(self) -> int:
+        return len(self.nodes) + self.objects_built
+
+    def discard(self, mark: int) -> None:
+        del self.nodes[mark:]
+
+    def mark_uncertain(self, mark: int, cause: BlindSpot) -> None:
+        for node in self.nodes[mark:]:
+            node.certain, node.blind_spot = False, node.blind_spot or cause
+
+    def mark_errors_caught(self, mark: int) -> None:
+        for node in self.nodes[mark:]:
+            if any(isinstance(unmet, Mismatch | Vanishes | WrongCount) for unmet in node.constraints):
+                node.certain = False

@@ -1,0 +1,58 @@
+"""A tensor is an object of the program that stands for a node of the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+from weakref import ref
+
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
+from rflint.interpreter.values import Instance, Stream, Unknown, Value, unboxed
+from rflint.sizes import Shape
+
+# What may change in place is among a tensor's attributes, where the undo log sees it.
+NODE = "<node>"
+DATA = "<data>"  # the values of a small constant, flat
+ZEROS = "<zeros>"  # on a constant: True if it is all zeros, or how many stand at the two ends of each axis
+
+
+class Tensor(Instance):
+    __slots__ = ("__weakref__", "view", "views")
+
+    # Set only on PyTorch's tensors that share memory.
+    view: View | None
+    views: tuple[ref[Tensor], ...]
+
+    @property
+    def node(self) -> Node:
+        node: Node = self.attrs[NODE]
+        return node
+
+    @property
+    def shape(self) -> Shape:
+        shape: Shape = self.attrs[NODE].shape
+        return shape
+
+
+class View(NamedTuple):
+    base: Tensor
+    path: tuple[ops.Operation, ...]  # leads from the base to the view
+
+
+def is_constant(node: Node) -> bool:
+    return type(node.operation) is ops.Constant
+
+
+def nodes_in(values: Iterable[Value], depth: int = 0) -> Iterator[Node]:
+    """The nodes of the tensors among some values, and in the containers among them."""
+    for value in values:
+        if type(value) is Tensor:
+            yield value.attrs[NODE]
+        elif isinstance(value, Unknown):
+            if value.source is not None:
+                yield value.source
+        elif depth < 4:
+            content = value.items if type(value) is Stream else unboxed(value)
+            if type(content) in (list, tuple, dict) and len(content) < 2000:
+                yield from nodes_in(content.values() if type(content) is dict else content, depth + 1)
