@@ -114,7 +114,7 @@ class Search:
             effects.of_module(vm, self._module.package)
             for index, statement in enumerate(self._outline.body):
                 if isinstance(statement, tree.Import):
-                    effects.of_import(vm, self._module, statement)
+                    effects.of_statement(vm, index, statement)
                 else:
                     self._module.run(vm, index)
         return []

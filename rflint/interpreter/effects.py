@@ -1,20 +1,28 @@
 """What importing one of the project's modules does to the rest of the program.
 
-Other statements wait until their names are used. These can't: those that may change something outside
-their module, and those that read another module's state, which may change later.
+A statement of an imported module waits until one of its names is used. That is too late for one that
+changes another module, or that reads a state which may change. Those run when the other module is first
+used, in the order of the imports. A change to a library's state is made at once.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from rflint.interpreter.modules import SourceModule
 from rflint.interpreter.state import Interpreter
 from rflint.project.resolver import absolute_name
 from rflint.syntax import tree
-from rflint.syntax.screening import WrittenImport, import_time_code, may_have_effects, written_imports
+from rflint.syntax.import_time import ImportTime, import_time
+from rflint.syntax.screening import WrittenImport
+
+
+class _Import(NamedTuple):
+    module: SourceModule
+    read: set[str]  # its names for state that it only reads
+    statement: int  # of the main module, which led to it
+    with_decorators: bool = False
 
 
 class ImportEffects:
@@ -22,70 +30,145 @@ class ImportEffects:
         self,
         main: SourceModule,
         find_own: Callable[[str], SourceModule | None],
-        text_of: Callable[[str], str],
+        text_of: Callable[[SourceModule], str],
+        has_state: Callable[[str], bool],
     ) -> None:
-        """`find_own` gives the module of a dotted name, if that is the project's."""
-        self._main, self._find_own, self._text_of = main, find_own, text_of
-        self._imported: dict[SourceModule, None] = {}
+        """`find_own` gives a module of the project, and `has_state` if a package has global state."""
+        self._main, self._find_own, self._text_of, self._has_state = main, find_own, text_of, has_state
+        self._started: set[SourceModule] = set()
+        self._plugins: set[SourceModule] = set()
+        self._finished: list[SourceModule] = []
+        self._waiting: list[tuple[set[str], _Import]] = []  # each with the modules that it concerns
+        self._used: set[str] = set()  # modules, and the packages above them
+        self._statement = 0
+        self._running: _Import | None = None
 
-    def of_import(self, vm: Interpreter, importer: SourceModule, node: tree.Import) -> None:
-        module = "." * node.level + node.module
-        written = (
-            WrittenImport(module, [node.name], False) if node.name else WrittenImport("", [module], False)
-        )
-        self._follow(vm, importer, written)
+    def of_statement(self, vm: Interpreter, index: int, node: tree.Import) -> None:
+        """For an import of the main module, whose names are still only worked out when they are used."""
+        module, self._statement = "." * node.level + node.module, index
+        written = WrittenImport(module, [node.name], []) if node.name else WrittenImport("", [module], [])
+        self._follow(vm, self._main, written)
+        if node.name and not node.level and _package_of(module) != _package_of(self._main.name):
+            self.of_plugin(vm, module)
 
     def of_module(self, vm: Interpreter, name: str) -> None:
         module = self._find_own(name)
-        if module is None or module in self._imported or module.path == self._main.path:
+        if module is None or module in self._started or module.path == self._main.path:
             return
         if parent := name.rpartition(".")[0]:
             self.of_module(vm, parent)
-        if module not in self._imported:
-            self._imported[module] = None
-            self._load(vm, module)
+        if module not in self._started:
+            self._started.add(module)
+            self._import(vm, module, import_time(self._text_of(module)))
+
+    def of_plugin(self, vm: Interpreter, name: str) -> None:
+        """For a module that is imported as a whole, which may be done for what its decorators register."""
+        self.of_module(vm, name)
+        module = self._find_own(name)
+        if module in self._started and module not in self._plugins and module:
+            self._plugins.add(module)
+            does = import_time(self._text_of(module))
+            self._schedule(
+                vm,
+                _Import(module, set(), self._statement, True),
+                self._concerned(module, does.decorators, True),
+            )
+
+    def register_all(self, vm: Interpreter) -> None:
+        """Runs the decorators of all modules so far, for a registry that lacks what is asked of it."""
+        for module in list(self._finished):
+            self.of_plugin(vm, module.name)
+
+    def on_first_use(self, vm: Interpreter, module: SourceModule) -> None:
+        name = module.name
+        while name and name not in self._used:
+            self._used.add(name)
+            name = name.rpartition(".")[0]
+        for entry in [entry for entry in self._waiting if not self._used.isdisjoint(entry[0])]:
+            if entry in self._waiting:
+                self._waiting.remove(entry)
+                self._run(vm, entry[1])
 
     def settle_readers(self, vm: Interpreter, name: str) -> None:
-        """Runs the statements that read a module's attribute before it was assigned anew."""
-        for module in (self._main, *list(self._imported)):
-            if module.path and name in self._text_of(module.path):
+        """Runs the earlier statements that read a module's attribute, which is about to be assigned."""
+        running = self._running
+        earlier = self._finished[: self._finished.index(running.module) if running else None]
+        for module in (self._main, *earlier):
+            if name in self._text_of(module):
+                end = running.statement if running and module.is_main else module.horizon
                 for index in module.outline.readers_of(name):
-                    if index < module.horizon:
+                    if index < end:
                         module.run(vm, index)
 
-    def _load(self, vm: Interpreter, module: SourceModule) -> None:
-        imports, used, has_effects = _screen(self._text_of(module.path) if module.path else "")
-        own = [written for written in imports if any(map(self._find_own, _modules_of(module, written)))]
-        names = {name.partition(".")[0] for written in own for name in written.names} | {"environ"}
-        read = names & used
-        if not read and not has_effects and not any(written.is_indented for written in own):
-            for written in own:  # all that matters of it is known without parsing
-                self._follow(vm, module, written)
-            return
-        outline = module.outline
-        eager = outline.effects.union(*map(outline.readers_of, read))
-        for index, node in enumerate(outline.body):
-            if isinstance(node, tree.Import):
-                self.of_import(vm, module, node)
-            elif index in eager:
-                module.run(vm, index)
-
     def _follow(self, vm: Interpreter, importer: SourceModule, written: WrittenImport) -> None:
-        # To check one file of a large package, all the others would otherwise be read.
-        package = self._main.name.partition(".")[0]
-        is_reexport = importer.is_package and importer.name.partition(".")[0] == package
-        for name in _modules_of(importer, written, with_source=not is_reexport):
-            self.of_module(vm, name)
+        # To check one file of a large package, all that the package re-exports would otherwise be read.
+        is_reexport = importer.is_package and _package_of(importer.name) == _package_of(self._main.name)
+        if written.module and not is_reexport:
+            self.of_module(vm, absolute_name(importer.package, written.module))
+        for name in written.submodules():
+            module = self._find_own(name := absolute_name(importer.package, name))
+            if module and not (is_reexport and module.is_package):
+                self.of_plugin(vm, name)
+
+    def _import(self, vm: Interpreter, module: SourceModule, does: ImportTime) -> None:
+        for written in does.imports:
+            self._follow(vm, module, written)
+        self._finished.append(module)
+        read = does.read & {"environ"}
+        is_urgent = bool(read)
+        for written in (*does.imports, *does.conditional_imports):
+            names = set(written.aliases)
+            if self._own_source(module, written):
+                is_urgent |= written in does.conditional_imports and not module.is_package
+                read |= names & does.read
+            else:
+                has_state = any(self._has_state(_package_of(name)) for name in _modules_of(module, written))
+                is_urgent |= bool(names & does.stored_into or (has_state and names & does.called))
+        concerned = self._concerned(module, does.called, True) | self._concerned(
+            module, does.stored_into | read
+        )
+        self._schedule(vm, _Import(module, read, self._statement), None if is_urgent else concerned)
+
+    def _own_source(self, importer: SourceModule, written: WrittenImport) -> list[SourceModule]:
+        return list(filter(None, map(self._find_own, _modules_of(importer, written))))
+
+    def _concerned(self, module: SourceModule, names: set[str], are_called: bool = False) -> set[str]:
+        """The modules that those names come from. A function may also change what its own module imports."""
+        does, sources = import_time(self._text_of(module)), []
+        for written in (*does.imports, *does.conditional_imports) if names else ():
+            if not written.aliases or not names.isdisjoint(written.aliases):  # a star may bind any
+                own = self._own_source(module, written)
+                sources += own[1:] if written.module and len(own) > len(written.names) > 0 else own
+        for source in list(sources) if are_called else ():
+            imports = import_time(self._text_of(source)).imports
+            sources += [
+                own for each in imports for own in self._own_source(source, each) if not own.is_package
+            ]
+        return {source.name for source in sources}
+
+    def _schedule(self, vm: Interpreter, waiting: _Import, concerned: set[str] | None) -> None:
+        """`concerned` is None for what can't wait. The module's own first use is as late as it may be."""
+        if concerned is None or (concerned and (concerned | {waiting.module.name}) & self._used):
+            self._run(vm, waiting)
+        elif concerned:
+            self._waiting.append((concerned | {waiting.module.name}, waiting))
+
+    def _run(self, vm: Interpreter, waiting: _Import) -> None:
+        outline, outer = waiting.module.outline, self._running
+        self._running = waiting
+        try:
+            chosen = outline.decorated if waiting.with_decorators else outline.effects
+            for index in sorted(chosen.union(*map(outline.readers_of, waiting.read))):
+                waiting.module.run(vm, index)
+        finally:
+            self._running = outer
 
 
-@lru_cache(maxsize=1024)
-def _screen(text: str) -> tuple[list[WrittenImport], set[str], bool]:
-    """A module's imports, the names that it takes attributes or items of, and whether it may have effects."""
-    code = import_time_code(text)
-    used = re.findall(r"\b(\w+)[.\[]", re.sub(r"(?m)^[ \t]*(?:from|import) .*", "", code))
-    return list(written_imports(code)), set(used), may_have_effects(code)
+def _package_of(name: str) -> str:
+    return name.partition(".")[0]
 
 
-def _modules_of(importer: SourceModule, written: WrittenImport, with_source: bool = True) -> Iterable[str]:
-    names = [written.module] * (with_source and bool(written.module)) + list(written.submodules())
+def _modules_of(importer: SourceModule, written: WrittenImport) -> Iterator[str]:
+    """The dotted names that an import may load."""
+    names = [written.module] * bool(written.module) + list(written.submodules())
     return (absolute_name(importer.package, name) for name in names)

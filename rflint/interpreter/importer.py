@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, nullcontext
 
 from rflint.interpreter.budget import MAX_SCRIPT_STEPS, Budget
@@ -35,11 +35,17 @@ INSTALL_HINT = "install it, or point `--python` or `--search-path` at it"
 
 class Importer:
     def __init__(
-        self, path: str, sources: SourceStore, resolver: Resolver, modelled: ModelledModules
+        self,
+        path: str,
+        sources: SourceStore,
+        resolver: Resolver,
+        modelled: ModelledModules,
+        stateless: Container[str],
     ) -> None:
-        """`path` is the file being checked, which is the program's `__main__`."""
+        """`path` is the program's `__main__`. A call into one of the `stateless` packages has no effect."""
         self.main = SourceModule(self, resolver.module_at(path), is_main=True)
-        self.effects = ImportEffects(self.main, self._find_own, self._text)
+        self.effects = ImportEffects(self.main, self._find_own, self._text, self._has_state)
+        self._stateless = stateless
         self.missing_packages: set[str] = set()
         self._path, self._sources, self._resolver, self._modelled = path, sources, resolver, modelled
         self._modules: dict[str, Value] = {}
@@ -77,9 +83,16 @@ class Importer:
             _outlines[path] = Outline(path, parsed)
         return _outlines[path]
 
-    def _text(self, path: str) -> str:
-        self._files.add(path)
-        return self._sources.text_or_empty(path)
+    def _text(self, module: SourceModule) -> str:
+        if module.path is None:
+            return ""
+        self._files.add(module.path)
+        return self._sources.text_or_empty(module.path)
+
+    def _has_state(self, package: str) -> bool:
+        if package in sys.stdlib_module_names:
+            return package in ("os", "sys")
+        return package not in self._stateless
 
     @contextmanager
     def loading(self, vm: Interpreter, module: SourceModule, lasting: bool) -> Iterator[None]:
@@ -146,15 +159,23 @@ class Importer:
         reason = f"the module `{name}` was not found"
         return Unknown(BlindSpot("missing-import", reason, vm.site, INSTALL_HINT), name=name)
 
+    def import_whole(self, vm: Interpreter, name: str) -> Value:
+        module = self.import_module(vm, name)
+        self.effects.of_plugin(vm, name)
+        return module
+
     def import_name(self, vm: Interpreter, module: str, name: str) -> Value:
         value = find_attribute(vm, self.import_module(vm, module), name)
         if isinstance(value, SourceModule):
-            self.effects.of_module(vm, value.name)
+            self.effects.of_plugin(vm, value.name)
         if value is not MISSING:
             return value
         if vm.execution.imports_may_fail:
             raise vm.error("ImportError", f"cannot import `{name}` from `{module}`")
         return vm.unknown("missing-import", f"`{module}` has no `{name}`")
+
+    def on_first_use(self, vm: Interpreter, module: SourceModule) -> None:
+        self.effects.on_first_use(vm, module)
 
     def settle_readers(self, vm: Interpreter, name: str) -> None:
         self.effects.settle_readers(vm, name)
@@ -174,7 +195,7 @@ class Importer:
         return value
 
     def _may_bind(self, module: SourceModule, name: str) -> bool:
-        text = self._text(module.path) if module.path else ""
+        text = self._text(module)
         return "import *" in text or (name in text and re.search(rf"(?<![\w.]){name}\b", text) is not None)
 
     def late_attribute(self, vm: Interpreter, module: SourceModule, name: str) -> Value:
@@ -209,3 +230,5 @@ class Importer:
                         module.run(vm, index)
             if key in mapping:
                 return
+        if not self._loading or self._loading[-1].is_main:
+            self.effects.register_all(vm)

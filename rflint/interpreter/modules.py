@@ -37,6 +37,8 @@ class Finder(Protocol):
 
     def late_attribute(self, vm: Interpreter, module: SourceModule, name: str) -> Value: ...
 
+    def on_first_use(self, vm: Interpreter, module: SourceModule) -> None: ...
+
     def settle_readers(self, vm: Interpreter, name: str) -> None: ...
 
 
@@ -72,6 +74,7 @@ class SourceModule(Namespace):
         self.failures: dict[int, BlindSpot] = {}  # why a statement did not finish
         self._finder = finder
         self._outline: Outline | None = None
+        self._is_used = False
         self._running: list[int] = []
         self._assigned: set[str] = set()
         self._searching: set[tuple[tree.Import, str]] = set()  # packages import each other in circles
@@ -118,6 +121,9 @@ class SourceModule(Namespace):
         super().assign(vm, name, value)
 
     def _global(self, vm: Interpreter, name: str) -> Value:
+        if not self._is_used:
+            self._is_used = True
+            self._finder.on_first_use(vm, self)
         if name in self.values:
             return self.values[name]
         outline, horizon = self.outline, self.horizon

@@ -102,6 +102,14 @@ class Outline:
             if not isinstance(node, tree.Import) and any(map(_may_have_effect, statements_of((node,))))
         )
 
+    @cached_property
+    def decorated(self) -> frozenset[int]:
+        return frozenset(
+            index
+            for index, node in enumerate(self.body)
+            if isinstance(node, _DEFINITIONS) and node.decorators
+        )
+
     def readers_of(self, name: str) -> list[int]:
         """The assignments and imports that read a name, as a variable or as an attribute."""
         return self._readers.get(name, [])

@@ -28,6 +28,9 @@ class Loader(Protocol):
 
     def import_module(self, vm: Interpreter, name: str) -> Value: ...
 
+    def import_whole(self, vm: Interpreter, name: str) -> Value:
+        """The module, for `import name`, which may be done only for its effect."""
+
     def import_name(self, vm: Interpreter, module: str, name: str) -> Value: ...
 
     def may_be_registry(self, vm: Interpreter, mapping: dict[Value, Value]) -> None: ...

@@ -59,4 +59,4 @@ def _attribute(owner: Value, name: str) -> Value:
     return attribute(owner, name)
 
 
-LIBRARIES = Libraries(_module, _attribute, is_inert)
+LIBRARIES = Libraries(_module, _NEVER_READ | {"numpy", "torch"}, _attribute, is_inert)

@@ -33,6 +33,7 @@ class Libraries(NamedTuple):
     """What the tracer is told about the modelled libraries."""
 
     module: ModelledModules
+    stateless: Container[str]  # packages in which no call changes what later ones do to a model
     attribute: Callable[[Value, str], Value]  # see `Interpreter.library_attribute`
     is_inert: Callable[[Tracer, Value, Sequence[Value], Keywords], bool]
 
@@ -50,7 +51,7 @@ class Tracer(Interpreter):
         declared_lines: Container[object] = (),
     ) -> None:
         """`declared_lines` are those of the main file that have a directive."""
-        self.importer = Importer(path, sources, resolver, libraries.module)
+        self.importer = Importer(path, sources, resolver, libraries.module, libraries.stateless)
         super().__init__(self.importer, Process())
         self.graph = self.execution.recorder
         self.settings: Keywords = {}  # a framework's global state, under the undo log

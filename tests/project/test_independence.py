@@ -93,6 +93,16 @@ def mixed_project(project: Project, rng: random.Random) -> list[Path]:
     return sorted(project.root.glob("*.py"))
 
 
+def test_a_file_sees_the_changes_of_its_own_imports_only(project: Project) -> None:
+    run = rflint.check(project.write(FILES).root, cache=False)
+    depths = {Path(model.place.path).stem: model.convolutions for model in run.models}
+    by_kind = {"plain": 2, "changed": 5, "through": 5, "keras": 1}
+    models = [Path(name).stem for name in FILES if name not in MODULES]
+    assert depths == {name: by_kind[name.partition("_")[0]] for name in models}
+    vanishing = {Path(finding.place.path).stem for finding in run.findings if finding.code == "RF303"}
+    assert vanishing == {"keras_first", "keras_first_here"}
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_files_give_the_same_alone_together_and_in_any_order(project: Project, seed: int) -> None:
     rng = random.Random(seed)

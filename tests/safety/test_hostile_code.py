@@ -36,6 +36,10 @@ PAST_A_LIMIT = {
         "200,000 items",
     ),
     "endless building": (builder("while True: nn.Conv1d(1, 1, 3)"), "50,000 layers"),
+    "searches of a long list": (
+        builder("known = list(range(150_000))\n    while True: nn.ReLU(-1 in known)"),
+        "1,000,000 steps",
+    ),
     "endless recursion": (builder("return net()"), "150 deep"),
     "a huge graph": (builder("return nn.Sequential(*[layer] * 100_000)"), "50,000 operations"),
 }

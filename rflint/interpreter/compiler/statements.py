@@ -199,7 +199,7 @@ def _import(scope: Scope, node: tree.Import) -> Runner:
         frame.vm.site = Site(place, frame.site)
         vm, name = frame.vm, absolute_name(frame.module.package, "." * node.level + node.module)
         if node.name is None:
-            module = vm.loader.import_module(vm, name)
+            module = vm.loader.import_whole(vm, name)
             store(frame, module if node.alias else vm.loader.import_module(vm, name.partition(".")[0]))
         elif node.name == "*":
             vm.loader.import_module(vm, name)  # its names are looked for when they are used

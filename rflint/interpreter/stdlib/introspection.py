@@ -163,7 +163,7 @@ def _module_named(vm: Interpreter, name: Value, package: Value = None) -> Value:
     require_plain((name, package))
     if type(name) is not str:
         raise vm.error("TypeError", "a module's name is a string")
-    return vm.loader.import_module(vm, absolute_name(str(package or ""), name))
+    return vm.loader.import_whole(vm, absolute_name(str(package or ""), name))
 
 
 def _find_spec(vm: Interpreter, name: Value, package: Value = None) -> Value:
