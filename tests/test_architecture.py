@@ -28,7 +28,7 @@ IMPORTS = {
     "server": "results directives project graph engine report",
     "cli": "results directives project rules engine report server",
 }
-NEVER_IMPORTED = {"torch", "keras", "tensorflow", "numpy", "einops", "pickle", "subprocess"}
+NEVER_IMPORTED = {"torch", "keras", "tensorflow", "numpy", "einops", "pickle"}
 
 
 def nodes_in(folder: Path) -> Iterator[ast.AST]:
@@ -79,3 +79,8 @@ def test_no_framework_is_imported_and_no_text_is_evaluated() -> None:
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
     }
     assert not called & {"eval", "exec", "compile", "__import__"}
+
+
+def test_git_is_the_only_program_that_is_started() -> None:
+    users = [path for path in PACKAGE.rglob("*.py") if "subprocess" in path.read_text(encoding="utf-8")]
+    assert users == [PACKAGE / "project" / "git.py"]

@@ -1,13 +1,16 @@
-"""Which files a folder holds. Ignore files and `exclude` apply, and links to folders are not followed."""
+"""Which files a folder holds. Git says what is ignored, and links to folders are not followed."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 from rflint.project.files import is_within, list_folder, read_text_or_empty, up_to_repository
+from rflint.project.git import ignored_paths
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -28,8 +31,6 @@ def _compiled(lines: tuple[str, ...]) -> GitIgnoreSpec:
 
 def is_valid_pattern(line: str) -> bool:
     """Whether pathspec can read a line. It raises on a bad one, which git would skip."""
-    import re
-
     from pathspec import GitIgnoreSpec
 
     try:
@@ -53,38 +54,82 @@ class Patterns:
         return _compiled(self._lines).check_file(relative).include
 
 
-def _ignore_files(folder: str) -> list[Patterns]:
-    names = (".gitignore", os.path.join(".git", "info", "exclude"))
-    texts = (read_text_or_empty(os.path.join(folder, name)) for name in names)
-    return [Patterns(folder, text.splitlines()) for text in texts if text]
+class _IgnoreFiles:
+    """What ignore files say of a path, where git can't be asked. Folders above it were judged already."""
+
+    def __init__(self, rules: tuple[_Rule, ...] = ()) -> None:
+        self._rules = rules  # the one that wins comes first
+
+    def inside(self, folder: str) -> _IgnoreFiles:
+        """The same rules, under those of one more folder."""
+        names = (os.path.join(".git", "info", "exclude"), ".gitignore")
+        text = "\n".join(read_text_or_empty(os.path.join(folder, name)) for name in names)
+        rules = filter(None, (_rule(folder, line) for line in reversed(text.splitlines()) if line))
+        return _IgnoreFiles((*rules, *self._rules))
+
+    def ignores(self, path: str, is_folder: bool) -> bool:
+        for folder, regex, ignores, folders_only in self._rules:
+            relative = path[len(folder) :].lstrip(os.sep).replace(os.sep, "/")
+            if (is_folder or not folders_only) and regex.search(relative):
+                return ignores
+        return False
 
 
-def _inherited_ignores(folder: str) -> list[Patterns]:
-    """The ignore files above a folder, up to its repository's root. The innermost comes first."""
-    ignores = [patterns for above in up_to_repository(folder)[1:] for patterns in _ignore_files(above)]
+class _Rule(NamedTuple):
+    folder: str
+    regex: re.Pattern[str]
+    ignores: bool  # False for a `!` line
+    folders_only: bool
+
+
+def _rule(folder: str, line: str) -> _Rule | None:
+    folders_only = line.rstrip(" ").endswith("/")
+    line = line.rstrip(" ")[:-1] if folders_only else line
+    for pattern in _compiled((line,)).patterns:
+        if pattern.include is not None and (regex := getattr(pattern, "regex", None)):
+            # pathspec also matches all that lies under a match, which git leaves to the walk.
+            exact = regex.pattern.replace("(?P<ps_d>/)", "(?!)")
+            return _Rule(folder, re.compile(exact), pattern.include, folders_only)
+    return None
+
+
+_Ignored = frozenset[str] | _IgnoreFiles  # git's own answer, or else the rules
+
+
+def _ignored_under(top: str) -> _Ignored:
     # A folder that was named outright is walked even if it is ignored itself.
-    return [] if _is_ignored(folder, True, ignores) else ignores
-
-
-def _is_ignored(path: str, is_folder: bool, ignores: list[Patterns]) -> bool:
-    results = (patterns.match(path, is_folder) for patterns in ignores)
-    return next((result for result in results if result is not None), False)
+    if (paths := ignored_paths(top)) is not None and top not in paths:
+        return paths
+    files = _IgnoreFiles()
+    for above, inner in pairwise(reversed(up_to_repository(top))):
+        files = files.inside(above)
+        if files.ignores(inner, True):
+            files = _IgnoreFiles()
+    return files.inside(top)
 
 
 def in_skipped_folder(path: str, root: str) -> bool:
     return is_within(path, root) and not _NEVER_ENTERED.isdisjoint(path[len(root) :].split(os.sep))
 
 
+def project_files(root: str) -> list[str]:
+    """The files of any suffix that git tracks or would add under a folder, outside environments."""
+    return sorted(path for path in walk(root, suffixes=("",)) if not os.path.isdir(path))
+
+
 def walk(
-    top: str, is_excluded: Callable[[str, bool], bool] = lambda path, is_folder: False, use_git: bool = True
+    top: str,
+    is_excluded: Callable[[str, bool], bool] = lambda path, is_folder: False,
+    use_git: bool = True,
+    suffixes: tuple[str, ...] = SOURCE_SUFFIXES,
 ) -> Iterator[str]:
     """The Python files and notebooks under a folder, in a fixed order.
 
     A folder that can't be read is given in place of its files, so that it does not pass for clean.
     """
-    pending = [(top, _inherited_ignores(top) if use_git else [])]
+    pending: list[tuple[str, _Ignored]] = [(top, frozenset())]
     while pending:
-        folder, ignores = pending.pop()
+        folder, ignored = pending.pop()
         try:
             entries = list_folder(folder)
         except OSError:
@@ -92,14 +137,20 @@ def walk(
             continue
         if folder != top and ("pyvenv.cfg" in entries or "conda-meta" in entries):
             continue
-        if use_git and (".gitignore" in entries or ".git" in entries):
-            ignores = _ignore_files(folder) + ([] if ".git" in entries else ignores)
+        if use_git and (folder == top or ".git" in entries):
+            ignored = _ignored_under(folder)
+        elif ".gitignore" in entries and isinstance(ignored, _IgnoreFiles):
+            ignored = ignored.inside(folder)
         for name in sorted(entries):
             path, is_folder = entries[name].path, entries[name].is_dir(follow_symlinks=False)
-            wanted = name not in _NEVER_ENTERED if is_folder else name.endswith(SOURCE_SUFFIXES)
-            if not wanted or _is_ignored(path, is_folder, ignores) or is_excluded(path, is_folder):
+            if not (name not in _NEVER_ENTERED if is_folder else name.endswith(suffixes) and name != ".git"):
+                continue
+            is_ignored = (
+                path in ignored if isinstance(ignored, frozenset) else ignored.ignores(path, is_folder)
+            )
+            if is_ignored or is_excluded(path, is_folder):
                 continue
             if is_folder:
-                pending.append((path, ignores))
-            elif os.path.isfile(path):
+                pending.append((path, ignored))
+            elif entries[name].is_file(follow_symlinks=False) or os.path.isfile(path):
                 yield path
