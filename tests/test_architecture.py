@@ -22,7 +22,7 @@ IMPORTS = {
     "discovery": "results sizes syntax directives project graph interpreter tracing libraries",
     "geometry": "results sizes directives graph",
     "rules": "results sizes syntax directives project graph geometry",
-    "fixes": "results syntax project graph rules",
+    "fixes": "results sizes syntax project graph geometry rules",
     "engine": "results sizes syntax directives project graph interpreter discovery geometry rules fixes",
     "report": "results project rules",
     "server": "results directives project graph engine report",

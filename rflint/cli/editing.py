@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 
 from rflint.cli import terminal
@@ -9,6 +10,7 @@ from rflint.engine import batch
 from rflint.engine.pending_edits import PendingEdits
 from rflint.engine.workspace import Workspace
 from rflint.report.context import Context
+from rflint.report.patch import patch_lines
 from rflint.report.text import printable
 from rflint.results.wording import counted
 
@@ -21,6 +23,10 @@ def edit(
     with terminal.progress_bar() as progress:
         (pending.add_ignores if given.add_ignore else pending.fix)(files, progress)
     amount = f"{counted(pending.fixed, 'finding')} in {counted(len(pending.originals), 'file')}"
+    if pending.changes_weights:
+        terminal.complain(
+            "warning: these edits change the shape of weights, so saved checkpoints will no longer load"
+        )
     if given.diff:
         return _preview(pending, files, context, amount, given.exit_zero), workspace
     if piped:
@@ -38,10 +44,17 @@ def edit(
     return status, workspace.refreshed()
 
 
+def _for_terminal(line: bytes) -> str:
+    parts = line.decode(errors="backslashreplace").replace("\r\n", "\n").split("\n")
+    return "\n".join("\t".join(map(printable, part.split("\t"))) for part in parts)
+
+
 def _preview(pending: PendingEdits, files: list[str], context: Context, amount: str, exit_zero: bool) -> int:
     for path in sorted(pending.originals):
-        lines = pending.diff(path, context.relative(path))
-        terminal.emit("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
+        lines = patch_lines(
+            context.relative(path), pending.originals[path], pending.workspace.sources.data(path)
+        )
+        terminal.emit("".join(map(_for_terminal, lines)) if sys.stdout.isatty() else b"".join(lines))
     left = batch.check(pending.workspace, files)
     terminal.report_internal_errors(left.internal_errors)
     terminal.tell(f"Would fix {amount}, and leave {counted(len(left.findings), 'finding')}.")

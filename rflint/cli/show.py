@@ -39,6 +39,9 @@ def execute(given: Namespace) -> int:
     terminal.report_internal_errors(errors)
     if not models and not errors and status == terminal.CLEAN:
         terminal.complain("no model was found")
+    missing = sorted({name for file in files if not file.models for name in file.missing_packages})
+    if missing and (not models or status != terminal.CLEAN):
+        terminal.complain(f"not found: {', '.join(missing)}; name the environment to read with --python")
     return terminal.FAILED if errors else status
 
 

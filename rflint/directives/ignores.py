@@ -11,7 +11,7 @@ from rflint.results.findings import Edit, Finding
 from rflint.results.places import Place
 from rflint.syntax import tree
 from rflint.syntax.errors import UnreadableSourceError
-from rflint.syntax.masking import Masked
+from rflint.syntax.masking import Masked, logical_lines
 
 _FIXED_BY_HAND = ("RF001", "RF002", "RF004")
 
@@ -43,18 +43,6 @@ def _ignores_in(path: str, sources: Sources) -> Iterator[Ignore]:
                 yield Ignore(comment, written, place)
 
 
-def _covers(comment: tree.Comment, place: Place, is_own: bool) -> bool:
-    """Whether a comment applies to a place.
-
-    Any line of the finding's own place counts. Of a caller, such as a long `Sequential`, only the first and
-    last do, because a comment between them is about the layer on its line.
-    """
-    if comment.span[0] == place.line or comment.covers in (place.line, place.end_line):
-        return True
-    above_decorators = comment.attached_to == place.line and comment.covers < place.line
-    return above_decorators or (is_own and place.line < comment.covers < place.end_line)
-
-
 class Ignores:
     """The ignore comments of any file, and which of them have silenced a finding so far."""
 
@@ -63,6 +51,7 @@ class Ignores:
         self.used: set[Place] = set()
         self._sources, self._expand = sources, expand
         self._by_file: dict[str, list[tuple[Ignore, frozenset[str]]]] = {}
+        self._statements: dict[str, list[int]] = {}
 
     def _of(self, path: str) -> list[tuple[Ignore, frozenset[str]]]:
         """A file's ignores, each with the codes that it silences."""
@@ -79,10 +68,21 @@ class Ignores:
             ignore.place
             for place in (finding.place, *chain)
             for ignore, codes in self._of(place.path)
-            if finding.code in codes and _covers(ignore.comment, place, place == finding.place)
+            if finding.code in codes and self._covers(ignore.comment, place)
         }
         self.used |= matches
         return bool(matches)
+
+    def _covers(self, comment: tree.Comment, place: Place) -> bool:
+        """Whether a place is in the simple statement or header that a comment stands in or above.
+
+        A formatter moves a comment within those, and no further.
+        """
+        if place.path not in self._statements:
+            self._statements[place.path] = logical_lines(self._sources.text(place.path))
+        firsts = self._statements[place.path]
+        covered = firsts[comment.covers], comment.attached_to  # the latter reaches past decorators
+        return place.line < len(firsts) and firsts[place.line] in covered
 
     def invalid(self, path: str) -> list[Ignore]:
         """The ignores that name no known rule."""
@@ -109,13 +109,15 @@ def ignore_edits(findings: Iterable[Finding], sources: Sources) -> list[Edit]:
 def _edits_in(path: str, findings: Sequence[Finding], sources: Sources) -> Iterator[Edit]:
     text = sources.text(path)
     lines, closed = text.split("\n"), _lines_that_take_a_comment(text)
+    firsts = logical_lines(text)
     wanted: dict[tuple[int, bool], set[str]] = {}  # by line, and whether the comment goes above it
     for finding in findings:
         first, last = finding.place.line, finding.place.end_line
-        if line := next((line for line in range(first, last + 1) if line in closed), None):
-            wanted.setdefault((line, False), set()).add(finding.code)
-        elif first == 1 or first - 1 in closed:
-            wanted.setdefault((first, True), set()).add(finding.code)
+        line = next((line for line in range(first, last + 1) if line in closed), None)
+        # Of statements that share a line, a formatter gives the last one the comment at its end.
+        is_first_of_several = ";" in Masked(lines[last - 1][finding.place.end_column - 1 :]).code.rstrip("; ")
+        above = line is None or (is_first_of_several and ";" not in lines[first - 1][: finding.place.column])
+        wanted.setdefault((firsts[first] if line is None or above else line, above), set()).add(finding.code)
     listed = {
         i.place.line: i.place for i in _ignores_in(path, sources) if i.selector and _is_listed(i, lines)
     }

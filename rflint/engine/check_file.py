@@ -21,7 +21,7 @@ from rflint.results.findings import Coverage, Dependencies, FileResult, Finding
 from rflint.results.internal_errors import internal_error
 from rflint.results.places import Place
 from rflint.rules import check_model
-from rflint.rules.diagnosis import Diagnosis
+from rflint.rules.diagnosis import Diagnosis, unsilenced
 from rflint.rules.files.findings import invalid_directive, invalid_ignore, unused_ignore
 from rflint.rules.selection import expand
 
@@ -103,7 +103,7 @@ def _analyze(request: Request, sources: SourceStore, resolver: Resolver) -> _Fil
             codes = frozenset(request.codes)
             diagnoses = [*check_model(model, codes), *persistent_faults(model, codes)]
             diagnoses += refusal(model) if model in found.models else ()
-            found.diagnoses += [d for d in diagnoses if not found.ignores.silence(d.finding, d.chain)]
+            found.diagnoses += unsilenced(diagnoses, found.ignores.silence)
     return found
 
 

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import Connection, wait
+from types import ModuleType
 
 from msgspec import structs
 
@@ -30,7 +31,7 @@ class _Worker:
         arguments = theirs, inherited, workspace.options, workspace.sources.contents
         context = multiprocessing.get_context("fork") if _FORKS else multiprocessing.get_context("spawn")
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
-        with nullcontext() if _FORKS else _safe_import_path():
+        with nullcontext() if _FORKS else _clean_start():
             self._process.start()
         theirs.close()
 
@@ -42,13 +43,15 @@ class _Worker:
 
 
 @contextmanager
-def _safe_import_path() -> Iterator[None]:
-    """Keeps a Python that starts meanwhile from importing its start-up modules from the working directory."""
-    before = os.environ.get("PYTHONSAFEPATH")
+def _clean_start() -> Iterator[None]:
+    """Keeps a Python that is spawned meanwhile from running the caller's script or the project's modules."""
+    before, main = os.environ.get("PYTHONSAFEPATH"), sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
     os.environ["PYTHONSAFEPATH"] = "1"
     try:
         yield
     finally:
+        sys.modules["__main__"] = main
         if before is None:
             del os.environ["PYTHONSAFEPATH"]
         else:
@@ -71,6 +74,9 @@ def compute_in_parallel(
     workspace: Workspace, requests: Sequence[Request], jobs: int
 ) -> Iterator[tuple[int, Response]]:
     """Each response as it comes, with its request's index."""
+    if multiprocessing.current_process().daemon:  # such as a pool's worker, which may start no others
+        yield from enumerate(map(workspace.compute_response, requests))
+        return
     pending = deque((index, 1) for index in range(len(requests)))
     workers: dict[Connection, _Worker] = {}
     busy: dict[Connection, tuple[int, int]] = {}

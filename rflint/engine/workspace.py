@@ -130,6 +130,13 @@ class Workspace:
         return response
 
     def analyze(self, request: Request) -> AnalyzedFile:
+        checked = self._analyze_text(request)
+        if "RF001" in request.codes and (errors := self.sources.broken_cells(request.path)):
+            findings = (*checked.result.findings, *(unreadable(request.path, error) for error in errors))
+            return checked._replace(result=structs.replace(checked.result, findings=findings))
+        return checked
+
+    def _analyze_text(self, request: Request) -> AnalyzedFile:
         path, resolver = request.path, self.resolver(request.path)
         try:
             if not request.configured and (read := self._dependencies_if_no_model(path)):
@@ -158,7 +165,7 @@ class Workspace:
                 errors.append(internal_error(f"{request.path}: {model.name}", error))
         problems = tuple(finding for finding in result.findings if finding.code in ("RF001", "RF002"))
         read = result.dependencies | checked.read_so_far()
-        return ShownFile(request.path, tuple(shown), problems, tuple(errors), read)
+        return ShownFile(request.path, tuple(shown), problems, tuple(errors), read, result.missing_packages)
 
     def is_wanted(self, finding: Finding) -> bool:
         """False if `per-file-ignores` covers the finding's own file, which may not be the checked one."""

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Sequence
 from io import BytesIO
 from tokenize import detect_encoding
 
-from msgspec import structs
-
 from rflint.project.sources import is_notebook
 from rflint.results.findings import Edit
-from rflint.syntax.notebooks import code_cells
+from rflint.results.places import Place
+from rflint.syntax.notebooks import CodeCell, code_cells
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
-_SOURCE_KEY = re.compile(rb'(?<!\\)"source"\s*:\s*')
+_SOURCE_KEY = re.compile(rb'(?<!\\)"(?:source|input)"\s*:\s*')
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
@@ -49,7 +48,7 @@ def apply_to_file(path: str, data: bytes, edits: Sequence[Edit]) -> bytes:
 
 
 def _in_text(text: str, edits: Sequence[Edit]) -> str:
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = first[0] if (first := _LINE_BREAK.search(text)) else "\n"
     return apply_edits(text, [Edit(edit.place, edit.text.replace("\n", newline)) for edit in edits])
 
 
@@ -58,7 +57,7 @@ def _in_notebook(data: bytes, edits: Sequence[Edit]) -> bytes:
     offsets = [key.end() for key in _SOURCE_KEY.finditer(data)]
     for cell in code_cells(data):
         above = cell.first_line - 1
-        own = [_moved_up(edit, above) for edit in edits if 0 < edit.place.line - above <= len(cell.lines)]
+        own = [_in_cell(edit, cell) for edit in edits if 0 < edit.place.line - above <= len(cell.lines)]
         if not own:
             continue
         # Cells with the same source are told apart by their order.
@@ -68,9 +67,10 @@ def _in_notebook(data: bytes, edits: Sequence[Edit]) -> bytes:
     return b"".join([*pieces, data[done:]])
 
 
-def _moved_up(edit: Edit, lines: int) -> Edit:
+def _in_cell(edit: Edit, cell: CodeCell) -> Edit:
     place = edit.place
-    return Edit(structs.replace(place, line=place.line - lines, end_line=place.end_line - lines), edit.text)
+    start, end = cell.point(place.line, place.column), cell.point(place.end_line, place.end_column)
+    return Edit(Place(place.path, *start, *end), cell.indented(edit.text, place.line))
 
 
 def _in_source(raw: str, edits: Sequence[Edit]) -> str:

@@ -22,7 +22,7 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     cst.Subtract: operator.sub,
     cst.Multiply: operator.mul,
 }
-_COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
+COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
 
 
 class Expression(NamedTuple):
@@ -66,20 +66,12 @@ def origin_of(expression: Expression, load: Callable[[str], ParsedSource]) -> Ex
     return None
 
 
-def is_parameter(expression: Expression) -> bool:
-    scopes = (
-        scope for scope in expression.source.ancestors(expression.node) if isinstance(scope, cst.FunctionDef)
-    )
-    name = expression.node.value if isinstance(expression.node, cst.Name) else None
-    return any(parameter.name.value == name for scope in scopes for parameter in _parameters(scope))
-
-
 def _step_back(expression: Expression, load: Callable[[str], ParsedSource]) -> Expression | None:
     match expression.node:
         case cst.Name(value=name):
             return _binding(expression, name, load)
         case cst.Attribute(attr=cst.Name(value=name)):
-            return _if_unique(expression, _attribute_values(expression.source, name))
+            return _if_unique(expression, attribute_values(expression.source, name))
         case cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=cst.SimpleString() as key))]):
             entries = (node for node in expression.source.nodes if isinstance(node, cst.DictElement))
             return _if_unique(
@@ -101,7 +93,7 @@ def _if_unique(expression: Expression, values: Iterator[cst.BaseExpression]) -> 
 
 def _binding(expression: Expression, name: str, load: Callable[[str], ParsedSource]) -> Expression | None:
     for scope in expression.source.ancestors(expression.node):
-        loop = scope.for_in if isinstance(scope, _COMPREHENSIONS) else scope
+        loop = scope.for_in if isinstance(scope, COMPREHENSIONS) else scope
         if isinstance(loop, cst.For | cst.CompFor) and (items := _iterated(loop.target, loop.iter, name)):
             return expression._replace(node=items)
         if isinstance(scope, cst.FunctionDef | cst.Module):
@@ -128,7 +120,7 @@ def _iterated(target: cst.CSTNode, iterable: cst.BaseExpression, name: str) -> c
 def _passed(
     expression: Expression, function: cst.FunctionDef, name: str, load: Callable[[str], ParsedSource]
 ) -> Expression | None:
-    parameter = next((p for p in _parameters(function) if p.name.value == name), None)
+    parameter = next((p for p in parameters_of(function) if p.name.value == name), None)
     if parameter is None:
         return None
     if expression.caller:
@@ -142,7 +134,7 @@ def _passed(
     return Expression(expression.source, parameter.default, None) if parameter.default else None
 
 
-def _parameters(function: cst.FunctionDef) -> list[cst.Param]:
+def parameters_of(function: cst.FunctionDef | cst.Lambda) -> list[cst.Param]:
     return [*function.params.posonly_params, *function.params.params, *function.params.kwonly_params]
 
 
@@ -166,7 +158,7 @@ def _assigned(source: ParsedSource, scope: cst.CSTNode, name: str) -> Iterator[c
             yield value
 
 
-def _attribute_values(source: ParsedSource, name: str) -> Iterator[cst.BaseExpression]:
+def attribute_values(source: ParsedSource, name: str) -> Iterator[cst.BaseExpression]:
     """What the file assigns to any `something.name`, or to `name` in a class body."""
     for target, value in _assignments(source):
         match target:

@@ -90,6 +90,10 @@ def argument_of(call: cst.Call, name: str, parameters: tuple[str, ...]) -> cst.B
     return None
 
 
+def names_in(node: cst.CSTNode) -> set[str]:
+    return {name.value for name in matchers.findall(node, matchers.Name()) if isinstance(name, cst.Name)}
+
+
 def _defined_name(statement: cst.CSTNode) -> str | None:
     match statement:
         case cst.FunctionDef(name=name) | cst.ClassDef(name=name):

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import libcst as cst
+from libcst import matchers
 
-from rflint.fixes.origins import Expression, is_parameter, literal_value, origin_of
-from rflint.fixes.parsed_source import ParsedSource, argument_of
+from rflint.fixes.origins import Expression, literal_value, origin_of
+from rflint.fixes.parsed_source import ParsedSource, argument_of, names_in
 from rflint.results.findings import Edit
 from rflint.results.places import Site
 from rflint.rules.diagnosis import SetArgument, spell
@@ -52,8 +53,15 @@ def _options(site: Site, changes: list[SetArgument], load: Load) -> Iterator[Edi
         text = first.spelling or spell(_collapsed(first.new))
         if given is None:
             yield (source.add_keyword(call, first.parameter, text),)
-        elif not is_parameter(Expression(source, given, None)):  # or the parameter would go unused
+        elif literal_value(given) is not None or (first.new == "same" and _follows_window(given, call)):
             yield (source.replace(given, first.spelling or _spell_like(given, first.new)),)
+
+
+def _follows_window(padding: cst.BaseExpression, call: cst.Call) -> bool:
+    """Whether a padding is a formula of the call's other arguments, as `"same"` is of the kernel."""
+    others = [argument.value for argument in call.args if argument.value is not padding]
+    is_formula = bool(matchers.findall(padding, matchers.BinaryOperation()))
+    return is_formula and names_in(padding) - {"int"} <= set().union(*map(names_in, others))
 
 
 def _all_arguments(call: cst.Call) -> Iterator[cst.BaseExpression]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import structs
 
 from rflint.fixes.applying import apply_edits
+from rflint.fixes.behaviour import changes_weights, keeps_sizes
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
@@ -28,6 +29,10 @@ if TYPE_CHECKING:
 TRIALS_PER_FINDING = 4
 TRIALS_PER_FILE = 24
 TRIAL_NODES_PER_FILE = 8_000
+
+_CHECKPOINTS = " (saved checkpoints will no longer load)"
+# Their fixes move a model from the size that it was written for to the size that is declared.
+_REFITS = ("RF304", "RF306")
 
 _LayerKey = tuple[Site | None, str]
 
@@ -87,35 +92,71 @@ class _Verifier:
         }
         advice, fix = [], None
         for suggestion in cause[0].suggestions:
-            is_valid, edits = (
-                self._try(suggestion, finding.code, concerned) if suggestion.changes else (True, ())
+            is_valid, found = (
+                self._try(suggestion, finding.code, concerned) if suggestion.changes else (True, None)
             )
             if is_valid:
                 advice.append(suggestion.text)
-            if edits and fix is None:
-                fix = Fix(suggestion.text, edits)
+            if found and fix is None:
+                fix, text = found, suggestion.text
+        if fix:
+            advice = [fix.title if clause == text else clause for clause in advice]
         return structs.replace(finding, help=_help_line(advice), fix=fix)
 
-    def _try(
-        self, suggestion: Suggestion, code: str, concerned: set[_LayerKey]
-    ) -> tuple[bool, tuple[Edit, ...]]:
-        """Whether the suggestion holds, and its edits if they touch nothing but the layers concerned."""
+    def _try(self, suggestion: Suggestion, code: str, concerned: set[_LayerKey]) -> tuple[bool, Fix | None]:
+        """Whether the suggestion holds, and its fix if that is safe."""
         candidates = self._candidates(suggestion)
         origins = [change.layer.origin for change in suggestion.changes]
         if not candidates and not all(origin and self._owns(origin.place) for origin in origins):
-            return False, ()
+            return False, None
         is_valid = suggestion.proved
         for edits in candidates:
             after = self._trial(edits)
             if after is not None and _is_fixed(self._found, after, code):
                 is_valid = True
-                if _leaves_other_layers(self._found, after, concerned) and not any(
-                    map(self._is_shared, edits)
-                ):
-                    return True, edits
+                if self._is_safe(suggestion, code, edits, after, concerned):
+                    reshapes = any(map(changes_weights, self._found.models, after.models))
+                    return True, Fix(suggestion.text + _CHECKPOINTS * reshapes, edits, reshapes)
             elif after is not None and edits is candidates[-1] and _adds_findings(self._found, after):
-                return False, ()
-        return is_valid, ()
+                return False, None
+        return is_valid, None
+
+    def _is_safe(
+        self,
+        suggestion: Suggestion,
+        code: str,
+        edits: tuple[Edit, ...],
+        after: Analysis,
+        concerned: set[_LayerKey],
+    ) -> bool:
+        """Whether the edits touch only the layers concerned, and all that worked before works as it did."""
+        from rflint.fixes.variability import holds_for_other_arguments
+
+        if not suggestion.is_safe or not _leaves_other_layers(self._found, after, concerned):
+            return False
+        if any(map(self._is_shared, edits)):
+            return False
+        if not holds_for_other_arguments(suggestion, edits, self._load, self._owns):
+            return False
+        refitted = {d.finding.model for d in self._found.diagnoses if d.finding.code == code in _REFITS}
+        return all(
+            keeps_sizes(
+                old,
+                new,
+                at_other_inputs=old.name not in refitted and not self._has_one_input_size(old),
+                same_outputs=old.name not in refitted,
+            )
+            for old, new in zip(self._found.models, after.models, strict=True)
+        )
+
+    def _has_one_input_size(self, model: Model) -> bool:
+        """Whether it is a Keras model whose `Input` is a constant, and which refuses any other size."""
+        from rflint.fixes.variability import is_constant_call
+
+        if model.framework != "keras" or model.contract.inputs or not model.declared:
+            return False
+        sites = [node.site for node in model.graph.inputs]
+        return all(site and self._owns(site.place) and is_constant_call(site, self._load) for site in sites)
 
     def _candidates(self, suggestion: Suggestion) -> list[tuple[Edit, ...]]:
         if self._trials <= 0:

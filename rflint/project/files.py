@@ -34,7 +34,7 @@ def read_text_or_empty(path: str) -> str:
         return ""
 
 
-def write_atomically(path: str, data: bytes) -> None:
+def write_atomically(path: str, data: bytes, keep_owner: bool = False) -> None:
     """Replaces a file in one step, so that it is never seen half written. The mode is kept."""
     import shutil
     import tempfile
@@ -44,6 +44,11 @@ def write_atomically(path: str, data: bytes) -> None:
     try:
         with open(descriptor, "wb") as file:
             file.write(data)
+        if keep_owner and hasattr(os, "chown"):
+            status = os.stat(path)
+            os.chown(temporary, status.st_uid, status.st_gid)
+            shutil.copystat(path, temporary)  # for its access lists
+            os.utime(temporary)
         with suppress(FileNotFoundError):
             shutil.copymode(path, temporary)
         os.replace(temporary, path)
@@ -51,6 +56,17 @@ def write_atomically(path: str, data: bytes) -> None:
         with suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def rewrite(path: str, data: bytes) -> None:
+    """Gives a user's file new content, and keeps its owner and its links. It is atomic where that allows."""
+    if os.stat(path).st_nlink == 1:
+        with suppress(PermissionError):  # of the folder, or of giving the new file the same owner
+            write_atomically(path, data, keep_owner=True)
+            return
+    with open(path, "r+b") as file:
+        file.write(data)
+        file.truncate()
 
 
 def ancestors(folder: str) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from bisect import bisect_right
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -72,6 +73,7 @@ class SourceStore:
         self.contents: dict[str, bytes] = {}  # in place of files: standard input, fixes not yet written
         self._digests: dict[str, bytes] = {}
         self._texts: _LruCache[str] = _LruCache()
+        self._cells: _LruCache[list[CodeCell]] = _LruCache()
         # Each path's latest text and tree. A trial edit does not displace the saved file's.
         self._trees: _LruCache[tuple[str, Module]] = _LruCache()
         self._unsaved_trees: _LruCache[tuple[str, Module]] = _LruCache()
@@ -133,10 +135,23 @@ class SourceStore:
             return []
         from rflint.syntax.notebooks import code_cells
 
-        try:
-            return code_cells(self.data(path))
-        except UnreadableSourceError:
-            return []
+        if (cells := self._cells.get(path)) is None:
+            try:
+                cells = code_cells(self.data(path))
+            except UnreadableSourceError:
+                cells = []
+            self._cells.add(path, cells, sum(len(cell.raw) for cell in cells))
+        return cells
+
+    def cell_at(self, path: str, line: int) -> CodeCell | None:
+        """The notebook cell that holds a line of the joined text."""
+        cells = self.cells(path)
+        return cells[max(bisect_right(cells, line, key=lambda c: c.first_line) - 1, 0)] if cells else None
+
+    def broken_cells(self, path: str) -> list[UnreadableSourceError]:
+        """The syntax errors of the cells that a notebook's text leaves out."""
+        cells = () if path in self._overlay else self.cells(path)
+        return [error for cell in cells if (error := cell.syntax_error())]
 
     def tree(self, path: str) -> Module:
         """A file's tree: the same object while its text is unchanged. Raises `UnreadableSourceError`."""

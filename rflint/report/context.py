@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from bisect import bisect_right
 from functools import lru_cache
 
 from msgspec import Struct
@@ -37,19 +36,16 @@ class Context:
     def __init__(self, sources: SourceStore, color: bool = False) -> None:
         self.sources, self.color = sources, color
         self._here = os.getcwd()
-        self._cells = lru_cache(maxsize=64)(sources.cells)
         self._lines = lru_cache(maxsize=64)(lambda path: sources.text_or_empty(path).split("\n"))
 
     def relative(self, path: str) -> str:
         return path[len(self._here) :].lstrip(os.sep) if is_within(path, self._here) else path
 
     def locate(self, place: Place) -> Location:
-        cells, number, above = self._cells(place.path), None, 0
-        if cells:
-            cell = cells[bisect_right(cells, place.line, key=lambda cell: cell.first_line) - 1]
-            number, above = cell.number, cell.first_line - 1
-        span = place.line - above, place.column, place.end_line - above, place.end_column
-        return Location(self.relative(place.path), number, *span)
+        start, end, number = (place.line, place.column), (place.end_line, place.end_column), None
+        if cell := self.sources.cell_at(place.path, place.line):
+            start, end, number = cell.point(*start), cell.point(*end), cell.number
+        return Location(self.relative(place.path), number, *start, *end)
 
     def blind_spot(self, spot: BlindSpot) -> str:
         """A blind spot's text: its place, its reason and its hint."""
@@ -58,6 +54,10 @@ class Context:
 
     def source_line(self, place: Place) -> str | None:
         """The line on which a place starts."""
+        if (cell := self.sources.cell_at(place.path, place.line)) and place.line - cell.first_line < len(
+            cell.python
+        ):
+            return cell.python[place.line - cell.first_line]  # the joined text lacks a broken cell
         lines = self._lines(place.path)
         return lines[place.line - 1] if 0 < place.line <= len(lines) else None
 

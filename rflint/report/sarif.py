@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from functools import cache, partial
 from pathlib import Path
 from urllib.parse import quote
 
 from rflint import __version__
 from rflint.report.annotations import Annotation, Repository
 from rflint.report.context import Context, Location
+from rflint.report.line_hashes import LineHashes
 from rflint.report.text import printable
 from rflint.results.checks import CheckRun
 from rflint.rules import RULES, Rule
@@ -28,11 +30,16 @@ def render_check(result: CheckRun, context: Context) -> str:
             {"level": "error", "message": {"text": error}} for error in result.internal_errors
         ],
     }
+    hashes = cache(partial(_line_hashes, context))
+    results = [
+        _result(annotation, repository, hashes(annotation.finding.place.path))
+        for annotation in repository.annotate(result.findings)
+    ]
     only_run = {
         "tool": {"driver": driver},
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
-        "results": [_result(annotation, repository) for annotation in repository.annotate(result.findings)],
+        "results": results,
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [only_run]}, indent=2) + "\n"
 
@@ -49,7 +56,11 @@ def _rule(rule: Rule) -> dict[str, object]:
     }
 
 
-def _result(annotation: Annotation, repository: Repository) -> dict[str, object]:
+def _line_hashes(context: Context, path: str) -> LineHashes:
+    return LineHashes(context.sources.data(path) if context.sources.digest(path) else b"")
+
+
+def _result(annotation: Annotation, repository: Repository, hashes: LineHashes) -> dict[str, object]:
     finding = annotation.finding
     related = [
         {"id": number, "message": {"text": printable(note.text).translate(_ESCAPES)}}
@@ -65,7 +76,10 @@ def _result(annotation: Annotation, repository: Repository) -> dict[str, object]
         "message": {"text": annotation.text.translate(_ESCAPES) + (links and f"\nGo to {links}.")},
         "locations": [_location(annotation.location)],
         "relatedLocations": related,
-        "partialFingerprints": {"rflint/v1": annotation.fingerprint},
+        "partialFingerprints": {
+            "primaryLocationLineHash": hashes.of_line(annotation.location.line),
+            "rflint/v1": annotation.fingerprint,
+        },
     }
 
 

@@ -27,3 +27,4 @@ class ShownFile(Struct, frozen=True):
     problems: tuple[Finding, ...] = ()  # what kept the file or its directives from being read
     internal_errors: tuple[str, ...] = ()
     dependencies: Dependencies = Dependencies()
+    missing_packages: tuple[str, ...] = ()

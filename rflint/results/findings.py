@@ -24,6 +24,7 @@ class Fix(Struct, frozen=True):
 
     title: str
     edits: tuple[Edit, ...]
+    changes_weights: bool = False  # a weight gets another shape, so saved checkpoints will no longer load
 
 
 class Finding(Struct, frozen=True):

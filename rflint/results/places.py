@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+CALLED_FROM = "called from here"  # the text of a note at a call that led to a finding
+
 
 class Place(Struct, frozen=True, order=True, array_like=True, gc=False):
     """A range in a file. Lines and columns count from 1, columns in code points; the end is exclusive.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from rflint.graph.nodes import Layer
@@ -41,10 +42,25 @@ class Suggestion:
     text: str  # an imperative clause of the help line: "set `ceil_mode=True` on the MaxPool2d"
     changes: tuple[SetArgument, ...] = ()
     proved: bool = False  # the rule tried it on the graph, so it is shown even if no edit is found
+    # The layers whose sizes the new values were worked out from. If a caller can vary those, there is no fix.
+    fitted_to: tuple[Layer, ...] = ()
+    is_safe: bool = True  # False if the changes cost the model something, such as reach: they are only advice
 
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
     finding: Finding  # its help and fix come from the suggestions
-    chain: tuple[Place, ...]  # an ignore comment on the line of any of these silences it
+    chain: tuple[Place, ...]  # an ignore comment in the statement of any of these silences it
     suggestions: tuple[Suggestion, ...] = ()  # best first
+    if_ignored: Callable[[], Iterable[Diagnosis]] = tuple  # what is still a fault once this one is accepted
+
+
+def unsilenced(
+    diagnoses: Iterable[Diagnosis], silence: Callable[[Finding, tuple[Place, ...]], bool]
+) -> Iterator[Diagnosis]:
+    """The diagnoses that no comment silences, and those that follow from silencing the others."""
+    for diagnosis in diagnoses:
+        if silence(diagnosis.finding, diagnosis.chain):
+            yield from unsilenced(diagnosis.if_ignored(), silence)
+        else:
+            yield diagnosis

@@ -80,3 +80,15 @@ class Masked:
         while self._text.startswith("{", position):
             position = self._blank_match(_SPEC_TEXT, self._field(position + 1))
         return position + self._text.startswith("}", position)
+
+
+def logical_lines(text: str) -> list[int]:
+    """For each line, the number of the first line of its simple statement or header. Index 0 is unused."""
+    code, firsts, start, depth, continued = Masked(text + "\n").code, [0], 0, 0, False
+    for number, line in enumerate(text.split("\n"), 1):
+        firsts.append(firsts[-1] if continued else number)
+        end = start + len(line)
+        depth += sum(code.count(a, start, end) - code.count(b, start, end) for a, b in ("()", "[]", "{}"))
+        continued = depth > 0 or code[end] != "\n" or code[end - 1] == "\\"
+        start = end + 1
+    return firsts

@@ -3,36 +3,48 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
 from rflint.syntax.errors import UnreadableSourceError
+from rflint.syntax.limits import MAX_CHARACTERS
 from rflint.syntax.masking import Masked
+from rflint.syntax.screening import python_syntax_error
 
 _PYTHON_CELL_MAGICS = {"capture", "debug", "ipytest", "prun", "pypy", "python", "python3", "time", "timeit"}
-_BARE_MAGICS = "cat|cd|conda|cp|env|load_ext|ls|matplotlib|mkdir|mv|pip|pwd|rm|run|uv"
+_LANGUAGE_KEYS = (("language_info", "name"), ("kernelspec", "language"), ("language",))
+_BARE_MAGICS = (
+    "autoreload|cat|cd|conda|cp|env|history|load_ext|ls|mamba|matplotlib|mkdir|mv|pip|pwd|pylab|reload_ext|rm"
+    "|rmdir|run|set_env|uv"
+)
 _MAGIC = re.compile(
     r"(?P<indent>\s*)(?:(?P<target>[\w., ]+=\s*)[%!]|[%!?/,;]|[\w.*]+\?\??\s*$"
     rf"|(?:{_BARE_MAGICS})(?:\s*$|\s+(?!(?:if|in|is|and|or|not)\b)(?:[\w~'\"$]|[-./]\S)))"
 )
+_PROMPT = re.compile(r"(?:>>>|In \[\d*\]:) ?")
+_ANY_PROMPT = re.compile(r"(?:>>>|In \[\d*\]:|\.\.\.(?= |$)|\s*\.{3,}:) ?")
+_TIMED = re.compile(r"(\s*)(%time +)(?=[\w(\[])")
+# Python's `json`, with which Jupyter saves, writes these for floats. They are not JSON.
+_STRING_OR_NOT_A_NUMBER = re.compile(r'("(?:[^"\\]++|\\.)*+")|NaN|-?Infinity')
+_LONE_SURROGATE = re.compile(r"(?i)(\\ud[89ab]..\\ud[c-f]..|\\[^u])|\\ud[89a-f]..")
 
 
 class _Cell(msgspec.Struct):
     cell_type: str
-    source: msgspec.Raw = msgspec.Raw(b'""')
+    source: msgspec.Raw = msgspec.Raw(b"")
+    input: msgspec.Raw = msgspec.Raw(b"")  # the source, in format 3
+    metadata: Any = None
 
 
-class _Language(msgspec.Struct):
-    name: str | None = None
-
-
-class _Metadata(msgspec.Struct):
-    language_info: _Language | None = None
+class _Worksheet(msgspec.Struct):
+    cells: list[_Cell] = []
 
 
 class _Notebook(msgspec.Struct):
-    cells: list[_Cell]
-    metadata: _Metadata | None = None
+    cells: list[_Cell] | None = None
+    worksheets: list[_Worksheet] | None = None  # in format 3
+    metadata: Any = None
 
 
 class CodeCell(msgspec.Struct, frozen=True):
@@ -41,23 +53,50 @@ class CodeCell(msgspec.Struct, frozen=True):
     lines: list[str]  # as written
     raw: bytes  # its source, as the file spells it
     duplicates_before: int  # earlier cells of any type whose source is spelled the same
+    python: list[str]  # the lines as Python
+    shifts: list[int]  # for each line, the characters that IPython takes off: indentation, a prompt
+
+    def point(self, line: int, column: int) -> tuple[int, int]:
+        """The line and column in the cell as it is written, of a point in the joined text."""
+        index = line - self.first_line
+        return index + 1, column + (self.shifts[index] if 0 <= index < len(self.shifts) else 0)
+
+    def indented(self, text: str, line: int) -> str:
+        """A text to insert at a line of the joined text, with that line's prefix after each line break."""
+        number, column = self.point(line, 0)
+        return text.replace("\n", "\n" + self.lines[number - 1][:column])
+
+    def syntax_error(self) -> UnreadableSourceError | None:
+        """Why the cell can't run, at its line in the joined text."""
+        text = "".join(line + "\n" for line in self.python)
+        if len(text) > MAX_CHARACTERS or python_syntax_error(text) is None:
+            return None
+        from rflint.syntax.parsing import parse  # it also reads syntax that is newer than this Python
+
+        try:
+            parse(text)
+        except UnreadableSourceError as error:
+            line = self.first_line + min(error.line, len(self.lines)) - 1
+            return UnreadableSourceError(error.reason, line, error.column)
+        return None
 
 
 def code_cells(data: bytes) -> list[CodeCell]:
-    """A notebook's code cells; none if it is in another language. Raises `UnreadableSourceError`."""
+    """A notebook's Python cells; none if it is in another language. Raises `UnreadableSourceError`."""
     cells, first_line = [], 1
     seen: Counter[bytes] = Counter()
     try:
-        notebook = msgspec.json.decode(data.decode("utf-8-sig"), type=_Notebook)
-        language = notebook.metadata.language_info if notebook.metadata else None
-        if language and not (language.name or "python").lower().startswith("python"):
+        notebook = _decode(data.decode("utf-8-sig"))
+        languages = (_entry(notebook.metadata, *keys) for keys in _LANGUAGE_KEYS)
+        if not _is_python(next(filter(None, languages), "")):
             return []
-        for number, cell in enumerate(notebook.cells, 1):
-            raw = bytes(cell.source)
-            if cell.cell_type == "code":
-                source = msgspec.json.decode(cell.source, type=str | list[str])
-                lines = re.split(r"\r\n?|\n", "".join(source))
-                cells.append(CodeCell(number, first_line, lines, raw, seen[raw]))
+        listed = notebook.cells or [cell for sheet in notebook.worksheets or () for cell in sheet.cells]
+        for number, cell in enumerate(listed, 1):
+            raw = bytes(cell.source) or bytes(cell.input) or b'""'
+            if cell.cell_type == "code" and _is_python(_entry(cell.metadata, "vscode", "languageId")):
+                source = msgspec.json.decode(raw, type=str | list[str] | None)
+                lines = re.split(r"\r\n?|\n", "".join(source or ""))
+                cells.append(CodeCell(number, first_line, lines, raw, seen[raw], *_as_python(lines)))
                 first_line += len(lines)
             seen[raw] += 1
     except (ValueError, RecursionError) as error:
@@ -66,26 +105,72 @@ def code_cells(data: bytes) -> list[CodeCell]:
 
 
 def python_text(cells: list[CodeCell]) -> str:
-    return "".join(line + "\n" for cell in cells for line in _python_lines(cell.lines))
+    """The cells' Python. A cell with a syntax error is blank, since Jupyter runs none of it."""
+    kept = ([""] * len(cell.lines) if cell.syntax_error() else cell.python for cell in cells)
+    return "".join(line + "\n" for lines in kept for line in lines)
 
 
-def _python_lines(lines: list[str]) -> Iterator[str]:
-    opening = next((line.split()[0] for line in lines if line.strip()), "")
-    if opening.startswith("%%") and opening[2:] not in _PYTHON_CELL_MAGICS:
-        yield from [""] * len(lines)
-        return
+def _decode(text: str) -> _Notebook:
+    try:
+        notebook = msgspec.json.decode(text, type=_Notebook)
+    except msgspec.DecodeError:
+        notebook = msgspec.json.decode(_STRING_OR_NOT_A_NUMBER.sub(_as_json, text), type=_Notebook)
+    if notebook.cells is None and notebook.worksheets is None:
+        raise ValueError("it has no `cells`")
+    return notebook
+
+
+def _as_json(found: re.Match[str]) -> str:
+    """A string without the halves of characters that a cut output may end in, or null for a number."""
+    return _LONE_SURROGATE.sub(lambda escape: escape[1] or "?", found[1]) if found[1] else "null"
+
+
+def _entry(value: object, *keys: str) -> str:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
+
+
+def _is_python(language: str) -> bool:
+    return not language or "python" in language.lower()
+
+
+def _as_python(lines: list[str]) -> tuple[list[str], list[int]]:
+    """A cell's lines as Python, and how many characters each lost."""
+    first, *rest = [line for line in lines if line.strip()] or [""]
+    opening = next(iter(first.split()), "")
+    if opening.startswith("%%"):
+        if opening[2:] not in _PYTHON_CELL_MAGICS:
+            return [""] * len(lines), []
+        lines = ["" if line is first else line for line in lines]
+        first = next(iter(rest), "")
+    indent = first[: len(first) - len(first.lstrip(" \t"))]
+    bare = [line.removeprefix(indent) for line in lines]
+    if _PROMPT.match(first.lstrip()):
+        bare = [line[prompt.end() :] if (prompt := _ANY_PROMPT.match(line)) else line for line in bare]
+    python, shifts = [], []
+    for line, stripped, (text, removed) in zip(lines, bare, _without_magics(bare), strict=True):
+        python.append(text)
+        shifts.append(len(line) - len(stripped) + removed)
+    return python, shifts
+
+
+def _without_magics(lines: list[str]) -> Iterator[tuple[str, int]]:
     statement: list[str] = []  # the lines since the last point known to lie between statements
     continued = False
     for line in lines:
         if continued:
-            yield ""
+            yield "", 0
         elif (magic := _MAGIC.match(line)) and _is_complete("".join(statement)):
             statement.clear()
-            # What a magic gives is unknown, as is the value of a name that nothing defines.
-            yield magic["indent"] + (f"{magic['target']}__magic__" if magic["target"] else "pass")
+            if (timed := _TIMED.match(line)) and python_syntax_error(line[timed.end() :]) is None:
+                yield timed[1] + line[timed.end() :], len(timed[2])
+            else:
+                # What a magic gives is unknown, as is the value of a name that nothing defines.
+                yield magic["indent"] + (f"{magic['target']}__magic__" if magic["target"] else "pass"), 0
         else:
             statement.append(line + "\n")
-            yield line
+            yield line, 0
             continue
         continued = line.endswith("\\")
 

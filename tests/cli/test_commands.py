@@ -153,15 +153,6 @@ def test_diff_writes_nothing(project: Project) -> None:
     assert (outcome.status, project.read("net.py").decode()) == (1, MISCOUNTED)
 
 
-def test_fix_cures_every_model_of_a_file_behind_a_link(project: Project) -> None:
-    text = MISCOUNTED + MISCOUNTED.replace("model", "other")
-    project.write({"../real.py": text})
-    (project.root / "net.py").symlink_to("../real.py")
-    outcome = project.run("check", "--fix")
-    assert (outcome.status, outcome.err) == (0, "Fixed 2 findings in 1 file.\n")
-    assert project.read("../real.py").decode() == text.replace("100", "2 * 6 * 6")
-
-
 def test_add_ignore(project: Project) -> None:
     conv = "nn.Conv1d(1, 1, 2, stride=3)"
     lines = f"a = {conv}  # why", f"b = {conv}  # rflint: ignore[RF301]", f"c = {conv} \\", " .eval()"

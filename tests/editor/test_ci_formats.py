@@ -13,6 +13,7 @@ import jsonschema
 import pytest
 import yaml
 
+from rflint.report.line_hashes import LineHashes
 from tests.editor.support import GRIDDED, RFLINT, ROOT, STALE, program, run, write
 
 NOTEBOOK = json.dumps(
@@ -86,7 +87,7 @@ def test_sarif_has_what_code_scanning_needs(tmp_path: Path) -> None:
         "artifactLocation": {"uri": "my%20net.py"},
         "region": {"startLine": 7, "startColumn": 13, "endLine": 7, "endColumn": 31},
     }
-    assert list(result["partialFingerprints"]) == ["rflint/v1"]
+    assert list(result["partialFingerprints"]) == ["primaryLocationLineHash", "rflint/v1"]
     assert result["relatedLocations"]
     assert all(f"]({related['id']})" in result["message"]["text"] for related in result["relatedLocations"])
     assert all(rule["help"]["text"] and 0 < len(rule["fullDescription"]["text"]) <= 1024 for rule in rules)
@@ -127,3 +128,11 @@ def test_the_action_passes_its_inputs_as_words_and_not_as_code(tmp_path: Path) -
     assert done.returncode == 1, done.stderr
     issues = json.loads((tmp_path / "out").read_bytes())
     assert [issue["location"]["path"] for issue in issues] == ["my $(models)/a.py"]
+
+
+def test_a_line_hash_is_of_the_text_from_there_on_without_blanks() -> None:
+    assert LineHashes(b"").of_line(1) == "c129715d7a2bc9a3:1"  # as GitHub's upload action gives
+    line = b"x = " + b"1" * 100 + b"\n"
+    moved = LineHashes(b"y\r\n\t" + line + line)
+    assert moved.of_line(2) == LineHashes(line).of_line(1) != moved.of_line(1)
+    assert moved.of_line(3) == moved.of_line(2).replace(":1", ":2")

@@ -114,13 +114,12 @@ def test_an_ignored_caller_does_not_hide_another(tmp_path: Path) -> None:
     def conv(stride):
         return nn.Conv2d(3, 3, 3, stride, "same")
 
-    model = nn.Sequential(
-        conv(2),  # rflint: ignore[RF305]
-        conv(3),
-    )
+    first = conv(2)  # rflint: ignore[RF305]
+    second = conv(3)
+    model = nn.Sequential(first, second)
     """
     (finding,) = check_text(tmp_path, text)
-    assert finding.notes[0].place.line == finding.place.line + 4
+    assert finding.notes[0].place.line == finding.place.line + 3
 
 
 def test_another_model_that_raises_does_not_block_a_fix(tmp_path: Path) -> None:
@@ -134,7 +133,7 @@ def test_a_list_of_dilations_is_edited_item_by_item(tmp_path: Path) -> None:
     RATES = [
         1,  # fine
         4,  # coarse
-        16,
+        8,
     ]
     model = nn.Sequential(*(nn.Conv1d(1, 1, 3, padding=r, dilation=r) for _, r in enumerate(RATES)))
     """

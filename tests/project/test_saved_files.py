@@ -74,3 +74,47 @@ def test_a_fix_in_a_notebook_keeps_every_other_byte(project: Project, indent: in
     text = notebook("md: é", "%matplotlib inline", TEXT, indent=indent).replace("\n", "\r\n")
     assert project.write({"n.ipynb": text.encode()}).run("check", "--fix").status == 0
     assert project.read("n.ipynb") == text.replace("100", "2 * 6 * 6").encode()
+
+
+@pytest.mark.parametrize("prefix", ["  ", "\t", ">>> "])
+def test_what_ipython_takes_off_a_line_still_counts_as_columns(project: Project, prefix: str) -> None:
+    cell = "".join(prefix + line for line in MISCOUNTED.splitlines(keepends=True))
+    text = notebook(" !pip install timm", cell)
+    (finding,) = project.write({"n.ipynb": text}).findings()
+    assert finding["column"] == cell.splitlines()[-1].index("nn.Linear") + 1
+    assert project.run("check", "--fix").status == 0
+    assert project.read("n.ipynb").decode() == text.replace("100", "2 * 6 * 6")
+
+
+def test_a_timed_statement_is_read(project: Project) -> None:
+    assert len(project.write({"n.ipynb": notebook(SKIPPING.replace("model", "%time model"))}).findings()) == 1
+
+
+@pytest.mark.parametrize("broken", ["for x in", "x = (", "'''open", "if x:", "x = 1 \\"])
+def test_a_broken_cell_hides_no_other(project: Project, broken: str) -> None:
+    findings = project.write({"n.ipynb": notebook(broken, SKIPPING)}).findings()
+    assert [(finding["code"], finding["cell"]) for finding in findings] == [("RF001", 1), ("RF101", 2)]
+
+
+@pytest.mark.parametrize("output", [float("nan"), -float("inf"), "NaN \ud83d"])
+def test_outputs_that_only_pythons_json_reads(project: Project, output: object) -> None:
+    document = json.loads(notebook(SKIPPING))
+    document["cells"][0]["outputs"] = [{"data": {"application/json": [output]}}]
+    assert project.write({"n.ipynb": json.dumps(document)}).run("check", "--fix").status == 0
+    assert b"padding=1" in project.read("n.ipynb")
+
+
+def test_a_notebook_of_format_3(project: Project) -> None:
+    text = json.dumps(
+        {"worksheets": [{"cells": [{"cell_type": "code", "input": MISCOUNTED}]}], "nbformat": 3}
+    )
+    assert project.write({"n.ipynb": text}).run("check", "--fix").status == 0
+    assert project.read("n.ipynb").decode() == text.replace("100", "2 * 6 * 6")
+
+
+def test_a_kernel_or_a_cell_in_another_language_is_passed_over(project: Project) -> None:
+    kernel = json.loads(notebook("x <- c(1) {")) | {"metadata": {"kernelspec": {"language": "R"}}}
+    mixed = json.loads(notebook("SELECT * FROM t", SKIPPING))
+    mixed["cells"][0]["metadata"] = {"vscode": {"languageId": "sql"}}
+    project.write({"r.ipynb": json.dumps(kernel), "mixed.ipynb": json.dumps(mixed)})
+    assert project.brief() == ["mixed.ipynb:3 RF101"]

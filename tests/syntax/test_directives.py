@@ -148,15 +148,30 @@ def test_an_ignore_above_a_line(project: Project) -> None:
     assert project.write({"net.py": text}).brief("--extend-select", "RF004") == []
 
 
-def test_an_ignore_inside_a_long_call_is_for_its_own_line(project: Project) -> None:
+@pytest.mark.parametrize("line", range(2, 7))
+def test_an_ignore_covers_its_whole_statement_and_no_other(project: Project, line: int) -> None:
+    lines = [
+        "from torch import nn",
+        "",
+        "model = nn.Sequential(",
+        "    nn.Conv1d(1, 1, 2, stride=3),",
+        "    nn.Conv1d(1, 1, 2, stride=4),",
+        ")",
+        "other = nn.Sequential(nn.Conv1d(1, 1, 2, stride=3))",
+    ]
+    lines[line - 1] += "  # rflint: ignore[RF101] on purpose"
+    assert project.write({"net.py": "\n".join(lines)}).brief() == ["net.py:7 RF101"]
+
+
+def test_an_ignore_in_a_header_does_not_cover_the_body(project: Project) -> None:
     text = """\
         from torch import nn
-        model = nn.Sequential(
-            nn.Conv1d(1, 1, 2, stride=3),  # rflint: ignore[RF101] on purpose
-            nn.Conv1d(1, 1, 2, stride=4),
-        )
+        for stride in [
+            3,
+        ]:  # rflint: ignore[RF101]
+            model = nn.Sequential(nn.Conv1d(1, 1, 2, stride))
         """
-    assert project.write({"net.py": text}).brief() == ["net.py:4 RF101"]
+    assert project.write({"net.py": text}).brief() == ["net.py:5 RF101"]
 
 
 def test_an_ignore_in_a_block_is_used_if_an_importer_needs_it(project: Project) -> None:

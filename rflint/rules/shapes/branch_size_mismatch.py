@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import groupby, islice
 
 from rflint.geometry.axes.provenance import NodeAxis, provenance
 from rflint.geometry.valid_sizes import (
     InputSizes,
     Shapes,
+    SizeFault,
     always_reached,
     excluding,
     failing_sizes,
@@ -52,8 +55,22 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     for shapes in islice(_suspect_shapes(inputs), MAX_WITNESSES_TRIED):
         found = witness_at(inputs, shapes)
         if found and isinstance(found.constraint, Mismatch) and _is_spatial(found) and _has_one_input(found):
-            yield from _report(found, declared=False)
+            for diagnosis in _report(found, declared=False):
+                yield replace(diagnosis, if_ignored=partial(_fails_at_every_size_left, inputs, found.node))
             return
+
+
+def _fails_at_every_size_left(inputs: InputSizes, accepted: Node) -> Iterator[Diagnosis]:
+    """The later merge that fails at all the sizes which the merges before it let through."""
+    passing = inputs.graph.admitted
+    for node, mismatch in mismatches(inputs.graph):
+        left = excluding(passing, failing_sizes(node, mismatch))
+        if left.is_empty:
+            found = witness_at(inputs, _squarest_shapes(inputs, passing, mismatch))
+            if found and found.confirms(SizeFault(node, mismatch)) and node.site != accepted.site:
+                yield from _report(found, declared=False) if _is_spatial(found) else ()
+            return
+        passing = left
 
 
 def _suspect_shapes(inputs: InputSizes) -> Iterator[Shapes]:
@@ -181,6 +198,8 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
         notes=[*size_notes(*branches), *_other_merges(general, node)],
         witness=witness.shapes[0],
         suggestions=suggestions or [Suggestion("declare an input size that the model was designed for")],
+        # A comment at any of them accepts the restriction on sizes that they make together.
+        also=_failing_merges(general) if neighbours and not declared else (),
     )
 
 
@@ -233,13 +252,19 @@ def _condition(general: InputSizes) -> str:
     return ", and ".join(clauses.values())
 
 
+def _failing_merges(general: InputSizes) -> list[Node]:
+    graph = general.graph
+    return [
+        node for node, each in mismatches(graph) if not (graph.admitted & failing_sizes(node, each)).is_empty
+    ]
+
+
 def _other_merges(general: InputSizes, merge: Node) -> list[Note]:
     model, own = general.model, merge.site and merge.site.place
     places = dict.fromkeys(
         node.site.place
-        for node, mismatch in mismatches(general.graph)
+        for node in _failing_merges(general)
         if node.site and node.site.place != own and model.owns(node.site.place)
-        if not (general.graph.admitted & failing_sizes(node, mismatch)).is_empty
     )
     return [Note(place, "this merge can fail too") for place in list(places)[:MAX_MERGE_NOTES]]
 

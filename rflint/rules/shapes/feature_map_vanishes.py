@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from rflint.geometry.axes.provenance import NodeAxis, provenance
@@ -15,7 +16,7 @@ from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions import size_arguments
 from rflint.rules.support.placing import at_layer, label_of
-from rflint.rules.support.swapped_channels import swapped_layout
+from rflint.rules.support.swapped_channels import looks_swapped, swapped_layout
 from rflint.rules.support.witnesses import (
     Witness,
     size_chain,
@@ -62,7 +63,9 @@ def _suggestions(witness: Witness, given: NodeAxis) -> list[Suggestion]:
     )
     shrinks = any(after < before for _, before, after in size_changes(provenance(*given)))
     advice = "shrink the map less before this layer" if shrinks else "let this layer reach less far"
-    return [*suggestions, *islice(padding, 1), Suggestion(advice)]
+    # Padding would hide channels that stand at the wrong end.
+    padded = (replace(each, is_safe=not looks_swapped(witness)) for each in islice(padding, 1))
+    return [*suggestions, *padded, Suggestion(advice)]
 
 
 def _failing_layer(graph: Graph) -> list[Node] | None:

@@ -27,7 +27,7 @@ from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
 from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import size_suggestions, stride_meant_as_kernel
 from rflint.rules.support.placing import at_layer, label_of
-from rflint.rules.support.swapped_channels import swapped_layout
+from rflint.rules.support.swapped_channels import looks_swapped, swapped_layout
 from rflint.rules.support.witnesses import Witness, declared_passes, size_chain, size_text
 from rflint.rules.support.wording import by, listed
 
@@ -183,12 +183,22 @@ class _CountMismatch:
             return []
         spelling = " * ".join(str(size) for size in self.map_sizes if size != 1) if not kept else ""
         changes = [SetArgument(n.layer, "in_features", new, old, spelling) for n in self.readers if n.layer]
+        suggestion = partial(
+            Suggestion,
+            proved=True,
+            fitted_to=self._sizing_layers(),
+            is_safe=not looks_swapped(self.witness),
+        )
         if isinstance(self.node.operation, ops.Mix):
-            return [Suggestion(f"set `in_features={new}`", tuple(changes), proved=True)]
+            return [suggestion(f"set `in_features={new}`", tuple(changes))]
         reshape = self.node.layer or Layer("reshape", self.node.site)
         text = f"change {old} to {new} in the {reshape.label}"
         text += f" and in the {listed(map(label_of, self.readers))} after it" if self.readers else ""
-        return [Suggestion(text, (SetArgument(reshape, "", new, old, spelling), *changes), proved=True)]
+        return [suggestion(text, (SetArgument(reshape, "", new, old, spelling), *changes))]
+
+    def _sizing_layers(self) -> tuple[Layer, ...]:
+        """The layers that lead to the map, in order."""
+        return tuple(dict.fromkeys(node.layer for node in self._leading_to_map if node.layer))
 
     def _intended_input(self) -> list[Suggestion]:
         """An input size at which the counts agree: with all spatial axes alike, or with one changed."""

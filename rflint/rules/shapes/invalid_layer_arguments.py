@@ -35,7 +35,11 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         if layer.refusal and not _rests_on_guess(model, layer) and (position := at_layer(model, layer)):
             message = f"{_FRAMEWORKS[model.framework]} refuses this {layer.label}: {layer.refusal}"
             suggestions = [
-                Suggestion(f"set `{parameter}={spell(new)}`", (SetArgument(layer, parameter, new, old),))
+                Suggestion(
+                    f"set `{parameter}={spell(new)}`",
+                    (SetArgument(layer, parameter, new, old),),
+                    fitted_to=(layer,) * (parameter != "padding"),
+                )
                 for parameter, new, old in _settings(layer, model.framework)
             ]
             advice = next(text for words, text in _ADVICE if all(word in layer.refusal for word in words))

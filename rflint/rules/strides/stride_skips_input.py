@@ -14,7 +14,7 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
-from rflint.rules.suggestions.window_arguments import Numbers, window_changes, windows_of
+from rflint.rules.suggestions.window_arguments import Numbers, gap_suggestions, window_changes, windows_of
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import Position, at_layer, label_of, note_on
 from rflint.rules.support.wording import along, window_in_words
@@ -92,13 +92,7 @@ def _suggestions(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> 
         unstrided = window_changes(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False)
         changes = unstrided + window_changes(wide, moved, repad=False)
         yield Suggestion(f"move the stride to the wider {label_of(wide)} that follows", changes, proved=True)
-    covering = {axis: _covering(*numbers) for axis, numbers in gaps.items()}
-    wider, _, plain = next(iter(covering.values()))
-    words = [f"kernel {wider}"] * (wider != kernel) + ["dilation 1"] * (plain != dilation)
-    for repad in (True, False):
-        yield Suggestion(
-            f"use {' and '.join(words)}", window_changes(part, covering, repad=repad), proved=True
-        )
+    yield from gap_suggestions(part, gaps, {axis: _covering(*numbers) for axis, numbers in gaps.items()})
     if kernel == 1:
         yield Suggestion(f"leave the stride to an average pool of {stride} before it")
     else:

@@ -13,7 +13,7 @@ from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
-from rflint.rules.suggestions.window_arguments import Numbers, window_changes, windows_of
+from rflint.rules.suggestions.window_arguments import Numbers, gap_suggestions, windows_of
 from rflint.rules.support import pictures
 from rflint.rules.support.placing import at_layer, label_of
 from rflint.rules.support.wording import along, window_in_words
@@ -55,7 +55,6 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         empty = 1 - math.prod(Fraction(positions_hit(*numbers), numbers[1]) for numbers in gaps.values())
         hits = {tap * dilation % stride for tap in range(min(kernel, pictures.PERIODIC_WIDTH))}
         filled = {axis: (max(k, s), s, 1) for axis, (k, s, _) in gaps.items()}
-        words = [f"kernel {stride}"] * (kernel < stride) + ["dilation 1"] * (dilation > 1)
         yield position.report(
             "RF102",
             f"{label_of(part)} leaves gaps: with {window_in_words(kernel, stride, dilation)}"
@@ -63,7 +62,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
             f"{empty.numerator} in {empty.denominator} outputs get no input, only the bias",
             picture=pictures.periodic_picture(hits, stride, "reached"),
             suggestions=[
-                Suggestion(f"use {' and '.join(words)}", window_changes(part, filled), proved=True),
+                *gap_suggestions(part, gaps, filled),
                 Suggestion(f"upsample by {stride} with a resize, then convolve"),
             ],
         )

@@ -46,12 +46,15 @@ def size_suggestions(
         }
         # Whoever wrote one layer in the Keras 1 style meant all such layers that way.
         chosen = dict(possible) if propose is stride_meant_as_kernel else {}
+        fitted_to: dict[Layer, None] = {}
         for _ in range(MAX_ROUNDS if possible else 0):
             changed = {node: chosen[node.layer].operation for node in graph.nodes if node.layer in chosen}
             blamed = suspects(replay_graph(graph, {}, changed) if changed else graph)
             if blamed is None:
-                yield from [_suggestion(chosen)] if chosen else []
+                yield from [_suggestion(chosen, tuple(fitted_to))] if chosen else []
                 break
+            blamed = list(blamed)
+            fitted_to |= {node.layer: None for node in blamed if node.layer}
             more = {
                 n.layer: possible[n.layer] for n in blamed if n.layer in possible and n.layer not in chosen
             }
@@ -60,13 +63,13 @@ def size_suggestions(
             chosen |= more
 
 
-def _suggestion(chosen: dict[Layer, Change]) -> Suggestion:
+def _suggestion(chosen: dict[Layer, Change], fitted_to: tuple[Layer, ...]) -> Suggestion:
     changes = list(chosen.values())
     settings = listed(f"`{change.parameter}={spell(change.new)}`" for change in changes)
     labels = listed(layer.label for layer in chosen)
     text = f"set {settings} on the {labels}{' layers' if len(chosen) > 1 else ''}{changes[0].reason}"
     arguments = (SetArgument(layer, c.parameter, c.new, c.old) for layer, c in chosen.items())
-    return Suggestion(text, tuple(arguments), proved=True)
+    return Suggestion(text, tuple(arguments), proved=True, fitted_to=fitted_to)
 
 
 def per_axis(values: Iterable[int]) -> Value:

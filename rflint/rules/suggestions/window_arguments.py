@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 
 from rflint.geometry.axes.pointwise import window_numbers
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer, Node
-from rflint.rules.diagnosis import SetArgument
+from rflint.rules.diagnosis import SetArgument, Suggestion
 from rflint.rules.suggestions.size_arguments import per_axis
 
 Numbers = tuple[int, int, int]  # kernel, stride, dilation
@@ -42,19 +43,55 @@ def window_changes(
 def _repadded(
     layer: Layer, operation: ops.Operation | None, before: dict[int, Numbers], after: dict[int, Numbers]
 ) -> tuple[SetArgument, ...]:
-    """The change that keeps the padding at half of the window's reach, or at all of it, as it was."""
-    old, new = [], []
-    for taps in operation.axes if isinstance(operation, ops.Window) else ():
-        if taps.axis not in before or not isinstance(taps.padding, tuple) or len(set(taps.padding)) > 1:
-            return ()
-        reach, new_reach = ((side[taps.axis][0] - 1) * side[taps.axis][2] for side in (before, after))
-        left = taps.padding[0]
-        if not isinstance(left, int) or reach not in (left * 2, left):
-            return ()
-        old.append(left)
-        new.append(new_reach // 2 if left * 2 == reach else new_reach)
-    if not old or "padding" not in layer.parameters:
+    """The change of the padding that makes up for the window's new reach."""
+    if not isinstance(operation, ops.Window | ops.Transposed) or "padding" not in layer.parameters:
         return ()
+    old, new = [], []
+    for part in operation.axes:
+        sides = part.padding if isinstance(part, ops.WindowAxis) else part.crop
+        if part.axis not in before or not isinstance(sides, tuple) or not isinstance(left := sides[0], int):
+            return ()
+        reach, new_reach = ((side[part.axis][0] - 1) * side[part.axis][2] for side in (before, after))
+        old.append(left)
+        # A padding of the whole reach is cut off again at one end.
+        is_whole = isinstance(part, ops.WindowAxis) and 0 < left == reach and before[part.axis][1] == 1
+        new.append(new_reach if is_whole else left + (new_reach - reach) // 2)
     if "strides" in layer.parameters:  # Keras pads by name
         return (SetArgument(layer, "padding", "same", "valid"),) if any(new) and not any(old) else ()
-    return (SetArgument(layer, "padding", per_axis(new), per_axis(old)),)
+    return (SetArgument(layer, "padding", per_axis(new), per_axis(old)),) if min(new) >= 0 else ()
+
+
+def gap_suggestions(
+    part: Node | Layer, gaps: Mapping[int, Numbers], nearest: Mapping[int, Numbers]
+) -> Iterator[Suggestion]:
+    """The advice to use the `nearest` windows without gaps, then those that keep the size and the reach."""
+    axis, old = next(iter(gaps.items()))
+    choices = [
+        {a: widen(*numbers) for a, numbers in gaps.items()} for widen in (_coprime_window, _solid_window)
+    ]
+    if nearest not in choices or not window_changes(part, nearest):
+        yield Suggestion(_window_text(old, nearest[axis]))
+    for windows in choices[choices[0] == choices[1] :]:
+        variants = dict.fromkeys(window_changes(part, windows, repad=repad) for repad in (True, False))
+        for changes in filter(None, variants):
+            yield Suggestion(_window_text(old, windows[axis]), changes, proved=windows == nearest)
+
+
+def _solid_window(kernel: int, stride: int, dilation: int) -> Numbers:
+    """The undilated window that covers both the reach and the stride. It grows equally at both ends."""
+    reach = (kernel - 1) * dilation + 1
+    wider = max(reach, stride)
+    return wider + (wider - reach) % 2, stride, 1
+
+
+def _coprime_window(kernel: int, stride: int, dilation: int) -> Numbers:
+    """The same kernel with the next dilation that is coprime to the stride, if that leaves no gaps."""
+    for larger in range(dilation + 1, dilation + 3) if kernel >= stride else ():
+        if math.gcd(larger, stride) == 1 and (larger - dilation) * (kernel - 1) % 2 == 0:
+            return kernel, stride, larger
+    return _solid_window(kernel, stride, dilation)
+
+
+def _window_text(old: Numbers, new: Numbers) -> str:
+    words = [f"kernel {new[0]}"] * (new[0] != old[0]) + [f"dilation {new[2]}"] * (new[2] != old[2])
+    return f"use {' and '.join(words)}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.results.findings import Finding, Note
-from rflint.results.places import BlindSpot, Place, Site
+from rflint.results.places import CALLED_FROM, BlindSpot, Place, Site
 from rflint.rules.catalogue import RULES
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 
@@ -119,7 +119,7 @@ def _position(
     if places and model.owns(places[0]):
         lines = {(place.path, place.line): place for place in places if model.owns(place)}
         callers = [place for place in list(lines.values())[1:] if place != model.place][:MAX_CALL_NOTES]
-        notes = tuple(Note(place, "called from here") for place in callers)
+        notes = tuple(Note(place, CALLED_FROM) for place in callers)
         return Position(model, places[0], chain, notes, name)
     if not breaks_contract:
         return None

@@ -10,17 +10,23 @@ from rflint.rules.support.witnesses import Witness
 MAX_CHANNELS = 4  # grey, colour, colour and alpha
 
 
-def swapped_layout(witness: Witness) -> Suggestion | None:
-    """The advice to move the channels, if the input looks so and the model then runs."""
-    model, (batch, *sizes), *others = witness.inputs.model, *witness.shapes
+def looks_swapped(witness: Witness) -> bool:
+    """Whether the first input has few positions at one end, and many channels at the other."""
+    sizes = witness.shapes[0][1:]
     spatial = [axis for index, axis in witness.inputs.spatial if index == 0]
     if not spatial or len(spatial) != len(sizes) - 1:
+        return False
+    channels, taken_for_channels = (sizes[0], sizes[-1]) if spatial[0] == 1 else (sizes[-1], sizes[0])
+    return channels <= MAX_CHANNELS < taken_for_channels
+
+
+def swapped_layout(witness: Witness) -> Suggestion | None:
+    """The advice to move the channels, if the input looks so and the model then runs."""
+    if not looks_swapped(witness):
         return None
-    reads_last = spatial[0] == 1
+    model, (batch, *sizes), *others = witness.inputs.model, *witness.shapes
+    reads_last = (0, 1) in witness.inputs.spatial
     moved = (*sizes[1:], sizes[0]) if reads_last else (sizes[-1], *sizes[:-1])
-    channels, taken_for_channels = (sizes[0], sizes[-1]) if reads_last else (sizes[-1], sizes[0])
-    if not channels <= MAX_CHANNELS < taken_for_channels:
-        return None
     graph = model.trace_at([(batch, *moved), *others])
     if not succeeds(graph) or any(
         isinstance(d, WrongChannels) for node in graph.nodes for d in node.constraints

@@ -127,10 +127,15 @@ def _last_stride(axis: Axis, leak: Leak) -> Node | None:
     )
 
 
+def _takes_causal_padding(node: Node) -> bool:
+    """Whether Keras takes `padding="causal"` there. Its depthwise and separable layers refuse it."""
+    return is_convolution(node) and label_of(node) in ("Conv1D", "Convolution1D")
+
+
 def _step_suggestions(model: Model, axis: Axis, leak: Leak) -> Iterator[Suggestion]:
     cause = leak.causes[0]
     windows = [window for window in sliding_windows(cause) if window.kernel > 1]
-    if model.framework == "keras" and all(is_convolution(node) for node in leak.causes) and len(windows) == 1:
+    if model.framework == "keras" and all(map(_takes_causal_padding, leak.causes)) and len(windows) == 1:
         layers = dict.fromkeys(node.layer for node in leak.causes if node.layer)
         changes = tuple(SetArgument(layer, "padding", "causal") for layer in layers)
         yield Suggestion(f'set `padding="causal"` on the convolution{"s" * (len(layers) > 1)}', changes)
