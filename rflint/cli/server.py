@@ -2,10 +2,8 @@
 
 from argparse import Namespace
 
-from rflint.cli import terminal
 from rflint.server import serve
 
 
 def execute(given: Namespace) -> int:
-    serve()
-    return terminal.CLEAN
+    return serve()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from glob import escape, glob
 
 from rflint.project.files import read_text_or_empty, up_to_repository
+from rflint.project.working_folders import editor_interpreter
 
 _PACKAGE_FOLDERS = (
     "lib/python*/site-packages",
@@ -44,6 +45,8 @@ def default_packages(project: str) -> tuple[str, ...]:
 
 
 def _declared_environments(project: str) -> Iterator[str]:
+    if chosen := editor_interpreter(project):
+        yield chosen
     for folder in up_to_repository(project):
         yield from filter(os.path.isdir, (os.path.join(folder, name) for name in _PROJECT_ENVIRONMENTS))
     if active := os.environ.get("VIRTUAL_ENV"):

@@ -5,6 +5,7 @@ import os
 from msgspec import Struct
 
 from rflint.project.files import ancestors, is_within
+from rflint.project.working_folders import working_folder
 
 _PROJECT_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", ".git", ".hg")
 
@@ -20,7 +21,7 @@ def project_root(folder: str) -> str:
     for above in ancestors(folder):
         if any(os.path.exists(os.path.join(above, marker)) for marker in _PROJECT_MARKERS):
             return above
-    here = os.getcwd()
+    here = working_folder(folder)
     return here if is_within(folder, here) and os.path.dirname(here) != here else package_root(folder)
 
 

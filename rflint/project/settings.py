@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from rflint.project.files import ancestors, is_within, read_bytes
 from rflint.project.listing import Patterns, in_skipped_folder, is_valid_pattern
+from rflint.project.working_folders import working_folder
 from rflint.results.wording import near_miss
 
 
@@ -160,7 +161,7 @@ class SettingsFinder:
 
         settings = self.of(path)
         root = settings.folder if settings.file else project_root(os.path.dirname(path))
-        here = os.getcwd()
+        here = working_folder(path)
         top = here if is_within(root, here) and os.path.dirname(here) != here else root
         folders = [folder for folder in ancestors(os.path.dirname(path)) if is_within(folder, top)][:-1]
         listed = any(self.exclude_matches(folder, True) for folder in reversed(folders))

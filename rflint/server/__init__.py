@@ -9,10 +9,12 @@ import threading
 _STACK_BYTES = 64 * 2**20
 
 
-def serve() -> None:
-    """Speaks LSP on standard input and output until the client leaves."""
+def serve() -> int:
+    """Speaks LSP on standard input and output until the client leaves, and gives the exit status."""
     from rflint.server.handlers import create_server
 
     threading.stack_size(_STACK_BYTES)
     gc.set_threshold(1_000_000, 0, 0)  # the scheduler collects between checks
-    create_server().start_io()
+    server = create_server()
+    server.start_io()
+    return 0 if server.protocol.is_shut_down else 1

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from lsprotocol import types as lsp
 
 from rflint.directives.ignores import ignore_edits
-from rflint.project.sources import SourceStore
+from rflint.engine.pending_edits import may_edit
+from rflint.engine.workspace import Workspace
 from rflint.report.text import printable
 from rflint.results.findings import Edit, Finding
 from rflint.server.positions import Positions
@@ -23,7 +24,7 @@ def diagnostic(finding: Finding, positions: Positions) -> lsp.Diagnostic:
     ]
     notes = [
         lsp.DiagnosticRelatedInformation(
-            lsp.Location(positions.uri(note.place.path), positions.range(note.place)), printable(note.text)
+            lsp.Location(positions.uri(note.place), positions.range(note.place)), printable(note.text)
         )
         for note in finding.notes
     ]
@@ -43,12 +44,11 @@ def internal_error_notice(error: str, path: str, positions: Positions) -> lsp.Di
     return lsp.Diagnostic(first_line, message, lsp.DiagnosticSeverity.Information, source="rflint")
 
 
-def actions(finding: Finding, sources: SourceStore, positions: Positions) -> Iterator[lsp.CodeAction]:
+def actions(finding: Finding, workspace: Workspace, positions: Positions) -> Iterator[lsp.CodeAction]:
     def action(title: str, edits: Iterable[Edit], is_preferred: bool) -> lsp.CodeAction:
         changes: dict[str, list[lsp.TextEdit]] = {}
         for edit in edits:
-            change = lsp.TextEdit(positions.range(edit.place), edit.text)
-            changes.setdefault(positions.uri(edit.place.path), []).append(change)
+            changes.setdefault(positions.uri(edit.place), []).append(positions.edit(edit))
         return lsp.CodeAction(
             title=printable(f"rflint ({finding.code}): {title}"),
             kind=lsp.CodeActionKind.QuickFix,
@@ -57,7 +57,10 @@ def actions(finding: Finding, sources: SourceStore, positions: Positions) -> Ite
             edit=lsp.WorkspaceEdit(changes),
         )
 
-    if finding.fix:
+    def is_editable(edit: Edit) -> bool:
+        return may_edit(workspace, edit.place.path, finding.place.path)
+
+    if finding.fix and all(map(is_editable, finding.fix.edits)):
         yield action(finding.fix.title, finding.fix.edits, is_preferred=True)
-    if comments := ignore_edits([finding], sources):
-        yield action("ignore on this line", comments, is_preferred=False)
+    if comments := ignore_edits([finding], workspace.sources):
+        yield action("ignore in this statement", comments, is_preferred=False)

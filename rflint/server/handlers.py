@@ -1,80 +1,55 @@
-"""One function for each message that the client sends."""
+"""One function for each message about a file, and the table of all messages."""
 
-import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from lsprotocol import types as lsp
-from pygls.uris import to_fs_path, uri_scheme
 
-from rflint.directives.contract import DATA_SUFFIXES
-from rflint.project.files import is_within
 from rflint.project.sources import is_notebook
 from rflint.report.context import Context
-from rflint.server import findings, layers
+from rflint.results.places import Place
+from rflint.server import findings, layers, notebook_events, workspace_events
 from rflint.server.connection import Server
-
-
-def initialized(ls: Server, params: lsp.InitializedParams) -> None:
-    # As if the command line were run there: without a marker, the working directory is the project's root.
-    if root := ls.workspace.root_path:
-        with suppress(OSError):
-            os.chdir(root)
-    if ls.supports("workspace.did_change_watched_files.dynamic_registration"):
-        watchers = [lsp.FileSystemWatcher(f"**/*{suffix}") for suffix in (".py", *DATA_SUFFIXES)]
-        options = lsp.DidChangeWatchedFilesRegistrationOptions(watchers)
-        registration = lsp.Registration("rflint-files", lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
-        ls.client_register_capability(lsp.RegistrationParams([registration]))
 
 
 def did_open(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
     uri = params.text_document.uri
-    if uri_scheme(uri) == "file" and (path := to_fs_path(uri)) and not is_notebook(path):
-        ls.uris[path], ls.scheduler.buffers[path] = uri, params.text_document.text
+    if (path := ls.documents.path(uri)) and not is_notebook(path):
+        ls.documents.uris[path], ls.scheduler.buffers[path] = uri, params.text_document.text
         _check_with_importers(ls, path)
 
 
 def did_change(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
-    if (path := ls.open_path(params.text_document.uri)) and params.content_changes:
+    if (path := _open_file(ls, params.text_document.uri)) and params.content_changes:
         ls.scheduler.buffers[path] = params.content_changes[-1].text
         ls.scheduler.typed(path)
 
 
 def did_save(ls: Server, params: lsp.DidSaveTextDocumentParams) -> None:
-    if path := ls.open_path(params.text_document.uri):
+    if path := _open_file(ls, params.text_document.uri):
         _check_with_importers(ls, path)
 
 
 def did_close(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
-    if path := ls.open_path(params.text_document.uri):
-        del ls.uris[path], ls.scheduler.buffers[path]
+    if path := _open_file(ls, params.text_document.uri):
+        del ls.documents.uris[path], ls.scheduler.buffers[path]
         ls.scheduler.changed([path])
-
-
-def did_change_watched_files(ls: Server, params: lsp.DidChangeWatchedFilesParams) -> None:
-    paths: list[str] = []
-    for change in params.changes:
-        if (path := to_fs_path(change.uri)) and path not in ls.scheduler.buffers:
-            paths.append(path)
-            # No result names a module that was missing, or its settings.
-            is_new_module = change.type == lsp.FileChangeType.Created and path.endswith(".py")
-            if is_new_module or os.path.basename(path) == "pyproject.toml":
-                paths += [*ls.scheduler.buffers, *ls.scheduler.session.results]
-    ls.scheduler.changed(paths)
 
 
 def _check_with_importers(ls: Server, path: str) -> None:
     ls.last_complaint = ""
     # Around a stray file there is no project to search: it might be the whole home folder.
-    roots = [ls.workspace.root_path, *map(to_fs_path, ls.workspace.folders)]
-    in_project = any(root and is_within(path, os.path.normpath(root)) for root in roots)
-    ls.scheduler.changed([path], find_importers=in_project)
+    ls.scheduler.changed([path], find_importers=ls.documents.is_in_workspace(path))
+
+
+def _open_file(ls: Server, uri: str) -> str | None:
+    path = ls.documents.open_path(uri)
+    return None if path in ls.documents.cells else path
 
 
 async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
-    if not (path := ls.open_path(params.text_document.uri)):
+    if not (path := ls.documents.open_path(params.text_document.uri)):
         return []
     models = await ls.scheduler.reports(path)
 
@@ -83,20 +58,21 @@ async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.Inlay
         return [
             lsp.InlayHint(positions.end_of_line(path, line), text, lsp.InlayHintKind.Type, padding_left=True)
             for line, text in layers.hints(models, path).items()
-            if params.range.start.line <= line - 1 <= params.range.end.line
+            if positions.overlaps(Place(path, line, 1, line, 1), params.text_document.uri, params.range)
         ]
 
     return await ls.scheduler.call(placed)
 
 
 async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
-    if not (path := ls.open_path(params.text_document.uri)):
+    if not (path := ls.documents.open_path(params.text_document.uri)):
         return None
     models = await ls.scheduler.reports(path)
 
     def details() -> list[str]:
         context = Context(ls.scheduler.session.workspace.sources)
-        return layers.details(models, path, ls.positions().point(path, params.position), context)
+        point = ls.positions().point(path, params.text_document.uri, params.position)
+        return layers.details(models, path, point, context)
 
     if not (text := "\n".join(await ls.scheduler.call(details))):
         return None
@@ -107,30 +83,35 @@ async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
 
 
 async def code_actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-    path, wanted = ls.open_path(params.text_document.uri), params.context.only
+    path, wanted = ls.documents.open_path(params.text_document.uri), params.context.only
     if not path or (wanted and lsp.CodeActionKind.QuickFix not in wanted):
         return []
-    first, last = params.range.start.line + 1, params.range.end.line + 1
 
     def offered() -> list[lsp.CodeAction]:
         session, positions = ls.scheduler.session, ls.positions()
         return [
             action
             for finding in session.findings().get(path, ())
-            if finding.place.line <= last and first <= finding.place.end_line
-            for action in findings.actions(finding, session.workspace.sources, positions)
+            if positions.overlaps(finding.place, params.text_document.uri, params.range)
+            for action in findings.actions(finding, session.workspace, positions)
         ]
 
     return await ls.scheduler.call_when_settled(offered)
 
 
 _HANDLERS: dict[str, Callable[..., Any]] = {
-    lsp.INITIALIZED: initialized,
+    lsp.INITIALIZE: workspace_events.initialize,
+    lsp.INITIALIZED: workspace_events.initialized,
+    lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: workspace_events.did_change_workspace_folders,
+    lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES: workspace_events.did_change_watched_files,
+    lsp.NOTEBOOK_DOCUMENT_DID_OPEN: notebook_events.did_open,
+    lsp.NOTEBOOK_DOCUMENT_DID_CHANGE: notebook_events.did_change,
+    lsp.NOTEBOOK_DOCUMENT_DID_SAVE: notebook_events.did_save,
+    lsp.NOTEBOOK_DOCUMENT_DID_CLOSE: notebook_events.did_close,
     lsp.TEXT_DOCUMENT_DID_OPEN: did_open,
     lsp.TEXT_DOCUMENT_DID_CHANGE: did_change,
     lsp.TEXT_DOCUMENT_DID_SAVE: did_save,
     lsp.TEXT_DOCUMENT_DID_CLOSE: did_close,
-    lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES: did_change_watched_files,
     lsp.TEXT_DOCUMENT_INLAY_HINT: inlay_hints,
     lsp.TEXT_DOCUMENT_HOVER: hover,
     lsp.TEXT_DOCUMENT_CODE_ACTION: code_actions,

@@ -26,7 +26,7 @@ class Session:
 
     def refresh(self, buffers: Mapping[str, str]) -> None:
         """Look at the disk anew, with these texts in place of the open files."""
-        self.workspace, self._open = self.workspace.refreshed(buffers), set(buffers)
+        self.workspace, self._open = _with_buffers(self.workspace, buffers), set(buffers)
         for path, result in self.results.items():
             if path not in buffers and not self._matters(result):
                 self._forget(path)
@@ -38,7 +38,7 @@ class Session:
         if path in self._open:
             result, models, _ = self.workspace.check(path)
             self._undescribed[path] = sorted(models, key=lambda model: not model.declared)
-        elif os.path.exists(path):
+        elif os.path.exists(path) and not is_notebook(path):  # a closed notebook has no cells to mark
             (result,) = batch.check_each(self.workspace, [path])
             if not self._matters(result):
                 return
@@ -71,8 +71,15 @@ class Session:
         self._reports.pop(path, None)
 
 
+def _with_buffers(workspace: Workspace, buffers: Mapping[str, str]) -> Workspace:
+    """The project as it is now, with the open files' texts. A notebook's is its JSON."""
+    notebooks = {path: text.encode() for path, text in buffers.items() if is_notebook(path)}
+    texts = {path: text for path, text in buffers.items() if path not in notebooks}
+    return Workspace(workspace.options, workspace.sources.refreshed(notebooks).with_overlay(texts))
+
+
 def importers_of(paths: Set[str], buffers: Mapping[str, str]) -> list[str]:
     """The project's files that import these. It shares nothing with a session, so any thread may run it."""
-    workspace = Workspace(Options()).refreshed(buffers)
+    workspace = _with_buffers(Workspace(Options()), buffers)
     found = workspace.importers(path for path in paths if not workspace.settings.is_excluded(path))
     return sorted(path for path in found if not is_notebook(path))

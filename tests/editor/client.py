@@ -18,7 +18,7 @@ _PATIENCE = 60  # seconds
 
 
 class Client:
-    def __init__(self, folder: Path, capabilities: Json | None = None) -> None:
+    def __init__(self, folder: Path, capabilities: Json | None = None, *, starts: bool = True) -> None:
         self.folder = folder
         self.received: list[Json] = []
         self._arrived = threading.Condition()
@@ -27,8 +27,14 @@ class Client:
             [RFLINT, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment(folder)
         )
         threading.Thread(target=self._read, daemon=True).start()
-        self.request("initialize", processId=None, rootUri=folder.as_uri(), capabilities=capabilities or {})
+        if starts:
+            self.initialize(capabilities=capabilities or {})
+
+    def initialize(self, **params: Any) -> Json:
+        params = {"processId": None, "rootUri": self.folder.as_uri(), "capabilities": {}} | params
+        result = self.request("initialize", **params)
         self.notify("initialized")
+        return result
 
     def stop(self) -> int:
         try:
@@ -39,7 +45,7 @@ class Client:
             self.process.kill()
 
     def uri(self, name: str) -> str:
-        return (self.folder / name).as_uri()
+        return name if name.startswith("cell:") else (self.folder / name).as_uri()
 
     def open(self, name: str, text: str | None = None) -> None:
         text = (self.folder / name).read_bytes().decode() if text is None else text
@@ -91,6 +97,11 @@ class Client:
             assert self._arrived.wait_for(condition, _PATIENCE), self.received[-5:]
 
     def request(self, method: str, **params: Any) -> Any:
+        answer = self.answer(method, **params)
+        assert "error" not in answer, answer
+        return answer["result"]
+
+    def answer(self, method: str, **params: Any) -> Json:
         number = next(self._numbers)
         self._send({"id": number, "method": method} | ({"params": params} if params else {}))
 
@@ -98,8 +109,7 @@ class Client:
             return [m for m in self.received if m.get("id") == number and "method" not in m]
 
         self.wait(answers)
-        assert "error" not in answers()[0], answers()[0]
-        return answers()[0]["result"]
+        return answers()[0]
 
     def notify(self, method: str, **params: Any) -> None:
         self._send({"method": method} | ({} if method == "exit" else {"params": params}))

@@ -35,3 +35,16 @@ def test_emacs_shows_a_finding_and_clears_it(tmp_path: Path) -> None:
     done = run(tmp_path, *emacs, "-l", str(EMACS), "-l", str(HERE / "drive_emacs.el"), LC_ALL="C.UTF-8")
     assert done.returncode == 0, done.stderr
     assert "144" in done.stdout
+
+
+def test_the_vs_code_extension_passes_on_the_chosen_interpreters(tmp_path: Path) -> None:
+    (tmp_path / ".home").mkdir()
+    done = run(
+        tmp_path, program("node"), str(HERE / "drive_vscode.js"), str(ROOT / "editors/vscode/extension.js")
+    )
+    assert done.returncode == 0, done.stderr
+    first = {"file:///a": "/envs/one/bin/python"}
+    assert json.loads(done.stdout) == [
+        {"python": first},
+        {"python": first | {"file:///b": "/b/env/bin/python"}},
+    ]

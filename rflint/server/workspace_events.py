@@ -1,0 +1,78 @@
+"""The client's messages about its workspace: folders, interpreters, and changes on disk."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from lsprotocol import types as lsp
+
+from rflint.project.files import is_within
+from rflint.project.listing import walk
+from rflint.project.working_folders import set_editor_folders
+from rflint.server.connection import Server
+
+
+def initialize(ls: Server, params: lsp.InitializeParams) -> None:
+    if isinstance(params.initialization_options, dict):
+        ls.interpreters = params.initialization_options.get("python")
+    _set_folders(
+        ls, [folder.uri for folder in params.workspace_folders or ()] or filter(None, [ls.workspace.root_uri])
+    )
+
+
+def initialized(ls: Server, params: lsp.InitializedParams) -> None:
+    if ls.supports("workspace.did_change_watched_files.dynamic_registration"):
+        # A folder that is moved or deleted is told by its own name alone, which may be any.
+        options = lsp.DidChangeWatchedFilesRegistrationOptions([lsp.FileSystemWatcher("**/*")])
+        registration = lsp.Registration("rflint-files", lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+        ls.client_register_capability(lsp.RegistrationParams([registration]))
+
+
+def did_change_workspace_folders(ls: Server, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+    removed = {ls.documents.path(folder.uri) for folder in params.event.removed}
+    kept = [ls.documents.uri(real) for real in ls.documents.folders.values() if real not in removed]
+    _set_folders(ls, [*kept, *(folder.uri for folder in params.event.added)])
+    for old, uri in list(ls.documents.uris.items()):
+        if (new := ls.documents.path(uri)) and new != old:  # it is under a linked folder
+            ls.documents.uris[new], ls.scheduler.buffers[new] = uri, ls.scheduler.buffers.pop(old)
+            del ls.documents.uris[old]
+            if old in ls.documents.cells:
+                ls.documents.cells[new] = ls.documents.cells.pop(old)
+    _check_everything(ls)
+
+
+def did_change_watched_files(ls: Server, params: lsp.DidChangeWatchedFilesParams) -> None:
+    changes = [(path, change.type) for change in params.changes if (path := ls.documents.path(change.uri))]
+    read = {file for result in ls.scheduler.session.results.values() for file in result.dependencies.files}
+    changed = [path for path, _ in changes if path not in ls.scheduler.buffers]
+    if any(_reshapes_project(path, kind, read) for path, kind in changes):
+        _check_everything(ls, *changed)
+    else:
+        ls.scheduler.changed(changed)
+
+
+def _reshapes_project(path: str, kind: lsp.FileChangeType, read: set[str]) -> bool:
+    """Whether a change can alter a result that does not name the path: settings, a new module, a folder."""
+    if os.path.basename(path) == "pyproject.toml":
+        return True
+    if kind == lsp.FileChangeType.Created:
+        return path.endswith(".py") or (os.path.isdir(path) and any(walk(path, use_git=False)))
+    return kind == lsp.FileChangeType.Deleted and any(is_within(file, path) for file in read)
+
+
+def _check_everything(ls: Server, *changed: str) -> None:
+    ls.scheduler.changed([*changed, *ls.scheduler.buffers, *ls.scheduler.session.results])
+    ls.scheduler.changed(filter(ls.documents.is_in_workspace, ls.scheduler.buffers), find_importers=True)
+
+
+def _set_folders(ls: Server, uris: Iterable[str]) -> None:
+    ls.documents.set_folders(uris)
+    folders, chosen = list(ls.documents.folders.values()), ls.interpreters
+    if isinstance(chosen, dict):
+        by_folder = {ls.documents.path(uri): python for uri, python in chosen.items()}
+    else:
+        by_folder = dict.fromkeys(folders, chosen)
+    set_editor_folders({f: python if isinstance(python := by_folder.get(f), str) else None for f in folders})
+    for first in folders[:1]:
+        with suppress(OSError):
+            os.chdir(first)  # paths in messages are relative to it
