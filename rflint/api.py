@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from rflint.directives.values import inputs
 from rflint.engine import batch
+from rflint.engine.request import Request
 from rflint.engine.workspace import Workspace
 from rflint.project.settings import Options
 from rflint.project.settings import SettingsError as SettingsError
-from rflint.results.checks import CheckRun
+from rflint.results.checks import CheckRun, ShownFile
 from rflint.results.findings import Finding
 from rflint.results.reports import ModelReport
 from rflint.syntax.errors import UnreadableSourceError
@@ -94,15 +95,23 @@ def analyze(
     except ValueError as error:
         raise ValueError(f"bad `input` {input!r}: expected {error}") from None
     request = batch.show_request(workspace, batch.ShowTarget(file, name), shapes, with_findings=True)
-    checked = workspace.analyze(request)
-    shown = workspace.show(request, checked)
+    graphs: dict[int, Graph] = {}
+
+    def respond(request: Request) -> ShownFile:
+        analyzed = workspace.analyze(request)
+        shown = workspace.show(request, analyzed)
+        graphs.update(
+            (id(each), model.graph) for each, model in zip(shown.models, analyzed.models, strict=False)
+        )
+        return shown
+
+    (shown,) = batch.show_with(workspace, [request], lambda requests: list(map(respond, requests)))
     if shown.internal_errors:
         raise InternalError("\n".join(shown.internal_errors))
     for problem in shown.problems:
         if problem.code == "RF001":
             raise UnreadableSourceError(problem.message, problem.place.line, problem.place.column)
-    pairs = zip(shown.models, checked.models, strict=True)
-    return [AnalyzedModel(each.report, each.findings, model.graph) for each, model in pairs]
+    return [AnalyzedModel(each.report, each.findings, graphs[id(each)]) for each in shown.models]
 
 
 def _workspace(keywords: Keywords, overlay: dict[str, str]) -> Workspace:

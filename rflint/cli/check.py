@@ -9,9 +9,9 @@ from typing import TextIO
 
 from rflint.cli import terminal
 from rflint.cli.arguments import options_of
-from rflint.directives.contract import DATA_SUFFIXES
 from rflint.engine import batch
 from rflint.engine.workspace import Workspace
+from rflint.project.listing import SOURCE_SUFFIXES
 from rflint.report import render_check
 from rflint.report.context import Context
 from rflint.report.summary import summary, unknowns
@@ -47,7 +47,7 @@ def _files(workspace: Workspace, written: list[str], with_importers: bool) -> li
     paths = [os.path.abspath(path) for path in written]
     if with_importers:
         # Settings and data files are named only for the sake of what depends on them.
-        sources = [path for path in paths if not path.lower().endswith(DATA_SUFFIXES)]
+        sources = [path for path in paths if path.lower().endswith(SOURCE_SUFFIXES) or os.path.isdir(path)]
         named = workspace.files_in(sources)
         return sorted({*named, *workspace.importers({*named, *paths})})
     files = workspace.files_in(paths)
@@ -58,7 +58,9 @@ def _files(workspace: Workspace, written: list[str], with_importers: bool) -> li
 
 def _report(workspace: Workspace, files: list[str], given: Namespace, stream: TextIO) -> int:
     with terminal.progress_bar() as progress:
-        result = batch.check(workspace, files, progress)
+        changed = {os.path.abspath(path) for path in given.paths} if given.with_importers else None
+        is_of_files = changed and all(map(os.path.isfile, changed))
+        result = batch.check(workspace, files, progress, changed if is_of_files else None)
     context = Context(workspace.sources, terminal.wants_color(given.color))
     terminal.emit(render_check(given.output_format, result, context), stream)
     terminal.report_internal_errors(result.internal_errors)

@@ -1,6 +1,6 @@
-"""Which models a file has, and their graphs."""
+"""Which models a run or a file has, and their graphs."""
 
 from rflint.discovery.analyzer import find_models
-from rflint.discovery.search import DiscoveredModels
+from rflint.discovery.results import DiscoveredModels, Scope
 
-__all__ = ["DiscoveredModels", "find_models"]
+__all__ = ["DiscoveredModels", "Scope", "find_models"]

@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from rflint.directives.contract import Contract
-from rflint.discovery.model_factory import ModelFactory
-from rflint.discovery.search import DiscoveredModels, Search
+from rflint.discovery.contracts import Contracts, Owner
+from rflint.discovery.model_factory import ModelFactory, has_geometry
+from rflint.discovery.results import DiscoveredModels, Scope
+from rflint.discovery.script import Script
+from rflint.discovery.search import Search
+from rflint.graph.model import Model
+from rflint.interpreter.process import Process
 from rflint.libraries import LIBRARIES
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
+from rflint.project.view import ProjectView
+from rflint.results.places import Place
+from rflint.tracing.adapter import adapter_of
 from rflint.tracing.tracer import Tracer
 
 
@@ -17,10 +25,38 @@ def find_models(
     path: str,
     sources: SourceStore,
     resolver: Resolver,
-    contracts: Mapping[int | str, Contract],
-    only: str | None = None,
+    contracts_of: Callable[[str], Mapping[Owner, Contract]],
+    scope: Scope,
 ) -> DiscoveredModels:
-    """`contracts` are by line or by name, and the one under "*" is for every model."""
-    vm = Tracer(path, sources, resolver, LIBRARIES, contracts)
-    factory = ModelFactory(vm, contracts, lambda place: resolver.is_owned(place.path, path))
-    return Search(vm, sources, path, factory, only).run()
+    contracts = Contracts(path, contracts_of)
+    contracts.claimed |= {(path, key) for key in scope.claimed}
+    process = Process(ProjectView(sources, resolver), path, scope.run)
+    vm = Tracer(process, sources, resolver, LIBRARIES, lambda place: place.line in contracts_of(place.path))
+    factory, discovered = ModelFactory(vm, contracts), DiscoveredModels(vm, contracts)
+    if scope.run:
+        script = Script(vm, factory, scope.only)
+        discovered.guarded("the top level", script.run)
+        models = discovered.guarded("its models", script.models)
+        process.failures += vm.importer.main.failures.values()
+        discovered.used = _judged(script, models, bool(process.failures), path)
+    else:
+        models = Search(vm, factory, scope, discovered).models()
+    for model in models:
+        if scope.only in (None, model.name):
+            (discovered.models if has_geometry(model) else discovered.fragments).append(model)
+    discovered.models.sort(key=lambda model: model.place)
+    return discovered
+
+
+def _judged(script: Script, models: list[Model], has_failed: bool, path: str) -> set[Place]:
+    """The definitions that need not be judged on their own, as the run shows how they are used."""
+    usage = script.built.usage
+    seen = [
+        model for model in models if model.graph.outputs and (model.is_fed or not model.graph.blind_spots)
+    ]
+    unseen = {place for model in models if model not in seen for place in model.definitions}
+    layer_classes = {cls.definition for cls in usage.classes if adapter_of(cls)}
+    functions = {
+        place for place in usage.definitions - layer_classes - unseen if place.path == path or not has_failed
+    }
+    return functions.union(*((*model.definitions, *model.parts) for model in seen))

@@ -12,18 +12,16 @@ from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value, unboxed
 from rflint.libraries.configs import read_configuration
-from rflint.project.sources import SourceStore
 from rflint.results.places import BlindSpot, Site
-from rflint.syntax.errors import UnreadableSourceError
 from rflint.tracing.tracer import Tracer
 
 _MAX_INHERITED_ARGUMENTS = 12
 
 
-def build(vm: Tracer, builder: Value, declared: dict[str, Any], sources: SourceStore) -> Value:
+def build(vm: Tracer, builder: Value, declared: dict[str, Any]) -> Value:
     """Calls a class or function. Required arguments that are not declared are unknown."""
     site = vm.site
-    given = {path: _value(vm, value, sources) for path, value in declared.items()}
+    given = {path: _value(vm, value) for path, value in declared.items()}
     dotted = {path: value for path, value in given.items() if "." in path}
     keywords = {name: value for name, value in given.items() if "." not in name}
     arguments = []
@@ -69,11 +67,13 @@ def _with_members(vm: Tracer, name: str, base: Value, dotted: Keywords, site: Si
     return base
 
 
-def _value(vm: Tracer, declared: Any, sources: SourceStore) -> Value:
+def _value(vm: Tracer, declared: Any) -> Value:
     if not isinstance(declared, DataFile):
         return deep_copy(vm, declared)
     try:
-        return read_configuration(vm, declared.path, sources.data(declared.path))
-    except (UnreadableSourceError, ValueError, RecursionError) as error:
-        reason = error.reason if isinstance(error, UnreadableSourceError) else " ".join(str(error).split())
+        if (content := vm.process.files.read(declared.path)) is None:
+            raise ValueError("it is too large, or outside the project")
+        return read_configuration(vm, declared.path, content)
+    except (ValueError, RecursionError) as error:
+        reason = " ".join(str(error).split())
         return Unknown(BlindSpot("unreadable-arguments", f"{declared.path} can't be read: {reason}", vm.site))

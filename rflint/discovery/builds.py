@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from rflint.discovery.contracts import Contracts
 from rflint.graph.nodes import Layer
 from rflint.interpreter.execution import Usage
 from rflint.interpreter.journal import Level
 from rflint.interpreter.structures import entries_of
 from rflint.interpreter.values import Instance, Unknown, Value, unboxed
 from rflint.results.places import BlindSpot
-from rflint.tracing.adapter import adapter_of
+from rflint.tracing.adapter import LAYER, adapter_of
 from rflint.tracing.execution import ModelUse
 
 
@@ -30,25 +31,55 @@ class Build:
     def why_no_result(self) -> BlindSpot | None:
         return self.failure or (self.result.spot if isinstance(self.result, Unknown) else None)
 
-    def declared_uses(self, declared_lines: Container[int]) -> list[ModelUse]:
+    def declared_uses(self, contracts: Contracts) -> list[ModelUse]:
         """The assignments that have a directive."""
-        assigned = (use for use in self.uses if use.name and use.place.line in declared_lines)
+        assigned = (
+            use for use in self.uses if use.name and use.place.line in contracts.of_file(use.place.path)
+        )
         return list(
             {u.place: u for u in assigned if isinstance(u.model, Unknown) or adapter_of(u.model)}.values()
         )
 
-    def distinct_uses(self, declared_lines: Container[int]) -> list[ModelUse]:
-        """Those, and one use of each other model that is no part of another."""
-        declared = self.declared_uses(declared_lines)
-        first: dict[int, ModelUse] = {}
-        for use in sorted(self.uses, key=lambda use: not use.name):
+    def distinct_uses(self, contracts: Contracts) -> list[ModelUse]:
+        """The declared uses, and one use of each other model that is judged on its own.
+
+        That is one that is no part of another, or a part that the script feeds its data.
+        """
+        declared = self.declared_uses(contracts)
+        first: dict[Instance, ModelUse] = {}
+        for use in sorted(self.uses, key=lambda use: (not use.name, not contracts.is_main(use.place))):
             if _is_model(use.model):
-                first.setdefault(id(use.model), use)
-        inside = {id(use.model) for use in declared}
-        for use in first.values():
-            if adapter := adapter_of(use.model):
-                inside.update(id(part) for _, part in adapter.parts(use.model) if part is not use.model)
-        return [*declared, *(use for key, use in first.items() if key not in inside)]
+                first.setdefault(use.model, use)
+        parts = {model: [part for _, part in layers_in(model)] for model in first}
+        fed = {
+            use.model
+            for use in self.uses
+            if use.is_fed and use.model in first and not _is_primitive(use.model)
+        }
+        inside = {part for model, below in parts.items() for part in below if part is not model}
+        taken = {use.model for use in declared if not isinstance(use.model, Unknown)}
+        windows = {model: {part for part in below if _is_window(part)} for model, below in parts.items()}
+        covered = set().union(*(windows[model] for model in fed))
+
+        def is_judged(model: Instance) -> bool:
+            return model in fed or (
+                model not in inside and not (windows[model] and windows[model] <= covered)
+            )
+
+        return [*declared, *(use for model, use in first.items() if model not in taken and is_judged(model))]
+
+
+def layers_in(model: Instance) -> Iterable[tuple[str, Instance]]:
+    adapter = adapter_of(model)
+    return adapter.parts(model) if adapter else ()
+
+
+def _is_window(part: Instance) -> bool:
+    return LAYER in part.attrs and part.attrs[LAYER].operation is not None
+
+
+def _is_primitive(model: Instance) -> bool:
+    return not model.cls.definition and _is_window(model)
 
 
 def models_in(result: Value, depth: int = 0) -> list[Instance]:

@@ -20,6 +20,7 @@ from rflint.interpreter.values import Boxed, Instance, Keywords, Unknown, Value,
 from rflint.libraries.tensors.indexing import WHOLE
 from rflint.results.places import BlindSpot, Place, Site
 from rflint.sizes import Shape, Variable
+from rflint.sizes.products import variables_of
 from rflint.tracing.adapter import Adapter
 from rflint.tracing.execution import Mode, Trace
 from rflint.tracing.tensors import Tensor
@@ -47,6 +48,7 @@ class TraceTarget:
     arguments: tuple[Value, ...] = (Slot(0),)
     keywords: Keywords | None = None
     guessing: bool = False
+    training: bool = False
     is_no_list: bool = False  # whether a guessed input is known to be one tensor
 
     def trace(self, shapes: Sequence[Shape]) -> Graph:
@@ -56,7 +58,7 @@ class TraceTarget:
         """The graph, and the values that the code compared free sizes with."""
         vm = self.vm
         mode = Mode.GUESS if self.guessing else Mode.PASS
-        trace = Trace(Budget(MAX_STEPS), usage=self.usage, mode=mode)
+        trace = Trace(Budget(MAX_STEPS), usage=self.usage, mode=mode, training=self.training)
         with vm.journal.undone(), vm.executing(trace, Site(self.place)):
             vm.journal.redo(self.changes)
             given = leaves([self.arguments, self.keywords])
@@ -82,8 +84,29 @@ class TraceTarget:
             nodes = upstream([*vm.graph.nodes, *outputs.values()])
             graph = Graph(nodes, inputs, outputs, trace.domain, raised, _blind_spots(nodes, spots))
             graph.unknown_guard, graph.not_periodic = trace.unknown_guard, trace.not_periodic
-            graph.calls_unknown_layer = vm.graph.calls_unknown_layer
+            graph.calls_unknown_layer, graph.reads_training = (
+                vm.graph.calls_unknown_layer,
+                trace.read_training,
+            )
             return graph, trace.pins
+
+
+class Traced(NamedTuple):
+    target: TraceTarget
+    graph: Graph
+    declared: bool
+    examples: Sequence[Graph] = ()
+    shapes: Sequence[Shape] = ()  # of a declared or fed input
+    is_fed: bool = False
+
+
+def spatial_variables(graph: Graph) -> set[Variable]:
+    return {
+        variable
+        for node in graph.nodes
+        for axis in ops.spatial_axes(node.operation)
+        for variable in variables_of((node.inputs[0].shape and node.inputs[0].shape[axis]) or None)
+    }
 
 
 def _filled(structure: Value, tensors: list[Value]) -> Value:

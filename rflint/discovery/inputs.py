@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from rflint.directives.contract import DeclaredShape, Free
-from rflint.discovery.forward_pass import Slot, TraceTarget, lacks_size
+from rflint.discovery.data_inputs import trace_on_data
+from rflint.discovery.forward_pass import Slot, Traced, TraceTarget, lacks_size, spatial_variables
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
@@ -16,7 +16,7 @@ from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value
 from rflint.results.places import Site
-from rflint.sizes import Shape, Size, Variable, variables_of
+from rflint.sizes import Shape, Size, Variable
 from rflint.tracing.execution import ModelUse
 from rflint.tracing.tensors import Tensor
 
@@ -27,24 +27,34 @@ _LONGEST_LIST = 6
 _RANKS = (4, 3, 5, 2)
 
 
-class Traced(NamedTuple):
-    target: TraceTarget
-    graph: Graph
-    declared: bool
-    examples: Sequence[Graph] = ()
-
-
 def trace_model(
     target: TraceTarget, inputs: Inputs, calls: Sequence[ModelUse], layers: Sequence[Layer]
 ) -> Traced:
     own = target.adapter.own_inputs(target.instance) or []
-    examples = None if target.method or own else _from_examples(target, calls)
+    fed = [call for call in calls if call.is_fed and not target.method]
+    if fed and not inputs:
+        return trace_on_data(_with_slots(target, [], len(own)) if own else target, fed[0], own)
+    examples = None if target.method or own else _from_examples(target, [c for c in calls if not c.is_fed])
     if not inputs and not own:
         return examples or _guess_tensor_or_list(target, layers)
     target, shapes = _with_slots(target, [] if own else list(inputs), len(own)), _shapes(inputs)
-    return Traced(
-        target, target.trace([*shapes, *own[len(shapes) :]]), True, examples.examples if examples else ()
-    )
+    shapes += own[len(shapes) :]
+    return Traced(target, target.trace(shapes), True, examples.examples if examples else (), shapes)
+
+
+def trace_variants(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
+    """The passes that the size rules need beside the first: at a run's other inputs, and in training mode."""
+    target, variants = traced.target, []
+    own = target.adapter.own_inputs(target.instance) or []
+    fed = [call for call in calls if call.is_fed and not target.method][:_MAX_EXAMPLES]
+    for call in fed:
+        is_first = call is fed[0] and traced.is_fed
+        if not is_first or (call.training and traced.graph.reads_training):
+            variants.append(trace_on_data(replace(target, training=call.training), call, own))
+    if not fed and traced.shapes and traced.graph.reads_training:
+        in_training = replace(target, training=True)
+        variants.append(traced._replace(target=in_training, graph=in_training.trace(traced.shapes)))
+    return [variant for variant in variants if variant.declared]
 
 
 def trace_function(
@@ -106,7 +116,7 @@ def _from_examples(target: TraceTarget, calls: Sequence[ModelUse]) -> Traced | N
     first, target = next(iter(examples.items()))
     alike = [shapes for shapes in examples if list(map(len, shapes)) == list(map(len, first))][:_MAX_EXAMPLES]
     graphs = [examples[shapes].trace(shapes) for shapes in alike]
-    spatial = _spatial_variables(
+    spatial = spatial_variables(
         target.trace([_free(len(shape), source) for source, shape in enumerate(first)])
     )
     freed = [
@@ -129,7 +139,7 @@ def _lifted(structure: Value, shapes: list[Shape]) -> Value:
 
     def lift(leaf: Value) -> Value:
         if type(leaf) is not Tensor:
-            return leaf
+            return Unknown(leaf.spot) if isinstance(leaf, Unknown) and leaf.source else leaf
         batch, *rest = leaf.shape or [1]
         # The batch is unknown after `view(-1, 1, 28, 28)`, and any will do.
         shapes.append((2, *rest) if batch is None and rest else leaf.shape)
@@ -140,15 +150,6 @@ def _lifted(structure: Value, shapes: list[Shape]) -> Value:
 
 def _free(rank: int, source: int = 0) -> Shape:
     return tuple(Size.of(Variable(source, axis)) for axis in range(rank))
-
-
-def _spatial_variables(graph: Graph) -> set[Variable]:
-    return {
-        variable
-        for node in graph.nodes
-        for axis in ops.spatial_axes(node.operation)
-        for variable in variables_of((node.inputs[0].shape and node.inputs[0].shape[axis]) or None)
-    }
 
 
 def _guess_tensor_or_list(target: TraceTarget, layers: Sequence[Layer]) -> Traced:

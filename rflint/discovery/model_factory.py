@@ -2,70 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import structs
 
 from rflint.directives.contract import Contract
 from rflint.discovery.builds import Build
-from rflint.discovery.forward_pass import TraceTarget
-from rflint.discovery.inputs import Traced, trace_function, trace_model
+from rflint.discovery.contracts import NO_CONTRACT, Contracts
+from rflint.discovery.forward_pass import Traced, TraceTarget
+from rflint.discovery.inputs import trace_function, trace_model, trace_variants
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
-from rflint.graph.nodes import Layer
-from rflint.interpreter.values import Class, Instance, Value
+from rflint.graph.nodes import Layer, Node
+from rflint.graph.replay import replay_graph
+from rflint.interpreter.frames import Function
+from rflint.interpreter.values import Instance, Unknown, Value
 from rflint.results.places import BlindSpot, Place, Site
+from rflint.sizes import Shape
 from rflint.tracing.adapter import LAYER, Adapter, adapter_of
 from rflint.tracing.execution import ModelUse
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
-NO_CONTRACT = Contract()
-
 
 class ModelFactory:
-    def __init__(
-        self, vm: Tracer, contracts: Mapping[int | str, Contract], owns: Callable[[Place], bool]
-    ) -> None:
+    def __init__(self, vm: Tracer, contracts: Contracts) -> None:
         self._vm = vm
-        self._owns = owns
         self.contracts = contracts
-        self.claimed: set[int | str] = {"*"}
-        # The classes and functions with a declared input, which holds wherever else they are built.
-        self._declared_inputs: dict[tuple[Place, Class], Contract] = {}
 
-    def is_declared(self, name: str, place: Place) -> bool:
-        return name in self.contracts or place.line in self.contracts
+    def _owns(self, place: Place) -> bool:
+        return self._vm.importer.is_own(place.path)
 
-    def contract(self, name: str, place: Place) -> Contract:
-        """Later ones go over earlier ones: settings, then the directive, then the command line."""
-        merged = NO_CONTRACT
-        for key in (name, place.line, "*"):
-            stated = structs.asdict(self.contracts.get(key, NO_CONTRACT))
-            merged = structs.replace(
-                merged, **{k: v for k, v in stated.items() if v != getattr(NO_CONTRACT, k)}
-            )
-        return merged
+    def definitions_of(self, instance: Instance) -> list[tuple[str, Place]]:
+        """The project's functions that returned a model, outermost first, and then its class."""
+        cls = instance.cls
+        found = [
+            *self._vm.returned_by.get(instance, [])[::-1],
+            *([(cls.name, cls.definition)] if cls.definition else []),
+        ]
+        # A directive may also stand on the constructor or on the method that computes.
+        for name in ("__init__", "forward", "call"):
+            if type(method := cls.attrs.get(name)) is Function and self.contracts.is_declared(
+                "", method.code.place
+            ):
+                found.append((f"{cls.name}.{name}", method.code.place))
+        return list(dict.fromkeys(found))
 
     def of_object(
         self, name: str, place: Place, instance: Instance, built: Build, method: str | None = None
     ) -> Model:
-        adapter, contract = adapter_of(instance), self._claim(name, place)
+        adapter, contract = adapter_of(instance), self.contracts.claim(name, place)
         assert adapter is not None
-        own = []
+        own, classes = [], set()
         for path, part in adapter.parts(instance):
+            classes.add(part.cls)
             if (layer := part.attrs.get(LAYER)) is not None:
                 layer.name = path
                 own.append(layer)
-        if contract.inputs:
-            self._declared_inputs[place, instance.cls] = Contract(
-                contract.inputs, method=contract.method or method
-            )
-        stated = (
-            contract if contract.inputs or contract.method or method else self._inherited(instance, built)
-        )
+        stated = contract if contract.inputs or contract.method or method else self._inherited(instance)
         method = stated.method or method
         target = TraceTarget(
             self._vm,
@@ -78,11 +74,23 @@ class ModelFactory:
         )
         calls = [use for use in built.uses if use.model is instance and use.keywords is not None]
         calls += _own_example(instance, place)
-        traced = trace_model(target, stated.inputs, calls if not contract.inputs else (), own)
+        traced = trace_model(target, stated.inputs, () if contract.inputs else calls, own)
         # What a builder made may be inside something unknown, where the model's own parts don't show it.
         may_be_hidden = built.result is instance and traced.graph.blind_spots
         others = [layer for layer in built.layers if may_be_hidden or layer.refusal]
         model = self._model(name, contract, traced, [*own, *others])
+        model.definitions = tuple(place for _, place in self.definitions_of(instance))
+        model.parts = tuple({base.definition for cls in classes for base in cls.mro if base.definition})
+        variants = trace_variants(traced, calls)
+        model.variants = [self._model(name, contract, variant, own) for variant in variants]
+        trained = [
+            variant.graph
+            for variant in variants
+            if variant.target.training and variant.shapes == traced.shapes
+        ]
+        model.training_graph = next(iter(trained), None)
+        model.is_sized = not (trained and traced.is_fed)
+        model.is_fed = traced.is_fed or any(variant.is_fed for variant in variants)
         has_unknown_part = traced.graph.blind_spots and adapter.has_unknown_part(instance)
         model.may_hide_layers = bool(has_unknown_part or traced.graph.calls_unknown_layer)
         model.is_lone_layer = (
@@ -93,27 +101,45 @@ class ModelFactory:
         )
         return model
 
-    def _inherited(self, instance: Instance, built: Build) -> Contract:
-        declared = self._declared_inputs.items()
+    def of_use(self, use: ModelUse, built: Build) -> Model:
+        if isinstance(use.model, Unknown):
+            return self.not_built(use.name, use.place, use.model.spot)
+        return self.of_object(use.name or use.model.cls.name, use.place, use.model, built)
+
+    def _inherited(self, instance: Instance) -> Contract:
+        """A declared input holds wherever else the class or the builder is used."""
+        stated = (self.contracts.of(*definition) for definition in self.definitions_of(instance))
         return next(
-            (
-                stated
-                for (place, cls), stated in declared
-                if cls is instance.cls and place in built.usage.definitions
-            ),
-            NO_CONTRACT,
+            (Contract(each.inputs, method=each.method) for each in stated if each.inputs), NO_CONTRACT
         )
 
     def of_function(self, name: str, place: Place, function: Value, built: Build) -> Model:
         """A function from tensors to tensors, as Keras blocks are. It takes its inputs by name."""
-        contract = self._claim(name, place)
+        contract = self.contracts.claim(name, place)
         target = TraceTarget(self._vm, self._adapter(built.layers), function, {}, built.usage, place)
         traced = trace_function(target, contract.inputs, built.tensor_arguments, built.layers)
         return self._model(name, contract, traced, [] if traced.graph.outputs else built.layers)
 
+    def of_steps(self, name: str, place: Place, nodes: Sequence[Node]) -> Model:
+        """What a script does to its data between models, and the losses. Only the size rules apply to it."""
+        inputs = [node for node in nodes if isinstance(node.operation, ops.Input)]
+        graph = Graph(list(nodes), inputs, {})
+
+        def replay_at(shapes: Sequence[Shape]) -> Graph:
+            return replay_graph(
+                graph, {old: Node(ops.Input(new)) for old, new in zip(inputs, shapes, strict=True)}
+            )
+
+        steps = Model(
+            name, place, "torch", NO_CONTRACT, True, graph, [], [], replay_at, self._owns, sizes_fed=()
+        )
+        fragment = self._without_graph(name, place, NO_CONTRACT, [], [])
+        fragment.variants = [steps]
+        return fragment
+
     def not_built(self, name: str, place: Place, cause: BlindSpot, layers: Sequence[Layer] = ()) -> Model:
         spot = structs.replace(cause, site=cause.site or Site(place))
-        model = self._without_graph(name, place, self._claim(name, place), layers, [spot])
+        model = self._without_graph(name, place, self.contracts.claim(name, place), layers, [spot])
         model.is_built = False
         return model
 
@@ -121,10 +147,6 @@ class ModelFactory:
         """Code that builds layers but no model. Only the rules about one layer apply to it."""
         is_worth_it = any(layer.operation or layer.refusal for layer in built.layers)
         return [self._without_graph(name, place, NO_CONTRACT, built.layers, [])] if is_worth_it else []
-
-    def _claim(self, name: str, place: Place) -> Contract:
-        self.claimed |= {name, place.line}
-        return self.contract(name, place)
 
     def _adapter(self, layers: Sequence[Layer]) -> Adapter:
         adapter = adapter_of(self._vm.base_class(_framework(layers)))

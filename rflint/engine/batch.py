@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence, Set
 from contextlib import closing, suppress
+from functools import partial
 from importlib import import_module
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
 from rflint.directives.contract import DeclaredShape
 from rflint.engine.request import Request
+from rflint.engine.runs.evidence import RunEvidence, settled_request
+from rflint.engine.runs.planning import Plan, R, plan_runs
 from rflint.engine.workspace import Response, Workspace
 from rflint.results.checks import CheckRun, ShownFile
-from rflint.results.findings import FileResult, Finding
+from rflint.results.findings import Coverage, FileResult, Finding
 from rflint.results.places import Place
+
+if TYPE_CHECKING:
+    from rflint.graph.model import Model
 
 Progress = Callable[[int, int], None]  # files done, of how many
 
 _BYTES_PER_WORKER = 60_000  # with less to do, a worker's start costs more than it saves
+_BYTES_PER_RUN = 20_000  # for what it imports
 _MAX_WORKERS = 8  # each parses the shared imports again, and holds its own copy
 
 
@@ -31,12 +38,41 @@ class ShowTarget(NamedTuple):
 def check_each(
     workspace: Workspace, files: Iterable[str], progress: Progress | None = None
 ) -> list[FileResult]:
-    responses = _responses(workspace, [workspace.request(path) for path in files], progress)
-    return [response for response in responses if isinstance(response, FileResult)]
+    """For each file: what is found in it on its own, and by the runs that use it."""
+    return RunEvidence(workspace, partial(_responses, workspace, FileResult, progress)).check_files(
+        list(files)
+    )
 
 
-def check(workspace: Workspace, files: Sequence[str], progress: Progress | None = None) -> CheckRun:
-    return merge_results(workspace, check_each(workspace, files, progress))
+def check_live(workspace: Workspace, path: str) -> tuple[FileResult, list[Model]]:
+    """One file's result, and its models: those of its first run, and those that no run builds."""
+    models: dict[bool, list[Model]] = {}
+
+    def respond(request: Request) -> FileResult:
+        if request.path != path or (request.run and (request.run.arguments or request.is_choice)):
+            return _responses(workspace, FileResult, None, [request])[0]
+        analyzed = workspace.analyze(request)
+        models[request.run is None] = analyzed.models
+        return analyzed.result
+
+    (result,) = RunEvidence(workspace, lambda requests: list(map(respond, requests))).check_files([path])
+    findings = tuple(filter(workspace.is_wanted, result.findings))
+    return structs.replace(result, findings=findings), [model for each in models.values() for model in each]
+
+
+def check(
+    workspace: Workspace,
+    files: Sequence[str],
+    progress: Progress | None = None,
+    changed: Set[str] | None = None,
+) -> CheckRun:
+    """With `changed`, only the files whose results depend on one of those are reported."""
+    results = check_each(workspace, files, progress)
+    if changed is not None and not any(os.path.basename(path) == "pyproject.toml" for path in changed):
+        results = [
+            result for result in results if not changed.isdisjoint((result.path, *result.dependencies.files))
+        ]
+    return merge_results(workspace, results)
 
 
 def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckRun:
@@ -44,7 +80,8 @@ def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckR
     causes: dict[tuple[Place, str], Finding] = {}
     for result in results:
         for finding in filter(workspace.is_wanted, result.findings):
-            if finding.place.path == result.path or (finding.place, finding.code) not in causes:
+            earlier = causes.get((finding.place, finding.code))
+            if earlier is None or (finding.place.path == result.path and (finding.run or not earlier.run)):
                 causes[finding.place, finding.code] = finding
     # An ignore in a block is in use if it silences a finding of any model that is built from the block.
     if with_unused_ignores := {place.path for place, code in causes if code == "RF004"}:
@@ -56,10 +93,21 @@ def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckR
     return CheckRun(
         tuple(result.path for result in results),
         tuple(causes[cause] for cause in sorted(causes)),
-        tuple(model for result in results for model in result.models),
-        tuple(error for result in results for error in result.internal_errors),
+        _counted_once(model for result in results for model in result.models),
+        tuple(dict.fromkeys(error for result in results for error in result.internal_errors)),
         tuple(sorted({name for result in results for name in result.missing_packages})),
+        tuple((result.path, result.unchecked_runs) for result in results if result.unchecked_runs),
     )
+
+
+def _counted_once(models: Iterable[Coverage]) -> tuple[Coverage, ...]:
+    """One for each place that makes models, however often they are made. The least seen counts."""
+    by_place: dict[tuple[str, Place], Coverage] = {}
+    for model in models:
+        earlier = by_place.get((model.name, model.place))
+        if earlier is None or (model.blind_spots and not earlier.blind_spots):
+            by_place[model.name, model.place] = model
+    return tuple(by_place.values())
 
 
 def show_request(
@@ -72,18 +120,51 @@ def show_request(
 
 
 def show(workspace: Workspace, requests: Sequence[Request], progress: Progress | None) -> list[ShownFile]:
-    return [
-        response for response in _responses(workspace, requests, progress) if isinstance(response, ShownFile)
-    ]
+    return show_with(workspace, requests, partial(_responses, workspace, ShownFile, progress))
+
+
+def show_with(
+    workspace: Workspace, requests: Sequence[Request], respond: Callable[[list[Request]], list[ShownFile]]
+) -> list[ShownFile]:
+    """For each request: the models of each of the file's own runs, then those that no run builds."""
+    plans = []
+    for request in requests:
+        own = [script for script in workspace.scripts_beside(request.path) if script.path == request.path]
+        plans.append(plan_runs(workspace, own, {request.path: request}.__getitem__, respond))
+    rest = [_rest_of(request, plan) for request, plan in zip(requests, plans, strict=True)]
+    files: list[ShownFile] = []
+    for plan, file in zip(plans, respond(rest), strict=True):
+        parts = [checked.response for each in plan for checked in each.runs]
+        if not (requests[len(files)].only and any(part.models for part in parts)):
+            parts.append(file)
+        files.append(
+            structs.replace(
+                file,
+                models=tuple({model.report: model for part in parts for model in part.models}.values()),
+                problems=tuple(
+                    dict.fromkeys(problem for part in (*parts, file) for problem in part.problems)
+                ),
+                missing_packages=tuple(sorted({name for part in parts for name in part.missing_packages})),
+                internal_errors=tuple(
+                    dict.fromkeys(error for part in parts for error in part.internal_errors)
+                ),
+            )
+        )
+    return files
+
+
+def _rest_of(request: Request, plans: Sequence[Plan[ShownFile]]) -> Request:
+    """A class or a function that is asked for by name is built on its own, whatever uses it."""
+    return (
+        structs.replace(request, is_script=bool(plans)) if request.only else settled_request(request, plans)
+    )
 
 
 def _responses(
-    workspace: Workspace, requests: Sequence[Request], progress: Progress | None
-) -> list[Response | None]:
+    workspace: Workspace, kind: type[R], progress: Progress | None, requests: list[Request]
+) -> list[R]:
     responses = [workspace.cached_response(request) for request in requests]
-    sizes = {
-        index: _size(requests[index].path) for index, response in enumerate(responses) if response is None
-    }
+    sizes = {index: _size(requests[index]) for index, response in enumerate(responses) if response is None}
     # A folder's files share their imports. Its largest go first, so that the workers finish together.
     missing = sorted(sizes, key=lambda index: (os.path.dirname(requests[index].path), -sizes[index]))
     jobs = min(workspace.options.jobs, _MAX_WORKERS, len(missing), sum(sizes.values()) // _BYTES_PER_WORKER)
@@ -92,7 +173,7 @@ def _responses(
             responses[missing[position]] = response
             if progress:
                 progress(done, len(missing))
-    return responses
+    return [response for response in responses if isinstance(response, kind)]
 
 
 def _compute(
@@ -110,7 +191,8 @@ def _compute(
     yield from compute_in_parallel(workspace, requests, jobs)
 
 
-def _size(path: str) -> int:
+def _size(request: Request) -> int:
+    """A measure of its work."""
     with suppress(OSError):
-        return os.path.getsize(path)
+        return os.path.getsize(request.path) + (_BYTES_PER_RUN if request.run else 0)
     return 0

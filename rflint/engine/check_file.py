@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec import structs
 
 from rflint.directives.contract import Contract
 from rflint.directives.declarations import Declarations
 from rflint.directives.ignores import Ignores
-from rflint.discovery import find_models
+from rflint.discovery import DiscoveredModels, Scope, find_models
+from rflint.discovery.contracts import Owner
 from rflint.engine.assumptions import persistent_faults, refusal
-from rflint.engine.request import Request
+from rflint.engine.request import Request, run_fields
+from rflint.engine.runs.outcome import outcome_of
+from rflint.engine.runs.settings import with_settings
 from rflint.fixes.verification import Analysis, verify_suggestions
 from rflint.graph.model import Model
-from rflint.interpreter.importer import Importer
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
 from rflint.results.findings import Coverage, Dependencies, FileResult, Finding
@@ -22,7 +27,7 @@ from rflint.results.internal_errors import internal_error
 from rflint.results.places import Place
 from rflint.rules import check_model
 from rflint.rules.diagnosis import Diagnosis, unsilenced
-from rflint.rules.files.findings import invalid_directive, invalid_ignore, unused_ignore
+from rflint.rules.files.findings import file_finding, invalid_directive, invalid_ignore, unused_ignore
 from rflint.rules.selection import expand
 
 _CONVOLUTIONS = ("conv", "conv_transpose")
@@ -33,9 +38,8 @@ class _FileAnalysis:
     """One analysis of the file, on the real sources or with a trial edit."""
 
     ignores: Ignores
-    importer: Importer
-    models: list[Model] = field(default_factory=list)
-    fragments: list[Model] = field(default_factory=list)
+    discovered: DiscoveredModels
+    unfed: set[Place] = field(default_factory=set)
     diagnoses: list[Diagnosis] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)  # about directives
     read: Dependencies = field(default_factory=Dependencies)  # in addition to what the importer read
@@ -43,7 +47,7 @@ class _FileAnalysis:
 
     @property
     def analysis(self) -> Analysis:
-        return Analysis(self.models + self.fragments, self.diagnoses)
+        return Analysis(self.discovered.models + self.discovered.fragments, self.diagnoses)
 
     @contextmanager
     def catching_errors(self, subject: str) -> Iterator[None]:
@@ -63,48 +67,90 @@ def check_file(
     """
     path, codes = request.path, frozenset(request.codes)
     found = _analyze(request, sources, resolver)
+    importer, models = found.discovered.program.importer, found.discovered.models
     findings, searched = _verified(request, found, sources, resolver)
-    about_comments = [*found.findings, *map(invalid_ignore, found.ignores.invalid(path))]
+    about_comments = found.findings
+    if request.run is None:
+        about_comments += map(invalid_ignore, found.ignores.invalid(path))
     findings += [finding for finding in about_comments if not found.ignores.silence(finding)]
-    if not found.internal_errors:
+    if not found.internal_errors and request.run is None:
         unused = map(unused_ignore, found.ignores.unused(path, codes))
         findings += [finding for finding in unused if not found.ignores.silence(finding)]
+    findings = [finding for finding in findings if finding.code in codes]
+    counted = [model for model in models if not model.is_lone_layer or model.contract != Contract()]
+    outcome = (
+        outcome_of(request, found.discovered, counted, findings, found.diagnoses) if request.run else None
+    )
+    if outcome and request.explains:
+        with found.catching_errors(f"{path}: looking for the setting"):
+            findings = with_settings(request, outcome, findings, sources, partial(_trial, resolver))
     result = FileResult(
         path,
-        tuple(finding for finding in findings if finding.code in codes),
-        _coverages(found.models),
+        tuple(structs.replace(finding, **run_fields(request, outcome)) for finding in findings),
+        tuple(map(_coverage, counted)),
         tuple(found.internal_errors),
-        found.read | found.importer.dependencies() | searched,
+        found.read | importer.dependencies() | searched,
         tuple(sorted(found.ignores.used)),
-        tuple(sorted(found.importer.missing_packages)),
+        tuple(sorted(importer.missing_packages)),
+        tuple(sorted(found.unfed)),
+        outcome,
     )
-    return result, found.models, found.importer.dependencies
+    return result, models, importer.dependencies
+
+
+def _trial(resolver: Resolver, request: Request, sources: SourceStore) -> list[Finding] | None:
+    """The findings with a setting changed. None if that keeps the run from its models."""
+    found = _analyze(request, sources, resolver)
+    is_traced = any(model.graph.outputs for model in found.discovered.models)
+    return [diagnosis.finding for diagnosis in found.diagnoses] if is_traced or found.diagnoses else None
 
 
 def _analyze(request: Request, sources: SourceStore, resolver: Resolver) -> _FileAnalysis:
     path = request.path
-    declared = Declarations(path, sources, request.configured, request.folder)
-    discovered = find_models(path, sources, resolver, declared.contracts, request.only)
+    declarations: dict[str, Declarations | None] = {}
+
+    def contracts_of(file: str) -> Mapping[Owner, Contract]:
+        if file not in declarations:
+            configured = request.configured if file == path else request.configured_elsewhere.get(file, {})
+            is_own = file == path or resolver.is_owned(file, path)
+            declarations[file] = Declarations(file, sources, configured, request.folder) if is_own else None
+        return declared.contracts if (declared := declarations[file]) else {}
+
+    contracts_of(path)
+    scope = Scope(request.run, request.only, request.is_script, request.used_lines, request.claimed)
+    discovered = find_models(path, sources, resolver, contracts_of, scope)
     found = _FileAnalysis(
-        Ignores(sources, expand),
-        discovered.importer,
-        discovered.models,
-        discovered.fragments,
-        read=Dependencies((path, *declared.data_files)),
+        Ignores(sources, expand), discovered, internal_errors=list(discovered.internal_errors)
     )
-    found.internal_errors += discovered.internal_errors
-    found.findings += map(invalid_directive, declared.problems)
-    if request.only is None and not found.internal_errors:
-        found.findings += map(
-            invalid_directive, declared.unattached(key for key in discovered.unclaimed if key != "*")
-        )
+    data_files = (file for declared in filter(None, declarations.values()) for file in declared.data_files)
+    found.read = Dependencies((path, *data_files))
+    broken = discovered.program.process.broken.values()
+    found.findings += [
+        file_finding("RF001", place, reason)
+        for place, reason in broken
+        if request.run and not request.is_choice
+    ]
+    if request.run is None and (own := declarations[path]):
+        is_whole = request.only is None and not found.internal_errors
+        unattached = own.unattached(discovered.contracts.unclaimed()) if is_whole else []
+        found.findings += map(invalid_directive, own.problems + unattached)
     for model in found.analysis.models:
         with found.catching_errors(f"{path}: {model.name}"):
-            codes = frozenset(request.codes)
-            diagnoses = [*check_model(model, codes), *persistent_faults(model, codes)]
-            diagnoses += refusal(model) if model in found.models else ()
+            diagnoses = _diagnoses(request, model) + (refusal(model) if model in discovered.models else [])
             found.diagnoses += unsilenced(diagnoses, found.ignores.silence)
+            if not (model.is_fed or model.contract.inputs) and any(
+                d.finding.code == "RF301" for d in diagnoses
+            ):
+                found.unfed.update(model.definitions)
     return found
+
+
+def _diagnoses(request: Request, model: Model) -> list[Diagnosis]:
+    codes = frozenset(request.codes)
+    fed = [sizes for place, sizes in request.fed if place in model.definitions]
+    if fed and not (model.is_fed or model.contract.inputs):
+        model.sizes_fed = list(filter(None, fed))
+    return [*check_model(model, codes), *persistent_faults(model, codes)]
 
 
 def _verified(
@@ -114,25 +160,15 @@ def _verified(
 
     def reanalyze(trial: SourceStore) -> Analysis:
         again = _analyze(request, trial, resolver)
-        found.read |= again.importer.dependencies()  # an edit may lead to code that was not reached before
+        found.read |= again.discovered.program.importer.dependencies()  # an edit may lead to other code
         # What could not be checked must not look fixed.
         return found.analysis if again.internal_errors else again.analysis
 
     with found.catching_errors(f"{request.path}: checking suggestions"):
-        return verify_suggestions(request.path, found.analysis, sources, resolver, reanalyze)
-    return [diagnosis.finding for diagnosis in found.diagnoses], Dependencies()
-
-
-def _coverages(models: list[Model]) -> tuple[Coverage, ...]:
-    """One for each place that makes models, however often a loop comes by. The least seen stands for all."""
-    by_place: dict[tuple[str, Place], Coverage] = {}
-    for model in models:
-        if model.is_lone_layer and model.contract == Contract():
-            continue
-        coverage, earlier = _coverage(model), by_place.get((model.name, model.place))
-        if earlier is None or (coverage.blind_spots and not earlier.blind_spots):
-            by_place[model.name, model.place] = coverage
-    return tuple(by_place.values())
+        if request.explains:
+            return verify_suggestions(request.path, found.analysis, sources, resolver, reanalyze)
+    first = {(each.finding.place, each.finding.code): each.finding for each in reversed(found.diagnoses)}
+    return list(first.values())[::-1], Dependencies()
 
 
 def _coverage(model: Model) -> Coverage:

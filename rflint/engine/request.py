@@ -1,8 +1,12 @@
 """What is asked about one file."""
 
+import os
 from typing import Any
 
 from msgspec import Struct
+
+from rflint.results.places import Place
+from rflint.results.runs import Run, RunOutcome, command_line
 
 
 class Request(Struct, frozen=True):
@@ -14,3 +18,20 @@ class Request(Struct, frozen=True):
     folder: str  # the project's, which data files may be relative to
     only: str | None = None  # the one model that is wanted
     describe: bool = False  # for `show`
+    run: Run | None = None  # with it, the models of this run are wanted, and no others
+    configured_elsewhere: dict[str, dict[str, dict[str, Any]]] = {}  # for a run: `configured`, by file
+    is_choice: bool = False  # whether the run varies another's configuration, and so offers no choices itself
+    explains: bool = True  # whether findings get their suggestions, and a note at the setting behind them
+    # What the project's runs have settled about the file.
+    is_script: bool = False
+    used_lines: tuple[int, ...] = ()
+    claimed: tuple[int | str, ...] = ()
+    fed: tuple[tuple[Place, tuple[int, ...]], ...] = ()
+
+
+def run_fields(request: Request, outcome: RunOutcome | None) -> dict[str, Any]:
+    """The `run` and `configs` of a finding or a report."""
+    if request.run is None or outcome is None:
+        return {}
+    configs = (os.path.relpath(path, request.folder).replace(os.sep, "/") for path in outcome.configs)
+    return {"run": command_line(request.run, request.folder), "configs": tuple(configs)}

@@ -13,6 +13,7 @@ from msgspec import Struct
 from rflint.project.cache import Cache, build_stamp
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
+from rflint.project.view import kind_of, listing_of
 from rflint.results.findings import Dependencies
 
 T = TypeVar("T")
@@ -52,9 +53,13 @@ class ResultCache:
 
     def _lookups(self, dependencies: Dependencies) -> list[str | None]:
         modules = list(map(self._resolver.find, dependencies.imports))
+        modules += [self._resolver.find(name, first) for name, first in dependencies.path_imports]
         for package, name in dependencies.searches:
             modules += [*self._resolver.modules_defining(package, name), None]
         paths = [(module.path or "") if module else None for module in modules]
         for word in dependencies.mentions:
             paths += [*self._resolver.files_mentioning(word), None]
-        return paths
+        for suffix in dependencies.suffixes:
+            paths += [*self._resolver.files_ending(suffix), None]
+        paths += [kind_of(path, self._sources) for path in dependencies.probes]
+        return paths + [repr(listing_of(folder)) for folder in dependencies.folders]

@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
-from rflint.engine.request import Request
+from rflint.engine.request import Request, run_fields
 from rflint.engine.result_cache import ResultCache
 from rflint.project import environment
 from rflint.project.cache import Cache, default_folder
+from rflint.project.commands import named_runs
+from rflint.project.files import is_within, up_to_repository
 from rflint.project.imports import ImportGraph, importers
-from rflint.project.listing import walk
+from rflint.project.listing import SOURCE_SUFFIXES, walk
 from rflint.project.resolver import Listings, Resolver
 from rflint.project.roots import Roots, project_root, roots_for
+from rflint.project.scripts import Script, find_scripts
 from rflint.project.settings import Options, Settings, SettingsError, SettingsFinder
 from rflint.project.sources import SourceStore
 from rflint.results.checks import ShownFile, ShownModel
@@ -52,6 +55,7 @@ class Workspace:
         self._listings = Listings()
         self._by_folder: dict[str, Resolver] = {}
         self._installed: dict[tuple[str, str | None], tuple[str, ...]] = {}
+        self._scripts: dict[str, list[Script]] = {}
         self._codes: dict[Settings, frozenset[str]] = {}
         self._graphs: dict[Roots, ImportGraph] = {}
 
@@ -86,7 +90,10 @@ class Workspace:
             projects.add(here)
         files = self.files_in(projects) if paths else []
         configured = {path for path in files if self._is_configured_by(path, paths)}
-        return configured | importers(paths, files, self.sources, self._graph)
+        scripts = {
+            script.path for path in paths for script in self.scripts_beside(path) if _may_read(script, path)
+        }
+        return configured | scripts | importers(paths, files, self.sources, self._graph)
 
     def codes(self, settings: Settings) -> frozenset[str]:
         if settings not in self._codes:
@@ -109,11 +116,35 @@ class Workspace:
             self._by_folder[folder] = Resolver(roots, self.sources, self._listings)
         return self._by_folder[folder]
 
-    def check(self, path: str) -> AnalyzedFile:
-        """One file, analysed anew whatever the cache holds."""
-        checked = self.analyze(self.request(path))
-        findings = tuple(filter(self.is_wanted, checked.result.findings))
-        return checked._replace(result=structs.replace(checked.result, findings=findings))
+    def scripts_reaching(self, path: str) -> list[Script]:
+        """The scripts whose runs may use a file, itself included."""
+        return [
+            script for script in self.scripts_beside(path) if script.reach is None or path in script.reach
+        ]
+
+    def scripts_beside(self, path: str) -> list[Script]:
+        """The scripts of the repository that a file is in. Installed packages have none."""
+        roots = self.resolver(path).roots
+        if any(is_within(path, folder) for folder in roots.foreign):
+            return []
+        if roots.project not in self._scripts:
+            root = up_to_repository(roots.project)[-1]
+            if root not in self._scripts:
+                self._scripts[root] = self._find_scripts(root)
+            self._scripts[roots.project] = self._scripts[root]
+        return self._scripts[roots.project]
+
+    def _find_scripts(self, root: str) -> list[Script]:
+        unsaved = [path for path in self.sources.replaced_paths() if is_within(path, root)]
+        files = sorted({*self._listings.project_files(root), *unsaved})
+        found = {
+            script.path: script
+            for script in find_scripts(root, files, self.sources, self._graph, self._cache)
+        }
+        for settings in dict.fromkeys([self.settings.of_folder(root), *map(self.settings.of, found)]):
+            for run in named_runs(settings):
+                found.setdefault(run.script, Script(run.script, (), None))
+        return [script for path, script in sorted(found.items()) if not self.settings.is_excluded(path)]
 
     def cached_response(self, request: Request) -> Response | None:
         results = self._results(request)
@@ -160,12 +191,15 @@ class Workspace:
 
             try:
                 findings = tuple(finding for finding in result.findings if finding.model == model.name)
-                shown.append(ShownModel(describe(model), findings))
+                report = structs.replace(describe(model), **run_fields(request, result.run))
+                shown.append(ShownModel(report, findings))
             except Exception as error:
                 errors.append(internal_error(f"{request.path}: {model.name}", error))
         problems = tuple(finding for finding in result.findings if finding.code in ("RF001", "RF002"))
         read = result.dependencies | checked.read_so_far()
-        return ShownFile(request.path, tuple(shown), problems, tuple(errors), read, result.missing_packages)
+        return ShownFile(
+            request.path, tuple(shown), problems, tuple(errors), read, result.missing_packages, result.run
+        )
 
     def is_wanted(self, finding: Finding) -> bool:
         """False if `per-file-ignores` covers the finding's own file, which may not be the checked one."""
@@ -223,3 +257,8 @@ class Workspace:
                 raise SettingsError(f"{named} is not a Python environment: no site-packages was found in it")
             self._installed[project, named] = folders
         return self._installed[project, named]
+
+
+def _may_read(script: Script, path: str) -> bool:
+    """Any file that is no source may be a configuration, or hold a command."""
+    return script.reach is None or path in script.reach or not path.endswith(SOURCE_SUFFIXES)

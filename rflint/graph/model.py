@@ -31,6 +31,15 @@ class Model:
     is_built: bool = True  # if not, its graph has only the blind spot that says why
     may_hide_layers: bool = False  # a part of it could not be read
     is_lone_layer: bool = False  # one of the framework's own layers, which a script uses on its own
+    definitions: tuple[Place, ...] = ()  # its class, and the project's functions that returned it
+    parts: tuple[Place, ...] = ()  # the classes of the layers in it
+    is_fed: bool = False  # whether a run's data gives its input
+    # The spatial sizes that runs feed another build of it. If there are runs, no other size is tried.
+    sizes_fed: Sequence[tuple[int, ...]] | None = None
+    # The same model at a run's other inputs, or in training mode. Only the size rules look at these.
+    variants: Sequence[Model] = ()
+    is_sized: bool = True  # False if the run calls it in training mode only, which takes another path
+    training_graph: Graph | None = None  # at the input of `graph`, if that mode was traced and may differ
     # Where a loop count waits for a required argument: the same model with a given count, and the text
     # that says so ("depth=4").
     with_count: Callable[[int], tuple[str, Model] | None] = lambda count: None

@@ -22,6 +22,7 @@ class Operation(Struct, frozen=True, gc=False):
 class Input(Operation, frozen=True):
     shape: Shape
     name: str = ""
+    is_data: bool = False  # in a script: a picture, a clip or a batch that the run loads
 
 
 class Constant(Operation, frozen=True):

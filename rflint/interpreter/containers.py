@@ -102,7 +102,10 @@ def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
     """The items of an object that gives them one call at a time."""
     for index in range(MAX_STREAM_ITEMS):
         try:
-            item = call(vm, special_method(vm, source, method), (index,) if method == "__getitem__" else ())
+            with vm.catching():
+                item = call(
+                    vm, special_method(vm, source, method), (index,) if method == "__getitem__" else ()
+                )
         except RaisedError:
             return
         if isinstance(item, Unknown):

@@ -6,12 +6,17 @@ from dataclasses import dataclass, field
 
 from rflint.interpreter.budget import Budget
 from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.values import Class
 from rflint.results.places import BlindSpot, Place
 from rflint.sizes import EVERY_SIZE, Domain, Variable
 
 
 class Recorder:
     """The log of what a program does to tensors, as far as control flow edits it. This one is empty."""
+
+    def __init__(self) -> None:
+        self.model_calls = 0  # that a script made, each with other arguments
+        self.repeats: list[int] = []  # for each call that was made again, its number among those
 
     def mark(self) -> int:
         """The log's present end."""
@@ -36,6 +41,7 @@ class Usage:
     """What a model's build and its passes needed."""
 
     definitions: set[Place] = field(default_factory=set)  # the functions and classes that were called
+    classes: set[Class] = field(default_factory=set)  # that were instantiated
     # The model's unknown arguments that a loop count waited for, and whether it was for their length.
     counts: dict[str, bool] = field(default_factory=dict)
 
@@ -52,6 +58,7 @@ class Execution:
     doubts: int = 0  # those of them that do not follow from the input size
     recursions: list[Place] = field(default_factory=list)  # functions entered under a doubt
     handling: RaisedError | None = None
+    catchers: int = 0  # `try` blocks and built-ins around the running code that wait for an exception
     decorating: int = 0  # decorated definitions that are being made
     imports_may_fail: bool = False  # inside a `try` that imports, where a missing package raises
 
@@ -60,4 +67,3 @@ class Execution:
     assumed_large: int = 0  # comparisons that were decided only by taking a free size to be large
     not_periodic: bool = False  # a size was lost that a concrete input would give
     unknown_guard: BlindSpot | None = None  # an assert or raise on a size, whose test is unknown
-    repeated_calls: int = 0  # of whole models, which were not run again

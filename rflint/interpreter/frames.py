@@ -16,6 +16,7 @@ class Namespace:
 
     name: str
     package: str = ""  # that its relative imports start from
+    notes_assignments = False  # whether the models that it binds to names are of interest
     values: Keywords  # what is settled or was assigned from outside
 
     def member(self, vm: Interpreter, name: str) -> Value:

@@ -13,10 +13,11 @@ from rflint.interpreter.frames import Namespace
 from rflint.interpreter.modules import LibraryModule, SourceModule, StandIn
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.outline import Outline
+from rflint.interpreter.process import Process
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib import standard_module
 from rflint.interpreter.values import MISSING, Keywords, Unknown, Value
-from rflint.project.resolver import Resolver, absolute_name
+from rflint.project.resolver import ModuleFile, Resolver, absolute_name
 from rflint.project.sources import SourceStore
 from rflint.results.findings import Dependencies
 from rflint.results.places import BlindSpot, Place, Site
@@ -36,34 +37,42 @@ INSTALL_HINT = "install it, or point `--python` or `--search-path` at it"
 class Importer:
     def __init__(
         self,
-        path: str,
+        process: Process,
         sources: SourceStore,
         resolver: Resolver,
         modelled: ModelledModules,
         stateless: Container[str],
     ) -> None:
-        """`path` is the program's `__main__`. A call into one of the `stateless` packages has no effect."""
+        """A call into one of the `stateless` packages has no effect."""
+        self._process, path = process, process.script
         self.main = SourceModule(self, resolver.module_at(path), is_main=True)
         self.effects = ImportEffects(self.main, self._find_own, self._text, self._has_state)
         self._stateless = stateless
         self.missing_packages: set[str] = set()
         self._path, self._sources, self._resolver, self._modelled = path, sources, resolver, modelled
         self._modules: dict[str, Value] = {}
+        self._missed: dict[str, int] = {}  # the length of `sys.path` when each was looked for
         self._by_path: dict[str | None, SourceModule] = {}
         self._unreadable: dict[SourceModule, BlindSpot] = {}
         self._loading: list[SourceModule] = []
         self._registries: dict[int, tuple[dict[Value, Value], SourceModule]] = {}
         self._files: set[str] = set()
         self._names: set[str] = set()
+        self._path_imports: set[tuple[str, tuple[str, ...]]] = set()
         self._searches: set[tuple[str, str]] = set()
 
     def dependencies(self) -> Dependencies:
-        return Dependencies(
-            tuple(sorted(self._files)), tuple(sorted(self._names)), tuple(sorted(self._searches))
+        read = Dependencies(
+            tuple(sorted(self._files)),
+            tuple(sorted(self._names)),
+            tuple(sorted(self._searches)),
+            path_imports=tuple(sorted(self._path_imports)),
         )
+        return read | self._process.files.dependencies()
 
-    def is_main(self, module: object) -> bool:
-        return module is self.main
+    def is_own(self, path: str) -> bool:
+        """Whether a file is the project's, rather than an installed package's."""
+        return self._resolver.is_owned(path, self._path)
 
     def read(self, module: SourceModule) -> Outline:
         if (path := module.path) is None:
@@ -109,39 +118,50 @@ class Importer:
         """The module of that dotted name, or `MISSING`."""
         if name == "__main__" or (name == self.main.name and all(each.is_main for each in self._loading)):
             return self.main
-        if name not in self._modules:
-            self._modules[name] = self._locate(name)
+        if self._modules.get(name, MISSING) is MISSING and self._missed.get(name) != len(
+            self._process.import_path
+        ):
+            self._modules[name], self._missed[name] = self._locate(name), len(self._process.import_path)
         return self._modules[name]
 
     def _find_own(self, name: str) -> SourceModule | None:
         package = name.partition(".")[0]
         if not name or (name != package and self._find_own(package) is None):
             return None
-        if name == package and not self._is_own(name):
+        if name == package and not self._is_own_package(name):
             return None  # without loading the tables of a modelled library
         module = self.find(name)
         return module if isinstance(module, SourceModule) else None
 
-    def _is_own(self, name: str) -> bool:
-        self._names.add(name)
-        file = self._resolver.find(name)
-        return file is not None and (file.path is None or self._resolver.is_owned(file.path, self._path))
+    def _is_own_package(self, name: str) -> bool:
+        file = self._file_of(name)
+        return file is not None and (file.path is None or self.is_own(file.path))
+
+    def _file_of(self, name: str) -> ModuleFile | None:
+        folders = self._process.added_import_folders()
+        self._path_imports.add((name, folders)) if folders else self._names.add(name)
+        return self._resolver.find(name, folders)
 
     def _locate(self, name: str) -> Value:
         members = self._modelled(name)
+        if members is not None and self._is_shadowed(name.partition(".")[0]):
+            members = None
         if members is None and name.partition(".")[0] in sys.stdlib_module_names:
             members = standard_module(name)
         if members is False:
             return MISSING
         if isinstance(members, dict) and not isinstance(members, StandIn):
             return LibraryModule(self, name, members)
-        source_name = members if isinstance(members, str) else name
-        self._names.add(source_name)
-        if (file := self._resolver.find(source_name)) is None:
+        if (file := self._file_of(members if isinstance(members, str) else name)) is None:
             return LibraryModule(self, name, members) if isinstance(members, dict) else MISSING
         if file.path is None or file.path not in self._by_path:
-            self._by_path[file.path] = SourceModule(self, file)
+            module = self._by_path[file.path] = SourceModule(self, file)
+            module.notes_assignments = bool(self._process.run and file.path and self.is_own(file.path))
         return self._by_path[file.path]
+
+    def _is_shadowed(self, package: str) -> bool:
+        """Whether a package of the project, such as `datasets`, is named like a library that is not read."""
+        return package in self._stateless and self._modelled(package) == {} and self._is_own_package(package)
 
     def import_module(self, vm: Interpreter, name: str) -> Value:
         found = self.find(name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -56,6 +57,8 @@ class LibraryModule(Namespace):
     def member(self, vm: Interpreter, name: str) -> Value:
         if name == "__dict__":
             return module_view(self)
+        if self.name == "sys" and name in ("argv", "path"):
+            return vm.process.argv if name == "argv" else vm.process.import_path
         found = self._finder.find(f"{self.name}.{name}")
         if found is MISSING:
             found = unmodelled(f"{self.name}.{name}")
@@ -68,8 +71,11 @@ class SourceModule(Namespace):
     def __init__(self, finder: Finder, file: ModuleFile, is_main: bool = False) -> None:
         self.name, self.path, self.is_package = file.name, file.path, file.is_package
         self.package = file.name if file.is_package else file.name.rpartition(".")[0]
-        self.is_main = is_main
+        self.is_main = self.notes_assignments = is_main
+        self.runs_in_order = False  # or else each statement on first need
         self.values = {"__name__": "__main__" if is_main else file.name, "__package__": self.package}
+        self.values |= {"__file__": file.path} if file.path else {}
+        self.values |= {"__path__": [os.path.dirname(file.path)]} if file.path and file.is_package else {}
         self.bindings: dict[int, Keywords] = {}  # what each statement that has started has bound
         self.failures: dict[int, BlindSpot] = {}  # why a statement did not finish
         self._finder = finder
@@ -171,7 +177,7 @@ class SourceModule(Namespace):
         is_import = isinstance(outline.body[index], tree.Import)
         self._running.append(index)
         try:
-            with self._finder.loading(vm, self, lasting=is_import or not self.is_main):
+            with self._finder.loading(vm, self, lasting=is_import or not self.runs_in_order):
                 try:
                     outline.runner(index)(Frame(vm, variables, None, self, None))
                 except FAILURES as error:

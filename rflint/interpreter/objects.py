@@ -85,7 +85,10 @@ def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Va
     execution.usage.definitions.add(code.place)
     stack.append((function, variables))
     try:
-        return code.run(Frame(vm, variables, parent, parent.module, site))
+        result = code.run(Frame(vm, variables, parent, parent.module, site))
+        if type(result) is Instance and parent.module.notes_assignments:
+            vm.on_return(code.name, code.place, result)
+        return result
     finally:
         stack.pop()
         vm.site = site
@@ -143,6 +146,7 @@ def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keyw
 
 def instantiate(vm: Interpreter, cls: Class, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if cls.definition and cls.definition not in (used := vm.execution.usage.definitions):
+        vm.execution.usage.classes.update(cls.mro)
         used.update(base.definition for base in cls.mro if base.definition)
     allocate = cls.find("__new__")
     instance = (
@@ -237,7 +241,8 @@ def _fallback_attribute(vm: Interpreter, owner: Instance, name: str) -> Value:
         value = fallback.run(vm, owner, name)  # gives `MISSING` rather than raise
     elif fallback is not MISSING:
         try:
-            value = call(vm, fallback, (owner, name))
+            with vm.catching():
+                value = call(vm, fallback, (owner, name))
         except RaisedError as error:
             if not isinstance(error.exception, Instance) or error.exception.cls.name != "AttributeError":
                 raise

@@ -1,12 +1,117 @@
-"""What a program gets from the operating system."""
+"""What a program gets from the operating system, and which configurations it took from there."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from rflint.interpreter.values import Value
+from rflint.interpreter.values import Unknown, Value
+from rflint.project.view import ProjectView
+from rflint.results.places import BlindSpot, Place
+from rflint.results.runs import UNKNOWN_TEXT, Choice, Run
 
 
-@dataclass(eq=False)
+class Option(NamedTuple):
+    """A value that a command-line parser gave the program, which may turn out to name a configuration."""
+
+    name: str
+    value: str | Unknown
+    replaced_by: Callable[[str], Iterable[str]]  # the command line's arguments, with another value for it
+
+
 class Process:
-    environment: dict[Value, Value] = field(default_factory=dict)
+    def __init__(self, files: ProjectView, script: str, run: Run | None) -> None:
+        """With no run, the program is a file that is checked on its own."""
+        self.files, self.script, self.run = files, script, run
+        arguments = run.arguments if run else ()
+        self.argv: list[Value] = [script, *map(word_value, arguments)]
+        self.environment: dict[Value, Value] = {k: word_value(v) for k, v in (run.environment if run else ())}
+        self.import_path: list[Value] = [os.path.dirname(script)]
+        # The working directory is whichever of these lets the program find its files.
+        self.folders = list(
+            dict.fromkeys(filter(None, [run.folder if run else None, files.root, os.path.dirname(script)]))
+        )
+        self.options: list[Option] = []
+        self.configurations: dict[str, None] = {}  # the paths, in the order of reading
+        self.choices: list[Choice] = []
+        self.lacks_configuration = False
+        self.failures: list[BlindSpot] = []  # exceptions that the script was followed past
+        self.broken: dict[str, tuple[Place, str]] = {}  # configurations that can't be read, with the cause
+        self.origins: dict[
+            object, str | Unknown
+        ] = {}  # the path that a file's text, or its blind spot, came from
+
+    def absolute(self, written: str) -> str:
+        paths = [os.path.normpath(os.path.join(folder, written)) for folder in self.folders]
+        return next(filter(self.files.kind, paths), paths[0]) if len(set(paths)) > 1 else paths[0]
+
+    def added_import_folders(self) -> tuple[str, ...]:
+        """`sys.path`, as far as it is known and inside the project. Empty unless the program changed it."""
+        if len(self.import_path) == 1:
+            return ()
+        folders = (self.absolute(entry) for entry in self.import_path if type(entry) is str)
+        return tuple(dict.fromkeys(folder for folder in folders if self.files.kind(folder) == "folder"))
+
+    def note_option(self, name: str, value: Value, flag: str | None = None) -> None:
+        """Notes an option's value. `flag` is how it is spelled on a command line; a positional has none."""
+        arguments = self.run.arguments if self.run else ()
+
+        def replaced_by(new: str) -> Iterable[str]:
+            for at, word in reversed(list(enumerate(arguments))):
+                if type(value) is str and value and (word == value or word.endswith(f"={value}")):
+                    return (*arguments[:at], word.removesuffix(value) + new, *arguments[at + 1 :])
+                if word == flag and at + 1 < len(arguments):
+                    return (*arguments[: at + 1], new, *arguments[at + 2 :])
+                if not flag and type(value) is not str and UNKNOWN_TEXT in word and word == arguments[0]:
+                    return (new, *arguments[1:])
+            return (*arguments, flag, new) if flag else (new, *arguments)
+
+        if isinstance(value, str | Unknown):
+            self.options.append(Option(name, value, replaced_by))
+
+    def note_configuration(self, written: str | Unknown, suffixes: tuple[str, ...]) -> None:
+        """Notes that a reader of files with those suffixes was given this path, which may not exist.
+
+        If an option led to it, each other file that could stand there is a choice.
+        """
+        path = self.absolute(written) if isinstance(written, str) and written else None
+        exists = path is not None and self.files.kind(path) == "file"
+        if path and exists:
+            self.configurations[path] = None
+        option, before, after = self._option_behind(written)
+        self.lacks_configuration |= option is not None and not exists
+        if option is None or self.run is None:
+            return
+        for other in self.files.files_ending(suffixes):
+            if other != path and (value := self._value_for(other, before, after)):
+                self.choices.append(Choice(tuple(option.replaced_by(value)), other, option.name))
+
+    def _option_behind(self, written: str | Unknown) -> tuple[Option | None, str, str]:
+        """The option, and the text that the program puts before and after its value."""
+        if isinstance(written, Unknown):
+            unknowns = (option for option in self.options if isinstance(option.value, Unknown))
+            return next((o for o in unknowns if getattr(o.value, "spot", None) is written.spot), None), "", ""
+        texts = [(o.value, o) for o in self.options if isinstance(o.value, str)]
+        for text, option in sorted(texts, key=lambda pair: -len(pair[0])):
+            if text == written or (text and self.absolute(text) == self.absolute(written)):
+                return option, "", ""
+            before, found, after = written.rpartition(text) if len(text) > 1 else ("", "", "")
+            if found and before[-1:] in ("", "/", "_") and after[:1] in ("", ".", "/"):
+                return option, before, after
+        return None, "", ""
+
+    def _value_for(self, path: str, before: str, after: str) -> str | None:
+        """The option's value that leads to that path."""
+        for folder in self.folders:
+            start = os.path.normpath(os.path.join(folder, before + "x"))[:-1]
+            if path.startswith(start) and path.endswith(after):
+                return path[len(start) : len(path) - len(after)]
+        return None
+
+
+def word_value(word: str) -> Value:
+    """A word of a command line, as the program gets it."""
+    if UNKNOWN_TEXT in word:
+        return Unknown(BlindSpot("command-line", "the command does not say what this argument is"))
+    return word

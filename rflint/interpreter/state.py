@@ -24,8 +24,6 @@ E = TypeVar("E", bound=Execution)
 class Loader(Protocol):
     """What running code needs of the importer."""
 
-    def is_main(self, module: object) -> bool: ...
-
     def import_module(self, vm: Interpreter, name: str) -> Value: ...
 
     def import_whole(self, vm: Interpreter, name: str) -> Value:
@@ -78,6 +76,16 @@ class Interpreter:
 
     def _switch_to(self, execution: Execution) -> None:
         self.execution, self.budget = execution, execution.budget
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """For a modelled function that gives a meaning to an exception of the program."""
+        execution = self.execution
+        execution.catchers += 1
+        try:
+            yield
+        finally:
+            execution.catchers -= 1
 
     def step(self, count: int = 1) -> None:
         self.budget.spend(count)
@@ -133,5 +141,12 @@ class Interpreter:
     def on_escape(self, callee: Unknown, arguments: Sequence[Value]) -> None:
         """Called when something unknown is called, as in `trainer.fit(Net())`."""
 
+    def recover(self, error: RaisedError) -> Unknown:
+        """The value of an expression that raised, if the program is followed past that. Else raises it."""
+        raise error
+
+    def on_return(self, name: str, place: Place, value: Instance) -> None:
+        """Called when one of the project's functions returns an object."""
+
     def on_assignment(self, place: Place, name: str, value: Value) -> None:
-        """Called when the main file binds an object, or something unknown, to a name."""
+        """Called when the project's code binds an object, or something unknown, to a name."""

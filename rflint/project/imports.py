@@ -10,7 +10,7 @@ from itertools import accumulate
 from rflint.project.resolver import Resolver, absolute_name
 from rflint.project.sources import SourceStore
 from rflint.results.findings import Dependencies
-from rflint.syntax.screening import imported_names
+from rflint.syntax.screening import imported_names, imports_by_text
 
 _FRAMEWORKS = frozenset({"torch", "keras", "tensorflow", "tf_keras", "keras_core"})
 _MENTION = r"torch|keras|tensorflow|(?i:#\s*rflint\s*:)"
@@ -39,7 +39,7 @@ class ImportGraph:
 
     def dependencies_if_no_model(self, entry: str) -> Dependencies | None:
         """The reads that show that a file neither mentions nor imports a framework; None if it may do so."""
-        if re.search(_MENTION, self._sources.text(entry)):
+        if re.search(_MENTION, text := self._sources.text(entry)) or imports_by_text(text):
             return None
         owned = [entry]
         installed: list[str] = []

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from rflint.project.files import is_within, list_folder, read_text_or_empty, up_to_repository
@@ -15,6 +15,7 @@ from rflint.project.git import ignored_paths
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+MAX_PROJECT_FILES = 100_000  # that are searched for scripts and configurations
 SOURCE_SUFFIXES = (".py", ".ipynb")
 _NEVER_ENTERED = frozenset(
     """.bzr .direnv .eggs .git .hg .ipynb_checkpoints .mypy_cache .nox .pixi .pyenv .pytest_cache .ruff_cache
@@ -114,7 +115,9 @@ def in_skipped_folder(path: str, root: str) -> bool:
 
 def project_files(root: str) -> list[str]:
     """The files of any suffix that git tracks or would add under a folder, outside environments."""
-    return sorted(path for path in walk(root, suffixes=("",)) if not os.path.isdir(path))
+    return sorted(
+        path for path in islice(walk(root, suffixes=("",)), MAX_PROJECT_FILES) if not os.path.isdir(path)
+    )
 
 
 def walk(

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Iterator
 from itertools import islice
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rflint.project.files import is_within
-from rflint.project.listing import walk
+from rflint.project.listing import project_files, walk
 from rflint.project.roots import Roots, package_root
 from rflint.project.sources import SourceStore
 
@@ -31,11 +31,19 @@ class Resolver:
         self.roots = roots
         self._sources = sources
         self._listings = listings or Listings()
+        self._with_path: dict[tuple[str, ...], Resolver] = {}
         self._found: dict[str, tuple[ModuleFile | None, tuple[str, ...]]] = {}
 
-    def find(self, dotted: str) -> ModuleFile | None:
-        """The module of that name. None if it is missing, or belongs to the standard library."""
-        return self._locate(dotted)[0]
+    def find(self, dotted: str, first: tuple[str, ...] = ()) -> ModuleFile | None:
+        """The module of that name, looked for in the `first` folders too. None for a standard one."""
+        if first and first not in self._with_path:
+            roots = structs.replace(self.roots, folders=(*first, *self.roots.folders))
+            self._with_path[first] = Resolver(roots, self._sources, self._listings)
+        return (self._with_path[first] if first else self)._locate(dotted)[0]
+
+    def files_ending(self, suffix: str) -> list[str]:
+        """The project's files with that suffix."""
+        return [path for path in self._listings.project_files(self.roots.project) if path.endswith(suffix)]
 
     def module_at(self, path: str) -> ModuleFile:
         """A file as the module that it is imported as, so that its relative imports resolve."""
@@ -110,6 +118,7 @@ class Listings:
     """What folders hold, read once and shared by the resolvers of a workspace."""
 
     def __init__(self) -> None:
+        self._project_files: dict[str, list[str]] = {}
         self._names: dict[str, frozenset[str]] = {}
         self._modules: dict[tuple[str, bool], list[str]] = {}
         self._definitions: dict[tuple[str, bool], dict[str, list[str]]] = {}
@@ -121,6 +130,11 @@ class Listings:
             except OSError:
                 self._names[folder] = frozenset()
         return self._names[folder]
+
+    def project_files(self, root: str) -> list[str]:
+        if root not in self._project_files:
+            self._project_files[root] = project_files(root)
+        return self._project_files[root]
 
     def modules(self, folder: str, use_git: bool) -> list[str]:
         """The `.py` files under a folder."""

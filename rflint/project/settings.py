@@ -45,6 +45,7 @@ class Table(Struct, frozen=True, rename="kebab"):
     respect_gitignore: bool = True
     python: str | None = None
     search_path: tuple[str, ...] = ()
+    runs: tuple[str, ...] | None = None
     models: dict[str, dict[str, Any]] = {}
 
 

@@ -105,6 +105,16 @@ class SourceStore:
             self._digests[path] = digest(data)
         return data
 
+    def current_data(self, path: str) -> bytes:
+        """The bytes of the unsaved text, if there is one, or else the saved ones."""
+        return self._overlay[path].encode(errors="replace") if path in self._overlay else self.data(path)
+
+    def replaced_paths(self) -> set[str]:
+        return self._overlay.keys() | self.contents.keys()
+
+    def is_replaced(self, path: str) -> bool:
+        return path in self._overlay or path in self.contents
+
     def digest(self, path: str) -> bytes:
         """A hash of a file's content; empty if the file can't be read."""
         if path in self._overlay:

@@ -45,6 +45,8 @@ def _finding(finding: Finding, context: Context) -> Json:
         "code": finding.code,
         "name": finding.name,
         "model": finding.model,
+        "run": finding.run,
+        "configs": finding.configs,
         "message": finding.message,
         "label": finding.label,
         "notes": [_range(note.place, context) | {"message": note.text} for note in finding.notes],
@@ -62,6 +64,8 @@ def _fix(fix: Fix, context: Context) -> Json:
 def _model(report: ModelReport, context: Context) -> Json:
     return _line(report.place, context) | {
         "name": report.name,
+        "run": report.run,
+        "configs": report.configs,
         "framework": report.framework,
         "input": report.input_text,
         "receptive_field": report.receptive_field,

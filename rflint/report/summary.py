@@ -1,5 +1,7 @@
 """What closes a `check`: how much was found, and how much was seen."""
 
+import os
+
 from rflint.report.context import Context
 from rflint.results.checks import CheckRun
 from rflint.results.wording import counted
@@ -23,6 +25,9 @@ def summary(run: CheckRun, unknowns_listed: bool) -> str:
         sentences.append(traced + " (--show-unknowns says why)" * (bool(short) and not unknowns_listed))
     elif not run.internal_errors:
         sentences.append("No models")
+    for script, count in run.unchecked_runs:
+        left = f"{counted(count, 'run')} of {os.path.basename(script)} past the limit"
+        sentences.append(f"Not checked: {left} (name the ones that matter in `runs`)")
     if missing := run.missing_packages:
         named = (
             missing

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from rflint.results.findings import Coverage, Dependencies, Finding
 from rflint.results.reports import ModelReport
+from rflint.results.runs import RunOutcome
 
 
 class CheckRun(Struct, frozen=True):
@@ -14,6 +15,7 @@ class CheckRun(Struct, frozen=True):
     models: tuple[Coverage, ...]
     internal_errors: tuple[str, ...] = ()  # bugs in rflint: with any, the check is incomplete
     missing_packages: tuple[str, ...] = ()
+    unchecked_runs: tuple[tuple[str, int], ...] = ()  # for each script with more runs than the limit
 
 
 class ShownModel(Struct, frozen=True):
@@ -28,3 +30,4 @@ class ShownFile(Struct, frozen=True):
     internal_errors: tuple[str, ...] = ()
     dependencies: Dependencies = Dependencies()
     missing_packages: tuple[str, ...] = ()
+    run: RunOutcome | None = None

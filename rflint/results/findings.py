@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec import Struct, structs
 
 from rflint.results.places import BlindSpot, Place
+from rflint.results.runs import RunOutcome
 
 
 class Note(Struct, frozen=True):
@@ -40,6 +41,8 @@ class Finding(Struct, frozen=True):
     witness: tuple[int, ...] | None = None
     fix: Fix | None = None
     layer: str = ""  # the name of the faulty layer, since a line may build many
+    run: str | None = None  # the command line of the first run that has it
+    configs: tuple[str, ...] = ()  # the configuration files that this run read, relative to the project
 
 
 class Coverage(Struct, frozen=True):
@@ -59,6 +62,10 @@ class Dependencies(Struct, frozen=True):
     imports: tuple[str, ...] = ()  # dotted names given to the resolver, found or not
     searches: tuple[tuple[str, str], ...] = ()  # (package, name) given to `Resolver.modules_defining`
     mentions: tuple[str, ...] = ()  # words given to `Resolver.files_mentioning`
+    probes: tuple[str, ...] = ()  # paths of which only the existence was asked
+    folders: tuple[str, ...] = ()  # that were listed
+    suffixes: tuple[str, ...] = ()  # given to `Resolver.files_ending`
+    path_imports: tuple[tuple[str, tuple[str, ...]], ...] = ()  # imports, each with an edited `sys.path`
 
     def __or__(self, other: Dependencies) -> Dependencies:
         pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
@@ -73,3 +80,7 @@ class FileResult(Struct, frozen=True):
     dependencies: Dependencies = Dependencies()
     used_ignores: tuple[Place, ...] = ()  # in any file
     missing_packages: tuple[str, ...] = ()  # that the code used, and that were not found
+    # The definitions of the models that have a finding only at an input size that rflint made up.
+    unfed: tuple[Place, ...] = ()
+    run: RunOutcome | None = None
+    unchecked_runs: int = 0  # of this script, past the limit

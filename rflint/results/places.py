@@ -40,11 +40,13 @@ class Site(Struct, frozen=True, gc=False):
 # Why something is unknown. The words are stable, so that kinds can be ranked over a corpus.
 UnknownKind = Literal[
     "causality-not-followed",
+    "command-line",  # an option that the run does not give
     "environment",
     "field-not-followed",
     "field-past-limit",
     "free-size",  # it depends on an input size that nobody fixed
     "limit",
+    "missing-file",  # that the repository does not hold: data, a checkpoint
     "missing-import",
     "opaque-operation",
     "raises",

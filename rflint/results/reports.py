@@ -62,3 +62,5 @@ class ModelReport(Struct, frozen=True):
     global_context: tuple[str, ...]  # layers whose pooled statistics reach the output
     layers: tuple[LayerReport, ...]  # in execution order, inputs first
     unknowns: tuple[BlindSpot, ...]
+    run: str | None = None  # the command line of the run that builds it
+    configs: tuple[str, ...] = ()  # the configuration files that the run read, relative to the project

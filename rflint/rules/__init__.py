@@ -19,17 +19,25 @@ if TYPE_CHECKING:
 __all__ = ["DEFAULT_CODES", "RULES", "Rule", "check_model", "find_rule"]
 
 
+_ABOUT_SIZES = frozenset({"RF301", "RF303", "RF304", "RF307", "RF309"})
+
+
 def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
     """What those rules find. A cause that several call chains reach is listed once for each chain."""
     from rflint.rules.facts import ModelFacts  # not needed by commands that only list the rules
 
-    facts = ModelFacts(model)
     found: dict[object, Diagnosis] = {}
-    for rule in RULES.values():
-        if _applies(rule, model, codes):
-            for diagnosis in import_module(".".join([__name__, *rule.location])).check(facts):
-                if diagnosis.finding.code in codes:
-                    found.setdefault((diagnosis.finding.code, diagnosis.chain), diagnosis)
+    wanted = [
+        (model, codes if model.is_sized else codes - _ABOUT_SIZES),
+        *((each, codes & _ABOUT_SIZES) for each in model.variants),
+    ]
+    for each, its_codes in wanted:
+        facts = ModelFacts(each)
+        for rule in RULES.values():
+            if _applies(rule, each, its_codes):
+                for diagnosis in import_module(".".join([__name__, *rule.location])).check(facts):
+                    if diagnosis.finding.code in codes:
+                        found.setdefault((diagnosis.finding.code, diagnosis.chain), diagnosis)
     return list(found.values())
 
 

@@ -36,7 +36,7 @@ class Session:
         if self.workspace.settings.is_excluded(path):
             return
         if path in self._open:
-            result, models, _ = self.workspace.check(path)
+            result, models = batch.check_live(self.workspace, path)
             self._undescribed[path] = sorted(models, key=lambda model: not model.declared)
         elif os.path.exists(path) and not is_notebook(path):  # a closed notebook has no cells to mark
             (result,) = batch.check_each(self.workspace, [path])

@@ -12,6 +12,17 @@ _IMPORT = re.compile(r"import\b[ \t]*(\((?:[^()#]|#.*)*+\)|(?:\\\n|[^\n#;])*)")
 _BEFORE_IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:lazy[ \t]+)?(?:from\b[ \t]*([\w.]+)[ \t\\\n]*)?\Z", re.M)
 _DEFAULT_RECURSION_LIMIT = 1000
 _LONGEST_FROM = 300
+_IMPORTERS = (
+    "import_module(",
+    "__import__(",
+    "spec_from_",
+    "sys.path",
+    "hydra",
+    "LightningCLI",
+    "fromfile(",
+    "pydoc",
+    "config_flags",
+)
 _NAME = re.compile(r"#.*|([\w.]+)(?:\s+as\s+(\w+))?")
 
 
@@ -58,3 +69,8 @@ def imported_names(text: str) -> Iterator[str]:
     """Every dotted name that an import statement may load as a module, with its leading dots."""
     for written in written_imports(text):
         yield from filter(None, [written.module, *written.submodules()])
+
+
+def imports_by_text(text: str) -> bool:
+    """Whether a module may import others by a name that it computes or reads from a configuration."""
+    return any(word in text for word in _IMPORTERS) or re.search(r"\bimport gin\b", text) is not None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Class, Instance, Value
 from rflint.sizes import Shape
 
@@ -19,6 +20,7 @@ class Adapter(NamedTuple):
     is_model: Callable[[Instance], bool]  # whether an object counts as a model when a script builds it
     parts: Callable[[Instance], Iterable[tuple[str, Instance]]]  # it and the layers in it, by name
     has_unknown_part: Callable[[Instance], bool]  # whether something unknown in it may be a layer
+    is_training: Callable[[Interpreter, Instance], bool]
     own_inputs: Callable[[Instance], list[Shape] | None]  # the inputs that the model declares itself
 
 

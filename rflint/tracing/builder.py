@@ -16,7 +16,10 @@ MAX_NODES = 50_000
 
 
 class GraphBuilder(Recorder):
-    def __init__(self) -> None:
+    def __init__(self, data: set[Node] | None = None) -> None:
+        super().__init__()
+        self.data = set() if data is None else data  # the nodes that follow from a run's data
+        self._data_recorded = 0
         self.nodes: list[Node] = []
         self.layers: list[Layer] = []  # all that were built, in order
         self.applying: list[Instance] = []  # the layer objects whose call is running
@@ -27,6 +30,9 @@ class GraphBuilder(Recorder):
         if len(self.nodes) >= MAX_NODES:
             raise LimitError(f"its graph has more than {MAX_NODES:,} operations")
         self.nodes.append(node)
+        if self.data and not self.data.isdisjoint((node, *node.inputs)):
+            self.data.add(node)
+            self._data_recorded += 1
 
     def new_layer(self, label: str, origin: Site | None, parameters: Sequence[str] = ()) -> Layer:
         if len(self.layers) >= MAX_NODES:
@@ -45,14 +51,17 @@ class GraphBuilder(Recorder):
         return len(self.nodes)
 
     def progress(self) -> int:
-        return len(self.nodes) + self.objects_built
+        return len(self.nodes) - self._data_recorded + self.objects_built
 
     def discard(self, mark: int) -> None:
         del self.nodes[mark:]
 
     def mark_uncertain(self, mark: int, cause: BlindSpot) -> None:
+        # Whether a script gets to a step hangs on its files and counters, but what it does to data does not.
+        spares_data = not self.applying and cause.kind not in ("free-size", "size", "unknown-size")
         for node in self.nodes[mark:]:
-            node.certain, node.blind_spot = False, node.blind_spot or cause
+            if not (spares_data and node in self.data):
+                node.certain, node.blind_spot = False, node.blind_spot or cause
 
     def mark_errors_caught(self, mark: int) -> None:
         for node in self.nodes[mark:]:

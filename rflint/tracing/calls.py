@@ -6,11 +6,15 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.structures import leaves
+from rflint.interpreter.operators import SCALARS
+from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Instance, Keywords, Value
-from rflint.sizes import Shape
+from rflint.sizes import Size
+from rflint.tracing.adapter import adapter_of
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
+
+_MAX_KINDS_OF_CALL = 12  # of one model; what further ones give is unknown
 
 Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
 
@@ -35,18 +39,34 @@ def run_layer(
 def call_from_script(
     vm: Tracer, model: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    """The pass is run once for each shape of input, for what the script does with its result."""
-    given = _shapes(arguments, keywords)
-    calls = (use for use in vm.execution.uses if use.model is model and use.keywords is not None)
-    if any(_shapes(use.arguments, use.keywords) == given for use in calls):
-        vm.execution.repeated_calls += 1
-    else:
-        vm.note_use(model, arguments, keywords)
-        if given:
-            with suppress(RaisedError):  # the model's own pass meets it again
-                return run_layer(vm, model, forward, arguments, keywords)
-    return vm.unknown("tensor-value", "this is the output of a model")
+    """The pass is run once for each kind of call, for what the script does with its result."""
+    adapter, graph, earlier = adapter_of(model), vm.graph, vm.outputs.setdefault(model, {})
+    training = adapter is not None and adapter.is_training(vm, model)
+    given = leaves([arguments, keywords])
+    kind = (training, vm.is_data(*given), *map(_kind_of, given))
+    unknown = vm.unknown("tensor-value", "this is the output of a model")
+    if kind in earlier or len(earlier) >= _MAX_KINDS_OF_CALL:
+        number, result = earlier.get(kind) or (0, unknown)
+        graph.repeats.append(number)
+        return map_leaves(
+            result, lambda leaf: vm.tensor(leaf.cls, leaf.node) if type(leaf) is Tensor else leaf
+        )
+    vm.note_use(model, map_leaves(arguments, _snapshot), map_leaves(keywords, _snapshot), training)
+    number, result = graph.model_calls, unknown
+    graph.model_calls += 1
+    if Tensor in map(type, given):
+        with suppress(RaisedError):  # the model's own pass meets it again
+            result = run_layer(vm, model, forward, arguments, keywords)
+    earlier[kind] = number, map_leaves(result, _snapshot)
+    return result
 
 
-def _shapes(arguments: tuple[Value, ...], keywords: Keywords | None) -> list[Shape]:
-    return [leaf.shape for leaf in leaves([arguments, keywords]) if type(leaf) is Tensor]
+def _snapshot(value: Value) -> Value:
+    """A copy of a tensor that no change in place will reach."""
+    return Tensor(value.cls, dict(value.attrs)) if type(value) is Tensor else value
+
+
+def _kind_of(value: Value) -> object:
+    if type(value) is Tensor:  # each picture that is loaded has free sizes of its own
+        return tuple((size.slope, size.table) if type(size) is Size else size for size in value.shape)
+    return value if type(value) in SCALARS else type(value)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rflint.interpreter.execution import Execution
 from rflint.interpreter.values import Keywords, Value
 from rflint.results.places import Place
+from rflint.sizes import EVERY_SIZE, Domain
 from rflint.tracing.builder import GraphBuilder
 
 
@@ -26,11 +27,16 @@ class ModelUse(NamedTuple):
     name: str = ""
     arguments: tuple[Value, ...] = ()
     keywords: Keywords | None = None  # None unless it was called
+    is_fed: bool = False  # whether it was called on the run's data
+    training: bool = False
+    domain: Domain = EVERY_SIZE  # the sizes of the data that get to the call
 
 
 @dataclass(slots=True, eq=False)
 class Trace(Execution):
     recorder: GraphBuilder = field(default_factory=GraphBuilder)
     mode: Mode = Mode.SCRIPT
+    training: bool = False  # of a pass
+    read_training: bool = False  # whether any code asked if it is training
     uses: list[ModelUse] = field(default_factory=list)
     tensor_arguments: list[str] = field(default_factory=list)  # undeclared arguments that went into a layer

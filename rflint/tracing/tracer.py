@@ -10,20 +10,33 @@ from typing import NamedTuple
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.budget import Budget
+from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import fork
 from rflint.interpreter.importer import Importer, ModelledModules
 from rflint.interpreter.objects import call
 from rflint.interpreter.process import Process
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.values import MISSING, Bound, Class, Keywords, Native, Unknown, UnknownItems, Value
+from rflint.interpreter.values import (
+    MISSING,
+    Bound,
+    Class,
+    Instance,
+    Keywords,
+    Native,
+    Unknown,
+    UnknownItems,
+    Value,
+)
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
 from rflint.results.places import BlindSpot, Place
-from rflint.sizes import Condition, Size
+from rflint.sizes import Condition, Shape, Size, Variable
 from rflint.tracing.adapter import LAYER, adapter_of
+from rflint.tracing.builder import GraphBuilder
 from rflint.tracing.execution import Mode, ModelUse, Trace
 from rflint.tracing.tensors import NODE, Tensor, is_constant, nodes_in
 
+_FIRST_DATA_SOURCE = 1000  # past the numbers of a model's own inputs
 _KEPT = (ops.Window, ops.Transposed)  # even on constants, as they are layers of the model
 # Unknown callees of these kinds may be layers. Others are functions of a library, or methods of values.
 _UNREAD = ("missing-import", "required-argument", "undefined-name", "unreadable-import")
@@ -44,19 +57,30 @@ class Tracer(Interpreter):
 
     def __init__(
         self,
-        path: str,
+        process: Process,
         sources: SourceStore,
         resolver: Resolver,
         libraries: Libraries,
-        declared_lines: Container[object] = (),
+        is_declared: Callable[[Place], bool] = lambda place: False,
     ) -> None:
-        """`declared_lines` are those of the main file that have a directive."""
-        self.importer = Importer(path, sources, resolver, libraries.module, libraries.stateless)
-        super().__init__(self.importer, Process())
+        """`is_declared` says whether a statement has a directive."""
+        self.importer = Importer(process, sources, resolver, libraries.module, libraries.stateless)
+        self.data: set[Node] = set()  # the nodes that follow from the run's data
+        self.returned_by: dict[
+            Instance, list[tuple[str, Place]]
+        ] = {}  # the project's builders, innermost first
+        self.outputs: dict[
+            Instance, dict[object, tuple[int, Value]]
+        ] = {}  # of a script's calls, by arguments
+        self.mode_changes: dict[
+            Instance, int
+        ] = {}  # when each layer was last put in training or evaluation mode
+        self._free_sizes = 0
+        super().__init__(self.importer, process)
         self.graph = self.execution.recorder
         self.settings: Keywords = {}  # a framework's global state, under the undo log
         self.inert: dict[object, Value] = {}  # what `is_inert` has worked out
-        self._libraries, self._declared_lines = libraries, declared_lines
+        self._libraries, self._is_declared = libraries, is_declared
 
     def _switch_to(self, execution: Value) -> None:
         super()._switch_to(execution)
@@ -64,7 +88,7 @@ class Tracer(Interpreter):
 
     def new_execution(self, budget: Budget, continued: bool = False) -> Trace:
         if not continued:
-            return Trace(budget)
+            return Trace(budget, GraphBuilder(self.data))
         if self.graph.objects_built:
             budget.extend()
         return Trace(budget, self.graph, self.execution.usage, uses=self.execution.uses)
@@ -83,6 +107,21 @@ class Tracer(Interpreter):
     @property
     def guessing(self) -> bool:
         return self.execution.mode is Mode.GUESS
+
+    def free_size(self) -> Size:
+        """A size of the data that nothing fixes, such as the width of a picture as it comes."""
+        self._free_sizes += 1
+        return Size.of(Variable(_FIRST_DATA_SOURCE + self._free_sizes, 1))
+
+    def load_data(self, cls: Class, shape: Shape) -> Value:
+        """A tensor that the run reads from outside the project. A size of None is unknown."""
+        node = Node(ops.Input(shape, is_data=True), (), self.site, None, self.execution.domain)
+        self.data.add(node)
+        self.graph.record(node)
+        return self.tensor(cls, node)
+
+    def is_data(self, *values: Value) -> bool:
+        return not self.data.isdisjoint(nodes_in(values))
 
     def note_building(self) -> None:
         self.graph.objects_built += 1
@@ -208,8 +247,24 @@ class Tracer(Interpreter):
             and type(model.cls.find("__call__")) is Native
         )
 
+    def recover(self, error: RaisedError) -> Unknown:
+        """Most of a run is logging and bookkeeping, whose failure says nothing of its models."""
+        if (
+            error.is_deliberate
+            or self.execution.catchers
+            or not self.process.run
+            or not self.is_outside_models()
+        ):
+            raise error
+        self.process.failures.append(error.spot())
+        return Unknown(error.spot())
+
+    def on_return(self, name: str, place: Place, value: Instance) -> None:
+        if self.in_script and _is_layer(value):
+            self.returned_by.setdefault(value, []).append((name, place))
+
     def on_assignment(self, place: Place, name: str, value: Value) -> None:
-        if self.in_script and (place.line in self._declared_lines or not self._is_building_layer()):
+        if self.in_script and (not self._is_building_layer() or self._is_declared(place)):
             self.execution.uses.append(ModelUse(value, place, name))
 
     def on_escape(self, callee: Unknown, arguments: Sequence[Value]) -> None:
@@ -221,13 +276,20 @@ class Tracer(Interpreter):
             self.graph.calls_unknown_layer = True
 
     def note_use(
-        self, model: Value, arguments: tuple[Value, ...] = (), keywords: Keywords | None = None
+        self,
+        model: Value,
+        arguments: tuple[Value, ...] = (),
+        keywords: Keywords | None = None,
+        training: bool = False,
     ) -> None:
-        """Notes a use at the main file's line that is running. With `keywords`, it is a call of the model."""
-        chain = self.site.chain() if self.site else ()
-        place = next((place for place in chain if place.path == self.importer.main.path), None)
-        if place is not None:
-            self.execution.uses.append(ModelUse(model, place, "", arguments, keywords))
+        """Notes a use at the project's line that is running. With `keywords`, it is a call of the model."""
+        importer, chain = self.importer, self.site.chain() if self.site else ()
+        is_own = importer.is_own if self.process.run else importer.main.path.__eq__
+        if place := next((place for place in chain if is_own(place.path)), None):
+            is_fed, domain = self.is_data(arguments, keywords), self.execution.domain
+            self.execution.uses.append(
+                ModelUse(model, place, "", arguments, keywords, is_fed, training, domain)
+            )
 
 
 def _is_layer(value: Value) -> bool:

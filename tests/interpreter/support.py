@@ -3,11 +3,13 @@
 from pathlib import Path
 from textwrap import dedent
 
+from rflint.interpreter.process import Process
 from rflint.interpreter.values import Value
 from rflint.libraries import LIBRARIES
 from rflint.project.resolver import Resolver
 from rflint.project.roots import roots_for
 from rflint.project.sources import SourceStore
+from rflint.project.view import ProjectView
 from rflint.tracing.tracer import Tracer
 
 
@@ -19,8 +21,10 @@ def interpret(folder: Path, source: str, **modules: str) -> Value:
         path.write_text(dedent(text))
     sources = SourceStore()
     resolver = Resolver(roots_for(str(folder), str(folder)), sources)
-    vm = Tracer(str(folder / "program.py"), sources, resolver, LIBRARIES)
+    process = Process(ProjectView(sources, resolver), str(folder / "program.py"), None)
+    vm = Tracer(process, sources, resolver, LIBRARIES)
     module = vm.importer.main
+    module.runs_in_order = True
     for index in range(len(module.outline.body)):
         module.run(vm, index)
     return module.resolve(vm, "result")

@@ -73,7 +73,8 @@ def analysed(monkeypatch: pytest.MonkeyPatch) -> list[str]:
     analyze = Workspace.analyze
 
     def spy(workspace: Workspace, request: Request) -> object:
-        names.append(Path(request.path).name)
+        if not request.is_script:  # a script's run stands for it
+            names.append(Path(request.path).name)
         return analyze(workspace, request)
 
     monkeypatch.setattr(Workspace, "analyze", spy)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from rflint.interpreter.budget import MAX_IDLE_STEPS, MAX_REPEATED_CALLS
+from rflint.interpreter.budget import MAX_IDLE_STEPS
 from rflint.interpreter.forks import Arm, Joiner, Undecided, run_arms
 from rflint.interpreter.frames import Frame
 from rflint.interpreter.state import Interpreter
@@ -139,32 +139,30 @@ def function_result(frame: Frame, ending: Ending) -> Value:
 class LoopWatch:
     """Decides when a loop that adds nothing to a model is no longer followed iteration by iteration."""
 
-    __slots__ = ("_count", "_execution", "_progress", "_repeats", "_review_at", "_vm")
+    __slots__ = ("_budget", "_calls", "_count", "_progress", "_recorder", "_repeats", "_review_at", "_vm")
 
     def __init__(self, vm: Interpreter) -> None:
-        self._vm, self._execution, self._count = vm, vm.execution, 0
-        self._review()
-
-    def _review(self) -> None:
-        execution = self._execution
-        self._progress, self._repeats = execution.recorder.progress(), execution.repeated_calls
-        self._review_at = execution.budget.left - MAX_IDLE_STEPS
+        self._vm, self._budget, self._recorder, self._count = vm, vm.budget, vm.execution.recorder, 0
+        self._progress, self._review_at = self._recorder.progress(), vm.budget.spent + MAX_IDLE_STEPS
+        self._calls = self._repeats = 0  # as they stood when the last iteration began
 
     def reason_to_stop(self) -> Unknown | None:
         """Counts one iteration."""
-        execution = self._execution
-        execution.budget.spend()
+        budget, recorder = self._budget, self._recorder
+        budget.spend()
         self._count += 1
-        is_long = execution.budget.left < self._review_at and self._count > _FEW_ITERATIONS
-        if is_long or execution.repeated_calls > self._repeats + MAX_REPEATED_CALLS:
-            if execution.recorder.progress() == self._progress:
-                why = (
-                    f"past {MAX_IDLE_STEPS:,} steps"
-                    if is_long
-                    else "once it only calls the same models again"
+        if recorder.model_calls:
+            if self._count > 2 and any(first < self._calls for first in recorder.repeats[self._repeats :]):
+                return self._vm.unknown(
+                    "unknown-loop", "this loop is not followed once it calls a model again"
                 )
-                return self._vm.unknown("unknown-loop", f"this loop is not followed {why}")
-            self._review()
+            self._calls, self._repeats = recorder.model_calls, len(recorder.repeats)
+        if budget.limit - budget.left > self._review_at and self._count > _FEW_ITERATIONS:
+            if recorder.progress() == self._progress:
+                return self._vm.unknown(
+                    "unknown-loop", f"this loop is not followed past {MAX_IDLE_STEPS:,} steps"
+                )
+            self._progress, self._review_at = recorder.progress(), budget.spent + MAX_IDLE_STEPS
         return None
 
 

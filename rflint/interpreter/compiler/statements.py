@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -75,7 +76,10 @@ def _evaluate(scope: Scope, node: tree.Evaluate) -> Runner:
     evaluate = call_statement(scope, value) if type(value) is tree.Call else expression(scope, value)
 
     def run(frame: Frame) -> None:
-        evaluate(frame)
+        try:
+            evaluate(frame)
+        except RaisedError as error:
+            frame.vm.recover(error)
 
     return run
 
@@ -97,12 +101,17 @@ def _assign(scope: Scope, node: tree.Assign) -> Runner:
         key, store = None, store_all
 
     def run(frame: Frame) -> None:
-        value = evaluate(frame)
-        if key:
-            frame.vars[key] = value
-        else:
-            store(frame, value)
-        if name and type(value) in _OBJECTS and frame.vm.loader.is_main(frame.module):
+        try:
+            value = evaluate(frame)
+            if key:
+                frame.vars[key] = value
+            else:
+                store(frame, value)
+        except RaisedError as error:
+            value = frame.vm.recover(error)
+            with suppress(RaisedError):
+                store(frame, value)
+        if name and type(value) in _OBJECTS and frame.module.notes_assignments:
             frame.vm.on_assignment(place, name, value)
 
     return run
@@ -134,6 +143,14 @@ def _augmented(scope: Scope, node: tree.Augmented) -> Runner:
     overload = f"__i{operators.ARITHMETIC[symbol][1]}__"
 
     def run(frame: Frame) -> None:
+        try:
+            update(frame)
+        except RaisedError as error:
+            value = frame.vm.recover(error)
+            with suppress(RaisedError):
+                store(frame, value)
+
+    def update(frame: Frame) -> None:
         vm, current, operand = frame.vm, load(frame), evaluate(frame)
         vm.site = Site(place, frame.site)
         if isinstance(unboxed(current), kinds):  # type: ignore[arg-type]
@@ -164,7 +181,14 @@ def _delete(scope: Scope, node: tree.Delete) -> Runner:
 
 def _return(scope: Scope, node: tree.Return) -> Runner:
     evaluate = optional(scope, node.value)
-    return lambda frame: (evaluate(frame),)
+
+    def run(frame: Frame) -> Ending:
+        try:
+            return (evaluate(frame),)
+        except RaisedError as error:
+            return (frame.vm.recover(error),)
+
+    return run
 
 
 def _raise(scope: Scope, node: tree.Raise) -> Runner:
@@ -214,7 +238,10 @@ def _if(scope: Scope, node: tree.If) -> Runner:
     has_else = bool(node.otherwise)
 
     def run(frame: Frame) -> Ending:
-        verdict = decide(frame)
+        try:
+            verdict = decide(frame)
+        except RaisedError as error:
+            verdict = frame.vm.recover(error)
         if verdict is True:
             return then(frame)
         if verdict is False:
@@ -257,14 +284,21 @@ def _for(scope: Scope, node: tree.For) -> Runner:
     body, otherwise = block(scope, node.body), block(scope, node.otherwise)
 
     def run(frame: Frame) -> Ending:
-        iterable = evaluate(frame)
-        frame.vm.site = Site(place, frame.site)
+        try:
+            iterable = evaluate(frame)
+            frame.vm.site = Site(place, frame.site)
+            remaining = iter(containers.iterate(frame.vm, iterable))
+        except RaisedError as error:
+            iterable = frame.vm.recover(error)
+            remaining = iter([UnknownItems(iterable)])
         if type(iterable) is Stream and frame.vm.constructing and _skip_inert_loop(frame, node, iterable):
             return None
-        remaining = iter(containers.iterate(frame.vm, iterable))
 
         def visit(item: Value) -> Ending:
-            store(frame, item)
+            try:
+                store(frame, item)
+            except RaisedError as error:
+                store(frame, frame.vm.recover(error))
             return body(frame)
 
         def iteration() -> Ending:
@@ -291,7 +325,11 @@ def _with(scope: Scope, node: tree.With) -> Runner:
     body = block(scope, node.body)
 
     def run(frame: Frame) -> Ending:
-        vm, manager, endings = frame.vm, evaluate(frame), []
+        vm, endings = frame.vm, []
+        try:
+            manager = evaluate(frame)
+        except RaisedError as error:
+            manager = vm.recover(error)
 
         def inside(value: Value) -> None:
             store(frame, value)
@@ -322,6 +360,16 @@ def _recovers(handler: tree.Handler) -> bool:
     return not names.isdisjoint(caught) and not any(isinstance(inner, tree.Raise) for inner in handler.body)
 
 
+def _awaits_error(handler: tree.Handler) -> bool:
+    """False for one that waits for an interruption or for memory to run out, as those around training do."""
+    caught = handler.exception.items if isinstance(handler.exception, tree.Display) else (handler.exception,)
+    return not {getattr(kind, "name", "") for kind in caught} <= {
+        "KeyboardInterrupt",
+        "OutOfMemoryError",
+        "SystemExit",
+    }
+
+
 def _try(scope: Scope, node: tree.Try) -> Runner:
     body, otherwise, final = block(scope, node.body), block(scope, node.otherwise), block(scope, node.final)
     handlers = [
@@ -334,12 +382,14 @@ def _try(scope: Scope, node: tree.Try) -> Runner:
     ]
     imports = bool(handlers) and any(isinstance(inner, tree.Import) for inner in node.body)
     recovers = any(map(_recovers, node.handlers))
+    awaits_error = any(map(_awaits_error, node.handlers))
 
     def attempt(frame: Frame) -> Ending:
         vm, outer, was_optional = frame.vm, frame.vm.execution.handling, frame.vm.execution.imports_may_fail
         try:
             vm.execution.imports_may_fail, start = imports, vm.execution.recorder.mark()
-            ending = body(frame)
+            with vm.catching() if awaits_error else nullcontext():
+                ending = body(frame)
             if recovers:
                 vm.execution.recorder.mark_errors_caught(start)
         except RaisedError as error:

@@ -11,9 +11,11 @@ _FILES = {
     "containers": "collections collections.abc copy types",
     "dataclasses": "dataclasses",
     "enums": "enum",
+    "files": "codecs glob io os.path",
     "functional": "contextlib functools itertools operator",
     "introspection": "abc builtins importlib inspect sys typing typing_extensions",
     "numbers": "math numbers",
+    "paths": "pathlib",
     "programs": "argparse ast logging os re string warnings",
 }
 _FILE_OF = {module: file for file, modules in _FILES.items() for module in modules.split()}

@@ -26,6 +26,7 @@ from rflint.interpreter.objects import (
 )
 from rflint.interpreter.operators import binary, compare, conjunction, disjunction, truth
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.stdlib.files import open_file
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.sequences import COLLECTION_TYPES, reverse, sort
@@ -180,10 +181,13 @@ def _optional_attribute(vm: Interpreter, owner: Value, name: Value) -> Value:
             if all(option is options[0] for option in options)
             else OneOf(owner, options, owner.source)
         )
+    vm.execution.catchers += 1
     try:
         value = find_attribute(vm, owner, name)
     except RaisedError:
         return MISSING
+    finally:
+        vm.execution.catchers -= 1
     # What is unknown about a whole object may not be there at all.
     doubtful = isinstance(value, Unknown) and (isinstance(owner, Unknown) or _is_unlisted(owner, name))
     return OneOf(value, [value, MISSING], value.source) if doubtful and not value.name else value
@@ -268,6 +272,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "max": _extreme(">"),
     "min": _extreme("<"),
     "next": _next,
+    "open": open_file,
     "pow": lambda vm, base, exponent: binary(vm, "**", base, exponent),
     "print": nothing,
     "repr": lambda vm, value: to_text(vm, value, "r"),
@@ -281,7 +286,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{function.__name__: pure(function) for function in (bin, chr, hex, oct, ord)},
 }
 _NOT_FOLLOWED = (
-    "__import__ breakpoint bytearray compile complex eval exec globals hash id input locals memoryview open"
+    "__import__ breakpoint bytearray compile complex eval exec globals hash id input locals memoryview"
 )
 
 BUILTINS: Keywords = {
@@ -299,5 +304,4 @@ BUILTINS: Keywords = {
     "NotImplemented": NotImplemented,
     "__debug__": True,
     "__doc__": None,
-    "__file__": unmodelled("__file__"),
 }

@@ -14,6 +14,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NAMESPACE
+from rflint.interpreter.stdlib.files import OS
 from rflint.interpreter.stdlib.host import pure, require_plain
 from rflint.interpreter.text import read_literal
 from rflint.interpreter.values import MISSING, OBJECT, Argument, Instance, Keywords, Unknown, Value, Wrapper
@@ -175,7 +176,7 @@ MODULES: dict[str, Keywords] = {
     "argparse": {"ArgumentParser": _PARSER, "Namespace": NAMESPACE},
     "ast": functions({"literal_eval": _literal_eval}),
     "logging": _LOGGING | functions({"getLogger": lambda vm, name=None: vm.new(_LOGGER, {})}),
-    "os": {"environ": Instance(_ENVIRON, {}), **functions({"getenv": _variable})},
+    "os": {"environ": Instance(_ENVIRON, {}), **functions({"getenv": _variable}), **OS},
     "re": {
         **{
             flag: int(getattr(re, flag))

@@ -107,13 +107,14 @@ def _call_model(vm: Tracer, model: Instance, /, *arguments: Value, **keywords: V
     on_data = all(map(is_constant, nodes_in(arguments))) and not any(
         isinstance(x, Unknown) and x.source for x in arguments
     )
-    if vm.is_outside_models() and on_data:
+    if vm.is_outside_models() and (on_data or vm.is_data(arguments)):
         return call_from_script(vm, model, invoke, arguments, keywords)
     return run_layer(vm, model, invoke, arguments, keywords)
 
 
 def _run_on_data(vm: Tracer, model: Instance, x: Value = None, /, *more: Value, **options: Value) -> Value:
-    vm.execution.repeated_calls += 1
+    vm.graph.model_calls += 1
+    vm.graph.repeats.append(0)
     vm.note_use(model, (x,), {})
     return vm.unknown("tensor-value", "this comes from running a model")
 
@@ -255,7 +256,14 @@ def _has_unknown_part(model: Instance) -> bool:
 
 
 LAYER_CLASS.attrs[ADAPTER] = Adapter(
-    "keras", TENSOR, "call", lambda layer: is_a(layer, MODEL), _parts, _has_unknown_part, _own_inputs
+    "keras",
+    TENSOR,
+    "call",
+    lambda layer: is_a(layer, MODEL),
+    _parts,
+    _has_unknown_part,
+    lambda vm, model: False,
+    _own_inputs,
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from rflint.interpreter.binding import is_from_inside
-from rflint.interpreter.classes import first_argument, methods, native_class, nothing
+from rflint.interpreter.classes import first_argument, methods, native_class, nothing, properties
 from rflint.interpreter.containers import keyed_items, look_up, stream
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
@@ -34,6 +34,7 @@ from rflint.tracing.tracer import Tracer
 
 CHILDREN = "_modules"
 _BEFORE, _AFTER = "<pre-hooks>", "<hooks>"  # on a module: handles
+_MODE = "<training>"  # as `train` or `eval` last set it
 _HOOK = "<hook>"  # on a handle, until it is removed
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
 _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
@@ -232,6 +233,27 @@ def _call(vm: Tracer, module: Value, /, *arguments: Value, **keywords: Value) ->
     )
 
 
+def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
+    """The mode is kept on this module alone, with the time. Those below it find it as they are called."""
+    store_attribute(vm, module, _MODE, mode)
+    vm.mode_changes[module] = max(vm.mode_changes.values(), default=0) + 1
+    return module
+
+
+def _is_training(vm: Value, module: Instance) -> bool:
+    """In a pass, the mode of the model itself is the pass's own."""
+    if not vm.in_script and not vm.execution.training:
+        return False
+    around = [*vm.graph.applying, module]
+    latest = max(around, key=lambda part: vm.mode_changes.get(part, 0))
+    return (latest is around[0] and not vm.in_script) or latest.attrs.get(_MODE, True) is True
+
+
+def _training(vm: Tracer, module: Instance) -> bool:
+    vm.execution.read_training = True
+    return _is_training(vm, module)
+
+
 def _children(vm: Tracer, module: Value) -> Value:
     return stream(vm, [p if type(p) is UnknownItems else p[1] for p in named_children(vm, module)])
 
@@ -255,6 +277,8 @@ MODULE = native_class(
             "forward": _no_forward,
             "add_module register_module": lambda vm, owner, name, module: add_module(vm, owner, name, module),
             "apply": _apply,
+            "train": _set_mode,
+            "eval": lambda vm, module: _set_mode(vm, module, False),
             "children": _children,
             "named_children": lambda vm, module: stream(vm, named_children(vm, module)),
             "modules": lambda vm, module: stream(vm, [below for _, below in named_modules(module)]),
@@ -265,7 +289,7 @@ MODULE = native_class(
             "register_forward_hook": _hook_registration(_AFTER),
             "parameters named_parameters buffers named_buffers state_dict load_state_dict": _parameters,
             (
-                "bfloat16 cpu cuda double eval float half requires_grad_ share_memory to to_empty train type"
+                "bfloat16 cpu cuda double float half requires_grad_ share_memory to to_empty type"
             ): first_argument,
             "compile zero_grad register_backward_hook register_full_backward_hook": nothing,
             (
@@ -274,7 +298,7 @@ MODULE = native_class(
             ): nothing,
         }
     ),
-    {"training": False},
+    properties({"training": _training}),
 )
 
 
@@ -292,7 +316,14 @@ def _has_unknown_part(module: Instance) -> bool:
 
 
 MODULE.attrs[ADAPTER] = Adapter(
-    "torch", TENSOR, "forward", _has_forward, named_modules, _has_unknown_part, lambda module: None
+    "torch",
+    TENSOR,
+    "forward",
+    _has_forward,
+    named_modules,
+    _has_unknown_part,
+    _is_training,
+    lambda module: None,
 )
 
 

@@ -79,6 +79,11 @@ def _suspect_shapes(inputs: InputSizes) -> Iterator[Shapes]:
     # A guard that is merely no periodic function of the size is decided by the concrete pass.
     if graph.unknown_guard and graph.unknown_guard.kind != "free-size":
         return
+    if model.sizes_fed is not None:
+        free = [key for key in inputs.spatial if key[0] == 0 and key in inputs.variables]
+        fitting = (sizes for sizes in model.sizes_fed if len(sizes) == len(free))
+        yield from (inputs.sample(graph.admitted, dict(zip(free, sizes, strict=True))) for sizes in fitting)
+        return
     passing = None
     for node, group in groupby(mismatches(graph), key=lambda pair: pair[0]):
         reaching = passing = graph.admitted if passing is None else passing

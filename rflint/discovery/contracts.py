@@ -1,0 +1,47 @@
+"""Finds the contract of a class, a function or an assignment, in any of the project's files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from msgspec import structs
+
+from rflint.directives.contract import Contract
+from rflint.results.places import Place
+
+NO_CONTRACT = Contract()
+Owner = int | str  # a statement's line, a model's name, or "*" for every model of the file
+
+
+class Contracts:
+    def __init__(self, main: str, of_file: Callable[[str], Mapping[Owner, Contract]]) -> None:
+        self.of_file = of_file
+        self.claimed: set[tuple[str, Owner]] = {(main, "*")}  # those that a model was found for
+        self._main = main
+
+    def is_main(self, place: Place) -> bool:
+        return place.path == self._main
+
+    def is_declared(self, name: str, place: Place) -> bool:
+        contracts = self.of_file(place.path)
+        return name in contracts or place.line in contracts
+
+    def of(self, name: str, place: Place) -> Contract:
+        """Later ones go over earlier ones: settings, then the directive, then the command line."""
+        merged, own = NO_CONTRACT, self.of_file(place.path)
+        for stated in filter(None, (own.get(name), own.get(place.line), self.of_file(self._main).get("*"))):
+            given = {
+                key: value
+                for key, value in structs.asdict(stated).items()
+                if value != getattr(NO_CONTRACT, key)
+            }
+            merged = structs.replace(merged, **given)
+        return merged
+
+    def claim(self, name: str, place: Place) -> Contract:
+        self.claimed |= {(place.path, key) for key in (name, place.line) if key in self.of_file(place.path)}
+        return self.of(name, place)
+
+    def unclaimed(self) -> list[Owner]:
+        """The main file's contracts that belong to no model so far."""
+        return [key for key in self.of_file(self._main) if (self._main, key) not in self.claimed]

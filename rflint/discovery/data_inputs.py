@@ -1,0 +1,85 @@
+"""The input that a run's data gives a model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from rflint.discovery.forward_pass import Slot, Traced, TraceTarget, spatial_variables
+from rflint.interpreter.structures import map_leaves
+from rflint.interpreter.values import Unknown, Value
+from rflint.sizes import Dim, Domain, Residues, Shape, Size, Variable, evaluate, variables_of
+from rflint.tracing.execution import ModelUse
+from rflint.tracing.tensors import Tensor, is_constant
+
+_LARGE = 1 << 12  # where the formulas for large sizes hold
+_SOME_SIZE = 256
+
+
+def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()) -> Traced:
+    """`own` has the inputs that the model states itself, of which the data only settles the free sizes."""
+    given: list[Shape] = []
+
+    def lift(leaf: Value) -> Value:
+        if isinstance(leaf, Unknown) and leaf.source:
+            return Unknown(leaf.spot)  # without the script's nodes
+        if type(leaf) is not Tensor or is_constant(leaf.node):
+            return leaf
+        given.append(leaf.shape)
+        return Slot(len(given) - 1)
+
+    arguments, keywords = map_leaves((call.arguments, call.keywords), lift)
+    if own:
+        fits = list(map(len, own)) == list(map(len, given))
+        given = [tuple(map(_settled, *pair)) for pair in zip(own, given if fits else own, strict=True)]
+    else:
+        target = replace(target, arguments=arguments, keywords=keywords)
+    shapes, made_up = _as_inputs(given, call.domain)
+    graph = target.trace(shapes)
+    is_known = made_up.isdisjoint(spatial_variables(graph))
+    return Traced(target, graph, is_known or bool(own), shapes=shapes, is_fed=is_known)
+
+
+def _settled(own: Dim | None, given: Dim | None) -> Dim | None:
+    return own if type(own) is int else given
+
+
+def _as_inputs(shapes: Sequence[Shape], domain: Domain) -> tuple[list[Shape], set[Variable]]:
+    """Shapes whose free sizes are numbered by their axes, and those of them that stand for unknown sizes.
+
+    A free size that is no plain multiple, or that is tied to another by a formula, gets a value.
+    """
+    formulas: dict[Variable, set[Dim]] = {}
+    for size in (size for shape in shapes for size in shape if size is not None):
+        for variable in variables_of(size):
+            formulas.setdefault(variable, set()).add(size)
+    renamed: dict[Dim, Size] = {}
+    made_up: set[Variable] = set()
+
+    def as_input(source: int, axis: int, size: Dim | None) -> Dim | None:
+        if size is None:
+            made_up.add(Variable(source, axis))
+            return Size.of(Variable(source, axis))
+        is_alone = isinstance(size, Size) and len(formulas[size.variable]) == 1
+        if isinstance(size, Size) and is_alone and (multiple := _multiple(size, domain[size.variable])):
+            return renamed.setdefault(size, Size.of(Variable(source, axis, multiple)))
+        values = {variable: _allowed(domain[variable], _SOME_SIZE) for variable in variables_of(size)}
+        return evaluate(size, values)
+
+    inputs = [
+        tuple(as_input(i, axis, size) for axis, size in enumerate(shape)) for i, shape in enumerate(shapes)
+    ]
+    return inputs, made_up
+
+
+def _multiple(size: Size, allowed: Residues) -> int | None:
+    """The number whose multiples are exactly the values that the size takes."""
+    window = range(_LARGE, _LARGE + 2 * size.period * allowed.period + 1)
+    values = sorted({size.at(value) for value in window[: 1 << 16] if value in allowed})
+    steps = {after - before for before, after in pairwise(values)}
+    return int(step) if len(steps) == 1 and not values[0] % (step := steps.pop()) else None
+
+
+def _allowed(residues: Residues, start: int) -> int:
+    return next((value for value in range(start, start + residues.period) if value in residues), start)

@@ -1,0 +1,207 @@
+"""What the project's runs say about its files: which definitions they judge, and what they find there."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec import structs
+
+from rflint.engine.request import Request
+from rflint.engine.runs.planning import MAX_RUNS, CheckedRun, Plan, R, plan_runs
+from rflint.engine.workspace import Workspace
+from rflint.results.findings import Dependencies, FileResult, Finding, Note
+from rflint.results.places import Place
+from rflint.results.runs import command_line
+from rflint.results.wording import counted
+from rflint.rules.files.findings import file_finding
+
+Respond = Callable[[list[Request]], list[FileResult]]
+Cause = tuple[Place, str]
+
+_RUNS_NAMED = 3  # in the notes of one finding
+
+
+class RunEvidence:
+    def __init__(self, workspace: Workspace, respond: Respond) -> None:
+        self._workspace, self._respond = workspace, respond
+        self._plans: dict[str, Plan[FileResult]] = {}
+        self._by_file: dict[str, list[Plan[FileResult]]] = {}
+
+    def check_files(self, paths: Sequence[str]) -> list[FileResult]:
+        """For each file, its own result with that of the runs that concern it."""
+        self._cover(paths)
+        requests = [self._file_request(path) for path in paths]
+        results = self._respond(requests)
+        runs = [checked for plan in self._plans_of(paths) for checked in plan.runs]
+        own = [CheckedRun(request, result) for request, result in zip(requests, results, strict=True)]
+        self._cover({place.path for checked in (*own, *runs) for place in checked.response.unfed})
+        self._check_again(
+            [(checked, {"fed": fed}) for checked in (*own, *runs) if (fed := self._fed(checked))]
+        )
+        firsts = {sharers[0] for sharers in self._sharers(runs).values()}
+        self._check_again(
+            [
+                (checked, {"explains": True})
+                for checked in runs
+                if checked in firsts and not checked.request.explains
+            ]
+        )
+        findings = {
+            cause: self._shared_finding(cause, sharers) for cause, sharers in self._sharers(runs).items()
+        }
+        return [self._combined(checked.response, findings) for checked in own]
+
+    def _cover(self, paths: Iterable[str]) -> None:
+        """Checks the runs of all scripts that can reach these files."""
+        scripts = {
+            path: self._workspace.scripts_reaching(path) for path in paths if path not in self._by_file
+        }
+        new = {
+            script.path: script
+            for each in scripts.values()
+            for script in each
+            if script.path not in self._plans
+        }
+        for plan in plan_runs(self._workspace, list(new.values()), self._workspace.request, self._respond):
+            self._plans[plan.script.path] = plan
+        self._by_file |= {
+            path: [self._plans[script.path] for script in each] for path, each in scripts.items()
+        }
+
+    def _plans_of(self, paths: Iterable[str]) -> list[Plan[FileResult]]:
+        scripts = {plan.script.path for path in paths for plan in self._by_file[path]}
+        return [self._plans[script] for script in sorted(scripts)]
+
+    def _runs_of(self, path: str) -> list[CheckedRun[FileResult]]:
+        return [checked for plan in self._by_file[path] for checked in plan.runs]
+
+    def _file_request(self, path: str) -> Request:
+        return settled_request(self._workspace.request(path), self._by_file[path])
+
+    def _check_again(self, changes: list[tuple[CheckedRun[FileResult], dict[str, object]]]) -> None:
+        requests = [structs.replace(checked.request, **change) for checked, change in changes]
+        for (checked, _), request, response in zip(changes, requests, self._respond(requests), strict=True):
+            checked.request, checked.response = request, response
+
+    def _fed(self, checked: CheckedRun[FileResult]) -> tuple[tuple[Place, tuple[int, ...]], ...]:
+        """The data that other runs give the models that this result had to guess a size for."""
+        unfed = checked.response.unfed
+        runs = (run for path in sorted({place.path for place in unfed}) for run in self._runs_of(path))
+        return tuple(sorted({entry for run in runs for entry in run.outcome.fed if entry[0] in unfed}))
+
+    def _sharers(self, runs: list[CheckedRun[FileResult]]) -> dict[Cause, list[CheckedRun[FileResult]]]:
+        """The runs that have each finding. A target is not unverified just because one run lacks a file."""
+        verified = {
+            place
+            for checked in runs
+            if not checked.outcome.is_incomplete
+            for _, place in checked.outcome.targets
+        }
+        sharers: dict[Cause, list[CheckedRun[FileResult]]] = {}
+        for checked in runs:
+            for cause in dict.fromkeys(
+                (finding.place, finding.code) for finding in checked.response.findings
+            ):
+                if not (cause[1] == "RF003" and checked.outcome.is_incomplete and cause[0] in verified):
+                    sharers.setdefault(cause, []).append(checked)
+        return sharers
+
+    def _shared_finding(self, cause: Cause, sharers: list[CheckedRun[FileResult]]) -> Finding:
+        finding = next(each for each in sharers[0].response.findings if (each.place, each.code) == cause)
+        notes = []
+        for number, checked in enumerate(sharers[:_RUNS_NAMED], 1):
+            run, more = checked.run, len(sharers) - number
+            if len(sharers) > 1 or run.arguments or run.script != finding.place.path:
+                text = f"in the run `{command_line(run, checked.request.folder)}`"
+                text += f", and in {counted(more, 'other')}" * (number == _RUNS_NAMED and more > 0)
+                notes.append(Note(run.origin or Place(run.script, 1, 1, 1, 1), text))
+        return structs.replace(finding, notes=(*finding.notes, *notes))
+
+    def _combined(self, own: FileResult, findings: dict[Cause, Finding]) -> FileResult:
+        path, combined = own.path, own
+        for plan in self._by_file[path]:
+            is_own = plan.script.path == path
+            for checked in plan.runs:
+                if part := _part_about(path, checked, findings):
+                    combined = _joined(combined, part)
+            if is_own:  # a change to what a dropped run read may make it count
+                for checked in plan.dropped:
+                    combined = structs.replace(
+                        combined, dependencies=combined.dependencies | checked.response.dependencies
+                    )
+                combined = structs.replace(combined, unchecked_runs=plan.unchecked)
+            unverified = [each for each in self._past_limit(plan) if is_own or each.place.path == path]
+            combined = structs.replace(combined, findings=(*combined.findings, *unverified))
+        return combined
+
+    def _past_limit(self, plan: Plan[FileResult]) -> Iterator[Finding]:
+        if plan.unchecked and plan.runs and "RF003" in plan.runs[0].request.codes:
+            script = os.path.basename(plan.script.path)
+            left = f"{counted(plan.unchecked, 'run')} of {script} past the limit of {MAX_RUNS}"
+            for name, place in dict.fromkeys(
+                target for checked in plan.runs for target in checked.outcome.targets
+            ):
+                message = f"the target of {name} cannot be verified for {left}"
+                yield file_finding(
+                    "RF003", place, message, "name the runs that matter in `runs`, under [tool.rflint]"
+                )
+
+
+def settled_request(request: Request, plans: Sequence[Plan[R]]) -> Request:
+    """The request for what those scripts' runs leave of a file."""
+    path, outcomes = request.path, [checked.outcome for plan in plans for checked in plan.runs]
+    return structs.replace(
+        request,
+        is_script=any(plan.script.path == path for plan in plans),
+        used_lines=tuple(
+            sorted({place.line for outcome in outcomes for place in outcome.used if place.path == path})
+        ),
+        claimed=tuple(
+            sorted(
+                {owner for outcome in outcomes for file, owner in outcome.claimed if file == path}, key=str
+            )
+        ),
+    )
+
+
+def _part_about(
+    path: str, checked: CheckedRun[FileResult], findings: dict[Cause, Finding]
+) -> FileResult | None:
+    """What a run found that concerns a file. All of it concerns its script."""
+    result, outcome, is_script = checked.response, checked.outcome, checked.run.script == path
+    if not is_script and path not in result.dependencies.files:
+        return None
+    about_findings = outcome.finding_files or [()] * len(result.findings)
+    causes = [
+        (finding.place, finding.code)
+        for finding, files in zip(result.findings, about_findings, strict=True)
+        if is_script or path in files
+    ]
+    models = [
+        model
+        for model, files in zip(result.models, outcome.model_files, strict=True)
+        if is_script or path in files
+    ]
+    origin = checked.run.origin
+    return structs.replace(
+        result,
+        findings=tuple(findings[cause] for cause in causes if cause in findings),
+        models=tuple(models),
+        missing_packages=result.missing_packages if is_script else (),
+        dependencies=result.dependencies | Dependencies((origin.path,) if origin else ()),
+    )
+
+
+def _joined(own: FileResult, run: FileResult) -> FileResult:
+    """A run's finding goes before the same one of a model on its own, as it says more."""
+    findings = {(finding.place, finding.code): finding for finding in (*own.findings, *run.findings)}
+    return structs.replace(
+        own,
+        findings=tuple(findings.values()),
+        models=(*own.models, *run.models),
+        internal_errors=tuple(dict.fromkeys(own.internal_errors + run.internal_errors)),
+        dependencies=own.dependencies | run.dependencies,
+        used_ignores=tuple(dict.fromkeys(own.used_ignores + run.used_ignores)),
+        missing_packages=tuple(dict.fromkeys(own.missing_packages + run.missing_packages)),
+    )

@@ -1,0 +1,190 @@
+"""Chooses a script's runs: its commands first, then the configurations that fit, up to a limit."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
+from typing import Generic, NamedTuple, TypeVar
+
+from msgspec import structs
+
+from rflint.engine.request import Request
+from rflint.engine.workspace import Workspace
+from rflint.project.commands import named_runs
+from rflint.project.scripts import Script
+from rflint.results.checks import ShownFile
+from rflint.results.findings import FileResult
+from rflint.results.places import Place
+from rflint.results.runs import Choice, Run, RunOutcome
+
+MAX_RUNS = 64  # of one script
+
+R = TypeVar("R", FileResult, ShownFile)
+_KEY = r"""(?m)^[ \t{]*["'\[]?([\w.]+)["']?[ \t]*[:=\]]"""
+
+
+@dataclass(eq=False)
+class CheckedRun(Generic[R]):
+    request: Request
+    response: R
+
+    @property
+    def run(self) -> Run:
+        assert self.request.run
+        return self.request.run
+
+    @property
+    def outcome(self) -> RunOutcome:
+        return self.response.run or RunOutcome()
+
+
+@dataclass
+class Plan(Generic[R]):
+    """One script's runs."""
+
+    script: Script
+    runs: list[CheckedRun[R]] = field(default_factory=list)  # those that count
+    dropped: list[CheckedRun[R]] = field(default_factory=list)
+    unchecked: int = 0  # past the limit
+
+
+class _Commands(NamedTuple):
+    runs: list[Run]
+    offer_choices: bool
+
+
+def plan_runs(
+    workspace: Workspace,
+    scripts: Sequence[Script],
+    request_for: Callable[[str], Request],
+    respond: Callable[[list[Request]], list[R]],
+) -> list[Plan[R]]:
+    """The runs of these scripts, checked. Each round is answered at once, so that workers can share it."""
+    plans, commands = (
+        [Plan[R](script) for script in scripts],
+        [_commands(workspace, script) for script in scripts],
+    )
+
+    def check(wanted: list[list[Run]], is_choice: bool) -> None:
+        requests: list[tuple[Plan[R], Request]] = []
+        for plan, runs in zip(plans, wanted, strict=True):
+            room, base = MAX_RUNS - len(plan.runs), request_for(plan.script.path)
+            plan.unchecked += len(runs[room:])
+            elsewhere = workspace.settings.of(base.path).contracts
+            for run in runs[:room]:
+                explains = base.explains and run is runs[0] and not is_choice
+                changes = {
+                    "run": run,
+                    "configured_elsewhere": elsewhere,
+                    "is_choice": is_choice,
+                    "explains": explains,
+                }
+                requests.append((plan, structs.replace(base, **changes)))
+        for (plan, request), response in zip(requests, respond([each for _, each in requests]), strict=True):
+            plan.runs.append(CheckedRun(request, response))
+
+    check([each.runs for each in commands], False)
+    pairs = zip(plans, commands, strict=True)
+    check([_choices(workspace, plan) if each.offer_choices else [] for plan, each in pairs], True)
+    for plan in plans:
+        _drop_misfits(plan)
+    return plans
+
+
+def _commands(workspace: Workspace, script: Script) -> _Commands:
+    settings = workspace.settings.of(script.path)
+    if named := [run for run in named_runs(settings) if run.script == script.path]:
+        return _Commands(_distinct(named), False)
+    if settings.table.runs == ():
+        return _Commands([Run(script.path)], False)
+    return _Commands(_distinct([Run(script.path), *script.commands]), True)
+
+
+def _distinct(runs: Iterable[Run]) -> list[Run]:
+    first: dict[object, Run] = {}
+    for run in runs:
+        first.setdefault((run.arguments, run.function, run.environment), run)
+    return list(first.values())
+
+
+def _choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
+    """For each option that names a configuration: the files that no command reads, put into one command."""
+    read = {path for checked in plan.runs for path in checked.outcome.configs}
+    varied: set[str] = set()
+    ranked: list[tuple[tuple[object, ...], Run]] = []
+    for base in sorted(
+        plan.runs, key=lambda checked: (not checked.response.models, checked.outcome.is_incomplete)
+    ):
+        choices = [choice for choice in base.outcome.choices if choice.option not in varied]
+        varied.update(choice.option for choice in choices)
+        likeness = _Likeness(workspace, base.outcome.configs)
+        for choice in choices:
+            if choice.path not in read and (rank := likeness.rank(choice)):
+                origin = Place(choice.path, 1, 1, 1, 1)
+                ranked.append((rank, structs.replace(base.run, arguments=choice.arguments, origin=origin)))
+    return _distinct(run for _, run in sorted(ranked, key=itemgetter(0)))
+
+
+class _Likeness:
+    """How much a file is like the configurations that a run read."""
+
+    def __init__(self, workspace: Workspace, configs: Sequence[str]) -> None:
+        self._workspace, self._configs = workspace, configs
+        self._keys = [keys for path in configs if (keys := self._keys_of(path))]
+
+    def _keys_of(self, path: str) -> set[str]:
+        return set(re.findall(_KEY, self._workspace.sources.text_or_empty(path)[:20_000]))
+
+    def rank(self, choice: Choice) -> tuple[object, ...] | None:
+        """A key that sorts the likeliest first. None for a file that is plainly about something else."""
+        path, root = choice.path, self._workspace.resolver(choice.path).roots.project
+        if os.sep + "." in path[len(root) :] or self._workspace.settings.is_excluded(path):
+            return None
+        keys, folder = self._keys_of(path), os.path.dirname(path)
+        is_beside = any(os.path.dirname(config) == folder for config in self._configs)
+        is_code = path.endswith(".py") and re.search(
+            r"(?m)^class |__main__", self._workspace.sources.text_or_empty(path)
+        )
+        is_alike = not self._keys or any(
+            3 * len(keys & own) >= min(len(keys), len(own)) > 0 for own in self._keys
+        )
+        if is_code or not keys or not (is_beside or is_alike):
+            return None
+        shared = max((len(os.path.commonpath([folder, config])) for config in self._configs), default=0)
+        return not is_beside, -shared, path
+
+
+def _drop_misfits(plan: Plan[R]) -> None:
+    """Drops the choices that lack what the script reads from them, and the runs that lack a configuration."""
+    commands = [checked for checked in plan.runs if not checked.request.is_choice]
+    with_models = [
+        checked
+        for checked in plan.runs
+        if checked.response.models and not checked.outcome.lacks_configuration
+    ]
+    references = [checked for checked in commands if checked in with_models]
+    references = references or sorted(with_models, key=lambda checked: len(_failures(checked)))[:1]
+    usual = set().union(*map(_failures, references))
+    fitting = [checked for checked in plan.runs if not checked.request.is_choice or _fits(checked, usual)]
+    whole = [checked for checked in fitting if checked in with_models and not checked.outcome.is_incomplete]
+    if any(checked in with_models for checked in fitting):
+        fitting = [checked for checked in fitting if not checked.outcome.lacks_configuration]
+    if whole and commands[0].outcome.is_incomplete and not commands[0].run.origin:
+        fitting = [checked for checked in fitting if checked is not commands[0]]
+    plan.runs, plan.dropped = fitting, [checked for checked in plan.runs if checked not in fitting]
+
+
+def _failures(checked: CheckedRun[R]) -> set[Place | None]:
+    return {
+        spot.site.place if spot.site else None for spot in checked.outcome.failures if spot.kind == "raises"
+    }
+
+
+def _fits(choice: CheckedRun[R], usual_failures: set[Place | None]) -> bool:
+    is_read = choice.run.origin is not None and choice.run.origin.path in choice.outcome.configs
+    return bool(choice.response.internal_errors) or (
+        is_read and bool(choice.response.models) and _failures(choice) <= usual_failures
+    )
