@@ -18,7 +18,8 @@ from rflint.engine.assumptions import persistent_faults, refusal
 from rflint.engine.request import Request, run_fields
 from rflint.engine.runs.outcome import outcome_of
 from rflint.engine.runs.settings import with_settings
-from rflint.fixes.verification import Analysis, verify_suggestions
+from rflint.fixes.analysis import Analysis
+from rflint.fixes.verification import verify_suggestions
 from rflint.graph.model import Model
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore

@@ -20,9 +20,9 @@ def keeps_sizes(before: Model, after: Model, *, at_other_inputs: bool, same_outp
     """
     if not _is_edited(before, after) or any(layer.refusal for layer in before.layers):
         return True
-    if len(_passes(before)) != len(_passes(after)) or not _idle_layers_keep_sizes(before, after):
+    if len(passes(before)) != len(passes(after)) or not _idle_layers_keep_sizes(before, after):
         return False
-    pairs = list(zip(_passes(before), _passes(after), strict=True))
+    pairs = list(zip(passes(before), passes(after), strict=True))
     if (
         at_other_inputs
         and (free := InputSizes(before, before.graph).with_free_axes().graph) is not before.graph
@@ -40,6 +40,13 @@ def changes_weights(before: Model, after: Model) -> bool:
     return next(kernels) != next(kernels) or any(old != new and old and new for old, new in dense)
 
 
+def resized_layers(before: Model, after: Model) -> Iterator[Layer]:
+    """The windows that map some size to another than they did."""
+    for old, new in zip(before.layers, after.layers, strict=False):
+        if not old.refusal and old.operation != new.operation and _size_map(old) != _size_map(new):
+            yield old
+
+
 def _kernel(operation: ops.Operation | None) -> list[Dim | None]:
     if isinstance(operation, ops.Window | ops.Transposed) and operation.kind in ("conv", "conv_transpose"):
         return [part.kernel for part in operation.axes]
@@ -53,13 +60,13 @@ def _dense_sizes(graph: Graph) -> Iterator[Dim | None]:
             yield operation.expects or (shape[operation.axis] if shape else None)
 
 
-def _passes(model: Model) -> list[Graph]:
+def passes(model: Model) -> list[Graph]:
     return [model.graph, *model.examples]
 
 
 def _is_edited(before: Model, after: Model) -> bool:
     def operations(model: Model) -> list[ops.Operation | None]:
-        applied = (node.operation for graph in _passes(model) for node in graph.nodes)
+        applied = (node.operation for graph in passes(model) for node in graph.nodes)
         return [*(layer.operation for layer in model.layers), *applied]
 
     return operations(before) != operations(after)
@@ -119,12 +126,9 @@ def _idle_layers_keep_sizes(before: Model, after: Model) -> bool:
     """Whether each edited window that got no input of a known size maps every size as it did."""
     if first_fault(before.graph):
         return True
-    nodes = (node for graph in _passes(before) if _runs(graph) for node in graph.nodes)
+    nodes = (node for graph in passes(before) if _runs(graph) for node in graph.nodes)
     sized = {node.layer for node in nodes if not _has_unknown_extent(node)}
-    return all(
-        old in sized or old.operation == new.operation or _size_map(old) == _size_map(new)
-        for old, new in zip(before.layers, after.layers, strict=False)
-    )
+    return sized.issuperset(resized_layers(before, after))
 
 
 def _has_unknown_extent(node: Node) -> bool:

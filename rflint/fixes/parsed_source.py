@@ -43,10 +43,21 @@ class ParsedSource:
 
     def call_at(self, place: Place) -> cst.Call | None:
         # No two calls end at the same parenthesis.
-        end = place.end_line, place.end_column - 1
-        for node, extent in self._ranges.items():
-            if isinstance(node, cst.Call) and (extent.end.line, extent.end.column) == end:
-                return node
+        return self._calls.get((place.end_line, place.end_column - 1))
+
+    @cached_property
+    def _calls(self) -> dict[tuple[int, int], cst.Call]:
+        calls = ((node, extent.end) for node, extent in self._ranges.items() if isinstance(node, cst.Call))
+        return {(end.line, end.column): call for call, end in calls}
+
+    def node_around(self, place: Place) -> cst.CSTNode | None:
+        """The innermost expression or simple statement that holds a place."""
+        start, end = (place.line, place.column), (place.end_line, place.end_column)
+        for node in self.nodes:  # each comes after those inside it
+            if isinstance(node, cst.BaseExpression | cst.BaseSmallStatement):
+                own = self.place(node)
+                if (own.line, own.column) <= start and end <= (own.end_line, own.end_column):
+                    return node
         return None
 
     def replace(self, node: cst.CSTNode, text: str) -> Edit:

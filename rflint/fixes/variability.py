@@ -45,7 +45,7 @@ def holds_for_other_arguments(
         names = _deciding(layer, call, new, is_fitted, _is_edited(source, call, edits)) - new.keys()
         if counts_features and layer in convolutions[-1:]:
             names |= _CHANNELS
-        if any(_is_variable(source, value) for value in _arguments(layer, call, names)):
+        if any(is_variable(source, value) for value in _arguments(layer, call, names)):
             return False
         if counts_features and _shrinks(layer) and _count_is_variable(layer.origin, load, owns):
             return False
@@ -55,7 +55,7 @@ def holds_for_other_arguments(
 def is_constant_call(site: Site, load: Load) -> bool:
     source = load(site.place.path)
     call = source.call_at(site.place)
-    return call is not None and not any(_is_variable(source, argument.value) for argument in call.args)
+    return call is not None and not any(is_variable(source, argument.value) for argument in call.args)
 
 
 def _deciding(
@@ -101,14 +101,14 @@ def _count_is_variable(site: Site, load: Load, owns: Callable[[Place], bool]) ->
         call = source.call_at(place)
         for outer in source.ancestors(call) if call else ():
             control = outer.for_in if isinstance(outer, COMPREHENSIONS) else outer
-            if isinstance(control, cst.For | cst.CompFor) and _is_variable(source, control.iter):
+            if isinstance(control, cst.For | cst.CompFor) and is_variable(source, control.iter):
                 return True
-            if (test := _test_of(control)) and _is_variable(source, test):
+            if (test := test_of(control)) and is_variable(source, test):
                 return True
     return False
 
 
-def _is_variable(source: ParsedSource, expression: cst.CSTNode) -> bool:
+def is_variable(source: ParsedSource, expression: cst.CSTNode) -> bool:
     """Whether an expression may depend on a parameter, or on anything from outside its file."""
     pending, seen = [expression], set()
     while pending:
@@ -157,10 +157,10 @@ def _bound_in(body: cst.CSTNode | Sequence[cst.CSTNode], name: str) -> Iterator[
             case cst.AnnAssign(value=value) | cst.AugAssign(value=value) | cst.For(iter=value) if value:
                 yield from [value] * (name in names_in(node.target))
         if inner := list(_bound_in(node.children, name)):
-            yield from filter(None, [*inner, _test_of(node)])
+            yield from filter(None, [*inner, test_of(node)])
 
 
-def _test_of(node: cst.CSTNode) -> cst.BaseExpression | None:
+def test_of(node: cst.CSTNode) -> cst.BaseExpression | None:
     return (
         node.test
         if isinstance(node, cst.If | cst.IfExp | cst.While) and "__name__" not in names_in(node.test)

@@ -44,6 +44,6 @@ def test_no_fix_breaks_its_model(framework: Framework, tmp_path: Path) -> None:
                 if any(old and old != new for old, new in sizes) or (is_only_crash and not sizes[0][1]):
                     broken.append(f"seed {seed}, {finding.code}, {finding.fix.title}: {sizes}\n{source}")
     assert not broken, "\n".join(broken)
-    print(tried)
+    print(dict(tried))  # shown with -s
     assert tried.total() > MODELS // 10
     assert len(tried) >= 4

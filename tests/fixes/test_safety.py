@@ -42,6 +42,18 @@ class Net(nn.Module):
         net("depth=2", "*[nn.MaxPool2d(2) for _ in range(depth)], nn.Flatten(), nn.Linear(2 * 8 * 8, 1)"),
         net("kernel=3", "nn.Conv2d(2, 2, kernel)", "x + self.body(x)"),
         net("pad=1", "nn.Conv2d(2, 2, 5, padding=2 * pad - 1)", "x + self.body(x)"),
+        net("adds=True", "nn.Conv2d(2, 2, 3)", "x + self.body(x) if self.adds else self.body(x)").replace(
+            "self.body =", "self.adds = adds\n        self.body ="
+        ),
+        net(
+            "",
+            "nn.Conv2d(2, 2, 3)",
+            "x + self.body(x)\n\n    def crop(self, x):\n        return self.body(x)",
+        ),
+        net("n=9", "nn.Flatten(), nn.Linear(n, 1))\n        self.spare = (nn.Linear(n, 1)"),
+        net("", "nn.Conv2d(2, 2, 2, 4))\n        self.body[0].weight.data.copy_(torch.ones(2, 2, 2, 2)"),
+        net("", "nn.ConstantPad1d((1, 0), 0), nn.Conv1d(2, 2, 2, 4)", shape="1, 2, None"),
+        net("pools=False", "nn.MaxPool2d(2) if pools else nn.Identity(), nn.Flatten(), nn.Linear(128, 1)"),
         net("stride=4", "nn.Conv2d(2, 2, 2, stride)"),
         net("", "nn.Conv2d(2, 2, 3), nn.Conv2d(2, 2, 15)"),
         net("", "*[nn.Conv1d(2, 2, 3, padding=d, dilation=d) for d in (1, 4, 16)]", shape="1, 2, None"),

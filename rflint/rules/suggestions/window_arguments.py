@@ -74,7 +74,14 @@ def gap_suggestions(
     for windows in choices[choices[0] == choices[1] :]:
         variants = dict.fromkeys(window_changes(part, windows, repad=repad) for repad in (True, False))
         for changes in filter(None, variants):
-            yield Suggestion(_window_text(old, windows[axis]), changes, proved=windows == nearest)
+            text = _window_text(old, windows[axis])
+            yield Suggestion(text, changes, proved=windows == nearest, is_safe=not _is_padded_at_start(part))
+
+
+def _is_padded_at_start(part: Node | Layer) -> bool:
+    """Whether a window's input is padded as a causal one's is. A window that grew would read ahead."""
+    before = part.inputs[0].operation if isinstance(part, Node) else None
+    return isinstance(before, ops.Pad) and any(start != 0 == end for _, start, end in before.amounts)
 
 
 def _solid_window(kernel: int, stride: int, dilation: int) -> Numbers:
