@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
@@ -26,10 +25,10 @@ R = TypeVar("R", FileResult, ShownFile)
 _KEY = r"""(?m)^[ \t{]*["'\[]?([\w.]+)["']?[ \t]*[:=\]]"""
 
 
-@dataclass(eq=False)
 class CheckedRun(Generic[R]):
-    request: Request
-    response: R
+    def __init__(self, request: Request, response: R) -> None:
+        self.request = request
+        self.response: R = response
 
     @property
     def run(self) -> Run:
@@ -41,14 +40,14 @@ class CheckedRun(Generic[R]):
         return self.response.run or RunOutcome()
 
 
-@dataclass
 class Plan(Generic[R]):
     """One script's runs."""
 
-    script: Script
-    runs: list[CheckedRun[R]] = field(default_factory=list)  # those that count
-    dropped: list[CheckedRun[R]] = field(default_factory=list)
-    unchecked: int = 0  # past the limit
+    def __init__(self, script: Script) -> None:
+        self.script = script
+        self.runs: list[CheckedRun[R]] = []  # those that count
+        self.dropped: list[CheckedRun[R]] = []
+        self.unchecked = 0  # past the limit
 
 
 class _Commands(NamedTuple):
