@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -13,9 +14,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(2_500_000, 0, 0)
     atexit.register(gc.freeze)
     try:
-        from rflint.cli.arguments import parser
+        from rflint.cli.arguments import parser, with_dashed_files
 
-        namespace = parser().parse_args(arguments)
+        namespace = parser().parse_args(with_dashed_files(sys.argv[1:] if arguments is None else arguments))
         return _execute(namespace.command, namespace)
     except KeyboardInterrupt:
         return INTERRUPTED

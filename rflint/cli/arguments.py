@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from rflint import __version__
 from rflint.project.settings import Options
@@ -41,6 +42,11 @@ def _check_arguments(check: ArgumentParser) -> None:
     check.add_argument(
         "--with-importers", action="store_true", help="also check the files that depend on these"
     )
+    check.add_argument(
+        "--with-deleted",
+        action="store_true",
+        help="and those that depend on files deleted since the last commit",
+    )
     edits = check.add_argument_group("editing").add_mutually_exclusive_group()
     edits.add_argument("--fix", action="store_true", help="make the checked edits; they change the model")
     edits.add_argument("--diff", action="store_true", help="print what --fix would do, and write nothing")
@@ -75,6 +81,14 @@ def _shared_arguments(command: ArgumentParser) -> None:
     add("--cache-dir", metavar="DIR", help="default: $RFLINT_CACHE_DIR, or the user's cache folder")
     add("-j", "--jobs", type=int, metavar="N", help="processes to use; default: one a core, up to 8")
     add("--color", choices=("auto", "always", "never"), default="auto", help="default: auto")
+
+
+def with_dashed_files(arguments: Sequence[str]) -> list[str]:
+    """The arguments, with `./` before the name of a file such as `-x.py`, which a hook passes as it is."""
+    is_hook = "--with-deleted" in arguments
+    return [
+        f"./{word}" if is_hook and word[:1] == "-" and os.path.lexists(word) else word for word in arguments
+    ]
 
 
 def _words(text: str) -> list[str]:

@@ -11,7 +11,6 @@ from rflint.cli import terminal
 from rflint.cli.arguments import options_of
 from rflint.engine import batch
 from rflint.engine.workspace import Workspace
-from rflint.project.listing import SOURCE_SUFFIXES
 from rflint.report import render_check
 from rflint.report.context import Context
 from rflint.report.summary import summary, unknowns
@@ -24,7 +23,11 @@ def execute(given: Namespace) -> int:
     piped = _piped_path(given)
     if piped:
         workspace = workspace.with_contents({piped: sys.stdin.buffer.read()})
-    files = _files(workspace, [piped] if piped else given.paths or ["."], given.with_importers)
+    written = [piped] if piped else given.paths or ([] if given.with_deleted else ["."])
+    if given.with_importers or given.with_deleted:
+        files = _affected_files(workspace, written, given.with_deleted)
+    else:
+        files = _files(workspace, written)
     if not (given.fix or given.diff or given.add_ignore):
         return _report(workspace, files, given, sys.stdout)
     from rflint.cli.editing import edit
@@ -43,13 +46,18 @@ def _piped_path(given: Namespace) -> str | None:
     return os.path.abspath(given.stdin_filename or "stdin.py")
 
 
-def _files(workspace: Workspace, written: list[str], with_importers: bool) -> list[str]:
+def _affected_files(workspace: Workspace, written: list[str], with_deleted: bool) -> list[str]:
+    from rflint.engine.changes import affected_files
+    from rflint.project.git import Revision
+
+    before = Revision(os.getcwd(), os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD")
+    paths = [os.path.abspath(path) for path in written] + (before.deleted() if with_deleted else [])
+    with terminal.progress_bar() as progress:
+        return affected_files(workspace, paths, before if before.files else None, progress)
+
+
+def _files(workspace: Workspace, written: list[str]) -> list[str]:
     paths = [os.path.abspath(path) for path in written]
-    if with_importers:
-        # Settings and data files are named only for the sake of what depends on them.
-        sources = [path for path in paths if path.lower().endswith(SOURCE_SUFFIXES) or os.path.isdir(path)]
-        named = workspace.files_in(sources)
-        return sorted({*named, *workspace.importers({*named, *paths})})
     files = workspace.files_in(paths)
     if not files and not workspace.options.force_exclude:
         terminal.complain("warning: no Python files were found")
@@ -58,9 +66,7 @@ def _files(workspace: Workspace, written: list[str], with_importers: bool) -> li
 
 def _report(workspace: Workspace, files: list[str], given: Namespace, stream: TextIO) -> int:
     with terminal.progress_bar() as progress:
-        changed = {os.path.abspath(path) for path in given.paths} if given.with_importers else None
-        is_of_files = changed and all(map(os.path.isfile, changed))
-        result = batch.check(workspace, files, progress, changed if is_of_files else None)
+        result = batch.check(workspace, files, progress)
     context = Context(workspace.sources, terminal.wants_color(given.color))
     terminal.emit(render_check(given.output_format, result, context), stream)
     terminal.report_internal_errors(result.internal_errors)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from rflint.directives import keys
@@ -30,11 +30,19 @@ class Problem(NamedTuple):
 class Declarations:
     """One file's `contracts`, by owner, and the `problems` that were met in reading them."""
 
-    def __init__(self, path: str, sources: Sources, configured: Mapping[str, Fields], folder: str) -> None:
+    def __init__(
+        self,
+        path: str,
+        sources: Sources,
+        configured: Mapping[str, Fields],
+        folder: str,
+        may_read: Callable[[str], bool],
+    ) -> None:
         """`configured` holds the settings' contracts by model name, and `folder` is the project's."""
         self.problems: list[Problem] = []
         self.data_files: list[str] = []  # looked for, whether found or not
         self._path, self._sources, self._folder = path, sources, folder
+        self._may_read = may_read
         self._fields: dict[Owner, Fields] = {name: dict(fields) for name, fields in configured.items()}
         self._places: dict[Owner, Place] = dict.fromkeys(configured, Place(path, 1, 1, 1, 1))
         self._entry_places: dict[tuple[Owner, str], Place] = {}
@@ -120,6 +128,11 @@ class Declarations:
             raise keys.DirectiveError(f"`args` names `{value.path}`, which is not YAML, JSON or TOML")
         folders = [os.path.dirname(self._path), self._folder]
         candidates = [os.path.normpath(os.path.join(folder, value.path)) for folder in folders]
+        if not (candidates := list(filter(self._may_read, candidates))):
+            advice = "copy it into the project, or add its folder to `search-path`"
+            raise keys.DirectiveError(
+                f"`args` names `{value.path}`, which lies outside the project", help=advice
+            )
         for candidate in reversed(candidates) if isinstance(owner, str) else candidates:
             self.data_files.append(candidate)
             if self._sources.digest(candidate):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Iterable, Sequence, Set
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from importlib import import_module
@@ -60,19 +60,8 @@ def check_live(workspace: Workspace, path: str) -> tuple[FileResult, list[Model]
     return structs.replace(result, findings=findings), [model for each in models.values() for model in each]
 
 
-def check(
-    workspace: Workspace,
-    files: Sequence[str],
-    progress: Progress | None = None,
-    changed: Set[str] | None = None,
-) -> CheckRun:
-    """With `changed`, only the files whose results depend on one of those are reported."""
-    results = check_each(workspace, files, progress)
-    if changed is not None and not any(os.path.basename(path) == "pyproject.toml" for path in changed):
-        results = [
-            result for result in results if not changed.isdisjoint((result.path, *result.dependencies.files))
-        ]
-    return merge_results(workspace, results)
+def check(workspace: Workspace, files: Sequence[str], progress: Progress | None = None) -> CheckRun:
+    return merge_results(workspace, check_each(workspace, files, progress))
 
 
 def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckRun:

@@ -23,6 +23,7 @@ from rflint.fixes.verification import verify_suggestions
 from rflint.graph.model import Model
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
+from rflint.project.view import ProjectView
 from rflint.results.findings import Coverage, Dependencies, FileResult, Finding
 from rflint.results.internal_errors import internal_error
 from rflint.results.places import Place
@@ -110,11 +111,15 @@ def _analyze(request: Request, sources: SourceStore, resolver: Resolver) -> _Fil
     path = request.path
     declarations: dict[str, Declarations | None] = {}
 
+    may_read = ProjectView(sources, resolver).may_read
+
     def contracts_of(file: str) -> Mapping[Owner, Contract]:
         if file not in declarations:
             configured = request.configured if file == path else request.configured_elsewhere.get(file, {})
             is_own = file == path or resolver.is_owned(file, path)
-            declarations[file] = Declarations(file, sources, configured, request.folder) if is_own else None
+            declarations[file] = (
+                Declarations(file, sources, configured, request.folder, may_read) if is_own else None
+            )
         return declared.contracts if (declared := declarations[file]) else {}
 
     contracts_of(path)

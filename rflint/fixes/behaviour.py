@@ -61,7 +61,8 @@ def _dense_sizes(graph: Graph) -> Iterator[Dim | None]:
 
 
 def passes(model: Model) -> list[Graph]:
-    return [model.graph, *model.examples]
+    """The passes at the declared input, at examples, at a run's other inputs, and in training mode."""
+    return [graph for each in (model, *model.variants) for graph in (each.graph, *each.examples)]
 
 
 def _is_edited(before: Model, after: Model) -> bool:

@@ -10,6 +10,7 @@ _SAFE_OPTIONS = ("-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit", 
 # A hook is given variables such as GIT_DIR, which would point every folder at one repository.
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _NO_FETCH_OR_WRITE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}
+_MAX_TEXT_BYTES = 2_000_000
 _SECONDS = 60  # a pipe in place of one of its files would block git for ever
 
 
@@ -39,6 +40,32 @@ def ignored_paths(folder: str) -> frozenset[str] | None:
         return None
     names = filter(None, os.fsdecode(output).split("\0"))
     return frozenset(os.path.normpath(os.path.join(folder, name)) for name in names)
+
+
+class Revision:
+    """The files of a repository as they were at one commit. There are none if git can't read it."""
+
+    def __init__(self, folder: str, name: str) -> None:
+        self._root = up_to_repository(folder)[-1]
+        listing = plumbing(self._root, "ls-tree", "-r", "-l", "-z", "--end-of-options", name)
+        entries = (entry.partition("\t") for entry in os.fsdecode(listing or b"").split("\0") if entry)
+        self._objects = {self._path(path): about.split()[-2:] for about, _, path in entries}
+        self.files = frozenset(self._objects)
+
+    def text(self, path: str) -> str:
+        """A file's text; empty for a submodule, or a file that is too large to be code or a configuration."""
+        name, size = self._objects[path]
+        is_small = size.isdigit() and int(size) <= _MAX_TEXT_BYTES
+        return ((is_small and plumbing(self._root, "cat-file", "blob", name)) or b"").decode(errors="replace")
+
+    def deleted(self) -> list[str]:
+        """Its files that are gone, but not those that a sparse checkout leaves out."""
+        missing = {path for path in self.files if not os.path.lexists(path)}
+        tagged = os.fsdecode((missing and plumbing(self._root, "ls-files", "-z", "-t")) or b"").split("\0")
+        return sorted(missing - {self._path(entry[2:]) for entry in tagged if entry.startswith("S ")})
+
+    def _path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self._root, name))
 
 
 def _program() -> str | None:

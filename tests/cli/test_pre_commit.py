@@ -1,6 +1,7 @@
 """Real pre-commit and real commits."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -73,6 +74,94 @@ def test_a_commit_is_not_held_up_by_models_that_it_cannot_reach(hooked: Project)
     hooked.write({"config.py": "DEPTH = 5\n", "util.py": "import os\n", "package.json": "{}"})
     done = commit()
     assert (done.returncode, "Passed" in done.stdout) == (0, True), done.stdout
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {
+            "uv.lock": "version = 1\n[[package]]\n",
+            ".clang-format": "---\nIndentWidth: 4\n",
+            "-x.py": "X = 1\n",
+            "--fix": "",
+        },
+        {"pyproject.toml": '[project]\nname = "x"\n'},
+        {"web/conf.yaml": "kernel: 1\n", "README.md": "old.py"},
+    ],
+)
+def test_no_other_file_fails_a_commit(hooked: Project, change: dict[str, str]) -> None:
+    hooked.write(change)
+    done = commit()
+    assert done.returncode == 0, done.stdout
+
+
+def stack(name: str, head: str, depth: str, more: str = "") -> str:
+    """A model that meets its target from a depth of 4."""
+    return (
+        f"from torch import nn\n{head}\n# rflint: input=(1, 1, None) min-rf=9 {more}\n"
+        f"class {name}(nn.Sequential):\n    def __init__(self, depth=4, cfg=None):\n"
+        f"        super().__init__(*[nn.Conv1d(1, 1, 3) for _ in range({depth})])\n"
+    )
+
+
+TRAIN = """\
+import argparse
+from fed import Fed
+parser = argparse.ArgumentParser()
+parser.add_argument("--depth", type=int, default=4)
+net = Fed(parser.parse_args().depth)
+"""
+REGISTRY = "DEPTHS = {}\ndef register(f):\n    DEPTHS[f.__name__] = f\n    return f\n"
+USERS = {
+    "plain.py": stack("Plain", "from sizes import N", "N"),
+    "computed.py": stack("Computed", "import importlib", "importlib.import_module('configs.' + 'small').N"),
+    "vendored.py": stack("Vendored", "from vendor.base import N", "N"),
+    "vendor/base.py": "from behind import N\n",
+    "linked.py": stack("Linked", "from alias import N", "N"),
+    "data.py": stack("Data", "", "cfg.n", 'args=(cfg=file("conf.yaml"))'),
+    "registry.py": REGISTRY,
+    "registered.py": stack("Registered", "from registry import DEPTHS\nimport entries", "DEPTHS['deep']()"),
+    "fed.py": stack("Fed", "", "depth"),
+    "train.py": TRAIN,
+    "excused.py": SKIPPING,
+}
+# Each has a number that a model needs to be 4 or more, or that nothing reads.
+KNOBS = {
+    "sizes.py": "N = {}\n",
+    "configs/small.py": "N = {}\n",
+    "behind.py": "N = {}\n",
+    "real/target.py": "N = {}\n",
+    "conf.yaml": "n: {}\n",
+    "entries.py": "from registry import register\n@register\ndef deep():\n    return {}\n",
+    "run.sh": "python train.py --depth {}\n",
+    "pyproject.toml": "[tool.rflint]\nexclude = ['vendor', 'excused.py']\n# {}\n",
+    "configs/unused.py": "N = {}\n",
+    "uv.lock": "version = {}\n",
+}
+
+
+def test_the_hook_agrees_with_a_full_check_on_random_commits(hooked: Project) -> None:
+    hooked.write(USERS | {name: text.format(4) for name, text in KNOBS.items()})
+    os.symlink("real/target.py", "alias.py")
+    commit("--no-verify").check_returncode()
+    assert hooked.brief() == ["old.py:3 RF101"]  # which no commit touches
+    choices, stopped = random.Random(int(os.environ.get("RFLINT_SEED", "0"))), []
+    steps = [(name, kind) for name in KNOBS for kind in ("write", choices.choice(("delete", "rename")))]
+    for number, (name, kind) in enumerate(choices.sample(steps, len(steps))):
+        if kind == "write" or not os.path.exists(name):
+            hooked.write({name: KNOBS[name].format(choices.choice((3, 3, 5 + number)))})
+        elif kind == "delete":
+            os.unlink(name)
+        else:
+            os.rename(name, os.path.join(os.path.dirname(name), f"moved_{os.path.basename(name)}"))
+        findings = set(hooked.brief("--no-cache")) - {"old.py:3 RF101"}
+        # Settings govern `old.py` too.
+        fails = bool(findings) or (name == "pyproject.toml" and kind != "write")
+        done = commit("--allow-empty")
+        assert bool(done.returncode) == fails, (name, kind, findings, done.stdout)
+        stopped.append(fails)
+        run(*GIT, "reset", "--hard").check_returncode()
+    assert 3 < sum(stopped) < len(stopped) - 3
 
 
 def test_the_installed_hook_reads_the_users_environment(

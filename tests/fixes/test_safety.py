@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rules.support import FIXTURES, apply, check_text
+from tests.rules.support import FIXTURES, TORCH, apply, check_text
 from tests.scratch import MISCOUNTED, Project
 
 CHECK = "\n\ndef check("
@@ -90,3 +90,12 @@ def test_the_command_warns_of_checkpoints(project: Project) -> None:
     project.write({"net.py": MISCOUNTED})
     for option in ("--diff", "--fix"):
         assert "checkpoints will no longer load" in project.run("check", option).err
+
+
+def test_a_count_that_another_run_needs_is_left_alone(project: Project) -> None:
+    model = TORCH + net("", "nn.Flatten(), nn.Linear(2 * 8 * 8, 1)").replace("# rflint", "#")
+    script = "import torch\nfrom net import Net\nNet()(torch.zeros(1, 2, {0}, {0}))\n"
+    (finding,) = project.write({"net.py": model, "large.py": script.format(9)}).findings()
+    assert finding["fix"]
+    (finding,) = project.write({"small.py": script.format(8)}).findings()
+    assert finding["fix"] is None

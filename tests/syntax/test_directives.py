@@ -14,7 +14,7 @@ NET = "from torch import nn\n{}\nmodel = nn.Conv1d(1, 1, 3)\n"
 
 def declared(*lines: str) -> Declarations:
     text = "".join(f"# rflint: {line}\n" for line in lines) + "model = 1\n"
-    return Declarations("/net.py", SourceStore().with_overlay({"/net.py": text}), {}, "/")
+    return Declarations("/net.py", SourceStore().with_overlay({"/net.py": text}), {}, "/", lambda path: True)
 
 
 @pytest.mark.parametrize(
@@ -180,3 +180,17 @@ def test_an_ignore_in_a_block_is_used_if_an_importer_needs_it(project: Project) 
     assert project.brief("blocks.py", "--extend-select", "RF004") == []
     project.write({"net.py": "from blocks import down\nmodel = down(2)\n"})
     assert project.brief("blocks.py", "--extend-select", "RF004") == ["blocks.py:3 RF004"]
+
+
+@pytest.mark.parametrize("written", ["../private.json", "link.json"])
+def test_a_data_file_outside_the_project_is_not_read(project: Project, written: str) -> None:
+    text = f"""\
+        from torch import nn
+        # rflint: args=(cfg=file("{written}"))
+        def build(cfg):
+            raise ValueError(cfg["word"])
+        """
+    project.write({"net.py": text, "../private.json": '{"word": "DUMMY"}'})
+    (project.root / "link.json").symlink_to("../private.json")
+    shown = project.run("check", "--show-unknowns").out
+    assert ("outside the project" in shown, "DUMMY" in shown) == (True, False)

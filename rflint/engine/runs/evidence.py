@@ -116,7 +116,17 @@ class RunEvidence:
                 text = f"in the run `{command_line(run, checked.request.folder)}`"
                 text += f", and in {counted(more, 'other')}" * (number == _RUNS_NAMED and more > 0)
                 notes.append(Note(run.origin or Place(run.script, 1, 1, 1, 1), text))
-        return structs.replace(finding, notes=(*finding.notes, *notes))
+        fix = finding.fix if finding.code != "RF304" or self._all_runs_want(finding) else None
+        return structs.replace(finding, notes=(*finding.notes, *notes), fix=fix)
+
+    def _all_runs_want(self, finding: Finding) -> bool:
+        """Whether every run with a model from a finding's file has its fix, which suits one input size."""
+        path = finding.place.path
+        self._cover([path])
+        users = (
+            run for run in self._runs_of(path) if any(path in files for files in run.outcome.model_files)
+        )
+        return all(any(each.fix == finding.fix for each in run.response.findings) for run in users)
 
     def _combined(self, own: FileResult, findings: dict[Cause, Finding]) -> FileResult:
         path, combined = own.path, own
