@@ -11,7 +11,7 @@ from rflint.interpreter.objects import call, get_attribute, set_attribute
 from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value, unboxed
-from rflint.libraries.configs import read_configuration
+from rflint.libraries.configuration.objects import read_configuration
 from rflint.results.places import BlindSpot, Site
 from rflint.tracing.tracer import Tracer
 

@@ -25,7 +25,11 @@ _MODELLED_IN = {
     "numpy": "numpy",
     "einops": "einops",
     "six": "six",
-    **dict.fromkeys(("easydict", "json", "omegaconf", "pydantic", "yaml"), "configs"),
+    **dict.fromkeys(("easydict", "omegaconf", "pydantic"), "configuration.objects"),
+    **dict.fromkeys(("json", "simplejson", "ujson"), "configuration.json"),
+    **dict.fromkeys(("ruamel", "ruamel_yaml", "yaml"), "configuration.yaml"),
+    **dict.fromkeys(("toml", "tomli", "tomllib"), "configuration.toml"),
+    "configparser": "configuration.ini",
     **dict.fromkeys(("ptflops", "thop"), "torch.ecosystem"),
 }
 
@@ -33,7 +37,7 @@ _MODELLED_IN = {
 _NEVER_READ = frozenset(
     "IPython PIL albumentations boto3 click cv2 datasets h5py hydra jax joblib librosa loguru "
     "matplotlib mlflow mne nibabel numba onnx onnxruntime optuna pandas plotly polars "
-    "pyarrow pytest ray requests rich ruamel scipy seaborn setuptools skimage sklearn "
+    "pyarrow pytest ray requests rich scipy seaborn setuptools skimage sklearn "
     "soundfile sympy tensorboard tensorboardX torchmetrics tqdm triton typer wandb xarray".split()
 )
 # Libraries check their optional dependencies with these, whose loops never end on an unknown match.

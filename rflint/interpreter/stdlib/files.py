@@ -72,7 +72,10 @@ def open_file(vm: Interpreter, file: Value, mode: Value = "r", *more: Value, **o
     if type(mode) is not str or set(mode) & set("wax"):
         return vm.unknown("missing-file", "this file is written")
     written = path_text(vm, file)
-    return Wrapper(FILE, written, vm.fresh({"name": written, "mode": mode, _POSITION: 0}))
+    encoding = options.get("encoding", next((each for each in more if type(each) is str), None))
+    return Wrapper(
+        FILE, written, vm.fresh({"name": written, "mode": mode, "encoding": encoding, _POSITION: 0})
+    )
 
 
 def _rest(vm: Interpreter, file: Wrapper[str | Unknown], size: Value = -1, one_line: bool = False) -> Value:

@@ -149,10 +149,8 @@ _RECORD = native_class("BaseModel", OBJECT, methods({"__init__": _init_record}))
 _RECORD.open = Unknown(BlindSpot("unmodelled", "this part of `pydantic` is not modelled"))
 _MODULES: dict[str, Keywords] = {
     "easydict": {"EasyDict": _CONFIG},
-    "json": functions({"loads": _loader(".json")}),
     "omegaconf": {"OmegaConf": _OMEGACONF},
     "pydantic": {"BaseModel": _RECORD, **functions({"Field": _field})},
-    "yaml": functions({"load safe_load full_load": _loader(".yaml")}),
 }
 
 

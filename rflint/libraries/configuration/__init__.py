@@ -1,0 +1,1 @@
+"""Configuration as people write it: a file for each format or library."""
