@@ -18,6 +18,7 @@ from rflint.interpreter.state import Construction, Interpreter
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
+    ON_ESCAPE,
     OPEN,
     Argument,
     Bound,
@@ -130,6 +131,9 @@ def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keyw
             callee = Unknown(structs.replace(callee.spot, site=vm.site))
         given = [*arguments, *keywords.values()]
         vm.on_escape(callee, given)
+        for value in given:
+            if type(value) is Instance and (method := value.cls.find(ON_ESCAPE)) is not MISSING:
+                method.run(vm, value, callee)
         return vm.computed_from(callee, given)
     if type(callee) is Bound:
         return call(vm, callee, arguments, keywords)

@@ -20,6 +20,16 @@ class Option(NamedTuple):
     replaced_by: Callable[[str], Iterable[str]]  # the command line's arguments, with another value for it
 
 
+class UnknownWord(Unknown):
+    """A word of a command line that holds `UNKNOWN_TEXT`. A parser can still read the rest: `--data=…`."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        super().__init__(BlindSpot("command-line", "the command does not say what this argument is"))
+        self.text = text
+
+
 class Process:
     def __init__(self, files: ProjectView, script: str, run: Run | None) -> None:
         """With no run, the program is a file that is checked on its own."""
@@ -35,6 +45,8 @@ class Process:
         self.options: list[Option] = []
         self.configurations: dict[str, None] = {}  # the paths, in the order of reading
         self.choices: list[Choice] = []
+        self.subcommands: list[tuple[str, ...]] = []  # command lines that name one, where this one does not
+        self.is_stale = False  # whether a parser refused the command line
         self.lacks_configuration = False
         self.failures: list[BlindSpot] = []  # exceptions that the script was followed past
         self.broken: dict[str, tuple[Place, str]] = {}  # configurations that can't be read, with the cause
@@ -53,19 +65,30 @@ class Process:
         folders = (self.absolute(entry) for entry in self.import_path if type(entry) is str)
         return tuple(dict.fromkeys(folder for folder in folders if self.files.kind(folder) == "folder"))
 
-    def note_option(self, name: str, value: Value, flag: str | None = None) -> None:
-        """Notes an option's value. `flag` is how it is spelled on a command line; a positional has none."""
+    def note_option(
+        self, name: str, value: Value, flag: str | None = None, lacking: int = 0, goes_last: bool = True
+    ) -> None:
+        """Notes an option's value. `flag` is how it is spelled on a command line; a positional has none.
+
+        Where the command does not give it, it would go last or first, after so many `lacking` positionals.
+        """
         arguments = self.run.arguments if self.run else ()
 
         def replaced_by(new: str) -> Iterable[str]:
             for at, word in reversed(list(enumerate(arguments))):
-                if type(value) is str and value and (word == value or word.endswith(f"={value}")):
-                    return (*arguments[:at], word.removesuffix(value) + new, *arguments[at + 1 :])
                 if word == flag and at + 1 < len(arguments):
                     return (*arguments[: at + 1], new, *arguments[at + 2 :])
-                if not flag and type(value) is not str and UNKNOWN_TEXT in word and word == arguments[0]:
-                    return (new, *arguments[1:])
-            return (*arguments, flag, new) if flag else (new, *arguments)
+                if flag and word.startswith(f"{flag}="):
+                    return (*arguments[:at], f"{flag}={new}", *arguments[at + 1 :])
+            for at, word in enumerate(arguments):
+                if type(value) is str and value and (word == value or word.endswith(f"={value}")):
+                    return (*arguments[:at], word.removesuffix(value) + new, *arguments[at + 1 :])
+                is_positional = at == 0 or not arguments[at - 1].startswith("-")
+                if not flag and type(value) is not str and UNKNOWN_TEXT in word and is_positional:
+                    return (*arguments[:at], new, *arguments[at + 1 :])
+            if not flag:
+                return (*arguments, *[UNKNOWN_TEXT] * lacking, new)
+            return (*arguments, flag, new) if goes_last else (flag, new, *arguments)
 
         if isinstance(value, str | Unknown):
             self.options.append(Option(name, value, replaced_by))
@@ -112,6 +135,4 @@ class Process:
 
 def word_value(word: str) -> Value:
     """A word of a command line, as the program gets it."""
-    if UNKNOWN_TEXT in word:
-        return Unknown(BlindSpot("command-line", "the command does not say what this argument is"))
-    return word
+    return UnknownWord(word) if UNKNOWN_TEXT in word else word

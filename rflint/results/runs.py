@@ -35,6 +35,8 @@ class RunOutcome(Struct, frozen=True):
 
     configs: tuple[str, ...] = ()  # the configuration files that it read
     choices: tuple[Choice, ...] = ()
+    subcommands: tuple[tuple[str, ...], ...] = ()  # command lines that name one, where this one does not
+    is_stale: bool = False  # the script's parser refuses the command line
     lacks_configuration: bool = False  # an option that should name one does not
     is_incomplete: bool = False  # a model depends on an option or a file that the run does not have
     failures: tuple[BlindSpot, ...] = ()  # exceptions and limits that it met

@@ -38,6 +38,8 @@ def outcome_of(
     return RunOutcome(
         configs=tuple(process.configurations),
         choices=() if request.is_choice else tuple(dict.fromkeys(process.choices)),
+        subcommands=tuple(dict.fromkeys(process.subcommands)),
+        is_stale=process.is_stale,
         lacks_configuration=process.lacks_configuration,
         is_incomplete=any(spot.kind in _NOT_GIVEN for model in models for spot in model.graph.blind_spots),
         failures=tuple(dict.fromkeys(process.failures)),

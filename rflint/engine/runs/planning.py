@@ -20,6 +20,7 @@ from rflint.results.places import Place
 from rflint.results.runs import Choice, Run, RunOutcome
 
 MAX_RUNS = 64  # of one script
+_SUBCOMMAND_DEPTH = 2
 
 R = TypeVar("R", FileResult, ShownFile)
 _KEY = r"""(?m)^[ \t{]*["'\[]?([\w.]+)["']?[ \t]*[:=\]]"""
@@ -86,7 +87,9 @@ def plan_runs(
             plan.runs.append(CheckedRun(request, response))
 
     check([each.runs for each in commands], False)
-    pairs = zip(plans, commands, strict=True)
+    pairs = list(zip(plans, commands, strict=True))
+    for _ in range(_SUBCOMMAND_DEPTH):
+        check([_subcommands(plan) if each.offer_choices else [] for plan, each in pairs], False)
     check([_choices(workspace, plan) if each.offer_choices else [] for plan, each in pairs], True)
     for plan in plans:
         _drop_misfits(plan)
@@ -109,9 +112,21 @@ def _distinct(runs: Iterable[Run]) -> list[Run]:
     return list(first.values())
 
 
+def _subcommands(plan: Plan[R]) -> list[Run]:
+    """A run for each subcommand that no command names."""
+    named = {word for checked in plan.runs if not checked.outcome.is_stale for word in checked.run.arguments}
+    tried = {checked.run.arguments for checked in plan.runs}
+    return _distinct(
+        structs.replace(checked.run, arguments=arguments)
+        for checked in (() if plan.unchecked else plan.runs)
+        for arguments in checked.outcome.subcommands
+        if arguments[-1] not in named and arguments not in tried
+    )
+
+
 def _choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
     """For each option that names a configuration: the files that no command reads, put into one command."""
-    read = {path for checked in plan.runs for path in checked.outcome.configs}
+    read = {path for checked in plan.runs if not checked.outcome.is_stale for path in checked.outcome.configs}
     varied: set[str] = set()
     ranked: list[tuple[tuple[object, ...], Run]] = []
     for base in sorted(
@@ -162,12 +177,15 @@ def _drop_misfits(plan: Plan[R]) -> None:
     with_models = [
         checked
         for checked in plan.runs
-        if checked.response.models and not checked.outcome.lacks_configuration
+        if checked.response.models
+        and not checked.outcome.lacks_configuration
+        and not checked.outcome.is_stale
     ]
     references = [checked for checked in commands if checked in with_models]
     references = references or sorted(with_models, key=lambda checked: len(_failures(checked)))[:1]
     usual = set().union(*map(_failures, references))
     fitting = [checked for checked in plan.runs if not checked.request.is_choice or _fits(checked, usual)]
+    fitting = [checked for checked in fitting if not checked.outcome.is_stale]
     whole = [checked for checked in fitting if checked in with_models and not checked.outcome.is_incomplete]
     if any(checked in with_models for checked in fitting):
         fitting = [checked for checked in fitting if not checked.outcome.lacks_configuration]

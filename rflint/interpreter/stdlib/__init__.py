@@ -8,6 +8,7 @@ from rflint.interpreter.values import Keywords
 
 # The file here whose `MODULES` has each module. It is imported when a program first needs it.
 _FILES = {
+    "argparse": "argparse",
     "containers": "collections collections.abc copy types",
     "dataclasses": "dataclasses",
     "enums": "enum",
@@ -16,7 +17,7 @@ _FILES = {
     "introspection": "abc builtins importlib inspect sys typing typing_extensions",
     "numbers": "math numbers",
     "paths": "pathlib",
-    "programs": "argparse ast logging os re string warnings",
+    "programs": "ast logging os re string warnings",
 }
 _FILE_OF = {module: file for file, modules in _FILES.items() for module in modules.split()}
 

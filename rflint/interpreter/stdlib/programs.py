@@ -1,4 +1,4 @@
-"""`argparse`, `os`, `re` and others that scripts use. A program is taken to run with its defaults."""
+"""`os`, `re` and others that scripts use."""
 
 from __future__ import annotations
 
@@ -11,73 +11,14 @@ from keyword import iskeyword
 from rflint.interpreter import containers
 from rflint.interpreter.classes import functions, methods, native_class, nothing
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.objects import call
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.containers import NAMESPACE
 from rflint.interpreter.stdlib.files import OS
 from rflint.interpreter.stdlib.host import pure, require_plain
 from rflint.interpreter.text import read_literal
-from rflint.interpreter.values import MISSING, OBJECT, Argument, Instance, Keywords, Unknown, Value, Wrapper
+from rflint.interpreter.values import MISSING, OBJECT, Instance, Keywords, Unknown, Value, Wrapper
 from rflint.results.places import BlindSpot
 
-_FLAG_DEFAULTS = {"store_true": False, "store_false": True}
 _MAX_BACKTRACKING = 10**7
-
-
-def _init_parser(
-    vm: Interpreter, parser: Instance, /, *arguments: Value, parents: Value = (), **options: Value
-) -> None:
-    inherited = [
-        parent.attrs.get("<defaults>", {})
-        for parent in containers.as_list(vm, parents)
-        if isinstance(parent, Instance)
-    ]
-    parser.attrs["<defaults>"] = vm.fresh(
-        {name: value for defaults in inherited for name, value in defaults.items()}
-    )
-
-
-def _add_argument(vm: Interpreter, parser: Instance, /, *flags: Value, **options: Value) -> None:
-    require_plain((flags, options.get("dest")))
-    spelled = next((flag for flag in flags if str(flag).startswith("--")), flags[0] if flags else "")
-    name = options.get("dest") or str(spelled).lstrip("-").replace("-", "_")
-    action = options.get("action")
-    default = options.get("default", _FLAG_DEFAULTS.get(action) if type(action) is str else None)
-    if options.get("required") or ("default" not in options and not str(spelled).startswith("-")):
-        default = Unknown(Argument(name, vm.site, {}).spot)
-    elif type(default) is str and "type" in options:
-        default = call(vm, options["type"], (default,))
-    if name not in parser.attrs.get("<defaults>", ()):
-        _set_defaults(vm, parser, **{name: default})
-
-
-def _set_defaults(vm: Interpreter, parser: Instance, /, **defaults: Value) -> None:
-    known = parser.attrs.setdefault("<defaults>", {})
-    vm.touch(known)
-    known.update(defaults)
-
-
-def _parse_arguments(vm: Interpreter, parser: Instance, args: Value = None, namespace: Value = None) -> Value:
-    if type(args) is list and args:
-        raise NotUnderstoodError("with a given command line")
-    return vm.new(NAMESPACE, dict(parser.attrs.get("<defaults>", {})))
-
-
-_PARSER = native_class(
-    "ArgumentParser",
-    OBJECT,
-    methods(
-        {
-            "__init__": _init_parser,
-            "add_argument": _add_argument,
-            "add_argument_group add_mutually_exclusive_group": lambda vm, parser, /, *a, **k: parser,
-            "parse_args": _parse_arguments,
-            "parse_known_args": lambda vm, parser, args=None: (_parse_arguments(vm, parser, args), []),
-            "set_defaults": _set_defaults,
-        }
-    ),
-)
-_PARSER.open = Unknown(BlindSpot("unmodelled", "this part of `argparse` is not modelled"))
 
 
 def _literal_eval(vm: Interpreter, text: Value) -> Value:
@@ -173,7 +114,6 @@ _LOGGER = native_class("Logger", OBJECT, _LOGGING)
 _LOGGER.open = Unknown(BlindSpot("unmodelled", "this part of `logging` is not modelled"))
 
 MODULES: dict[str, Keywords] = {
-    "argparse": {"ArgumentParser": _PARSER, "Namespace": NAMESPACE},
     "ast": functions({"literal_eval": _literal_eval}),
     "logging": _LOGGING | functions({"getLogger": lambda vm, name=None: vm.new(_LOGGER, {})}),
     "os": {"environ": Instance(_ENVIRON, {}), **functions({"getenv": _variable}), **OS},
