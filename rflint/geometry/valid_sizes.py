@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rflint.geometry.axes.provenance import InputAxis, spatial_input_axes
 from rflint.graph import operations as ops
-from rflint.graph.constraints import Mismatch, SizeConstraint, Vanishes, WrongCount
+from rflint.graph.constraints import Mismatch, SizeConstraint, Vanishes, WrongCount, WrongShape
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -41,7 +41,7 @@ def first_fault(graph: Graph) -> SizeFault | None:
     for node in graph.nodes:
         if node.constraints and node.certain and always_reached(graph, node):
             for constraint in node.constraints:
-                if isinstance(constraint, Vanishes | WrongCount):
+                if isinstance(constraint, Vanishes | WrongCount | WrongShape):
                     return SizeFault(node, constraint)
                 if isinstance(constraint, Mismatch) and constraint.agree is False:
                     return SizeFault(node, constraint)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from rflint.sizes import Condition, Dim, Verdict
+from rflint.sizes import Condition, Dim, Shape, Verdict
 
 
 class SizeConstraint(Struct, frozen=True, gc=False):
@@ -38,6 +38,19 @@ class WrongCount(SizeConstraint, frozen=True):
 class WrongChannels(SizeConstraint, frozen=True):
     given: int
     expected: int
+
+
+class WrongShape(SizeConstraint, frozen=True):
+    """A built model gets a shape other than its `Input` has, or a loss a target of the wrong rank."""
+
+    given: Shape
+    expected: Shape
+
+
+class Broadcast(SizeConstraint, frozen=True):
+    """A loss repeats its output or its target along an axis. That raises nothing."""
+
+    shape: Shape
 
 
 class Guard(SizeConstraint, frozen=True):

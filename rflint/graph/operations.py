@@ -142,8 +142,17 @@ class Expand(Operation, frozen=True):
     target: Shape
 
 
+class Expectation(Struct, frozen=True, gc=False):
+    """The shape that a layer's weights or a model's `Input` fix. A size of None may be any."""
+
+    shape: Shape
+    of: Literal["channels", "call", "data"]  # a norm's weights; a call of a built model; its `fit`
+
+
 class Pointwise(Operation, frozen=True):
     """Each output reads its own position. Frameworks may leave these out of the graph."""
+
+    expects: Expectation | None = None
 
 
 class Normalize(Operation, frozen=True):
@@ -152,8 +161,19 @@ class Normalize(Operation, frozen=True):
     axes: tuple[int, ...]
 
 
+class Loss(Struct, frozen=True, gc=False):
+    """The rule by which a loss compares an output, the first input of its merge, with a target."""
+
+    shapes: tuple[Shape, Shape]  # as the program gave them, before their ranks were made one
+    broadcasts: bool  # if not, it refuses sizes that differ
+    spread: tuple[int, ...] = ()  # the axes that one target value is meant for, such as the classes
+    refuses_ranks: bool = False
+
+
 class Merge(Operation, frozen=True):
     """An elementwise combination. The inputs have one rank, and a size of 1 broadcasts."""
+
+    loss: Loss | None = None
 
 
 class Concat(Operation, frozen=True):
@@ -211,3 +231,7 @@ def spatial_axes(operation: Operation) -> list[int]:
 
 def is_dense(operation: Operation) -> TypeGuard[Mix]:
     return isinstance(operation, Mix) and operation.kind == "dense"
+
+
+def loss_of(operation: Operation) -> Loss | None:
+    return operation.loss if isinstance(operation, Merge) else None

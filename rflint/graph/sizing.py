@@ -8,7 +8,16 @@ from typing import ParamSpec, TypeVar
 
 from rflint.graph import operations as ops
 from rflint.graph import windows
-from rflint.graph.constraints import Fixed, Mismatch, SizeConstraint, Vanishes, WrongChannels, WrongCount
+from rflint.graph.constraints import (
+    Broadcast,
+    Fixed,
+    Mismatch,
+    SizeConstraint,
+    Vanishes,
+    WrongChannels,
+    WrongCount,
+    WrongShape,
+)
 from rflint.graph.reshaping import reshaped
 from rflint.sizes import Dim, Length, NotPeriodicError, Product, Shape, compare, select, variables_of
 
@@ -172,7 +181,25 @@ def _agreed(axis: int, shapes: Shapes, broadcasts: bool, constraints: Constraint
 
 @_output_shape.register(ops.Merge)
 def _merge(merge: ops.Merge, shapes: Shapes, constraints: Constraints) -> Shape:
+    if merge.loss:
+        return _loss(merge.loss, shapes, constraints)
     return tuple(_agreed(axis, shapes, True, constraints) for axis in range(len(shapes[0])))
+
+
+def _loss(loss: ops.Loss, shapes: Shapes, constraints: Constraints) -> Shape:
+    axes = range(len(shapes[0]))
+    if loss.refuses_ranks:
+        constraints.append(WrongShape(loss.shapes[1], loss.shapes[0]))
+        return (None,) * len(axes)
+    shape = tuple(_agreed(axis, shapes, loss.broadcasts or axis in loss.spread, constraints) for axis in axes)
+    repeated = (
+        size
+        for axis, size in enumerate(shape)
+        if axis not in loss.spread and 1 in (shapes[0][axis], shapes[1][axis])
+    )
+    if loss.broadcasts and any(type(size) is int and size > 1 for size in repeated):
+        constraints.append(Broadcast(shape))
+    return shape
 
 
 @_output_shape.register(ops.Concat)
@@ -236,8 +263,20 @@ def _expand(expand: ops.Expand, shapes: Shapes, constraints: Constraints) -> Sha
     return expand.target
 
 
-@_output_shape.register(ops.Roll)
 @_output_shape.register(ops.Pointwise)
+def _pointwise(pointwise: ops.Pointwise, shapes: Shapes, constraints: Constraints) -> Shape:
+    given, expects = shapes[0], pointwise.expects
+    if expects:
+        pairs = zip(given, expects.shape, strict=False)
+        wrong = [(a, b) for a, b in pairs if type(a) is int and type(b) is int and a != b]
+        if expects.of == "channels":
+            constraints += [WrongChannels(*pair) for pair in wrong[:1]]
+        elif wrong or len(given) != len(expects.shape):
+            constraints.append(WrongShape(given, expects.shape))
+    return given
+
+
+@_output_shape.register(ops.Roll)
 @_output_shape.register(ops.Normalize)
 def _unchanged(operation: ops.Operation, shapes: Shapes, constraints: Constraints) -> Shape:
     return shapes[0]

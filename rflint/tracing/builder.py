@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from rflint.graph.constraints import Mismatch, Vanishes, WrongCount
+from rflint.graph.constraints import Fixed, Guard
 from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.errors import LimitError
 from rflint.interpreter.execution import Recorder
@@ -65,5 +65,5 @@ class GraphBuilder(Recorder):
 
     def mark_errors_caught(self, mark: int) -> None:
         for node in self.nodes[mark:]:
-            if any(isinstance(unmet, Mismatch | Vanishes | WrongCount) for unmet in node.constraints):
+            if any(not isinstance(unmet, Fixed | Guard) for unmet in node.constraints):
                 node.certain = False
