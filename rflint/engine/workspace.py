@@ -162,7 +162,11 @@ class Workspace:
 
     def analyze(self, request: Request) -> AnalyzedFile:
         checked = self._analyze_text(request)
-        if "RF001" in request.codes and not request.run and (errors := self.sources.broken_cells(request.path)):
+        if (
+            "RF001" in request.codes
+            and not request.run
+            and (errors := self.sources.broken_cells(request.path))
+        ):
             findings = (*checked.result.findings, *(unreadable(request.path, error) for error in errors))
             return checked._replace(result=structs.replace(checked.result, findings=findings))
         return checked

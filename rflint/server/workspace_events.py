@@ -6,9 +6,11 @@ from contextlib import suppress
 
 from lsprotocol import types as lsp
 
+from rflint.project.commands import may_hold_commands
 from rflint.project.files import is_within
 from rflint.project.listing import walk
 from rflint.project.working_folders import set_editor_folders
+from rflint.results.findings import Dependencies
 from rflint.server.connection import Server
 
 
@@ -43,7 +45,7 @@ def did_change_workspace_folders(ls: Server, params: lsp.DidChangeWorkspaceFolde
 
 def did_change_watched_files(ls: Server, params: lsp.DidChangeWatchedFilesParams) -> None:
     changes = [(path, change.type) for change in params.changes if (path := ls.documents.path(change.uri))]
-    read = {file for result in ls.scheduler.session.results.values() for file in result.dependencies.files}
+    read = [result.dependencies for result in ls.scheduler.session.results.values()]
     changed = [path for path, _ in changes if path not in ls.scheduler.buffers]
     if any(_reshapes_project(path, kind, read) for path, kind in changes):
         _check_everything(ls, *changed)
@@ -51,13 +53,17 @@ def did_change_watched_files(ls: Server, params: lsp.DidChangeWatchedFilesParams
         ls.scheduler.changed(changed)
 
 
-def _reshapes_project(path: str, kind: lsp.FileChangeType, read: set[str]) -> bool:
-    """Whether a change can alter a result that does not name the path: settings, a new module, a folder."""
-    if os.path.basename(path) == "pyproject.toml":
+def _reshapes_project(path: str, kind: lsp.FileChangeType, read: list[Dependencies]) -> bool:
+    """Whether a change can alter a result that did not read the path: settings, a command, a new module."""
+    if os.path.basename(path) == "pyproject.toml" or may_hold_commands(path):
         return True
-    if kind == lsp.FileChangeType.Created:
-        return path.endswith(".py") or (os.path.isdir(path) and any(walk(path, use_git=False)))
-    return kind == lsp.FileChangeType.Deleted and any(is_within(file, path) for file in read)
+    if kind == lsp.FileChangeType.Changed:
+        return False
+    if any(is_within(file, path) for each in read for file in (*each.files, *each.probes)):
+        return True
+    if any(path.endswith(each.suffixes) or os.path.dirname(path) in each.folders for each in read):
+        return True
+    return path.endswith(".py") or (os.path.isdir(path) and any(walk(path, use_git=False)))
 
 
 def _check_everything(ls: Server, *changed: str) -> None:

@@ -123,6 +123,7 @@ USERS = {
     "registered.py": stack("Registered", "from registry import DEPTHS\nimport entries", "DEPTHS['deep']()"),
     "fed.py": stack("Fed", "", "depth"),
     "train.py": TRAIN,
+    "started.py": stack("Started", "", "depth").replace("depth=4", "depth=3"),
     "excused.py": SKIPPING,
 }
 # Each has a number that a model needs to be 4 or more, or that nothing reads.
@@ -133,6 +134,7 @@ KNOBS = {
     "real/target.py": "N = {}\n",
     "conf.yaml": "n: {}\n",
     "entries.py": "from registry import register\n@register\ndef deep():\n    return {}\n",
+    "starter.py": "from started import Started\nnet = Started({})\n",
     "run.sh": "python train.py --depth {}\n",
     "pyproject.toml": "[tool.rflint]\nexclude = ['vendor', 'excused.py']\n# {}\n",
     "configs/unused.py": "N = {}\n",
