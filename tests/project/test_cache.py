@@ -55,11 +55,14 @@ CHANGES: dict[str, tuple[dict[str, str], dict[str, str | None]]] = {
     "a contract": (TARGETED, {"pyproject.toml": '[tool.rflint.models."model.py:model"]\nmax-rf = 2\n'}),
     "an import that gains a framework": (INDIRECT, {"lib.py": MAKES}),
     "a second user of a helper that a fix would edit": (
-        {"net.py": "from lib import make\nmodel = make(1)\n", "lib.py": MAKES.replace("2, s)", "2, 3 * s)")},
+        {
+            "net.py": "from lib import make\nmodel = make(1)\n",
+            "lib.py": MAKES.replace("1, 2, s)", "s, 2, 3)"),
+        },
         {"other.py": "from lib import make\n"},
     ),
     "an import that only a trial fix reaches": (
-        {"net.py": GROWS_WHEN_FIXED, "tail.py": MAKES},
+        {"net.py": GROWS_WHEN_FIXED, "tail.py": MAKES.replace("2, s)", "1, s)")},
         {"tail.py": MAKES.replace("2, s)", "2, 9)")},
     ),
     "an ignore in an import": (INDIRECT | {"lib.py": MAKES}, {"lib.py": MAKES[:-1] + " # rflint: ignore\n"}),
