@@ -12,15 +12,15 @@ from rflint.discovery.builds import Build
 from rflint.discovery.contracts import NO_CONTRACT, Contracts
 from rflint.discovery.forward_pass import Traced, TraceTarget
 from rflint.discovery.inputs import trace_function, trace_model, trace_variants
+from rflint.discovery.steps import Steps
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
-from rflint.graph.nodes import Layer, Node
-from rflint.graph.replay import replay_graph
+from rflint.graph.nodes import Layer
 from rflint.interpreter.frames import Function
+from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import Instance, Unknown, Value
 from rflint.results.places import BlindSpot, Place, Site
-from rflint.sizes import Shape
 from rflint.tracing.adapter import LAYER, Adapter, adapter_of
 from rflint.tracing.execution import ModelUse
 from rflint.tracing.tensors import Tensor
@@ -93,6 +93,12 @@ class ModelFactory:
         model.is_fed = traced.is_fed or any(variant.is_fed for variant in variants)
         has_unknown_part = traced.graph.blind_spots and adapter.has_unknown_part(instance)
         model.may_hide_layers = bool(has_unknown_part or traced.graph.calls_unknown_layer)
+        computes = instance.cls.find(method or adapter.method)
+        parameters = parameters_of(computes) if type(computes) is Function else None
+        model.has_optional_inputs = any(
+            default is None and parameter.name not in ("training", "mask")
+            for parameter, default in parameters or ()
+        )
         model.is_lone_layer = (
             adapter.name == "torch"
             and LAYER in instance.attrs
@@ -120,21 +126,13 @@ class ModelFactory:
         traced = trace_function(target, contract.inputs, built.tensor_arguments, built.layers)
         return self._model(name, contract, traced, [] if traced.graph.outputs else built.layers)
 
-    def of_steps(self, name: str, place: Place, nodes: Sequence[Node]) -> Model:
+    def of_steps(self, name: str, place: Place, steps: Steps) -> Model:
         """What a script does to its data between models, and the losses. Only the size rules apply to it."""
-        inputs = [node for node in nodes if isinstance(node.operation, ops.Input)]
-        graph = Graph(list(nodes), inputs, {})
-
-        def replay_at(shapes: Sequence[Shape]) -> Graph:
-            return replay_graph(
-                graph, {old: Node(ops.Input(new)) for old, new in zip(inputs, shapes, strict=True)}
-            )
-
-        steps = Model(
-            name, place, "torch", NO_CONTRACT, True, graph, [], [], replay_at, self._owns, sizes_fed=()
+        model = Model(
+            name, place, "torch", NO_CONTRACT, True, steps.graph, [], [], steps.at, self._owns, sizes_fed=()
         )
         fragment = self._without_graph(name, place, NO_CONTRACT, [], [])
-        fragment.variants = [steps]
+        fragment.variants = [model]
         return fragment
 
     def not_built(self, name: str, place: Place, cause: BlindSpot, layers: Sequence[Layer] = ()) -> Model:

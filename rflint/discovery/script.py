@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 
 from rflint.discovery.builds import Build, layers_in
 from rflint.discovery.model_factory import ModelFactory
-from rflint.graph.constraints import Fixed, Guard
-from rflint.graph.dataflow import upstream
+from rflint.discovery.steps import failing_steps
 from rflint.graph.model import Model
 from rflint.interpreter.budget import MAX_SCRIPT_STEPS, Budget
 from rflint.interpreter.errors import FAILURES, failure_spot
@@ -135,13 +134,6 @@ class Script:
                     yield self._factory.not_built(target.name, Place(self._path, *node.span), failure)
 
     def _steps(self) -> list[Model]:
-        """Each part of the script's own graph that may fail, be it between models or at a loss."""
-        suspects = [
-            node
-            for node in self._trace.recorder.nodes
-            if node.certain and any(not isinstance(unmet, Fixed | Guard) for unmet in node.constraints)
-            if node in self._vm.data
+        return [
+            self._factory.of_steps("the run", self._start, s) for s in failing_steps(self._trace.recorder)
         ]
-        by_site = {node.site: node for node in reversed(suspects)}
-        chosen = list(by_site.values())[::-1][:_MAX_SUSPECTS]
-        return [self._factory.of_steps("the run", self._start, upstream([node])) for node in chosen]

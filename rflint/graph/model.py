@@ -30,6 +30,7 @@ class Model:
     owns: Callable[[Place], bool]  # whether a place is in the user's project rather than in a package
     is_built: bool = True  # if not, its graph has only the blind spot that says why
     may_hide_layers: bool = False  # a part of it could not be read
+    has_optional_inputs: bool = False  # its method has arguments that a guessed input leaves at None
     is_lone_layer: bool = False  # one of the framework's own layers, which a script uses on its own
     definitions: tuple[Place, ...] = ()  # its class, and the project's functions that returned it
     parts: tuple[Place, ...] = ()  # the classes of the layers in it

@@ -43,6 +43,8 @@ _RULES = (
     Rule("RF304", "flatten-size-mismatch", "on", "A flattened map does not fit the layer or view after it"),
     Rule("RF305", "invalid-layer-arguments", "on", "The framework refuses a layer's geometry arguments"),
     Rule("RF306", "output-size-mismatch", "if declared", "The output is not `output-scale` times the input"),
+    Rule("RF307", "channel-mismatch", "on", "A layer gets other channels than it was built for"),
+    Rule("RF309", "target-size-mismatch", "on", "An output does not fit its target, or data its Keras model"),
     Rule("RF401", "receptive-field-too-small", "if declared", "The receptive field is below `min-rf`"),
     Rule("RF402", "receptive-field-too-large", "if declared", "The receptive field is above `max-rf`"),
     Rule("RF403", "future-leak", "if declared", "A `causal` model reads later input"),

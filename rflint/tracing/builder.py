@@ -21,6 +21,7 @@ class GraphBuilder(Recorder):
         self.data = set() if data is None else data  # the nodes that follow from a run's data
         self._data_recorded = 0
         self.nodes: list[Node] = []
+        self.outside_models: set[Node] = set()  # those with constraints that no layer object made
         self.layers: list[Layer] = []  # all that were built, in order
         self.applying: list[Instance] = []  # the layer objects whose call is running
         self.objects_built = 0  # layer objects, with or without a `Layer`
@@ -30,6 +31,8 @@ class GraphBuilder(Recorder):
         if len(self.nodes) >= MAX_NODES:
             raise LimitError(f"its graph has more than {MAX_NODES:,} operations")
         self.nodes.append(node)
+        if node.constraints and not self.applying:
+            self.outside_models.add(node)
         if self.data and not self.data.isdisjoint((node, *node.inputs)):
             self.data.add(node)
             self._data_recorded += 1

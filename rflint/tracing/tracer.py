@@ -152,6 +152,14 @@ class Tracer(Interpreter):
         graph.record(node)
         return node
 
+    def add_checked(self, operation: ops.Operation, inputs: tuple[Node, ...], layer: Layer) -> Node:
+        """A new node that is recorded if it may fail, even where its inputs are constants."""
+        node = Node(operation, inputs, self.site, layer, self.execution.domain)
+        if not node.constraints:
+            return self.add(operation, inputs, layer)
+        self.graph.record(node)
+        return node
+
     def tensor(self, cls: Class, node: Node) -> Value:
         if node.shape is None:
             return Unknown(node.blind_spot or BlindSpot("size", "this shape is unknown", self.site), node)

@@ -17,6 +17,7 @@ from rflint.libraries.torch import (
     distributions,
     functional,
     layers,
+    losses,
     modules,
     sequences,
     spectral,
@@ -84,6 +85,7 @@ _NN = {
     **containers.CLASSES,
     **windows.CLASSES,
     **layers.CLASSES,
+    **losses.CLASSES,
     **sequences.CLASSES,
 }
 _PUBLIC_NN = {name: value for name, value in _NN.items() if not name.startswith("_")}
@@ -140,7 +142,7 @@ _MODULES: dict[str, Keywords] = {
         ),
     },
     "torch.nn": _PUBLIC_NN,
-    "torch.nn.functional": functional.FUNCTIONS | windows.FUNCTIONS | sequences.FUNCTIONS,
+    "torch.nn.functional": functional.FUNCTIONS | losses.FUNCTIONS | windows.FUNCTIONS | sequences.FUNCTIONS,
     "torch.nn.init": functions({f"{name} {name}_": first_argument for name in _INITIALISERS.split()}),
     "torch.nn.modules.utils": _TUPLES | functions({"_ntuple": _n_tuple}),
     "torch.nn.parallel": _PUBLIC_NN,

@@ -9,6 +9,7 @@ from rflint.interpreter.classes import functions
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Unknown, Value
+from rflint.libraries.channels import with_channels
 from rflint.libraries.layers import LayerArguments, layer_for
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.masks import note_padding
@@ -48,7 +49,7 @@ def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
 
 def layer_norm(vm: Tracer, input: Value, normalized_shape: Value, *more: Value, **options: Value) -> Value:
     sizes = [normalized_shape] if isinstance(normalized_shape, Unknown) else as_items(normalized_shape)
-    x = normalize_from(vm, input, -len(sizes))
+    x = normalize_from(vm, with_channels(vm, input, -1, *sizes) if len(sizes) == 1 else input, -len(sizes))
     if type(x) is Tensor and len(sizes) > 1:  # its weights fix those sizes
         return arithmetic.combine(vm, (x, vm.tensor(x.cls, vm.add(ops.Constant(tuple(map(as_dim, sizes)))))))
     return x

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from rflint.graph.nodes import Layer
 from rflint.interpreter.classes import methods, native_class, properties
 from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
+from rflint.libraries.channels import with_channels
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import as_dim, constant, plain, same
 from rflint.libraries.torch import functional
@@ -19,11 +21,8 @@ _POINTWISE = (
     "LocalResponseNorm LogSigmoid Mish ReLU ReLU6 RReLU SELU Sigmoid SiLU Softplus Softshrink Softsign Tanh "
     "Tanhshrink Threshold"
 )
-_LOSSES = (
-    "BCELoss BCEWithLogitsLoss CrossEntropyLoss CTCLoss HuberLoss KLDivLoss L1Loss MSELoss NLLLoss "
-    "SmoothL1Loss _Loss"
-)
 _NORM = "num_features eps=0 momentum=0 affine={0} track_running_stats={0}"
+_NORM_LAYER = "<norm>"  # its `Layer`, which is in no graph unless the channels are wrong
 _PADS = {
     "Zero": "constant",
     "Constant": "constant",
@@ -56,11 +55,37 @@ def _linear_built(vm: Tracer, module: Instance) -> None:
         module.attrs["bias"] = None
 
 
+def _built_for(attrs: Keywords, argument: Value, axis: int) -> Value:
+    """The size of a weight along an axis: the constructor's, unless the program gave the layer another."""
+    if "weight" not in attrs:
+        return argument
+    weight = attrs["weight"]
+    return weight.shape[axis] if type(weight) is Tensor and axis < len(weight.shape) else None
+
+
+def _linear(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    outputs, inputs = _built_for(attrs, attrs["out_features"], 0), _built_for(attrs, attrs["in_features"], 1)
+    return arithmetic.dense(vm, x, outputs, inputs)
+
+
+def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    checked = with_channels(vm, x, 1, attrs["num_channels"]) if attrs["affine"] is True else x
+    return functional.normalize_from(vm, checked, 1)
+
+
+def _norm_built(vm: Tracer, module: Instance) -> None:
+    module.attrs[_NORM_LAYER] = Layer(module.cls.name, vm.site, ("num_features",))
+
+
 def _norm(accepts: tuple[int, ...], pooled_by_default: bool) -> Callable[..., Value]:
     def forward(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         if type(x) is Tensor and accepts and len(x.shape) not in accepts:
             raise vm.error("ValueError", f"a normalisation for {accepts[-1]} axes is given {len(x.shape)}")
         tracks = attrs["track_running_stats"]
+        if tracks is True or attrs["affine"] is True:  # without weights, any count will do
+            is_unbatched = pooled_by_default and type(x) is Tensor and accepts[:1] == (len(x.shape),)
+            built_for = _built_for(attrs, attrs.get("num_features"), 0)
+            x = with_channels(vm, x, 0 if is_unbatched else 1, built_for, attrs.get(_NORM_LAYER))
         pooled = pooled_by_default if isinstance(tracks, Unknown) else not tracks
         return functional.batch_statistics(vm, x) if pooled else same(vm, x)
 
@@ -91,13 +116,11 @@ def _unfold(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     )
 
 
-def _loss(vm: Tracer, attrs: Keywords, /, *inputs: Value, **keywords: Value) -> Value:
-    return vm.unknown("unmodelled", "a loss is not followed", inputs)
-
-
 _VECTORS = _weights("num_features", attributes="weight bias running_mean running_var")
 _NORM_BASE = native_class("_NormBase", MODULE, _VECTORS)
-_BATCH_NORM = layer_class("_BatchNorm", _NORM.format(True), _norm((), False), base=_NORM_BASE, recorded=False)
+_BATCH_NORM = layer_class(
+    "_BatchNorm", _NORM.format(True), _norm((), False), _norm_built, base=_NORM_BASE, recorded=False
+)
 _INSTANCE_NORM = layer_class("_InstanceNorm", _NORM.format(False), _norm((), True), base=_NORM_BASE)
 _LINEAR = _weights("out_features", "in_features", attributes="weight") | _weights(
     "out_features", attributes="bias"
@@ -112,7 +135,6 @@ _CLASSES = [
         layer_class(f"Dropout{kind}", "p=0 inplace=False", _pointwise, recorded=False)
         for kind in ("", "1d", "2d", "3d")
     ),
-    *(layer_class(name, "reduction=mean", _loss, recorded=False) for name in _LOSSES.split()),
     *(
         layer_class(
             name,
@@ -127,12 +149,14 @@ _CLASSES = [
     layer_class(
         "PReLU", "num_parameters=1 init=0", _pointwise, recorded=False, extra=_weights("num_parameters")
     ),
-    layer_class("SyncBatchNorm", _NORM.format(True), _norm((), False), base=_BATCH_NORM, recorded=False),
+    layer_class(
+        "SyncBatchNorm", _NORM.format(True), _norm((), False), _norm_built, base=_BATCH_NORM, recorded=False
+    ),
     layer_class("GLU", "dim=-1", lambda vm, attrs, x: functional.glu(vm, x, attrs["dim"])),
     layer_class(
         "Linear",
         "in_features out_features bias=True",
-        lambda vm, attrs, x: arithmetic.dense(vm, x, attrs["out_features"], attrs["in_features"]),
+        _linear,
         _linear_built,
         extra=_LINEAR,
     ),
@@ -155,7 +179,7 @@ _CLASSES = [
     layer_class(
         "GroupNorm",
         "num_groups num_channels eps=0 affine=True bias=True",
-        lambda vm, attrs, x: functional.normalize_from(vm, x, 1),
+        _group_norm,
         _linear_built,
         extra=_weights("num_channels"),
     ),
@@ -203,6 +227,7 @@ for _dims, _accepts in ((1, (2, 3)), (2, (4,)), (3, (5,))):
                 f"{_lazy}BatchNorm{_dims}d",
                 _spec.format(True),
                 _norm(_accepts, False),
+                _norm_built,
                 base=_BATCH_NORM,
                 recorded=False,
             ),

@@ -233,6 +233,11 @@ def _call(vm: Tracer, module: Value, /, *arguments: Value, **keywords: Value) ->
     )
 
 
+def call_as_function(vm: Tracer, module: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    """The call of a module that is no model even where a script calls it, such as a loss."""
+    return _forward_with_hooks(vm, module, arguments, keywords)
+
+
 def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
     """The mode is kept on this module alone, with the time. Those below it find it as they are called."""
     store_attribute(vm, module, _MODE, mode)

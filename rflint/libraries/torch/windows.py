@@ -111,9 +111,20 @@ def _layer(
             output_size = second
         if build is read_unpool and type(x) is type(positions := second or indices) is Tensor:
             x = combine(vm, (x, positions))  # each value needs its index
+        if "weight" in attrs and "transposed" in attrs:
+            attrs = attrs | _channels_of(vm, attrs)
         return _applied(vm, build, dims, name, attrs, x, output_size)
 
     return layer_class(name, spec, forward, built, base, extra=extra)
+
+
+def _channels_of(vm: Tracer, conv: Keywords) -> Keywords:
+    """The channels of a weight that the program gave a convolution, whatever its constructor was told."""
+    weight = conv["weight"]
+    if type(weight) is not Tensor or len(weight.shape) < 3:
+        return {"in_channels": None}
+    own = _from_weight(vm, conv, len(weight.shape) - 2, conv["transposed"])
+    return {name: own[name] for name in ("in_channels", "out_channels")}
 
 
 def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> None:

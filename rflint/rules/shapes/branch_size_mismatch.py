@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import groupby, islice
+from itertools import islice
 
 from rflint.geometry.axes.provenance import NodeAxis, provenance
 from rflint.geometry.valid_sizes import (
@@ -28,6 +28,12 @@ from rflint.results.findings import Note
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import SIZE_KEEPERS, size_suggestions
+from rflint.rules.support.merges import (
+    MAX_WITNESSES_TRIED,
+    promises_every_size,
+    squarest_shapes,
+    suspect_shapes,
+)
 from rflint.rules.support.placing import at_call
 from rflint.rules.support.witnesses import (
     Witness,
@@ -37,13 +43,10 @@ from rflint.rules.support.witnesses import (
     witness_at,
 )
 from rflint.rules.support.wording import listed
-from rflint.sizes import Domain, Size, variables_of
+from rflint.sizes import Size
 from rflint.sizes.wording import sizes_in_words
 
-MAX_WITNESSES_TRIED = 3
 MAX_MERGE_NOTES = 3
-# For sizes that are no periodic function of the input's: odd, even and prime, and no two axes alike.
-_AWKWARD_SIZES = ((100, 131, 67), (257, 150, 90))
 
 
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
@@ -52,7 +55,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
             yield from _report(witness, declared=True)
             return
     inputs = facts.input_sizes(facts.model.graph)
-    for shapes in islice(_suspect_shapes(inputs), MAX_WITNESSES_TRIED):
+    for shapes in islice(suspect_shapes(inputs), MAX_WITNESSES_TRIED):
         found = witness_at(inputs, shapes)
         if found and isinstance(found.constraint, Mismatch) and _is_spatial(found) and _has_one_input(found):
             for diagnosis in _report(found, declared=False):
@@ -66,70 +69,11 @@ def _fails_at_every_size_left(inputs: InputSizes, accepted: Node) -> Iterator[Di
     for node, mismatch in mismatches(inputs.graph):
         left = excluding(passing, failing_sizes(node, mismatch))
         if left.is_empty:
-            found = witness_at(inputs, _squarest_shapes(inputs, passing, mismatch))
+            found = witness_at(inputs, squarest_shapes(inputs, passing, mismatch))
             if found and found.confirms(SizeFault(node, mismatch)) and node.site != accepted.site:
                 yield from _report(found, declared=False) if _is_spatial(found) else ()
             return
         passing = left
-
-
-def _suspect_shapes(inputs: InputSizes) -> Iterator[Shapes]:
-    """Shapes that pass the guards and the earlier merges, and should fail at one more merge."""
-    graph, model = inputs.graph, inputs.model
-    # A guard that is merely no periodic function of the size is decided by the concrete pass.
-    if graph.unknown_guard and graph.unknown_guard.kind != "free-size":
-        return
-    if model.sizes_fed is not None:
-        free = [key for key in inputs.spatial if key[0] == 0 and key in inputs.variables]
-        fitting = (sizes for sizes in model.sizes_fed if len(sizes) == len(free))
-        yield from (inputs.sample(graph.admitted, dict(zip(free, sizes, strict=True))) for sizes in fitting)
-        return
-    passing = None
-    for node, group in groupby(mismatches(graph), key=lambda pair: pair[0]):
-        reaching = passing = graph.admitted if passing is None else passing
-        reportable = _promises_every_size(model) or (node.site and model.owns(node.site.place))
-        for _, mismatch in group:
-            failing = failing_sizes(node, mismatch)
-            passing = excluding(passing, failing)
-            is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.fixed_by_weights
-            if is_free and not (reaching & failing).is_empty:
-                yield _squarest_shapes(inputs, reaching & failing, mismatch)
-    has_unknown_size = graph.not_periodic or any(spot.kind == "size" for spot in graph.blind_spots)
-    if has_unknown_size and not graph.raised and _has_merge_of_unknown_size(inputs):
-        for sizes in _AWKWARD_SIZES:
-            yield inputs.sample(graph.admitted, dict(zip(inputs.spatial, sizes, strict=False)))
-
-
-def _squarest_shapes(inputs: InputSizes, domain: Domain, mismatch: Mismatch) -> Shapes:
-    """Shapes in the domain whose other spatial axes follow the one that fails."""
-    shapes = inputs.sample(domain)
-    for variable in variables_of(mismatch.sizes[0]):
-        return inputs.sample(domain, dict.fromkeys(inputs.spatial, shapes[variable.source][variable.axis]))
-    return shapes
-
-
-def _has_merge_of_unknown_size(inputs: InputSizes) -> bool:
-    """Whether a merge's sizes are unknown, although the input's are truly free."""
-    model, lost = inputs.model, False
-    for node in inputs.graph.nodes:
-        operation = node.operation
-        if isinstance(operation, ops.Merge | ops.Concat) and not lost and node.site:
-            unknown = any(source.shape and None in source.shape for source in node.inputs)
-            lost = unknown and (_promises_every_size(model) or model.owns(node.site.place))
-        if ops.is_dense(operation) and (node.inputs[0].shape or (None,))[-1] is None:
-            return False  # its weights may fix the size
-    if not lost or len(inputs.graph.inputs) > 1:
-        return False
-    free = {inputs.variables[key] for key in inputs.spatial if key in inputs.variables}
-    return bool(free) and not free & inputs.fixed_by_weights
-
-
-def _promises_every_size(model: Model) -> bool:
-    """Whether the user declared the free sizes, as opposed to rflint having left them free."""
-    if model.contract.inputs:
-        return True
-    sites = [node.site for node in model.graph.inputs]
-    return model.declared and not model.examples and all(site and model.owns(site.place) for site in sites)
 
 
 def _provenances(node: Node, mismatch: Mismatch) -> list[list[NodeAxis]]:
@@ -179,8 +123,8 @@ def _has_one_input(witness: Witness) -> bool:
 
 def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
     model, node, mismatch = witness.inputs.model, witness.node, _mismatch(witness)
-    position = at_call(model, node, breaks_contract=declared or _promises_every_size(model))
-    if position is None:
+    position = at_call(model, node, breaks_contract=declared or promises_every_size(model))
+    if position is None or ops.loss_of(node.operation):
         return
     general = witness.inputs.with_free_axes() if declared else witness.inputs
     branches = _branches(node, mismatch)

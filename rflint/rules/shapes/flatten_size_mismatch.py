@@ -26,7 +26,9 @@ from rflint.results.findings import Note
 from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
 from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import size_suggestions, stride_meant_as_kernel
+from rflint.rules.support.channels import counts_channels
 from rflint.rules.support.placing import at_layer, label_of
+from rflint.rules.support.refused_inputs import refused_inputs
 from rflint.rules.support.swapped_channels import looks_swapped, swapped_layout
 from rflint.rules.support.witnesses import Witness, declared_passes, size_chain, size_text
 from rflint.rules.support.wording import by, listed
@@ -34,6 +36,7 @@ from rflint.rules.support.wording import by, listed
 
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     model = facts.model
+    yield from refused_inputs(model, "call", "RF304")
     witnesses = list(facts.declared_witnesses(_is_wrong_count)) or _regrouped_batches(facts)
     for witness in witnesses:
         mismatch = _CountMismatch(witness)
@@ -55,9 +58,7 @@ def _is_wrong_count(fault: SizeFault) -> bool:
     if not isinstance(fault.constraint, WrongCount):
         return False
     if isinstance(node.operation, ops.Mix):
-        # One dense layer that does not fit another is no matter of geometry.
-        origin = provenance(node.inputs[0], node.operation.axis)[-1].node
-        return node.operation.kind == "dense" and not isinstance(origin.operation, ops.Mix)
+        return node.operation.kind == "dense" and not counts_channels(node)
     return True
 
 

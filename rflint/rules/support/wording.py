@@ -22,6 +22,12 @@ def by(sizes: Iterable[object]) -> str:
     return "×".join(str(size) if isinstance(size, int) else "?" for size in sizes)
 
 
+def shape_text(shape: Iterable[object]) -> str:
+    """The shape as "(8, 3, ?)", with a question mark for a size that is no plain number."""
+    sizes = [str(size) if isinstance(size, int) else "?" for size in shape]
+    return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+
+
 def along(operation: ops.Operation, axes: Sequence[int]) -> str:
     """The words " along width", or nothing if the layer has only one spatial axis."""
     own = ops.spatial_axes(operation)

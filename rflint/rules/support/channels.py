@@ -1,0 +1,26 @@
+"""Tells a count of channels from a count of positions."""
+
+from __future__ import annotations
+
+from rflint.geometry.axes.provenance import NodeAxis, provenance
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
+
+_RECURRENT = ("GRU", "LSTM", "RNN")
+
+
+def channel_source(node_axis: NodeAxis) -> NodeAxis | None:
+    """The channels of the convolution or dense layer that an axis comes from, if it does."""
+    source = provenance(*node_axis)[-1]
+    operation = source.node.operation
+    return source if ops.is_dense(operation) or isinstance(operation, ops.Window | ops.Transposed) else None
+
+
+def counts_channels(dense: Node) -> bool:
+    """Whether a dense or recurrent layer that gets a wrong count is RF307's matter, and not RF304's."""
+    assert isinstance(dense.operation, ops.Mix)
+    given = provenance(dense.inputs[0], dense.operation.axis)
+    if isinstance(given[-1].node.operation, ops.Mix):
+        return True
+    is_recurrent = dense.layer is not None and any(word in dense.layer.label for word in _RECURRENT)
+    return is_recurrent and not any(isinstance(each.node.operation, ops.Reshape) for each in given)
