@@ -1,0 +1,118 @@
+"""Runs as the command line reports them: their names, their settings, and the limit."""
+
+import json
+
+import pytest
+
+from rflint.engine.runs import planning
+from tests.scratch import Project
+
+MODEL = """\
+    from torch import nn
+
+    {directive}
+    class Stem(nn.Module):
+        def __init__(self, kernel=3, stride=8, width=4):
+            super().__init__()
+            self.conv = nn.Conv1d(1, width, kernel, stride=stride)
+
+        def forward(self, x):
+            return self.conv(x)
+    """
+TRAIN = """\
+    import argparse
+
+    import yaml
+
+    from model import Stem
+
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--config", required=True)
+    parser.add_argument("--slower", type=int, default=1)
+    args = parser.parse_args()
+    with open(args.config) as file:
+        settings = yaml.safe_load(file)["stem"]
+    net = Stem(settings["kernel"], settings["stride"] * args.slower, settings["width"])
+    """
+
+
+def config(kernel: int = 3, stride: int = 2) -> str:
+    return f"epochs: 30\nstem:\n  width: 16\n  kernel: {kernel}\n  stride: {stride}\n"
+
+
+def experiments(project: Project, directive: str = "", **configs: str) -> Project:
+    files = {f"configs/{name}.yaml": text for name, text in configs.items()}
+    return project.write({"model.py": MODEL.format(directive=directive), "train.py": TRAIN, **files})
+
+
+def notes_of(finding: dict[str, list[dict[str, object]]]) -> list[tuple[object, object]]:
+    return [(note["path"], note["line"]) for note in finding["notes"]]
+
+
+def test_a_finding_names_its_run_and_points_at_the_settings(project: Project) -> None:
+    (finding,) = experiments(project, base=config(), fast=config(stride=5)).findings()
+    assert (finding["path"], finding["code"]) == ("model.py", "RF101")
+    assert (finding["run"], finding["configs"]) == (
+        "train.py --config configs/fast.yaml",
+        ["configs/fast.yaml"],
+    )
+    settings = {place for place in notes_of(finding) if place[0] == "configs/fast.yaml" and place[1] > 1}
+    assert settings == {("configs/fast.yaml", 4), ("configs/fast.yaml", 5)}
+
+
+def test_a_finding_points_at_an_option_of_a_command(project: Project) -> None:
+    script = "#!/bin/sh\n\npython train.py --config configs/base.yaml --slower 3\n"
+    (finding,) = experiments(project, base=config()).write({"run.sh": script}).findings()
+    assert any(note["path"] == "run.sh" and "`--slower 3`" in note["message"] for note in finding["notes"])
+
+
+def test_runs_with_one_cause_share_one_finding(project: Project) -> None:
+    faulty = {name: config(stride=5) for name in "abcde"}
+    (finding,) = experiments(project, **faulty).findings()
+    assert finding["notes"][-1]["message"].endswith("configs/c.yaml`, and in 2 others")
+
+
+def test_the_model_file_alone_has_the_findings_of_a_full_check(project: Project) -> None:
+    experiments(project, base=config(), fast=config(stride=5))
+    assert project.findings("model.py") == project.findings()
+    assert project.write({"configs/fast.yaml": config()}).findings("model.py") == []
+
+
+def test_a_file_that_lacks_what_the_script_reads_is_no_run(project: Project) -> None:
+    experiments(project, base=config(), logging="stem:\n  kernel: 2\n  stride: 9\n")
+    assert project.findings() == []
+    shown = json.loads(project.run("show", "train.py", "--output-format", "json").out)
+    assert [model["run"] for model in shown] == ["train.py --config configs/base.yaml"]
+
+
+def test_a_new_configuration_is_found_with_a_warm_cache(project: Project) -> None:
+    assert experiments(project, base=config()).brief() == []
+    assert project.write({"configs/fast.yaml": config(stride=5)}).brief() == ["model.py:7 RF101"]
+
+
+def test_a_broken_configuration_that_a_command_needs_is_named(project: Project) -> None:
+    experiments(project, base=config(), bad="stem: [1\n").write(
+        {"a.sh": "python train.py --config configs/bad.yaml"}
+    )
+    assert ("configs/bad.yaml", "RF001") in [(each["path"], each["code"]) for each in project.findings()]
+
+
+def test_past_the_limit_on_runs_a_target_is_unverified(
+    project: Project, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(planning, "MAX_RUNS", 3)
+    experiments(project, "# rflint: min-rf=3", **{name: config() for name in "abcd"})
+    printed = project.run("check").out
+    assert "RF003 the target of Stem cannot be verified for 2 runs of train.py past the limit" in printed
+    assert "Not checked: 2 runs of train.py" in printed
+
+
+def test_a_run_reads_nothing_outside_the_project(project: Project) -> None:
+    outside = project.root.parent / "outside.yaml"
+    outside.write_text(config(stride=77))
+    experiments(project, base=config())
+    (project.root / "configs/link.yaml").symlink_to(outside)
+    project.write(
+        {"a.sh": "python train.py --config ../outside.yaml\npython train.py --config configs/link.yaml\n"}
+    )
+    assert project.findings() == []
