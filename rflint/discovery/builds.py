@@ -61,7 +61,18 @@ class Build:
         windows = {model: {part for part in below if _is_window(part)} for model, below in parts.items()}
         covered = set().union(*(windows[model] for model in fed))
 
+        wanted = {
+            use.model for use in self.uses if use.model in first and (use.name or use.keywords is not None)
+        }
+
         def is_judged(model: Instance) -> bool:
+            others = (windows[other] for other in first if other is not model and not other.cls.definition)
+            if (
+                model not in wanted
+                and model.cls.definition
+                and any(windows[model] <= each for each in others)
+            ):
+                return False  # it was only made to be wrapped
             return model in fed or (
                 model not in inside and not (windows[model] and windows[model] <= covered)
             )

@@ -165,6 +165,8 @@ def instantiate(vm: Interpreter, cls: Class, arguments: Sequence[Value], keyword
             call(vm, method, arguments, keywords)
         finally:
             vm.constructing.pop()
+        if cls.definition and vm.process.run:
+            vm.on_built(instance)
     return instance
 
 

@@ -145,6 +145,9 @@ class Interpreter:
         """The value of an expression that raised, if the program is followed past that. Else raises it."""
         raise error
 
+    def on_built(self, value: Instance) -> None:
+        """Called when a run has made an object of a class in source."""
+
     def on_return(self, name: str, place: Place, value: Instance) -> None:
         """Called when one of the project's functions returns an object."""
 

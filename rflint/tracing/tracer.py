@@ -267,6 +267,10 @@ class Tracer(Interpreter):
         self.process.failures.append(error.spot())
         return Unknown(error.spot())
 
+    def on_built(self, value: Instance) -> None:
+        if _is_layer(value) and self.is_outside_models():
+            self.note_use(value)
+
     def on_return(self, name: str, place: Place, value: Instance) -> None:
         if self.in_script and _is_layer(value):
             self.returned_by.setdefault(value, []).append((name, place))
