@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rflint.discovery.contracts import Contracts
@@ -41,43 +41,32 @@ class Build:
         )
 
     def distinct_uses(self, contracts: Contracts) -> list[ModelUse]:
-        """The declared uses, and one use of each other model that is judged on its own.
-
-        That is one that is no part of another, or a part that the script feeds its data.
-        """
+        """The declared uses, and one use of each other model that is judged on its own."""
         declared = self.declared_uses(contracts)
         first: dict[Instance, ModelUse] = {}
         for use in sorted(self.uses, key=lambda use: (not use.name, not contracts.is_main(use.place))):
             if _is_model(use.model):
                 first.setdefault(use.model, use)
-        parts = {model: [part for _, part in layers_in(model)] for model in first}
-        fed = {
-            use.model
-            for use in self.uses
-            if use.is_fed and use.model in first and not _is_primitive(use.model)
-        }
-        inside = {part for model, below in parts.items() for part in below if part is not model}
-        taken = {use.model for use in declared if not isinstance(use.model, Unknown)}
-        windows = {model: {part for part in below if _is_window(part)} for model, below in parts.items()}
-        covered = set().union(*(windows[model] for model in fed))
+        left_out = _seen_in_others(first, [use for use in self.uses if _is_model(use.model)])
+        left_out.update(use.model for use in declared if type(use.model) is Instance)
+        return [*declared, *(use for model, use in first.items() if model not in left_out)]
 
-        wanted = {
-            use.model for use in self.uses if use.model in first and (use.name or use.keywords is not None)
-        }
 
-        def is_judged(model: Instance) -> bool:
-            others = (windows[other] for other in first if other is not model and not other.cls.definition)
-            if (
-                model not in wanted
-                and model.cls.definition
-                and any(windows[model] <= each for each in others)
-            ):
-                return False  # it was only made to be wrapped
-            return model in fed or (
-                model not in inside and not (windows[model] and windows[model] <= covered)
-            )
-
-        return [*declared, *(use for model, use in first.items() if model not in taken and is_judged(model))]
+def _seen_in_others(models: Collection[Instance], uses: Sequence[ModelUse]) -> set[Instance]:
+    """The models that are parts or holders of others. One that gets the script's data never is."""
+    parts = {model: [part for _, part in layers_in(model)] for model in models}
+    windows = {model: set(filter(_is_window, below)) for model, below in parts.items()}
+    fed = {use.model for use in uses if use.is_fed and not _is_primitive(use.model)}
+    in_fed = set().union(*(windows[model] for model in fed))
+    # Keras wraps a subclass's layers in a model of its own class.
+    in_wrappers = set().union(*(windows[model] for model in models if not model.cls.definition))
+    only_built = set(models) - {use.model for use in uses if use.name or use.keywords is not None}
+    seen = {part for model, below in parts.items() for part in below if part is not model}
+    for model in filter(windows.get, models):
+        is_wrapped = model in only_built and model.cls.definition and windows[model] <= in_wrappers
+        if is_wrapped or windows[model] <= in_fed:
+            seen.add(model)
+    return seen - fed
 
 
 def layers_in(model: Instance) -> Iterable[tuple[str, Instance]]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from rflint.discovery.forward_pass import Slot, Traced, TraceTarget, spatial_variables
+from rflint.discovery.forward_pass import Slot, Traced, TraceTarget, apart_from_script, spatial_variables
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.values import Unknown, Value
+from rflint.interpreter.values import Value
 from rflint.sizes import Dim, Domain, Residues, Shape, Size, Variable, evaluate, variables_of
 from rflint.tracing.execution import ModelUse
 from rflint.tracing.tensors import Tensor, is_constant
@@ -22,10 +22,8 @@ def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()
     given: list[Shape] = []
 
     def lift(leaf: Value) -> Value:
-        if isinstance(leaf, Unknown) and leaf.source:
-            return Unknown(leaf.spot)  # without the script's nodes
         if type(leaf) is not Tensor or is_constant(leaf.node):
-            return leaf
+            return apart_from_script(leaf)
         given.append(leaf.shape)
         return Slot(len(given) - 1)
 

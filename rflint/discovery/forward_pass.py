@@ -23,7 +23,7 @@ from rflint.sizes import Shape, Variable
 from rflint.sizes.products import variables_of
 from rflint.tracing.adapter import Adapter
 from rflint.tracing.execution import Mode, Trace
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import NODE, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 
@@ -107,6 +107,13 @@ def spatial_variables(graph: Graph) -> set[Variable]:
         for axis in ops.spatial_axes(node.operation)
         for variable in variables_of((node.inputs[0].shape and node.inputs[0].shape[axis]) or None)
     }
+
+
+def apart_from_script(value: Value) -> Value:
+    """An argument of a script's call, without the script's own nodes behind it."""
+    if type(value) is Tensor and not is_constant(value.node):
+        return Tensor(value.cls, {NODE: Node(ops.Constant(value.shape))})
+    return Unknown(value.spot) if isinstance(value, Unknown) and value.source else value
 
 
 def _filled(structure: Value, tensors: list[Value]) -> Value:

@@ -7,14 +7,21 @@ from dataclasses import replace
 
 from rflint.directives.contract import DeclaredShape, Free
 from rflint.discovery.data_inputs import trace_on_data
-from rflint.discovery.forward_pass import Slot, Traced, TraceTarget, lacks_size, spatial_variables
+from rflint.discovery.forward_pass import (
+    Slot,
+    Traced,
+    TraceTarget,
+    apart_from_script,
+    lacks_size,
+    spatial_variables,
+)
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
 from rflint.interpreter.frames import Function
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value
+from rflint.interpreter.values import MISSING, OPEN, Argument, Keywords, Unknown, UnknownItems, Value
 from rflint.results.places import Site
 from rflint.sizes import Shape, Size, Variable
 from rflint.tracing.execution import ModelUse
@@ -36,7 +43,7 @@ def trace_model(
         return trace_on_data(_with_slots(target, [], len(own)) if own else target, fed[0], own)
     examples = None if target.method or own else _from_examples(target, [c for c in calls if not c.is_fed])
     if not inputs and not own:
-        return examples or _guess_tensor_or_list(target, layers)
+        return examples or _guess_as_called(target, calls, layers) or _guess_tensor_or_list(target, layers)
     target, shapes = _with_slots(target, [] if own else list(inputs), len(own)), _shapes(inputs)
     shapes += own[len(shapes) :]
     return Traced(target, target.trace(shapes), True, examples.examples if examples else (), shapes)
@@ -139,7 +146,7 @@ def _lifted(structure: Value, shapes: list[Shape]) -> Value:
 
     def lift(leaf: Value) -> Value:
         if type(leaf) is not Tensor:
-            return Unknown(leaf.spot) if isinstance(leaf, Unknown) and leaf.source else leaf
+            return apart_from_script(leaf)
         batch, *rest = leaf.shape or [1]
         # The batch is unknown after `view(-1, 1, 28, 28)`, and any will do.
         shapes.append((2, *rest) if batch is None and rest else leaf.shape)
@@ -150,6 +157,20 @@ def _lifted(structure: Value, shapes: list[Shape]) -> Value:
 
 def _free(rank: int, source: int = 0) -> Shape:
     return tuple(Size.of(Variable(source, axis)) for axis in range(rank))
+
+
+def _guess_as_called(
+    target: TraceTarget, calls: Sequence[ModelUse], layers: Sequence[Layer]
+) -> Traced | None:
+    """A call on data that is unknown still shows which further arguments the model gets."""
+    call = next((call for call in calls if call.arguments and isinstance(call.arguments[0], Unknown)), None)
+    if call is None or target.method or not (call.arguments[1:] or call.keywords):
+        return None
+    arguments, keywords = map_leaves((call.arguments[1:], call.keywords), apart_from_script)
+    if any(type(argument) is UnknownItems for argument in call.arguments) or OPEN in keywords:
+        return None
+    traced = _guess(replace(target, arguments=(Slot(0), *arguments), keywords=keywords), layers)
+    return None if traced.graph.raised else traced
 
 
 def _guess_tensor_or_list(target: TraceTarget, layers: Sequence[Layer]) -> Traced:

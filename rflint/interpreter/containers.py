@@ -294,6 +294,8 @@ def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Val
 def _is_before_unknown_items(items: Sequence[Value], index: Value) -> bool:
     known = next(i for i, item in enumerate(items) if type(item) is UnknownItems)
     if type(index) is slice:
+        if index.stop is None and index.step is None:  # all the rest, whatever it holds
+            return 0 <= (index.start or 0) <= known
         return type(index.stop) is int and 0 <= index.stop <= known and (index.start or 0) >= 0
     return type(index) is int and 0 <= index < known
 

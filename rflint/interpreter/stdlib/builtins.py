@@ -12,7 +12,7 @@ from rflint.interpreter.budget import MAX_STREAM_ITEMS
 from rflint.interpreter.classes import BUILT_IN, class_of, functions, nothing
 from rflint.interpreter.containers import as_list, iterate, stream
 from rflint.interpreter.errors import RaisedError, exception_class
-from rflint.interpreter.forks import Test, fork
+from rflint.interpreter.forks import Test, deliberate, fork
 from rflint.interpreter.frames import Function, Namespace
 from rflint.interpreter.objects import (
     call,
@@ -242,7 +242,7 @@ def _verdicts(vm: Interpreter, iterable: Value) -> Iterator[Test]:
 
 
 def _exit(vm: Interpreter, code: Value = None) -> None:
-    raise vm.error("SystemExit")
+    raise deliberate(vm.error("SystemExit"))
 
 
 def endless(vm: Interpreter, items: Iterator[Value]) -> Stream:
