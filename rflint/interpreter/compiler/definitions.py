@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from rflint.interpreter.classes import TYPE
 from rflint.interpreter.compiler import flow
 from rflint.interpreter.compiler.expressions import (
@@ -11,7 +9,7 @@ from rflint.interpreter.compiler.expressions import (
     items,
     keywords,
 )
-from rflint.interpreter.compiler.flow import Runner
+from rflint.interpreter.compiler.flow import BlockCompiler, Runner
 from rflint.interpreter.compiler.functions import generator
 from rflint.interpreter.compiler.scopes import Scope, storer
 from rflint.interpreter.errors import RaisedError
@@ -25,9 +23,6 @@ from rflint.interpreter.objects import (
 from rflint.interpreter.values import Class, Native, Unknown, Value
 from rflint.results.places import Site
 from rflint.syntax import tree
-
-# It is handed in, as blocks hold definitions in turn.
-BlockCompiler = Callable[[Scope, tree.Block], Runner]
 
 
 def function_def(scope: Scope, node: tree.FunctionDef, block: BlockCompiler) -> Runner:

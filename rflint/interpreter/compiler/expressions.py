@@ -3,31 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from keyword import iskeyword
 from typing import Any
 
 from rflint.interpreter import containers, operators
-from rflint.interpreter.compiler.flow import LoopWatch, branch, repeat_unknown, visit_unknown_items
+from rflint.interpreter.compiler import calls, comprehensions
 from rflint.interpreter.compiler.functions import emit
 from rflint.interpreter.compiler.infix import arithmetic, comparison
-from rflint.interpreter.compiler.scopes import Scope, Storer, frame_at, loader, local_key, storer
+from rflint.interpreter.compiler.scopes import Scope, Storer, loader, local_key, storer
 from rflint.interpreter.forks import Test, fork
 from rflint.interpreter.frames import Code, Evaluator, Frame, Function, Namespace
-from rflint.interpreter.objects import NO_KEYWORDS, call, find_attribute, get_attribute, set_attribute
+from rflint.interpreter.objects import call, find_attribute, get_attribute, set_attribute
 from rflint.interpreter.operators import SCALARS, truth
-from rflint.interpreter.state import Interpreter
-from rflint.interpreter.text import concatenate, read_literal, to_text
+from rflint.interpreter.text import concatenate, to_text
 from rflint.interpreter.values import (
     MISSING,
-    OPEN,
-    Class,
     Instance,
     Keywords,
-    Native,
-    Super,
     Unknown,
-    UnknownItems,
     Value,
     has_unknown_items,
     sealed,
@@ -216,88 +208,19 @@ def keywords(
     return spread
 
 
-def _call_unless_inert(
-    vm: Interpreter, callee: Value, arguments: Sequence[Value], keywords: Keywords
-) -> Value:
-    is_skipped = vm.constructing and type(callee) is not Native and vm.is_inert(callee, arguments, keywords)
-    return None if is_skipped else call(vm, callee, arguments, keywords)
-
-
 def call_statement(scope: Scope, node: tree.Call) -> Evaluator:
     """A call whose result is not used."""
     may_be_inert = getattr(node.function, "name", "") != "__init__"
-    return _call(scope, node, _call_unless_inert if may_be_inert else call)
+    return _call(scope, node, calls.call_unless_inert if may_be_inert else call)
 
 
-def _call(
-    scope: Scope,
-    node: tree.Call,
-    call: Callable[[Interpreter, Value, Sequence[Value], Keywords], Value] = call,
-) -> Evaluator:
-    if isinstance(node.function, tree.Name) and not node.arguments and not scope.locate(node.function.name):
-        if node.function.name == "super":
-            return _implicit_super(scope)
-        if node.function.name in ("locals", "vars"):
-            return lambda frame: frame.vm.fresh({k: v for k, v in frame.vars.items() if k.isidentifier()})
-        if node.function.name == "globals":
-            return lambda frame: get_attribute(frame.vm, frame.module, "__dict__")
+def _call(scope: Scope, node: tree.Call, caller: calls.Caller = call) -> Evaluator:
+    if frame_reader := calls.reading_frame(scope, node):
+        return frame_reader
     if node.function == tree.Name("eval") and len(node.arguments) == 1 and not scope.locate("eval"):
-        return _look_up_name(scope, node.arguments[0])
-    function = expression(scope, node.function)
-    arguments = items(scope, node.arguments)
-    place = scope.place(node.span)
-    named = keywords(scope, node.keywords)
-
-    def positional_call(frame: Frame) -> Value:
-        callee, values, vm = function(frame), arguments(frame), frame.vm
-        vm.site = Site(place, frame.site)
-        return call(vm, callee, values, NO_KEYWORDS)
-
-    def general_call(frame: Frame) -> Value:
-        callee, values, by_name, vm = function(frame), arguments(frame), named(frame), frame.vm
-        if values and type(values[-1]) is UnknownItems:
-            by_name.setdefault(OPEN, values[-1])
-        vm.site = Site(place, frame.site)
-        return call(vm, callee, values, by_name)
-
-    plain = not node.keywords and not any(isinstance(argument, tree.Starred) for argument in node.arguments)
-    return positional_call if plain else general_call
-
-
-def _look_up_name(scope: Scope, argument: tree.Expression) -> Evaluator:
-    """`eval("nn.ReLU")`, which configurations use to name a layer. Other text has to be a literal."""
-    evaluate, place = expression(scope, argument), scope.place()
-
-    def look_up(frame: Frame) -> Value:
-        vm, text = frame.vm, evaluate(frame)
-        vm.site = Site(place, frame.site)
-        if type(text) is not str or not all(map(str.isidentifier, text.split("."))) or iskeyword(text):
-            return read_literal(vm, text)
-        first, *attributes = text.split(".")
-        value = loader(scope, first)(frame)
-        for name in attributes:
-            value = get_attribute(vm, value, name)
-        return value
-
-    return look_up
-
-
-def _implicit_super(scope: Scope) -> Evaluator:
-    location = scope.locate("__class__")
-    method = scope
-    while method.parent and method.parent.kind != "class":
-        method = method.parent
-    if location is None or method.first_parameter is None:
-        return _unsupported(scope, tree.Unsupported("`super()` outside a method"))
-    receiver = loader(scope, method.first_parameter)
-
-    def implicit_super(frame: Frame) -> Value:
-        cls = frame_at(frame, location[0]).vars.get("__class__")
-        return (
-            Super(cls, receiver(frame)) if type(cls) is Class else frame.vm.unknown("unmodelled", "`super()`")
-        )
-
-    return implicit_super
+        return calls.look_up_name(scope, expression(scope, node.arguments[0]))
+    function, arguments = expression(scope, node.function), items(scope, node.arguments)
+    return calls.calling(scope, node, function, arguments, keywords(scope, node.keywords), caller)
 
 
 def _unary(scope: Scope, node: tree.Unary) -> Evaluator:
@@ -358,16 +281,7 @@ def _display(scope: Scope, node: tree.Display) -> Evaluator:
         return lambda frame: literal
     if node.kind == "tuple":
         return lambda frame: tuple(values(frame))
-    return lambda frame: _collect(frame, node.kind, values(frame))
-
-
-def _collect(frame: Frame, kind: str, values: list[Value]) -> Value:
-    vm = frame.vm
-    if kind == "set":
-        return vm.fresh(containers.as_members(vm, values))
-    if kind == "dict":
-        return containers.as_dict(vm, values)
-    return containers.stream(vm, values) if kind == "generator" else vm.fresh(values)
+    return lambda frame: comprehensions.collect(frame, node.kind, values(frame))
 
 
 def _dict_display(scope: Scope, node: tree.DictDisplay) -> Evaluator:
@@ -402,45 +316,7 @@ def _comprehension(scope: Scope, node: tree.Comprehension) -> Evaluator:
         clauses.append((iterable, target(scope, clause.target), [test(scope, c) for c in clause.conditions]))
     element = expression(scope, node.element)
     scope.renamed = outer
-
-    def run_clause(frame: Frame, depth: int, results: list[Value]) -> None:
-        vm, (iterable, store, conditions) = frame.vm, clauses[depth]
-
-        def produce() -> None:
-            if depth + 1 < len(clauses):
-                run_clause(frame, depth + 1, results)
-                return
-            value = element(frame)
-            if vm.execution.forks:
-                vm.touch(results)
-            results.append(value)
-
-        def visit(item: Value) -> None:
-            store(frame, item)
-            verdict = (
-                operators.conjunction(condition(frame) for condition in conditions) if conditions else True
-            )
-            if verdict is True:
-                produce()
-            elif verdict is not False:
-                branch(frame, verdict, produce, lambda: None)
-
-        watch = LoopWatch(vm)
-        for item in containers.iterate(vm, iterable(frame)):
-            if cause := watch.reason_to_stop():
-                repeat_unknown(frame, cause, partial(visit, cause))
-                return
-            if type(item) is UnknownItems:
-                visit_unknown_items(frame, item, visit)
-            else:
-                visit(item)
-
-    def comprehension(frame: Frame) -> Value:
-        results: list[Value] = frame.vm.fresh([])
-        run_clause(frame, 0, results)
-        return _collect(frame, node.kind, sealed(results))
-
-    return comprehension
+    return comprehensions.producing(node.kind, clauses, element)
 
 
 def _formatted(scope: Scope, node: tree.Formatted) -> Evaluator:

@@ -11,11 +11,13 @@ from functools import partial
 from typing import NamedTuple
 
 from rflint.interpreter.budget import MAX_IDLE_STEPS
+from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.forks import Arm, Joiner, Undecided, run_arms
 from rflint.interpreter.frames import Frame
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import MISSING, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.sizes import Condition, Domain
+from rflint.syntax import tree
 
 BREAK = "break"
 CONTINUE = "continue"
@@ -33,6 +35,8 @@ class Mixed(NamedTuple):
 
 Ending = str | tuple[Value] | Mixed | None
 Runner = Callable[[Frame], Ending]
+# It is handed to the compilers of compound statements, as blocks hold those in turn.
+BlockCompiler = Callable[[Scope, tree.Block], Runner]
 
 
 def _as_mixed(ending: Ending, domain: Domain) -> Mixed:

@@ -1,0 +1,100 @@
+"""Closures for calls, and for the built-ins that read their caller's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from keyword import iskeyword
+
+from rflint.interpreter.compiler.scopes import Scope, frame_at, loader
+from rflint.interpreter.frames import Evaluator, Frame
+from rflint.interpreter.objects import NO_KEYWORDS, call, get_attribute
+from rflint.interpreter.state import Interpreter
+from rflint.interpreter.text import read_literal
+from rflint.interpreter.values import (
+    OPEN,
+    Class,
+    Keywords,
+    Native,
+    Super,
+    UnknownItems,
+    Value,
+)
+from rflint.results.places import Site
+from rflint.syntax import tree
+
+Caller = Callable[[Interpreter, Value, Sequence[Value], Keywords], Value]
+
+
+def calling(
+    scope: Scope, node: tree.Call, function: Evaluator, arguments: Evaluator, named: Evaluator, call: Caller
+) -> Evaluator:
+    place = scope.place(node.span)
+
+    def positional_call(frame: Frame) -> Value:
+        callee, values, vm = function(frame), arguments(frame), frame.vm
+        vm.site = Site(place, frame.site)
+        return call(vm, callee, values, NO_KEYWORDS)
+
+    def general_call(frame: Frame) -> Value:
+        callee, values, by_name, vm = function(frame), arguments(frame), named(frame), frame.vm
+        if values and type(values[-1]) is UnknownItems:
+            by_name.setdefault(OPEN, values[-1])
+        vm.site = Site(place, frame.site)
+        return call(vm, callee, values, by_name)
+
+    plain = not node.keywords and not any(isinstance(argument, tree.Starred) for argument in node.arguments)
+    return positional_call if plain else general_call
+
+
+def call_unless_inert(
+    vm: Interpreter, callee: Value, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    is_skipped = vm.constructing and type(callee) is not Native and vm.is_inert(callee, arguments, keywords)
+    return None if is_skipped else call(vm, callee, arguments, keywords)
+
+
+def reading_frame(scope: Scope, node: tree.Call) -> Evaluator | None:
+    """The closure for `super()`, `locals()`, `vars()` or `globals()`. None for any other call."""
+    if not isinstance(node.function, tree.Name) or node.arguments or scope.locate(node.function.name):
+        return None
+    if node.function.name in ("locals", "vars"):
+        return lambda frame: frame.vm.fresh({k: v for k, v in frame.vars.items() if k.isidentifier()})
+    if node.function.name == "globals":
+        return lambda frame: get_attribute(frame.vm, frame.module, "__dict__")
+    return _implicit_super(scope) if node.function.name == "super" else None
+
+
+def look_up_name(scope: Scope, evaluate: Evaluator) -> Evaluator:
+    """`eval("nn.ReLU")`, which configurations use to name a layer. Other text has to be a literal."""
+    place = scope.place()
+
+    def look_up(frame: Frame) -> Value:
+        vm, text = frame.vm, evaluate(frame)
+        vm.site = Site(place, frame.site)
+        if type(text) is not str or not all(map(str.isidentifier, text.split("."))) or iskeyword(text):
+            return read_literal(vm, text)
+        first, *attributes = text.split(".")
+        value = loader(scope, first)(frame)
+        for name in attributes:
+            value = get_attribute(vm, value, name)
+        return value
+
+    return look_up
+
+
+def _implicit_super(scope: Scope) -> Evaluator:
+    location = scope.locate("__class__")
+    method = scope
+    while method.parent and method.parent.kind != "class":
+        method = method.parent
+    if location is None or method.first_parameter is None:
+        return lambda frame: frame.vm.unknown("unmodelled", "`super()` outside a method is not modelled")
+    receiver = loader(scope, method.first_parameter)
+
+    def implicit_super(frame: Frame) -> Value:
+        cls = frame_at(frame, location[0]).vars.get("__class__")
+        return (
+            Super(cls, receiver(frame)) if type(cls) is Class else frame.vm.unknown("unmodelled", "`super()`")
+        )
+
+    return implicit_super

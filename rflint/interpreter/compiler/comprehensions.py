@@ -1,0 +1,70 @@
+"""Closures for comprehensions and generator expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from rflint.interpreter import containers, operators
+from rflint.interpreter.compiler.flow import LoopWatch, branch, repeat_unknown, visit_unknown_items
+from rflint.interpreter.compiler.scopes import Storer
+from rflint.interpreter.forks import Test
+from rflint.interpreter.frames import Evaluator, Frame
+from rflint.interpreter.values import (
+    UnknownItems,
+    Value,
+    sealed,
+)
+
+# What a `for` clause iterates over, its target, and its conditions.
+Clause = tuple[Evaluator, Storer, list[Callable[[Frame], Test]]]
+
+
+def collect(frame: Frame, kind: str, values: list[Value]) -> Value:
+    vm = frame.vm
+    if kind == "set":
+        return vm.fresh(containers.as_members(vm, values))
+    if kind == "dict":
+        return containers.as_dict(vm, values)
+    return containers.stream(vm, values) if kind == "generator" else vm.fresh(values)
+
+
+def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evaluator:
+    def run_clause(frame: Frame, depth: int, results: list[Value]) -> None:
+        vm, (iterable, store, conditions) = frame.vm, clauses[depth]
+
+        def produce() -> None:
+            if depth + 1 < len(clauses):
+                run_clause(frame, depth + 1, results)
+                return
+            value = element(frame)
+            if vm.execution.forks:
+                vm.touch(results)
+            results.append(value)
+
+        def visit(item: Value) -> None:
+            store(frame, item)
+            verdict = (
+                operators.conjunction(condition(frame) for condition in conditions) if conditions else True
+            )
+            if verdict is True:
+                produce()
+            elif verdict is not False:
+                branch(frame, verdict, produce, lambda: None)
+
+        watch = LoopWatch(vm)
+        for item in containers.iterate(vm, iterable(frame)):
+            if cause := watch.reason_to_stop():
+                repeat_unknown(frame, cause, partial(visit, cause))
+                return
+            if type(item) is UnknownItems:
+                visit_unknown_items(frame, item, visit)
+            else:
+                visit(item)
+
+    def comprehension(frame: Frame) -> Value:
+        results: list[Value] = frame.vm.fresh([])
+        run_clause(frame, 0, results)
+        return collect(frame, kind, sealed(results))
+
+    return comprehension

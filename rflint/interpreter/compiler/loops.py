@@ -1,0 +1,103 @@
+"""Compiles `while` and `for`."""
+
+from __future__ import annotations
+
+from rflint.interpreter import containers
+from rflint.interpreter.compiler import flow
+from rflint.interpreter.compiler.expressions import (
+    expression,
+    target,
+    test,
+)
+from rflint.interpreter.compiler.flow import (
+    EXHAUSTED,
+    BlockCompiler,
+    Ending,
+    Runner,
+    visit_unknown_items,
+)
+from rflint.interpreter.compiler.scopes import Scope
+from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.frames import Frame, Loop
+from rflint.interpreter.objects import (
+    NO_KEYWORDS,
+    not_periodic,
+)
+from rflint.interpreter.values import MISSING, Stream, Unknown, UnknownItems, Value
+from rflint.results.places import Site
+from rflint.sizes import Condition
+from rflint.syntax import tree
+from rflint.syntax.walking import bound_names
+
+# A loop that runs until a map is small never ends on a free size.
+_MAX_ROUNDS_ON_FREE_SIZE = 3
+_SHORT_LOOP = 8  # fewer iterations are run sooner than shown to be inert
+
+
+def while_statement(scope: Scope, node: tree.While, block: BlockCompiler) -> Runner:
+    decide, body, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
+
+    def run(frame: Frame) -> Ending:
+        vm, rounds = frame.vm, 0
+        seen = vm.execution.assumed_large
+
+        def iteration() -> Ending:
+            nonlocal rounds, seen
+            seen = seen if node.test == tree.Constant(True) else vm.execution.assumed_large
+            verdict = decide(frame)
+            rounds, seen = rounds + (vm.execution.assumed_large > seen), vm.execution.assumed_large
+            if verdict is True and rounds > _MAX_ROUNDS_ON_FREE_SIZE:
+                verdict = not_periodic(vm)
+            if isinstance(verdict, Unknown):
+                return (
+                    flow.leave_loop(frame, flow.repeat_unknown(frame, verdict, lambda: body(frame)))
+                    or EXHAUSTED
+                )
+            if isinstance(verdict, Condition):
+                return flow.branch(frame, verdict, lambda: body(frame), lambda: EXHAUSTED)
+            return body(frame) if verdict else EXHAUSTED
+
+        return flow.run_loop(frame, iteration, lambda cause: body(frame), otherwise, patience=1)
+
+    return run
+
+
+def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
+    evaluate, store, place = expression(scope, node.iterable), target(scope, node.target), scope.place()
+    body, otherwise = block(scope, node.body), block(scope, node.otherwise)
+
+    def run(frame: Frame) -> Ending:
+        try:
+            iterable = evaluate(frame)
+            frame.vm.site = Site(place, frame.site)
+            remaining = iter(containers.iterate(frame.vm, iterable))
+        except RaisedError as error:
+            iterable = frame.vm.recover(error)
+            remaining = iter([UnknownItems(iterable)])
+        if type(iterable) is Stream and frame.vm.constructing and _skip_inert_loop(frame, node, iterable):
+            return None
+
+        def visit(item: Value) -> Ending:
+            try:
+                store(frame, item)
+            except RaisedError as error:
+                store(frame, frame.vm.recover(error))
+            return body(frame)
+
+        def iteration() -> Ending:
+            item = next(remaining, MISSING)
+            if item is MISSING:
+                return EXHAUSTED
+            return visit_unknown_items(frame, item, visit) if type(item) is UnknownItems else visit(item)
+
+        return flow.run_loop(frame, iteration, visit, otherwise, patience=12)
+
+    return run
+
+
+def _skip_inert_loop(frame: Frame, node: tree.For, items: Stream) -> bool:
+    if len(items.items) < _SHORT_LOOP or not frame.vm.is_inert(Loop(node, frame), items.items, NO_KEYWORDS):
+        return False
+    skipped = frame.vm.unknown("weights", "this comes from a loop that only sets weights")
+    frame.vars.update(dict.fromkeys(bound_names((node,)), skipped))
+    return True
