@@ -38,6 +38,9 @@ class Process:
         self.argv: list[Value] = [script, *map(word_value, arguments)]
         self.environment: dict[Value, Value] = {k: word_value(v) for k, v in (run.environment if run else ())}
         self.import_path: list[Value] = [os.path.dirname(script)]
+        self.import_path += filter(
+            None, dict(run.environment if run else ()).get("PYTHONPATH", "").split(":")
+        )
         # The working directory is whichever of these lets the program find its files.
         self.folders = list(
             dict.fromkeys(filter(None, [run.folder if run else None, files.root, os.path.dirname(script)]))

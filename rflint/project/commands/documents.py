@@ -1,0 +1,88 @@
+"""The shell code in Markdown and in Makefiles. Each piece keeps its lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rflint.results.runs import UNKNOWN_TEXT
+
+_OTHER_LANGUAGES = frozenset("bibtex c cpp diff dockerfile html ini json latex tex toml xml yaml yml".split())
+_PROMPT = re.compile(r"^\s*(?:(?:\([\w.-]+\) *)?(?:[\w.-]+@\S*)?\$ +|\$(?=python)|>+ +|[!%] *(?=[A-Za-z.]))")
+_OPTIONAL = re.compile(r"(?<!\S)\[-(?:[^\[\]]|\[[^\[\]]*\])*\]")
+_PLACEHOLDER = re.compile(
+    r"(?<!<)<[^\s<>](?:[^<>\n]*[^\s<>])?>|(?<![^\s/])\[[A-Za-z][\w ./|-]*\]"
+    r"|(?<!\$)\{[A-Za-z][\w ,./|-]*\}|(?<!\S)\.\.\.(?!\S)"
+)
+_ASSIGNMENT = re.compile(r"(export +)?(?:override +)?([\w.-]+) *([:?+!]*)=\s*([^#]*)")
+_REFERENCE = re.compile(r"\$(?:[({]([\w.-]+)[)}]|\((?:[^()]|\([^()]*\))*\)|(.))")
+_MAX_TEXT = 10_000
+
+
+class Snippet(NamedTuple):
+    text: str
+    lines_before: int
+
+
+def logical_lines(text: str) -> Iterator[Snippet]:
+    """Each line, with those that continue it."""
+    before = 0
+    for line in re.split(r"(?<!\\)\n", text):
+        yield Snippet(line, before)
+        before += line.count("\n") + 1
+
+
+def code_blocks(text: str) -> Iterator[Snippet]:
+    """Markdown's code blocks, without prompts and optional parts, and with placeholders made unknown."""
+    from markdown_it import MarkdownIt
+
+    for token in MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text):
+        is_code = token.type in ("fence", "code_block") and token.info.strip().lower() not in _OTHER_LANGUAGES
+        if is_code and token.map:
+            code = "\n".join(_PROMPT.sub("", line) for line in token.content.split("\n"))
+            code = re.sub(r"\\[ \t]+(?:#.*)?$", r"\\", code, flags=re.MULTILINE)
+            # Writers leave out the backslash before a line of options.
+            code = re.sub(
+                r"(?m)^([^#\n]*[^\\#\n])(?:(?<=\s)#.*)?\n(?=[ \t]*\[?--?[A-Za-z])", r"\1 \\\n", code
+            )
+            code = _OPTIONAL.sub(lambda found: "\\\n" * found[0].count("\n"), code)
+            yield Snippet(_PLACEHOLDER.sub(UNKNOWN_TEXT, code), token.map[0] + (token.type == "fence"))
+
+
+def recipes(text: str, folder: str) -> Iterator[Snippet]:
+    """The lines of a Makefile's recipes, with its variables filled in."""
+    variables, exported = {"CURDIR": folder, "PWD": folder}, []
+    conditions = 0
+
+    def expanded(written: str, depth: int = 0) -> str:
+        def value(found: re.Match[str]) -> str:
+            name = found[1] or found[2]
+            if name not in variables or depth > 4 or written.count("$") > 32:
+                return "$" if name == "$" else UNKNOWN_TEXT
+            if name not in values:
+                values[name] = UNKNOWN_TEXT  # which ends a circle
+                values[name] = expanded(variables[name], depth + 1)
+            return values[name]
+
+        result = _REFERENCE.sub(value, written)
+        return result if len(result) <= _MAX_TEXT else UNKNOWN_TEXT
+
+    values: dict[str, str] = {}
+    lines = list(logical_lines(text))
+    for line, _ in lines:
+        conditions += line.startswith(("ifeq", "ifneq", "ifdef", "ifndef")) - line.startswith("endif")
+        if not line.startswith("\t") and (found := _ASSIGNMENT.match(line.replace("\\\n", " ").strip())):
+            export, name, operator, new = found.groups()
+            old, new = variables.get(name), expanded(new.strip()) if ":" in operator else new.strip()
+            if operator == "!" or (conditions and old is not None):
+                new = UNKNOWN_TEXT
+            variables[name] = (
+                old if old and operator == "?" else f"{old} {new}" if old and operator == "+" else new
+            )
+            exported += [name] * bool(export)
+            values.clear()
+    exports = "".join(f"export {name}='{expanded(variables[name])}'; " for name in exported)
+    for line, before in lines:
+        if line.startswith("\t"):
+            yield Snippet(exports + expanded(line.lstrip("\t @+-")), before)

@@ -1,0 +1,146 @@
+"""The shell's expansion of words. What needs a program to run, or the user's environment, is unknown."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from tree_sitter import Node
+
+from rflint.results.runs import UNKNOWN_TEXT
+
+_MAX_TEXT = 10_000
+_MAX_NUMBERS = 64
+_BREAK = "\0"  # between two fields
+
+
+@dataclass
+class Scope:
+    """What a shell knows at one point."""
+
+    folders: list[str]  # in which it may stand, the likeliest first
+    arguments: list[str]  # from `$0` on
+    variables: dict[str, list[str]] = field(default_factory=dict)  # each is an array
+    exported: set[str] = field(default_factory=set)
+
+    def copy(self) -> Scope:
+        return replace(self, variables=dict(self.variables), exported=set(self.exported))
+
+    def value(self, name: str) -> list[str] | None:
+        if name.isdecimal():
+            return self.arguments[int(name[:9]) :][:1] or None
+        given = {"@": self.arguments[1:], "*": self.arguments[1:], "BASH_SOURCE": self.arguments[:1]}
+        given |= {"#": [str(len(self.arguments) - 1)]} if self.arguments[1:] else {}
+        return self.variables.get(name, (given | {"PWD": self.folders[:1]}).get(name))
+
+
+def source_of(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def fields(nodes: Sequence[Node], scope: Scope) -> list[str]:
+    """The words that a command gets for these."""
+    words: list[str] = []
+    for node in nodes:
+        text = "".join(_pieces(node, scope, False))
+        is_quoted = source_of(node)[-1:] in ("'", '"') and not re.search(r"[@*]", source_of(node))
+        parts = [part for part in text.split(_BREAK) if part] or [""] * is_quoted
+        words += parts if len(text) <= _MAX_TEXT else [UNKNOWN_TEXT]
+    return words
+
+
+def text(node: Node, scope: Scope) -> str:
+    """The value that an assignment gives."""
+    joined = "".join(_pieces(node, scope, True)).replace(_BREAK, " ")
+    return joined if len(joined) <= _MAX_TEXT else UNKNOWN_TEXT
+
+
+def _pieces(node: Node, scope: Scope, is_quoted: bool) -> Iterator[str]:
+    kind, written = node.type, source_of(node)
+    if (
+        kind in ("word", "number", "variable_name", "test_operator", "extglob_pattern", "regex")
+        or not node.is_named
+    ):
+        yield re.sub(r"\\(.)", r"\1", written.replace("\\\n", ""))
+    elif kind == "raw_string":
+        yield written[1:-1]
+    elif kind == "string":
+        data, at = node.text or b"", 1
+        for child in [child for child in node.named_children if child.type != "string_content"]:
+            lead = len(child.text or b"") - len((child.text or b"").lstrip())
+            yield _unescaped(data[at : child.start_byte - node.start_byte + lead])
+            yield from _pieces(child, scope, True)
+            at = child.end_byte - node.start_byte
+        yield _unescaped(data[at:-1])
+    elif kind in ("concatenation", "command_name"):
+        for child in node.children:
+            yield from _pieces(child, scope, is_quoted)
+    elif kind == "brace_expression":
+        yield _BREAK.join(_numbers(written[1:-1].split("..")))
+    elif kind in ("simple_expansion", "expansion", "command_substitution"):
+        items = _output(node, scope) if kind == "command_substitution" else _variable(node, scope)
+        yield _BREAK.join(items if is_quoted else [re.sub(r"\s+", _BREAK, item) for item in items])
+    else:
+        yield UNKNOWN_TEXT
+
+
+def _unescaped(data: bytes) -> str:
+    return re.sub(r'\\(["$`\\])', r"\1", data.decode(errors="replace").replace("\\\n", ""))
+
+
+def _variable(node: Node, scope: Scope) -> list[str]:
+    found = re.fullmatch(
+        r"\$\{?(\w+|[@*#])(?:\[([@*]|\d{1,9})\])?(:?[-=?]|:|\}?$)(.*)", source_of(node).strip(), re.DOTALL
+    )
+    if not found:
+        return [UNKNOWN_TEXT]
+    name, index, operator, rest = found.groups()
+    value = scope.value(name)
+    if value is not None and name not in "@*" and index not in ("@", "*"):
+        value = value[int(index or 0) :][:1]
+    if operator == ":":
+        is_tail = name in "@*" and re.fullmatch(r"\d{1,9}\}", rest)
+        return scope.arguments[int(rest[:-1]) :] if is_tail else [UNKNOWN_TEXT]
+    if operator[-1:] in ("-", "=") and (not value or (value == [""] and ":" in operator)):
+        start = node.end_byte - len(rest.encode())
+        parts = [child for child in node.children[:-1] if child.start_byte >= start]
+        value = [" ".join(text(child, scope) for child in parts)]
+        scope.variables |= {name: value} if "=" in operator else {}
+    return [UNKNOWN_TEXT] if value is None else value
+
+
+def _output(node: Node, scope: Scope) -> list[str]:
+    """What `$(...)` prints, for the commands with which a script finds its folder or counts."""
+    written = source_of(node)
+    command = node.named_children[0] if node.named_children else node
+    while command.type in ("list", "redirected_statement"):
+        command = command.named_children[0]
+    name, *rest = (fields(command.named_children, scope) if command.type == "command" else []) or [""]
+    paths = [word for word in rest if not word.startswith("-")]
+    if name == "pwd":
+        return scope.folders[:1]
+    if name == "cd" and paths and re.search(r"\bpwd\b", written) and UNKNOWN_TEXT not in paths[0]:
+        return [os.path.normpath(os.path.join(scope.folders[0], paths[0]))]
+    if len(node.named_children) > 1 or node.named_children[:1] != [command]:
+        return [UNKNOWN_TEXT]
+    if (
+        name in ("dirname", "basename", "realpath", "readlink")
+        and len(paths) == 1
+        and UNKNOWN_TEXT not in paths[0]
+    ):
+        whole = os.path.normpath(os.path.join(scope.folders[0], paths[0]))
+        return [
+            {"dirname": os.path.dirname(paths[0]) or ".", "basename": os.path.basename(whole)}.get(
+                name, whole
+            )
+        ]
+    return [" ".join(_numbers(rest))] if name == "seq" else [UNKNOWN_TEXT]
+
+
+def _numbers(bounds: list[str]) -> list[str]:
+    if len(bounds) not in (1, 2) or not all(re.fullmatch(r"0|[1-9]\d{0,8}", bound) for bound in bounds):
+        return [UNKNOWN_TEXT]
+    numbers = range(int(bounds[0]) if bounds[1:] else 1, int(bounds[-1]) + 1)
+    return list(map(str, numbers)) if 0 < len(numbers) <= _MAX_NUMBERS else [UNKNOWN_TEXT]
