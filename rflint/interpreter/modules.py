@@ -114,6 +114,8 @@ class SourceModule(Namespace):
         return [name for name in self.outline.binders if name != "*"]
 
     def resolve(self, vm: Interpreter, name: str) -> Value:
+        if name == "__doc__" and name not in self.outline.binders:
+            return self.outline.module.docstring
         if name in BUILTINS and name not in self.outline.binders:
             return self.values.setdefault(name, BUILTINS[name])
         value = self._global(vm, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
 
 from rflint.interpreter.values import Keywords, Value
@@ -25,6 +26,10 @@ _MODELLED_IN = {
     "numpy": "numpy",
     "einops": "einops",
     "six": "six",
+    **{
+        name: f"command_lines.{name}"
+        for name in ("absl", "click", "configargparse", "docopt", "fire", "typer")
+    },
     **dict.fromkeys(("easydict", "omegaconf", "pydantic"), "configuration.objects"),
     **dict.fromkeys(("json", "simplejson", "ujson"), "configuration.json"),
     **dict.fromkeys(("ruamel", "ruamel_yaml", "yaml"), "configuration.yaml"),
@@ -35,13 +40,14 @@ _MODELLED_IN = {
 
 # Large packages that scripts use around a model. Nothing in them shapes one, and reading them takes seconds.
 _NEVER_READ = frozenset(
-    "IPython PIL albumentations boto3 click cv2 datasets h5py hydra jax joblib librosa loguru "
+    "IPython PIL albumentations boto3 cv2 datasets h5py hydra jax joblib librosa loguru "
     "matplotlib mlflow mne nibabel numba onnx onnxruntime optuna pandas plotly polars "
     "pyarrow pytest ray requests rich scipy seaborn setuptools skimage sklearn "
-    "soundfile sympy tensorboard tensorboardX torchmetrics tqdm triton typer wandb xarray".split()
+    "soundfile sympy tensorboard tensorboardX torchmetrics tqdm triton wandb xarray".split()
 )
 # Libraries check their optional dependencies with these, whose loops never end on an unknown match.
 _DEPENDENCY_PARSERS = ("packaging.markers", "packaging.requirements", "packaging.specifiers")
+_ABSL_IN_TENSORFLOW = re.compile(r"tensorflow(?:\.compat\.v1|\.python\.platform)?\.(?:app|flags|app\.flags)")
 
 
 def _module(name: str) -> Keywords | str | bool | None:
@@ -50,7 +56,7 @@ def _module(name: str) -> Keywords | str | bool | None:
         return name == package and {}
     if name in _DEPENDENCY_PARSERS:
         return {}
-    home = _MODELLED_IN.get(package)
+    home = _MODELLED_IN.get("absl" if _ABSL_IN_TENSORFLOW.fullmatch(name) else package)
     if home is None:
         return None
     members: Keywords | str | bool | None = import_module(f"{__name__}.{home}").module(name)

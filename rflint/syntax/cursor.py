@@ -16,6 +16,7 @@ class Cursor:
         self.text, self.code = text, code
         self.end = 0  # of what was taken last
         self.start = 0  # of the expression that was lowered last, its parentheses included
+        self.docstring: str | None = None  # the module's
         self.saw_yield = False  # in the function that is being lowered
         # What a directive can be attached to: each header's first and last line, and its statement's line.
         self.headers: list[tuple[int, int, int]] = []

@@ -74,7 +74,10 @@ def parameters(cursor: Cursor, node: cst.Parameters) -> tuple[tree.Parameter, ..
                 name = identifier(cursor, parameter.name)
                 if parameter.annotation:
                     lower(cursor, parameter.annotation.annotation)
-                lowered.append(tree.Parameter(name, kind, lower_optional(cursor, parameter.default)))
+                annotation = cursor.text[cursor.start : cursor.end] if parameter.annotation else ""
+                lowered.append(
+                    tree.Parameter(name, kind, lower_optional(cursor, parameter.default), annotation)
+                )
     return tuple(lowered)
 
 

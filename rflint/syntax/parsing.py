@@ -33,7 +33,7 @@ def parse(text: str) -> tree.Module:
         cursor = Cursor(text, masked.code)
         body = lower_body(cursor, module)
         del module  # freed by its reference counts, before the collector could walk it
-        return tree.Module(body, tuple(find_comments(cursor, masked.comments)))
+        return tree.Module(body, tuple(find_comments(cursor, masked.comments)), cursor.docstring)
 
 
 @contextmanager

@@ -39,7 +39,9 @@ def _clause(cursor: Cursor, keyword: str, node: cst.Else | cst.Finally | None) -
 
 
 def _evaluate(cursor: Cursor, node: cst.Expr) -> tree.Block:
-    value = lower(cursor, node.value)
+    is_first, value = cursor.end == 0, lower(cursor, node.value)
+    if is_first and type(value) is tree.Constant and type(value.value) is str:
+        cursor.docstring = value.value
     return () if type(value) is tree.Constant else (tree.Evaluate(cursor.span(cursor.start), value),)
 
 

@@ -127,6 +127,7 @@ class Parameter(Syntax, frozen=True):
     name: str
     kind: Literal["positional-only", "plain", "*", "keyword-only", "**"]
     default: Expression | None = None
+    annotation: str = ""  # its source text
 
 
 class Lambda(Syntax, frozen=True):
@@ -217,7 +218,7 @@ Pattern = (
     ValuePattern | CapturePattern | StarPattern | OrPattern | SequencePattern | MappingPattern | ClassPattern
 )
 
-# Statements. `pass`, docstrings and `type` aliases are dropped, and `async` is ignored.
+# Statements. `pass`, constants and `type` aliases are dropped, and `async` is ignored.
 # The span of a compound statement starts at its keyword and ends with its header's last expression.
 
 
@@ -400,3 +401,4 @@ class Comment(Syntax, frozen=True):
 class Module(Syntax, frozen=True):
     body: Block
     comments: tuple[Comment, ...]
+    docstring: str | None = None

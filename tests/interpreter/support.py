@@ -10,10 +10,11 @@ from rflint.project.resolver import Resolver
 from rflint.project.roots import roots_for
 from rflint.project.sources import SourceStore
 from rflint.project.view import ProjectView
+from rflint.results.runs import Run
 from rflint.tracing.tracer import Tracer
 
 
-def interpret(folder: Path, source: str, **modules: str) -> Value:
+def interpret(folder: Path, source: str, arguments: tuple[str, ...] | None = None, **modules: str) -> Value:
     """`modules` are further files, with `__` for a slash."""
     for name, text in {"program": source, **modules}.items():
         path = folder / f"{name.replace('__', '/').replace('INIT', '__init__')}.py"
@@ -21,7 +22,10 @@ def interpret(folder: Path, source: str, **modules: str) -> Value:
         path.write_text(dedent(text))
     sources = SourceStore()
     resolver = Resolver(roots_for(str(folder), str(folder)), sources)
-    process = Process(ProjectView(sources, resolver), str(folder / "program.py"), None)
+    script = str(folder / "program.py")
+    process = Process(
+        ProjectView(sources, resolver), script, None if arguments is None else Run(script, arguments)
+    )
     vm = Tracer(process, sources, resolver, LIBRARIES)
     module = vm.importer.main
     module.runs_in_order = True

@@ -303,5 +303,4 @@ BUILTINS: Keywords = {
     "Ellipsis": ...,
     "NotImplemented": NotImplemented,
     "__debug__": True,
-    "__doc__": None,
 }

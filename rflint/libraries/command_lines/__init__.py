@@ -1,0 +1,1 @@
+"""Libraries that parse a command line. `argparse` is in the standard library."""
