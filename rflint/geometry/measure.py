@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +11,7 @@ from typing import Literal
 from rflint.directives.contract import Contract
 from rflint.geometry.algebra.stencils import MAX_PHASES, PastLimitError
 from rflint.geometry.axes.reference_input import ReferenceInput
+from rflint.geometry.outputs import is_by_product
 from rflint.geometry.propagation.forward import propagate
 from rflint.geometry.propagation.propagator import Propagator
 from rflint.geometry.propagation.states import AxisField, Collapsed, State, Unbounded, UnknownField
@@ -19,6 +20,7 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
+from rflint.sizes import Size, Variable
 
 _AXIS_NAMES = {1: ("time",), 2: ("height", "width"), 3: ("depth", "height", "width")}
 
@@ -91,6 +93,12 @@ class Geometry:
         self._framework = framework
         self._contract = contract
 
+    def at(self, values: Mapping[Variable, int]) -> Geometry:
+        """The geometry with those values of free sizes in the reference input."""
+        other = Geometry(self.graph, self._framework, self._contract)
+        other.reference = ReferenceInput(self.graph, values)
+        return other
+
     @cached_property
     def axes_by_input(self) -> list[tuple[Axis, ...]]:
         return [self._axes(node) for node in self.graph.inputs]
@@ -109,7 +117,8 @@ class Geometry:
     @property
     def outputs(self) -> list[Node]:
         """The outputs that the contract applies to. Empty if `output=` names none."""
-        return self.graph.outputs_at(self._contract.output)
+        outputs = self.graph.outputs_at(self._contract.output)
+        return [node for place, node in enumerate(outputs) if not is_by_product(place, node, outputs)]
 
     def time_axis(self, source: int | None = None) -> Axis | None:
         source = self.source if source is None else source
@@ -129,7 +138,10 @@ class Geometry:
         candidates = [axis for axis in range(rank) if axis or axis == time or self._is_time_major(node)]
         propagators = self._propagators(node, candidates)
         spatial = [axis for axis in candidates if propagators[axis].is_spatial or axis == time]
-        if not spatial:
+        free = [axis for axis in candidates if isinstance((node.shape or ())[axis], Size)]
+        if not spatial and self._contract.inputs and len(free) == 1:
+            spatial = free
+        elif not spatial:
             usual = range(1, rank - 1) if self._framework == "keras" else range(2, rank)
             # An axis that a dense layer mixes may hold features rather than positions.
             spatial = [] if any(_is_mixed(propagators[axis]) for axis in usual) else list(usual)

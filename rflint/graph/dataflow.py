@@ -109,7 +109,7 @@ def _reachable(dag: nx.DiGraph[Node], sources: Iterable[Node]) -> set[Node]:
     return {node for layer in layers for node in layer}
 
 
-def upstream(ends: Iterable[Node], known: Iterable[Node] = ()) -> list[Node]:
+def upstream(ends: Iterable[Node], known: Iterable[Node] = (), through_recipes: bool = False) -> list[Node]:
     """`ends` and all that they are computed from, each after its inputs, stopping short of `known` nodes.
 
     This is for tracing, when the nodes belong to no graph yet. Ask a finished `Graph` instead.
@@ -124,4 +124,6 @@ def upstream(ends: Iterable[Node], known: Iterable[Node] = ()) -> list[Node]:
             seen.add(node)
             stack.append((node, True))
             stack += [(source, False) for source in reversed(node.inputs)]
+            if through_recipes and node.recipe:
+                stack.append((node.recipe, False))
     return order

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from rflint.graph import operations as ops
 from rflint.graph.constraints import SizeConstraint
 from rflint.graph.operations import Operation
 from rflint.graph.sizing import infer
@@ -30,9 +31,11 @@ class Node:
         "certain",
         "constraints",
         "domain",
+        "has_values",
         "inputs",
         "layer",
         "operation",
+        "recipe",
         "shape",
         "site",
     )
@@ -58,6 +61,47 @@ class Node:
         self.certain = certain  # False under a condition that could not be decided
         self.blind_spot = blind_spot  # why it is opaque, or why an argument is unknown
         self.shape, self.constraints = infer(operation, tuple([node.shape for node in inputs]))
+        self.recipe: Node | None = None  # on a constant, the operation that gave its values
+        self.has_values = _has_values(
+            operation, inputs
+        )  # whether some elements may be fixed, as a mask's are
+
+    @property
+    def is_constant(self) -> bool:
+        return type(self.operation) is ops.Constant
 
     def __repr__(self) -> str:
         return f"Node({self.operation}, shape={self.shape})"
+
+
+_KEEP_VALUES = frozenset(
+    (ops.Assign, ops.Choice, ops.Expand, ops.Index, ops.Pad, ops.Permute, ops.Reshape, ops.Roll, ops.Slice)
+)
+
+
+def _has_values(operation: Operation, inputs: tuple[Node, ...]) -> bool:
+    if type(operation) is ops.Constant:
+        return operation.values is not None
+    if (type(operation) is ops.Merge or type(operation) is ops.Pointwise) and operation.formula:
+        return True
+    for source in inputs:
+        if source.has_values:
+            break
+    else:
+        return False
+    if type(operation) is ops.Concat:  # fixed margins mask nothing
+        return any(source.has_values and not source.is_constant for source in inputs)
+    return type(operation) in (*_KEEP_VALUES, ops.Pointwise) or getattr(operation, "is_softmax", False)
+
+
+def folded(node: Node) -> Node:
+    """The constant that an operation on constants gives, with its recipe if it may have fixed values."""
+    constant = Node(ops.Constant(node.shape))
+    kind = getattr(node.operation, "kind", None)
+    makes_zeros = isinstance(node.operation, ops.Pad) or kind == "fourier"
+    if kind != "dense" and (
+        node.has_values or makes_zeros or any(source.has_values for source in node.inputs)
+    ):
+        constant.recipe = node
+        constant.has_values = node.has_values = True
+    return constant

@@ -10,6 +10,7 @@ from typing import Literal, TypeGuard
 
 from msgspec import Struct
 
+from rflint.results.places import BlindSpot
 from rflint.sizes import Condition, Dim, Shape
 
 PadMode = Literal["constant", "reflect", "symmetric", "replicate", "circular"]
@@ -25,10 +26,22 @@ class Input(Operation, frozen=True):
     is_data: bool = False  # in a script: a picture, a clip or a batch that the run loads
 
 
+Scalar = bool | float | Dim | BlindSpot | None  # None is an ordinary weight; a blind spot may be a mask
+
+
+class Ramp(Struct, frozen=True, gc=False):
+    """The values of an `arange`."""
+
+    start: Scalar
+    step: Scalar
+
+
 class Constant(Operation, frozen=True):
     """A tensor that does not depend on the input's values: a weight, a mask, noise."""
 
     shape: Shape | None
+    # One value for all elements, or each one's. A "placeholder" is zeros that a checkpoint will replace.
+    values: Scalar | tuple[Scalar, ...] | Ramp | Literal["placeholder"] = None
 
 
 class Opaque(Operation, frozen=True):
@@ -50,7 +63,10 @@ class WindowAxis(Struct, frozen=True, gc=False):
 
 
 class Window(Operation, frozen=True):
-    """A convolution or a pool. A pool has no channel axis: it leaves all other axes alone."""
+    """A convolution or a pool. A pool has no channel axis: it leaves all other axes alone.
+
+    A second input is a kernel with fixed zeros, with the axes (output channel, input channel, *taps).
+    """
 
     kind: Literal["conv", "pool"]
     axes: tuple[WindowAxis, ...]
@@ -81,6 +97,7 @@ class Transposed(Operation, frozen=True):
     channel_axis: int | None = None
     in_channels: int | None = None
     out_channels: Dim | None = None
+    groups: int | None = 1
 
 
 class ResizeAxis(Struct, frozen=True, gc=False):
@@ -103,6 +120,7 @@ class Pad(Operation, frozen=True):
     amounts: tuple[tuple[int, Dim | None, Dim | None], ...]  # axis, before, after; negative crops
     mode: PadMode | None = "constant"
     keeps: int = 0  # how many positions a crop has to leave
+    value: float | None = 0.0
 
 
 class Slice(Operation, frozen=True):
@@ -112,6 +130,12 @@ class Slice(Operation, frozen=True):
     start: Dim | None
     stop: Dim | None
     step: int = 1  # negative runs backwards
+
+
+class Assign(Operation, frozen=True):
+    """The first input with a block of it replaced by the second, which has its rank and broadcasts."""
+
+    cuts: tuple[Slice, ...]
 
 
 class Index(Operation, frozen=True):
@@ -149,9 +173,21 @@ class Expectation(Struct, frozen=True, gc=False):
     of: Literal["channels", "call", "data"]  # a norm's weights; a call of a built model; its `fit`
 
 
-class Pointwise(Operation, frozen=True):
-    """Each output reads its own position. Frameworks may leave these out of the graph."""
+class Operand(Struct, frozen=True, gc=False):
+    place: int  # among the node's inputs
 
+
+class Formula(Struct, frozen=True, gc=False):
+    """The function of an elementwise operation. It is recorded where a mask may take part."""
+
+    name: str  # as `elements.cells` knows it
+    operands: tuple[Operand | Scalar, ...] = (Operand(0),)
+
+
+class Pointwise(Operation, frozen=True):
+    """Each output reads its own position. It may be left out of the graph, unless its input `has_values`."""
+
+    formula: Formula | None = None
     expects: Expectation | None = None
 
 
@@ -159,6 +195,7 @@ class Normalize(Operation, frozen=True):
     """Pointwise, but for statistics pooled over some axes: group norm, softmax."""
 
     axes: tuple[int, ...]
+    is_softmax: bool = False
 
 
 class Loss(Struct, frozen=True, gc=False):
@@ -174,6 +211,7 @@ class Merge(Operation, frozen=True):
     """An elementwise combination. The inputs have one rank, and a size of 1 broadcasts."""
 
     loss: Loss | None = None
+    formula: Formula | None = None
 
 
 class Concat(Operation, frozen=True):
@@ -195,15 +233,20 @@ class Reduce(Operation, frozen=True):
 class Mix(Operation, frozen=True):
     """Outputs along the axis read any position of it, or under `direction` only one side.
 
-    Further inputs (attention's keys and values) are read in the same way, along the same axis.
+    Attention's further inputs are its keys and values, which are read along the same axis, and its mask.
+    The second input of a gather or a scatter holds its indices. A "sum" is a scan that adds.
     """
 
-    kind: Literal["dense", "recurrent", "attention", "scan", "transform", "gather"]
+    kind: Literal[
+        "dense", "recurrent", "attention", "scan", "sum", "transform", "fourier", "gather", "scatter"
+    ]
     axis: int
     size: Dim | None  # of the axis afterwards
     expects: int | None = None  # the size that its weights fix
     direction: Literal["past", "future", "both"] | None = "both"  # None under an unknown mask
-    frames: WindowAxis | None = None  # the windows that a gather picks in turn; None for unknown positions
+    frames: WindowAxis | None = None  # the windows that a gather picks, or a scatter adds up, in turn
+    # With a mask as the last input, what its True means. Its numbers are added, except under "nonzero".
+    mask: Literal["allows", "hides", "nonzero"] | None = None
 
 
 class Einsum(Operation, frozen=True):

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import cast
 
 from msgspec import Struct, structs
 
 from rflint.graph import operations as ops
-from rflint.graph.dataflow import Graph
-from rflint.graph.nodes import Node
+from rflint.graph.dataflow import Graph, upstream
+from rflint.graph.nodes import Node, folded
+from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Domain, Product, Size, Variable, substitute
 
 
@@ -30,8 +31,11 @@ def replay(
                 multiple = size.variable.multiple
                 values[size.variable] = value // multiple if isinstance(value, int | Size) else None
     copies = dict(replaced)
-    for node in nodes:
+    for node in _with_recipes(nodes, copies) if values else nodes:
         if node in copies or (node.domain.limits and not _admits(node.domain, values)):
+            continue
+        if node.recipe:
+            copies[node] = folded(copies[node.recipe]) if node.recipe in copies else node
             continue
         operation = changed.get(node, node.operation) if changed else node.operation
         inputs = tuple(copies.get(source, source) for source in node.inputs)
@@ -49,6 +53,12 @@ def replay(
             operation, inputs, node.site, node.layer, node.domain, node.certain, node.blind_spot
         )
     return copies
+
+
+def _with_recipes(nodes: Iterable[Node], done: Mapping[Node, Node]) -> Iterator[Node]:
+    """The nodes, each constant after those that gave its values, as a mask may follow a free size."""
+    for node in nodes:
+        yield from upstream([node], done, through_recipes=True) if node.recipe else (node,)
 
 
 def replay_graph(
@@ -84,6 +94,6 @@ def _substituted(part: object, values: Mapping[Variable, Dim | None]) -> object:
         return substitute(part, values)
     if isinstance(part, tuple):
         return tuple(_substituted(item, values) for item in part)
-    if isinstance(part, Struct) and not isinstance(part, ops.Choice):
+    if isinstance(part, Struct) and not isinstance(part, ops.Choice | BlindSpot):
         return type(part)(*[_substituted(field, values) for field in structs.astuple(part)])
     return part

@@ -37,6 +37,8 @@ def infer(
         return operation.shape, ()
     if isinstance(operation, ops.Reshape):
         return reshaped(shapes[0], operation.target, constraints), tuple(constraints)
+    if isinstance(operation, ops.Window | ops.Transposed | ops.Assign):
+        shapes = shapes[:1]
     known = tuple([shape for shape in shapes if shape is not None])
     if len(known) < len(shapes):
         return None, ()
@@ -276,6 +278,7 @@ def _pointwise(pointwise: ops.Pointwise, shapes: Shapes, constraints: Constraint
     return given
 
 
+@_output_shape.register(ops.Assign)
 @_output_shape.register(ops.Roll)
 @_output_shape.register(ops.Normalize)
 def _unchanged(operation: ops.Operation, shapes: Shapes, constraints: Constraints) -> Shape:

@@ -7,6 +7,7 @@ A result of None is unknown, as it is wherever a `Product` takes part. Arithmeti
 from __future__ import annotations
 
 import math
+from fractions import Fraction
 from typing import overload
 
 from rflint.graph.operations import ResizeAxis, Slice, TransposedAxis, WindowAxis
@@ -84,6 +85,25 @@ def resized_size(resize: ResizeAxis, size: Dim | None) -> Dim | None:
         return resize.size
     scaled = size * resize.scale
     return scaled.rounded(math.floor) if isinstance(scaled, Size) else int(scaled)
+
+
+def sampled(mode: str, output: int, ratio: Fraction, antialias: bool) -> range:
+    """The inputs that one output of a resize reads, at `ratio` input steps for each output step."""
+    start, half = output * ratio, Fraction(1, 2)
+    if mode == "area":
+        return range(math.floor(start), math.ceil(start + ratio))
+    if mode in ("nearest", "nearest-exact"):
+        nearest = math.floor(start if mode == "nearest" else start + ratio * half)
+        return range(nearest, nearest + 1)
+    return taps_around(mode, start + ratio * half - half, ratio if antialias and ratio > 1 else 1)
+
+
+def taps_around(mode: str, centre: Fraction, widening: Fraction | int = 1) -> range:
+    """The inputs that linear or cubic interpolation reads for one point."""
+    if centre.denominator == 1 and widening == 1:
+        return range(int(centre), int(centre) + 1)
+    radius = (2 if mode == "cubic" else 1) * widening
+    return range(math.floor(centre - radius) + 1, math.ceil(centre + radius))
 
 
 def slice_range(cut: Slice, size: Length) -> tuple[Length, Length]:

@@ -18,4 +18,4 @@ def with_channels(vm: Tracer, x: Value, axis: int, built_for: Value, layer: Laye
     if type(x.shape[axis]) is not int or x.shape[axis] == expected:
         return x
     shape = tuple(expected if each == axis % len(x.shape) else None for each in range(len(x.shape)))
-    return vm.apply(ops.Pointwise(ops.Expectation(shape, "channels")), x, layer=layer)
+    return vm.apply(ops.Pointwise(expects=ops.Expectation(shape, "channels")), x, layer=layer)

@@ -19,7 +19,7 @@ from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords,
 from rflint.syntax import tree
 from rflint.syntax.walking import bound_names, parts_of, statements_of, targets_of
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.tensors import DATA, ZEROS, Tensor, is_constant
+from rflint.tracing.tensors import DATA, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 _PURE_BUILTINS = "abs float getattr hasattr int isinstance issubclass len max min print range str sum type"
@@ -51,7 +51,7 @@ def is_inert_on_each(vm: Tracer, function: Value, layers: Sequence[Instance]) ->
 
 
 def _is_weight(x: Tensor) -> bool:
-    return is_constant(x.node) and DATA not in x.attrs and ZEROS not in x.attrs
+    return is_constant(x.node) and DATA not in x.attrs and not x.node.has_values
 
 
 class _Body:

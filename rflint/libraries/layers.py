@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import structs
 
@@ -12,7 +12,8 @@ from rflint.graph.nodes import Layer
 from rflint.interpreter.binding import missing_argument
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native, Unknown, Value
-from rflint.libraries.tensors.values import plain, ranked
+from rflint.libraries.tensors.kernels import with_kernel
+from rflint.libraries.tensors.values import also_reading, plain, ranked
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Size
 from rflint.tracing.adapter import LAYER
@@ -148,6 +149,8 @@ def apply_spatial(
     reading: LayerArguments,
     layer: Layer,
     rank: int,
+    kernel: Value = None,
+    kernel_axes: Sequence[int] = (),
 ) -> Value:
     """Applies a window or a resize, to a tensor or to something unknown that must be one."""
     x = ranked(vm, cls, x, rank)
@@ -162,7 +165,10 @@ def apply_spatial(
     )
     if reading.is_free and isinstance(operation, ops.Window) and any(map(_is_free, operation.axes)):
         return _pool_whole_axes(vm, x, operation, layer)
-    return vm.apply(operation, x, layer=layer, blind_spot=unknown)
+    if kernel is None:
+        return vm.apply(operation, x, layer=layer, blind_spot=unknown)
+    operation, x, masked = with_kernel(vm, operation, x, kernel, kernel_axes)
+    return also_reading(vm, vm.apply(operation, x, *masked, layer=layer, blind_spot=unknown), kernel)
 
 
 def _is_free(taps: ops.WindowAxis) -> bool:
@@ -184,10 +190,3 @@ def _pool_whole_axes(vm: Tracer, x: Value, window: ops.Window, layer: Layer) -> 
 def note_built(owner: Instance, operation: ops.Operation, reading: LayerArguments) -> None:
     layer: Layer = owner.attrs[LAYER]
     layer.operation, layer.refusal = operation, reading.refusal
-
-
-def attention_direction(is_causal: Value, mask: Value) -> Literal["past", "both"] | None:
-    """None where a mask, or a flag that is unknown, may hide the future."""
-    if is_causal is True:
-        return "past"
-    return "both" if mask is None and not is_causal else None

@@ -16,7 +16,7 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.values import OBJECT, Keywords, Unknown, Value
-from rflint.libraries.tensors import arithmetic, indexing, layout
+from rflint.libraries.tensors import arithmetic, indexing, layout, masks
 from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.values import (
     MAX_DATA,
@@ -28,6 +28,7 @@ from rflint.libraries.tensors.values import (
     filled,
     from_nested,
     known,
+    like,
     maker,
     number_if_known,
     plain,
@@ -138,7 +139,9 @@ _ON_ARRAYS: dict[str, Value] = {
     "split": layout.split_sections,
     "tile": _repeating(lambda data, times: data * times, layout.tile),
     "unique": arithmetic.unique,
-    "zeros_like ones_like": lambda vm, x, **options: constant(vm, ARRAY, known(x).shape),
+    "zeros_like": like(ARRAY, 0),
+    "ones_like": like(ARRAY, 1),
+    **masks.TRIANGLES,
 }
 
 
@@ -186,6 +189,8 @@ _MODULES: dict[str, Keywords] = {
                 ),
                 "stack": layout.stack,
                 "isscalar": _is_scalar,
+                "eye": masks.identity(ARRAY),
+                "tri": masks.ones_below(ARRAY),
                 "zeros": maker(ARRAY, 0),
                 "ones": maker(ARRAY, 1),
                 "empty": maker(ARRAY),

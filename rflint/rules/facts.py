@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from rflint.geometry.contracts import Prover
 from rflint.geometry.faults.chains import Chain, ChainSearch
 from rflint.geometry.faults.gridding import Gridding, find_gridding
 from rflint.geometry.faults.skips import Skip, find_skips
@@ -26,6 +27,10 @@ class ModelFacts:
     @cached_property
     def geometry(self) -> Geometry:
         return measure(self.model)
+
+    @cached_property
+    def prover(self) -> Prover:
+        return Prover(self.model, self.geometry)
 
     @cached_property
     def skips(self) -> dict[Node, list[Skip]]:

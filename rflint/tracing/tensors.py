@@ -14,7 +14,7 @@ from rflint.sizes import Shape
 # What may change in place is among a tensor's attributes, where the undo log sees it.
 NODE = "<node>"
 DATA = "<data>"  # the values of a small constant, flat
-ZEROS = "<zeros>"  # on a constant: True if it is all zeros, or how many stand at the two ends of each axis
+LEARNED = "<learned>"  # on a weight that training changes: the node of the values that it starts from
 
 
 class Tensor(Instance):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rflint.graph import operations as ops
-from rflint.graph.nodes import Layer, Node
+from rflint.graph.nodes import Layer, Node, folded
 from rflint.interpreter.budget import Budget
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import fork
@@ -146,7 +146,7 @@ class Tracer(Interpreter):
             return node
         starts_constant = inputs and type(inputs[0].operation) is ops.Constant
         if starts_constant and all(map(is_constant, inputs)) and not isinstance(operation, _KEPT):
-            return Node(ops.Constant(node.shape))
+            return folded(node)
         if node.shape and None in node.shape and _loses_free_size(node):
             self.execution.not_periodic = True
         graph.record(node)
@@ -214,6 +214,11 @@ class Tracer(Interpreter):
         return MISSING
 
     def _join_nodes(self, a: Node, b: Node, test: Condition | Unknown, repeated: bool) -> Node:
+        if isinstance(test, Unknown) and test.source and a.shape is not None and not repeated:
+            # The data decides which arm runs, so the result reads what the condition does.
+            decided = self._join_nodes(a, b, Unknown(test.spot), repeated)
+            condition = self.add(ops.Opaque((1,) * len(a.shape)), (test.source,), blind_spot=test.spot)
+            return self.add(ops.Merge(), (decided, condition))
         if a is b:
             return a
         if isinstance(test, Condition):

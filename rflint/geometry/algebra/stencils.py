@@ -7,6 +7,8 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from rflint.graph.windows import sampled
+
 # Upsampling makes neighbouring outputs read differently, in a pattern that repeats after so many phases.
 MAX_PHASES = 4096
 
@@ -80,20 +82,5 @@ def transposed(kernel: int, stride: int, dilation: int, crop: int) -> Stencil:
 def resampling(mode: str, ratio: Fraction, antialias: bool = False) -> Stencil:
     """A resize that takes `ratio` input steps for each output step."""
     check_phases(ratio.denominator)
-    taps = (_sampled(mode, phase, ratio, antialias) for phase in range(ratio.denominator))
+    taps = (sampled(mode, phase, ratio, antialias) for phase in range(ratio.denominator))
     return Stencil(ratio.numerator, tuple(taps))
-
-
-def _sampled(mode: str, output: int, ratio: Fraction, antialias: bool) -> range:
-    start, half = output * ratio, Fraction(1, 2)
-    if mode == "area":
-        return range(math.floor(start), math.ceil(start + ratio))
-    if mode in ("nearest", "nearest-exact"):
-        nearest = math.floor(start if mode == "nearest" else start + ratio * half)
-        return range(nearest, nearest + 1)
-    centre = start + ratio * half - half
-    widened = antialias and ratio > 1
-    if centre.denominator == 1 and not widened:
-        return range(int(centre), int(centre) + 1)
-    radius = (2 if mode == "cubic" else 1) * (ratio if widened else 1)
-    return range(math.floor(centre - radius) + 1, math.ceil(centre + radius))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 
 from rflint.graph import windows
@@ -21,8 +22,9 @@ FAR_END = LARGE >> 20
 class ReferenceInput:
     """A value for each free size of a graph, and the lengths and paddings that follow from them."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, chosen: Mapping[Variable, int] | None = None) -> None:
         self._graph = graph
+        self._chosen = chosen or {}
 
     @cached_property
     def values(self) -> dict[Variable, int]:
@@ -38,7 +40,7 @@ class ReferenceInput:
                 residues = domain[variable]
                 roundest = math.lcm(LARGE, residues.period) + next(residues.remainders(), 0)
                 values[variable] = self._graph.fixed.get(variable) or roundest
-        return values
+        return {**values, **self._chosen}
 
     def size(self, dim: Dim | None) -> int | None:
         return dim if dim is None or isinstance(dim, int) else evaluate(dim, self.values)

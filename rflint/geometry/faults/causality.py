@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from rflint.geometry.algebra.fields import Field
-from rflint.geometry.axes.pointwise import sliding_windows
 from rflint.geometry.measure import Axis
+from rflint.geometry.outputs import before_final_crop
 from rflint.geometry.paths import path_to
 from rflint.geometry.propagation.states import (
     AxisField,
@@ -36,7 +36,7 @@ class Leak(NamedTuple):
 def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:
     """A proved leak, or the blind spot that prevents a proof of causality. None if it is causal."""
     verdicts: list[Leak | BlindSpot | None] = []
-    for output in map(_before_final_crop, outputs):
+    for output in (_uncropped(axis, output) for output in outputs):
         if rebuilt := _rebuilt_sequence(axis, output):
             verdicts.append(rebuilt)
         else:
@@ -44,20 +44,15 @@ def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:
     return max(filter(None, verdicts), key=lambda verdict: isinstance(verdict, Leak), default=None)
 
 
-def _before_final_crop(output: Node) -> Node:
-    """The output before a last `y[..., -n:]`, which keeps the last steps without moving them."""
-    node = output
-    while len(node.inputs) == 1:
-        operation = node.operation
-        if isinstance(operation, ops.Slice) and isinstance(operation.start, int) and operation.start < 0:
-            return node.inputs[0] if operation.step == 1 and operation.stop is None else output
-        is_single_tap = {(sliding.kernel, sliding.stride) for sliding in sliding_windows(node)} == {(1, 1)}
-        if not (
-            ops.is_dense(operation) or is_single_tap or isinstance(operation, ops.Pointwise | ops.Permute)
-        ):
-            break
-        node = node.inputs[0]
-    return output
+def _uncropped(axis: Axis, output: Node) -> Node:
+    """The output before a last crop to fewer steps than the input has."""
+    before, state = before_final_crop(output), axis.propagator.states.get(output)
+    if before is output or not isinstance(state, AxisField):
+        return before
+    reference = axis.propagator.reference
+    given = reference.length(next(iter(axis.propagator.states)), axis.axis)
+    kept = reference.length(output, state.layout[-1].axis)
+    return output if given and kept and (kept + 1) * abs(state.field.stride) > given else before
 
 
 def _rebuilt_sequence(axis: Axis, output: Node) -> Leak | BlindSpot | None:

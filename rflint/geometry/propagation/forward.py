@@ -37,6 +37,7 @@ _VARIADIC: dict[type[ops.Operation], Callable[[Propagator, Node, merging.InputSt
     ops.Mix: mixing.mix,
     ops.Einsum: mixing.einsum,
     ops.Opaque: mixing.opaque,
+    ops.Assign: merging.assign,
     ops.Constant: lambda propagator, node, states: None,
 }
 

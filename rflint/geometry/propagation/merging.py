@@ -130,6 +130,13 @@ def _margin(
     )
 
 
+def assign(propagator: Propagator, node: Node, states: InputStates) -> State:
+    """A constant that is written into a tensor only takes from what it reads."""
+    if [source for source, _ in states] == [node.inputs[0]]:
+        return states[0][1]
+    return unknown_field(node, "assignment to part of a tensor is not followed")
+
+
 def choice(propagator: Propagator, node: Node, states: InputStates) -> State | None:
     assert isinstance(node.operation, ops.Choice)
     if node.operation.condition is not None:

@@ -11,6 +11,7 @@ from rflint.geometry.propagation.rearranging import permuted
 from rflint.geometry.propagation.states import AxisField, Collapsed, State, Unbounded, unknown_field
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
+from rflint.sizes import Size
 
 
 def normalize(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
@@ -30,7 +31,16 @@ def reduce(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     assert isinstance(node.operation, ops.Reduce)
     source = node.inputs[0]
     axes = [axis for axis, size in node.operation.sizes if size in (None, 1) or size != dim_of(source, axis)]
-    if axis_field.layout[-1].axis in axes:
+    top = axis_field.layout[-1].axis
+    before, after = dim_of(source, top), dim_of(node, top)
+    is_one_variable = (
+        isinstance(before, Size) and isinstance(after, Size) and before.variable == after.variable
+    )
+    if top in axes and is_one_variable and len(axis_field.layout) == 1:
+        assert isinstance(before, Size) and isinstance(after, Size)
+        if before.slope and after.slope:  # an adaptive pool to a share of the length is a resize
+            return propagator.through(axis_field, stencils.resampling("area", before.rate / after.rate))
+    if top in axes:
         return Collapsed("pooled", node, (source,))
     return propagator.gathered(axis_field, axes)
 
@@ -49,11 +59,11 @@ def mix(propagator: Propagator, node: Node, states: InputStates) -> State:
 
 
 def _mixed(propagator: Propagator, node: Node, operation: ops.Mix, source: Node, state: State) -> State:
-    if operation.kind == "gather":
+    if operation.kind in ("gather", "scatter"):
         return _gathered(propagator, node, operation, state)
     is_head = operation.kind == "dense" and len(source.shape or ()) <= 2
     # A transform may be half of a causal filter.
-    leaks = operation.direction in ("both", "future") and operation.kind != "transform"
+    leaks = operation.direction in ("both", "future") and operation.kind not in ("transform", "fourier")
     if isinstance(state, Collapsed) and state.kind == "flat":
         if operation.kind == "dense":
             return Collapsed("mixed", node, state.maps) if is_head else state
@@ -75,7 +85,7 @@ def _mixed(propagator: Propagator, node: Node, operation: ops.Mix, source: Node,
 def _gathered(propagator: Propagator, node: Node, operation: ops.Mix, state: State) -> State:
     if not isinstance(state, AxisField) or not occupies(state, operation.axis):
         return state
-    numbers = operation.frames and window_numbers(operation.frames)
+    numbers = operation.kind == "gather" and operation.frames and window_numbers(operation.frames)
     along = propagator.along(state, node.inputs[0], operation.axis)
     if not numbers or along is None:
         return unknown_field(node, "which positions are picked here is not followed")

@@ -67,7 +67,7 @@ def _across_channels(
     """The state after a convolution has mixed the digits that are held among its channels."""
     axis, source, top = layer.channel_axis, node.inputs[0], axis_field.layout[-1]
     assert axis is not None
-    groups = layer.groups if isinstance(layer, ops.Window) else 1
+    groups = layer.groups
     channels = propagator.reference.length(source, axis)
     if groups != 1:
         if groups and groups == channels == propagator.reference.length(node, axis):

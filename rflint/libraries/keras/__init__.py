@@ -16,6 +16,7 @@ from rflint.libraries.keras import (
     layers,
     models,
     operations,
+    signals,
     tensor,
     window_functions,
     windows,
@@ -51,7 +52,12 @@ _CONFIG = functions(
 _LAYERS = layers.CLASSES | windows.CLASSES | functional.INPUTS
 _REGISTRATION = functions({"register_keras_serializable keras_export": transparent_decorator})
 _ACTIVATIONS = tensor.ACTIVATION_FUNCTIONS | functions({"get": tensor.activation_named})
-_OPERATIONS = functions(operations.KERAS_OPERATIONS) | window_functions.KERAS_FUNCTIONS | functional.UTILITIES
+_OPERATIONS = (
+    functions(operations.KERAS_OPERATIONS)
+    | window_functions.KERAS_FUNCTIONS
+    | functional.UTILITIES
+    | signals.KERAS_FUNCTIONS
+)
 
 
 def _deserialize(vm: Tracer, config: Value, custom_objects: Value = None) -> Value:
@@ -93,8 +99,8 @@ _TF = functions(operations.TENSORFLOW_OPERATIONS)
 _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "": {
         **_TF,
-        **functions({"function": transparent_decorator, "name_scope": nothing, "Variable": first_argument}),
-        **{name: name for name in ("float16", "float32", "float64", "int32", "int64")},
+        **functions({"function": transparent_decorator, "name_scope": nothing}),
+        **{name: name for name in ("float16", "float32", "float64", "int32", "int64", "bool")},
         "Tensor": tensor.TENSOR,
         "TensorShape": BUILT_IN[tuple],
         "newaxis": None,
@@ -114,7 +120,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     },
     "linalg": _TF,
     "math": _TF,
-    "signal": functions({"stft": window_functions.stft}),
+    "signal": signals.FUNCTIONS,
     "nest": models.TREE,
     "nn": _TF | window_functions.TENSORFLOW_FUNCTIONS,
     "random": functions(operations.RANDOM),

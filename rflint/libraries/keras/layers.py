@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
@@ -12,7 +13,7 @@ from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.libraries.keras import products, sequences
-from rflint.libraries.keras.base import LAYER_CLASS, as_function, layer_class
+from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, as_function, layer_class
 from rflint.libraries.keras.images import resize, resized
 from rflint.libraries.keras.operations import repeat_vector
 from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes, normalized
@@ -21,22 +22,32 @@ from rflint.libraries.keras.windows import activated
 from rflint.libraries.layers import LayerArguments, count
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.indexing import cut
-from rflint.libraries.tensors.values import as_int, as_items, as_shape, known, plain, ranked, same, unfollowed
+from rflint.libraries.tensors.values import (
+    as_int,
+    as_items,
+    as_shape,
+    copy,
+    known,
+    plain,
+    ranked,
+    same,
+    unfollowed,
+)
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 # Augmentation does nothing outside training.
 _POINTWISE = (
-    "ActivityRegularization AlphaDropout BatchNormalization Dropout ELU GaussianDropout "
-    "GaussianNoise Identity LeakyReLU "
+    "ActivityRegularization AlphaDropout BatchNormalization ELU GaussianDropout "
+    "GaussianNoise LeakyReLU "
     "Masking Normalization PReLU RandomBrightness RandomContrast RandomFlip RandomRotation "
     "AugMix RandAugment RandomColorDegeneration RandomColorJitter RandomElasticTransform RandomErasing "
     "RandomGaussianBlur RandomGrayscale RandomHeight RandomHue RandomInvert RandomPerspective "
     "RandomPosterization RandomSaturation RandomSharpness RandomShear RandomTranslation RandomWidth "
     "RandomZoom ReLU Rescaling SpatialDropout1D SpatialDropout2D SpatialDropout3D ThresholdedReLU"
 )
-_MERGES = ("Add", "Average", "Maximum", "Minimum", "Multiply", "Subtract")
+_MERGES = {"Add": "+", "Average": "", "Maximum": "max", "Minimum": "min", "Multiply": "*", "Subtract": "-"}
 
 
 def _spatial(vm: Tracer, attrs: Keywords, x: Value, dims: int) -> tuple[Tensor, range]:
@@ -126,7 +137,7 @@ def _adaptive_pool(dims: int) -> Callable[..., Value]:
     return apply
 
 
-def _merge(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
+def _merge(vm: Tracer, attrs: Keywords, inputs: Value, name: str = "") -> Value:
     """Keras gives a tensor with fewer axes new ones after the batch."""
     parts = as_items(inputs)
     rank = max((len(x.shape) for x in parts if type(x) is Tensor), default=0)
@@ -136,7 +147,13 @@ def _merge(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
         else x
         for x in parts
     ]
-    return arithmetic.combine(vm, aligned)
+    return arithmetic.combine(vm, aligned, name=name if len(aligned) == 2 or name == "*" else "")
+
+
+def _softmax(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    mask = next(iter(attrs.get(CALL_ARGUMENTS, ())), attrs.get(CALL_KEYWORDS, {}).get("mask"))
+    x = x if mask is None else arithmetic.combine(vm, (x, mask), name="nonzero")
+    return arithmetic.softmax(vm, x, attrs["axis"])
 
 
 def _flatten(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -232,10 +249,12 @@ _CLASSES = [
     _DENSE,
     _CONCATENATE,
     *(layer_class(name, "", lambda vm, attrs, x: same(vm, x)) for name in _POINTWISE.split()),
-    *(layer_class(name, "", _merge) for name in _MERGES),
+    *(layer_class(name, "", lambda vm, attrs, x: copy(vm, x)) for name in ("Dropout", "Identity")),
+    *(layer_class(name, "", partial(_merge, name=symbol)) for name, symbol in _MERGES.items()),
+    layer_class("Softmax", "axis=-1", _softmax),
     *(
         layer_class(name, "axis=-1", lambda vm, attrs, x: normalized(vm, x, attrs["axis"]))
-        for name in ("LayerNormalization", "RMSNormalization", "Softmax", "UnitNormalization")
+        for name in ("LayerNormalization", "RMSNormalization", "UnitNormalization")
     ),
     *(
         layer_class(name, "height width data_format=None", _center_crop)

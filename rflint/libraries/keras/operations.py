@@ -18,17 +18,25 @@ from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.keras import products
 from rflint.libraries.keras.tensor import ACTIVATIONS, TENSOR, format_axes, shape_attribute
 from rflint.libraries.numpy import on_arrays
-from rflint.libraries.tensors import arithmetic, indexing, layout
+from rflint.libraries.tensors import arithmetic, indexing, layout, masks
 from rflint.libraries.tensors.arithmetic import cast
+from rflint.libraries.tensors.attention import attend
 from rflint.libraries.tensors.values import (
+    UNKNOWN_VALUE,
     as_axis,
     as_items,
+    as_shape,
     constant,
+    copy,
     data_of,
+    filled,
+    fixed,
     from_nested,
     known,
+    like,
     maker,
     plain,
+    pointwise,
     renaming,
     same,
     sizes_of,
@@ -75,7 +83,7 @@ def _of_constants(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Va
     """A function that keeps the shape, where it only builds a mask."""
     if not all(map(is_constant, nodes_in([known(x), more, options]))):
         raise NotUnderstoodError("on what comes from the input")
-    return constant(vm, TENSOR, x.shape)
+    return fixed(vm, TENSOR, x.shape, UNKNOWN_VALUE)
 
 
 def _cond(vm: Tracer, pred: Value, true_fn: Value, false_fn: Value, name: Value = None) -> Value:
@@ -158,15 +166,38 @@ def _moments(vm: Tracer, x: Value, axes: Value, keepdims: Value = False, **optio
 def _cumulative_sum(
     vm: Tracer, x: Value, axis: Value = 0, *, reverse: Value = False, **options: Value
 ) -> Value:
+    if options.get("exclusive"):
+        raise NotUnderstoodError("with `exclusive`")
     if reverse is False:
         return arithmetic.cumulative_sum(vm, x, axis)
     return layout.flip(vm, arithmetic.cumulative_sum(vm, layout.flip(vm, x, axis), axis), axis)
 
 
 def _grids(vm: Tracer, /, *vectors: Value, indexing: Value = "xy") -> Value:
-    sizes = [layout.product(_of_constants(vm, x).shape) for x in vectors]
-    shape = (*sizes[1::-1], *sizes[2:]) if indexing == "xy" else tuple(sizes)
-    return vm.fresh([constant(vm, TENSOR, shape) for _ in vectors])
+    return vm.fresh(list(layout.grids(vm, vectors, indexing == "xy")))
+
+
+def _dot_product_attention(
+    vm: Tracer,
+    query: Value,
+    key: Value,
+    value: Value,
+    bias: Value = None,
+    mask: Value = None,
+    scale: Value = None,
+    is_causal: Value = False,
+    **options: Value,
+) -> Value:
+    if len(known(query).shape) != 4 or (bias is not None and mask is not None):
+        raise NotUnderstoodError("with these arguments")
+    if bias is not None:
+        return attend(vm, 1, query, (key, value), bias, "allows", is_causal)
+    return attend(vm, 1, query, (key, value), mask, "nonzero", is_causal)
+
+
+def _variable(vm: Tracer, initial_value: Value, /, *more: Value, **options: Value) -> Value:
+    x = _to_tensor(vm, initial_value)
+    return constant(vm, TENSOR, x.shape) if type(x) is Tensor and options.get("trainable") is not False else x
 
 
 def _dot(vm: Tracer, x: Value, y: Value) -> Value:
@@ -183,21 +214,23 @@ def _is_symbolic(vm: Tracer, x: Value) -> Value:
 
 _ON_ARRAYS: dict[str, Value] = {
     **arithmetic.POINTWISE_WITH_VALUES,
-    f"{ACTIVATIONS} square rsqrt sign negative erf log1p reciprocal dropout nan_to_num logical_not": same,
+    f"{ACTIVATIONS} square rsqrt sign erf log1p reciprocal": same,
+    "dropout nan_to_num linear": copy,
+    "relu": pointwise("relu"),
     "absolute angle arctan atan cosh expm1 imag is_nan isnan real saturate_cast sinh tan": same,
     "batch_normalization local_response_normalization lrn": same,
-    "atan2 arctan2 complex divide_no_nan logical_and logical_or": arithmetic.elementwise,
+    "atan2 arctan2 complex divide_no_nan": arithmetic.elementwise,
     "all any logsumexp median reduce_all reduce_any reduce_logsumexp": arithmetic.reduction(),
-    "band_part slice_update tril triu": _of_constants,
+    "slice_update": _of_constants,
+    "band_part": masks.band,
+    **masks.TRIANGLES,
     "tensordot": products.tensordot,
     "gather": lambda vm, x, indices, *, axis=0: _gather(vm, x, indices, axis or 0),
-    (
-        "clip clip_by_value where equal greater less greater_equal less_equal not_equal bias_add "
-        "squared_difference"
-    ): arithmetic.elementwise,
+    ("clip clip_by_value bias_add squared_difference"): arithmetic.elementwise,
     **{f"{name} reduce_{name}": arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
     "mean reduce_mean std reduce_std var reduce_variance argmax argmin amax amin": arithmetic.reduction(),
-    "softmax log_softmax l2_normalize normalize": arithmetic.normalize,
+    "softmax": arithmetic.softmax,
+    "log_softmax l2_normalize normalize": arithmetic.normalize,
     "moments": _moments,
     "cumsum": _cumulative_sum,
     "matmul": arithmetic.matmul,
@@ -219,7 +252,10 @@ _ON_ARRAYS: dict[str, Value] = {
     "norm": lambda vm, x, ord=None, axis=None, keepdims=False: arithmetic.reduction()(vm, x, axis, keepdims),
     "unstack": lambda vm, x, num=None, axis=0: vm.fresh(list(layout.unbind(vm, x, axis))),
     "cast": cast,
-    "zeros_like ones_like full_like": lambda vm, x, *more, **options: constant(vm, TENSOR, known(x).shape),
+    "zeros_like": like(TENSOR, 0),
+    "ones_like": like(TENSOR, 1),
+    "full_like": lambda vm, x, fill_value, **options: filled(vm, TENSOR, known(x).shape, fill_value),
+    "dot_product_attention": _dot_product_attention,
     "identity stop_gradient copy ensure_shape": first_argument,
 }
 
@@ -240,10 +276,15 @@ OPERATIONS: dict[str, Value] = {
     "einsum": arithmetic.einsum,
     "concat": _joining(layout.concat, 0),
     "stack": _joining(layout.stack, 0),
-    "convert_to_tensor constant array variable": _to_tensor,
+    "convert_to_tensor constant array": _to_tensor,
+    "variable Variable": _variable,
+    "eye": masks.identity(TENSOR),
+    "tri": masks.ones_below(TENSOR),
     "zeros": maker(TENSOR, 0),
     "ones": maker(TENSOR, 1),
-    "full fill": maker(TENSOR),
+    "full fill": lambda vm, shape, fill_value, *more, **options: filled(
+        vm, TENSOR, as_shape(shape), fill_value
+    ),
     "arange range": _arange,
     "linspace": _linspace,
     "meshgrid": _grids,
@@ -273,6 +314,6 @@ BACKEND_OPERATIONS = OPERATIONS | {
 TENSORFLOW_OPERATIONS = OPERATIONS | {"shape": _shape_tensor, "split": _split_in_sizes}
 RANDOM = {
     "normal uniform truncated_normal random_normal random_uniform": maker(TENSOR),
-    "dropout": same,
+    "dropout": copy,
     "set_seed": nothing,
 }

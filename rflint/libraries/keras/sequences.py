@@ -6,16 +6,15 @@ from collections.abc import Callable
 
 from rflint.graph import operations as ops
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.operators import binary
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, layer_class
-from rflint.libraries.keras.tensor import TENSOR
+from rflint.libraries.keras.tensor import TENSOR, format_axes
 from rflint.libraries.keras.windows import over_frames
-from rflint.libraries.layers import attention_direction
 from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors.attention import attend, attention_weights, recur
 from rflint.libraries.tensors.indexing import cut
-from rflint.libraries.tensors.values import as_items, known, ranked, unfollowed
+from rflint.libraries.tensors.values import UNKNOWN_VALUE, as_items, known, ranked
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor, is_constant
 from rflint.tracing.tracer import Tracer
@@ -58,48 +57,53 @@ def _state_count(cells: list[Keywords]) -> int:
     return 2 if "LSTM" in cells[0][LAYER].label else 1
 
 
-def _recur(vm: Tracer, attrs: Keywords, x: Value, units: Value, both_ways: bool = False) -> Value:
+def _recur(vm: Tracer, attrs: Keywords, x: Value, direction: str = "past") -> tuple[Value, list[Value]]:
+    """The result of one recurrent layer, and its final states if it returns them."""
     (sequences, with_state, backwards), x = _flags(attrs), ranked(vm, TENSOR, x, 3)
     if len(x.shape) != 3:
         raise vm.error("ValueError", f"a recurrent layer takes 3 axes, and is given {len(x.shape)}")
+    cells = _cells(attrs)
+    units = cells[-1]["units"]
     x = arithmetic.dense(vm, cut(vm, x, 1, slice(None, None, -1)) if backwards else x, units)
     starts = [layout.unsqueeze(vm, ranked(vm, TENSOR, state, 2), 1) for state in _initial_states(attrs)]
-    x = arithmetic.combine(vm, [x, *(arithmetic.dense(vm, start, units) for start in starts)])
-    x = vm.apply(ops.Mix("recurrent", 1, x.shape[1], direction="both" if both_ways else "past"), x)
-    result = x if sequences else cut(vm, x, 1, -1)
-    if not with_state:
-        return result
-    cells = _cells(attrs)
-    state = arithmetic.dense(vm, cut(vm, x, 1, -1), cells[-1]["units"])
-    return [result, *[state] * (_state_count(cells) * (1 + both_ways))]
+    x = recur(vm, x, 1, direction, [arithmetic.dense(vm, start, units) for start in starts])
+    last = cut(vm, x, 1, -1 if direction == "past" else 0) if with_state or not sequences else None
+    return x if sequences else last, [last] * (_state_count(cells) if with_state else 0)
 
 
 def _recurrent(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    return _recur(vm, attrs, x, _cells(attrs)[-1]["units"])
+    result, states = _recur(vm, attrs, x)
+    return [result, *states] if states else result
 
 
 def _bidirectional(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    inner = attrs["layer"]
-    if not isinstance(inner, Instance) or "return_state" not in inner.attrs or not attrs["merge_mode"]:
+    inner, mode = attrs["layer"], attrs["merge_mode"]
+    if not isinstance(inner, Instance) or "return_state" not in inner.attrs or isinstance(mode, Unknown):
         raise NotUnderstoodError("around this layer")
-    units = binary(vm, "*", _cells(inner.attrs)[-1]["units"], 2 if attrs["merge_mode"] == "concat" else 1)
     given = {key: attrs[key] for key in (CALL_ARGUMENTS, CALL_KEYWORDS) if key in attrs}
-    return _recur(vm, inner.attrs | given, x, units, both_ways=True)
+    ways, states = zip(*(_recur(vm, inner.attrs | given, x, way) for way in ("past", "future")), strict=True)
+    if mode:
+        ways = (layout.concat(vm, ways, -1) if mode == "concat" else arithmetic.combine(vm, ways),)
+    results = [*ways, *states[0], *states[1]]
+    return results if len(results) > 1 else results[0]
 
 
 def _conv_lstm(dims: int) -> Callable[..., Value]:
-    """Its state spreads a little further with every frame, so only the sizes are known."""
+    """Its state spreads a little further with every frame, so only time is followed."""
 
     def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-        (sequences, with_state, _), x = _flags(attrs), ranked(vm, TENSOR, x, dims + 3)
+        (sequences, with_state, backwards), x = _flags(attrs), ranked(vm, TENSOR, x, dims + 3)
+        x = cut(vm, x, 1, slice(None, None, -1)) if backwards else x
         y = known(over_frames(vm, attrs, layout.flatten(vm, x, 0, 1), dims))
-        sources = y, *map(known, _initial_states(attrs))
-
-        def output(leading: int) -> Value:
-            return unfollowed(vm, attrs[LAYER].label, (*x.shape[:leading], *y.shape[1:]), *sources)
-
-        result = output(2 if sequences else 1)
-        return [result, *[output(1)] * 2] if with_state else result
+        y = layout.reshaped(vm, y, (*x.shape[:2], *y.shape[1:]))
+        y = recur(
+            vm, y, 1, "past", [layout.unsqueeze(vm, known(state), 1) for state in _initial_states(attrs)]
+        )
+        for axis in format_axes(vm, dims, attrs["data_format"])[1]:
+            y = vm.apply(ops.Mix("gather", axis + 1, y.shape[axis + 1]), y)
+        last = cut(vm, y, 1, -1) if with_state or not sequences else None
+        result = y if sequences else last
+        return [result, last, last] if with_state else result
 
     return apply
 
@@ -112,19 +116,29 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
         keywords.get("value"),
         keywords.get("key"),
     ]
-    tensors = list({known(x).node: x for x in given if x is not None}.values())
-    if attrs.get("attention_axes") is not None or len({len(x.shape) for x in tensors}) > 1:
+    query, *others = [known(x) for x in given if x is not None]
+    if attrs.get("attention_axes") is not None or any(len(x.shape) != len(query.shape) for x in others):
         raise NotUnderstoodError("with these arguments")
-    direction = attention_direction(keywords.get("use_causal_mask"), keywords.get("attention_mask"))
-    x = tensors[0]
+    mask = keywords.get("attention_mask")
+    is_causal = keywords.get("use_causal_mask") or attrs.get("causal") or False
+    if len(query.shape) > 3 and (mask is not None or is_causal):
+        mask, is_causal = Unknown(UNKNOWN_VALUE), False
+    x = query
     for axis in range(1, len(x.shape) - 1):
-        x = vm.apply(ops.Mix("attention", axis, x.shape[axis], direction=direction), x, *tensors[1:])
+        # Over several axes, each pass goes on from the last.
+        x = attend(vm, axis, x, [*others, *[x] * (axis > 1 or not others)], mask, "nonzero", is_causal)
     if attrs.get("output_shape") is not None:
         if len(sizes := as_items(attrs["output_shape"])) != 1:
             raise NotUnderstoodError("with several output axes")
         x = arithmetic.dense(vm, x, sizes[0])
     if keywords.get("return_attention_scores"):
-        return x, vm.unknown("unmodelled", "attention scores are not followed", x)
+        if len(query.shape) != 3 or not others:
+            return x, vm.unknown("unmodelled", "these attention scores are not followed", x)
+        with vm.graph.unrecorded():
+            weights = attention_weights(vm, query, others[-1], mask, "nonzero", is_causal)
+            if "num_heads" in attrs:
+                weights = layout.expand(vm, layout.unsqueeze(vm, weights, 1), -1, attrs["num_heads"], -1, -1)
+        return x, weights
     return x
 
 
@@ -145,7 +159,10 @@ CLASSES = [
     layer_class("RNN", f"cell {_FLAGS}", _recurrent),
     layer_class("Bidirectional", "layer merge_mode=concat", _bidirectional),
     *(layer_class(f"ConvLSTM{dims}D", _CONV_LSTM, _conv_lstm(dims)) for dims in (1, 2, 3)),
-    *(layer_class(name, "", _attention) for name in ("Attention", "AdditiveAttention")),
+    *(
+        layer_class(name, "use_scale=False score_mode=dot dropout=0 seed=None causal=False", _attention)
+        for name in ("Attention", "AdditiveAttention")
+    ),
     layer_class("MultiHeadAttention", _HEADS, _attention),
     *(layer_class(name, "head_dim", _attention) for name in ("GroupQueryAttention", "GroupedQueryAttention")),
 ]

@@ -17,10 +17,11 @@ from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import OBJECT, Instance, Unknown, Value
 from rflint.libraries.tensors import arithmetic, indexing
-from rflint.libraries.tensors.values import as_axes, plain, same, sizes_of
+from rflint.libraries.tensors.kernels import write
+from rflint.libraries.tensors.values import as_axes, copy, plain, same, sizes_of
 from rflint.results.places import BlindSpot
 from rflint.sizes import Product, Size
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import LEARNED, Tensor
 from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
@@ -31,7 +32,9 @@ ACTIVATIONS = (
 )
 
 
-ACTIVATION_FUNCTIONS = functions({ACTIVATIONS: same, "softmax log_softmax": arithmetic.normalize})
+ACTIVATION_FUNCTIONS = functions(
+    {ACTIVATIONS: same, "linear": copy, "softmax": arithmetic.softmax, "log_softmax": arithmetic.normalize}
+)
 
 
 def activation_named(vm: Tracer, name: Value) -> Value:
@@ -85,6 +88,12 @@ _HISTORY = native_class(
 _HISTORY.open = Unknown(BlindSpot("unmodelled", "this part of a tensor's history is not modelled"))
 
 
+def _assign(vm: Tracer, x: Tensor, value: Value) -> Tensor:
+    if type(value) is Tensor and value.node.is_constant and LEARNED in x.attrs:
+        write(vm, x, value.node)
+    return x
+
+
 def _history(vm: Tracer, x: Tensor) -> Value:
     """The layer that a tensor came out of."""
     layer = x.node.layer and x.node.layer.handle
@@ -94,7 +103,9 @@ def _history(vm: Tracer, x: Tensor) -> Value:
 
 
 TENSOR.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
-TENSOR.attrs |= methods({"get_shape": shape_attribute, "numpy": first_argument, "set_shape assign": nothing})
+TENSOR.attrs |= methods(
+    {"get_shape": shape_attribute, "numpy": first_argument, "set_shape": nothing, "assign": _assign}
+)
 TENSOR.attrs |= functions({"__new__": not_constructed})
 TENSOR.attrs |= properties(
     {

@@ -12,7 +12,14 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Native, Unknown, Value
 from rflint.libraries.keras.tensor import TENSOR, channels_first
-from rflint.libraries.keras.windows import Build, conv_window, operation_for, pool_window, transposed_window
+from rflint.libraries.keras.windows import (
+    Build,
+    conv_window,
+    kernel_axes,
+    operation_for,
+    pool_window,
+    transposed_window,
+)
 from rflint.libraries.layers import LayerArguments, apply_spatial, declared, layer_for
 from rflint.libraries.tensors.layout import unsqueeze
 from rflint.libraries.tensors.values import as_dim, as_int, as_items, known, plain, sizes_of
@@ -89,7 +96,8 @@ def _function(name: str, spec: str, build: Build) -> Native:
         operation = operation_for(vm, build, read, x)
         if "output_shape" in given and isinstance(operation, ops.Transposed):
             operation = _to_output_shape(vm, operation, x, given)
-        result = apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2)
+        axes = kernel_axes(dims, build is transposed_window or "depthwise" in name)
+        result = apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2, given.get("kernel"), axes)
         return (result, result) if name.endswith("with_argmax") else result
 
     return declared(name, spec, run, lenient=True)

@@ -15,8 +15,8 @@ from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native
 from rflint.libraries.keras.base import layer_class
 from rflint.libraries.keras.tensor import TENSOR, format_axes, image_data_format
 from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
+from rflint.libraries.tensors.kernels import own_weight
 from rflint.libraries.tensors.layout import product
-from rflint.libraries.tensors.masks import as_kernel, behind_mask
 from rflint.libraries.tensors.values import as_dim, as_shape, constant, known, plain, sizes_of
 from rflint.sizes import Dim
 from rflint.tracing.adapter import LAYER
@@ -131,10 +131,33 @@ def operation_for(vm: Tracer, build: Build, read: LayerArguments, x: Value) -> o
 def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x: Value) -> Value:
     if type(x) is Tensor and len(x.shape) != dims + 2:
         raise vm.error("ValueError", f"`{label}` takes {dims + 2} axes, and is given {len(x.shape)}")
-    x, read = behind_mask(vm, given, x), LayerArguments(given, dims)
+    read = LayerArguments(given, dims)
     operation = operation_for(vm, build, read, x)
     layer = given.get(LAYER) or layer_for(vm, label, given)
-    return activated(vm, given, apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2))
+    kernel = _constrained(vm, given) or given.get("kernel")
+    axes = kernel_axes(dims, build is transposed_window)
+    return activated(vm, given, apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2, kernel, axes))
+
+
+def kernel_axes(dims: int, is_transposed: bool) -> tuple[int, ...]:
+    """The axes of a kernel that hold the output channels, the input channels and then the taps."""
+    return (dims, dims + 1, *range(dims)) if is_transposed else (dims + 1, dims, *range(dims))
+
+
+def _constrained(vm: Tracer, attrs: Keywords) -> Value:
+    """The kernel under the project's own constraint, which holds from the first update on. Otherwise None."""
+    constraint, initializer = attrs.get("kernel_constraint"), attrs.get("kernel_initializer")
+    if type(constraint) not in (Function, Instance):
+        return None
+    start = _new_kernel(vm, attrs)
+    with vm.graph.unrecorded():
+        kernels = [call(vm, constraint, (start,)), start]
+        if type(initializer) in (Function, Instance):
+            kernels[1] = call(vm, initializer, (sizes_of(start),), {"dtype": None})
+    if type(kernels[0]) is not Tensor or len(kernels[0].shape) != len(start.shape):
+        return None
+    is_known = type(kernels[1]) is Tensor and len(kernels[1].shape) == len(start.shape)
+    return vm.apply(ops.Choice(None), kernels[0], kernels[1] if is_known else start)
 
 
 def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -165,7 +188,7 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
 def _convolution_op(vm: Tracer, conv: Instance, inputs: Value, kernel: Value) -> Value:
     """The bare convolution, for a subclass that works out its own kernel."""
     *taps, _, filters = sizes_of(known(kernel))
-    given = conv.attrs | {"kernel_size": taps, "filters": filters, "activation": None}
+    given = conv.attrs | {"kernel_size": taps, "filters": filters, "activation": None, "kernel": kernel}
     if given.get("padding") == "causal" or LAYER not in given:
         raise NotUnderstoodError("on this layer")
     return _applied(vm, conv_window, len(taps), "convolution_op", given, inputs)
@@ -175,13 +198,12 @@ def _bias(vm: Tracer, conv: Instance) -> Value:
     return constant(vm, TENSOR, (as_dim(conv.attrs.get("filters")),)) if conv.attrs.get("use_bias") else None
 
 
+def _new_kernel(vm: Tracer, attrs: Keywords) -> Tensor:
+    return constant(vm, TENSOR, (*as_shape(attrs.get("kernel_size")), None, as_dim(attrs.get("filters"))))
+
+
 def _kernel(vm: Tracer, conv: Instance) -> Value:
-    taps = as_shape(conv.attrs.get("kernel_size"))
-    return as_kernel(
-        constant(vm, TENSOR, (*taps, None, as_dim(conv.attrs.get("filters")))),
-        conv,
-        range(-len(taps) - 2, -2),
-    )
+    return own_weight(vm, conv, "kernel", _new_kernel(vm, conv.attrs))
 
 
 def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Native:
@@ -209,13 +231,17 @@ def over_frames(vm: Tracer, attrs: Keywords, frames: Value, dims: int) -> Value:
 
 _START = "kernel_size strides=1 padding=valid"
 _END = "activation=None use_bias=True"
+_WEIGHTS = (
+    "kernel_initializer=None bias_initializer=None kernel_regularizer=None bias_regularizer=None "
+    "activity_regularizer=None kernel_constraint=None"
+)
 CLASSES: Keywords = {}
 for _dims in (1, 2, 3):
     _middle = "data_format=None output_padding=None" if _dims == 3 else "output_padding=None data_format=None"
     for _names, _spec, _build in (
         (
             "Conv{}D Convolution{}D AtrousConvolution{}D AtrousConv{}D",
-            f"filters {_START} data_format=None dilation_rate=1 groups=1 {_END}",
+            f"filters {_START} data_format=None dilation_rate=1 groups=1 {_END} {_WEIGHTS}",
             conv_window,
         ),
         (

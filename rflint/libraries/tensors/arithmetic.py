@@ -6,6 +6,7 @@ import string
 from collections.abc import Callable, Sequence
 
 from rflint.graph import operations as ops
+from rflint.graph.elements.cells import SINKS
 from rflint.graph.nodes import Node
 from rflint.graph.sizing import infer
 from rflint.interpreter import operators
@@ -15,24 +16,28 @@ from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.numbers import MODULES
-from rflint.interpreter.values import MISSING, OneOf, Unknown, Value
+from rflint.interpreter.values import MISSING, Class, OneOf, Unknown, Value
 from rflint.libraries.tensors.indexing import cut
-from rflint.libraries.tensors.masks import note_mask
 from rflint.libraries.tensors.values import (
     MAX_DATA,
+    also_reading,
     as_axes,
     as_axis,
     as_dim,
+    as_scalar,
     constant,
+    converted,
     data_of,
+    fixed,
     from_nested,
     known,
     plain,
+    pointwise,
     ranked,
-    same,
     with_data,
 )
-from rflint.tracing.tensors import NODE, Tensor, is_constant
+from rflint.results.places import BlindSpot
+from rflint.tracing.tensors import Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 _NUMBER_KINDS = ("free-size", "random", "size", "tensor-value", "unknown-size")
@@ -43,8 +48,8 @@ def _on_numbers(name: str) -> Value:
     return BUILTINS.get(name) or MODULES["math"][name]
 
 
-def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = None) -> Value:
-    """An elementwise function of tensors and numbers, with broadcasting."""
+def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = None, name: str = "") -> Value:
+    """An elementwise function of tensors and numbers, with broadcasting. `elements.cells` knows its name."""
     tensors = [operand for operand in operands if type(operand) is Tensor]
     if not tensors:
         unknown = next((operand for operand in operands if isinstance(operand, Unknown)), None)
@@ -58,13 +63,9 @@ def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = Non
     if (arrays or (unknowns and not rank)) and all(is_constant(tensor.node) for tensor in tensors):
         raise NotUnderstoodError((arrays or unknowns)[0])
     # An unknown that no input went into is a number or a weight: it can only widen axes of size 1.
-    tensors = [
-        ranked(vm, cls, item, rank)
-        for item in operands
-        if type(item) is Tensor or getattr(item, "source", None)
-    ]
-    result = vm.tensor(cls, _merged(vm, list(dict.fromkeys(tensor.attrs[NODE] for tensor in tensors))))
-    if arrays and 1 in result.shape:
+    terms = [_as_term(vm, cls, item, rank) for item in operands]
+    result = vm.tensor(cls, _merged(vm, terms, name))
+    if not all(map(_is_statistic, arrays)) and 1 in result.shape:
         return vm.apply(ops.Expand(tuple(None if size == 1 else size for size in result.shape)), result)
     if formula and is_constant(result.node):
         return with_data(vm, result, _computed(vm, operands, formula))
@@ -79,17 +80,49 @@ def _is_number(unknown: Unknown) -> bool:
     return unknown.source is None and (bool(unknown.argument) or unknown.spot.kind in _NUMBER_KINDS)
 
 
-def _merged(vm: Tracer, nodes: list[Node]) -> Node:
+def _as_term(vm: Tracer, cls: Class, operand: Value, rank: int) -> Node | ops.Scalar:
+    if type(operand) is Tensor:
+        return operand.node
+    if not isinstance(operand, Unknown):
+        return None if operand is None else as_scalar(operand)
+    if operand.source is None:
+        return None if _is_number(operand) else operand.spot
+    if _is_statistic(operand):
+        if set(operand.source.shape or (1,)) == {1} and operand.source.shape is not None:
+            return vm.add(ops.Permute((None,) * rank), (operand.source,))
+        return vm.add(ops.Opaque((1,) * rank), (operand.source,), blind_spot=operand.spot)
+    return ranked(vm, cls, operand, rank).node
+
+
+def _is_statistic(unknown: Unknown) -> bool:
+    """Whether it is a number that was read out of a tensor."""
+    return type(unknown) is Unknown and unknown.spot.kind == "tensor-value"
+
+
+def _merged(vm: Tracer, terms: list[Node | ops.Scalar], name: str) -> Node:
+    nodes = list(dict.fromkeys([term for term in terms if isinstance(term, Node)]))
+    formula = None
+    if any(_may_mask(term, name, nodes[0]) for term in terms):
+        places = [ops.Operand(nodes.index(term)) if isinstance(term, Node) else term for term in terms]
+        formula = ops.Formula(name, tuple(places))
     if len(nodes) == 1:
-        return nodes[0]
+        return vm.add(ops.Pointwise(formula), tuple(nodes)) if formula else nodes[0]
     rank = max([len(node.shape or ()) for node in nodes])
     nodes = [_with_rank(vm, node, rank) for node in nodes]
     varying = [node for node in nodes if not is_constant(node)]
-    if len(varying) == 1:
+    if len(varying) == 1 and not formula:
         shape, constraints = infer(ops.Merge(), tuple([node.shape for node in nodes]))
         if shape == varying[0].shape and not constraints:
             return varying[0]  # a weight that fits makes no node
-    return vm.add(ops.Merge(), tuple(nodes))
+    return vm.add(ops.Merge(formula=formula), tuple(nodes))
+
+
+def _may_mask(term: Node | ops.Scalar, name: str, first: Node) -> bool:
+    if isinstance(term, Node):
+        return term.has_values
+    if isinstance(term, int | float):
+        return term <= SINKS or (term == 0 and name == "*" and not first.is_constant)
+    return isinstance(term, BlindSpot)
 
 
 def _with_rank(vm: Tracer, node: Node, rank: int) -> Node:
@@ -123,11 +156,8 @@ def operator(symbol: str, reflected: bool = False) -> Callable[..., Value]:
         if other is None or type(other) is str:
             return NotImplemented
         exact = not more and options.keys() <= {"name"}
-        result = combine(vm, (other, x) if reflected else (x, other), formula if exact else None)
-        if symbol == "*" and type(result) is Tensor and is_constant(result.node):
-            note_mask(vm, x, other, result)
-            note_mask(vm, other, x, result)
-        return result
+        operands = (other, x) if reflected else (x, other)
+        return combine(vm, operands, formula, symbol) if exact else combine(vm, operands)
 
     return run
 
@@ -140,7 +170,8 @@ def operator_methods() -> dict[str, Value]:
     table |= {name: operator(symbol) for symbol, (_, name, _) in operators.ORDER.items()}
     others: dict[str, Value] = {
         "__neg__": lambda vm, x: operator("*")(vm, x, -1),
-        "__pos__ __invert__": same,
+        "__pos__": pointwise(None),
+        "__invert__": pointwise("~"),
         "__abs__": scalar_function("abs"),
         "__matmul__": matmul,
         "__rmatmul__": lambda vm, x, other: matmul(vm, other, x),
@@ -158,14 +189,38 @@ def scalar_function(name: str, arity: int = 1) -> Callable[..., Value]:
     def run(vm: Tracer, /, *arguments: Value, **options: Value) -> Value:
         if len(arguments) < arity:
             raise NotUnderstoodError("with these arguments")
-        return combine(vm, arguments[:arity], formula if len(arguments) == arity else None)
+        return (
+            combine(vm, arguments, formula, name)
+            if len(arguments) == arity
+            else combine(vm, arguments[:arity])
+        )
 
     return run
 
 
 def cast(vm: Tracer, x: Value, dtype: Value = None, **options: Value) -> Value:
-    whole = dtype is BUILT_IN[int] or (type(dtype) is str and "int" in dtype)
-    return scalar_function("int")(vm, x) if whole else x
+    name = dtype if type(dtype) is str else dtype.name if type(dtype) is Class else ""
+    if dtype is BUILT_IN[int] or "int" in name:
+        return scalar_function("int")(vm, x)
+    return x if dtype is None else converted(vm, x, "bool" if "bool" in name else "float")
+
+
+def named(name: str, arity: int = 2) -> Callable[..., Value]:
+    """The elementwise function of that name in `elements.cells`."""
+
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        operands = [*arguments, *(value for key, value in keywords.items() if key != "name")]
+        if len(operands) != arity or (name == "where" and keywords.keys() - {"name"}):
+            return elementwise(vm, *operands)
+        return combine(vm, operands, name=name)
+
+    return run
+
+
+def clamp(vm: Tracer, x: Value, min: Value = None, max: Value = None, **options: Value) -> Value:
+    for name, bound in (("max", min), ("min", max)):
+        x = x if bound is None else combine(vm, (x, bound), name=name)
+    return elementwise(vm, x, **options) if options.keys() - {"name"} else x
 
 
 def elementwise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
@@ -194,21 +249,27 @@ def reduction(on_numbers: str | None = None) -> Callable[..., Value]:
     return run
 
 
-def normalize(vm: Tracer, x: Value, axis: Value = -1, /, *more: Value, **options: Value) -> Value:
-    axis = options.get("axis", options.get("dim", axis))
-    if type(x) is not Tensor:
-        return x
-    return vm.apply(ops.Normalize(as_axes(vm, -1 if axis is None else axis, len(x.shape))), x)
+def _normalizing(is_softmax: bool) -> Callable[..., Value]:
+    def run(vm: Tracer, x: Value, axis: Value = -1, /, *more: Value, **options: Value) -> Value:
+        axis = options.get("axis", options.get("dim", axis))
+        if type(x) is not Tensor:
+            return x
+        return vm.apply(ops.Normalize(as_axes(vm, -1 if axis is None else axis, len(x.shape)), is_softmax), x)
+
+    return run
 
 
-def cumulative(vm: Tracer, x: Value, axis: Value = 0, **options: Value) -> Value:
+normalize, softmax = _normalizing(False), _normalizing(True)
+
+
+def cumulative(vm: Tracer, x: Value, axis: Value = 0, *, adds: bool = False, **options: Value) -> Value:
     x = known(x)
     axis = as_axis(vm, axis, len(x.shape))
-    return vm.apply(ops.Mix("scan", axis, x.shape[axis], direction="past"), x)
+    return vm.apply(ops.Mix("sum" if adds else "scan", axis, x.shape[axis], direction="past"), x)
 
 
 def cumulative_sum(vm: Tracer, x: Value, axis: Value = 0, **options: Value) -> Value:
-    result, data, totals = cumulative(vm, x, axis), data_of(x), [0]
+    result, data, totals = cumulative(vm, x, axis, adds=True), data_of(x), [0]
     for value in data if data and len(x.shape) == 1 else ():
         totals.append(operators.binary(vm, "+", totals[-1], value))
     return with_data(vm, result, totals[1:] or None)
@@ -239,6 +300,17 @@ def dense(vm: Tracer, x: Value, size: Value, expects: Value = None, axis: int = 
         "dense", axis, size if type(size) is int else None, expects if type(expects) is int else None
     )
     return vm.apply(mix, x)
+
+
+def linear(vm: Tracer, x: Value, weight: Value, size: Value, expects: Value = None) -> Value:
+    """A dense layer whose weight, with the axes (output, input), may be masked or come from the input."""
+    if (
+        type(weight) is Tensor
+        and len(weight.shape) == 2
+        and (weight.node.has_values or not weight.node.is_constant)
+    ):
+        return matmul(vm, x, weight, transpose_b=True)
+    return also_reading(vm, dense(vm, x, size, expects), weight)
 
 
 def matmul(vm: Tracer, a: Value, b: Value, transpose_a: Value = False, transpose_b: Value = False) -> Value:
@@ -297,10 +369,11 @@ def arange(vm: Tracer, cls: Value, start: Value, stop: Value = None, step: Value
         and all(type(value) in (int, float) for value in (start, step))
     ):
         return constant(vm, cls, (max(count, 0),), [start + i * step for i in range(count)])
-    return constant(vm, cls, (None if isinstance(count, Unknown) else count,))
+    ramp = ops.Ramp(as_scalar(start), as_scalar(step))
+    return fixed(vm, cls, (None if isinstance(count, Unknown) else count,), ramp)
 
 
-POINTWISE_WITH_VALUES = {
+POINTWISE_WITH_VALUES: dict[str, Callable[..., Value]] = {
     **{
         name: scalar_function(name)
         for name in "abs ceil cos exp floor log log10 log2 round sin sqrt trunc".split()
@@ -314,4 +387,23 @@ POINTWISE_WITH_VALUES = {
     "floor_divide": operator("//"),
     "pow power": operator("**"),
     "mod remainder": operator("%"),
+    "neg negative": lambda vm, x: operator("*")(vm, x, -1),
+    **{
+        names: named(symbol)
+        for symbol, names in {
+            "==": "eq equal",
+            "!=": "ne not_equal",
+            "<": "lt less",
+            "<=": "le less_equal",
+            ">": "gt greater",
+            ">=": "ge greater_equal",
+            "and": "logical_and",
+            "or": "logical_or",
+            "&": "bitwise_and",
+            "|": "bitwise_or",
+        }.items()
+    },
+    "logical_not": pointwise("not"),
+    "bitwise_not": pointwise("~"),
+    "where": named("where", 3),
 }

@@ -6,29 +6,38 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from rflint.graph import operations as ops
+from rflint.graph.dataflow import upstream
+from rflint.graph.elements.cells import SINKS
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.operators import compare, truth
 from rflint.interpreter.values import MISSING, Native, Unknown, UnknownItems, Value
-from rflint.libraries.tensors.masks import note_block, note_overwrite
+from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import (
+    UNKNOWN_VALUE,
     as_axis,
     as_dim,
+    as_scalar,
     constant,
+    copy,
     data_of,
+    filled,
+    fixed,
     from_nested,
     known,
     number_if_known,
     plain,
-    same,
     sizes_of,
     with_data,
 )
 from rflint.results.places import BlindSpot
-from rflint.tracing.tensors import DATA, NODE, ZEROS, Tensor, is_constant, nodes_in
+from rflint.sizes import Dim, Size
+from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant, nodes_in
 from rflint.tracing.tracer import Tracer
 
 CHANNEL_AXIS = "<channel axis>"  # a class attribute: where the framework usually has its channels
 WHOLE = "<whole tensor>"  # on a guessed input that is known to be no list
 _MAX_ROWS = 512
+_ON_INDICES = {*"+ - * / // % abs floor ceil int max min".split()}
 
 
 def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
@@ -48,10 +57,19 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
     ):
         unknown = next((bound for bound in bounds if isinstance(bound, Unknown)), None)
         return _gathered(vm, x, axis, unknown or vm.unknown("unmodelled", "this slice is not understood"))
-    result = vm.apply(ops.Slice(axis, as_dim(start), as_dim(stop), step or 1), x)
+    ends = (_from_start(vm, as_dim(bound), x.shape[axis]) for bound in (start, stop))
+    result = vm.apply(ops.Slice(axis, next(ends), next(ends), step or 1), x)
     vm.execution.not_periodic |= result.shape[axis] is None and x.shape[axis] is not None
     whole = all(isinstance(bound, int | None) for bound in bounds)
     return _keeping_data(vm, x, axis, slice(*bounds) if whole else None, result)
+
+
+def _from_start(vm: Tracer, bound: Dim | None, size: Dim | None) -> Dim | None:
+    """The bound of `x[:-n] if n else x`, which counts from the end at every size that gets here."""
+    if not isinstance(bound, Size) or not isinstance(size, Size) or bound.slope or max(bound.table) < 0:
+        return bound
+    is_negative = size.variable == bound.variable and truth(vm, compare(vm, "<", bound, 0)) is True
+    return size + bound if is_negative else bound
 
 
 def _keeping_data(vm: Tracer, x: Tensor, axis: int, index: Value, result: Value) -> Value:
@@ -94,7 +112,7 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
             order = [*range(axis), None, *range(axis, len(x.shape))]
             x, axis = with_data(vm, vm.apply(ops.Permute(tuple(order)), x), data_of(x)), axis + 1
         elif is_array(part):
-            x, axis = _take(vm, x, axis, part), axis + 1
+            x, axis = _take(vm, x, axis, part), axis + (len(part.shape) if type(part) is Tensor else 1)
         else:
             x, axis = cut(vm, x, axis, part), axis + (type(part) is slice)
     return x
@@ -113,7 +131,12 @@ def is_array(part: Value) -> bool:
 
 
 def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
-    if type(positions) is Tensor and (len(positions.shape) > 1 or not is_constant(positions.node)):
+    if type(positions) is Tensor and not is_constant(positions.node):
+        raise NotUnderstoodError("with an index tensor")
+    if type(positions) is Tensor and _holds_indices(positions):
+        if len(positions.shape) > 1 or data_of(positions) is None:
+            return _take_by_tensor(vm, x, axis, positions)
+    elif type(positions) is Tensor and len(positions.shape) > 1:
         raise NotUnderstoodError("with an index tensor")
     listed = plain(positions)
     is_known = type(listed) in (list, tuple) and all(type(position) is int for position in listed)
@@ -122,8 +145,37 @@ def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
         cause = vm.unknown("unmodelled", "indexing with these positions is not followed")
         return _gathered(vm, x, axis, cause, ops.Mix("gather", axis, None))
     if (run := _as_slice(listed)) is not None:
-        return same(vm, cut(vm, x, axis, run)) if data_of(x) is None else cut(vm, x, axis, run)
-    return vm.apply(ops.Mix("gather", axis, len(listed)), x)
+        return copy(vm, cut(vm, x, axis, run)) if data_of(x) is None else cut(vm, x, axis, run)
+    return _take_by_tensor(vm, x, axis, constant(vm, x.cls, (len(listed),), listed))
+
+
+def _holds_indices(positions: Tensor) -> bool:
+    """Whether it holds whole numbers, rather than a mask: no comparison or cast to `bool` went into it."""
+    parts = upstream([positions.node], through_recipes=True)
+    names = {formula.name for part in parts if (formula := getattr(part.operation, "formula", None))}
+    values = [
+        each for part in parts if isinstance(part.operation, ops.Constant) for each in _values(part.operation)
+    ]
+    is_known = positions.node.has_values and None not in positions.shape
+    return is_known and names <= _ON_INDICES and bool not in map(type, values)
+
+
+def _values(constant: ops.Constant) -> tuple[object, ...]:
+    return constant.values if isinstance(constant.values, tuple) else (constant.values,)
+
+
+def along_axis(vm: Tracer, vector: Tensor, axis: int, rank: int) -> Tensor:
+    """The vector as a tensor of that rank."""
+    raised: Tensor = vm.apply(ops.Permute(tuple(0 if at == axis else None for at in range(rank))), vector)
+    return raised
+
+
+def _take_by_tensor(vm: Tracer, x: Tensor, axis: int, positions: Tensor) -> Value:
+    flat = vm.apply(ops.Reshape((-1,)), positions)
+    taken = vm.apply(ops.Mix("gather", axis, flat.shape[0]), x, along_axis(vm, flat, axis, len(x.shape)))
+    if len(positions.shape) == 1:
+        return taken
+    return vm.apply(ops.Reshape((*x.shape[:axis], *positions.shape, *x.shape[axis + 1 :])), taken)
 
 
 def _as_slice(positions: list[int]) -> slice | None:
@@ -162,18 +214,60 @@ def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
 def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     vm.touch(x.attrs)
     x.attrs.pop(DATA, None)
-    was_zero = x.attrs.pop(ZEROS, None) is True
     written = [node for node in nodes_in([value]) if not is_constant(node)]
     parts = _slices(index, len(x.shape))
-    if not written and is_constant(x.node):
-        note_overwrite(vm, x, parts)
-        if was_zero:
-            note_block(x, parts)
-    elif spliced := _spliced(vm, x, parts, value) if written else _filled_in(vm, x, parts):
-        x.attrs[NODE] = spliced.node
+    is_mask = x.node.has_values or (type(value) in (int, float) and value <= SINKS)
+    if written:
+        result = _spliced(vm, x, parts, value)
+    else:
+        result = None if is_mask or is_constant(x.node) else _filled_in(vm, x, parts)
+    spot = BlindSpot("unmodelled", "assignment to part of a tensor is not followed", vm.site)
+    if result := result or _assigned(vm, x, index, value):
+        write(vm, x, result.node)
     elif written:
-        spot = BlindSpot("unmodelled", "assignment to part of a tensor is not followed", vm.site)
         x.attrs[NODE] = vm.add(ops.Opaque(x.shape), (x.node, *written), blind_spot=spot)
+    else:
+        chosen = [node for node in nodes_in([index]) if not is_constant(node)]
+        unknown = vm.add(ops.Pointwise(ops.Formula("*", (ops.Operand(0), spot))), (x.node,))
+        write(vm, x, vm.add(ops.Opaque(x.shape), (x.node, *chosen), blind_spot=spot) if chosen else unknown)
+
+
+def _assigned(vm: Tracer, x: Tensor, index: Value, value: Value) -> Value:
+    """The tensor after an assignment under a mask, or to numbers and slices. Otherwise None."""
+    rank = len(x.shape)
+    if type(value) in (list, tuple):
+        value = from_nested(vm, x.cls, value)
+    if type(value) is not Tensor and getattr(value, "source", None):
+        return None
+    if (
+        type(index) is Tensor
+        and index.shape == x.shape
+        and not (index.node.is_constant and _holds_indices(index))
+    ):
+        if type(value) is Tensor:
+            return None
+        formula = ops.Formula("where", (ops.Operand(1), as_scalar(value), ops.Operand(0)))
+        return vm.apply(ops.Merge(formula=formula), x, index)
+    value = value if type(value) is Tensor else filled(vm, x.cls, (), value)
+    parts, cuts, kept = _slices(index, rank), [], []
+    for axis, part in enumerate(parts):
+        if type(part) is not slice:
+            if type(at := as_dim(part)) is not int or is_array(part):
+                return None
+            cuts.append(ops.Slice(axis, at, at + 1 or None))
+            continue
+        bounds, step = (part.start, part.stop), plain(part.step) or 1
+        if type(step) is not int or any(bound is not None and as_dim(bound) is None for bound in bounds):
+            return None
+        kept.append(axis)
+        if part != slice(None):
+            cuts.append(ops.Slice(axis, as_dim(part.start), as_dim(part.stop), step))
+    if len(parts) != rank or len(value.shape) > len(kept):
+        return None
+    own = dict(zip(kept[::-1], reversed(range(len(value.shape))), strict=False))
+    return vm.apply(
+        ops.Assign(tuple(cuts)), x, vm.apply(ops.Permute(tuple(map(own.get, range(rank)))), value)
+    )
 
 
 def _slices(index: Value, rank: int) -> list[Value]:
@@ -242,7 +336,13 @@ def number_or_tensor(vm: Tracer, x: Value, index: Value) -> Value:
 
 def item(vm: Tracer, x: Tensor) -> Value:
     data = data_of(x)
-    return data[0] if data and len(data) == 1 else plain(constant(vm, x.cls, ()))
+    return data[0] if data and len(data) == 1 else _read_out(vm, x)
+
+
+def _read_out(vm: Tracer, x: Tensor) -> Unknown:
+    """The values of a tensor as plain numbers, which carry what they were computed from."""
+    is_traced = not x.node.is_constant and not vm.is_outside_models()
+    return Unknown(UNKNOWN_VALUE, x.node if is_traced else None)
 
 
 def _length(vm: Tracer, x: Tensor) -> Value:
@@ -255,9 +355,13 @@ def _unmodelled_attribute(vm: Tracer, x: Tensor, name: str) -> Value:
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         if name.endswith("_") and is_constant(x.node):
             x.attrs.pop(DATA, None)
-            x.attrs.pop(ZEROS, None)
+            if x.node.has_values:
+                write(vm, x, fixed(vm, x.cls, x.shape, UNKNOWN_VALUE).node)
             return x
-        return vm.unknown("unmodelled", f"`{x.cls.name}.{name}` is not modelled", x, arguments, keywords)
+        result = vm.unknown("unmodelled", f"`{x.cls.name}.{name}` is not modelled", x, arguments, keywords)
+        if name.endswith("_") and result.source:
+            write(vm, x, vm.add(ops.Opaque(x.shape), (result.source,), blind_spot=result.spot))
+        return result
 
     return MISSING if name.startswith("_") or name in ("items", "keys", "append") else Native(run, name)
 
@@ -270,5 +374,5 @@ def special_methods(subscript: Callable[[Tracer, Value, Value], Value]) -> dict[
         "__len__": _length,
         "__bool__ __int__ __float__ __index__ item": item,
         "__getattr__": _unmodelled_attribute,
-        "tolist": lambda vm, x: vm.fresh(plain(x)),
+        "tolist": lambda vm, x: vm.fresh(plain(x)) if data_of(x) is not None else _read_out(vm, x),
     }

@@ -12,9 +12,9 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import require
 from rflint.interpreter.operators import binary, negation, truth
 from rflint.interpreter.values import Unknown, UnknownItems, Value
-from rflint.libraries.tensors.indexing import cut
-from rflint.libraries.tensors.masks import note_flip, note_joining
+from rflint.libraries.tensors.indexing import along_axis, cut
 from rflint.libraries.tensors.values import (
+    also_reading,
     as_axes,
     as_axis,
     as_dim,
@@ -31,7 +31,7 @@ from rflint.libraries.tensors.values import (
     with_data,
 )
 from rflint.sizes import Dim, Shape, multiply
-from rflint.tracing.tensors import Tensor, is_constant
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _MAX_PIECES = 1024
@@ -171,10 +171,7 @@ def concat(vm: Tracer, tensors: Value, axis: Value = 0, **options: Value) -> Val
         return from_nested(vm, parts[0].cls, parts[0])
     data = [data_of(part) for part in parts]
     known_data = [value for part in data for value in part or ()] if not axis and None not in data else None
-    result = with_data(vm, vm.apply(ops.Concat(axis), *parts), known_data)
-    if is_constant(result.node):
-        note_joining(parts, result, axis)
-    return result
+    return with_data(vm, vm.apply(ops.Concat(axis), *parts), known_data)
 
 
 def _parts(vm: Tracer, tensors: Value) -> list[Tensor]:
@@ -251,8 +248,7 @@ def unbind(vm: Tracer, x: Value, axis: Value = 0) -> tuple[Value, ...]:
 
 def flip(vm: Tracer, x: Value, /, *axes: Value, **named: Value) -> Value:
     for axis in as_axes(vm, spread([*axes, *named.values()]) or None, len(known(x).shape)):
-        before, x = x, cut(vm, x, axis, slice(None, None, -1))
-        note_flip(before, x, axis)
+        x = cut(vm, x, axis, slice(None, None, -1))
     return x
 
 
@@ -288,6 +284,7 @@ def padded(
     mode: Value = "constant",
     layer: Layer | None = None,
     keeps: int = 0,
+    value: Value = 0,
 ) -> Value:
     """`amounts` has what goes before and after, by axis."""
     if any(len(pair) != 2 for pair in amounts.values()):
@@ -300,7 +297,9 @@ def padded(
     if not sides:
         return from_nested(vm, x.cls, x)
     blind_spot = unknown.spot if unknown else None
-    return vm.apply(ops.Pad(sides, pad_mode(mode), keeps), x, layer=layer, blind_spot=blind_spot)
+    fill = plain(value) or 0
+    pad = ops.Pad(sides, pad_mode(mode), keeps, float(fill) if type(fill) in (bool, int, float) else None)
+    return also_reading(vm, vm.apply(pad, x, layer=layer, blind_spot=blind_spot), value)
 
 
 def pad_each_axis(
@@ -314,7 +313,9 @@ def pad_each_axis(
     pairs *= rank if len(pairs) == 1 else 1
     if len(pairs) != rank:
         raise vm.error("ValueError", "padding takes a pair for each axis")
-    return padded(vm, x, dict(enumerate(pairs)), mode)
+    return padded(
+        vm, x, dict(enumerate(pairs)), mode, value=options.get("constant_values", more[0] if more else 0)
+    )
 
 
 def frames(vm: Tracer, x: Tensor, taps: ops.WindowAxis) -> Value:
@@ -325,6 +326,24 @@ def frames(vm: Tracer, x: Tensor, taps: ops.WindowAxis) -> Value:
         raise vm.error("RuntimeError", f"a window of {kernel} does not fit in {x.shape[axis]}")
     x = vm.apply(ops.Mix("gather", axis, product((count, kernel)), frames=taps), x)
     return vm.apply(ops.Reshape((*x.shape[:axis], count, kernel, *x.shape[axis + 1 :])), x)
+
+
+def grids(vm: Tracer, vectors: Sequence[Value], swaps: bool) -> tuple[Value, ...]:
+    """`meshgrid`. With `swaps`, the first two vectors lie along each other's axis."""
+    flat = [flatten(vm, x) for x in vectors]
+    order = [1, 0, *range(2, len(flat))] if swaps and len(flat) > 1 else list(range(len(flat)))
+    shape = tuple(flat[place].shape[0] for place in order)
+    return tuple(
+        vm.apply(ops.Expand(shape), along_axis(vm, x, axis, len(flat)))
+        for x, axis in zip(flat, order, strict=True)
+    )
+
+
+def overlap_add(vm: Tracer, x: Tensor, taps: ops.WindowAxis, size: Value) -> Value:
+    """The reverse of `frames`: the windows on an axis, with their taps on the next, are added up."""
+    axis = taps.axis
+    x = vm.apply(ops.Reshape((*x.shape[:axis], product(x.shape[axis : axis + 2]), *x.shape[axis + 2 :])), x)
+    return vm.apply(ops.Mix("scatter", axis, as_dim(size), frames=taps), x)
 
 
 def _positive(vm: Tracer, factor: Value) -> int:

@@ -9,15 +9,17 @@ from typing import Any
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.interpreter.binding import is_from_inside
+from rflint.interpreter.classes import BUILT_IN
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Boxed, Class, Stream, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Shape, Size
-from rflint.tracing.tensors import DATA, NODE, Tensor
+from rflint.tracing.tensors import DATA, LEARNED, NODE, Tensor, nodes_in
 from rflint.tracing.tracer import Tracer
 
 MAX_DATA = 4096  # values of a constant that are kept
 MAX_RANK = 16
+UNKNOWN_VALUE = BlindSpot("tensor-value", "this depends on the values in a tensor")
 UNKNOWN_SIZE = BlindSpot("size", "this size is unknown")
 _LONGEST_RANGE = 98  # that is read as a list
 _NUMBERS = (int, float, bool, Size, Product)
@@ -33,7 +35,7 @@ def plain(value: Value) -> Value:
         return list(value) if type(value) is range and not value[_LONGEST_RANGE:] else value
     data = value.attrs.get(DATA)
     if type(data) is not list or has_unknown_items(data):
-        return Unknown(BlindSpot("tensor-value", "this depends on the values in a tensor"))
+        return Unknown(UNKNOWN_VALUE)
     shape: Any = value.shape
     for size in shape[:0:-1]:
         data = [data[start : start + size] for start in range(0, len(data), size or 1)]
@@ -60,8 +62,21 @@ def ranked(vm: Tracer, cls: Class, value: Value, rank: int) -> Tensor:
     return Tensor(cls, vm.fresh({NODE: node}))
 
 
+def as_scalar(value: Value) -> ops.Scalar:
+    """A number as the graph keeps it."""
+    if type(value) in _NUMBERS:
+        number: ops.Scalar = value
+        return number
+    return value.spot if isinstance(value, Unknown) else UNKNOWN_VALUE
+
+
+def fixed(vm: Tracer, cls: Class, shape: Shape, values: Value) -> Tensor:
+    """A constant with those `ops.Constant.values`, which the program itself cannot read."""
+    return Tensor(cls, vm.fresh({NODE: Node(ops.Constant(shape, values))}))
+
+
 def constant(vm: Tracer, cls: Class, shape: Shape, data: Sequence[Value] | None = None) -> Tensor:
-    attrs = {NODE: Node(ops.Constant(shape))}
+    attrs = {NODE: Node(ops.Constant(shape, None if data is None else tuple(map(as_scalar, data))))}
     return Tensor(
         cls, vm.fresh(attrs if data is None or len(data) > MAX_DATA else {**attrs, DATA: list(data)})
     )
@@ -70,18 +85,47 @@ def constant(vm: Tracer, cls: Class, shape: Shape, data: Sequence[Value] | None 
 def filled(vm: Tracer, cls: Class, shape: Shape, value: Value = None) -> Tensor:
     sizes = [size for size in shape if type(size) is int]
     small = len(sizes) == len(shape) <= 2 and 0 <= math.prod(sizes) <= 64 and type(value) in _NUMBERS
-    return constant(vm, cls, shape, [value] * math.prod(sizes) if small else None)
+    if type(value) is Tensor and value.node.is_constant:
+        value = plain(value)
+    if type(value) is Tensor:
+        return also_reading(vm, constant(vm, cls, shape), value)
+    made = fixed(vm, cls, shape, None if value is None else as_scalar(value))
+    with_data(vm, made, [value] * math.prod(sizes) if small else None)
+    return made
+
+
+def also_reading(vm: Tracer, x: Value, *others: Value) -> Tensor:
+    """The tensor, whose every element also reads all of those others that come from the input."""
+    for source in nodes_in(others):
+        if type(x) is Tensor and not source.is_constant:
+            ones = (1,) * len(x.shape)
+            if source.shape:
+                source = vm.add(ops.Reduce(tuple((axis, 1) for axis in range(len(source.shape)))), (source,))
+            spread = ops.Opaque(ones) if source.shape is None else ops.Permute((None,) * len(ones))
+            x = vm.tensor(x.cls, vm.add(ops.Merge(), (x.node, vm.add(spread, (source,)))))
+    result: Tensor = x
+    return result
 
 
 def maker(cls: Class, value: Value = None) -> Callable[..., Value]:
     """`zeros(shape)` and its kin."""
-    return lambda vm, shape, *more, **options: filled(vm, cls, as_shape(shape), value)
+
+    def make(vm: Tracer, shape: Value, dtype: Value = None, *more: Value, **options: Value) -> Tensor:
+        is_bool = value is not None and (dtype == "bool" or dtype is BUILT_IN[bool])
+        return filled(vm, cls, as_shape(shape), bool(value) if is_bool else value)
+
+    return make
+
+
+def like(cls: Class, value: Value = None) -> Callable[..., Value]:
+    """`zeros_like(x)` and its kin."""
+    return lambda vm, x, *more, **options: fixed(vm, cls, known(x).shape, value)
 
 
 def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
     """`tensor([[1, 2], [3, 4]])`."""
     if type(value) is Tensor:
-        return Tensor(cls, vm.fresh(dict(value.attrs)))
+        return Tensor(cls, vm.fresh({key: each for key, each in value.attrs.items() if key != LEARNED}))
     shape: list[int] = []
     level = [plain(value)]
     while level and all(type(item) in (list, tuple) and len(item) == len(level[0]) for item in level):
@@ -116,13 +160,32 @@ def with_data(vm: Tracer, tensor: Value, data: Sequence[Value] | None) -> Value:
     return tensor
 
 
-def same(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
-    """A pointwise function: the same geometry, and other values."""
-    if type(x) is Tensor:
-        return Tensor(x.cls, vm.fresh({NODE: x.attrs[NODE]}))
-    if type(x) in _NUMBERS:
-        raise NotUnderstoodError("on a number")
-    return x
+def pointwise(name: str | None) -> Callable[..., Value]:
+    """The function of that name in `elements.cells`, or with None, one that leaves values as they are."""
+
+    def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        if type(x) is Tensor:
+            node = x.attrs[NODE]
+            if node.has_values and name is not None:
+                node = vm.add(ops.Pointwise(ops.Formula(name)), (node,))
+            return Tensor(x.cls, vm.fresh({NODE: node}))
+        if type(x) in _NUMBERS:
+            raise NotUnderstoodError("on a number")
+        return x
+
+    return run
+
+
+same = pointwise("")  # the same geometry, and other values
+copy = pointwise(None)
+
+
+def converted(vm: Tracer, x: Value, kind: str) -> Value:
+    """A cast to "bool" or "float", which only matters to a mask."""
+    if type(x) is not Tensor or not x.node.has_values:
+        return x
+    data = data_of(x)
+    return with_data(vm, pointwise(kind)(vm, x), data if kind == "float" else None)
 
 
 def as_dim(value: Value) -> Dim | None:

@@ -13,13 +13,15 @@ from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import OBJECT, Keywords, Native, Unbound, Unknown, Value
 from rflint.libraries.testing import ASSERTIONS
 from rflint.libraries.torch import (
+    attention,
     containers,
     distributions,
     functional,
     layers,
     losses,
     modules,
-    sequences,
+    parametrizations,
+    recurrent,
     spectral,
     tensor,
     windows,
@@ -81,12 +83,13 @@ _GRAD_MODES = functions(
 _NN = {
     "Module": modules.MODULE,
     "Parameter": tensor.PARAMETER,
-    "Buffer": tensor.PARAMETER,
+    "Buffer": tensor.BUFFER,
     **containers.CLASSES,
     **windows.CLASSES,
     **layers.CLASSES,
     **losses.CLASSES,
-    **sequences.CLASSES,
+    **recurrent.CLASSES,
+    **attention.CLASSES,
 }
 _PUBLIC_NN = {name: value for name, value in _NN.items() if not name.startswith("_")}
 
@@ -142,16 +145,16 @@ _MODULES: dict[str, Keywords] = {
         ),
     },
     "torch.nn": _PUBLIC_NN,
-    "torch.nn.functional": functional.FUNCTIONS | losses.FUNCTIONS | windows.FUNCTIONS | sequences.FUNCTIONS,
+    "torch.nn.functional": functional.FUNCTIONS | losses.FUNCTIONS | windows.FUNCTIONS | attention.FUNCTIONS,
     "torch.nn.init": functions({f"{name} {name}_": first_argument for name in _INITIALISERS.split()}),
     "torch.nn.modules.utils": _TUPLES | functions({"_ntuple": _n_tuple}),
     "torch.nn.parallel": _PUBLIC_NN,
     "torch.nn.parameter": _PUBLIC_NN,
     "torch.nn.utils": _WRAPPERS,
     "torch.nn.utils.parametrizations": _WRAPPERS,
-    "torch.nn.utils.parametrize": functions(
-        {"register_parametrization remove_parametrizations": first_argument}
-    ),
+    "torch.nn.utils.parametrize": parametrizations.PARAMETRIZE,
+    "torch.nn.utils.prune": parametrizations.PRUNE,
+    "torch.nn.utils.rnn": recurrent.PACKING,
     "torch.onnx": functions({"is_in_onnx_export": _false, "export": _run_example}),
     "torch.overrides": functions(
         {"has_torch_function has_torch_function_unary has_torch_function_variadic": _false}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from rflint.graph import operations as ops
+from rflint.graph import windows
 from rflint.interpreter.classes import functions
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
@@ -12,9 +13,21 @@ from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.channels import with_channels
 from rflint.libraries.layers import LayerArguments, layer_for
 from rflint.libraries.tensors import arithmetic, layout
-from rflint.libraries.tensors.masks import note_padding
-from rflint.libraries.tensors.values import as_dim, as_int, as_items, known, plain, same, sizes_of, unfollowed
-from rflint.tracing.tensors import Tensor, is_constant
+from rflint.libraries.tensors.indexing import take_along
+from rflint.libraries.tensors.values import (
+    also_reading,
+    as_dim,
+    as_int,
+    as_items,
+    copy,
+    known,
+    plain,
+    pointwise,
+    same,
+    sizes_of,
+    unfollowed,
+)
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 ACTIVATIONS = (
@@ -30,12 +43,8 @@ def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: V
     if len(amounts) % 2 or len(amounts) > 2 * len(x.shape):
         raise vm.error("RuntimeError", f"{len(amounts)} amounts of padding are given for {len(x.shape)} axes")
     pairs = {len(x.shape) - 1 - i // 2: amounts[i : i + 2] for i in range(0, len(amounts), 2)}
-    result = layout.padded(
-        vm, x, {**pairs}, mode, layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
-    )
-    if mode == "constant" and value in (None, 0) and is_constant(x.node):
-        note_padding(x, result, [(axis, pair[0], pair[1]) for axis, pair in pairs.items()])
-    return result
+    layer = layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
+    return layout.padded(vm, x, {**pairs}, mode, layer, value=value)
 
 
 def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
@@ -50,6 +59,7 @@ def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
 def layer_norm(vm: Tracer, input: Value, normalized_shape: Value, *more: Value, **options: Value) -> Value:
     sizes = [normalized_shape] if isinstance(normalized_shape, Unknown) else as_items(normalized_shape)
     x = normalize_from(vm, with_channels(vm, input, -1, *sizes) if len(sizes) == 1 else input, -len(sizes))
+    x = also_reading(vm, x, more, options)
     if type(x) is Tensor and len(sizes) > 1:  # its weights fix those sizes
         return arithmetic.combine(vm, (x, vm.tensor(x.cls, vm.add(ops.Constant(tuple(map(as_dim, sizes)))))))
     return x
@@ -66,16 +76,35 @@ def _batch_norm(
     *more: Value,
     **options: Value,
 ) -> Value:
-    return batch_statistics(vm, input) if training is True else same(vm, input)
+    x = batch_statistics(vm, input) if training is True else same(vm, input)
+    return also_reading(vm, x, running_mean, running_var, weight, bias)
 
 
 def batch_statistics(vm: Tracer, x: Value) -> Value:
-    return normalize_from(vm, x, 2) if type(x) is Tensor and len(x.shape) > 2 else same(vm, x)
+    """Statistics over all axes but the channels."""
+    if type(x) is not Tensor or len(x.shape) < 2:
+        return same(vm, x)
+    return vm.apply(ops.Normalize((0, *range(2, len(x.shape)))), x)
+
+
+def instance_statistics(vm: Tracer, x: Value, dims: int | None = None) -> Value:
+    """Statistics over the spatial axes, which are the last `dims`, or else all after the channels."""
+    if type(x) is not Tensor or (not dims and len(x.shape) <= 2):
+        return same(vm, x)
+    return normalize_from(vm, x, -dims if dims else 2)
+
+
+def shuffle_channels(vm: Tracer, input: Value, groups: Value) -> Value:
+    shape = input.shape if type(input) is Tensor else ()
+    if len(shape) < 3 or type(shape[1]) is not int or shape[1] % max(as_int(groups), 1):
+        return same(vm, input)
+    order = [group * (shape[1] // groups) + at for at in range(shape[1] // groups) for group in range(groups)]
+    return copy(vm, take_along(vm, input, 1, order))
 
 
 def _linear(vm: Tracer, input: Value, weight: Value, bias: Value = None) -> Value:
     sizes = sizes_of(weight) if type(weight) is Tensor and len(weight.shape) == 2 else (None, None)
-    return arithmetic.dense(vm, input, *sizes)
+    return also_reading(vm, arithmetic.linear(vm, input, weight, *sizes), bias)
 
 
 def embed(vm: Tracer, x: Value, size: Value) -> Value:
@@ -99,37 +128,67 @@ def _shuffle(move: Value) -> Value:
 pixel_shuffle, pixel_unshuffle = _shuffle(layout.depth_to_space), _shuffle(layout.space_to_depth)
 
 
-def unfold(
-    vm: Tracer, input: Value, kernel_size: Value, dilation: Value = 1, padding: Value = 0, stride: Value = 1
-) -> Value:
-    if len(known(input).shape) != 4:
-        raise vm.error("RuntimeError", "`unfold` takes 4 axes")
+def _patches(
+    kernel_size: Value, dilation: Value, padding: Value, stride: Value
+) -> list[tuple[tuple[Value, ...], Value]]:
+    """For each of two axes, the kernel, stride and dilation of `unfold` or `fold`, and the padding."""
     read = LayerArguments(
         {"kernel_size": kernel_size, "dilation": dilation, "padding": padding, "stride": stride}, 2
     )
     kernels, strides, dilations = (read.per_axis(name) for name in ("kernel_size", "stride", "dilation"))
-    sides = [(side, side) for side in read.per_axis("padding", 0)]
+    sides = read.per_axis("padding", 0)
     if (
         read.blind_spot
         or read.refusal
         or not all(type(size) is int for size in kernels + strides + dilations)
     ):
         raise NotUnderstoodError("with these arguments")
-    x = layout.padded(vm, input, dict(enumerate(sides, 2)))
+    return list(zip(zip(kernels, strides, dilations, strict=True), sides, strict=True))
+
+
+def unfold(
+    vm: Tracer, input: Value, kernel_size: Value, dilation: Value = 1, padding: Value = 0, stride: Value = 1
+) -> Value:
+    if len(known(input).shape) != 4:
+        raise vm.error("RuntimeError", "`unfold` takes 4 axes")
+    patches = _patches(kernel_size, dilation, padding, stride)
+    x = layout.padded(vm, input, {axis: (side, side) for axis, (_, side) in enumerate(patches, 2)})
     for axis in (1, 0):
-        x = layout.frames(vm, x, ops.WindowAxis(2 + axis, kernels[axis], strides[axis], dilations[axis]))
+        x = layout.frames(vm, x, ops.WindowAxis(2 + axis, *patches[axis][0]))
     x = layout.permuted(vm, x, (0, 1, 3, 5, 2, 4))
     return layout.reshaped(vm, x, (x.shape[0], layout.product(x.shape[1:4]), layout.product(x.shape[4:])))
 
 
 def fold(
-    vm: Tracer, input: Value, output_size: Value, kernel_size: Value, *more: Value, **options: Value
+    vm: Tracer,
+    input: Value,
+    output_size: Value,
+    kernel_size: Value,
+    dilation: Value = 1,
+    padding: Value = 0,
+    stride: Value = 1,
 ) -> Value:
-    sizes, kernel = ((as_items(pair) * 2)[:2] for pair in (output_size, kernel_size))
-    if len(known(input).shape) < 2:
+    sizes, patches = (as_items(output_size) * 2)[:2], _patches(kernel_size, dilation, padding, stride)
+    if len(known(input).shape) not in (2, 3):
         raise vm.error("RuntimeError", "`fold` takes 2 or 3 axes")
-    channels = binary(vm, "//", sizes_of(input)[-2], math.prod(map(as_int, kernel)))
-    return unfollowed(vm, "fold", (*input.shape[:-2], channels, *sizes), input)
+    kernel, batch = [numbers[0] for numbers, _ in patches], input.shape[:-2]
+    channels = as_dim(binary(vm, "//", sizes_of(input)[-2], math.prod(kernel)))
+    padded = [
+        binary(vm, "+", plain(size), binary(vm, "*", side, 2))
+        for size, (_, side) in zip(sizes, patches, strict=True)
+    ]
+    counts = [
+        windows.window_size(ops.WindowAxis(0, *numbers), as_dim(size))
+        for (numbers, _), size in zip(patches, padded, strict=True)
+    ]
+    if None in (channels, *counts) or layout.product(tuple(counts)) != input.shape[-1]:
+        return unfollowed(vm, "fold", (*batch, channels, *sizes), input)
+    x, first = layout.reshaped(vm, input, (*batch, channels, *kernel, *counts)), len(batch) + 1
+    x = layout.permuted(vm, x, (*range(first), first + 2, first, first + 3, first + 1))
+    for axis, ((numbers, side), size) in enumerate(zip(patches, padded, strict=True), first):
+        x = layout.overlap_add(vm, x, ops.WindowAxis(axis, *numbers), size)
+        x = layout.padded(vm, x, {axis: (binary(vm, "-", 0, side),) * 2})
+    return x
 
 
 def _affine_grid(vm: Tracer, theta: Value, size: Value, align_corners: Value = None) -> Value:
@@ -146,24 +205,26 @@ def _grid_sample(vm: Tracer, input: Value, grid: Value, /, *more: Value, **optio
 
 
 def _first(run: Value) -> Value:
-    return lambda vm, input, *more, **options: run(vm, input)
+    return lambda vm, input, *more, **options: also_reading(vm, run(vm, input), more, options)
 
 
 def _embedding(vm: Tracer, input: Value, weight: Value, *more: Value, **options: Value) -> Value:
-    return embed(vm, input, sizes_of(known(weight))[-1])
+    return also_reading(vm, embed(vm, input, sizes_of(known(weight))[-1]), weight)
 
 
 FUNCTIONS = functions(
     {
-        f"{ACTIVATIONS} elu_ leaky_relu_ relu_ hardtanh_ channel_shuffle": _first(same),
-        (
-            "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout local_response_norm"
-        ): _first(same),
-        "softmax log_softmax softmin gumbel_softmax": arithmetic.normalize,
+        f"{ACTIVATIONS} elu_ leaky_relu_ hardtanh_": _first(same),
+        "relu relu_": _first(pointwise("relu")),
+        "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout": _first(copy),
+        "local_response_norm": _first(same),
+        "channel_shuffle": shuffle_channels,
+        "softmax": arithmetic.softmax,
+        "log_softmax softmin gumbel_softmax": arithmetic.normalize,
         "normalize": lambda vm, input, p=2, dim=1, *more, **options: arithmetic.normalize(vm, input, dim),
         "batch_norm": _batch_norm,
         "group_norm": _first(lambda vm, x: normalize_from(vm, x, 1)),
-        "instance_norm": _first(batch_statistics),
+        "instance_norm": _first(instance_statistics),
         "layer_norm rms_norm": layer_norm,
         "embedding": _embedding,
         "one_hot": lambda vm, tensor, num_classes=None: embed(vm, tensor, plain(num_classes)),

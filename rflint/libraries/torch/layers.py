@@ -9,7 +9,8 @@ from rflint.interpreter.classes import methods, native_class, properties
 from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.channels import with_channels
 from rflint.libraries.tensors import arithmetic, layout
-from rflint.libraries.tensors.values import as_dim, constant, plain, same
+from rflint.libraries.tensors.kernels import own_weight
+from rflint.libraries.tensors.values import as_dim, constant, copy, plain, same
 from rflint.libraries.torch import functional
 from rflint.libraries.torch.modules import MODULE, layer_class
 from rflint.libraries.torch.tensor import TENSOR
@@ -17,12 +18,13 @@ from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _POINTWISE = (
-    "AlphaDropout CELU ChannelShuffle ELU FeatureAlphaDropout GELU Hardshrink Hardsigmoid Hardswish Hardtanh "
+    "AlphaDropout CELU ELU FeatureAlphaDropout GELU Hardshrink Hardsigmoid Hardswish Hardtanh "
     "LocalResponseNorm LogSigmoid Mish ReLU ReLU6 RReLU SELU Sigmoid SiLU Softplus Softshrink Softsign Tanh "
     "Tanhshrink Threshold"
 )
 _NORM = "num_features eps=0 momentum=0 affine={0} track_running_stats={0}"
 _NORM_LAYER = "<norm>"  # its `Layer`, which is in no graph unless the channels are wrong
+_PATCHES = ("kernel_size", "dilation", "padding", "stride")
 _PADS = {
     "Zero": "constant",
     "Constant": "constant",
@@ -41,11 +43,9 @@ def _weights(*names: str, attributes: str = "weight bias") -> Keywords:
 
     def weight(vm: Tracer, module: Instance) -> Value:
         sizes = [plain(module.attrs.get(name)) for name in names]
-        return constant(
-            vm,
-            TENSOR,
-            tuple(as_dim(item) for size in sizes for item in (size if type(size) is tuple else [size])),
-        )
+        shape = tuple(as_dim(item) for size in sizes for item in (size if type(size) is tuple else [size]))
+        made = constant(vm, TENSOR, shape)
+        return own_weight(vm, module, "weight", made) if attributes == "weight" else made
 
     return properties({attributes: weight})
 
@@ -65,7 +65,7 @@ def _built_for(attrs: Keywords, argument: Value, axis: int) -> Value:
 
 def _linear(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     outputs, inputs = _built_for(attrs, attrs["out_features"], 0), _built_for(attrs, attrs["in_features"], 1)
-    return arithmetic.dense(vm, x, outputs, inputs)
+    return arithmetic.linear(vm, x, attrs.get("weight"), outputs, inputs)
 
 
 def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -87,6 +87,8 @@ def _norm(accepts: tuple[int, ...], pooled_by_default: bool) -> Callable[..., Va
             built_for = _built_for(attrs, attrs.get("num_features"), 0)
             x = with_channels(vm, x, 0 if is_unbatched else 1, built_for, attrs.get(_NORM_LAYER))
         pooled = pooled_by_default if isinstance(tracks, Unknown) else not tracks
+        if pooled and pooled_by_default:
+            return functional.instance_statistics(vm, x, accepts[0] - 1 if accepts else None)
         return functional.batch_statistics(vm, x) if pooled else same(vm, x)
 
     return forward
@@ -106,14 +108,15 @@ def _pad_layer(name: str, mode: str, dims: int) -> Class:
         )
 
     return layer_class(
-        name, "padding value=0", lambda vm, attrs, x: functional.pad(vm, x, attrs["padding"], mode), built
+        name,
+        "padding value=0",
+        lambda vm, attrs, x: functional.pad(vm, x, attrs["padding"], mode, attrs["value"]),
+        built,
     )
 
 
 def _unfold(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    return functional.unfold(
-        vm, x, *(attrs[name] for name in ("kernel_size", "dilation", "padding", "stride"))
-    )
+    return functional.unfold(vm, x, *(attrs[name] for name in _PATCHES))
 
 
 _VECTORS = _weights("num_features", attributes="weight bias running_mean running_var")
@@ -132,16 +135,19 @@ _CLASSES = [
     _INSTANCE_NORM,
     *(layer_class(name, "inplace=False", _pointwise, recorded=False) for name in _POINTWISE.split()),
     *(
-        layer_class(f"Dropout{kind}", "p=0 inplace=False", _pointwise, recorded=False)
+        layer_class(f"Dropout{kind}", "p=0 inplace=False", lambda vm, attrs, x: copy(vm, x), recorded=False)
         for kind in ("", "1d", "2d", "3d")
     ),
     *(
         layer_class(
             name,
             "dim=None",
-            lambda vm, attrs, x: arithmetic.normalize(vm, x, 1 if attrs["dim"] is None else attrs["dim"]),
+            lambda vm, attrs, x, run=run: run(vm, x, 1 if attrs["dim"] is None else attrs["dim"]),
         )
-        for name in ("Softmax", "LogSoftmax", "Softmin", "Softmax2d")
+        for name, run in (
+            dict.fromkeys(("LogSoftmax", "Softmin", "Softmax2d"), arithmetic.normalize)
+            | {"Softmax": arithmetic.softmax}
+        ).items()
     ),
     *(_pad_layer(f"{kind}Pad{dims}d", mode, dims) for kind, mode in _PADS.items() for dims in (1, 2, 3)),
     layer_class("Identity", "", lambda vm, attrs, x: x, recorded=False),
@@ -217,7 +223,10 @@ _CLASSES = [
     layer_class(
         "Fold",
         "output_size kernel_size dilation=1 padding=0 stride=1",
-        lambda vm, attrs, x: functional.fold(vm, x, attrs["output_size"], attrs["kernel_size"]),
+        lambda vm, attrs, x: functional.fold(vm, x, *(attrs[name] for name in ("output_size", *_PATCHES))),
+    ),
+    layer_class(
+        "ChannelShuffle", "groups", lambda vm, attrs, x: functional.shuffle_channels(vm, x, attrs["groups"])
     ),
 ]
 for _dims, _accepts in ((1, (2, 3)), (2, (4,)), (3, (5,))):

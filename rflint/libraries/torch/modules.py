@@ -27,7 +27,7 @@ from rflint.interpreter.values import (
 )
 from rflint.libraries.initialisers import is_inert_on_each
 from rflint.libraries.layers import declared, parse_parameters
-from rflint.libraries.torch.tensor import TENSOR
+from rflint.libraries.torch.tensor import TENSOR, as_buffer
 from rflint.tracing.adapter import ADAPTER, LAYER, Adapter
 from rflint.tracing.calls import call_layer
 from rflint.tracing.tracer import Tracer
@@ -190,7 +190,7 @@ def _register(
     param: Value = None,
 ) -> None:
     if type(name) is str:
-        store_attribute(vm, module, name, param or tensor)
+        store_attribute(vm, module, name, param or as_buffer(vm, TENSOR, tensor))
 
 
 def _hook_registration(key: str) -> Callable[..., Value]:

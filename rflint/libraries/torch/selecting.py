@@ -31,7 +31,10 @@ def _sort(vm: Tracer, x: Value, axis: Value = -1, *more: Value, **options: Value
 
 
 def _gather(vm: Tracer, x: Value, axis: Value, index: Value, **options: Value) -> Value:
-    return unfollowed(vm, "gather", known(index).shape, known(x), index)
+    axis, shape = as_axis(vm, axis, len(known(x).shape)), known(index).shape
+    if shape[:axis] + shape[axis + 1 :] == x.shape[:axis] + x.shape[axis + 1 :] and index.node.is_constant:
+        return vm.apply(ops.Mix("gather", axis, shape[axis]), x, index)
+    return unfollowed(vm, "gather", shape, x, index)
 
 
 def _rotate(vm: Tracer, x: Value, k: Value = 1, axis: Value = (0, 1)) -> Value:

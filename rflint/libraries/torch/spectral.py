@@ -12,6 +12,7 @@ from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.layers import declared, layer_for
 from rflint.libraries.tensors import layout
 from rflint.libraries.tensors.values import as_axes, as_dim, as_int, as_items, known, sizes_of
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _FRAMES = "input n_fft hop_length=None win_length=None window=None center=True"
@@ -36,10 +37,43 @@ def _fourier(name: str, default_axes: Value) -> Callable[..., Value]:
                     size = binary(vm, "*", binary(vm, "-", size, 1), 2)
             if name == "rfft" and axis == axes[-1]:
                 size = binary(vm, "+", binary(vm, "//", size, 2), 1)
-            x = _transformed(vm, x, axis, size)
+            if name.startswith("i") and len(axes) == 1 and (filtered := _convolved(vm, x, axis, size)):
+                return filtered
+            x = vm.apply(ops.Mix("transform" if name.startswith("i") else "fourier", axis, as_dim(size)), x)
         return x
 
     return run
+
+
+def _convolved(vm: Tracer, spectrum: Tensor, axis: int, size: Value) -> Value:
+    """The inverse transform of a signal's spectrum times a kernel's, as a window. None for any other."""
+    formula = getattr(spectrum.node.operation, "formula", None)
+    if formula is None or formula.name != "*" or len(spectrum.node.inputs) != 2:
+        return None
+    signal, kernel = sorted(spectrum.node.inputs, key=lambda node: node.is_constant)
+    while (kernel := kernel.recipe or kernel).inputs and isinstance(kernel.operation, ops.Permute):
+        kernel = kernel.inputs[0]
+    ends = [node.operation for node in (signal, kernel)]
+    if not all(isinstance(end, ops.Mix) and end.kind == "fourier" for end in ends) or not kernel.has_values:
+        return None
+    x, weights = vm.tensor(spectrum.cls, signal.inputs[0]), kernel.inputs[0]
+    taps = (weights.shape or (None,))[-1]
+    is_last = axis == len(x.shape) - 1 and all(
+        node.shape and node.shape[-1] != 1 for node in (signal, kernel)
+    )
+    if not is_last or type(taps) is not int or signal.shape != spectrum.shape or weights.has_values:
+        return None
+    if (
+        getattr(ends[0], "axis", None) != axis
+        or getattr(ends[1], "axis", None) != len(weights.shape or ()) - 1
+    ):
+        return None
+    room = binary(vm, "-", size, sizes_of(x)[axis])
+    if type(room) is not int or room < 0 or (type(size) is int and size < taps):
+        return None
+    x = layout.padded(vm, x, {axis: (0, room)})
+    x = layout.padded(vm, x, {axis: (taps - 1, 0)}, "constant" if room >= taps - 1 else "circular")
+    return vm.apply(ops.Window("pool", (ops.WindowAxis(axis, taps),)), x)
 
 
 def _shift(sign: int) -> Callable[..., Value]:

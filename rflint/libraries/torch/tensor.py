@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import wraps
 
 from rflint.graph import operations as ops
 from rflint.interpreter import containers
@@ -18,24 +19,28 @@ from rflint.interpreter.classes import (
     properties,
 )
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.operators import ARITHMETIC, binary
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, Wrapper
-from rflint.libraries.tensors import arithmetic, indexing, layout
-from rflint.libraries.tensors.masks import TAP_AXES, note_mask
+from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, Wrapper, unboxed
+from rflint.libraries.tensors import arithmetic, indexing, kernels, layout, masks
 from rflint.libraries.tensors.values import (
     as_axis,
     as_dim,
     as_int,
     as_shape,
     constant,
-    data_of,
+    converted,
+    copy,
     filled,
+    fixed,
     from_nested,
     known,
+    like,
     plain,
+    pointwise,
     renaming,
     same,
     sizes_of,
@@ -43,7 +48,7 @@ from rflint.libraries.tensors.values import (
 )
 from rflint.libraries.torch import selecting, views
 from rflint.results.places import BlindSpot
-from rflint.tracing.tensors import DATA, ZEROS, Tensor, is_constant
+from rflint.tracing.tensors import DATA, LEARNED, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("Tensor", OBJECT, {indexing.CHANNEL_AXIS: 1})
@@ -56,21 +61,24 @@ _DTYPES = {
 _DTYPES |= {"float": _DTYPES["float32"], "half": _DTYPES["float16"], "long": _DTYPES["int64"]}
 _DTYPE.open = Unknown(BlindSpot("tensor-value", "the details of a type are not followed"))
 _CPU = Instance(native_class("device", OBJECT, {NEVER_COPIED: True}), {"type": "cpu", "index": None})
+_LIMITS = Instance(
+    native_class("finfo", OBJECT, {NEVER_COPIED: True}),
+    {"min": -3.4028234663852886e38, "max": 3.4028234663852886e38, "eps": 2.0**-23, "tiny": 2.0**-126},
+)
+_LIMITS.cls.open = _DTYPE.open
 _SAME = (
-    "acos asin atan clamp_min clamp_max conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan "
-    "log1p logical_not "
-    "logit nan_to_num neg negative reciprocal relu rsqrt selu sigmoid sign sinc sinh square tan "
+    "acos asin atan conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan "
+    "log1p logit reciprocal rsqrt selu sigmoid sign sinc sinh square tan "
     "tanh angle bernoulli "
-    "dropout tril triu acosh arccos arcsin arctan asinh atanh bitwise_not deg2rad digamma erfc expit lgamma "
+    "acosh arccos arcsin arctan asinh atanh deg2rad digamma erfc expit lgamma "
     "rad2deg sgn signbit"
 )
 _ELEMENTWISE = (
-    "addcdiv addcmul atan2 clamp clip complex eq fmod ge gt hypot le lerp logical_and logical_or lt "
-    "ne polar where bitwise_and bitwise_or bitwise_xor copysign fmax fmin greater heaviside isclose less "
+    "addcdiv addcmul atan2 complex fmod hypot lerp polar bitwise_xor copysign fmax fmin heaviside isclose "
     "logaddexp logical_xor xlogy"
 )
-_WRITERS = "index_add_ index_copy_ index_put_ masked_scatter_ put_ scatter_ scatter_add_ scatter_reduce_"
-_UNCHANGED = "bfloat16 cpu cuda detach double float half numpy pin_memory type_as requires_grad_ detach_"
+_WRITERS = "index_copy_ index_put_ masked_scatter_ put_ scatter_ scatter_add_ scatter_reduce_"
+_UNCHANGED = "cpu cuda detach numpy pin_memory detach_"
 
 
 def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
@@ -80,7 +88,15 @@ def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
 def _to(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
     wanted: tuple[Value, ...] = (*arguments, keywords.get("dtype"))
     whole = any(is_a(value, _DTYPE) and value.wrapped in _WHOLE_TYPES.split() for value in wanted)
-    return _truncate(vm, x) if whole else x
+    if whole:
+        return _truncate(vm, x)
+    if any(value is _DTYPES["bool"] or value is BUILT_IN[bool] for value in wanted):
+        return converted(vm, x, "bool")
+    return (
+        converted(vm, x, "float")
+        if any(is_a(value, _DTYPE) or type(value) is Tensor for value in wanted)
+        else x
+    )
 
 
 def _truncate(vm: Tracer, x: Value) -> Value:
@@ -127,10 +143,43 @@ def _view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
 
 
 def _masked_fill(vm: Tracer, x: Value, mask: Value, value: Value) -> Value:
-    result = arithmetic.elementwise(vm, x, mask, value)
-    if type(result) is Tensor and is_constant(result.node):
-        note_mask(vm, x, mask, result)
-    return result
+    return arithmetic.combine(vm, (mask, value, x), name="where")
+
+
+def _index_add(vm: Tracer, x: Value, axis: Value, index: Value, source: Value, **options: Value) -> Value:
+    axis, rank = as_axis(vm, axis, len(known(x).shape)), len(x.shape)
+    if len(known(index).shape) != 1 or len(known(source).shape) != rank:
+        raise NotUnderstoodError("with these arguments")
+    added = vm.apply(
+        ops.Mix("scatter", axis, x.shape[axis]), source, indexing.along_axis(vm, index, axis, rank)
+    )
+    return arithmetic.combine(vm, (x, added), name="+")
+
+
+def _with_out(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, writing its result into the tensor that `out=` names."""
+
+    def run(vm: Tracer, /, *arguments: Value, out: Value = None, **keywords: Value) -> Value:
+        result = function(vm, *arguments, **keywords)
+        for target in out if type(out) in (tuple, list) else ():
+            _become(vm, target, unboxed(result)[0] if type(unboxed(result)) is tuple else result)
+        return _become(vm, out, result) if type(out) is Tensor else result
+
+    return wraps(function)(run)
+
+
+def _set_attribute(vm: Tracer, x: Tensor, name: Value, value: Value) -> None:
+    if name == "data" and type(value) is Tensor:
+        _become(vm, x, value)
+    elif name == "requires_grad" and value is False:
+        kernels.freeze(vm, x)
+    elif name != "data":
+        store_attribute(vm, x, name, value)
+
+
+def _requires_grad(vm: Tracer, x: Tensor, requires_grad: Value = True) -> Tensor:
+    _set_attribute(vm, x, "requires_grad", requires_grad)
+    return x
 
 
 def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
@@ -155,15 +204,14 @@ def _maker(value: Value = None) -> Callable[..., Value]:
     def make(vm: Tracer, /, *sizes: Value, size: Value = None, **options: Value) -> Value:
         lone_number = len(sizes) == 1 and isinstance(sizes[0], Unknown)
         shape = (None,) if lone_number else as_shape(*sizes if size is None else (size,))
-        made = filled(vm, TENSOR, shape, value)
-        return _as_zeros(made) if value == 0 else made
+        return filled(vm, TENSOR, shape, _typed(value, options))
 
     return make
 
 
-def _as_zeros(x: Tensor) -> Tensor:
-    x.attrs[ZEROS] = True
-    return x
+def _typed(value: Value, options: Keywords) -> Value:
+    is_bool = options.get("dtype") is _DTYPES["bool"] or options.get("dtype") is BUILT_IN[bool]
+    return bool(value) if is_bool and type(value) in (int, float) else value
 
 
 def _on_tensor(make: Callable[..., Value]) -> Callable[..., Value]:
@@ -171,7 +219,7 @@ def _on_tensor(make: Callable[..., Value]) -> Callable[..., Value]:
 
 
 def _full(vm: Tracer, size: Value, fill_value: Value, **options: Value) -> Value:
-    return filled(vm, TENSOR, as_shape(size), fill_value)
+    return filled(vm, TENSOR, as_shape(size), _typed(fill_value, options))
 
 
 def _from_data(vm: Tracer, data: Value, /, *more: Value, **options: Value) -> Value:
@@ -189,18 +237,31 @@ def _parameter(
 ) -> Value:
     if data is None:
         return constant(vm, PARAMETER, (0,))
-    return constant(vm, PARAMETER, data.shape) if type(data) is Tensor else data
+    if type(data) is not Tensor:
+        return data
+    weight = constant(vm, PARAMETER, data.shape)
+    weight.attrs[LEARNED] = as_buffer(vm, cls, data).node
+    if requires_grad is False or not data.node.is_constant:
+        kernels.freeze(vm, weight)
+    return weight
 
 
-def _like(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
-    return constant(vm, TENSOR, known(x).shape)
+def as_buffer(vm: Tracer, cls: Class, data: Value = None, **options: Value) -> Value:
+    """A buffer of zeros waits for a checkpoint or for statistics, unless the code fills it in."""
+    if type(data) is not Tensor or data.node.operation != ops.Constant(data.shape, 0):
+        return data
+    return data if data.node.operation.values is False else fixed(vm, data.cls, data.shape, "placeholder")
+
+
+def _like(value: Value) -> Callable[..., Value]:
+    return lambda vm, x, **options: like(TENSOR, _typed(value, options))(vm, x)
 
 
 def _in_place(function: Callable[..., Value]) -> Callable[..., Value]:
     def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
-        is_weight = is_constant(x.node) and data_of(x) is None
-        if is_weight and Tensor not in map(type, arguments) and function is not _UNSQUEEZE:
-            return _overwrite(vm, x)
+        is_weight = is_constant(x.node) and not x.node.has_values
+        if is_weight and Tensor not in map(type, arguments) and function not in _ACT_ON_WEIGHTS:
+            return x
         return _become(vm, x, function(vm, x, *arguments, **keywords))
 
     return run
@@ -212,13 +273,18 @@ def _augmented(function: Callable[..., Value]) -> Callable[..., Value]:
 
 
 def _become(vm: Tracer, x: Tensor, result: Value) -> Value:
-    if type(result) is not Tensor or result is x:
+    if type(x) is not Tensor or result is x:
+        return result
+    if type(result) is not Tensor:
+        if getattr(result, "source", None):
+            kernels.write(vm, x, vm.add(ops.Opaque(x.shape), (result.source,), blind_spot=result.spot))
         return result
     before = x.node
     vm.touch(x.attrs)
     x.attrs.pop(DATA, None)
-    x.attrs.pop(ZEROS, None)
-    x.attrs.update(result.attrs)
+    if DATA in result.attrs and LEARNED not in x.attrs:
+        x.attrs[DATA] = result.attrs[DATA]
+    kernels.write(vm, x, result.node)
     if x.node is not before:
         views.spread_change(vm, x) if x.shape == before.shape else views.unlink(x)
     return x
@@ -226,9 +292,21 @@ def _become(vm: Tracer, x: Tensor, result: Value) -> Value:
 
 def _overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Tensor:
     """Initialisers such as `normal_`."""
-    if DATA in x.attrs or ZEROS in x.attrs or not is_constant(x.node):
+    if x.node.has_values or not is_constant(x.node):
         _become(vm, x, constant(vm, TENSOR, x.shape))
     return x
+
+
+def _fill(vm: Tracer, x: Tensor, value: Value = 0) -> Value:
+    if LEARNED in x.attrs and vm.in_script:
+        return x
+    return _become(vm, x, filled(vm, TENSOR, x.shape, value))
+
+
+def _copy_into(vm: Tracer, x: Tensor, source: Value, non_blocking: Value = False) -> Value:
+    if type(source) is Tensor and source.shape == x.shape:
+        return copy(vm, source)
+    return arithmetic.combine(vm, (True, source, constant(vm, TENSOR, x.shape)), name="where")
 
 
 def _written_into(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
@@ -237,12 +315,8 @@ def _written_into(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value
 
 
 def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
-    axes = [
-        known(x).shape[:1]
-        for x in (tensors[0] if len(tensors) == 1 and type(tensors[0]) in (list, tuple) else tensors)
-    ]
-    axes[:2] = axes[1::-1] if indexing == "xy" else axes[:2]
-    return tuple(constant(vm, TENSOR, sum(axes, ())) for _ in axes)
+    listed = tensors[0] if len(tensors) == 1 and type(tensors[0]) in (list, tuple) else tensors
+    return layout.grids(vm, listed, indexing == "xy")
 
 
 def _stacking(axis: int) -> Callable[..., Value]:
@@ -277,7 +351,13 @@ def _norm(
 _SHARED: dict[str, Callable[..., Value]] = {
     **arithmetic.POINTWISE_WITH_VALUES,
     **selecting.FUNCTIONS,
+    **masks.TRIANGLES,
     _SAME: same,
+    "relu": pointwise("relu"),
+    "dropout nan_to_num": copy,
+    "clamp clip clamp_min": arithmetic.clamp,
+    "clamp_max": lambda vm, x, max: arithmetic.clamp(vm, x, None, max),
+    "index_add": _index_add,
     _ELEMENTWISE: arithmetic.elementwise,
     "div": _divide,
     "sum": arithmetic.reduction("sum"),
@@ -288,7 +368,8 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "std var": _spread,
     "norm": _norm,
     **{name: _extreme(name) for name in ("max", "min", "median")},
-    "softmax log_softmax": arithmetic.normalize,
+    "softmax": arithmetic.softmax,
+    "log_softmax": arithmetic.normalize,
     "cumsum": arithmetic.cumulative_sum,
     "unique": arithmetic.unique,
     "diff": _differences,
@@ -331,13 +412,12 @@ _NAMES = {
     "split_size": "sizes",
     "indices": "sections",
     "split_size_or_sections": "sizes",
-    "out": "",
 }
 _SHARED = {
     names: function if function is layout.unflatten else renaming(function, **_NAMES)
     for names, function in _SHARED.items()
 }
-_UNSQUEEZE = _SHARED["unsqueeze"]
+_ACT_ON_WEIGHTS = [_SHARED[name] for name in ("unsqueeze", "tril", "triu")]
 _GIVE_VIEWS = (
     "chunk flatten movedim narrow permute reshape select split squeeze t tensor_split transpose unbind "
     "unflatten unsqueeze"
@@ -364,7 +444,11 @@ TENSOR.attrs |= methods(
 TENSOR.attrs |= methods(
     {
         _UNCHANGED: first_argument,
-        "bool": same,
+        "bool": lambda vm, x: converted(vm, x, "bool"),
+        "bfloat16 double float half type_as": lambda vm, x, *other: converted(vm, x, "float"),
+        "requires_grad_": _requires_grad,
+        "__setattr__": _set_attribute,
+        "where": lambda vm, x, condition, other: arithmetic.combine(vm, (condition, x, other), name="where"),
         "byte char int long short": _truncate,
         "to": _to,
         "type": lambda vm, x, dtype=None, **options: (
@@ -382,10 +466,12 @@ TENSOR.attrs |= methods(
         "unfold": _unfold,
         "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
         "new_tensor": _on_tensor(_from_data),
-        "bernoulli_ fill_ normal_ uniform_ zero_": _overwrite,
-        "copy_": _in_place(
-            lambda vm, x, source, **options: arithmetic.combine(vm, (constant(vm, TENSOR, x.shape), source))
+        "bernoulli_ normal_ uniform_": _overwrite,
+        "fill_ zero_": _fill,
+        "fill_diagonal_": lambda vm, x, value: _become(
+            vm, x, _masked_fill(vm, x, masks.identity(TENSOR)(vm, *x.shape[-2:]), value)
         ),
+        "copy_": _in_place(_copy_into),
         "backward register_hook retain_grad": nothing,
         "is_contiguous": _unknown("a tensor's layout in memory"),
     }
@@ -406,7 +492,8 @@ TENSOR.attrs |= properties(
     }
 )
 TENSOR.attrs |= dict.fromkeys(("is_cuda", "is_meta", "is_nested", "is_quantized", "is_sparse"), False)
-PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}), {TAP_AXES: (-1,)})
+PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}))
+BUFFER = native_class("Buffer", TENSOR, functions({"__new__": as_buffer}))
 
 
 def _arange(vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1, **options: Value) -> Value:
@@ -418,7 +505,7 @@ def _linspace(vm: Tracer, start: Value, end: Value, steps: Value, **options: Val
 
 
 def _eye(vm: Tracer, n: Value, m: Value = None, **options: Value) -> Value:
-    return constant(vm, TENSOR, (as_dim(n), as_dim(n if m is None else m)))
+    return _to(vm, masks.identity(TENSOR)(vm, n, m), **options)
 
 
 def _vector(vm: Tracer, size: Value, *more: Value, **options: Value) -> Value:
@@ -437,17 +524,24 @@ FUNCTIONS: Keywords = {
     "Size": BUILT_IN[tuple],
     "dtype": _DTYPE,
     "pi": math.pi,
-    **functions(_SHARED | _VIEWS | _MAKERS),
+    "inf": math.inf,
+    **functions({names: _with_out(run) for names, run in _SHARED.items()} | _VIEWS | _MAKERS),
     **functions(
         {
             "tensor as_tensor asarray from_numpy": _from_data,
-            "cat concat concatenate": renaming(layout.concat, dim="axis"),
-            "stack": renaming(layout.stack, dim="axis"),
+            "cat concat concatenate": _with_out(renaming(layout.concat, dim="axis")),
+            "stack": _with_out(renaming(layout.stack, dim="axis")),
             "hstack": _stacking(1),
             "vstack": _stacking(0),
             "einsum": arithmetic.einsum,
-            "empty_like full_like ones_like rand_like randn_like": _like,
-            "zeros_like": lambda vm, x, **options: _as_zeros(_like(vm, x)),
+            "empty_like rand_like randn_like": _like(None),
+            "zeros_like": _like(0),
+            "ones_like": _like(1),
+            "full_like": lambda vm, x, fill_value, **options: _full(
+                vm, sizes_of(known(x)), fill_value, **options
+            ),
+            "outer": lambda vm, a, b: arithmetic.einsum(vm, "i,j->ij", a, b),
+            "finfo": lambda vm, *dtype: _LIMITS,
             "arange": _arange,
             "linspace": _linspace,
             "eye": _eye,
@@ -456,7 +550,7 @@ FUNCTIONS: Keywords = {
             "meshgrid": _mesh,
             "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),
             "var_mean std_mean": _spread_and_mean,
-            "device get_default_dtype finfo": _unknown("a tensor's type and device"),
+            "device get_default_dtype": _unknown("a tensor's type and device"),
         }
     ),
 }

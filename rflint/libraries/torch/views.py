@@ -10,8 +10,9 @@ from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors import indexing
-from rflint.libraries.tensors.values import from_nested, same
-from rflint.tracing.tensors import NODE, Tensor, View, is_constant
+from rflint.libraries.tensors.kernels import write
+from rflint.libraries.tensors.values import copy, from_nested
+from rflint.tracing.tensors import DATA, Tensor, View, is_constant
 from rflint.tracing.tracer import Tracer
 
 _LONGEST_PATH = 16
@@ -27,7 +28,7 @@ def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
         result = function(vm, *arguments, **keywords)
         if arguments and type(x := arguments[0]) is Tensor and result is not x:
             start, ends = x, result
-            if is_constant(x.node) and len(x.shape) > 2 and not vm.in_script:
+            if is_constant(x.node) and not x.node.has_values and len(x.shape) > 2 and not vm.in_script:
                 # It may be a buffer for the output, and operations on constants leave no trail.
                 start = vm.tensor(x.cls, Node(ops.Opaque(x.shape)))
                 with vm.graph.unrecorded():
@@ -53,6 +54,7 @@ def copying(function: Callable[..., Value]) -> Callable[..., Value]:
 def _link(x: Tensor, view: Tensor, origin: Node, node: Node) -> None:
     steps: Path = ()
     while node is not origin:
+        node = node.recipe or node
         if type(node.operation) not in (ops.Slice, ops.Index, ops.Permute, ops.Reshape):
             return
         node, steps = node.inputs[0], (node.operation, *steps)
@@ -78,7 +80,7 @@ def _is_scattered(path: Path) -> bool:
 
 def contiguous(vm: Tracer, x: Tensor, /, *arguments: Value, **options: Value) -> Value:
     view = getattr(x, "view", None)
-    return same(vm, x) if view and _is_scattered(view.path) else x
+    return copy(vm, x) if view and _is_scattered(view.path) else x
 
 
 def get_item(vm: Tracer, x: Value, index: Value) -> Value:
@@ -116,8 +118,8 @@ def _update_views(vm: Tracer, changed: Tensor) -> None:
 
 
 def _replace(vm: Tracer, x: Tensor, value: Tensor) -> None:
-    vm.touch(x.attrs)
-    x.attrs[NODE] = value.node
+    write(vm, x, value.node)
+    x.attrs.pop(DATA, None)
 
 
 def _are_apart(a: Path, b: Path) -> bool:
@@ -146,7 +148,7 @@ def _written(vm: Tracer, whole: Tensor, path: Path, value: Tensor) -> Value:
         return vm.apply(ops.Permute(order), part)
     if not isinstance(step, ops.Slice | ops.Index):
         return vm.apply(ops.Reshape(whole.shape), part)
-    result = same(vm, whole)
+    result = copy(vm, whole)
     if isinstance(step, ops.Slice):
         where: Value = slice(step.start, step.stop, None if step.step == 1 else step.step)
     else:

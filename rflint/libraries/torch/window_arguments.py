@@ -76,9 +76,8 @@ def read_transposed(read: LayerArguments, first: int) -> ops.Operation:
     spreads = tuple(
         map(ops.TransposedAxis, range(first, first + read.dims), kernels, strides, dilations, crops)
     )
-    return ops.Transposed(
-        "conv_transpose", spreads, first - 1, count(given.get("in_channels")), as_dim(given["out_channels"])
-    )
+    channels = count(given.get("in_channels")), as_dim(given["out_channels"]), count(given["groups"])
+    return ops.Transposed("conv_transpose", spreads, first - 1, *channels)
 
 
 def read_pool(read: LayerArguments, first: int) -> ops.Operation:

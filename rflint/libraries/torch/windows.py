@@ -10,12 +10,22 @@ from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.interpreter.classes import methods, native_class, properties
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.layers import apply_spatial, count, declared, layer_for, note_built
 from rflint.libraries.tensors.arithmetic import combine
-from rflint.libraries.tensors.masks import MASKED, as_kernel, behind_mask, without_zero_taps
-from rflint.libraries.tensors.values import as_dim, as_items, constant, plain, ranked, sizes_of
+from rflint.libraries.tensors.kernels import own_weight
+from rflint.libraries.tensors.values import (
+    also_reading,
+    as_dim,
+    as_items,
+    constant,
+    plain,
+    ranked,
+    same,
+    sizes_of,
+)
 from rflint.libraries.torch.modules import MODULE, layer_class
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.libraries.torch.window_arguments import (
@@ -57,7 +67,6 @@ def _applied(
         takes = listed or RESIZE_MODES.get(str(given["mode"]), (None, None))[1]
         if not 1 <= dims <= 3 or (vm.guessing and takes not in (None, dims)):
             raise vm.error("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
-    x = behind_mask(vm, given, x)
     rank = len(x.shape) if type(x) is Tensor else dims + 2
     if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
         raise vm.error("RuntimeError", f"`{label}` takes {dims + 2} axes, and is given {rank}")
@@ -65,13 +74,13 @@ def _applied(
     if output_size is not None and isinstance(operation, ops.Transposed):
         x = ranked(vm, TENSOR, x, rank)
         operation = _grown_to(vm, operation, x, as_items(output_size)[-dims:])
-    if "weight" in given and isinstance(operation, ops.Window) and type(x) is Tensor:
-        operation, x = without_zero_taps(vm, given["weight"], operation, x)
-    result = apply_spatial(
-        vm, TENSOR, x, operation, read, given.get(LAYER) or layer_for(vm, label, given), rank
-    )
+    layer, weight = given.get(LAYER) or layer_for(vm, label, given), given.get("weight")
+    axes = (1, 0, *range(2, dims + 2)) if build is read_transposed else range(dims + 2)
+    result = apply_spatial(vm, TENSOR, x, operation, read, layer, rank, weight, axes)
+    if (bias := given.get("bias")) is not None:
+        result = also_reading(vm, result, bias)
     with_indices = plain(given.get("return_indices"))
-    return (result, constant(vm, TENSOR, result.shape)) if with_indices is True else result
+    return (result, same(vm, result)) if with_indices is True else result
 
 
 def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) -> ops.Transposed:
@@ -155,7 +164,7 @@ def _weight(vm: Tracer, conv: Instance) -> Value:
     outer, inner = (inner, outer) if attrs["transposed"] else (outer, inner)
     taps = [as_dim(size) for size in as_items(attrs["kernel_size"])]
     weight = constant(vm, TENSOR, (outer, inner // groups if inner and groups else None, *taps))
-    return as_kernel(weight, conv, range(-len(taps), 0))
+    return own_weight(vm, conv, "weight", weight)
 
 
 def _bias(vm: Tracer, conv: Instance) -> Value:
@@ -174,7 +183,7 @@ def _from_weight(vm: Tracer, given: Keywords, dims: int, transposed: bool) -> Ke
     grouped = binary(vm, "*", sizes[1], given["groups"])
     inputs, outputs = (sizes[0], grouped) if transposed else (grouped, sizes[0])
     return (
-        {"padding_mode": "zeros", MASKED: weight.attrs.get(MASKED) if type(weight) is Tensor else None}
+        {"padding_mode": "zeros"}
         | given
         | {"kernel_size": sizes[2:], "in_channels": inputs, "out_channels": outputs}
     )
@@ -212,7 +221,8 @@ _CONV_BASE = native_class(
     MODULE,
     properties(
         {
-            "weight weight_v weight_orig": _weight,
+            "weight": _weight,
+            "weight_v weight_orig": lambda vm, conv: get_attribute(vm, conv, "weight"),
             "bias": _bias,
             "weight_g": lambda vm, conv: constant(vm, TENSOR, (None,)),
         }

@@ -66,14 +66,21 @@ class _Target:
             if not node.shape or not node.certain:
                 continue
             node_axes = [NodeAxis(node, axis) for axis in range(len(node.shape))]
-            # The weakest evidence first: an axis's place, then its provenance, then its size's variable.
+            # The weakest evidence first: an axis's place, then its size's variable, then its provenance.
             found: dict[InputAxis | None, NodeAxis] = {}
             if graph.inputs and len(node.shape) == len(graph.inputs[0].shape or ()):
                 found |= {(0, node_axis.axis): node_axis for node_axis in node_axes}
-            found |= {sources[node_axis]: node_axis for node_axis in node_axes}
             for node_axis in node_axes:
                 if isinstance(node_axis.size, Size):
                     found[node_axis.size.variable.source, node_axis.size.variable.axis] = node_axis
+            traced = {sources[node_axis]: node_axis for node_axis in node_axes}
+            found |= {
+                key: node_axis
+                for key, node_axis in traced.items()
+                if key not in found
+                or not isinstance(found[key].size, Size)
+                or isinstance(node_axis.size, Size)
+            }
             if all(axis in found for axis in self.axes):
                 return {axis: found[axis] for axis in self.axes}
         return {}

@@ -7,8 +7,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from rflint.directives.contract import Duration, FieldTarget
+from rflint.geometry.contracts import Widest
+from rflint.geometry.dependence.verdicts import ProbedField
 from rflint.geometry.measure import Axis, Geometry
-from rflint.geometry.propagation.states import State, UnknownField
+from rflint.geometry.propagation.states import State
 from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -17,6 +19,7 @@ from rflint.results.wording import counted, figure
 from rflint.rules.diagnosis import Diagnosis
 from rflint.rules.facts import ModelFacts
 from rflint.rules.support.placing import unverified
+from rflint.sizes import variables_of
 
 
 class Measurement(NamedTuple):
@@ -28,44 +31,52 @@ class Measurement(NamedTuple):
     state: State
 
 
+class Probed(NamedTuple):
+    """A field along one axis that only probes could measure, with its target."""
+
+    axis: Axis
+    target: int
+    field: ProbedField
+
+
 def measure_target(
     facts: ModelFacts, key: str, target: FieldTarget
-) -> tuple[list[Measurement], list[Diagnosis]]:
-    """A measurement for each axis that can be judged, and RF003 if some cannot."""
+) -> tuple[list[Measurement], list[Probed], list[Diagnosis]]:
+    """The fields that break the target, periodic and probed, and RF003 if some axis cannot be judged."""
     model, geometry = facts.model, facts.geometry
     spelled = f"{key}={spell_target(target)}"
     if blocked := list(missing_output(model, geometry, spelled)):
-        return [], blocked
+        return [], [], blocked
     try:
         steps = target_steps(geometry, target, model.contract.rate, at_least=key == "min-rf")
     except UnusableTargetError as error:
-        return [], [unusable(model, spelled, error)]
-    found = []
+        return [], [], [unusable(model, spelled, error)]
+    found, probed = [], []
     for axis, wanted in steps.items():
-        widest = axis.widest(geometry.outputs)
-        if widest is None:
-            blocked.append(independent(model, spelled))
-        elif isinstance(widest[1], UnknownField):
-            blocked.append(unverified(model, spelled, widest[1].blind_spot))
-        else:
-            found.append(Measurement(axis, wanted, *widest))
-    return found, blocked[:1]
+        verdict = facts.prover.field(axis, wanted, at_least=key == "min-rf")
+        if isinstance(verdict, Widest):
+            found.append(Measurement(verdict.axis, wanted, verdict.node, verdict.state))
+        elif isinstance(verdict, ProbedField):
+            probed.append(Probed(axis, wanted, verdict))
+        elif verdict:
+            blocked.append(unverified(model, spelled, verdict))
+    return found, probed, blocked[:1]
 
 
 def missing_output(model: Model, geometry: Geometry, spelled: str) -> Iterator[Diagnosis]:
     graph = geometry.graph
-    if not graph.outputs or not graph.inputs or (graph.blind_spots and not geometry.axes):
+    # A pass at a free size may stop at a limit on the length, which concrete passes stay within.
+    is_free = any(variables_of(size) for node in graph.inputs for size in node.shape or ())
+    if (
+        not (graph.outputs or (is_free and model.declared))
+        or not graph.inputs
+        or (graph.blind_spots and not geometry.axes)
+    ):
         yield unverified(model, spelled)
-    elif not geometry.outputs:
+    elif graph.outputs and not geometry.outputs:
         keys = ", ".join(map(repr, graph.outputs))
         reason = f"it has no output {model.contract.output!r}"
         yield unusable(model, spelled, UnusableTargetError(reason, f"set `output=` to one of {keys}"))
-
-
-def independent(model: Model, spelled: str) -> Diagnosis:
-    """RF003 for a model with no output that was traced back to its input."""
-    reason = "" if model.graph.blind_spots else "its output does not depend on its input"
-    return unverified(model, spelled, reason=reason)
 
 
 def unusable(model: Model, spelled: str, error: UnusableTargetError) -> Diagnosis:

@@ -88,15 +88,21 @@ def unverified(model: Model, target: str, blind_spot: BlindSpot | None = None, r
     places = list(blind_spot.site.chain()) if blind_spot and blind_spot.site else []
     blocked = dict.fromkeys((*places[:1], *[place for place in places if model.owns(place)][:1]))
     texts = ("the analysis is blocked here", "reached from here")
-    advice = (
-        blind_spot and blind_spot.hint
-    ) or "declare `input=` and `args=` so that the model can be traced"
+    advice = (blind_spot and blind_spot.hint) or _what_would_help(model, blind_spot)
     return at_model(model).report(
         "RF003",
         f"`{target}` of {model.name} cannot be verified: {reason}",
         notes=map(Note, blocked, texts),
         suggestions=[Suggestion(advice), Suggestion("remove the target")],
     )
+
+
+def _what_would_help(model: Model, blind_spot: BlindSpot | None) -> str:
+    if not model.declared:
+        return "declare `input=` so that the model can be traced"
+    if blind_spot is None or blind_spot.kind in ("raises", "refused"):
+        return "check that the model runs on the declared input"
+    return "declare the target on the parts before and after the line that blocks it"
 
 
 def _sites(part: Node | Layer) -> list[Site]:

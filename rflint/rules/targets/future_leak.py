@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from rflint.geometry.axes.pointwise import is_convolution, sliding_windows
 from rflint.geometry.axes.reference_input import FAR_END
-from rflint.geometry.faults.causality import Leak, find_leak
+from rflint.geometry.dependence.verdicts import ProbedLeak
+from rflint.geometry.faults.causality import Leak
 from rflint.geometry.measure import Axis
 from rflint.geometry.paths import path_to
 from rflint.geometry.targets import UnusableTargetError, required_time_axis
@@ -14,10 +15,11 @@ from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.findings import Note
+from rflint.results.places import BlindSpot
 from rflint.results.wording import counted
 from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
 from rflint.rules.facts import ModelFacts
-from rflint.rules.support.field_targets import independent, missing_output, steps_text, unusable
+from rflint.rules.support.field_targets import missing_output, steps_text, unusable
 from rflint.rules.support.placing import at_model, label_of, note_on, unverified
 
 MAX_NOTES = 3
@@ -29,6 +31,14 @@ _READS_ALL: dict[type[ops.Operation], tuple[str, str]] = {
     ),
     ops.Mix: ("reads the sequence in both directions", "make it one-way, or mask the future"),
     ops.Slice: ("takes steps from later in the sequence", "take only earlier steps"),
+}
+_MASK_IT = "mask every later step"
+_PROBED_ADVICE: dict[object, str] = {
+    "attention": _MASK_IT,
+    ops.Einsum: _MASK_IT,
+    ops.Reshape: "move axes with a transpose or a permute, as a reshape mixes their positions",
+    ops.Concat: "compute each piece from earlier steps alone, and join them in order",
+    ops.Resize: "resize by a whole factor, and crop the end",
 }
 _POOLS_ALL = "sums up the whole sequence", "use a running mean of the steps so far"
 
@@ -42,20 +52,44 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         yield from blocked
         return
     try:
-        main = required_time_axis(geometry)
+        required_time_axis(geometry)
     except UnusableTargetError as error:
         yield unusable(model, "causal", error)
         return
-    others = filter(None, map(geometry.time_axis, range(len(geometry.graph.inputs))))
-    axes = dict.fromkeys([main, *(axis for axis in others if axis.propagator.is_spatial)])
-    verdicts = [(axis, verdict) for axis in axes if (verdict := find_leak(axis, geometry.outputs))]
-    axis, verdict = max(verdicts, key=lambda item: isinstance(item[1], Leak), default=(main, None))
-    if isinstance(verdict, Leak):
-        yield _report(model, axis, verdict)
-    elif verdict:
-        yield unverified(model, "causal", verdict)
-    elif not main.maps(geometry.outputs):
-        yield independent(model, "causal")
+    doubt = None
+    for source, axis in facts.prover.sequences():
+        verdict = facts.prover.causality(source, axis)
+        if isinstance(verdict, BlindSpot):
+            doubt = doubt or verdict
+        elif verdict:
+            yield (
+                _report_probed(model, axis, verdict)
+                if isinstance(verdict, ProbedLeak)
+                else _report(model, *verdict)
+            )
+            return
+    if doubt:
+        yield unverified(model, "causal", doubt)
+
+
+def _report_probed(model: Model, axis: Axis, leak: ProbedLeak) -> Diagnosis:
+    cause = leak.cause
+    ahead = (
+        "to its very end"
+        if leak.steps == leak.length - 1
+        else f"up to {steps_text(model, axis, leak.steps)} ahead"
+    )
+    advice = _PROBED_ADVICE.get(
+        getattr(cause.operation, "kind", type(cause.operation)), "let it read only earlier steps"
+    )
+    return at_model(model).report(
+        "RF403",
+        f"{model.name} is not causal: at length {leak.length}, an output step reads the input {ahead}",
+        label=f"the leak starts at {label_of(cause)}",
+        notes=note_on(cause, f"from {label_of(cause)} on, steps hold later input"),
+        suggestions=[Suggestion(advice)],
+        also=[cause],
+    )
 
 
 def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:

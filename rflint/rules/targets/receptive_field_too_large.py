@@ -10,7 +10,7 @@ from rflint.graph.model import Model
 from rflint.results.wording import figure
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
-from rflint.rules.support.field_targets import Measurement, measure_target, spell_target, steps_text
+from rflint.rules.support.field_targets import Measurement, Probed, measure_target, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed
 
@@ -20,7 +20,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     target = model.contract.max_rf
     if target is None:
         return
-    found, blocked = measure_target(facts, "max-rf", target)
+    found, probed, blocked = measure_target(facts, "max-rf", target)
     yield from blocked
     spans = [(measurement, span_of(measurement.state)) for measurement in found]
     over = [
@@ -29,6 +29,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         if not isinstance(span, int) or span > measurement.target
     ]
     if not over:
+        yield from (_report_probed(facts, each, spell_target(target)) for each in probed[:1])
         return
     measurement, span = over[0]
     alike = [other.axis.name for other, seen in over if (other.target, seen) == (measurement.target, span)]
@@ -49,6 +50,18 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
             ],
             also=[cause],
         )
+
+
+def _report_probed(facts: ModelFacts, probed: Probed, target: str) -> Diagnosis:
+    model, axis, field = facts.model, probed.axis, probed.field
+    where = f" along {axis.name}" * (len(facts.geometry.axes) > 1)
+    span = "unbounded" if field.grows else f"at least {steps_text(model, axis, field.span)}"
+    return at_model(model).report(
+        "RF402",
+        f"the receptive field of {model.name} is {span}{where}, so it exceeds `max-rf={target}`",
+        label=f"allows {steps_text(model, axis, probed.target)}",
+        suggestions=[Suggestion("narrow the widest path, or its mask"), Suggestion("raise `max-rf`")],
+    )
 
 
 def _bounded(model: Model, measurement: Measurement, span: int, message: str) -> Diagnosis:

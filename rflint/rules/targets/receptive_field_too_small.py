@@ -14,7 +14,7 @@ from rflint.results.findings import Note
 from rflint.results.wording import counted
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
-from rflint.rules.support.field_targets import Measurement, measure_target, spell_target, steps_text
+from rflint.rules.support.field_targets import Measurement, Probed, measure_target, spell_target, steps_text
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed, rates
 
@@ -24,7 +24,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     target = model.contract.min_rf
     if target is None:
         return
-    found, blocked = measure_target(facts, "min-rf", target)
+    found, probed, blocked = measure_target(facts, "min-rf", target)
     yield from blocked
     spans = {
         measurement.axis: (measurement, measurement.state.field.smallest_span)
@@ -33,6 +33,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     }
     short = [(measurement, span) for measurement, span in spans.values() if span < measurement.target]
     if not short:
+        yield from (_report_probed(facts, each, spell_target(target)) for each in probed[:1])
         return
     measurement, span = max(short, key=lambda item: item[0].target - item[1])
     assert isinstance(measurement.state, AxisField)
@@ -47,6 +48,22 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         label=f"needs {steps_text(model, axis, measurement.target)}",
         notes=_notes(measurement, stages),
         suggestions=map(Suggestion, _ways_to_widen(model, measurement, stages, span)),
+    )
+
+
+def _report_probed(facts: ModelFacts, probed: Probed, target: str) -> Diagnosis:
+    model, axis, span = facts.model, probed.axis, probed.field.span
+    where = f" along {axis.name}" * (len(facts.geometry.axes) > 1)
+    return at_model(model).report(
+        "RF401",
+        f"the receptive field of {model.name} is {steps_text(model, axis, span)}{where}, "
+        f"{steps_text(model, axis, probed.target - span)} short of `min-rf={target}`",
+        label=f"needs {steps_text(model, axis, probed.target)}",
+        suggestions=[
+            Suggestion(
+                "widen what bounds it: a mask, a chunk, or the layers before the position that is picked"
+            )
+        ],
     )
 
 

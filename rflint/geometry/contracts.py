@@ -1,0 +1,138 @@
+"""Decides a contract for every size: by the periodic field where that is a proof, and by probes elsewhere."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from rflint.geometry.axes.reference_input import dim_of
+from rflint.geometry.axes.residues import distinct_remainders, period_of
+from rflint.geometry.dependence.lengths import Prober
+from rflint.geometry.dependence.reasons import TOO_LARGE, undeclared_input
+from rflint.geometry.dependence.verdicts import ProbedField, ProbedLeak, probe_causality, probe_field
+from rflint.geometry.faults.causality import Leak, find_leak
+from rflint.geometry.measure import Axis, Geometry, unbounded_by
+from rflint.geometry.propagation.exactness import Bound, bound_of
+from rflint.geometry.propagation.states import AxisField, State, UnknownField
+from rflint.geometry.valid_sizes import InputSizes
+from rflint.graph.model import Model
+from rflint.graph.nodes import Node
+from rflint.results.places import BlindSpot
+
+_MAX_ALIGNMENTS = 512
+
+
+class Widest(NamedTuple):
+    """The output whose periodic field breaks a target."""
+
+    axis: Axis
+    node: Node
+    state: State
+
+
+class Prover:
+    def __init__(self, model: Model, geometry: Geometry) -> None:
+        self._model, self._geometry = model, geometry
+
+    @cached_property
+    def _alignments(self) -> list[Geometry]:
+        """The geometry at the reference input, then at each other remainder that shifts its maps."""
+        geometry, graph = self._geometry, self._geometry.graph
+        found = [geometry]
+        valid = InputSizes(self._model, graph).valid
+        for variable, value in geometry.reference.values.items():
+            if not graph.fixed.get(variable):
+                period = period_of(graph, variable)
+                values = (value - value % period + each for each in distinct_remainders(graph, variable))
+                others = (other for other in values if other != value and other in valid[variable])
+                found += [geometry.at({variable: other}) for other in others]
+        return found
+
+    def _along(self, source: int, axis: Axis) -> Iterator[Axis]:
+        """The same axis in each alignment."""
+        for geometry in self._alignments:
+            yield next((each for each in geometry.axes_by_input[source] if each.axis == axis.axis), axis)
+
+    def _bound(self, axis: Axis, causal: bool) -> Bound:
+        outputs = self._geometry.outputs
+        if len(self._alignments) > _MAX_ALIGNMENTS or not axis.maps(outputs):
+            return Bound.NONE
+        if self._geometry.graph.raised or any(
+            spot.kind == "free-size" for spot in self._geometry.graph.blind_spots
+        ):
+            return Bound.NONE
+        return bound_of(axis.propagator, outputs, causal=causal)
+
+    def sequences(self) -> Iterator[tuple[int, Axis]]:
+        """The time axis of each input that has one, with the input's index."""
+        geometry, main = self._geometry, self._geometry.source
+        for source, node in enumerate(geometry.graph.inputs):
+            if (axis := geometry.time_axis(source)) is None:
+                continue
+            is_alike = len(node.shape or ()) == len(geometry.graph.inputs[main].shape or ())
+            is_read = any(output in axis.propagator.states for output in geometry.outputs)
+            if source == main or (
+                is_read and (axis.propagator.is_spatial or (is_alike and dim_of(node, axis.axis) != 1))
+            ):
+                yield source, axis
+
+    def causality(self, source: int, axis: Axis) -> tuple[Axis, Leak] | ProbedLeak | BlindSpot | None:
+        """A leak, or why there is no proof. None if no output reads ahead in that input, at any size."""
+        outputs, suspected = self._geometry.outputs, None
+        for aligned in self._along(source, axis):
+            verdict, bound = find_leak(aligned, outputs), self._bound(aligned, causal=True)
+            if isinstance(verdict, Leak) and bound is Bound.EXACT:
+                return aligned, verdict
+            if verdict or bound is Bound.NONE:
+                suspected = verdict
+                break
+        else:
+            return undeclared_input(outputs)
+        probed = probe_causality(Prober(self._model, self._geometry, (source, axis.axis)))
+        if isinstance(probed, ProbedLeak) and isinstance(suspected, Leak) and _agree(probed, suspected):
+            return aligned, suspected
+        if probed is TOO_LARGE and isinstance(suspected, BlindSpot) and self._geometry.graph.blind_spots:
+            return suspected
+        return probed or undeclared_input(outputs)
+
+    def field(self, axis: Axis, target: int, *, at_least: bool) -> Widest | ProbedField | BlindSpot | None:
+        """The field if it breaks the target, or why there is no proof. None if it keeps it at every size."""
+        outputs, source = self._geometry.outputs, self._geometry.source
+        for aligned in self._along(source, axis):
+            widest, bound = aligned.widest(outputs), self._bound(aligned, causal=False)
+            if widest is None or bound is Bound.NONE or isinstance(widest[1], UnknownField):
+                break
+            state = widest[1]
+            is_bounded = isinstance(state, AxisField) and not unbounded_by(state)
+            span = (
+                (state.field.smallest_span if at_least else state.field.span)
+                if isinstance(state, AxisField)
+                else 0
+            )
+            is_wide = not is_bounded or (span >= target if at_least else span > target)
+            if is_wide and bound is Bound.MAY:
+                break
+            if is_wide != at_least:
+                return Widest(aligned, *widest)
+        else:
+            return None
+        probed = probe_field(
+            Prober(self._model, self._geometry, (source, axis.axis)), target, at_least=at_least
+        )
+        if isinstance(probed, ProbedField) and widest and _is_same_field(probed, widest[1], at_least):
+            return Widest(aligned, *widest)
+        return probed
+
+
+def _agree(probed: ProbedLeak, leak: Leak) -> bool:
+    """Whether the periodic field, which can say more about a cure, shows the leak that a probe found."""
+    return probed.steps == leak.steps or (leak.kind == "end" and 2 * probed.steps >= probed.length)
+
+
+def _is_same_field(probed: ProbedField, state: State, at_least: bool) -> bool:
+    if unbounded_by(state):
+        return probed.grows
+    return isinstance(state, AxisField) and probed.span == (
+        state.field.smallest_span if at_least else state.field.span
+    )

@@ -1,0 +1,179 @@
+"""The lengths at which a model is probed, so that they stand for every length that its input allows."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+from rflint.geometry.axes.provenance import InputAxis
+from rflint.geometry.axes.residues import distinct_remainders, period_of
+from rflint.geometry.dependence.horizon import Horizon, horizon_of
+from rflint.geometry.dependence.probe import Probe
+from rflint.geometry.measure import Geometry
+from rflint.geometry.valid_sizes import InputSizes, Shapes, resized, succeeds
+from rflint.graph.constraints import Fixed
+from rflint.graph.dataflow import Graph, upstream
+from rflint.graph.elements.evaluation import Work
+from rflint.graph.model import Model
+from rflint.results.places import Site
+from rflint.sizes import Size
+
+MAX_WORK = 1 << 22  # cells, over all the probes for one contract along one axis
+_TRACE_COST = 64  # in cells, for each node of a pass
+# Primes, so that a length is not taken for a number of channels.
+_SHORTEST, _USUAL = 7, 37
+_FULL_PERIOD = 16  # a period up to this is probed at each remainder
+
+
+class Prober:
+    """Probes of one input axis. Each method may raise `TooLargeError`, once `MAX_WORK` is spent."""
+
+    def __init__(self, model: Model, geometry: Geometry, key: InputAxis) -> None:
+        self._model, self._geometry, self.key = model, geometry, key
+        self._graph = geometry.graph
+        self._sizes = InputSizes(model, self._graph)
+        self._variable = self._sizes.variables.get(key)
+        self._work = Work(MAX_WORK)
+        self._probes: dict[int, Probe | None] = {}
+        self.failed: Graph | None = None  # the latest pass that did not reach an output
+
+    @property
+    def is_free(self) -> bool:
+        return self._variable is not None
+
+    @cached_property
+    def _sample(self) -> Shapes:
+        return self._sizes.sample(self._sizes.valid)
+
+    @cached_property
+    def first(self) -> Probe | None:
+        """The probe at the declared length or, if that is free, at the first of some that runs."""
+        given = self._sample[self.key[0]][self.key[1]]
+        if self._variable is None:
+            return self.at(given)
+        tried = [
+            self._valid(_USUAL),
+            *(self._valid(1 << power) for power in (5, 6, 4, 3, 8)),
+            given,
+            4 * given,
+        ]
+        return next(filter(None, map(self.at, tried)), None)
+
+    @cached_property
+    def horizon(self) -> Horizon:
+        return horizon_of(self.first) if self.first else Horizon()
+
+    def at(self, length: int) -> Probe | None:
+        """The probe at that length. None if the model does not run there."""
+        if length not in self._probes:
+            shapes = self._shapes(length)
+            is_declared = shapes == tuple(node.shape for node in self._graph.inputs)
+            graph = self._graph if is_declared else self._model.trace_at(shapes)
+            self._work.spend(len(graph.nodes) * _TRACE_COST)
+            outputs = graph.outputs_at(self._model.contract.output)
+            runs = outputs and succeeds(graph)
+            self.failed = self.failed if runs else graph
+            self._probes[length] = Probe(graph, self.key, outputs, self._work) if runs else None
+        return self._probes[length]
+
+    def longer(self, probe: Probe, at_least: int = 0) -> Probe | None:
+        """A probe at twice the length or more. None if the model does not take one."""
+        factor = max(2, -(-at_least // probe.length))
+        return self.at(probe.length * factor) or (
+            self.at(self._valid(2 * probe.length)) if self.is_free else None
+        )
+
+    def reaching(self, length: int) -> Probe | None:
+        """A probe at that length or more, or else at the longest of some that the model takes."""
+        probe = self.first
+        if probe is None or probe.length >= length:
+            return probe
+        if self.is_free and (found := self.at(self._valid(length))):
+            return found
+        while probe.length < length and (longer := self.longer(probe)):
+            probe = longer
+        return probe
+
+    def past_thresholds(self, probe: Probe) -> Probe:
+        """A probe, from that one on, that runs the code which the longest inputs run."""
+        nodes = upstream(self._geometry.outputs)
+        wanted = {
+            node.site
+            for node in nodes
+            if node.certain and node.inputs and not node.domain.limits and node.shape and not node.blind_spot
+        }
+        while self.is_free and not self._graph.blind_spots and not self._runs_all(probe, wanted):
+            if (longer := self.longer(probe)) is None:
+                break
+            probe = longer
+        return probe
+
+    def _runs_all(self, probe: Probe, sites: set[Site | None]) -> bool:
+        return sites <= {node.site for each in (probe, *self.around(probe)) for node in each.graph.nodes}
+
+    def around(self, probe: Probe) -> list[Probe]:
+        """Probes at the next lengths, one for each remainder at which the model aligns differently."""
+        if self._variable is None:
+            return []
+        multiple, period = self._variable.multiple, period_of(self._graph, self._variable)
+        if self._graph.blind_spots or self._graph.raised:
+            period = math.lcm(period, probe.period() // math.gcd(probe.period(), multiple), 4)
+        remainders = list(range(max(period, 2)))
+        if period > _FULL_PERIOD:
+            remainders = sorted(
+                {0, 1, period // 2, period - 1, *distinct_remainders(self._graph, self._variable)}
+            )
+        start = probe.length // multiple
+        values = (start + (remainder - start) % max(period, 2) for remainder in remainders)
+        valid = (value * multiple for value in values if value in self._sizes.valid[self._variable])
+        return [found for found in map(self.at, valid) if found and found is not probe]
+
+    def short(self) -> list[Probe]:
+        """A probe at a very short length, where a model with no stride may take another branch."""
+        if self._variable is None or self.first is None or self.first.period() > 1:
+            return []
+        return list(filter(None, [self.at(self._valid(_SHORTEST))]))
+
+    def _valid(self, length: int) -> int:
+        assert self._variable is not None
+        residues, value = self._sizes.valid[self._variable], -(-length // self._variable.multiple)
+        nearest = next((at for at in range(value, value + residues.period) if at in residues), value)
+        return nearest * self._variable.multiple
+
+    def _shapes(self, length: int) -> Shapes:
+        """The shapes with that length, and with the other inputs' lengths in step."""
+        sample, sizes = self._sample, {self.key: length}
+        given = sample[self.key[0]][self.key[1]]
+        for source in range(len(sample)):
+            axis = self._geometry.time_axis(source)
+            if source != self.key[0] and axis and self._is_in_step((source, axis.axis)):
+                sizes[source, axis.axis] = max(sample[source][axis.axis] * length // given, 1)
+        return resized(sample, sizes | self._tied(length))
+
+    def _is_in_step(self, key: InputAxis) -> bool:
+        is_sequence = (
+            len(self._sample[key[0]]) == len(self._sample[self.key[0]]) and self._sample[key[0]][key[1]] > 1
+        )
+        return key in self._sizes.variables if self.is_free else is_sequence
+
+    def _tied(self, length: int) -> dict[InputAxis, int]:
+        """The free sizes that a merge ties to this one."""
+        tied = {}
+        for node in self._graph.nodes:
+            for constraint in node.constraints:
+                if isinstance(constraint, Fixed):
+                    for own, other in (
+                        (constraint.size, constraint.value),
+                        (constraint.value, constraint.size),
+                    ):
+                        if (
+                            isinstance(own, Size)
+                            and isinstance(other, Size)
+                            and own.variable == self._variable != other.variable
+                        ):
+                            value = other.solve(int(own.at(length // own.variable.multiple)))
+                            if value and other.variable.source != self.key[0]:
+                                tied[other.variable.source, other.variable.axis] = (
+                                    value * other.variable.multiple
+                                )
+        return tied

@@ -1,0 +1,167 @@
+"""What probes prove about a contract. A pass rests on the bound that is against it, and so does a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rflint.geometry.dependence.lengths import Prober
+from rflint.geometry.dependence.probe import Probe, Sequenced
+from rflint.geometry.dependence.reasons import TOO_LARGE, no_pass, why_inexact
+from rflint.graph.elements import cells
+from rflint.graph.elements.cells import MAY_LAST, MAY_POOLED, MUST_LAST, MUST_POOLED, NEVER, Bounds
+from rflint.graph.elements.tables import TooLargeError
+from rflint.graph.nodes import Node
+from rflint.results.places import BlindSpot
+
+_MARGIN = 16  # steps beyond a horizon
+
+
+class ProbedLeak(NamedTuple):
+    length: int
+    steps: int
+    cause: Node
+
+
+class ProbedField(NamedTuple):
+    """A field that breaks its target."""
+
+    span: int
+    grows: bool = False  # whether a longer input makes it wider
+
+
+def probe_causality(prober: Prober) -> ProbedLeak | BlindSpot | None:
+    """A leak with its witness, or why there is no proof. None if no output may read ahead at any length."""
+    doubt = None
+    try:
+        for probe in _causal_probes(prober):
+            for sequence in probe.causal_maps():
+                if (steps := sequence.lookahead(MUST_LAST, MUST_POOLED)) > 0:
+                    return ProbedLeak(probe.length, steps, probe.first_leaking(sequence.node))
+                if sequence.lookahead(MAY_LAST, MAY_POOLED) > 0:
+                    doubt = why_inexact(probe)
+            if not probe.has_known_outputs():
+                doubt = why_inexact(probe)
+            if doubt:
+                return doubt
+    except TooLargeError:
+        return TOO_LARGE
+    return None if prober.first else no_pass(prober.failed)
+
+
+def _causal_probes(prober: Prober) -> Iterator[Probe]:
+    if prober.first is None:
+        return
+    yield prober.first
+    if prober.is_free:
+        probe = prober.past_thresholds(prober.reaching(prober.horizon.of_leaks + _MARGIN) or prober.first)
+        yield probe
+        yield from prober.around(probe)
+        yield from prober.short()
+        if probe is prober.first:
+            yield from filter(None, [prober.longer(probe)])
+
+
+class Spans(NamedTuple):
+    """The narrowest field away from the ends of the input, and the widest."""
+
+    narrowest: int
+    widest: int
+
+
+def _span(read: Bounds, last: int) -> int:
+    return read[last] + read[last + 1] + 1 if read[last] > NEVER else 0
+
+
+def _map_spans(sequence: Sequenced, length: int, last: int) -> Spans:
+    """`last` says which bound is measured. Positions that an end of the input may cut short don't count."""
+    reading = [
+        (sequence.present(at), read) for at, read in enumerate(sequence.positions) if read[MAY_LAST] > NEVER
+    ]
+    if not reading:  # made from pooled values alone
+        return Spans(
+            *[length * any(read[MAY_POOLED + (last == MUST_LAST)] > NEVER for read in sequence.positions)] * 2
+        )
+    history = max(present + read[MAY_LAST + 1] for present, read in reading)
+    ahead = max(read[MAY_LAST] - present for present, read in reading)
+    margin = -(-sequence.stride // 1) - 1
+    inner = [_span(read, last) for present, read in reading if history <= present < length - ahead - margin]
+    widest = max(_span(read, last) for _, read in reading)
+    return Spans(min(inner, default=widest), widest)
+
+
+def spans(probe: Probe, last: int) -> Spans:
+    """The spans of the widest output. A head is measured before its pool or flatten, or at what it picks."""
+    found = [Spans(0, 0)]
+    for output in probe.outputs:
+        if sequence := probe.sequence(output, is_output=True):
+            found.append(_map_spans(sequence, probe.length, last))
+            continue
+        whole = {each.node: each for each, is_picked in probe.last_maps(output) if not is_picked}
+        found += [_map_spans(each, probe.length, last) for each in whole.values()]
+        if not whole:
+            found.append(Spans(*[_span(cells.union(probe.tables[output].cells), last)] * 2))
+    return Spans(*map(max, *found, found[0]))
+
+
+def probe_field(prober: Prober, target: int, *, at_least: bool) -> ProbedField | BlindSpot | None:
+    """The field if it breaks the target, or why there is no proof. None if it keeps it at every length."""
+    probe = None
+    try:
+        if (probe := prober.first) is None:
+            return no_pass(prober.failed)
+        if not probe.has_known_outputs():
+            return why_inexact(probe)
+        while not _is_settled(prober, probe, target, at_least) and (longer := _next(prober, probe)):
+            probe = longer
+        probe = prober.past_thresholds(probe)
+        verdicts = (_judge(prober, each, target, at_least) for each in (probe, *prober.around(probe)))
+        return next(filter(None, verdicts), None)
+    except TooLargeError:
+        return None if at_least and probe and _is_unbounded(prober, probe) else TOO_LARGE
+
+
+def _next(prober: Prober, probe: Probe) -> Probe | None:
+    further = prober.reaching(prober.horizon.of_fields + _MARGIN)
+    return further if further and further.length > probe.length else prober.longer(probe)
+
+
+def _is_settled(prober: Prober, probe: Probe, target: int, at_least: bool) -> bool:
+    """Whether a longer input would leave the verdict as it is."""
+    must, may = spans(probe, MUST_LAST), spans(probe, MAY_LAST)
+    if must.narrowest >= target if at_least else must.widest > target and _has_room(prober, probe, must):
+        return True
+    if at_least and probe.length >= _LONGEST and _is_unbounded(prober, probe):
+        return True
+    if may.widest > target and ((not at_least and probe.length > 2 * target) or may.narrowest >= target):
+        return True
+    if not _has_room(prober, probe, may):
+        return False
+    longer = prober.longer(probe) if prober.is_free else None
+    return longer is None or spans(longer, MAY_LAST) == may
+
+
+_LONGEST = 256  # a field that fills an input this long, past the horizon, is unbounded
+
+
+def _has_room(prober: Prober, probe: Probe, found: Spans) -> bool:
+    return probe.length > prober.horizon.of_fields and 3 * found.widest <= 2 * probe.length
+
+
+def _is_unbounded(prober: Prober, probe: Probe) -> bool:
+    """Whether an output must read more than all the windows and bands together can explain."""
+    span = spans(probe, MUST_LAST).narrowest
+    return span > prober.horizon.of_fields + 1 and 10 * span >= 9 * probe.length
+
+
+def _judge(prober: Prober, probe: Probe, target: int, at_least: bool) -> ProbedField | BlindSpot | None:
+    must, may = spans(probe, MUST_LAST), spans(probe, MAY_LAST)
+    if not probe.has_known_outputs():
+        return why_inexact(probe)
+    if not at_least:
+        if must.widest > target:
+            return ProbedField(must.widest, _is_unbounded(prober, probe))
+        return None if may.widest <= target else why_inexact(probe)
+    if must.narrowest >= target or _is_unbounded(prober, probe):
+        return None
+    return ProbedField(may.narrowest) if may.narrowest < target and must == may else why_inexact(probe)

@@ -1,0 +1,79 @@
+"""Which of the tensors that a model returns its contract is about."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rflint.geometry.axes.pointwise import sliding_windows
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
+from rflint.sizes import Size
+
+_REARRANGE = (ops.Pointwise, ops.Permute, ops.Expand, ops.Reshape, ops.Concat)
+
+
+def is_by_product(place: int, output: Node, outputs: Sequence[Node]) -> bool:
+    """Whether an output is a scalar or a final state that is returned beside a map."""
+    if _is_scalar(output):
+        return not all(map(_is_scalar, outputs))
+    return (
+        place > 0
+        and not _is_scalar(outputs[0])
+        and _is_final_state(output)
+        and not _is_final_state(outputs[0])
+    )
+
+
+def _is_scalar(node: Node) -> bool:
+    return node.shape is not None and (len(node.shape) < 2 and node.shape in ((), (1,)))
+
+
+def _is_final_state(node: Node) -> bool:
+    """Whether it is made of the last step, or the last few, of other tensors."""
+    while isinstance(node.operation, _REARRANGE) and len(node.inputs) <= _MOST_STATES:
+        node = node.inputs[0]
+    operation = node.operation
+    if (
+        not isinstance(operation, ops.Index | ops.Slice)
+        or not (shape := node.inputs[0].shape)
+        or not node.shape
+    ):
+        return False
+    length = shape[operation.axis]
+    if isinstance(operation, ops.Index):
+        return operation.index == -1 and operation.axis < 2
+    kept = node.shape[operation.axis]
+    is_short = isinstance(kept, int) and (
+        isinstance(length, Size) or (isinstance(length, int) and 2 * kept < length)
+    )
+    return is_short and operation.stop in (None, length) and operation.step == 1 and _is_padded_or_free(node)
+
+
+_MOST_STATES = 16
+
+
+def _is_padded_or_free(cut: Node) -> bool:
+    """Whether a slice runs along time, as far as the node shows, rather than along the channels."""
+    assert isinstance(cut.operation, ops.Slice)
+    source, axis = cut.inputs[0], cut.operation.axis
+    is_joined = isinstance(source.operation, ops.Concat) and source.operation.axis == axis
+    is_cache = is_joined and any(
+        part.is_constant or isinstance(part.operation, ops.Input) for part in source.inputs
+    )
+    return is_cache or isinstance(source.operation, ops.Pad) or isinstance((source.shape or ())[axis], Size)
+
+
+def before_final_crop(output: Node) -> Node:
+    """The output before a last `y[..., -n:]`, which keeps the last steps without moving them."""
+    node = output
+    while len(node.inputs) == 1:
+        operation = node.operation
+        if isinstance(operation, ops.Slice) and isinstance(operation.start, int) and operation.start < 0:
+            return node.inputs[0] if operation.step == 1 and operation.stop is None else output
+        is_single_tap = {(sliding.kernel, sliding.stride) for sliding in sliding_windows(node)} == {(1, 1)}
+        if not (
+            ops.is_dense(operation) or is_single_tap or isinstance(operation, ops.Pointwise | ops.Permute)
+        ):
+            break
+        node = node.inputs[0]
+    return output

@@ -1,0 +1,172 @@
+"""The table of each node, from those of its inputs. Every kind of operation is listed here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import upstream
+from rflint.graph.elements import cells, mixing, moving, sliding, tables
+from rflint.graph.elements.cells import Cell
+from rflint.graph.elements.moving import NotFollowedError, whole
+from rflint.graph.elements.tables import Table, TooLargeError
+from rflint.graph.nodes import Node
+
+MAX_CONSTANT_WORK = 1 << 21  # cells, for the value of one constant
+_NODE_COST = 16  # in cells
+
+Step = Callable[[Any, tuple[int, ...], Sequence[Table]], Table]
+
+
+def _as_cell(value: object) -> Cell:
+    if isinstance(value, bool | int | float):
+        return cells.UNKNOWN if isinstance(value, float) and math.isnan(value) else value
+    return cells.WEIGHT if value is None else cells.UNKNOWN
+
+
+def _constant(operation: ops.Constant, shape: tuple[int, ...], inputs: Sequence[Table]) -> Table:
+    match operation.values:
+        case ops.Ramp(start=int() | float() as start, step=int() | float() as step):
+            return tables.along(shape, 0, (start + at * step for at in range(shape[0])))
+        case tuple(values) if len(values) == math.prod(shape):
+            return tables.listed(shape, map(_as_cell, values))
+        case "placeholder":
+            return tables.uniform(shape, cells.WEIGHT)
+    return tables.uniform(shape, _as_cell(operation.values))
+
+
+def _elementwise(
+    operation: ops.Merge | ops.Pointwise, shape: tuple[int, ...], inputs: Sequence[Table]
+) -> Table:
+    formula = operation.formula
+    if formula is None:
+        return inputs[0] if len(inputs) == 1 else tables.zipped(inputs, lambda *each: cells.union(each))
+    operands = [
+        inputs[each.place]
+        if isinstance(each, ops.Operand)
+        else tables.uniform([1] * len(shape), _as_cell(each))
+        for each in formula.operands
+    ]
+    return tables.zipped(operands, cells.function_named(formula.name))
+
+
+def _opaque(shape: Sequence[int], inputs: Sequence[Table]) -> Table:
+    read = cells.union([cells.union(table.cells) for table in inputs])
+    return tables.uniform(shape, cells.possibly(read, cells.DOUBTFUL))
+
+
+STEPS: dict[type[ops.Operation], Step] = {
+    ops.Input: lambda operation, shape, inputs: tables.uniform(shape, cells.WEIGHT),
+    ops.Constant: _constant,
+    ops.Opaque: lambda operation, shape, inputs: _opaque(shape, inputs),
+    ops.Window: lambda operation, shape, inputs: sliding.window(operation, shape, *inputs),
+    ops.Transposed: lambda operation, shape, inputs: sliding.window(operation, shape, *inputs),
+    ops.Resize: lambda operation, shape, inputs: sliding.resize(operation, shape, *inputs),
+    ops.Reduce: lambda operation, shape, inputs: sliding.reduce(operation, *inputs),
+    ops.Pad: lambda operation, shape, inputs: moving.pad(operation, *inputs),
+    ops.Slice: lambda operation, shape, inputs: moving.cut(operation, *inputs),
+    ops.Index: lambda operation, shape, inputs: moving.index(operation, *inputs),
+    ops.Roll: lambda operation, shape, inputs: moving.roll(operation, *inputs),
+    ops.Assign: lambda operation, shape, inputs: moving.assign(operation, *inputs),
+    ops.Permute: lambda operation, shape, inputs: tables.permuted(inputs[0], operation.axes),
+    ops.Reshape: lambda operation, shape, inputs: tables.reshaped(inputs[0], shape),
+    ops.Expand: lambda operation, shape, inputs: moving.expand(inputs[0], shape),
+    ops.Concat: lambda operation, shape, inputs: tables.concatenated(inputs, operation.axis),
+    ops.Pointwise: _elementwise,
+    ops.Merge: _elementwise,
+    ops.Choice: lambda operation, shape, inputs: tables.zipped(inputs, lambda *each: cells.either(each)),
+    ops.Normalize: lambda operation, shape, inputs: mixing.normalize(operation, inputs[0], pools=False),
+    ops.Mix: lambda operation, shape, inputs: moving.expand(mixing.mix(operation, *inputs), shape),
+    ops.Einsum: lambda operation, shape, inputs: mixing.einsum(operation, *inputs),
+}
+
+
+class Work:
+    """The cells that may still be computed."""
+
+    def __init__(self, cells: int) -> None:
+        self.left = cells
+
+    def spend(self, cells: int) -> None:
+        self.left -= cells
+        if self.left < 0:
+            raise TooLargeError
+
+
+class Evaluation:
+    """The tables of nodes. An operation that is applied again to equal tables is worked out once."""
+
+    def __init__(self, work: Work) -> None:
+        self.tables: dict[Node, Table] = {}
+        self._work = work
+        self._distinct: dict[tuple[Table, type], Table] = {}
+        self._results: dict[object, Table] = {}
+
+    def evaluate(self, ends: Iterable[Node]) -> None:
+        for node in upstream(ends, self.tables, through_recipes=True):
+            self.tables[node] = self.table_of(node)
+
+    def table_of(self, node: Node) -> Table:
+        """The table of a node whose inputs have theirs."""
+        if node.recipe:
+            return self.tables[node.recipe]
+        inputs = [self.tables[source] for source in node.inputs]
+        if isinstance(node.operation, ops.Assign) and _is_placeholder(node.inputs[0]):
+            inputs[0] = self.shared(tables.uniform(inputs[0].shape, 0.0))
+        self._work.spend(_NODE_COST)
+        if not inputs:
+            return self.shared(_computed(node, inputs))
+        # 1, 1.0 and True are equal, and mean different things in a mask.
+        key = repr(node.operation), node.shape, node.has_values, *map(id, inputs)
+        if key not in self._results:
+            table = _computed(node, inputs)
+            self._work.spend(_cost(node, [table, *inputs]))
+            self._results[key] = self.shared(table)
+        return self._results[key]
+
+    def shared(self, table: Table) -> Table:
+        kind = next((type(cell) for cell in table.cells if not isinstance(cell, tuple)), tuple)
+        return self._distinct.setdefault((table, kind), table)
+
+
+def _is_placeholder(node: Node) -> bool:
+    return isinstance(node.operation, ops.Constant) and node.operation.values == "placeholder"
+
+
+def _cost(node: Node, involved: Sequence[Table]) -> int:
+    if isinstance(node.operation, ops.Index | ops.Slice):
+        involved = involved[:1]
+    return max(len(table.cells) for table in involved) + sum(involved[0].shape) // 8
+
+
+def _computed(node: Node, inputs: Sequence[Table]) -> Table:
+    shape = tuple([size if isinstance(size, int) else 1 for size in node.shape or ()])
+    try:
+        if node.constraints or node.shape is None or any(source.shape is None for source in node.inputs):
+            raise NotFollowedError
+        if not node.is_constant and not all(source.is_constant for source in node.inputs):
+            for each in (node, *node.inputs[:1]):
+                list(map(whole, each.shape or ()))
+        table = STEPS[type(node.operation)](node.operation, shape, inputs)
+        if table.shape != shape:
+            raise NotFollowedError
+    except NotFollowedError:
+        return _opaque(shape, inputs)
+    if node.has_values or all(isinstance(cell, tuple) for cell in table.cells):
+        return table
+    # The pointwise functions that follow are not in the graph, so a number would not stay true.
+    return tables.compacted(
+        tables.mapped(table, lambda cell: cell if isinstance(cell, tuple) else cells.WEIGHT)
+    )
+
+
+def value_of(constant: Node) -> Table | None:
+    """The table of a constant. None if it is too large."""
+    evaluation = Evaluation(Work(MAX_CONSTANT_WORK))
+    try:
+        evaluation.evaluate([constant])
+    except TooLargeError:
+        return None
+    return evaluation.tables[constant]

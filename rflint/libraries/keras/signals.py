@@ -1,0 +1,86 @@
+"""`tf.signal`: frames, their transforms, and overlap-add."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import functions
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.operators import binary
+from rflint.interpreter.values import Value
+from rflint.libraries.keras.window_functions import stft
+from rflint.libraries.tensors import layout
+from rflint.libraries.tensors.values import as_axis, as_dim, as_int, as_items, known, sizes_of
+from rflint.tracing.tracer import Tracer
+
+
+def _frame(
+    vm: Tracer,
+    signal: Value,
+    frame_length: Value,
+    frame_step: Value,
+    pad_end: Value = False,
+    pad_value: Value = 0,
+    axis: Value = -1,
+    name: Value = None,
+) -> Value:
+    axis, width, hop = as_axis(vm, axis, len(known(signal).shape)), as_int(frame_length), as_int(frame_step)
+    if min(width, hop) < 1:
+        raise NotUnderstoodError("with these arguments")
+    signal = layout.padded(vm, signal, {axis: (0, (width - 1) * as_int(pad_end))})
+    return layout.frames(vm, signal, ops.WindowAxis(axis, width, hop))
+
+
+def _overlap_and_add(vm: Tracer, signal: Value, frame_step: Value, name: Value = None) -> Value:
+    if len(known(signal).shape) < 2 or as_int(frame_step) < 1:
+        raise NotUnderstoodError("with these arguments")
+    count, width = sizes_of(signal)[-2], as_int(sizes_of(signal)[-1])
+    size = binary(vm, "+", binary(vm, "*", count, frame_step), width - as_int(frame_step))
+    return layout.overlap_add(
+        vm, signal, ops.WindowAxis(len(signal.shape) - 2, width, as_int(frame_step)), size
+    )
+
+
+def _fourier(name: str) -> Callable[..., Value]:
+    def run(vm: Tracer, input_tensor: Value, fft_length: Value = None, **options: Value) -> Value:
+        size = sizes_of(known(input_tensor))[-1]
+        if fft_length is not None:
+            size = as_items(fft_length)[0]
+        elif name == "irfft":
+            size = binary(vm, "*", binary(vm, "-", size, 1), 2)
+        if name == "rfft":
+            size = binary(vm, "+", binary(vm, "//", size, 2), 1)
+        return vm.apply(ops.Mix("transform", len(input_tensor.shape) - 1, as_dim(size)), input_tensor)
+
+    return run
+
+
+def _inverse_stft(
+    vm: Tracer,
+    stfts: Value,
+    frame_length: Value,
+    frame_step: Value,
+    fft_length: Value = None,
+    **options: Value,
+) -> Value:
+    frames = vm.apply(ops.Mix("transform", len(known(stfts).shape) - 1, as_int(frame_length)), stfts)
+    return _overlap_and_add(vm, frames, frame_step)
+
+
+FUNCTIONS = functions(
+    {
+        "stft": stft,
+        "inverse_stft": _inverse_stft,
+        "frame": _frame,
+        "overlap_and_add": _overlap_and_add,
+        **{name: _fourier(name) for name in ("fft", "ifft", "rfft", "irfft")},
+    }
+)
+KERAS_FUNCTIONS = functions(
+    {
+        "extract_sequences": lambda vm, x, sequence_length, sequence_stride: _frame(
+            vm, x, sequence_length, sequence_stride
+        )
+    }
+)

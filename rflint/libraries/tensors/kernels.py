@@ -1,0 +1,108 @@
+"""Kernels whose size does not say what they read: masked, extended by zeros, or made from the input."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import upstream
+from rflint.graph.elements import cells, tables
+from rflint.graph.elements.evaluation import value_of
+from rflint.graph.nodes import Node
+from rflint.interpreter.objects import store_attribute
+from rflint.interpreter.values import Instance, Value
+from rflint.libraries.tensors.values import UNKNOWN_VALUE
+from rflint.results.places import BlindSpot
+from rflint.tracing.tensors import LEARNED, NODE, Tensor
+from rflint.tracing.tracer import Tracer
+
+
+def own_weight(vm: Tracer, layer: Instance, name: str, weight: Tensor) -> Tensor:
+    """The weight, kept on its layer so that the layer sees what is done to it in place."""
+    weight.attrs[LEARNED] = weight.node
+    store_attribute(vm, layer, name, weight)
+    return weight
+
+
+def write(vm: Tracer, x: Tensor, node: Node) -> None:
+    """Gives a tensor new values. Those that a weight gets before any call last only until it is trained."""
+    vm.touch(x.attrs)
+    if LEARNED in x.attrs and node.is_constant and vm.in_script and not vm.graph.applying:
+        x.attrs[LEARNED] = node
+        formula = node.recipe and getattr(node.recipe.operation, "formula", None)
+        is_masked = formula and formula.name in ("*", "where", "keep") and _is_learned(node)
+        node = Node(ops.Constant(node.shape, UNKNOWN_VALUE if is_masked else None))
+    x.attrs[NODE] = node
+
+
+def freeze(vm: Tracer, x: Tensor) -> None:
+    if isinstance(start := x.attrs.get(LEARNED), Node):
+        vm.touch(x.attrs)
+        del x.attrs[LEARNED]
+        x.attrs[NODE] = start
+
+
+def _is_learned(kernel: Node) -> bool:
+    """Whether a weight of the kernel's rank went into it."""
+    parts = upstream([kernel], through_recipes=True)
+    rank = len(kernel.shape or ())
+    return any(part.is_constant and not part.has_values and len(part.shape or ()) == rank for part in parts)
+
+
+def with_kernel(
+    vm: Tracer, layer: ops.Operation, x: Tensor, kernel: Value, axes: Sequence[int]
+) -> tuple[ops.Operation, Tensor, list[Tensor]]:
+    """The layer without the zeros at its kernel's ends, its input, and the kernel if that has more zeros.
+
+    `axes` are those of the kernel that hold the output channels, the input channels and then the taps.
+    """
+    if type(kernel) is not Tensor or not kernel.node.has_values or len(kernel.shape) != len(axes):
+        return layer, x, []
+    if not kernel.node.is_constant or not isinstance(layer, ops.Window | ops.Transposed):
+        return layer, x, []
+    is_learned = _is_learned(kernel.node) or (kernel.node.recipe is None and LEARNED in kernel.attrs)
+    kernel = vm.apply(ops.Permute(tuple(axes)), kernel)
+    table = value_of(kernel.node)
+    if table is None or cells.UNKNOWN in table.cells:
+        return layer, _behind_unknown_mask(vm, x) if is_learned else x, []
+    if 0 not in table.cells or not any(table.cells):
+        return layer, x, []
+    if isinstance(layer, ops.Window):
+        layer, x, kernel = _trimmed(vm, layer, x, kernel, table)
+        table = value_of(kernel.node) or table
+    if 0 not in table.cells:
+        return layer, x, []
+    is_plain = layer.groups == 1 or list(axes) == sorted(axes) or tables.compacted(table).counts[:2] == (1, 1)
+    return (layer, x, [kernel]) if is_plain else (layer, _behind_unknown_mask(vm, x), [])
+
+
+def _behind_unknown_mask(vm: Tracer, x: Tensor) -> Tensor:
+    spot = BlindSpot("unknown-mask", "which taps the mask of this kernel leaves is not followed", vm.site)
+    hidden: Tensor = vm.apply(ops.Opaque(x.shape), x, blind_spot=spot)
+    return hidden
+
+
+def _trimmed(
+    vm: Tracer, window: ops.Window, x: Tensor, kernel: Tensor, table: tables.Table
+) -> tuple[ops.Window, Tensor, Tensor]:
+    parts = []
+    for own_axis, part in enumerate(window.axes, 2):
+        size, dilation = table.shape[own_axis], part.dilation or 0
+        is_used = list(map(any, tables.slices(table, own_axis)))
+        used = [tap for tap, each in enumerate(table.classes[own_axis]) if is_used[each]]
+        zeros, reach = (used[0], size - 1 - used[-1]), (size - 1) * dilation
+        sides: Value = part.padding
+        if sides == "same":
+            sides = (reach // 2, reach - reach // 2) if part.stride == 1 else None
+        is_known = dilation and sides and all(type(side) is int for side in sides) and part.kernel == size
+        if not any(zeros) or not is_known or window.pad_mode != "constant":
+            parts.append(part)
+            continue
+        left, right = (side - count * dilation for side, count in zip(sides, zeros, strict=True))
+        parts.append(structs.replace(part, kernel=size - sum(zeros), padding=(max(left, 0), max(right, 0))))
+        kernel = vm.apply(ops.Slice(own_axis, used[0], used[-1] + 1), kernel)
+        if min(left, right) < 0:  # only the zeros would read these positions
+            x = vm.apply(ops.Pad(((part.axis, min(left, 0), min(right, 0)),)), x)
+    return structs.replace(window, axes=tuple(parts)), x, kernel

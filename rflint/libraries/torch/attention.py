@@ -1,0 +1,204 @@
+"""Attention, and the transformer's layers."""
+
+from __future__ import annotations
+
+import math
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import functions, properties
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call, unmodelled
+from rflint.interpreter.values import Instance, Keywords, Value
+from rflint.libraries.tensors import layout, masks
+from rflint.libraries.tensors.attention import attend, attention_weights
+from rflint.libraries.tensors.values import as_axis, as_dim, constant, filled, known, plain, ranked
+from rflint.libraries.torch import layers
+from rflint.libraries.torch.modules import CHILDREN, add_module, layer_class
+from rflint.libraries.torch.recurrent import time_axis
+from rflint.libraries.torch.tensor import TENSOR
+from rflint.tracing.tracer import Tracer
+
+_LAYER = (
+    "dim_feedforward=2048 dropout=0 activation=relu {}layer_norm_eps=0 batch_first=False norm_first=False "
+    "bias=True"
+)
+_MAX_DEPTH = 256
+
+
+def _scaled_dot_product(
+    vm: Tracer,
+    query: Value,
+    key: Value,
+    value: Value,
+    attn_mask: Value = None,
+    dropout_p: Value = 0,
+    is_causal: Value = False,
+    **options: Value,
+) -> Value:
+    axis = as_axis(vm, -2, len(known(query).shape))
+    x = attend(vm, axis, query, (key, value), attn_mask, "allows", is_causal)
+    width = known(value).shape[-1]
+    return x if width == x.shape[-1] else vm.apply(ops.Mix("transform", len(x.shape) - 1, width), x)
+
+
+def _attended(
+    vm: Tracer, attrs: Keywords, query: Value, others: tuple[Value, ...], mask: Value, hint: Value
+) -> Value:
+    """In a layer, `is_causal` only says what the mask is, and the mask decides."""
+    query = ranked(vm, TENSOR, query, 3)
+    return attend(vm, time_axis(vm, attrs, query), query, others, mask, "hides", mask is None and hint)
+
+
+def _multi_head(
+    vm: Tracer,
+    attrs: Keywords,
+    query: Value,
+    key: Value,
+    value: Value,
+    key_padding_mask: Value = None,
+    need_weights: Value = True,
+    attn_mask: Value = None,
+    average_attn_weights: Value = True,
+    is_causal: Value = False,
+) -> Value:
+    x = _attended(vm, attrs, query, (key, value), attn_mask, is_causal)
+    if need_weights is False:
+        return x, None
+    with vm.graph.unrecorded():
+        pair = [ranked(vm, TENSOR, each, 3) for each in (query, key)]
+        query, key = (layout.move_axes(vm, each, time_axis(vm, attrs, each), -2) for each in pair)
+        weights = attention_weights(vm, query, key, attn_mask, "hides", attn_mask is None and is_causal)
+        if average_attn_weights is not True:
+            heads = (*[-1] * (len(query.shape) - 2), attrs["num_heads"], -1, -1)
+            weights = layout.expand(vm, layout.unsqueeze(vm, weights, -3), heads)
+    return x, weights
+
+
+def _multi_head_built(vm: Tracer, module: Instance) -> None:
+    width = module.attrs["embed_dim"]
+    add_module(vm, module, "out_proj", call(vm, layers.CLASSES["Linear"], (width, width)))
+
+
+def _encoder_layer(
+    vm: Tracer,
+    attrs: Keywords,
+    src: Value,
+    src_mask: Value = None,
+    src_key_padding_mask: Value = None,
+    is_causal: Value = False,
+) -> Value:
+    """The residual connection is in the query, which each output reads."""
+    return _attended(vm, attrs, src, (src,), src_mask, is_causal)
+
+
+def _decoder_layer(
+    vm: Tracer,
+    attrs: Keywords,
+    tgt: Value,
+    memory: Value,
+    tgt_mask: Value = None,
+    memory_mask: Value = None,
+    tgt_key_padding_mask: Value = None,
+    memory_key_padding_mask: Value = None,
+    tgt_is_causal: Value = False,
+    memory_is_causal: Value = False,
+) -> Value:
+    x = _attended(vm, attrs, tgt, (tgt,), tgt_mask, tgt_is_causal)
+    return _attended(vm, attrs, x, (memory,), memory_mask, memory_is_causal)
+
+
+def _stack(vm: Tracer, attrs: Keywords, layer: Value, x: Value, *more: Value, **keywords: Value) -> Value:
+    """The copies of a layer, then the norm. Without a mask, two layers read as much as any number."""
+    depth = plain(attrs["num_layers"])
+    if type(depth) is not int:
+        if any(value not in (None, False) for value in (*more[1:], *keywords.values())):
+            raise NotUnderstoodError("with a mask and an unknown number of layers")
+        depth = 1
+    for _ in range(min(depth, _MAX_DEPTH)):
+        x = call(vm, layer, (x, *more), keywords)
+    return x if attrs["norm"] is None else call(vm, attrs["norm"], (x,))
+
+
+def _encoder(
+    vm: Tracer,
+    attrs: Keywords,
+    src: Value,
+    mask: Value = None,
+    src_key_padding_mask: Value = None,
+    is_causal: Value = None,
+) -> Value:
+    return _stack(vm, attrs, attrs["encoder_layer"], src, src_mask=mask, is_causal=is_causal or False)
+
+
+def _decoder(
+    vm: Tracer, attrs: Keywords, tgt: Value, memory: Value, *more: Value, **keywords: Value
+) -> Value:
+    return _stack(vm, attrs, attrs["decoder_layer"], tgt, memory, *more, **keywords)
+
+
+def _transformer_built(vm: Tracer, module: Instance) -> None:
+    attrs = module.attrs
+    for part in ("encoder", "decoder"):
+        stack = attrs[f"custom_{part}"]
+        if stack is None:
+            name, sizes = f"Transformer{part.title()}", (attrs["d_model"], attrs["nhead"])
+            layer = call(vm, CLASSES[f"{name}Layer"], sizes, {"batch_first": attrs["batch_first"]})
+            stack = call(vm, CLASSES[name], (layer, attrs[f"num_{part}_layers"]))
+        add_module(vm, module, part, stack)
+
+
+def _transformer(
+    vm: Tracer,
+    attrs: Keywords,
+    src: Value,
+    tgt: Value,
+    src_mask: Value = None,
+    tgt_mask: Value = None,
+    memory_mask: Value = None,
+    *padding_masks: Value,
+    **options: Value,
+) -> Value:
+    parts = attrs[CHILDREN]
+    memory = call(vm, parts["encoder"], (src,), {"mask": src_mask})
+    return call(vm, parts["decoder"], (tgt, memory), {"tgt_mask": tgt_mask, "memory_mask": memory_mask})
+
+
+def _subsequent_mask(vm: Tracer, sz: Value, *more: Value, **options: Value) -> Value:
+    return masks.upper(vm, filled(vm, TENSOR, (as_dim(sz),) * 2, -math.inf), 1)
+
+
+_PROJECTIONS = properties(
+    {"in_proj_weight in_proj_bias": lambda vm, module: constant(vm, TENSOR, (None, None))}
+)
+_CLASSES = [
+    layer_class(
+        "MultiheadAttention",
+        (
+            "embed_dim num_heads dropout=0 bias=True add_bias_kv=False add_zero_attn=False kdim=None "
+            "vdim=None batch_first=False"
+        ),
+        _multi_head,
+        _multi_head_built,
+        extra=_PROJECTIONS,
+    ),
+    layer_class("TransformerEncoderLayer", f"d_model nhead {_LAYER.format('')}", _encoder_layer),
+    layer_class("TransformerDecoderLayer", f"d_model nhead {_LAYER.format('')}", _decoder_layer),
+    layer_class(
+        "TransformerEncoder",
+        "encoder_layer num_layers norm=None enable_nested_tensor=True mask_check=True",
+        _encoder,
+    ),
+    layer_class("TransformerDecoder", "decoder_layer num_layers norm=None", _decoder),
+    layer_class(
+        "Transformer",
+        "d_model=512 nhead=8 num_encoder_layers=6 num_decoder_layers=6 "
+        + _LAYER.format("custom_encoder=None custom_decoder=None "),
+        _transformer,
+        _transformer_built,
+        extra=functions({"generate_square_subsequent_mask": _subsequent_mask}),
+    ),
+]
+for _cls in _CLASSES:
+    _cls.open = unmodelled(f"the inside of {_cls.name}").derived()
+CLASSES: Keywords = {cls.name: cls for cls in _CLASSES}
+FUNCTIONS = functions({"scaled_dot_product_attention": _scaled_dot_product})
