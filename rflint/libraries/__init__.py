@@ -12,8 +12,7 @@ from rflint.tracing.tracer import Libraries
 # For each top-level package, the module here that models it. It is imported on first need.
 _MODELLED_IN = {
     "torch": "torch",
-    "lightning": "torch.ecosystem",
-    "pytorch_lightning": "torch.ecosystem",
+    **dict.fromkeys(("accelerate", "apex", "lightning", "lightning_fabric", "pytorch_lightning"), "training"),
     "transformers": "torch.ecosystem",
     "huggingface_hub": "torch.ecosystem",
     "torchinfo": "torch.ecosystem",

@@ -17,6 +17,7 @@ _FILES = {
     "introspection": "abc builtins importlib inspect sys typing typing_extensions",
     "numbers": "math numbers",
     "paths": "pathlib",
+    "processes": "multiprocessing",
     "programs": "ast logging os re string warnings",
 }
 _FILE_OF = {module: file for file, modules in _FILES.items() for module in modules.split()}

@@ -15,6 +15,7 @@ from rflint.libraries.testing import ASSERTIONS
 from rflint.libraries.torch import (
     attention,
     containers,
+    distributed,
     distributions,
     functional,
     layers,
@@ -126,7 +127,7 @@ _MODULES: dict[str, Keywords] = {
     },
     "torch.compiler": functions({"is_compiling is_exporting is_dynamo_compiling": _false}),
     "torch.cuda.amp": _GRAD_MODES,
-    "torch.distributed": functions({"is_initialized": _false}),
+    **distributed.MODULES,
     **dict.fromkeys(("torch.distributions", "torch.distributions.normal"), distributions.CLASSES),
     "torch.fft": spectral.FOURIER,
     "torch.linalg": dict.fromkeys(("norm", "vector_norm"), tensor.FUNCTIONS["norm"]),

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.binding import bind
 from rflint.interpreter.classes import functions, methods, native_class, nothing
-from rflint.interpreter.frames import Function
 from rflint.interpreter.modules import StandIn
 from rflint.interpreter.objects import call, store_attribute
 from rflint.interpreter.stdlib.containers import NAMESPACE
-from rflint.interpreter.values import OBJECT, Bound, Class, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.tensors.values import as_items, as_shape, constant
 from rflint.libraries.torch.modules import MODULE, initialise, is_module
 from rflint.libraries.torch.tensor import TENSOR
@@ -20,18 +18,6 @@ from rflint.tracing.tracer import Tracer
 def _open(cls: Class) -> Class:
     cls.open = Unknown(BlindSpot("unmodelled", f"this part of `{cls.name}` is not modelled"))
     return cls
-
-
-def _save_hyperparameters(vm: Tracer, module: Instance, /, *given: Value, **options: Value) -> None:
-    """Lightning keeps the arguments of the `__init__` that calls this."""
-    values: Keywords = {}
-    for instance, method, arguments, keywords in vm.constructing:
-        if instance is module and type(method) is Bound and type(method.function) is Function:
-            values = bind(vm, method.function, (module, *arguments), keywords)
-            values |= values.pop(method.function.code.signature.extra_keywords or "", {})
-    for item in given:
-        values |= item if type(item) is dict else item.attrs if isinstance(item, Instance) else {}
-    store_attribute(vm, module, "hparams", vm.new(_HYPERPARAMETERS, values))
 
 
 def _init_pretrained(
@@ -69,18 +55,6 @@ def _profile(vm: Tracer, model: Value, inputs: Value, *more: Value, **options: V
     return vm.unknown("text", "this is a model's cost")
 
 
-_HYPERPARAMETERS = native_class(
-    "AttributeDict", NAMESPACE, methods({"__getitem__": lambda vm, space, name: space.attrs.get(name)})
-)
-_LIGHTNING = {
-    "LightningModule": _open(
-        native_class(
-            "LightningModule",
-            MODULE,
-            methods({"save_hyperparameters": _save_hyperparameters, "log log_dict": nothing}),
-        )
-    )
-}
 _CONFIG = native_class(
     "PretrainedConfig",
     OBJECT,
@@ -110,7 +84,6 @@ _TRANSFORMERS = {
     ),
 }
 _MODULES: dict[str, Keywords] = {
-    **dict.fromkeys(("lightning", "lightning.pytorch", "pytorch_lightning"), _LIGHTNING),
     **dict.fromkeys(("transformers.modeling_utils", "transformers.configuration_utils"), _TRANSFORMERS),
     "transformers": StandIn(_TRANSFORMERS),
     "torchinfo": _summary(),

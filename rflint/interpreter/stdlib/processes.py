@@ -1,0 +1,61 @@
+"""`multiprocessing`. A process runs to its end when it is started."""
+
+from __future__ import annotations
+
+from rflint.interpreter.classes import functions, methods, native_class, nothing
+from rflint.interpreter.containers import as_dict, as_list
+from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
+from rflint.interpreter.state import Interpreter
+from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value
+from rflint.results.places import BlindSpot
+
+
+def _init(
+    vm: Interpreter,
+    process: Instance,
+    group: Value = None,
+    target: Value = None,
+    name: Value = None,
+    args: Value = (),
+    kwargs: Value = None,
+    daemon: Value = None,
+) -> None:
+    for attribute, value in (("_target", target), ("_args", args), ("_kwargs", kwargs or {})):
+        store_attribute(vm, process, attribute, value)
+
+
+def _run(vm: Interpreter, process: Instance) -> None:
+    target, arguments, keywords = (
+        get_attribute(vm, process, name) for name in ("_target", "_args", "_kwargs")
+    )
+    if target is not None:
+        call(vm, target, as_list(vm, arguments), as_dict(vm, keywords))
+
+
+def _start(vm: Interpreter, process: Instance) -> None:
+    try:
+        call_method(vm, process, "run")
+    except RaisedError as error:  # which ends that process alone
+        vm.process.failures.append(error.spot())
+
+
+_PROCESS = native_class(
+    "Process", OBJECT, methods({"__init__": _init, "run": _run, "start": _start, "join terminate": nothing})
+)
+_CONTEXT = native_class("BaseContext", OBJECT, {"Process": _PROCESS})
+_PROCESS.open = _CONTEXT.open = Unknown(
+    BlindSpot("unmodelled", "this part of `multiprocessing` is not modelled")
+)
+
+MODULES: dict[str, Keywords] = {
+    "multiprocessing": {
+        "Process": _PROCESS,
+        **functions(
+            {
+                "get_context": lambda vm, method=None: vm.new(_CONTEXT, {}),
+                "freeze_support set_start_method": nothing,
+            }
+        ),
+    }
+}
