@@ -11,7 +11,6 @@ from rflint.interpreter.objects import call, get_attribute, set_attribute
 from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value, unboxed
-from rflint.libraries.configuration.objects import read_configuration
 from rflint.results.places import BlindSpot, Site
 from rflint.tracing.tracer import Tracer
 
@@ -70,6 +69,8 @@ def _with_members(vm: Tracer, name: str, base: Value, dotted: Keywords, site: Si
 def _value(vm: Tracer, declared: Any) -> Value:
     if not isinstance(declared, DataFile):
         return deep_copy(vm, declared)
+    from rflint.libraries.configuration.declared import read_configuration
+
     try:
         if (content := vm.process.files.read(declared.path)) is None:
             raise ValueError("it is too large, or outside the project")

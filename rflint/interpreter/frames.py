@@ -31,6 +31,9 @@ class Namespace:
         """The names that it is known to have."""
         raise NotImplementedError
 
+    def starred_names(self, vm: Interpreter) -> list[str]:
+        return []
+
     def assign(self, vm: Interpreter, name: str, value: Value) -> None:
         vm.touch(self.values)
         self.values[name] = value

@@ -6,10 +6,11 @@ import re
 import sys
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 
 from rflint.interpreter.budget import MAX_SCRIPT_STEPS, Budget
 from rflint.interpreter.effects import ImportEffects
-from rflint.interpreter.frames import Namespace
+from rflint.interpreter.frames import Frame, Namespace
 from rflint.interpreter.modules import LibraryModule, SourceModule, StandIn
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.outline import Outline
@@ -32,6 +33,13 @@ _MAX_OUTLINES = 600
 _outlines: dict[str, Outline] = {}  # compiled code holds no values, so it is kept from program to program
 _EMPTY = Outline("", tree.Module((), ()))
 INSTALL_HINT = "install it, or point `--python` or `--search-path` at it"
+
+
+@lru_cache(maxsize=_MAX_OUTLINES)
+def _outline_of(path: str, text: str) -> Outline:
+    from rflint.syntax.parsing import parse
+
+    return Outline(path, parse(text))
 
 
 class Importer:
@@ -154,6 +162,9 @@ class Importer:
             return LibraryModule(self, name, members)
         if (file := self._file_of(members if isinstance(members, str) else name)) is None:
             return LibraryModule(self, name, members) if isinstance(members, dict) else MISSING
+        return self._module_of(file)
+
+    def _module_of(self, file: ModuleFile) -> SourceModule:
         if file.path is None or file.path not in self._by_path:
             module = self._by_path[file.path] = SourceModule(self, file)
             module.notes_assignments = bool(self._process.run and file.path and self.is_own(file.path))
@@ -183,6 +194,29 @@ class Importer:
         module = self.import_module(vm, name)
         self.effects.of_plugin(vm, name)
         return module
+
+    def import_file(self, vm: Interpreter, path: str) -> Value:
+        module = self._module_of(self._resolver.module_at(path))
+        self.effects.of_plugin(vm, module.name)
+        return module
+
+    def new_module(self, path: str, text: str) -> SourceModule:
+        """A module that nothing else shares, for a file's text. Raises `UnreadableSourceError`."""
+        return SourceModule(self, self._resolver.module_at(path), outline=_outline_of(path, text))
+
+    def execute(self, vm: Interpreter, path: str, text: str, module: Namespace | None) -> None:
+        """`exec` of a file's text in a module's globals, by default those of the one that is loading."""
+        module, outline = module or (self._loading or [self.main])[-1], _outline_of(path, text)
+        for index in range(len(outline.body)):
+            variables: Keywords = vm.fresh({})
+            outline.runner(index)(Frame(vm, variables, None, module, vm.site))
+            for name, value in variables.items():
+                module.assign(vm, name, value)
+
+    def source_text(self, name: str) -> str:
+        """The source of an installed module, also of one that is modelled. Empty if there is none."""
+        file = self._file_of(name)
+        return self._text(self._module_of(file)) if file else ""
 
     def import_name(self, vm: Interpreter, module: str, name: str) -> Value:
         value = find_attribute(vm, self.import_module(vm, module), name)
@@ -233,6 +267,15 @@ class Importer:
         if self._loading and not vm.execution.decorating:
             self._registries[id(mapping)] = mapping, self._loading[-1]
 
+    def run_definitions(self, vm: Interpreter, package: str, key: str) -> None:
+        """Runs a package's decorated definitions of that name. The package "" is the project."""
+        self._searches.add((package, key))
+        for file in self._resolver.modules_defining(package, key):
+            module = self.find(file.name)
+            if isinstance(module, SourceModule):
+                for index in module.outline.registering(key):
+                    module.run(vm, index)
+
     def fill_registry(self, vm: Interpreter, mapping: dict[Value, Value], key: str) -> None:
         """Runs the decorated definitions of that name, which a real import would have run long ago."""
         if (
@@ -242,12 +285,7 @@ class Importer:
         ):
             return
         for package in dict.fromkeys((self._registries[id(mapping)][1].name.partition(".")[0], "")):
-            self._searches.add((package, key))
-            for file in self._resolver.modules_defining(package, key):
-                module = self.find(file.name)
-                if isinstance(module, SourceModule):
-                    for index in module.outline.registering(key):
-                        module.run(vm, index)
+            self.run_definitions(vm, package, key)
             if key in mapping:
                 return
         if not self._loading or self._loading[-1].is_main:

@@ -14,9 +14,11 @@ from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.introspection import module_view
 from rflint.interpreter.values import MISSING, Keywords, Unknown, Value
-from rflint.project.resolver import ModuleFile
+from rflint.project.resolver import ModuleFile, absolute_name
 from rflint.results.places import BlindSpot
 from rflint.syntax import tree
+
+_MAX_STAR_DEPTH = 10
 
 
 class StandIn(Keywords):
@@ -68,7 +70,9 @@ class LibraryModule(Namespace):
 
 
 class SourceModule(Namespace):
-    def __init__(self, finder: Finder, file: ModuleFile, is_main: bool = False) -> None:
+    def __init__(
+        self, finder: Finder, file: ModuleFile, is_main: bool = False, outline: Outline | None = None
+    ) -> None:
         self.name, self.path, self.is_package = file.name, file.path, file.is_package
         self.package = file.name if file.is_package else file.name.rpartition(".")[0]
         self.is_main = self.notes_assignments = is_main
@@ -79,7 +83,7 @@ class SourceModule(Namespace):
         self.bindings: dict[int, Keywords] = {}  # what each statement that has started has bound
         self.failures: dict[int, BlindSpot] = {}  # why a statement did not finish
         self._finder = finder
-        self._outline: Outline | None = None
+        self._outline = outline
         self._is_used = False
         self._running: list[int] = []
         self._assigned: set[str] = set()
@@ -112,6 +116,19 @@ class SourceModule(Namespace):
 
     def names(self, vm: Interpreter) -> list[str]:
         return [name for name in self.outline.binders if name != "*"]
+
+    def starred_names(self, vm: Interpreter, depth: int = 0) -> list[str]:
+        """The names that its star imports of source modules may bind."""
+        stars = (
+            absolute_name(self.package, "." * star.level + star.module) for _, star in self.outline.stars
+        )
+        sources = [each for each in map(self._finder.find, stars) if isinstance(each, SourceModule)]
+        vm.step(len(sources))
+        return [
+            name
+            for each in sources * (depth < _MAX_STAR_DEPTH)
+            for name in (*each.starred_names(vm, depth + 1), *each.names(vm))
+        ]
 
     def resolve(self, vm: Interpreter, name: str) -> Value:
         if name == "__doc__" and name not in self.outline.binders:

@@ -113,6 +113,18 @@ class Process:
             if other != path and (value := self._value_for(other, before, after)):
                 self.choices.append(Choice(tuple(option.replaced_by(value)), other, option.name))
 
+    def note_module(self, name: Value, path: str | None) -> None:
+        """Notes a module that is imported by name. If an option is that name, those beside it are choices."""
+        option = next((each for each in self.options if type(name) is str and each.value == name), None)
+        if option is None or path is None or self.run is None:
+            return
+        self.configurations[path] = None
+        folder, package = os.path.dirname(path), name[: name.rfind(".") + 1]
+        for file in (self.files.listing(folder) or ([],))[0]:
+            if file.endswith(".py") and not file.startswith("_"):
+                arguments = tuple(option.replaced_by(package + file.removesuffix(".py")))
+                self.choices.append(Choice(arguments, os.path.join(folder, file), option.name))
+
     def _option_behind(self, written: str | Unknown) -> tuple[Option | None, str, str]:
         """The option, and the text that the program puts before and after its value."""
         if isinstance(written, Unknown):

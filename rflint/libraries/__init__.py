@@ -29,7 +29,12 @@ _MODELLED_IN = {
         name: f"command_lines.{name}"
         for name in ("absl", "click", "configargparse", "docopt", "fire", "typer")
     },
-    **dict.fromkeys(("easydict", "omegaconf", "pydantic"), "configuration.objects"),
+    **dict.fromkeys(("easydict", "munch"), "configuration.attribute_dicts"),
+    **{
+        name: f"configuration.{name}"
+        for name in ("gin", "hydra", "ml_collections", "omegaconf", "pydantic", "yacs")
+    },
+    **dict.fromkeys(("mmcv", "mmengine"), "configuration.openmmlab"),
     **dict.fromkeys(("json", "simplejson", "ujson"), "configuration.json"),
     **dict.fromkeys(("ruamel", "ruamel_yaml", "yaml"), "configuration.yaml"),
     **dict.fromkeys(("toml", "tomli", "tomllib"), "configuration.toml"),
@@ -39,7 +44,7 @@ _MODELLED_IN = {
 
 # Large packages that scripts use around a model. Nothing in them shapes one, and reading them takes seconds.
 _NEVER_READ = frozenset(
-    "IPython PIL albumentations boto3 cv2 datasets h5py hydra jax joblib librosa loguru "
+    "IPython PIL albumentations boto3 cv2 datasets h5py jax joblib librosa loguru "
     "matplotlib mlflow mne nibabel numba onnx onnxruntime optuna pandas plotly polars "
     "pyarrow pytest ray requests rich scipy seaborn setuptools skimage sklearn "
     "soundfile sympy tensorboard tensorboardX torchmetrics tqdm triton wandb xarray".split()

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from keyword import iskeyword
 
 from rflint.interpreter.compiler.scopes import Scope, frame_at, loader
+from rflint.interpreter.evaluation import evaluate_text
 from rflint.interpreter.frames import Evaluator, Frame
 from rflint.interpreter.objects import NO_KEYWORDS, call, get_attribute
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.text import read_literal
 from rflint.interpreter.values import (
     OPEN,
     Class,
     Keywords,
     Native,
     Super,
+    Unknown,
     UnknownItems,
     Value,
 )
@@ -64,20 +64,21 @@ def reading_frame(scope: Scope, node: tree.Call) -> Evaluator | None:
     return _implicit_super(scope) if node.function.name == "super" else None
 
 
-def look_up_name(scope: Scope, evaluate: Evaluator) -> Evaluator:
-    """`eval("nn.ReLU")`, which configurations use to name a layer. Other text has to be a literal."""
+def evaluating(scope: Scope, evaluate: Evaluator) -> Evaluator:
+    """`eval("nn.ReLU")`, which configurations use to name a layer or to compute a number."""
     place = scope.place()
 
     def look_up(frame: Frame) -> Value:
         vm, text = frame.vm, evaluate(frame)
         vm.site = Site(place, frame.site)
-        if type(text) is not str or not all(map(str.isidentifier, text.split("."))) or iskeyword(text):
-            return read_literal(vm, text)
-        first, *attributes = text.split(".")
-        value = loader(scope, first)(frame)
-        for name in attributes:
-            value = get_attribute(vm, value, name)
-        return value
+
+        def named(name: str) -> Value:
+            value = loader(scope, name)(frame)
+            if vm.execution.catchers and type(value) is Unknown and value.spot.kind == "undefined-name":
+                raise vm.error("NameError", f"name `{name}` is not defined")  # a word, such as "nearest"
+            return value
+
+        return evaluate_text(vm, text, named)
 
     return look_up
 

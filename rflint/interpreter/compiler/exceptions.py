@@ -24,6 +24,7 @@ from rflint.interpreter.objects import (
     call,
     special_method,
 )
+from rflint.interpreter.stdlib.functional import SUPPRESS
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import MISSING, Class, Instance, Value
 from rflint.results.places import Site
@@ -72,6 +73,14 @@ def with_statement(scope: Scope, node: tree.With, block: BlockCompiler) -> Runne
 
         if type(manager) is GeneratorContext:
             manager.wrapped(inside)
+        elif type(manager) is Instance and manager.cls is SUPPRESS:
+            try:
+                with vm.catching():
+                    inside(None)
+            except RaisedError as error:
+                if is_instance(vm, error.exception, manager.attrs["exceptions"]) is False:
+                    raise
+                return None
         elif (
             isinstance(manager, Instance)
             and (enter := special_method(vm, manager, "__enter__")) is not MISSING

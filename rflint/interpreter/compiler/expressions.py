@@ -218,7 +218,7 @@ def _call(scope: Scope, node: tree.Call, caller: calls.Caller = call) -> Evaluat
     if frame_reader := calls.reading_frame(scope, node):
         return frame_reader
     if node.function == tree.Name("eval") and len(node.arguments) == 1 and not scope.locate("eval"):
-        return calls.look_up_name(scope, expression(scope, node.arguments[0]))
+        return calls.evaluating(scope, expression(scope, node.arguments[0]))
     function, arguments = expression(scope, node.function), items(scope, node.arguments)
     return calls.calling(scope, node, function, arguments, keywords(scope, node.keywords), caller)
 

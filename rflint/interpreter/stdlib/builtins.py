@@ -9,7 +9,7 @@ from itertools import islice
 from rflint import sizes
 from rflint.interpreter import containers
 from rflint.interpreter.budget import MAX_STREAM_ITEMS
-from rflint.interpreter.classes import BUILT_IN, class_of, functions, nothing
+from rflint.interpreter.classes import BUILT_IN, class_of, first_argument, functions, nothing
 from rflint.interpreter.containers import as_list, iterate, stream
 from rflint.interpreter.errors import RaisedError, exception_class
 from rflint.interpreter.forks import Test, deliberate, fork
@@ -28,6 +28,7 @@ from rflint.interpreter.operators import binary, compare, conjunction, disjuncti
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.files import open_file
 from rflint.interpreter.stdlib.host import pure
+from rflint.interpreter.stdlib.loading import execute_file, import_by_name
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.sequences import COLLECTION_TYPES, reverse, sort
 from rflint.interpreter.stdlib.types import TYPES, is_instance, is_subclass
@@ -251,14 +252,17 @@ def endless(vm: Interpreter, items: Iterator[Value]) -> Stream:
 
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "__import__": import_by_name,
     "abs": _abs,
     "all": lambda vm, iterable: conjunction(_verdicts(vm, iterable)),
     "any": lambda vm, iterable: disjunction(_verdicts(vm, iterable)),
     "callable": _callable,
+    "compile": first_argument,
     "delattr": delete_attribute,
     "dir": _dir,
     "divmod": lambda vm, a, b: (binary(vm, "//", a, b), binary(vm, "%", a, b)),
     "enumerate": _enumerate,
+    "exec": execute_file,
     "exit quit": _exit,
     "filter": lambda vm, function, iterable: filtered(vm, predicate(vm, function), iterable),
     "format": lambda vm, value, spec="": to_text(vm, value, None, spec),
@@ -285,9 +289,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "zip": zipped,
     **{function.__name__: pure(function) for function in (bin, chr, hex, oct, ord)},
 }
-_NOT_FOLLOWED = (
-    "__import__ breakpoint bytearray compile complex eval exec globals hash id input locals memoryview"
-)
+_NOT_FOLLOWED = "breakpoint bytearray complex eval globals hash id input locals memoryview"
 
 BUILTINS: Keywords = {
     **{

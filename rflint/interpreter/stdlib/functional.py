@@ -162,6 +162,11 @@ def dotted_attribute(vm: Interpreter, owner: Value, path: Value) -> Value:
     return owner
 
 
+SUPPRESS = native_class(
+    "suppress", OBJECT, functions({"__new__": lambda vm, cls, *kinds: vm.new(cls, {"exceptions": kinds})})
+)
+
+
 def _context_manager(vm: Interpreter, function: Value) -> Value:
     """The body of the `with` runs at the generator's `yield`."""
 
@@ -242,5 +247,6 @@ MODULES: dict[str, dict[str, Value]] = {
             "itemgetter": _getter(containers.get_item),
         }
     ),
-    "contextlib": functions({"contextmanager": _context_manager, "nullcontext": first_argument}),
+    "contextlib": {"suppress": SUPPRESS}
+    | functions({"contextmanager": _context_manager, "nullcontext": first_argument}),
 }

@@ -166,10 +166,6 @@ def _module_named(vm: Interpreter, name: Value, package: Value = None) -> Value:
     return vm.loader.import_whole(vm, absolute_name(str(package or ""), name))
 
 
-def _find_spec(vm: Interpreter, name: Value, package: Value = None) -> Value:
-    return None if isinstance(_module_named(vm, name, package), Unknown) else vm.new(OBJECT, {})
-
-
 def _view_item(vm: Interpreter, view: Wrapper[Namespace], name: Value, default: Value = MISSING) -> Value:
     require_plain((name,))
     value = find_attribute(vm, view.wrapped, name) if type(name) is str else MISSING
@@ -246,10 +242,6 @@ MODULES: dict[str, Keywords] = {
         **functions({"abstractmethod": first_argument}),
     },
     "builtins": BUILTINS,
-    "importlib": {
-        **functions({"import_module": _module_named}),
-        "util": Instance(NAMESPACE, functions({"find_spec": _find_spec})),
-    },
     "inspect": {
         "Parameter": _PARAMETER,
         "Signature": _SIGNATURE,

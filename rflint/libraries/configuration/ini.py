@@ -185,6 +185,11 @@ _RAW = partial_class(
 _PARSER = native_class("ConfigParser", _RAW, {"<interpolation>": Instance(_STYLES["BasicInterpolation"], {})})
 
 
+def ini_data(vm: Interpreter, sections: Any) -> Instance:
+    """A parser that has read those sections."""
+    return vm.new(_PARSER, {_READ: (sections,)})
+
+
 def module(name: str) -> Keywords | bool:
     errors = dict.fromkeys(("Error", "NoOptionError", "NoSectionError"), exception_class("KeyError"))
     parsers = {"ConfigParser": _PARSER, "RawConfigParser": _RAW, "SafeConfigParser": _PARSER}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import codecs
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,8 +11,10 @@ from typing import Any, NamedTuple
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.classes import is_a, native_class
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.evaluation import parse_expression
 from rflint.interpreter.objects import call_method
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.files import FILE, open_file, origin_of
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, unboxed
 from rflint.results.places import BlindSpot, Place
@@ -119,3 +122,20 @@ def partial_class(name: str, base: Class = OBJECT, /, *tables: Keywords) -> Clas
     cls = native_class(name, base, *tables)
     cls.open = Unknown(BlindSpot("unmodelled", f"this part of `{name}` is not modelled"))
     return cls
+
+
+def written_arguments(vm: Interpreter) -> list[Value]:
+    """`sys.argv[1:]`. A partly unknown word keeps its text, so that `key=...` spoils only that key."""
+    words, given = vm.process.argv[1:], vm.process.run.arguments if vm.process.run else ()
+    if len(words) != len(given):
+        return words
+    return [text if isinstance(word, Unknown) else word for word, text in zip(words, given, strict=True)]
+
+
+def literal_or_text(vm: Interpreter, value: Value) -> Value:
+    """The Python literal that a text spells, or else the value itself."""
+    node = parse_expression(value) if type(value) is str else None
+    try:
+        return value if node is None else deep_copy(vm, ast.literal_eval(node))
+    except (ValueError, TypeError):
+        return value

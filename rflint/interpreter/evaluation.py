@@ -1,0 +1,69 @@
+"""`eval` of the short expressions that configurations hold. They are interpreted like any other code."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from collections.abc import Callable
+from functools import lru_cache
+
+from rflint.interpreter.containers import as_dict, get_item
+from rflint.interpreter.objects import call, get_attribute
+from rflint.interpreter.operators import binary
+from rflint.interpreter.state import Interpreter
+from rflint.interpreter.values import Unknown, Value, unboxed
+
+_MAX_LENGTH = 2_000
+_MAX_BRACKETS = 150
+_OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//"}
+_OPERATORS |= {ast.Mod: "%", ast.Pow: "**", ast.LShift: "<<"}
+
+
+@lru_cache(maxsize=1024)
+def parse_expression(text: str) -> ast.expr | None:
+    """The tree of a short expression, or None."""
+    if len(text) > _MAX_LENGTH or sum(map(text.count, "([{")) > _MAX_BRACKETS:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def evaluate_text(vm: Interpreter, text: Value, look_up: Callable[[str], Value]) -> Value:
+    """`look_up` gives the value of a name."""
+
+    def not_followed() -> Unknown:
+        return vm.unknown("unmodelled", "`eval` is only followed for names, literals, arithmetic and calls")
+
+    def value(node: ast.expr | None) -> Value:
+        vm.step()
+        match node:
+            case ast.Constant(constant) if type(constant) is not complex:
+                return constant
+            case ast.Name(name):
+                return look_up(name)
+            case ast.Attribute(owner, name):
+                return get_attribute(vm, value(owner), name)
+            case ast.Subscript(owner, index):
+                return get_item(vm, value(owner), value(index))
+            case ast.UnaryOp(ast.USub(), operand):
+                return binary(vm, "*", -1, value(operand))
+            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+                return binary(vm, _OPERATORS[type(operator)], value(left), value(right))
+            case ast.List(items) | ast.Tuple(items) if ast.Starred not in map(type, items):
+                values = list(map(value, items))
+                return vm.fresh(values) if type(node) is ast.List else tuple(values)
+            case ast.Dict(keys, items) if all(keys):
+                return as_dict(vm, list(zip(map(value, keys), map(value, items), strict=True)))
+            case ast.Call(callee, items, named) if ast.Starred not in map(type, items) and all(
+                each.arg for each in named
+            ):
+                keywords = {str(each.arg): value(each.value) for each in named}
+                return call(vm, value(callee), list(map(value, items)), keywords)
+        return not_followed()
+
+    if isinstance(text := unboxed(text), Unknown):
+        return text.derived()
+    return value(parse_expression(text)) if type(text) is str else not_followed()
