@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rflint.interpreter.budget import MAX_ITEMS, MAX_STREAM_ITEMS
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.forks import Test, distribute
+from rflint.interpreter.forks import Test, any_item, distribute
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.operators import (
     HOST_ERRORS,
@@ -20,6 +20,7 @@ from rflint.interpreter.operators import (
     truth,
 )
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
@@ -56,6 +57,8 @@ def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
     if kind is set or kind is frozenset:
         # The order of strings in a real set changes from run to run, and a result must not.
         return sealed(list(value) if all(type(item) is int for item in value) else sorted(value, key=repr))
+    if kind is OneOf and vm.process.run and vm.is_outside_models():
+        return as_list(vm, distribute(vm, value, lambda option: as_list(vm, option)))
     if isinstance(value, Unknown):
         return [UnknownItems(_of_unknown_length(vm, value))]
     if (method := special_method(vm, value, "__iter__")) is not MISSING:
@@ -90,12 +93,16 @@ def _consume(vm: Interpreter, stream: Stream) -> Iterator[Value]:
     while True:
         position = state["position"]
         if isinstance(position, Unknown):
-            yield UnknownItems(position)
+            yield UnknownItems(position, item=any_item(vm, stream.items, position))
         if isinstance(position, Unknown) or position >= len(stream.items):
+            return
+        item = stream.items[position]
+        if type(item) is UnknownItems and item.item is not MISSING and position + 1 == len(stream.items):
+            yield item  # which `next` can take any number of
             return
         vm.touch(state)
         state["position"] += 1
-        yield stream.items[position]
+        yield item
 
 
 def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
@@ -111,6 +118,8 @@ def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
         if isinstance(item, Unknown):
             break
         yield item
+        if index > 1 and vm.is_data(item) and vm.is_outside_models():
+            break
     yield UnknownItems(vm.unknown("unknown-loop", f"the length of this `{source.cls.name}` is unknown"))
 
 
@@ -137,7 +146,8 @@ def unpack(vm: Interpreter, value: Value, count: int, star: int | None = None) -
             next(i for i, item in enumerate(items) if type(item) is UnknownItems),
             count if star is None else star,
         )
-        return [*items[:known], *[items[-1].derived()] * (count - known)]
+        rest = (symbol(items[-1]) if vm.process.run else items[-1].derived() for _ in range(count - known))
+        return [*items[:known], *rest]
     if len(items) != count if star is None else len(items) < count - 1:
         raise vm.error("ValueError", f"expected {count} values to unpack, got {len(items)}")
     if star is None:
@@ -153,6 +163,8 @@ def _of_unknown_length(vm: Interpreter, value: Unknown) -> Unknown:
 
 
 def length(vm: Interpreter, value: Value) -> Value:
+    if type(value) is OneOf and vm.is_unranked(value):
+        return distribute(vm, value, lambda option: length(vm, option))
     if isinstance(value, Unknown):
         return _of_unknown_length(vm, value).derived()
     if type(value) is dict:
@@ -252,6 +264,8 @@ def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
     if kind is Argument and type(index) is str:
         return container.member(index)
     if isinstance(container, Unknown):
+        if type(index) in (slice, tuple) and vm.process.run and vm.is_outside_models():
+            return call(vm, vm.library_attribute(container, "__getitem__"), (container, index))
         return vm.computed_from(container, (index,))
     if (method := special_method(vm, container, "__getitem__")) is not MISSING:
         return call(vm, method, (index,))
@@ -277,18 +291,27 @@ def as_index(vm: Interpreter, index: Value) -> Value:
 
 
 def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Value:
+    is_slice = type(index) is slice
     if type(index) is not int:
         index = as_index(vm, index)
         if isinstance(index, Unknown):
-            return vm.computed_from(index, () if type(items) is range else items)
+            return _somewhere_in(vm, () if type(items) is range else items, index, is_slice)
     if type(items) is not range and has_unknown_items(items) and not _is_before_unknown_items(items, index):
-        return vm.computed_from(items[-1], items)
+        return _somewhere_in(vm, items, items[-1], is_slice)
     if type(index) is slice and type(items) is not range:
         spend_on(vm, items)
     try:
         return vm.fresh(items[index]) if type(index) is slice and type(items) is list else items[index]
     except HOST_ERRORS as error:
         raise host_error(vm, error) from None
+
+
+def _somewhere_in(vm: Interpreter, items: Sequence[Value], cause: Unknown, is_slice: bool) -> Value:
+    """An item or a slice at an unknown position."""
+    if (item := any_item(vm, items, cause)) is MISSING:
+        return vm.computed_from(cause, items)
+    rest = [UnknownItems(vm.computed_from(cause, items), item=item)]
+    return item if not is_slice else tuple(rest) if type(items) is tuple else vm.fresh(rest)
 
 
 def _is_before_unknown_items(items: Sequence[Value], index: Value) -> bool:

@@ -9,6 +9,7 @@ from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS
 from rflint.interpreter.errors import LimitError, RaisedError
 from rflint.interpreter.journal import Container, Level, refill
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.symbols import is_number, symbol
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
@@ -181,7 +182,13 @@ class Joiner:
                 return test if a else Condition(test.fails, test.holds)
             if type(a) in (int, Size) and type(b) in (int, Size) and (size := select(test, a, b)) is not None:
                 return size
+        if type(a) is type(b) is Unknown and a.form and b.form and a.spot is b.spot:
+            if a.form == b.form:
+                return a
+            return symbol(vm.computed_from(a, (b,)), is_number(a) and is_number(b))
         cause = self._cause()
+        if Unknown in (type(a), type(b)) and is_number(a) and is_number(b) and vm.process.run:
+            return symbol(cause, True)
         options = {id(option): option for value in (a, b) for option in _options(value)}
         if self._repeated or len(options) > MAX_OPTIONS:
             return vm.computed_from(cause, (a, b))
@@ -217,12 +224,28 @@ class Joiner:
         if not tails[0] and not tails[1]:
             return list(a)
         cause = self._cause()
-        return sealed(
-            [
-                *a[:shared],
-                UnknownItems(cause, () if self._repeated else tails, self._vm.source_of(cause, tails)),
-            ]
-        )
+        source, item = self._vm.source_of(cause, tails), any_item(self._vm, [*tails[0], *tails[1]], cause)
+        return sealed([*a[:shared], UnknownItems(cause, () if self._repeated else tails, source, item)])
+
+
+def any_item(vm: Interpreter, items: Sequence[Value], cause: Unknown) -> Value:
+    """A value that stands for any item of a list of data, or `MISSING`."""
+    if not vm.process.run:
+        return MISSING
+    given = [
+        item.item if type(item) is UnknownItems else item
+        for item in items
+        if type(item) is not UnknownItems or item.item is not MISSING or item.alternatives != [()]
+    ]
+    return MISSING if any(item is MISSING for item in given) else vm.typical_item(given, cause)
+
+
+def item_of(vm: Interpreter, gap: UnknownItems) -> Value:
+    """One of the unknown items."""
+    item = MISSING if gap.item is MISSING else vm.typical_item([gap.item], gap)
+    if item is MISSING:
+        return symbol(gap) if vm.process.run else gap.derived()
+    return item
 
 
 def _options(value: Value) -> Sequence[Value]:

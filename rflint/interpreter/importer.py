@@ -11,7 +11,7 @@ from functools import lru_cache
 from rflint.interpreter.budget import MAX_SCRIPT_STEPS, Budget
 from rflint.interpreter.effects import ImportEffects
 from rflint.interpreter.frames import Frame, Namespace
-from rflint.interpreter.modules import LibraryModule, SourceModule, StandIn
+from rflint.interpreter.modules import LibraryModule, Replacement, SourceModule, SourcePackage, StandIn
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.outline import Outline
 from rflint.interpreter.process import Process
@@ -154,10 +154,14 @@ class Importer:
         members = self._modelled(name)
         if members is not None and self._is_shadowed(name.partition(".")[0]):
             members = None
+        if isinstance(members, Replacement) and self._is_replaced(self.main.name):
+            members = None
         if members is None and name.partition(".")[0] in sys.stdlib_module_names:
             members = standard_module(name)
         if members is False:
             return MISSING
+        if isinstance(members, SourcePackage) and self._file_of(name) is None:
+            return LibraryModule(self, name, members, is_missing=True)
         if isinstance(members, dict) and not isinstance(members, StandIn):
             return LibraryModule(self, name, members)
         if (file := self._file_of(members if isinstance(members, str) else name)) is None:
@@ -169,6 +173,9 @@ class Importer:
             module = self._by_path[file.path] = SourceModule(self, file)
             module.notes_assignments = bool(self._process.run and file.path and self.is_own(file.path))
         return self._by_path[file.path]
+
+    def _is_replaced(self, name: str) -> bool:
+        return isinstance(self._modelled(".".join(name.split(".")[:2])), Replacement)
 
     def _is_shadowed(self, package: str) -> bool:
         """Whether a package of the project, such as `datasets`, is named like a library that is not read."""
@@ -183,9 +190,12 @@ class Importer:
         package, _, last = name.rpartition(".")
         if package and isinstance(parent := self.import_module(vm, package), LibraryModule | Unknown):
             return find_attribute(vm, parent, last)
+        return self.not_found(vm, name)
+
+    def not_found(self, vm: Interpreter, name: str) -> Unknown:
         if vm.execution.imports_may_fail:
             raise vm.error("ModuleNotFoundError", f"no module named `{name}`")
-        if not package:
+        if "." not in name:
             self.missing_packages.add(name)
         reason = f"the module `{name}` was not found"
         return Unknown(BlindSpot("missing-import", reason, vm.site, INSTALL_HINT), name=name)

@@ -25,10 +25,24 @@ class StandIn(Keywords):
     """The members of a modelled module whose real source is preferred, where that is found."""
 
 
+class Replacement(Keywords):
+    """The members of a modelled part of a package whose other parts are read from source."""
+
+
+class SourcePackage(Keywords):
+    """The members of a package with such parts. Where it is not installed, all else is a missing import."""
+
+
+class SourcePackageStandIn(SourcePackage, StandIn):
+    pass
+
+
 class Finder(Protocol):
     """What a module needs of the importer."""
 
     def find(self, name: str) -> Value: ...
+
+    def not_found(self, vm: Interpreter, name: str) -> Unknown: ...
 
     def read(self, module: SourceModule) -> Outline: ...
 
@@ -48,8 +62,8 @@ class Finder(Protocol):
 class LibraryModule(Namespace):
     """A modelled module. What it lacks is unknown, since the real one may have it."""
 
-    def __init__(self, finder: Finder, name: str, members: Keywords) -> None:
-        self.name = name
+    def __init__(self, finder: Finder, name: str, members: Keywords, is_missing: bool = False) -> None:
+        self.name, self._is_missing = name, is_missing
         self.values = {"__name__": name, **members}
         self._finder, self._members = finder, members
 
@@ -62,6 +76,8 @@ class LibraryModule(Namespace):
         if self.name == "sys" and name in ("argv", "path"):
             return vm.process.argv if name == "argv" else vm.process.import_path
         found = self._finder.find(f"{self.name}.{name}")
+        if found is MISSING and self._is_missing:
+            return self._finder.not_found(vm, self.name)
         if found is MISSING:
             found = unmodelled(f"{self.name}.{name}")
         if isinstance(found, LibraryModule | Unknown):

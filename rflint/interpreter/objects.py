@@ -61,6 +61,9 @@ def call(
         try:
             return callee.run(vm, *arguments, **keywords)
         except (NotUnderstoodError, NotPeriodicError, TypeError, AttributeError) as error:
+            is_undecided = type(getattr(error, "cause", None)) is OneOf
+            if is_undecided and (result := vm.call_by_rank(callee, arguments, keywords)) is not MISSING:
+                return result
             return _native_failure(vm, callee, error, [*arguments, *keywords.values()])
     if kind is Class:
         if callee.meta and (custom := callee.meta.find("__call__")) is not TYPE.attrs["__call__"]:

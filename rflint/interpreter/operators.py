@@ -12,9 +12,10 @@ from msgspec import structs
 from rflint import sizes
 from rflint.interpreter.budget import MAX_INTEGER_BITS, MAX_ITEMS
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.forks import Test
+from rflint.interpreter.forks import Test, distribute
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.symbols import with_algebra
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
@@ -96,7 +97,7 @@ def binary(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
             return result
         a, b = unboxed(a), unboxed(b)
     if isinstance(a, Unknown) or isinstance(b, Unknown):
-        return _with_unknown(vm, symbol, a, b)
+        return _unknown_arithmetic(vm, symbol, a, b)
     if type(a) in _FREE or type(b) in _FREE:
         try:
             return _free_arithmetic(vm, symbol, a, b)
@@ -158,6 +159,15 @@ def has_wide_field(template: str) -> bool:
     """Whether formatting with it could make a huge string."""
     digits = "".join(character if character.isdigit() else " " for character in template)
     return "%*" in template or "%.*" in template or any(len(run) > 4 for run in digits.split())
+
+
+def _unknown_arithmetic(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
+    if type(a) is OneOf and vm.is_unranked(a):
+        return distribute(vm, a, lambda option: binary(vm, symbol, option, b))
+    if type(b) is OneOf and vm.is_unranked(b):
+        return distribute(vm, b, lambda option: binary(vm, symbol, a, option))
+    result = _with_unknown(vm, symbol, a, b)
+    return with_algebra(symbol, a, b, result) if type(result) is Unknown else result
 
 
 def _with_unknown(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:

@@ -126,6 +126,24 @@ class Interpreter:
         """One value for two arms of a fork, or `MISSING` if they are no tensors."""
         return MISSING
 
+    def typical_item(self, items: Sequence[Value], cause: Unknown) -> Value:
+        """A value that stands for any of those items of data, or `MISSING` where data is not followed."""
+        return MISSING
+
+    def is_unranked(self, value: Value) -> bool:
+        """Whether it is an array of data with a tensor for each rank that it may have."""
+        return False
+
+    def is_outside_models(self) -> bool:
+        return False
+
+    def is_data(self, *values: Value) -> bool:
+        return False
+
+    def call_by_rank(self, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+        """The result of a call for each rank of an argument that `is_unranked`, or else `MISSING`."""
+        return MISSING
+
     def library_attribute(self, owner: Value, name: str) -> Value:
         """An attribute of a library's type, for a plain or unknown value that must be of it. Or `MISSING`."""
         return MISSING

@@ -7,12 +7,13 @@ size is a `Size`. Everything else is one of the classes here.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from rflint.results.places import BlindSpot, Place, Site
 
 if TYPE_CHECKING:
     from rflint.graph.nodes import Node
+    from rflint.sizes import Length
 
 T = TypeVar("T")
 Value = Any
@@ -25,10 +26,18 @@ OPEN = "**\0"  # no real key: tables of operators do have "**"
 ON_ESCAPE = "<on escape>"
 
 
+class Linear(NamedTuple):
+    """A sum of multiples of symbols, and a constant."""
+
+    terms: dict[object, int]
+    constant: Length
+    is_number: bool  # False if it may be an array
+
+
 class Unknown:
     """A value that could not be worked out. What is computed from it is unknown for the same reason."""
 
-    __slots__ = ("argument", "name", "source", "spot")
+    __slots__ = ("argument", "form", "name", "source", "spot")
 
     def __init__(
         self, spot: BlindSpot, source: Node | None = None, argument: str = "", name: str = ""
@@ -37,11 +46,12 @@ class Unknown:
         self.source = source  # stands for the tensors that it was computed from
         self.argument = argument  # the model's argument that would settle it: "cfg.depth"
         self.name = name  # the dotted name, for something in a library that was not read
+        self.form: Linear | None = None  # see `symbols.py`
 
     def derived(self) -> Unknown:
         return (
             self
-            if type(self) is Unknown and not self.name
+            if type(self) is Unknown and not self.name and self.form is None
             else Unknown(self.spot, self.source, self.argument)
         )
 
@@ -82,13 +92,18 @@ class UnknownItems(Unknown):
     A list that holds one also ends with one, so that only its last item has to be looked at.
     """
 
-    __slots__ = ("alternatives",)
+    __slots__ = ("alternatives", "item")
 
     def __init__(
-        self, cause: Unknown, alternatives: Sequence[Sequence[Value]] = (), source: Node | None = None
+        self,
+        cause: Unknown,
+        alternatives: Sequence[Sequence[Value]] = (),
+        source: Node | None = None,
+        item: Value = MISSING,
     ) -> None:
         super().__init__(cause.spot, source or cause.source, cause.argument)
         self.alternatives = alternatives
+        self.item = item  # in a list of data: what each of the items is like
 
 
 def has_unknown_items(items: Sequence[Value]) -> bool:

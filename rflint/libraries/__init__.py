@@ -35,6 +35,14 @@ _MODELLED_IN = {
         for name in ("gin", "hydra", "ml_collections", "omegaconf", "pydantic", "yacs")
     },
     **dict.fromkeys(("mmcv", "mmengine"), "configuration.openmmlab"),
+    "PIL": "data.pillow",
+    "albumentations": "data.albumentations",
+    "cv2": "data.opencv",
+    "torchaudio": "data.torchaudio",
+    "torchvision": "data.torchvision",
+    **dict.fromkeys(("librosa", "soundfile"), "data.audio"),
+    **dict.fromkeys(("imageio", "matplotlib", "scipy", "skimage", "sklearn"), "data.scientific"),
+    **dict.fromkeys(("prefetch_generator", "rich", "tqdm"), "data.progress"),
     **dict.fromkeys(("json", "simplejson", "ujson"), "configuration.json"),
     **dict.fromkeys(("ruamel", "ruamel_yaml", "yaml"), "configuration.yaml"),
     **dict.fromkeys(("toml", "tomli", "tomllib"), "configuration.toml"),
@@ -56,10 +64,12 @@ _ABSL_IN_TENSORFLOW = re.compile(r"tensorflow(?:\.compat\.v1|\.python\.platform)
 
 def _module(name: str) -> Keywords | str | bool | None:
     package = name.partition(".")[0]
-    if package in _NEVER_READ:
+    if package in _NEVER_READ and package not in _MODELLED_IN:
         return name == package and {}
     if name in _DEPENDENCY_PARSERS:
         return {}
+    if name.startswith("torch.utils.data"):
+        return import_module(f"{__name__}.data.loaders").module(name)  # type: ignore[no-any-return]
     home = _MODELLED_IN.get("absl" if _ABSL_IN_TENSORFLOW.fullmatch(name) else package)
     if home is None:
         return None

@@ -1,4 +1,4 @@
-"""NumPy, as far as models use it: small arrays that decide structure, and example inputs."""
+"""NumPy: small arrays that decide a model's structure, example inputs, and the steps of data pipelines."""
 
 from __future__ import annotations
 
@@ -13,14 +13,22 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import fork
+from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import fold
-from rflint.interpreter.stdlib.types import not_constructed
-from rflint.interpreter.values import OBJECT, Keywords, Unknown, Value
-from rflint.libraries.tensors import arithmetic, indexing, layout, masks
+from rflint.interpreter.stdlib.numbers import random_choice, random_integer, random_number
+from rflint.interpreter.stdlib.types import VIRTUAL, not_constructed
+from rflint.interpreter.symbols import is_number
+from rflint.interpreter.values import OBJECT, Class, Keywords, OneOf, Unknown, Value, has_unknown_items
+from rflint.libraries.tensors import arithmetic, crops, indexing, layout, masks
 from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.values import (
+    AS_ARRAY,
     MAX_DATA,
+    as_axis,
     as_dim,
+    as_int,
     as_items,
     as_shape,
     constant,
@@ -33,9 +41,11 @@ from rflint.libraries.tensors.values import (
     number_if_known,
     plain,
     renaming,
+    same,
     sizes_of,
 )
 from rflint.libraries.testing import ASSERTIONS
+from rflint.sizes import Shape
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -50,7 +60,11 @@ def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..
     )
 
     def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
-        is_data = type(x) is not Tensor and type(plain(x)) in (list, tuple, int, float, bool)
+        is_data = (
+            AS_ARRAY in x.cls.attrs
+            if type(x) is Tensor
+            else type(plain(x)) in (list, tuple, int, float, bool)
+        )
         result = renamed(vm, from_nested(vm, cls, x) if is_data else x, *arguments, **keywords)
         return number_if_known(result)
 
@@ -58,18 +72,91 @@ def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..
 
 
 def _random(vm: Tracer, size: Value) -> Value:
+    return random_number(vm) if size is None else constant(vm, ARRAY, _as_sizes(size))
+
+
+def _as_sizes(size: Value) -> Shape:
+    return as_shape((size,) if is_number(size) else size)
+
+
+def _random_integers(
+    vm: Tracer, low: Value = 0, high: Value = None, size: Value = None, **options: Value
+) -> Value:
     if size is None:
-        return Unknown(vm.unknown("random", "this is a random number").spot)
-    return constant(vm, ARRAY, as_shape(size))
+        is_array = any(type(bound) in (list, tuple, Tensor) for bound in (low, high))
+        return random_number(vm) if is_array else random_integer(vm)
+    count = size if type(size) is int and 0 < size <= 4 and vm.is_outside_models() else 0  # a crop's corner
+    return constant(vm, ARRAY, _as_sizes(size), [random_integer(vm) for _ in range(count)] or None)
+
+
+def _choice(vm: Tracer, a: Value, size: Value = None, replace: Value = True, p: Value = None) -> Value:
+    if size is not None:
+        return _random(vm, size)
+    return random_integer(vm) if is_number(a) else random_choice(vm, a)
+
+
+def _load(vm: Tracer, /, *arguments: Value, **options: Value) -> Value:
+    if vm.process.run and vm.is_outside_models():
+        return crops.load_unranked(vm, ARRAY)
+    return vm.unknown("missing-file", "the content of this file is not followed")
+
+
+def _rot90(vm: Tracer, x: Value, k: Value = 1, axes: Value = (0, 1)) -> Value:
+    first, second = as_items(axes)
+
+    def turned(times: int) -> Value:
+        flipped = layout.flip(vm, x, ((), (second,), (first, second), (first,))[times]) if times else x
+        return layout.swap_axes(vm, flipped, first, second) if times % 2 else flipped
+
+    if type(k) is int:
+        return turned(k % 4)
+    if not vm.is_outside_models():
+        raise NotUnderstoodError(k if isinstance(k, Unknown) else "with this count")
+    return fork(vm, random_number(vm), lambda: turned(1), lambda: known(x))
+
+
+def _roll_axis(vm: Tracer, x: Value, axis: Value, start: Value = 0) -> Value:
+    rank = len(known(x).shape)
+    axis, start = as_axis(vm, axis, rank), as_int(start) + rank * (as_int(start) < 0)
+    return layout.move_axes(vm, x, axis, start - (axis < start))
+
+
+def _at_least(vm: Tracer, x: Value, rank: int) -> Value:
+    x = known(_array(vm, x))
+    while len(x.shape) < rank:
+        x = layout.unsqueeze(vm, x, 2 if len(x.shape) == 2 else 0)
+    return x
+
+
+def _stacking(axis: int, rank: int) -> Callable[..., Value]:
+    def run(vm: Tracer, tup: Value) -> Value:
+        parts = [_at_least(vm, x, rank) for x in as_items(tup)]
+        return layout.concat(vm, parts, min(axis, len(parts[0].shape) - 1) if parts else 0)
+
+    return run
+
+
+def _scalar_type(kind: type) -> Class:
+    """`float32` and its kin, which also convert arrays."""
+
+    def convert(vm: Tracer, cls: Class, value: Value = 0) -> Value:
+        if type(value) in (Tensor, list, tuple, OneOf):
+            return number_if_known(_array(vm, value, BUILT_IN[kind]))
+        return call(vm, BUILT_IN[kind], (value,))
+
+    attrs = {VIRTUAL: lambda cls: BUILT_IN[kind] in cls.mro} | functions({"__new__": convert})
+    return native_class(kind.__name__, BUILT_IN[kind], attrs)
 
 
 def _array(vm: Tracer, values: Value, dtype: Value = None, **options: Value) -> Value:
     return cast(vm, from_nested(vm, ARRAY, values), dtype)
 
 
-def _clip(vm: Tracer, x: Value, low: Value, high: Value) -> Value:
+def _clip(vm: Tracer, x: Value, a_min: Value = None, a_max: Value = None, **options: Value) -> Value:
     at_least, at_most = (arithmetic.POINTWISE_WITH_VALUES[name] for name in ("maximum", "minimum"))
-    return at_most(vm, at_least(vm, x, low), high)
+    low, high = options.get("min", a_min), options.get("max", a_max)
+    x = x if low is None else at_least(vm, x, low)
+    return x if high is None else at_most(vm, x, high)
 
 
 def _repeating(repeat: Callable[[list[Value], int], list[Value]], spread: Value) -> Callable[..., Value]:
@@ -103,6 +190,8 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "any": arithmetic.reduction("any"),
     "mean std var": arithmetic.reduction(),
     "clip": _clip,
+    "argmax argmin": arithmetic.reduction(),
+    "swapaxes": lambda vm, x, axis1, axis2: layout.swap_axes(vm, x, axis1, axis2),
     "cumsum": arithmetic.cumulative_sum,
     "reshape": layout.reshape,
     "flatten ravel": layout.flatten,
@@ -111,7 +200,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "repeat": _repeating(lambda data, times: [n for n in data for _ in range(times)], layout.repeat_each),
     "round": arithmetic.scalar_function("round"),
     "astype": cast,
-    "copy": lambda vm, x: from_nested(vm, ARRAY, x),
+    "copy": lambda vm, x, order=None: from_nested(vm, ARRAY, x),
 }
 ARRAY.attrs |= methods({names: on_arrays(function) for names, function in _SHARED.items()})
 ARRAY.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
@@ -135,6 +224,19 @@ _ON_ARRAYS: dict[str, Value] = {
     "diff": arithmetic.differences,
     "expand_dims": layout.unsqueeze,
     "flip": layout.flip,
+    "fliplr": lambda vm, x: layout.flip(vm, x, 1),
+    "flipud": lambda vm, x: layout.flip(vm, x, 0),
+    "rot90": _rot90,
+    "roll": layout.roll,
+    "moveaxis": layout.move_axes,
+    "rollaxis": _roll_axis,
+    "atleast_2d": lambda vm, x: _at_least(vm, x, 2),
+    "atleast_3d": lambda vm, x: _at_least(vm, x, 3),
+    "shape": lambda vm, x: sizes_of(known(x)),
+    "ndim": lambda vm, x: len(known(x).shape),
+    "angle expm1 isfinite isnan log1p nan_to_num real sign square tanh": lambda vm, x, **options: same(
+        vm, known(x)
+    ),
     "pad": layout.pad_each_axis,
     "split": layout.split_sections,
     "tile": _repeating(lambda data, times: data * times, layout.tile),
@@ -156,6 +258,8 @@ def _linspace(
 
 
 def _concatenate(vm: Tracer, arrays: Value, axis: Value = 0) -> Value:
+    if type(arrays) in (list, tuple) and has_unknown_items(arrays):
+        return layout.concat(vm, arrays, axis)
     return layout.concat(vm, [_array(vm, x) for x in as_items(arrays)], axis)
 
 
@@ -171,12 +275,18 @@ _MODULES: dict[str, Keywords] = {
         "newaxis": None,
         "pi": math.pi,
         "inf": math.inf,
-        **dict.fromkeys(("int_", "int32", "int64", "integer", "uint8"), BUILT_IN[int]),
-        **dict.fromkeys(("float32", "float64", "floating"), BUILT_IN[float]),
+        **dict.fromkeys("int int_ int8 int16 int32 int64 integer uint8 uint16".split(), _scalar_type(int)),
+        **dict.fromkeys("float float16 float32 float64 floating".split(), _scalar_type(float)),
         **functions({names: on_arrays(function) for names, function in _ON_ARRAYS.items()}),
         **functions(
             {
-                "array asarray": _array,
+                "array asanyarray asarray ascontiguousarray asfortranarray": _array,
+                "load": _load,
+                "hstack": _stacking(1, 1),
+                "vstack": _stacking(0, 2),
+                "dstack": _stacking(2, 3),
+                "where": lambda vm, condition, x, y: arithmetic.elementwise(vm, condition, x, y),
+                "matmul": arithmetic.matmul,
                 "arange": _arange,
                 "linspace": _linspace,
                 "concatenate": _concatenate,
@@ -202,7 +312,9 @@ _MODULES: dict[str, Keywords] = {
         {
             "rand randn": lambda vm, *sizes: _random(vm, size=sizes or None),
             "random random_sample standard_normal": lambda vm, size=None: _random(vm, size=size),
-            "normal uniform randint": lambda vm, low=0, high=1, size=None, **options: _random(vm, size=size),
+            "randint": _random_integers,
+            "choice": _choice,
+            "normal uniform": lambda vm, low=0, high=1, size=None, **options: _random(vm, size=size),
             "seed": nothing,
         }
     ),

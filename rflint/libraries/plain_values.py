@@ -28,6 +28,10 @@ _BY_TYPE = {tuple: _SHAPE, float: _SCALAR, **dict.fromkeys((int, bool, Size, Pro
 
 
 def attribute(owner: Value, name: str) -> Value:
+    if isinstance(owner, Unknown) and name == "__getitem__":
+        from rflint.libraries.data.arrays import SUBSCRIPT
+
+        return SUBSCRIPT
     if isinstance(owner, Unknown) and name in ("view", "reshape"):  # whose arguments tell the new shape
         from rflint.libraries.torch.tensor import TENSOR
 

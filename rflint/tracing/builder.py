@@ -57,6 +57,8 @@ class GraphBuilder(Recorder):
         return len(self.nodes) - self._data_recorded + self.objects_built
 
     def discard(self, mark: int) -> None:
+        if self.data:
+            self._data_recorded -= sum(node in self.data for node in self.nodes[mark:])
         del self.nodes[mark:]
 
     def mark_uncertain(self, mark: int, cause: BlindSpot) -> None:

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial, reduce
 from typing import NamedTuple
 
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer, Node, folded
 from rflint.interpreter.budget import Budget
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.forks import fork
+from rflint.interpreter.forks import distribute, fork
 from rflint.interpreter.importer import Importer, ModelledModules
 from rflint.interpreter.objects import call
 from rflint.interpreter.process import Process
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import (
     MISSING,
     Bound,
@@ -31,6 +33,7 @@ from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
 from rflint.results.places import BlindSpot, Place
 from rflint.sizes import Condition, Shape, Size, Variable
+from rflint.tracing import samples
 from rflint.tracing.adapter import LAYER, adapter_of
 from rflint.tracing.builder import GraphBuilder
 from rflint.tracing.execution import Mode, ModelUse, Trace
@@ -206,6 +209,16 @@ class Tracer(Interpreter):
         return self.add(ops.Opaque(), (*nodes, *filter(None, [cause.source])), blind_spot=cause.spot)
 
     def join_tensors(self, a: Value, b: Value, test: Condition | Unknown, repeated: bool) -> Value:
+        if self.data and self.is_outside_models() and self.is_data(a, b):
+
+            def join(group: list[Tensor]) -> Value:
+                nodes = (x.node for x in group)
+                return self.tensor(
+                    group[0].cls, reduce(partial(self._join_nodes, test=test, repeated=repeated), nodes)
+                )
+
+            if (joined := samples.by_rank(self, (a, b), join)) is not MISSING:
+                return joined
         if type(a) is Tensor and type(b) is Tensor:
             return self.tensor(a.cls, self._join_nodes(a.node, b.node, test, repeated))
         if type(a) is Node and type(b) is Node:
@@ -227,6 +240,20 @@ class Tracer(Interpreter):
         return self.add(
             ops.Opaque(choice.shape) if repeated else choice.operation, (a, b), blind_spot=test.spot
         )
+
+    def typical_item(self, items: Sequence[Value], cause: Unknown) -> Value:
+        item = samples.typical_item(self, items, cause) if self.is_outside_models() else MISSING
+        return MISSING if type(item) is Unknown and item.form is None else item
+
+    def is_unranked(self, value: Value) -> bool:
+        return samples.is_unranked(value) and self.is_data(value)
+
+    def call_by_rank(self, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+        given = [list(arguments), keywords]
+        array = next(filter(self.is_unranked, leaves(given)), None) if self.data else None
+        if array is None:
+            return MISSING
+        return distribute(self, array, lambda x: call(self, callee, *samples.with_option(given, array, x)))
 
     def library_attribute(self, owner: Value, name: str) -> Value:
         return self._libraries.attribute(owner, name)

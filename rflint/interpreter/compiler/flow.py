@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from rflint.interpreter.budget import MAX_IDLE_STEPS
 from rflint.interpreter.compiler.scopes import Scope
-from rflint.interpreter.forks import Arm, Joiner, Undecided, run_arms
+from rflint.interpreter.forks import Arm, Joiner, Undecided, item_of, run_arms
 from rflint.interpreter.frames import Frame
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import MISSING, Unknown, UnknownItems, Value, has_unknown_items
@@ -232,4 +232,4 @@ def visit_unknown_items(frame: Frame, gap: UnknownItems, visit: Callable[[Value]
         and not has_unknown_items(max(gap.alternatives, key=len))
     ):
         return branch(frame, gap.derived(), lambda: visit(max(gap.alternatives, key=len)[0]), lambda: None)
-    return repeat_unknown(frame, gap, lambda: visit(gap.derived()))
+    return repeat_unknown(frame, gap, lambda: visit(item_of(frame.vm, gap)))

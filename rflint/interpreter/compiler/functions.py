@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from rflint.interpreter.budget import MAX_STREAM_ITEMS
 from rflint.interpreter.containers import stream
+from rflint.interpreter.forks import any_item
 from rflint.interpreter.frames import Evaluator, Frame
-from rflint.interpreter.values import Unknown, UnknownItems, Value, Wrapper, sealed
+from rflint.interpreter.values import MISSING, Unknown, UnknownItems, Value, Wrapper, sealed
 
 # Among a generator's variables: the list of what it has yielded, or a callable that takes each item.
 YIELDS = "<yields>"
@@ -23,11 +24,17 @@ def generator(body: Evaluator) -> Evaluator:
     def run(frame: Frame) -> Value:
         if YIELDS in frame.vars:
             return body(frame)
-        items = frame.vars[YIELDS] = frame.vm.fresh([])
+        items: list[Value] = frame.vm.fresh([])
+        frame.vars[YIELDS] = items
         try:
             body(frame)
         except _EnoughItemsError:
-            items.append(UnknownItems(frame.vm.unknown("unknown-loop", "this generator does not end")))
+            cause = frame.vm.unknown("unknown-loop", "this generator does not end")
+            items.append(
+                UnknownItems(
+                    cause, item=any_item(frame.vm, items, cause) if frame.vm.is_data(items) else MISSING
+                )
+            )
         return stream(frame.vm, sealed(items))
 
     return run
@@ -38,10 +45,16 @@ def emit(frame: Frame, item: Value) -> None:
     if callable(sink):
         sink(item)
     elif type(sink) is list:
-        if len(sink) >= MAX_STREAM_ITEMS or (len(sink) > 8 and isinstance(item, Unknown)):
+        if len(sink) >= MAX_STREAM_ITEMS or (
+            len(sink) > 8 and (isinstance(item, Unknown) or _is_sample(frame, item))
+        ):
             raise _EnoughItemsError
         frame.vm.touch(sink)
         sink.append(item)
+
+
+def _is_sample(frame: Frame, item: Value) -> bool:
+    return frame.vm.is_data(item) and frame.vm.is_outside_models()
 
 
 class GeneratorContext(Wrapper[Callable[[Callable[[Value], None]], None]]):

@@ -26,6 +26,7 @@ from rflint.interpreter.objects import (
     call_method,
     delete_attribute,
 )
+from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import MISSING, Instance, Unknown, Value, unboxed
 from rflint.project.resolver import absolute_name
 from rflint.results.places import Site
@@ -92,6 +93,8 @@ def _assign(scope: Scope, node: tree.Assign) -> Runner:
     def run(frame: Frame) -> None:
         try:
             value = evaluate(frame)
+            if type(value) is Unknown and not (value.form or value.name) and frame.vm.process.run:
+                value = symbol(value)
             if key:
                 frame.vars[key] = value
             else:
@@ -127,9 +130,9 @@ def _augmented(scope: Scope, node: tree.Augmented) -> Runner:
     load = expression(scope, node.target)
     evaluate = expression(scope, node.value)
     store = target(scope, node.target)
-    place, symbol = scope.place(), node.operator
-    kinds, method = _IN_PLACE.get(symbol, ((), ""))
-    overload = f"__i{operators.ARITHMETIC[symbol][1]}__"
+    place, operator = scope.place(), node.operator
+    kinds, method = _IN_PLACE.get(operator, ((), ""))
+    overload = f"__i{operators.ARITHMETIC[operator][1]}__"
 
     def run(frame: Frame) -> None:
         try:
@@ -147,7 +150,7 @@ def _augmented(scope: Scope, node: tree.Augmented) -> Runner:
         elif isinstance(current, Instance) and current.cls.find(overload) is not MISSING:
             store(frame, call_method(vm, current, overload, operand))
         else:
-            store(frame, operators.binary(vm, symbol, current, operand))
+            store(frame, operators.binary(vm, operator, current, operand))
 
     return run
 

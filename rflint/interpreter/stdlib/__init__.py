@@ -16,7 +16,7 @@ _FILES = {
     "functional": "contextlib functools itertools operator",
     "introspection": "abc builtins inspect sys typing typing_extensions",
     "loading": "imp importlib importlib.machinery importlib.util pkgutil pydoc runpy",
-    "numbers": "math numbers",
+    "numbers": "math numbers random",
     "paths": "pathlib",
     "processes": "multiprocessing",
     "programs": "ast logging os re string warnings",

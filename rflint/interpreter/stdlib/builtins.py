@@ -12,7 +12,7 @@ from rflint.interpreter.budget import MAX_STREAM_ITEMS
 from rflint.interpreter.classes import BUILT_IN, class_of, first_argument, functions, nothing
 from rflint.interpreter.containers import as_list, iterate, stream
 from rflint.interpreter.errors import RaisedError, exception_class
-from rflint.interpreter.forks import Test, deliberate, fork
+from rflint.interpreter.forks import Test, deliberate, fork, item_of
 from rflint.interpreter.frames import Function, Namespace
 from rflint.interpreter.objects import (
     call,
@@ -32,6 +32,7 @@ from rflint.interpreter.stdlib.loading import execute_file, import_by_name
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.sequences import COLLECTION_TYPES, reverse, sort
 from rflint.interpreter.stdlib.types import TYPES, is_instance, is_subclass
+from rflint.interpreter.symbols import symbol as new_symbol
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
     MISSING,
@@ -59,28 +60,36 @@ def zipped(vm: Interpreter, /, *iterables: Value, strict: Value = False) -> Stre
         return stream(vm, [UnknownItems(vm.computed_from(iterables[-1], iterables))])
     for row in zip(*(iterate(vm, iterable) for iterable in iterables), strict=False):
         if UnknownItems in map(type, row):
-            rows.append(
-                UnknownItems(
-                    vm.computed_from(next(item for item in row if type(item) is UnknownItems), iterables)
-                )
-            )
+            rows.append(_unknown_rows(vm, row, iterables))
             break
         rows.append(row)
     vm.step(len(rows) >> 3)
     return stream(vm, rows)
 
 
+def _unknown_rows(vm: Interpreter, row: tuple[Value, ...], iterables: Value) -> UnknownItems:
+    """The rest of a `zip`, from the first row that has unknown items."""
+    gaps = [item for item in row if type(item) is UnknownItems]
+    cause = vm.computed_from(gaps[0], iterables)
+    if all(gap.item is MISSING for gap in gaps):
+        return UnknownItems(cause)
+    item = tuple(item_of(vm, each) if type(each) is UnknownItems else cause for each in row)
+    is_spent = any(gap.alternatives == [()] for gap in gaps)
+    return UnknownItems(cause, [()] if is_spent else (), item=item)
+
+
 def _enumerate(vm: Interpreter, iterable: Value, start: Value = 0) -> Stream:
     items = as_list(vm, iterable)
     if type(start) is int and not has_unknown_items(items):
         return stream(vm, list(enumerate(items, start)))
-    rows, index = [], start
+    rows: list[Value] = []
+    index = start
     for item in items:
-        rows.append(
-            UnknownItems(item, [()] if item.alternatives == [()] else ())
-            if type(item) is UnknownItems
-            else (index, item)
-        )
+        if type(item) is UnknownItems:
+            row = (new_symbol(Unknown(item.spot), True), item_of(vm, item)) if vm.process.run else MISSING
+            rows.append(UnknownItems(item, [()] if item.alternatives == [()] else (), item=row))
+        else:
+            rows.append((index, item))
         index = binary(vm, "+", index, Unknown(item.spot) if type(item) is UnknownItems else 1)
     return stream(vm, rows)
 
@@ -120,13 +129,15 @@ def _next(vm: Interpreter, iterator: Value, default: Value = MISSING) -> Value:
     if type(iterator) is not Stream and not isinstance(iterator, Unknown):
         return call_method(vm, iterator, "__next__")
     for item in islice(iterate(vm, iterator), 1):
-        return item.derived() if type(item) is UnknownItems else item
+        return item_of(vm, item) if type(item) is UnknownItems else item
     if default is MISSING:
         raise vm.error("StopIteration")
     return default
 
 
 def _iter(vm: Interpreter, iterable: Value) -> Value:
+    if type(iterable) is Instance and MISSING not in map(iterable.cls.find, ("__iter__", "__next__")):
+        return call_method(vm, iterable, "__iter__")
     return iterable if type(iterable) is Stream else stream(vm, as_list(vm, iterable))
 
 

@@ -1,15 +1,19 @@
-"""`math` and `numbers`."""
+"""`math`, `numbers` and `random`."""
 
 from __future__ import annotations
 
 import math
 
+from rflint.interpreter.budget import MAX_OPTIONS
 from rflint.interpreter.classes import BUILT_IN, functions
+from rflint.interpreter.containers import as_list, get_item
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.types import VIRTUAL
-from rflint.interpreter.values import OBJECT, Class
+from rflint.interpreter.symbols import symbol
+from rflint.interpreter.values import OBJECT, Class, OneOf, Unknown, Value, has_unknown_items
 
 _PURE = (
     "acos asin atan atan2 copysign cos cosh degrees erf exp expm1 fabs fmod fsum gcd hypot isclose isfinite "
@@ -21,7 +25,29 @@ def _number_class(name: str, *kinds: type) -> Class:
     return Class(name, [OBJECT], {VIRTUAL: lambda cls: any(BUILT_IN[kind] in cls.mro for kind in kinds)})
 
 
+def random_number(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> Unknown:
+    return vm.unknown("random", "this is a random number")
+
+
+def random_integer(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> Unknown:
+    return symbol(random_number(vm), True)
+
+
+def random_choice(vm: Interpreter, seq: Value) -> Value:
+    items = as_list(vm, seq)
+    if 1 < len(items) <= MAX_OPTIONS and not has_unknown_items(items):
+        return OneOf(random_number(vm), items, vm.source_of(random_number(vm), items))
+    return get_item(vm, items, 0 if len(items) < 2 else random_integer(vm))
+
+
 MODULES = {
+    "random": functions(
+        {
+            "betavariate gauss normalvariate random uniform": random_number,
+            "getrandbits randint randrange": random_integer,
+            "choice": random_choice,
+        }
+    ),
     "math": {
         **{name: getattr(math, name) for name in ("e", "inf", "nan", "pi", "tau")},
         **functions({name: pure(getattr(math, name)) for name in _PURE.split()}),

@@ -34,6 +34,7 @@ from rflint.interpreter.operators import (
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import boxed, constructor
+from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import (
     MISSING,
     Boxed,
@@ -231,6 +232,8 @@ def _range(vm: Interpreter, cls: Class, *bounds: Value) -> Value:
         if isinstance(number, Unknown):
             if number.argument and type(number) is not OneOf:
                 vm.execution.usage.counts.setdefault(number.argument, False)
+            if vm.process.run and vm.is_outside_models():
+                return (UnknownItems(number, item=symbol(number, True)),)
             return number.derived()
     return pure(range)(vm, *numbers)
 

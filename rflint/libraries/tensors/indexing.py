@@ -10,7 +10,9 @@ from rflint.graph.dataflow import upstream
 from rflint.graph.elements.cells import SINKS
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import compare, truth
+from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import MISSING, Native, Unknown, UnknownItems, Value
+from rflint.libraries.tensors import crops
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import (
     UNKNOWN_VALUE,
@@ -50,6 +52,11 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
     start, stop, step = bounds = [plain(bound) for bound in (index.start, index.stop, index.step)]
     if start in (None, 0) and stop is None and step in (None, 1):
         return x
+    is_open = x.shape[axis] is None or any(type(bound) in (Unknown, list) for bound in bounds)
+    if is_open and vm.is_outside_models() and (length := crops.crop_length(vm, index, x.shape[axis])):
+        return crops.with_size(vm, x, axis, length)
+    if x.shape[axis] is None and start is stop is None and step == -1 and vm.is_outside_models():
+        return from_nested(vm, x.cls, x)
     if (
         any(bound is not None and as_dim(bound) is None for bound in bounds)
         or not isinstance(step, int | None)
@@ -95,7 +102,13 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
         return x
     if _is_guessed_input(vm, x) and isinstance(index, int | str):
         return _part_of_input(vm, x)
-    if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(parts):
+    if type(index) is str and vm.is_data(x) and vm.is_outside_models():  # what was loaded is an archive
+        return crops.load_unranked(vm, x.cls)
+    if type(index) is Unknown and x.shape and vm.is_data(x) and vm.is_outside_models():
+        return crops.picked(vm, x, index)
+    if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(
+        vm, parts
+    ):
         raise NotUnderstoodError(
             next((part for part in parts if isinstance(part, Unknown)), "with this index")
         )
@@ -118,9 +131,11 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
     return x
 
 
-def _is_one_unknown_position(parts: list[Value]) -> bool:
+def _is_one_unknown_position(vm: Tracer, parts: list[Value]) -> bool:
     """`x[:, i]` in a loop over an axis."""
     unknowns = [part for part in parts if isinstance(part, Unknown | str | float)]
+    if vm.is_outside_models() and all(map(is_number, unknowns)):
+        return True
     return len(parts) > 1 and all(
         type(part) is Unknown and part.spot.kind == "free-size" for part in unknowns
     )
@@ -214,6 +229,9 @@ def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
 def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     vm.touch(x.attrs)
     x.attrs.pop(DATA, None)
+    if _is_filled_with_data(vm, x, value):
+        x.attrs[NODE] = vm.load_data(x.cls, x.shape).node
+        return
     written = [node for node in nodes_in([value]) if not is_constant(node)]
     parts = _slices(index, len(x.shape))
     is_mask = x.node.has_values or (type(value) in (int, float) and value <= SINKS)
@@ -270,6 +288,14 @@ def _assigned(vm: Tracer, x: Tensor, index: Value, value: Value) -> Value:
     )
 
 
+def _is_filled_with_data(vm: Tracer, x: Tensor, value: Value) -> bool:
+    """Whether a script writes what it loaded into an array, which is data from then on."""
+    is_loaded = vm.is_data(value) or (isinstance(value, Unknown) and value.spot.kind == "missing-file")
+    return (
+        is_loaded and (is_constant(x.node) or type(x.node.operation) is ops.Input) and vm.is_outside_models()
+    )
+
+
 def _slices(index: Value, rank: int) -> list[Value]:
     """The part of a subscript for each axis, with `...` spelled out."""
     parts = list(index) if type(index) is tuple else [index]
@@ -322,7 +348,10 @@ def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -
     if not x.shape:
         raise vm.error("TypeError", "a tensor with no axes is not iterable")
     if type(x.shape[0]) is not int or x.shape[0] > (_MAX_ROWS if data_of(x) is None else len(x.attrs[DATA])):
-        return [UnknownItems(vm.unknown("unknown-loop", "a loop over a tensor is not followed", x))]
+        item = crops.with_size(vm, x, 0) if vm.is_data(x) and vm.is_outside_models() else MISSING
+        return [
+            UnknownItems(vm.unknown("unknown-loop", "a loop over a tensor is not followed", x), item=item)
+        ]
     if len(x.shape) == 1 and (data := data_of(x)) is not None and row is number_or_tensor:
         return list(data)
     return [row(vm, x, index) for index in range(x.shape[0])]

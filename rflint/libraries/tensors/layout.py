@@ -11,7 +11,8 @@ from rflint.interpreter import containers
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import require
 from rflint.interpreter.operators import binary, negation, truth
-from rflint.interpreter.values import Unknown, UnknownItems, Value
+from rflint.interpreter.values import Unknown, UnknownItems, Value, has_unknown_items
+from rflint.libraries.tensors import crops
 from rflint.libraries.tensors.indexing import along_axis, cut
 from rflint.libraries.tensors.values import (
     also_reading,
@@ -28,9 +29,11 @@ from rflint.libraries.tensors.values import (
     ranked,
     sizes_of,
     spread,
+    stacked_data,
     with_data,
 )
 from rflint.sizes import Dim, Shape, multiply
+from rflint.tracing.samples import options_of
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -162,6 +165,10 @@ def repeat_each(vm: Tracer, x: Value, repeats: Value, axis: Value = None, **opti
 
 
 def concat(vm: Tracer, tensors: Value, axis: Value = 0, **options: Value) -> Value:
+    if cls := _class_of_samples(vm, tensors):
+        samples = known(stacked_data(vm, cls, tensors))
+        x = crops.with_size(vm, samples, 0)
+        return crops.with_size(vm, x, as_axis(vm, axis, len(x.shape)), None)
     parts = _parts(vm, tensors)
     parts = [part for part in parts if part.shape != (0,)] or parts  # PyTorch skips empty vectors
     if len({len(part.shape) for part in parts}) > 1:
@@ -172,6 +179,14 @@ def concat(vm: Tracer, tensors: Value, axis: Value = 0, **options: Value) -> Val
     data = [data_of(part) for part in parts]
     known_data = [value for part in data for value in part or ()] if not axis and None not in data else None
     return with_data(vm, vm.apply(ops.Concat(axis), *parts), known_data)
+
+
+def _class_of_samples(vm: Tracer, tensors: Value) -> Value:
+    """The class of the tensors in a list of data that has any number of them, or else None."""
+    if type(tensors) not in (list, tuple) or not has_unknown_items(tensors) or not vm.is_outside_models():
+        return None
+    items = (item.item if type(item) is UnknownItems else item for item in tensors)
+    return next((x.cls for item in items for x in options_of(item) if type(x) is Tensor), None)
 
 
 def _parts(vm: Tracer, tensors: Value) -> list[Tensor]:
@@ -190,6 +205,8 @@ def _parts(vm: Tracer, tensors: Value) -> list[Tensor]:
 
 
 def stack(vm: Tracer, tensors: Value, axis: Value = 0, **options: Value) -> Value:
+    if cls := _class_of_samples(vm, tensors):
+        return stacked_data(vm, cls, tensors, axis)
     return concat(vm, [unsqueeze(vm, part, axis) for part in _parts(vm, tensors)], axis)
 
 
@@ -296,6 +313,8 @@ def padded(
         unknown = vm.unknown("unmodelled", "this amount of padding is no whole number")
     if not sides:
         return from_nested(vm, x.cls, x)
+    if unknown and vm.is_outside_models():
+        return vm.apply(ops.Opaque(crops.padded_shape(vm, x, amounts)), x)
     blind_spot = unknown.spot if unknown else None
     fill = plain(value) or 0
     pad = ops.Pad(sides, pad_mode(mode), keeps, float(fill) if type(fill) in (bool, int, float) else None)

@@ -11,7 +11,20 @@ from rflint.graph.nodes import Node
 from rflint.interpreter.binding import is_from_inside
 from rflint.interpreter.classes import BUILT_IN
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.values import Boxed, Class, Stream, Unknown, UnknownItems, Value, has_unknown_items
+from rflint.interpreter.forks import any_item
+from rflint.interpreter.objects import call
+from rflint.interpreter.symbols import known_value, symbol
+from rflint.interpreter.values import (
+    MISSING,
+    Boxed,
+    Class,
+    Native,
+    Stream,
+    Unknown,
+    UnknownItems,
+    Value,
+    has_unknown_items,
+)
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Shape, Size
 from rflint.tracing.tensors import DATA, LEARNED, NODE, Tensor, nodes_in
@@ -19,6 +32,7 @@ from rflint.tracing.tracer import Tracer
 
 MAX_DATA = 4096  # values of a constant that are kept
 MAX_RANK = 16
+AS_ARRAY = "<as array>"  # a method of a picture or a file: its values as a tensor of a given class
 UNKNOWN_VALUE = BlindSpot("tensor-value", "this depends on the values in a tensor")
 UNKNOWN_SIZE = BlindSpot("size", "this size is unknown")
 _LONGEST_RANGE = 98  # that is read as a list
@@ -125,7 +139,11 @@ def like(cls: Class, value: Value = None) -> Callable[..., Value]:
 def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
     """`tensor([[1, 2], [3, 4]])`."""
     if type(value) is Tensor:
+        if (convert := value.cls.find(AS_ARRAY)) is not MISSING:
+            return call(vm, convert, (value, cls))
         return Tensor(cls, vm.fresh({key: each for key, each in value.attrs.items() if key != LEARNED}))
+    if type(value) in (list, tuple) and vm.is_data(value) and vm.is_outside_models():
+        return stacked_data(vm, cls, value)
     shape: list[int] = []
     level = [plain(value)]
     while level and all(type(item) in (list, tuple) and len(item) == len(level[0]) for item in level):
@@ -142,6 +160,21 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
     if not all(isinstance(item, (*_NUMBERS, Unknown)) for item in level):
         raise NotUnderstoodError("on these values")
     return constant(vm, cls, tuple(shape), level)
+
+
+def stacked_data(vm: Tracer, cls: Class, items: Sequence[Value], axis: Value = 0) -> Value:
+    """Samples along a new axis. There may be any number of them."""
+    cause = next((item for item in items if isinstance(item, Unknown)), Unknown(UNKNOWN_SIZE))
+    if (item := any_item(vm, items, cause)) is MISSING:
+        raise NotUnderstoodError(cause.derived())
+    count = None if has_unknown_items(items) else len(items)
+
+    def stack(sample: Value) -> Value:
+        x = known(from_nested(vm, cls, sample))
+        at = as_axis(vm, axis, len(x.shape) + 1)
+        return vm.apply(ops.Opaque((*x.shape[:at], count, *x.shape[at:])), x)
+
+    return call(vm, Native(lambda vm, sample: stack(sample), "stack"), (item,))
 
 
 def data_of(value: Value) -> list[Value] | None:
@@ -195,6 +228,8 @@ def as_dim(value: Value) -> Dim | None:
     )  # a tensor of one number serves as that number
     if isinstance(value, int):
         return int(value)
+    if type(value) is Unknown:
+        return known_value(value)
     return value if (type(value) is Size and value.is_whole) or type(value) is Product else None
 
 
@@ -244,7 +279,21 @@ def sizes_of(x: Tensor) -> tuple[Value, ...]:
     shape = x.shape
     if None not in shape:
         return shape
-    return tuple([Unknown(UNKNOWN_SIZE) if size is None else size for size in shape])
+    return tuple([_unknown_size(x.node, axis) if size is None else size for axis, size in enumerate(shape)])
+
+
+def _unknown_size(node: Node, axis: int) -> Unknown:
+    """A symbol for the size, which is the same wherever the axis was only moved."""
+    while True:
+        match node.operation:
+            case ops.Permute(axes) if (before := axes[axis]) is not None:
+                axis = before
+            case ops.Index(removed):
+                axis += axis >= removed
+            case _:
+                break
+        node = node.inputs[0]
+    return symbol(Unknown(UNKNOWN_SIZE), True, (node, axis))
 
 
 def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor) -> Value:

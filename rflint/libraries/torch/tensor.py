@@ -23,8 +23,21 @@ from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.operators import ARITHMETIC, binary
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
+from rflint.interpreter.stdlib.numbers import random_integer
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, Wrapper, unboxed
+from rflint.interpreter.symbols import is_number
+from rflint.interpreter.values import (
+    OBJECT,
+    Class,
+    Instance,
+    Keywords,
+    OneOf,
+    Unknown,
+    Value,
+    Wrapper,
+    unboxed,
+)
+from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors import arithmetic, indexing, kernels, layout, masks
 from rflint.libraries.tensors.values import (
     as_axis,
@@ -78,7 +91,7 @@ _ELEMENTWISE = (
     "logaddexp logical_xor xlogy"
 )
 _WRITERS = "index_copy_ index_put_ masked_scatter_ put_ scatter_ scatter_add_ scatter_reduce_"
-_UNCHANGED = "cpu cuda detach numpy pin_memory detach_"
+_UNCHANGED = "cpu cuda detach pin_memory detach_"
 
 
 def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
@@ -227,8 +240,15 @@ def _from_data(vm: Tracer, data: Value, /, *more: Value, **options: Value) -> Va
 
 
 def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, **options: Value) -> Value:
-    if len(arguments) == 1 and type(arguments[0]) in (list, Tensor):
+    if len(arguments) == 1 and type(arguments[0]) in (list, Tensor, OneOf):
         return from_nested(vm, TENSOR, arguments[0])
+    if (
+        len(arguments) == 1
+        and type(arguments[0]) is Unknown
+        and not is_number(arguments[0])
+        and vm.is_outside_models()
+    ):
+        raise NotUnderstoodError(arguments[0])
     return _maker()(vm, *arguments or (0,))
 
 
@@ -449,6 +469,7 @@ TENSOR.attrs |= methods(
         "requires_grad_": _requires_grad,
         "__setattr__": _set_attribute,
         "where": lambda vm, x, condition, other: arithmetic.combine(vm, (condition, x, other), name="where"),
+        "numpy": lambda vm, x, **options: from_nested(vm, ARRAY, x) if vm.is_outside_models() else x,
         "byte char int long short": _truncate,
         "to": _to,
         "type": lambda vm, x, dtype=None, **options: (
@@ -512,6 +533,12 @@ def _vector(vm: Tracer, size: Value, *more: Value, **options: Value) -> Value:
     return constant(vm, TENSOR, (as_dim(size),))
 
 
+def _random_integers(vm: Tracer, *bounds: Value, size: Value = None, **options: Value) -> Value:
+    shape = as_shape(size or plain(bounds[-1:])[0])
+    is_position = shape in ((), (1,)) and vm.is_outside_models()
+    return constant(vm, TENSOR, shape, [random_integer(vm)] if is_position else None)
+
+
 def _spread_and_mean(vm: Tracer, *arguments: Value, **keywords: Value) -> Value:
     return (_SHARED["std var"](vm, *arguments, **keywords),) * 2
 
@@ -545,7 +572,7 @@ FUNCTIONS: Keywords = {
             "arange": _arange,
             "linspace": _linspace,
             "eye": _eye,
-            "randint": lambda vm, *bounds, size=None, **options: _maker()(vm, size or plain(bounds[-1:])[0]),
+            "randint": _random_integers,
             "hann_window hamming_window randperm": _vector,
             "meshgrid": _mesh,
             "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),

@@ -1,0 +1,1 @@
+"""The libraries that load and prepare a run's data. Only shapes are followed."""

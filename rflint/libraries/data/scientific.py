@@ -1,0 +1,93 @@
+"""scikit-image, imageio, matplotlib's decoder, SciPy's and scikit-learn's split."""
+
+from __future__ import annotations
+
+from rflint.interpreter.classes import functions
+from rflint.interpreter.containers import get_item
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.stdlib.numbers import random_integer
+from rflint.interpreter.values import Keywords, Unknown, Value
+from rflint.libraries.data import audio
+from rflint.libraries.data.pictures import (
+    area_of,
+    decoded,
+    decoded_array,
+    on_picture,
+    scaled_by,
+    with_area,
+    with_shape,
+)
+from rflint.libraries.data.pillow import bands_of
+from rflint.libraries.numpy import ARRAY
+from rflint.libraries.tensors.crops import load_unranked
+from rflint.libraries.tensors.values import as_items, as_shape, from_nested, known
+from rflint.tracing.samples import is_unranked
+from rflint.tracing.tracer import Tracer
+
+
+def _read(vm: Tracer, source: Value = None, as_gray: Value = False, **options: Value) -> Value:
+    bands = 1 if as_gray is True else bands_of(options.get("mode", options.get("pilmode")))
+    return decoded(vm, ARRAY, *[bands] * (bands > 1)) if bands else decoded_array(vm)
+
+
+def _resize(vm: Tracer, image: Value, output_shape: Value, *more: Value, **options: Value) -> Value:
+    """Axes past the given ones stay."""
+    shape = as_shape(output_shape)
+    if isinstance(image, Unknown) and not is_unranked(image) and vm.is_outside_models():
+        return load_unranked(vm, ARRAY, shape, max(len(shape), 3))
+    x = known(from_nested(vm, ARRAY, image))
+    return with_shape(vm, x, (*shape, *x.shape[len(shape) :]))
+
+
+def _rescale(vm: Tracer, image: Value, scale: Value, *more: Value, **options: Value) -> Value:
+    has_channels = options.get("channel_axis") in (-1, 2) or options.get("multichannel") is True
+    if len(known(image).shape) != 2 + has_channels:
+        raise NotUnderstoodError("on this number of axes")
+    return scaled_by(vm, image, (as_items(scale) * 2)[:2])
+
+
+def _rotate(vm: Tracer, image: Value, angle: Value, resize: Value = False, **options: Value) -> Value:
+    return on_picture(
+        vm, image, ARRAY, lambda x: with_area(vm, x, *area_of(x) if resize is False else (None, None))
+    )
+
+
+def _keeping(vm: Tracer, image: Value, *arguments: Value, **keywords: Value) -> Value:
+    return from_nested(vm, ARRAY, image)
+
+
+def _split(vm: Tracer, *arrays: Value, **options: Value) -> Value:
+    return vm.fresh([get_item(vm, x, slice(random_integer(vm), None)) for x in arrays for _ in range(2)])
+
+
+_IMAGEIO = functions({"imread": lambda vm, uri, *more, **options: _read(vm, **options)})
+_MATPLOTLIB = functions({"imread": decoded_array})
+_TYPES = functions({"img_as_float img_as_float32 img_as_float64 img_as_ubyte img_as_uint": _keeping})
+_MODULES: dict[str, Keywords] = {
+    **dict.fromkeys(("imageio", "imageio.v2", "imageio.v3"), _IMAGEIO),
+    **dict.fromkeys(("matplotlib.image", "matplotlib.pyplot"), _MATPLOTLIB),
+    "scipy.io": {},
+    "scipy.io.wavfile": audio.WAVFILE,
+    "scipy.ndimage": functions({"gaussian_filter median_filter shift uniform_filter": _keeping}),
+    "skimage": _TYPES,
+    "skimage.color": functions(
+        {
+            "hsv2rgb lab2rgb rgb2hsv rgb2lab rgb2ycbcr rgb2yuv ycbcr2rgb yuv2rgb": _keeping,
+            "rgb2gray": lambda vm, rgb: with_shape(
+                vm, known(rgb), rgb.shape[:-1] if len(rgb.shape) > 2 else rgb.shape
+            ),
+            "gray2rgb": lambda vm, image: with_shape(vm, known(image), (*image.shape, 3)),
+        }
+    ),
+    "skimage.exposure": functions(
+        {"adjust_gamma equalize_adapthist equalize_hist rescale_intensity": _keeping}
+    ),
+    "skimage.io": functions({"imread": _read}),
+    "skimage.transform": functions({"resize": _resize, "rescale": _rescale, "rotate": _rotate}),
+    "skimage.util": _TYPES | functions({"random_noise": _keeping}),
+    "sklearn.model_selection": functions({"train_test_split": _split}),
+}
+
+
+def module(name: str) -> Keywords | bool:
+    return _MODULES.get(name, "." not in name and {})

@@ -1,0 +1,105 @@
+"""What is known of data that comes in several shapes: the items of a list, or an array of unknown rank.
+
+An array of unknown rank is a `OneOf` with a tensor for each rank that it may have. An operation goes to each
+of them, and those that it raises on drop out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from rflint.graph import operations as ops
+from rflint.interpreter.budget import MAX_OPTIONS
+from rflint.interpreter.structures import map_leaves
+from rflint.interpreter.symbols import is_number, symbol
+from rflint.interpreter.values import MISSING, OPEN, Instance, OneOf, Unknown, Value, has_unknown_items
+from rflint.results.places import BlindSpot
+from rflint.sizes import Dim, Size
+from rflint.tracing.adapter import adapter_of
+from rflint.tracing.tensors import Tensor
+
+if TYPE_CHECKING:
+    from rflint.tracing.tracer import Tracer
+
+_MAX_ITEMS = 256
+_MAX_DEPTH = 4
+
+
+def options_of(value: Value) -> list[Value]:
+    return value.options if type(value) is OneOf else [value]
+
+
+def is_unranked(value: Value) -> bool:
+    return type(value) is OneOf and all(type(option) is Tensor for option in value.options)
+
+
+def unranked(vm: Tracer, options: Sequence[Value]) -> Value:
+    """One of those tensors, whose ranks differ."""
+    if len(options) == 1:
+        return options[0]
+    cause = Unknown(BlindSpot("size", "the number of this array's axes is unknown", vm.site))
+    if len(options) > MAX_OPTIONS:
+        return vm.computed_from(cause, options)
+    return OneOf(cause, options, vm.source_of(cause, options))
+
+
+def by_rank(vm: Tracer, values: Sequence[Value], join: Callable[[list[Tensor]], Value]) -> Value:
+    """One tensor for those of each rank, or `MISSING` if the values are not all tensors."""
+    groups: dict[object, list[Tensor]] = {}
+    for option in (option for value in values for option in options_of(value)):
+        if type(option) is not Tensor:
+            return MISSING
+        groups.setdefault((option.cls, len(option.shape)), []).append(option)
+    return unranked(vm, [join(group) for group in groups.values()])
+
+
+def with_option(structure: Value, array: OneOf, option: Tensor) -> Value:
+    """The values with one rank chosen for that array, and for each other that has the same choice."""
+    ranks = [len(each.shape) for each in array.options]
+
+    def choose(leaf: Value) -> Value:
+        is_alike = is_unranked(leaf) and [len(each.shape) for each in leaf.options] == ranks
+        return leaf.options[array.options.index(option)] if is_alike else leaf
+
+    return map_leaves(structure, choose)
+
+
+def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int = 0) -> Value:
+    """A new value that stands for any of the items. It keeps their structure and shapes, and no number."""
+    items = list({id(item): item for item in items}.values())
+    if not 0 < len(items) <= _MAX_ITEMS or depth > _MAX_DEPTH:
+        return cause.derived()
+    first = items[0]
+    vm.step(len(items) >> 3)
+    if (tensor := by_rank(vm, items, lambda group: _typical_tensor(vm, group))) is not MISSING:
+        return tensor
+    if all(map(is_number, items)):
+        return symbol(cause, True)
+    if all(type(item) is type(first) for item in items):
+        if type(first) is dict and OPEN not in first and all(item.keys() == first.keys() for item in items):
+            columns = {key: [item[key] for item in items] for key in first}
+            return vm.fresh({key: typical_item(vm, each, cause, depth + 1) for key, each in columns.items()})
+        if type(first) in (list, tuple) and len(items) == 1 and has_unknown_items(first):
+            return first
+        if type(first) in (list, tuple) and all(_is_as_long(item, first) for item in items):
+            row = [typical_item(vm, column, cause, depth + 1) for column in zip(*items, strict=True)]
+            return vm.fresh(row) if type(first) is list else tuple(row)
+        if type(first) is Instance and len(items) == 1 and not adapter_of(first):
+            return first
+    return vm.computed_from(cause, items)
+
+
+def _is_as_long(items: Sequence[Value], other: Sequence[Value]) -> bool:
+    return len(items) == len(other) <= _MAX_ITEMS and not has_unknown_items(items)
+
+
+def _typical_tensor(vm: Tracer, tensors: list[Tensor]) -> Value:
+    shape = tuple(_typical_size(sizes) for sizes in zip(*(x.shape for x in tensors), strict=True))
+    return vm.apply(ops.Opaque(shape), *tensors)
+
+
+def _typical_size(sizes: Sequence[Dim | None]) -> Dim | None:
+    """Pictures that are loaded alike have free sizes of their own, with one formula."""
+    formulas = {(size.slope, size.table) if type(size) is Size else size for size in sizes}
+    return sizes[0] if len(formulas) == 1 else None
