@@ -102,8 +102,8 @@ def refusal(vm: Interpreter, reason: str) -> RaisedError:
 
 
 def require_none_left(vm: Interpreter, left: Iterable[str]) -> None:
-    """An unknown word may stand for no word at all."""
-    if extra := [word for word in left if not word.startswith(UNKNOWN_TEXT)]:
+    """An unknown word may stand for no word at all, and a launcher spells the rank in two ways."""
+    if extra := [word for word in left if not word.startswith((UNKNOWN_TEXT, "--local_rank="))]:
         raise refusal(vm, f"unrecognized arguments: {' '.join(extra)}")
 
 

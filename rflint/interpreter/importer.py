@@ -108,7 +108,7 @@ class Importer:
 
     def _has_state(self, package: str) -> bool:
         if package in sys.stdlib_module_names:
-            return package in ("argparse", "os", "sys")
+            return package in ("os", "sys")
         return package not in self._stateless
 
     @contextmanager

@@ -15,6 +15,8 @@ from rflint.syntax.walking import bound_names, parts_of, statements_of, targets_
 _MANY_STARS = 50
 _DEFINITIONS = (tree.FunctionDef, tree.ClassDef)
 _NAMED = (tree.Name, tree.Attribute)
+# What these methods of `argparse` return is a part of their object, which changes with it.
+_PARTS = ("add_argument_group", "add_mutually_exclusive_group", "add_parser", "add_subparsers")
 _CERTAIN_BINDERS = (tree.FunctionDef, tree.ClassDef, tree.Import, tree.Assign)
 
 
@@ -31,6 +33,7 @@ class Outline:
         self.stars: list[tuple[int, tree.Import]] = []
         self.binders: dict[str, list[int]] = defaultdict(list)
         self.changers: dict[str, list[int]] = defaultdict(list)
+        wholes: dict[str, set[str]] = {}
         for index, node in enumerate(self.body):
             inner = list(statements_of((node,)))
             self.stars += [
@@ -38,7 +41,11 @@ class Outline:
             ]
             for name in set(bound_names((node,))):
                 self.binders[name].append(index)
-            for name in {name for part in inner for name in self._changed_by(part, follow_calls=True)}:
+            changed = {name for part in inner for name in self._changed_by(part, follow_calls=True)}
+            for name, whole in (pair for part in inner for pair in _parts_made(part)):
+                wholes[name] = {whole, *wholes.get(whole, ())}
+                changed |= wholes[name]
+            for name in changed.union(*(wholes.get(name, ()) for name in changed)):
                 self.changers[name].append(index)
 
     def runner(self, index: int) -> Runner:
@@ -152,6 +159,17 @@ class Outline:
                 changed for part in inner for changed in self._changed_by(part, follow_calls=False)
             }
         return self._effects[name]
+
+
+def _parts_made(node: tree.Statement) -> Iterator[tuple[str, str]]:
+    """The names in `group = parser.add_argument_group()`."""
+    if (
+        isinstance(node, tree.Assign)
+        and isinstance(node.value, tree.Call)
+        and getattr(node.value.function, "name", "") in _PARTS
+    ):
+        for target in targets_of(node):
+            yield from ((part, whole) for part in _root(target) for whole in _root(node.value))
 
 
 def _may_have_effect(node: tree.Statement) -> bool:

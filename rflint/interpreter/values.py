@@ -23,7 +23,7 @@ MISSING: Value = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
 # A dict with this key may have further keys, and a call with this keyword further arguments.
 OPEN = "**\0"  # no real key: tables of operators do have "**"
 # The method of a modelled class that is called when one of its objects is given to something unknown.
-ON_ESCAPE = "<on escape>"
+ON_ESCAPE = "<escape>"
 
 
 class Linear(NamedTuple):

@@ -29,6 +29,14 @@ KNOWN = {
     "an unknown decorator changes nothing": ("@unknown\ndef f(): return 6\nresult = f()", 6),
 }
 UNKNOWN = {
+    "an option's default behind unknown keywords": (
+        "import argparse\np = argparse.ArgumentParser()\np.add_argument('--k', **unknown)\n"
+        "result = p.parse_args().k"
+    ),
+    "an option that two arms add": (
+        "import argparse\np = argparse.ArgumentParser()\nif unknown: p.add_argument('--k', default=1)\n"
+        "else: p.add_argument('--k', default=2)\nresult = p.parse_args().k"
+    ),
     "arms differ": "result = 1 if unknown else 2",
     "a default behind unknown keywords": "def f(a=1): return a\nresult = f(**unknown)",
     "a default behind unknown positions": "def f(a=1): return a\nresult = f(*unknown)",

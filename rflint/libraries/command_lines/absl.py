@@ -127,11 +127,11 @@ def _require_all(vm: Tracer, flag_names: Value, flag_values: Value = None) -> No
 def _parse(vm: Tracer, flags: Value, argv: Value = None, known_only: Value = False) -> list[Value]:
     """The program's name and its positionals. Flags have their values already."""
     if argv is not None and (given := words_of(vm, argv)[1:]) and given != words_of(vm):
-        for flag in _all_flags(vm).values():
+        for name in _all_flags(vm):
             _set(
                 vm,
                 flags,
-                flag.attrs["name"],
+                name,
                 vm.unknown("unmodelled", "these flags are parsed from another list"),
             )
         raise NotUnderstoodError("with another command line")
@@ -143,7 +143,8 @@ def _parse(vm: Tracer, flags: Value, argv: Value = None, known_only: Value = Fal
         if not word.startswith("-"):
             left.append(word_value(word))
         elif flag or name.partition(".")[0] in noted:
-            next(words, None) if not equals and not (flag and get_attribute(vm, flag, "boolean")) else None
+            if not equals and not (flag and get_attribute(vm, flag, "boolean")):
+                next(words, None)
         elif known_only:
             left.append(word_value(word))
         elif not _OWN_FLAGS.fullmatch(name) and not vm.importer.missing_packages:

@@ -66,6 +66,8 @@ def _parameter(vm: Tracer, declared: Wrapper[tuple[bool, list[str]]], context: V
             if "flag_value" in options
             else default or (0 if counts else False)
         )
+    if "cls" in options:
+        kind = vm.unknown("unmodelled", "an option of another class is not modelled")
     sample = default
     while type(sample) in (list, tuple) and sample:
         sample = sample[0]

@@ -73,7 +73,8 @@ def _pattern(tokens: list[str], options: list[_Option]) -> list[_Element]:
                 if not (option := next((each for each in options if name in each.flags), None)):
                     options.append(option := _Option([name], bool(equals), None))
                 name = option.flags[-1]
-                next(pending, None) if option.takes_value and not equals else None
+                if option.takes_value and not equals:
+                    next(pending, None)
             start = len(elements)
             elements.append(_Element(name, "[" in dict(starts), is_alternative=previous == "|"))
         previous = token

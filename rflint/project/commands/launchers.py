@@ -75,7 +75,7 @@ class Launcher:
         head = os.path.basename(words[0])
         is_wrapped = head in _WRAPPERS or UNKNOWN_TEXT in head or head.endswith(".pl")
         for at, word in enumerate(words if is_wrapped else words[:1]):
-            is_module = at > 0 and word in ("-m", "--module")
+            is_module = word in ("-m", "--module") and not any(map(PYTHON.fullmatch, words[at:]))
             is_program = word.endswith((".py", *SHELL_SUFFIXES)) or word in self.console_scripts
             if is_module or is_program or PYTHON.fullmatch(word):
                 return at
@@ -96,10 +96,8 @@ class Launcher:
             elif module or word.endswith(".py"):
                 tops = [*folders, os.path.join(self.root, "src")]
                 found = self.find(module_files(module), tops) if module else self.find([word], folders)
-                is_stray = (
-                    module and "." not in module and found and found[1] not in tops
-                )  # as `-m pip` may be
-                if not found or is_stray:
+                # `-m pip` is not some file of that name deep in the project.
+                if not found or (module and "." not in module and found[1] not in tops):
                     return None
                 return Run(found[0], (*rank, *words[at + 1 :]), module, folder=found[1])
             elif (

@@ -45,7 +45,9 @@ def read_runs(
         if kinds[path] == "package":
             launcher.add_console_scripts(path, read(path))
     starts = re.compile(
-        "|".join([r"python|\.py\b|\.sh\b|torchrun", *map(re.escape, launcher.console_scripts)])
+        "|".join(
+            [r"python|\.py\b|\.sh\b|torchrun|accelerate|deepspeed", *map(re.escape, launcher.console_scripts)]
+        )
     )
     runs = list(launcher.console_scripts.values())
     for path in paths:

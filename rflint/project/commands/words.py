@@ -54,6 +54,7 @@ def fields(nodes: Sequence[Node], scope: Scope) -> list[str]:
 def text(node: Node, scope: Scope) -> str:
     """The value that an assignment gives."""
     joined = "".join(_pieces(node, scope, True)).replace(_BREAK, " ")
+    joined = re.sub(f"{UNKNOWN_TEXT}+", UNKNOWN_TEXT, joined)
     return joined if len(joined) <= _MAX_TEXT else UNKNOWN_TEXT
 
 

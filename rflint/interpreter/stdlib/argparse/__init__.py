@@ -18,17 +18,20 @@ from rflint.interpreter.stdlib.argparse.actions import (
     FILE_TYPE,
     SUPPRESS,
     SWITCH,
+    UNREAD,
     new_action,
 )
 from rflint.interpreter.stdlib.argparse.parsing import UNSEEN, Parse
 from rflint.interpreter.stdlib.containers import NAMESPACE
 from rflint.interpreter.values import (
+    MISSING,
     OBJECT,
     ON_ESCAPE,
     OPEN,
     Class,
     Instance,
     Keywords,
+    OneOf,
     Unknown,
     Value,
     sealed,
@@ -94,7 +97,16 @@ def _append(vm: Interpreter, items: list[Value], item: Value) -> None:
     sealed(items)
 
 
-def _add_argument(vm: Interpreter, owner: Instance, /, *flags: Value, **options: Value) -> Value:
+def _add_argument(
+    vm: Interpreter,
+    owner: Instance,
+    /,
+    *flags: Value,
+    action: Value = None,
+    default: Value = MISSING,
+    **options: Value,
+) -> Value:
+    options |= {} if default is MISSING else {"default": default}
     attrs, flags = owner.attrs, flags or (options.pop("dest", None),)
     if any(type(flag) is not str or not flag for flag in flags) or type(attrs["prefix_chars"]) is not str:
         allow_unseen_options(vm, owner, flags[0])
@@ -109,15 +121,12 @@ def _add_argument(vm: Interpreter, owner: Instance, /, *flags: Value, **options:
         options["default"] = attrs["_defaults"][dest]
     elif "default" not in options and attrs["argument_default"] is not None:
         options["default"] = attrs["argument_default"]
-    kind = options.pop("action", None)
-    kind = attrs["_registries"].get(("action", kind), kind) if type(kind) is str else kind
-    action = new_action(vm, kind, options | {"option_strings": vm.fresh(list(flags)), "dest": dest})
-    if not isinstance(action, Instance) or "dest" not in action.attrs:  # of a class that was not read
-        action = new_action(
-            vm, None, {"option_strings": vm.fresh(list(flags)), "dest": SUPPRESS, "nargs": "*"}
-        )
-        _set_defaults(vm, owner, **{str(dest): not_given(vm, dest)})
-    return _add_action(vm, owner, action)
+    kind = attrs["_registries"].get(("action", action), action) if type(action) is str else action
+    options |= {"option_strings": vm.fresh(list(flags)), "dest": dest}
+    made = new_action(vm, kind, options)
+    if type(made) is not OneOf and not (isinstance(made, Instance) and "dest" in made.attrs):
+        made = new_action(vm, UNREAD, {"nargs": "*" if flags else None} | options)
+    return _add_action(vm, owner, made)
 
 
 def _flags(action: Value) -> list[Value]:
@@ -128,6 +137,7 @@ def _flags(action: Value) -> list[Value]:
 def _add_action(vm: Interpreter, owner: Instance, action: Value) -> Value:
     """An action takes its flags from earlier ones."""
     actions, flags = owner.attrs["_actions"], set(_flags(action))
+    vm.step(len(actions) >> 5)
     for earlier in [each for each in actions if not flags.isdisjoint(_flags(each))]:
         if owner.attrs["conflict_handler"] == "error" and vm.execution.catchers:
             raise deliberate(RaisedError(vm.new(_ARGUMENT_ERROR, {"args": ()}), vm.site))

@@ -82,6 +82,8 @@ BY_NAME: dict[Value, Class] = {
     "help": _storing("_HelpAction", _exit, nargs=0, default=SUPPRESS),
     "version": _storing("_VersionAction", _exit, nargs=0, default=SUPPRESS),
 }
+# It stands for a class that was not read, which has no say unless its option is given.
+UNREAD = _storing("Action", lambda vm, *rest: vm.unknown("unmodelled", "this option's action was not read"))
 SWITCH = _storing(
     "BooleanOptionalAction", lambda vm, action, old, new, flag: not str(flag).startswith("--no-"), nargs=0
 )
