@@ -357,6 +357,10 @@ def _compare_free(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
 
 
 def _equal_containers(vm: Interpreter, a: Value, b: Value) -> Test:
+    if a is not b and isinstance(a, set | frozenset) and isinstance(b, set | frozenset):
+        gaps = [member for member in (*a, *b) if isinstance(member, Unknown)]
+        if gaps:
+            return min(gaps, key=repr).derived()
     if a is b or type(a) is not type(b):
         return a is b or (isinstance(a, set | frozenset) and bool(a == b))
     vm.step()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from rflint.interpreter.budget import MAX_ITEMS
-from rflint.interpreter.classes import first_argument, functions, methods, native_class, nothing
+from rflint.interpreter.classes import BUILT_IN, first_argument, functions, methods, native_class, nothing
 from rflint.interpreter.containers import stream
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call_method
@@ -17,6 +17,7 @@ from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
+    Boxed,
     Instance,
     Keywords,
     Unknown,
@@ -120,9 +121,17 @@ def is_kind(*kinds: str) -> Callable[..., Value]:
     def run(vm: Interpreter, path: Value) -> Value:
         written = path_text(vm, path)
         kind = isinstance(written, str) and written and vm.process.files.kind(vm.process.absolute(written))
-        return kind in kinds if kind else absent(vm, written)
+        return kind in kinds if kind or _lies_elsewhere(vm, written) else absent(vm, written)
 
     return run
+
+
+def _lies_elsewhere(vm: Interpreter, written: str | Unknown) -> bool:
+    """Whether it is the bare name of a configuration in another folder, which the program will search for."""
+    if not isinstance(written, str) or "/" in written or not written.endswith(CODE_SUFFIXES):
+        return False
+    others = vm.process.files.files_ending((posixpath.splitext(written)[1],))
+    return any(posixpath.basename(path) == written for path in others)
 
 
 def list_folder(vm: Interpreter, path: Value = ".") -> list[Value]:
@@ -135,6 +144,34 @@ def list_folder(vm: Interpreter, path: Value = ".") -> list[Value]:
     return vm.fresh([*names, *[UnknownItems(absent(vm, written))] * has_more])
 
 
+def _scan_folder(vm: Interpreter, path: Value = ".") -> Value:
+    folder = path_text(vm, path)
+    entries = [
+        vm.new(_ENTRY, {"name": name, "path": posixpath.join(str(folder), name)})
+        if type(name) is str
+        else name
+        for name in list_folder(vm, folder)
+    ]
+    return Boxed(_ENTRIES, vm.fresh({}), vm.fresh(entries))
+
+
+_ENTRY = native_class(
+    "DirEntry",
+    OBJECT,
+    methods(
+        {
+            "__fspath__": lambda vm, entry: entry.attrs["path"],
+            "is_dir": is_kind("folder"),
+            "is_file": is_kind("file"),
+        }
+    ),
+)
+_ENTRY.open = FILE.open
+_ENTRIES = native_class(
+    "ScandirIterator", BUILT_IN[list], methods({"__enter__": first_argument, "__exit__ close": nothing})
+)
+
+
 def glob(vm: Interpreter, pathname: Value, *, recursive: Value = False) -> list[Value]:
     pattern = path_text(vm, pathname)
     wants_code = isinstance(pattern, str) and pattern.endswith(CODE_SUFFIXES)
@@ -144,7 +181,8 @@ def glob(vm: Interpreter, pathname: Value, *, recursive: Value = False) -> list[
         found = list(
             islice(_matches(vm, root, pattern.removeprefix(root).split("/"), recursive is True), _MAX_MATCHES)
         )
-    is_whole = 0 < len(found) < _MAX_MATCHES
+    is_search = isinstance(pattern, str) and _lies_elsewhere(vm, posixpath.basename(pattern))
+    is_whole = (found or is_search) and len(found) < _MAX_MATCHES
     return vm.fresh(found if is_whole else [UnknownItems(absent(vm, pattern))])
 
 
@@ -198,6 +236,7 @@ OS: Keywords = {
             "fspath": path_text,
             "getcwd": lambda vm: vm.process.folders[0],
             "listdir": list_folder,
+            "scandir": _scan_folder,
             "makedirs mkdir remove rename symlink": nothing,
         }
     ),

@@ -61,7 +61,7 @@ def _overridden(vm: Tracer, name: str, config: Value) -> Value:
         old, key = config, flag.partition(".")[2]
         for part in key_parts(key):
             old = entry(old, position(unboxed(old), part))
-        value = text_of(vm, name, text if has_value else following)
+        value: Value = text_of(vm, name, text if has_value else following)
         if type(old) is bool:
             value = text.lower() in ("true", "t", "1") if has_value else not is_negated
         elif type(old) is not str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.classes import functions, is_a, methods, properties
+from rflint.interpreter.classes import functions, is_a, methods, native_class, properties
 from rflint.interpreter.containers import as_dict, as_list, get_item, look_up, set_item
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.modules import StandIn
@@ -20,7 +20,7 @@ from rflint.interpreter.values import (
     unboxed,
 )
 from rflint.libraries.configuration.omegaconf import context
-from rflint.libraries.configuration.openmmlab_config import CONFIG, CONFIG_DICT
+from rflint.libraries.configuration.openmmlab_config import CONFIG, CONFIG_DICT, DICT_ACTION
 from rflint.libraries.configuration.reading import known, partial_class
 from rflint.libraries.configuration.trees import entry
 from rflint.tracing.tracer import Tracer
@@ -147,10 +147,8 @@ def _from_cfg(vm: Tracer, cfg: Value) -> Value:
 
 
 def _run(vm: Tracer, runner: Instance, data_loaders: Value, *more: Value, **options: Value) -> None:
-    """mmcv's loop. A wrapper for several devices passes the step on."""
+    """mmcv's loop."""
     model = runner.attrs["model"]
-    if isinstance(model, Instance) and model.cls.name.endswith("DataParallel"):
-        model = get_attribute(vm, model, "module")
     for batch in as_list(vm, get_item(vm, data_loaders, 0))[:1]:
         call_method(vm, model, "train")
         batch = batch.derived() if isinstance(batch, Unknown) else batch
@@ -186,7 +184,24 @@ def _build_runner(vm: Tracer, cfg: Value, default_args: Value = None) -> Value:
     return call(vm, _RUNNER, (), as_dict(vm, default_args or {}))
 
 
-_CONFIGS = {"Config": CONFIG, "ConfigDict": CONFIG_DICT, **functions({"read_base": context})}
+def _pass_step(vm: Tracer, wrapper: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    return call_method(vm, get_attribute(vm, wrapper, "module"), "train_step", *arguments, **keywords)
+
+
+def _wrappers() -> Keywords:
+    """The wrappers for several devices, whose source scatters the batch."""
+    from rflint.libraries.torch.containers import PARALLEL
+
+    names = ("MMDataParallel", "MMDistributedDataParallel")
+    return {name: native_class(name, PARALLEL, methods({"train_step": _pass_step})) for name in names}
+
+
+_CONFIGS = {
+    "Config": CONFIG,
+    "ConfigDict": CONFIG_DICT,
+    "DictAction": DICT_ACTION,
+    **functions({"read_base": context}),
+}
 _REGISTRIES = {"Registry": _REGISTRY, **_BUILDERS}
 _RUNNERS = dict.fromkeys(("EpochBasedRunner", "IterBasedRunner", "Runner"), _RUNNER)
 _MODULES: dict[str, Keywords] = {
@@ -205,4 +220,5 @@ _MODULES: dict[str, Keywords] = {
 
 
 def module(name: str) -> Keywords | None:
-    return _MODULES.get(name)
+    is_wrapper = name in ("mmcv.parallel.data_parallel", "mmcv.parallel.distributed")
+    return _wrappers() if is_wrapper else _MODULES.get(name)

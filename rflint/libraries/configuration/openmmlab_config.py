@@ -6,17 +6,19 @@ import os
 import re
 
 from rflint.interpreter.classes import functions, methods, native_class, nothing, properties
-from rflint.interpreter.containers import as_dict, as_list, update
+from rflint.interpreter.containers import as_dict, as_list, set_item, update
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function, Namespace
 from rflint.interpreter.objects import call, find_attribute, store_attribute
+from rflint.interpreter.stdlib.argparse.actions import ACTION
 from rflint.interpreter.stdlib.containers import deep_copy, shallow_copy
 from rflint.interpreter.stdlib.files import absent, path_text, read_file
 from rflint.interpreter.stdlib.loading import members_of
-from rflint.interpreter.values import MISSING, OPEN, Boxed, Native, Unknown, Value, unboxed
+from rflint.interpreter.values import MISSING, OPEN, Boxed, Instance, Native, Unknown, Value, unboxed
 from rflint.libraries.configuration.attribute_dicts import ATTRIBUTE_DICT, by_attribute, fill, update_deeply
+from rflint.libraries.configuration.grammar import split
 from rflint.libraries.configuration.json import load_json
-from rflint.libraries.configuration.reading import ParseFailure, known, note_broken
+from rflint.libraries.configuration.reading import ParseFailure, known, literal_or_text, note_broken
 from rflint.libraries.configuration.trees import Tree, entry, plain, position, put
 from rflint.libraries.configuration.yaml import load_yaml
 from rflint.syntax.errors import UnreadableSourceError
@@ -133,3 +135,27 @@ CONFIG = native_class(
     methods({"__init__": _init_config, "dump": nothing, "merge_from_dict": _merge_from_dict}),
     properties({"_cfg_dict": lambda vm, config: config}),
 )
+
+
+def _option_value(vm: Tracer, text: str) -> Value:
+    vm.step()
+    text = text.strip("'\"").replace(" ", "")
+    is_bracketed = text[:1] + text[-1:] in ("()", "[]")
+    parts = split(text[1:-1] if is_bracketed else text, ",")
+    if is_bracketed or len(parts) > 1:
+        items = [_option_value(vm, part) for part in parts if part]
+        return tuple(items) if is_bracketed and text[0] == "(" else vm.fresh(items)
+    return literal_or_text(vm, text.title() if text.lower() in ("true", "false") else text)
+
+
+def _store_options(
+    vm: Tracer, action: Instance, parser: Value, namespace: Value, values: Value, *more: Value
+) -> None:
+    options: Tree = vm.fresh({})
+    for word in as_list(vm, values):
+        key, _, text = word.partition("=") if type(word) is str else (word, "", "")
+        set_item(vm, options, key, _option_value(vm, text))
+    store_attribute(vm, namespace, action.attrs["dest"], options)
+
+
+DICT_ACTION = native_class("DictAction", ACTION, methods({"__call__": _store_options}))

@@ -131,7 +131,7 @@ def _call_wrapped(vm: Tracer, wrapper: Value, /, *inputs: Value, **keywords: Val
     return call(vm, get_attribute(vm, wrapper, "module"), inputs, keywords)
 
 
-_PARALLEL = native_class(
+PARALLEL = native_class(
     "DataParallel",
     MODULE,
     methods(
@@ -148,6 +148,6 @@ CLASSES = {
     "ModuleDict": _MODULE_DICT,
     "ParameterList": native_class("ParameterList", BUILT_IN[list]),
     "ParameterDict": native_class("ParameterDict", BUILT_IN[dict]),
-    "DataParallel": _PARALLEL,
-    "DistributedDataParallel": native_class("DistributedDataParallel", _PARALLEL),
+    "DataParallel": PARALLEL,
+    "DistributedDataParallel": native_class("DistributedDataParallel", PARALLEL),
 }
