@@ -58,7 +58,11 @@ def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
         # The order of strings in a real set changes from run to run, and a result must not.
         return sealed(list(value) if all(type(item) is int for item in value) else sorted(value, key=repr))
     if kind is OneOf and vm.process.run and vm.is_outside_models():
-        return as_list(vm, distribute(vm, value, lambda option: as_list(vm, option)))
+        joined = distribute(vm, value, lambda option: as_list(vm, option))
+        if type(joined) is list:
+            return joined
+        rows = [item for option in joined.options for item in option] if type(joined) is OneOf else []
+        return [UnknownItems(value, item=any_item(vm, rows, value))]
     if isinstance(value, Unknown):
         return [UnknownItems(_of_unknown_length(vm, value))]
     if (method := special_method(vm, value, "__iter__")) is not MISSING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rflint.interpreter.budget import Budget
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.values import Class
+from rflint.interpreter.values import Class, Interval
 from rflint.results.places import BlindSpot, Place
 from rflint.sizes import EVERY_SIZE, Domain, Variable
 
@@ -56,6 +56,7 @@ class Execution:
     domain: Domain = EVERY_SIZE  # the input sizes at which it gets here
     forks: int = 0  # undecided conditions around the running code
     doubts: int = 0  # those of them that do not follow from the input size
+    bounds: tuple[Interval, ...] = ()  # what the unknown conditions around this point say of symbols
     recursions: list[Place] = field(default_factory=list)  # functions entered under a doubt
     handling: RaisedError | None = None
     catchers: int = 0  # `try` blocks and built-ins around the running code that wait for an exception

@@ -190,7 +190,7 @@ class Joiner:
         if Unknown in (type(a), type(b)) and is_number(a) and is_number(b) and vm.process.run:
             return symbol(cause, True)
         options = {id(option): option for value in (a, b) for option in _options(value)}
-        if self._repeated or len(options) > MAX_OPTIONS:
+        if self._repeated or len(options) > MAX_OPTIONS + (id(MISSING) in options):
             return vm.computed_from(cause, (a, b))
         return OneOf(cause, list(options.values()), vm.source_of(cause, (a, b)))
 

@@ -15,11 +15,12 @@ from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, distribute
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.symbols import with_algebra
+from rflint.interpreter.symbols import claiming, with_algebra, with_claim
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
     Bound,
+    Claim,
     Class,
     Instance,
     OneOf,
@@ -162,12 +163,17 @@ def has_wide_field(template: str) -> bool:
 
 
 def _unknown_arithmetic(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
-    if type(a) is OneOf and vm.is_unranked(a):
+    if type(a) is OneOf and (vm.is_unranked(a) or (_is_drawn(a) and type(b) is int)):
         return distribute(vm, a, lambda option: binary(vm, symbol, option, b))
-    if type(b) is OneOf and vm.is_unranked(b):
+    if type(b) is OneOf and (vm.is_unranked(b) or (_is_drawn(b) and type(a) is int)):
         return distribute(vm, b, lambda option: binary(vm, symbol, a, option))
     result = _with_unknown(vm, symbol, a, b)
     return with_algebra(symbol, a, b, result) if type(result) is Unknown else result
+
+
+def _is_drawn(either: OneOf) -> bool:
+    """Whether it is a random choice among a few numbers."""
+    return either.spot.kind == "random" and all(type(option) is int for option in either.options)
 
 
 def _with_unknown(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
@@ -269,7 +275,7 @@ def truth(vm: Interpreter, value: Value) -> Test:
         decided = all(type(truth(vm, option)) is bool for option in value.options if option is not MISSING)
         return verdicts.pop() if decided and len(verdicts) == 1 else value.derived()
     if isinstance(value, Unknown):
-        return value.derived()
+        return value if value.claim else value.derived()
     if kind is Condition:
         verdict: Test = value.within(vm.execution.domain)
         return verdict
@@ -284,7 +290,9 @@ def truth(vm: Interpreter, value: Value) -> Test:
 
 
 def negation(test: Test) -> Test:
-    return test if isinstance(test, Unknown) else sizes.negate(test)
+    if not isinstance(test, Unknown):
+        return sizes.negate(test)
+    return claiming(test, Claim(test.claim.fails, test.claim.holds)) if test.claim else test
 
 
 def conjunction(tests: Iterable[Test]) -> Test:
@@ -294,8 +302,19 @@ def conjunction(tests: Iterable[Test]) -> Test:
         if test is False:
             return False
         if not isinstance(verdict, Unknown):
-            verdict = test if isinstance(test, Unknown) else sizes.both(verdict, test)
+            if isinstance(test, Unknown):
+                verdict = test if verdict is True else _jointly(test, verdict)
+            else:
+                verdict = sizes.both(verdict, test)
+        elif test is not True:
+            verdict = _jointly(verdict, test)
     return verdict
+
+
+def _jointly(verdict: Unknown, other: Test) -> Unknown:
+    """Where both hold, so do the claims of both. Where not, it is unknown which failed."""
+    claims = [test.claim for test in (verdict, other) if isinstance(test, Unknown) and test.claim]
+    return claiming(verdict, Claim(sum((claim.holds for claim in claims), ()))) if claims else verdict
 
 
 def disjunction(tests: Iterable[Test]) -> Test:
@@ -334,7 +353,8 @@ def _compare_unknown(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
             return verdicts[0]
     # A shape that is compared with something unknown tests the input size, as one of its sizes would.
     a, b = (_free_size_in(unboxed(side)) or side for side in (a, b))
-    return _with_unknown(vm, symbol, a, b)
+    verdict = _with_unknown(vm, symbol, a, b)
+    return with_claim(symbol, a, b, verdict) if vm.process.run and vm.is_outside_models() else verdict
 
 
 def _free_size_in(value: Value) -> Value:

@@ -130,6 +130,10 @@ class Interpreter:
         """A value that stands for any of those items of data, or `MISSING` where data is not followed."""
         return MISSING
 
+    def narrowed(self, value: Value, numbers: dict[object, int]) -> Value:
+        """The value, now that those symbols are known."""
+        return value
+
     def is_unranked(self, value: Value) -> bool:
         """Whether it is an array of data with a tensor for each rank that it may have."""
         return False

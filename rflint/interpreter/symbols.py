@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
+from math import inf
 
-from rflint.interpreter.values import Linear, Unknown, Value
+from rflint.interpreter.values import Claim, Interval, Linear, OneOf, Unknown, Value
 from rflint.sizes import Length, NotPeriodicError, Size
 
 
@@ -27,6 +29,8 @@ def form_of(value: Value) -> Linear | None:
 
 def is_number(value: Value) -> bool:
     """Whether it is a whole number, known or not, rather than an array of them."""
+    if type(value) is OneOf:
+        return all(map(is_number, value.options))
     form = form_of(value)
     return form is not None and form.is_number
 
@@ -58,3 +62,54 @@ def _scaled(form: Linear, factor: int) -> Linear:
 def _sum(a: Linear, b: Linear) -> Linear:
     terms = {key: count for key in a.terms | b.terms if (count := a.terms.get(key, 0) + b.terms.get(key, 0))}
     return Linear(terms, a.constant + b.constant, a.is_number and b.is_number)
+
+
+def with_claim(operator: str, a: Value, b: Value, verdict: Unknown) -> Unknown:
+    """The unknown verdict of a comparison, with what each answer says of a symbol that meets a number."""
+    left, right = form_of(a), form_of(b)
+    if not left or not right or type(left.constant) is not int or type(right.constant) is not int:
+        return verdict
+    difference = _sum(left, _scaled(right, -1))
+    if len(difference.terms) != 1 or not difference.is_number:
+        return verdict
+    [(key, sign)] = difference.terms.items()
+    if abs(sign) != 1 or type(difference.constant) is not int:
+        return verdict
+    if sign < 0:
+        operator = operator.translate(str.maketrans("<>", "><"))
+    n = -difference.constant * sign
+    below, at_most, at_least, above = (
+        (Interval(key, low, high),) for low, high in ((-inf, n - 1), (-inf, n), (n, inf), (n + 1, inf))
+    )
+    holds, fails = {
+        "<": (below, at_least),
+        "<=": (at_most, above),
+        ">": (above, at_most),
+        ">=": (at_least, below),
+        "==": (at_most + at_least, ()),
+        "!=": ((), at_most + at_least),
+    }[operator]
+    return claiming(verdict, Claim(holds, fails))
+
+
+def claiming(verdict: Unknown, claim: Claim) -> Unknown:
+    made = Unknown(verdict.spot, verdict.source, verdict.argument)
+    made.claim = claim
+    return made
+
+
+def pinned(bounds: Sequence[Interval]) -> dict[object, int]:
+    """The symbols that those bounds leave one value."""
+    limits: dict[object, tuple[float, float]] = {}
+    for key, low, high in bounds:
+        lowest, highest = limits.get(key, (low, high))
+        limits[key] = max(low, lowest), min(high, highest)
+    return {key: int(low) for key, (low, high) in limits.items() if low == high}
+
+
+def substituted(value: Value, numbers: dict[object, int]) -> Value:
+    """The number that a value is, given those of some symbols, or else the value itself."""
+    form = value.form if type(value) is Unknown else None
+    if form is None or not form.terms or not form.terms.keys() <= numbers.keys():
+        return value
+    return form.constant + sum(count * numbers[key] for key, count in form.terms.items())

@@ -34,10 +34,23 @@ class Linear(NamedTuple):
     is_number: bool  # False if it may be an array
 
 
+class Interval(NamedTuple):
+    symbol: object
+    low: float
+    high: float
+
+
+class Claim(NamedTuple):
+    """What an unknown test says of symbols where it holds, and where it fails."""
+
+    holds: tuple[Interval, ...] = ()
+    fails: tuple[Interval, ...] = ()
+
+
 class Unknown:
     """A value that could not be worked out. What is computed from it is unknown for the same reason."""
 
-    __slots__ = ("argument", "form", "name", "source", "spot")
+    __slots__ = ("argument", "claim", "form", "name", "source", "spot")
 
     def __init__(
         self, spot: BlindSpot, source: Node | None = None, argument: str = "", name: str = ""
@@ -47,11 +60,12 @@ class Unknown:
         self.argument = argument  # the model's argument that would settle it: "cfg.depth"
         self.name = name  # the dotted name, for something in a library that was not read
         self.form: Linear | None = None  # see `symbols.py`
+        self.claim: Claim | None = None
 
     def derived(self) -> Unknown:
         return (
             self
-            if type(self) is Unknown and not self.name and self.form is None
+            if type(self) is Unknown and not self.name and self.form is None and self.claim is None
             else Unknown(self.spot, self.source, self.argument)
         )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from rflint.interpreter.budget import MAX_OPTIONS
 from rflint.interpreter.classes import (
     BUILT_IN,
     functions,
@@ -92,6 +93,8 @@ def _random_integers(
 def _choice(vm: Tracer, a: Value, size: Value = None, replace: Value = True, p: Value = None) -> Value:
     if size is not None:
         return _random(vm, size)
+    if type(a) is int and a > 0:
+        return random_choice(vm, range(min(a, MAX_OPTIONS + 1)))
     return random_integer(vm) if is_number(a) else random_choice(vm, a)
 
 

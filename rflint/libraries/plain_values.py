@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from rflint.interpreter.classes import first_argument, methods, properties
 from rflint.interpreter.containers import as_list, length
-from rflint.interpreter.stdlib.builtins import fold
-from rflint.interpreter.values import MISSING, Unknown, Value
+from rflint.interpreter.stdlib.builtins import BUILTINS, fold
+from rflint.interpreter.values import MISSING, Stream, Unknown, Value
 from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.values import as_items
 from rflint.sizes import Product, Size
@@ -24,7 +24,13 @@ _SHAPE = properties({"rank ndims": length, "dims": as_list}) | methods(
 )
 _SCALAR = methods({"item tolist": first_argument, "astype": cast})
 _SIZE = _SCALAR | properties({"value": first_argument})  # of TensorFlow 1's `Dimension`
-_BY_TYPE = {tuple: _SHAPE, float: _SCALAR, **dict.fromkeys((int, bool, Size, Product), _SIZE)}
+_ITERATOR = methods({"next": BUILTINS["next"].run})  # of the loaders of early versions of PyTorch
+_BY_TYPE = {
+    tuple: _SHAPE,
+    Stream: _ITERATOR,
+    float: _SCALAR,
+    **dict.fromkeys((int, bool, Size, Product), _SIZE),
+}
 
 
 def attribute(owner: Value, name: str) -> Value:

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 from rflint.graph import operations as ops
 from rflint.interpreter.budget import MAX_OPTIONS
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.symbols import is_number, symbol
+from rflint.interpreter.symbols import is_number, substituted, symbol
 from rflint.interpreter.values import MISSING, OPEN, Instance, OneOf, Unknown, Value, has_unknown_items
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Size
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import Tensor, size_key
 
 if TYPE_CHECKING:
     from rflint.tracing.tracer import Tracer
@@ -65,9 +65,24 @@ def with_option(structure: Value, array: OneOf, option: Tensor) -> Value:
     return map_leaves(structure, choose)
 
 
+def narrowed(vm: Tracer, value: Value, numbers: dict[object, int]) -> Value:
+    if type(value) is tuple:
+        return tuple(narrowed(vm, item, numbers) for item in value)
+    if is_unranked(value):
+        options = [narrowed(vm, option, numbers) for option in value.options]
+        return value if options == value.options else unranked(vm, options)
+    if type(value) is not Tensor:
+        return substituted(value, numbers)
+    shape = tuple(
+        numbers.get(size_key(value.node, axis)) if size is None else size
+        for axis, size in enumerate(value.shape)
+    )
+    return value if shape == value.shape else vm.apply(ops.Opaque(shape), value)
+
+
 def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int = 0) -> Value:
     """A new value that stands for any of the items. It keeps their structure and shapes, and no number."""
-    items = list({id(item): item for item in items}.values())
+    items = list({id(x): x for item in items for x in options_of(item) if x is not MISSING}.values())
     if not 0 < len(items) <= _MAX_ITEMS or depth > _MAX_DEPTH:
         return cause.derived()
     first = items[0]

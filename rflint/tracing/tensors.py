@@ -44,6 +44,19 @@ def is_constant(node: Node) -> bool:
     return type(node.operation) is ops.Constant
 
 
+def size_key(node: Node, axis: int) -> tuple[Node, int]:
+    """The key of the symbol for an unknown size, which is the same wherever the axis was only moved."""
+    while True:
+        match node.operation:
+            case ops.Permute(axes) if (before := axes[axis]) is not None:
+                axis = before
+            case ops.Index(removed):
+                axis += axis >= removed
+            case _:
+                return node, axis
+        node = node.inputs[0]
+
+
 def nodes_in(values: Iterable[Value], depth: int = 0) -> Iterator[Node]:
     """The nodes of the tensors among some values, and in the containers among them."""
     for value in values:

@@ -206,6 +206,10 @@ class Tracer(Interpreter):
         )
         if not nodes:
             return cause.source
+        if len(nodes) == 1 and cause.source is None and self.is_outside_models():
+            [node] = nodes
+            if node.shape is None and node in self.data:
+                return node
         return self.add(ops.Opaque(), (*nodes, *filter(None, [cause.source])), blind_spot=cause.spot)
 
     def join_tensors(self, a: Value, b: Value, test: Condition | Unknown, repeated: bool) -> Value:
@@ -244,6 +248,9 @@ class Tracer(Interpreter):
     def typical_item(self, items: Sequence[Value], cause: Unknown) -> Value:
         item = samples.typical_item(self, items, cause) if self.is_outside_models() else MISSING
         return MISSING if type(item) is Unknown and item.form is None else item
+
+    def narrowed(self, value: Value, numbers: dict[object, int]) -> Value:
+        return samples.narrowed(self, value, numbers)
 
     def is_unranked(self, value: Value) -> bool:
         return samples.is_unranked(value) and self.is_data(value)
@@ -330,7 +337,8 @@ class Tracer(Interpreter):
         importer, chain = self.importer, self.site.chain() if self.site else ()
         is_own = importer.is_own if self.process.run else importer.main.path.__eq__
         if place := next((place for place in chain if is_own(place.path)), None):
-            is_fed, domain = self.is_data(arguments, keywords), self.execution.domain
+            tensors = [leaf for leaf in leaves([arguments, keywords]) if not isinstance(leaf, Unknown)]
+            is_fed, domain = self.is_data(*tensors), self.execution.domain
             self.execution.uses.append(
                 ModelUse(model, place, "", arguments, keywords, is_fed, training, domain)
             )

@@ -40,7 +40,7 @@ NAMES = {
     "n": "import random; n = random.randint(0, 3)",
     "image": "from PIL import Image; image = Image.open(PICTURE).convert('RGB').resize((60, 40))",
     "array": "import numpy as np; array = np.load(ARRAY).reshape(40, 60, 3)",
-    "tensor": "import numpy as np, torch; tensor = torch.from_numpy(np.load(ARRAY).reshape(3, 40, 60)).float()",
+    "tensor": "import numpy as np, torch; tensor = torch.tensor(np.load(ARRAY).reshape(3, 40, 60)).float()",
     "clip": "import librosa; clip = librosa.load(CLIP)[0][:1000]",
 }
 LINES = [
@@ -55,7 +55,9 @@ def program(expression: str, folder: Path) -> str:
     files = {"PICTURE": "picture.png", "ARRAY": "array.npy", "CLIP": "clip.wav"}
     used = set(re.findall(r"(?<![\w.\"])\w+\b(?!=)", expression))
     lines = [f"{name} = {str(folder / file)!r}" for name, file in files.items()]
-    return "\n".join([*lines, *(line for name, line in NAMES.items() if name in used), f"result = {expression}"])
+    return "\n".join(
+        [*lines, *(line for name, line in NAMES.items() if name in used), f"result = {expression}"]
+    )
 
 
 @each_line
@@ -96,5 +98,7 @@ def _png(height: int, width: int) -> bytes:
         b"IDAT" + zlib.compress(bytes(height * (1 + 3 * width))),
         b"IEND",
     )
-    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    framed = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks
+    )
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

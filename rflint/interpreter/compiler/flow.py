@@ -15,7 +15,8 @@ from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.forks import Arm, Joiner, Undecided, item_of, run_arms
 from rflint.interpreter.frames import Frame
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.values import MISSING, Unknown, UnknownItems, Value, has_unknown_items
+from rflint.interpreter.symbols import pinned
+from rflint.interpreter.values import MISSING, Interval, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.sizes import Condition, Domain
 from rflint.syntax import tree
 
@@ -72,6 +73,10 @@ def branch(
     repeated: bool = False,
 ) -> Ending:
     vm, variables = frame.vm, frame.vars
+    if isinstance(test, Unknown) and test.claim:
+        then = partial(_under_claim, frame, test.claim.holds, then)
+        otherwise = partial(_under_claim, frame, test.claim.fails, otherwise)
+        test = test.derived()
     arms = run_arms(vm, test, variables, then, otherwise)
     if len(arms) == 1:
         vm.journal.redo(arms[0].changes)
@@ -87,6 +92,20 @@ def branch(
     ways = first.ways | {way: first.ways.get(way, domain) | domain for way, domain in second.ways.items()}
     doubt = test if isinstance(test, Unknown) else first.doubt or second.doubt
     return _simplified(Mixed(ways, joiner.join(returns[0], returns[-1]) if returns else None, doubt))
+
+
+def _under_claim(frame: Frame, bounds: tuple[Interval, ...], arm: Callable[[], Ending]) -> Ending:
+    """Runs an arm. Where its conditions leave a symbol one value, that takes its place in what it leaves."""
+    vm, outer = frame.vm, frame.vm.execution.bounds
+    vm.execution.bounds += bounds
+    try:
+        ending, numbers = arm(), pinned(vm.execution.bounds)
+    finally:
+        vm.execution.bounds = outer
+    if not numbers:
+        return ending
+    frame.vars.update({name: vm.narrowed(value, numbers) for name, value in frame.vars.items()})
+    return vm.narrowed(ending, numbers) if type(ending) is tuple else ending
 
 
 def _add_earlier_globals(frame: Frame, first: Value, second: Value) -> None:

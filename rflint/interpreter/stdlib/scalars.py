@@ -14,7 +14,7 @@ from rflint.interpreter.objects import call_method, get_attribute
 from rflint.interpreter.operators import as_number, host_error, too_large, truth
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure, require_plain
-from rflint.interpreter.symbols import symbol
+from rflint.interpreter.symbols import is_number, symbol
 from rflint.interpreter.text import concatenate, to_text
 from rflint.interpreter.values import MISSING, Boxed, Class, Instance, Unknown, Value, unboxed
 from rflint.sizes import Condition, Product, Size
@@ -51,8 +51,8 @@ def rounding(function: Callable[..., Value], special: str) -> Callable[..., Valu
             return number.rounded(whole) if type(number) is Size and function is not float else number
         if isinstance(value, Instance) and value.cls.find(special) is not MISSING:
             return run(vm, call_method(vm, value, special), *more)
-        if type(value) is Unknown and value.form and function is not float and not more:
-            return value if value.form.is_number else symbol(value, True)
+        if type(value) is Unknown and vm.process.run and function is not float and not more:
+            return value if is_number(value) else symbol(value, True)
         if more and type(more[0]) is int and abs(more[0]) > 400:
             return too_large(vm, "integer")
         return on_plain(vm, value, *more, **keywords)

@@ -12,6 +12,7 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.numbers import random_number
 from rflint.interpreter.values import (
+    MISSING,
     OBJECT,
     Class,
     Instance,
@@ -38,6 +39,7 @@ from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _CHANGE = "<change>"
+_LONGEST = "<longest>"  # on a picture: a size that neither side exceeds
 Change = Callable[[Tracer, Keywords, Value, bool], Value]  # of a picture or, if the flag is set, a mask
 
 
@@ -94,7 +96,9 @@ def _sized(vm: Tracer, given: Keywords, x: Tensor) -> Value:
 def _padded(vm: Tracer, given: Keywords, x: Tensor) -> Value:
     def side(size: Value, least: Value, divisor: Value) -> Value:
         if divisor is None:
-            return call(vm, BUILTINS["max"], (size, least))
+            return (
+                call(vm, BUILTINS["max"], (size, least)) if x.attrs.get(_LONGEST, MISSING) != least else least
+            )
         return binary(
             vm, "*", binary(vm, "//", binary(vm, "+", size, binary(vm, "-", divisor, 1)), divisor), divisor
         )
@@ -110,7 +114,9 @@ def _bounded(pick: Callable[[int, int], int]) -> Change:
         side = None if given.get("max_size_hw") else given["max_size"]
         area = scaled_to(vm, area_of(x), side, pick, round)
         # Past its bound the longer side is not free, which padding to that bound must not mistake.
-        return with_area(vm, x, *area if pick is min or type(area[0]) is int else (None, None))
+        result = with_area(vm, x, *area if pick is min or type(area[0]) is int else (None, None))
+        result.attrs |= {_LONGEST: side} if pick is max and type(side) is int else {}
+        return result
 
     return _of_picture(change)
 

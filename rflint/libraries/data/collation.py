@@ -35,6 +35,9 @@ def loaded(vm: Tracer, sample: Value, batch: Shape = ()) -> Value:
         return vm.load_data(TENSOR, (*batch, *sample.shape))
     if is_unranked(sample):
         return unranked(vm, [loaded(vm, option, batch) for option in sample.options])
+    if kind is OneOf and batch and None in sample.options:  # which could not be collated
+        rest = [option for option in sample.options if option is not None]
+        return loaded(vm, rest[0] if len(rest) == 1 else OneOf(sample, rest, sample.source), batch)
     if kind is OneOf and MISSING not in sample.options:
         return distribute(vm, sample, lambda option: loaded(vm, option, batch))
     if batch and (kind in (float, bool) or is_number(sample)):

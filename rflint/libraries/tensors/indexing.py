@@ -9,9 +9,10 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.elements.cells import SINKS
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import distribute
 from rflint.interpreter.operators import compare, truth
 from rflint.interpreter.symbols import is_number
-from rflint.interpreter.values import MISSING, Native, Unknown, UnknownItems, Value
+from rflint.interpreter.values import MISSING, Native, OneOf, Unknown, UnknownItems, Value
 from rflint.libraries.tensors import crops
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import (
@@ -52,6 +53,8 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
     start, stop, step = bounds = [plain(bound) for bound in (index.start, index.stop, index.step)]
     if start in (None, 0) and stop is None and step in (None, 1):
         return x
+    if type(step) is OneOf and vm.is_outside_models():
+        return distribute(vm, step, lambda each: cut(vm, x, axis, slice(index.start, index.stop, each)))
     is_open = x.shape[axis] is None or any(type(bound) in (Unknown, list) for bound in bounds)
     if is_open and vm.is_outside_models() and (length := crops.crop_length(vm, index, x.shape[axis])):
         return crops.with_size(vm, x, axis, length)

@@ -27,12 +27,12 @@ from rflint.interpreter.values import (
 )
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Shape, Size
-from rflint.tracing.tensors import DATA, LEARNED, NODE, Tensor, nodes_in
+from rflint.tracing.tensors import DATA, LEARNED, NODE, Tensor, nodes_in, size_key
 from rflint.tracing.tracer import Tracer
 
 MAX_DATA = 4096  # values of a constant that are kept
 MAX_RANK = 16
-AS_ARRAY = "<as array>"  # a method of a picture or a file: its values as a tensor of a given class
+AS_ARRAY = "<as_array>"  # a method of a picture or a file: its values as a tensor of a given class
 UNKNOWN_VALUE = BlindSpot("tensor-value", "this depends on the values in a tensor")
 UNKNOWN_SIZE = BlindSpot("size", "this size is unknown")
 _LONGEST_RANGE = 98  # that is read as a list
@@ -279,21 +279,12 @@ def sizes_of(x: Tensor) -> tuple[Value, ...]:
     shape = x.shape
     if None not in shape:
         return shape
-    return tuple([_unknown_size(x.node, axis) if size is None else size for axis, size in enumerate(shape)])
-
-
-def _unknown_size(node: Node, axis: int) -> Unknown:
-    """A symbol for the size, which is the same wherever the axis was only moved."""
-    while True:
-        match node.operation:
-            case ops.Permute(axes) if (before := axes[axis]) is not None:
-                axis = before
-            case ops.Index(removed):
-                axis += axis >= removed
-            case _:
-                break
-        node = node.inputs[0]
-    return symbol(Unknown(UNKNOWN_SIZE), True, (node, axis))
+    return tuple(
+        [
+            symbol(Unknown(UNKNOWN_SIZE), True, size_key(x.node, axis)) if size is None else size
+            for axis, size in enumerate(shape)
+        ]
+    )
 
 
 def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor) -> Value:

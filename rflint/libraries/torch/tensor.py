@@ -73,7 +73,10 @@ _DTYPES = {
 }
 _DTYPES |= {"float": _DTYPES["float32"], "half": _DTYPES["float16"], "long": _DTYPES["int64"]}
 _DTYPE.open = Unknown(BlindSpot("tensor-value", "the details of a type are not followed"))
-_CPU = Instance(native_class("device", OBJECT, {NEVER_COPIED: True}), {"type": "cpu", "index": None})
+_CPU = Instance(
+    native_class("device", OBJECT, {NEVER_COPIED: True}, methods({"__str__": lambda vm, device: "cpu"})),
+    {"type": "cpu", "index": None},
+)
 _LIMITS = Instance(
     native_class("finfo", OBJECT, {NEVER_COPIED: True}),
     {"min": -3.4028234663852886e38, "max": 3.4028234663852886e38, "eps": 2.0**-23, "tiny": 2.0**-126},

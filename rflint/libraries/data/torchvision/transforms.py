@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter.classes import functions
+from rflint.interpreter.classes import functions, methods, native_class
 from rflint.interpreter.containers import as_list, unpack
 from rflint.interpreter.forks import fork
 from rflint.interpreter.objects import call
@@ -131,14 +131,18 @@ _FORWARDS: dict[str, tuple[str, Callable[..., Value]]] = {
     "Normalize": ("mean std", lambda vm, given, *inputs: _pointwise(vm, inputs)),
 }
 _NO_MODULES = ("Compose", "Lambda", "PILToTensor", "RandomChoice", "ToPILImage", "ToTensor")  # in version 1
+# Early versions gave a transform in place of its parameters.
+_JITTER = native_class(
+    "ColorJitter", OBJECT, methods({"__call__": lambda vm, jitter, x: same(vm, x), "__iter__": random_number})
+)
 _STATIC = {
+    "ColorJitter": functions({"get_params": lambda vm, *ranges, **named: vm.new(_JITTER, {})}),
     "RandomCrop": functions({"get_params": _position}),
     "RandomResizedCrop": functions(
         {"get_params": lambda vm, img, scale, ratio: tuple(random_integer(vm) for _ in range(4))}
     ),
     **dict.fromkeys(
         (
-            "ColorJitter",
             "GaussianBlur",
             "RandomAffine",
             "RandomErasing",
