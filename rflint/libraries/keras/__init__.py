@@ -14,13 +14,16 @@ from rflint.libraries.keras import (
     functional,
     images,
     layers,
+    losses,
     models,
     operations,
     signals,
     tensor,
+    training,
     window_functions,
     windows,
 )
+from rflint.libraries.keras.data import decoding, loaders, pipelines
 from rflint.tracing.tracer import Tracer
 
 _KERAS = re.compile(r"(?:(?:tensorflow(?:\.python|\.compat\.v[12])?\.|tf_)?keras)(\.src|\.api)?(?:\.(.*))?")
@@ -87,13 +90,17 @@ _KERAS_MODULES: dict[str, Keywords] = {
     "config": _CONFIG,
     "engine": _LAYERS | models.MODELS | functional.UTILITIES,
     "layers": _LAYERS | functions({"deserialize": _deserialize}),
+    "losses": losses.MEMBERS,
+    "losses.Reduction": losses.REDUCTIONS,
     "models": models.MODELS,
+    **loaders.DATA_SETS,
+    **dict.fromkeys(("preprocessing", "preprocessing.image"), loaders.UTILITIES),
     "ops": _OPERATIONS,
     "ops.image": images.KERAS_FUNCTIONS,
     "random": functions(operations.RANDOM),
     "tree": models.TREE,
     "saving": _REGISTRATION,
-    "utils": _REGISTRATION | functional.UTILITIES,
+    "utils": _REGISTRATION | functional.UTILITIES | loaders.UTILITIES | training.UTILITIES,
 }
 _TF = functions(operations.TENSORFLOW_OPERATIONS)
 _TENSORFLOW_MODULES: dict[str, Keywords] = {
@@ -101,17 +108,21 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
         **_TF,
         **functions({"function": transparent_decorator, "name_scope": nothing}),
         **{name: name for name in ("float16", "float32", "float64", "int32", "int64", "bool")},
+        **pipelines.TENSORFLOW_MEMBERS,
         "Tensor": tensor.TENSOR,
         "TensorShape": BUILT_IN[tuple],
         "newaxis": None,
         "__version__": "2.21.0",
     },
+    "audio": decoding.AUDIO,
     "compat": {},
+    "data": pipelines.MEMBERS,
+    "io": decoding.INPUT_OUTPUT,
     "debugging": functions(
         {"assert_equal assert_rank assert_shapes": nothing, "check_numerics": first_argument}
     ),
     "python": {},
-    "image": images.TENSORFLOW_FUNCTIONS,
+    "image": images.TENSORFLOW_FUNCTIONS | decoding.IMAGE,
     "image.ResizeMethod": {
         "BILINEAR": "bilinear",
         "NEAREST_NEIGHBOR": "nearest",
@@ -122,7 +133,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "math": _TF,
     "signal": signals.FUNCTIONS,
     "nest": models.TREE,
-    "nn": _TF | window_functions.TENSORFLOW_FUNCTIONS,
+    "nn": _TF | losses.TENSORFLOW_FUNCTIONS | window_functions.TENSORFLOW_FUNCTIONS,
     "random": functions(operations.RANDOM),
 }
 _ADDON_MODULES: dict[str, Keywords] = {"": {}, "layers": layers.ADDED_CLASSES, "activations": _ACTIVATIONS}

@@ -21,6 +21,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     unfollowed,
 )
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _MODES: dict[Value, Value] = {
@@ -52,6 +53,9 @@ def resize(
     data_format: Value = None,
     **options: Value,
 ) -> Value:
+    if type(images) is Tensor and len(images.shape) == 3:
+        batch = resize(vm, layout.unsqueeze(vm, images, 0), size, method, antialias, data_format, **options)
+        return layout.squeeze(vm, batch, 0)
     sizes, method = as_shape(size), options.get("interpolation", method)
     if len(known(images).shape) != 4 or len(sizes) != 2 or plain(options.get("preserve_aspect_ratio")):
         raise NotUnderstoodError("with these arguments")

@@ -12,8 +12,10 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
+from rflint.libraries.channels import with_channels
 from rflint.libraries.keras import products, sequences
 from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, as_function, layer_class
+from rflint.libraries.keras.built import other_channels
 from rflint.libraries.keras.images import resize, resized
 from rflint.libraries.keras.operations import repeat_vector
 from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes, normalized
@@ -39,7 +41,7 @@ from rflint.tracing.tracer import Tracer
 
 # Augmentation does nothing outside training.
 _POINTWISE = (
-    "ActivityRegularization AlphaDropout BatchNormalization ELU GaussianDropout "
+    "ActivityRegularization AlphaDropout ELU GaussianDropout "
     "GaussianNoise LeakyReLU "
     "Masking Normalization PReLU RandomBrightness RandomContrast RandomFlip RandomRotation "
     "AugMix RandAugment RandomColorDegeneration RandomColorJitter RandomElasticTransform RandomErasing "
@@ -166,6 +168,13 @@ def _lambda(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     return call(vm, attrs["function"], (x,), as_dict(vm, attrs["arguments"] or {}))
 
 
+def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    axis = attrs["axis"]
+    return same(
+        vm, with_channels(vm, x, axis, other_channels(vm, attrs, x, axis)) if type(axis) is int else x
+    )
+
+
 def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     return normalized(vm, x, tuple(range(1, len(x.shape)))) if type(x) is Tensor else x
 
@@ -231,7 +240,9 @@ def _center_crop(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 _DENSE = layer_class(
     "Dense",
     "units activation=None",
-    lambda vm, attrs, x: activated(vm, attrs, arithmetic.dense(vm, x, attrs["units"])),
+    lambda vm, attrs, x: activated(
+        vm, attrs, arithmetic.dense(vm, x, attrs["units"], other_channels(vm, attrs, x, -1))
+    ),
 )
 _CONCATENATE = layer_class(
     "Concatenate", "axis=-1", lambda vm, attrs, inputs: layout.concat(vm, inputs, attrs["axis"])
@@ -260,6 +271,7 @@ _CLASSES = [
         layer_class(name, "height width data_format=None", _center_crop)
         for name in ("CenterCrop", "RandomCrop")
     ),
+    layer_class("BatchNormalization", "axis=-1", _batch_norm),
     layer_class("Activation", "activation", activated),
     layer_class("Dot", "axes", _dot),
     layer_class(

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Literal
 
 from rflint.graph import operations as ops
+from rflint.graph.constraints import Vanishes, WrongChannels, WrongCount
 from rflint.interpreter.classes import functions, is_a, methods, native_class, nothing, properties
 from rflint.interpreter.containers import as_list, get_item
-from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, UnknownItems, Value
@@ -20,6 +22,7 @@ from rflint.libraries.keras.base import (
     is_layer,
     with_free_sizes,
 )
+from rflint.libraries.keras.built import refusal, with_input_rank
 from rflint.libraries.keras.functional import GRAPH, INPUT_LAYER, call_graph, graph_layers
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import UNKNOWN_SIZE
@@ -107,16 +110,44 @@ def _call_model(vm: Tracer, model: Instance, /, *arguments: Value, **keywords: V
     on_data = all(map(is_constant, nodes_in(arguments))) and not any(
         isinstance(x, Unknown) and x.source for x in arguments
     )
+    if arguments and (vm.in_script or vm.graph.applying):  # a pass stands for the model built at its input
+        arguments = (accepted(vm, model, arguments[0], "call"), *arguments[1:])
     if vm.is_outside_models() and (on_data or vm.is_data(arguments)):
         return call_from_script(vm, model, invoke, arguments, keywords)
     return run_layer(vm, model, invoke, arguments, keywords)
 
 
-def _run_on_data(vm: Tracer, model: Instance, x: Value = None, /, *more: Value, **options: Value) -> Value:
-    vm.graph.model_calls += 1
-    vm.graph.repeats.append(0)
-    vm.note_use(model, (x,), {})
-    return vm.unknown("tensor-value", "this comes from running a model")
+def accepted(vm: Tracer, model: Instance, inputs: Value, of: Literal["call", "data"]) -> Value:
+    """The inputs as a model with its own `Input` takes them. Those that it refuses are noted, and unknown."""
+    shapes = _own_inputs(model) if GRAPH in model.attrs or _STACK in model.attrs else None
+    if not shapes or len(shapes) != len(leaves(inputs)) or type(inputs) is dict:
+        return inputs
+    pending = iter(shapes)
+
+    def checked(x: Value) -> Value:
+        own = next(pending)
+        x = with_input_rank(vm, x, own)
+        expected = (None, *(size if type(size) is int else None for size in own[1:]))
+        node = refusal(vm, model, x, ops.Expectation(expected, of)) if type(x) is Tensor else None
+        if node is None or (_STACK in model.attrs and _runs_on(vm, model, own, x)):
+            return x
+        vm.graph.record(node)
+        return vm.unknown("refused", "the model refuses this input")
+
+    return map_leaves(inputs, checked)
+
+
+def _runs_on(vm: Tracer, sequential: Instance, own: Shape, x: Tensor) -> bool:
+    """Whether the layers of a `Sequential` take another input than they were built for. It checks no more."""
+    with vm.isolated_trace():
+        try:
+            for shape in (own, x.shape):
+                mark = vm.graph.mark()
+                run_layer(vm, sequential, invoke, (vm.tensor(TENSOR, vm.add(ops.Input(shape))),), {})
+        except RaisedError:
+            return False
+        unmet = (each for node in vm.graph.nodes[mark:] if node.certain for each in node.constraints)
+        return not any(isinstance(each, Vanishes | WrongChannels | WrongCount) for each in unmet)
 
 
 def _summarise(vm: Tracer, model: Instance, /, *arguments: Value, **options: Value) -> None:
@@ -143,9 +174,8 @@ MODEL = native_class(
             "get_config": lambda vm, model: vm.unknown(
                 "unmodelled", "a model's configuration is not modelled"
             ),
-            "fit predict evaluate train_on_batch predict_on_batch": _run_on_data,
             "summary": _summarise,
-            "compile load_weights save save_weights": nothing,
+            "load_weights save save_weights": nothing,
         }
     ),
     properties(

@@ -16,7 +16,7 @@ from rflint.interpreter.operators import binary, truth
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.keras import products
-from rflint.libraries.keras.tensor import ACTIVATIONS, TENSOR, format_axes, shape_attribute
+from rflint.libraries.keras.tensor import ACTIVATIONS, TENSOR, format_axes, shape_attribute, with_static_shape
 from rflint.libraries.numpy import on_arrays
 from rflint.libraries.tensors import arithmetic, indexing, layout, masks
 from rflint.libraries.tensors.arithmetic import cast
@@ -256,7 +256,7 @@ _ON_ARRAYS: dict[str, Value] = {
     "ones_like": like(TENSOR, 1),
     "full_like": lambda vm, x, fill_value, **options: filled(vm, TENSOR, known(x).shape, fill_value),
     "dot_product_attention": _dot_product_attention,
-    "identity stop_gradient copy ensure_shape": first_argument,
+    "identity stop_gradient copy": first_argument,
 }
 
 
@@ -274,6 +274,7 @@ OPERATIONS: dict[str, Value] = {
     **{names: _on_tensors(function) for names, function in _ON_ARRAYS.items()},
     "add_n": lambda vm, inputs, name=None: arithmetic.combine(vm, as_items(inputs)),
     "einsum": arithmetic.einsum,
+    "ensure_shape": with_static_shape,
     "concat": _joining(layout.concat, 0),
     "stack": _joining(layout.stack, 0),
     "convert_to_tensor constant array": _to_tensor,

@@ -9,6 +9,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, layer_class
+from rflint.libraries.keras.built import other_channels
 from rflint.libraries.keras.tensor import TENSOR, format_axes
 from rflint.libraries.keras.windows import over_frames
 from rflint.libraries.tensors import arithmetic, layout
@@ -64,7 +65,8 @@ def _recur(vm: Tracer, attrs: Keywords, x: Value, direction: str = "past") -> tu
         raise vm.error("ValueError", f"a recurrent layer takes 3 axes, and is given {len(x.shape)}")
     cells = _cells(attrs)
     units = cells[-1]["units"]
-    x = arithmetic.dense(vm, cut(vm, x, 1, slice(None, None, -1)) if backwards else x, units)
+    built_for = other_channels(vm, attrs, x, -1)
+    x = arithmetic.dense(vm, cut(vm, x, 1, slice(None, None, -1)) if backwards else x, units, built_for)
     starts = [layout.unsqueeze(vm, ranked(vm, TENSOR, state, 2), 1) for state in _initial_states(attrs)]
     x = recur(vm, x, 1, direction, [arithmetic.dense(vm, start, units) for start in starts])
     last = cut(vm, x, 1, -1 if direction == "past" else 0) if with_state or not sequences else None

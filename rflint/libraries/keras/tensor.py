@@ -8,20 +8,20 @@ from rflint.interpreter.classes import (
     functions,
     methods,
     native_class,
-    nothing,
     properties,
 )
 from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import OBJECT, Instance, Unknown, Value
 from rflint.libraries.tensors import arithmetic, indexing
 from rflint.libraries.tensors.kernels import write
-from rflint.libraries.tensors.values import as_axes, copy, plain, same, sizes_of
+from rflint.libraries.tensors.values import as_axes, as_shape, copy, plain, same, sizes_of
 from rflint.results.places import BlindSpot
 from rflint.sizes import Product, Size
-from rflint.tracing.tensors import LEARNED, Tensor
+from rflint.tracing.tensors import LEARNED, NODE, Tensor
 from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
@@ -56,6 +56,26 @@ def static_shape(vm: Tracer, tensors: Value) -> Value:
 def shape_attribute(vm: Tracer, x: Value) -> Value:
     """A layer's `call` runs again on data, where every size is a number."""
     return sizes_of(x) if vm.graph.applying and type(x) is Tensor else static_shape(vm, x)
+
+
+def with_static_shape(vm: Tracer, x: Value, shape: Value, name: Value = None) -> Value:
+    """Data with the sizes that a pipeline declares for it. Within a model, a declaration changes nothing."""
+    if not vm.is_outside_models() or type(plain(shape)) not in (list, tuple):
+        return x
+    declared = as_shape(shape)
+    if isinstance(x, Unknown) and (x.source is None or vm.is_data(x)):
+        return vm.load_data(TENSOR, declared)
+    if type(x) is not Tensor or len(declared) != len(x.shape) or not vm.is_data(x):
+        return x
+    sizes = tuple(
+        own if type(own) is int else size or own for own, size in zip(x.shape, declared, strict=True)
+    )
+    return vm.tensor(TENSOR, x.node if sizes == x.shape else vm.add(ops.Opaque(sizes), (x.node,)))
+
+
+def _set_shape(vm: Tracer, x: Tensor, shape: Value) -> None:
+    if (declared := with_static_shape(vm, x, shape)) is not x:
+        store_attribute(vm, x, NODE, declared.node)
 
 
 def channels_first(vm: Tracer, data_format: Value = None) -> bool:
@@ -104,7 +124,7 @@ def _history(vm: Tracer, x: Tensor) -> Value:
 
 TENSOR.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
 TENSOR.attrs |= methods(
-    {"get_shape": shape_attribute, "numpy": first_argument, "set_shape": nothing, "assign": _assign}
+    {"get_shape": shape_attribute, "numpy": first_argument, "set_shape": _set_shape, "assign": _assign}
 )
 TENSOR.attrs |= functions({"__new__": not_constructed})
 TENSOR.attrs |= properties(

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import structs
+
 from rflint.graph import operations as ops
 from rflint.graph.windows import extent
 from rflint.interpreter.classes import methods, properties
@@ -13,6 +15,7 @@ from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native, Value
 from rflint.libraries.keras.base import layer_class
+from rflint.libraries.keras.built import other_channels
 from rflint.libraries.keras.tensor import TENSOR, format_axes, image_data_format
 from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
 from rflint.libraries.tensors.kernels import own_weight
@@ -133,6 +136,9 @@ def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x
         raise vm.error("ValueError", f"`{label}` takes {dims + 2} axes, and is given {len(x.shape)}")
     read = LayerArguments(given, dims)
     operation = operation_for(vm, build, read, x)
+    if isinstance(operation, ops.Window | ops.Transposed) and operation.channel_axis is not None:
+        built_for = other_channels(vm, given, x, operation.channel_axis)
+        operation = structs.replace(operation, in_channels=built_for) if built_for else operation
     layer = given.get(LAYER) or layer_for(vm, label, given)
     kernel = _constrained(vm, given) or given.get("kernel")
     axes = kernel_axes(dims, build is transposed_window)

@@ -1,0 +1,54 @@
+"""A source of samples or batches, known by one element that stands for them all."""
+
+from __future__ import annotations
+
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import methods
+from rflint.interpreter.containers import stream
+from rflint.interpreter.objects import get_attribute
+from rflint.interpreter.structures import map_leaves
+from rflint.interpreter.values import Class, Instance, Unknown, UnknownItems, Value
+from rflint.libraries.keras.tensor import TENSOR
+from rflint.libraries.tensors.values import as_dim
+from rflint.sizes import Shape
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
+
+ELEMENT = "<element>"
+
+
+def source_of(vm: Tracer, cls: Class, element: Value) -> Instance:
+    return vm.new(cls, {ELEMENT: element})
+
+
+def element_of(vm: Tracer, source: Value, /, *more: Value) -> Value:
+    """A copy of the element, which the program may change in place."""
+    element = get_attribute(vm, source, ELEMENT)
+    return map_leaves(element, lambda leaf: vm.tensor(leaf.cls, leaf.node) if type(leaf) is Tensor else leaf)
+
+
+def unknown_count(vm: Tracer, /, *arguments: Value) -> Unknown:
+    return vm.unknown("missing-file", "the amount of data is unknown")
+
+
+def _elements(vm: Tracer, source: Instance) -> Value:
+    return stream(vm, [element_of(vm, source), UnknownItems(unknown_count(vm))])
+
+
+def with_leading(vm: Tracer, element: Value, dropped: int, added: Shape) -> Value:
+    """The element with its tensors' first axes swapped for others. What is no tensor becomes unknown."""
+
+    def change(leaf: Value) -> Value:
+        if type(leaf) is Tensor and len(leaf.shape) >= dropped:
+            return vm.tensor(TENSOR, vm.add(ops.Opaque((*added, *leaf.shape[dropped:])), (leaf.node,)))
+        return None if leaf is None else vm.unknown("missing-file", "the shape of this data is unknown")
+
+    return map_leaves(element, change)
+
+
+def in_batches_of(vm: Tracer, arrays: Value, size: Value) -> Value:
+    """One batch of arrays whose first axis counts the samples."""
+    return with_leading(vm, arrays, 1, (as_dim(size),))
+
+
+ITERABLE = methods({"__iter__": _elements, "__len__": unknown_count})
