@@ -24,6 +24,7 @@ from rflint.libraries.keras import (
     windows,
 )
 from rflint.libraries.keras.data import decoding, loaders, pipelines
+from rflint.libraries.tensors.values import as_int, as_items
 from rflint.tracing.tracer import Tracer
 
 _KERAS = re.compile(r"(?:(?:tensorflow(?:\.python|\.compat\.v[12])?\.|tf_)?keras)(\.src|\.api)?(?:\.(.*))?")
@@ -45,6 +46,7 @@ _CONFIG = functions(
         "set_image_dim_ordering": lambda vm, order: _set_data_format(vm, _OLD_FORMATS.get(order, order)),
         "image_dim_ordering": lambda vm: "th" if tensor.channels_first(vm) else "tf",
         "standardize_data_format": lambda vm, data_format: data_format or tensor.image_data_format(vm),
+        "normalize_data_format": lambda vm, value: value or tensor.image_data_format(vm),
         "backend": lambda vm: "tensorflow",
         "floatx": lambda vm: "float32",
         "epsilon": lambda vm: 1e-7,
@@ -61,6 +63,10 @@ _OPERATIONS = (
     | functional.UTILITIES
     | signals.KERAS_FUNCTIONS
 )
+
+
+def _normalize_tuple(vm: Tracer, value: Value, n: Value, name: Value, allow_zero: Value = False) -> Value:
+    return (value,) * as_int(n) if type(value) is int else tuple(as_items(value))
 
 
 def _deserialize(vm: Tracer, config: Value, custom_objects: Value = None) -> Value:
@@ -99,6 +105,7 @@ _KERAS_MODULES: dict[str, Keywords] = {
     "ops.image": images.KERAS_FUNCTIONS,
     "random": functions(operations.RANDOM),
     "tree": models.TREE,
+    "utils.conv_utils": _CONFIG | functions({"normalize_tuple": _normalize_tuple}),
     "saving": _REGISTRATION,
     "utils": _REGISTRATION | functional.UTILITIES | loaders.UTILITIES | training.UTILITIES,
 }
@@ -108,6 +115,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
         **_TF,
         **functions({"function": transparent_decorator, "name_scope": nothing}),
         **{name: name for name in ("float16", "float32", "float64", "int32", "int64", "bool")},
+        **decoding.TENSORFLOW_MEMBERS,
         **pipelines.TENSORFLOW_MEMBERS,
         "Tensor": tensor.TENSOR,
         "TensorShape": BUILT_IN[tuple],
@@ -134,7 +142,8 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "signal": signals.FUNCTIONS,
     "nest": models.TREE,
     "nn": _TF | losses.TENSORFLOW_FUNCTIONS | window_functions.TENSORFLOW_FUNCTIONS,
-    "random": functions(operations.RANDOM),
+    "random": functions(operations.RANDOM) | decoding.RANDOM,
+    "train": training.TENSORFLOW_TRAINING,
 }
 _ADDON_MODULES: dict[str, Keywords] = {"": {}, "layers": layers.ADDED_CLASSES, "activations": _ACTIVATIONS}
 

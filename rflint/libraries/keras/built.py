@@ -9,6 +9,7 @@ from rflint.interpreter.values import Instance, Keywords, Value
 from rflint.libraries.tensors import layout
 from rflint.sizes import Shape
 from rflint.tracing.adapter import LAYER
+from rflint.tracing.samples import is_unranked
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -30,6 +31,8 @@ def other_channels(vm: Tracer, attrs: Keywords, x: Value, axis: int) -> int | No
 
 def with_input_rank(vm: Tracer, x: Value, own: Shape) -> Value:
     """A model adds or drops a last axis of size 1 to fit its `Input`."""
+    if is_unranked(x):
+        return next((option for option in x.options if len(option.shape) == len(own)), x)
     if type(x) is Tensor and len(x.shape) == len(own) + 1 and x.shape[-1] in (1, None):
         return layout.permuted(vm, x, range(len(own)))
     if type(x) is Tensor and len(x.shape) == len(own) - 1 and own[-1] == 1:
@@ -39,5 +42,7 @@ def with_input_rank(vm: Tracer, x: Value, own: Shape) -> Value:
 
 def refusal(vm: Tracer, model: Instance, x: Tensor, expectation: ops.Expectation) -> Node | None:
     """The node that says how a tensor differs from a model's `Input`, if it does. It is not recorded."""
-    node = Node(ops.Pointwise(expectation), (x.node,), vm.site, model.attrs.get(LAYER), vm.execution.domain)
+    node = Node(
+        ops.Pointwise(expects=expectation), (x.node,), vm.site, model.attrs.get(LAYER), vm.execution.domain
+    )
     return node if node.constraints else None

@@ -7,8 +7,8 @@ from rflint.interpreter.classes import BUILT_IN, functions
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
-from rflint.interpreter.values import Value
-from rflint.libraries.keras.tensor import format_axes
+from rflint.interpreter.values import Unknown, Value
+from rflint.libraries.keras.tensor import TENSOR, format_axes
 from rflint.libraries.layers import LayerArguments, apply_spatial, layer_for
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import (
@@ -21,6 +21,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     unfollowed,
 )
+from rflint.tracing.samples import is_unranked, unranked
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -44,6 +45,11 @@ def resized(
     return vm.apply(ops.Resize(tuple(stretches), mode, antialias=antialias is True), x, blind_spot=blind_spot)
 
 
+def _is_loaded(vm: Tracer, value: Unknown) -> bool:
+    """Whether it is data, as opposed to a part of a functional model that could not be followed."""
+    return not value.argument and (value.source is None or vm.is_data(value))
+
+
 def resize(
     vm: Tracer,
     images: Value,
@@ -53,6 +59,15 @@ def resize(
     data_format: Value = None,
     **options: Value,
 ) -> Value:
+    if type(images) is Unknown and vm.process.run and vm.is_outside_models() and _is_loaded(vm, images):
+        images = unranked(vm, [vm.load_data(TENSOR, (None,) * rank) for rank in (3, 4)])
+    if is_unranked(images):
+        fitting = (option for option in images.options if len(option.shape) in (3, 4))
+        return unranked(
+            vm,
+            [resize(vm, x, size, method, antialias, data_format, **options) for x in fitting]
+            or [images.derived()],
+        )
     if type(images) is Tensor and len(images.shape) == 3:
         batch = resize(vm, layout.unsqueeze(vm, images, 0), size, method, antialias, data_format, **options)
         return layout.squeeze(vm, batch, 0)

@@ -12,9 +12,11 @@ from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, store_attribute
 from rflint.interpreter.structures import is_nested, leaves, map_leaves
-from rflint.interpreter.values import Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value
 from rflint.libraries.batches import some_batch
-from rflint.libraries.keras.base import invoke
+from rflint.libraries.configuration.reading import partial_class
+from rflint.libraries.data.loaders import unknown_count
+from rflint.libraries.keras.base import invoke, is_layer
 from rflint.libraries.keras.data.elements import in_batches_of
 from rflint.libraries.keras.functional import GRAPH
 from rflint.libraries.keras.losses import loss_named
@@ -22,6 +24,7 @@ from rflint.libraries.keras.models import MODEL, accepted
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.numpy import ARRAY
 from rflint.tracing.calls import call_from_script
+from rflint.tracing.samples import is_unranked
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -43,17 +46,18 @@ def _parts(vm: Tracer, data: Value) -> tuple[Value, Value, Value]:
     return x, y, weights
 
 
+def _is_whole(x: Value) -> bool:
+    """Whether it is arrays of all samples, rather than something that gives batches."""
+    return is_nested(x) or type(x) is Tensor or is_unranked(x)
+
+
 def _batch(vm: Tracer, x: Value, y: Value, size: Value) -> Value:
     """One batch of arrays, or of what gives batches."""
-    if y is not None or is_nested(x) or type(x) is Tensor:
+    if y is not None or _is_whole(x):
         batch = in_batches_of(vm, (x, y), _DEFAULT_BATCH if size is None else size)
         return batch[:1] if y is None else batch
     is_sequence = isinstance(x, Instance) and type(x.cls.find("__getitem__")) is Function
-    return (
-        get_item(vm, x, vm.unknown("random", "this is any batch's number"))
-        if is_sequence
-        else some_batch(vm, x)
-    )
+    return get_item(vm, x, unknown_count(vm)) if is_sequence else some_batch(vm, x)
 
 
 def _in_order(model: Instance, x: Value) -> Value:
@@ -144,7 +148,7 @@ def _evaluate(
 def _predict(vm: Tracer, model: Instance, x: Value, *more: Value, **options: Value) -> Value:
     if type(model.cls.find("predict_step")) is Function:
         return _take(vm, model, "predict_step", lambda: _batch(vm, x, None, None))
-    is_whole = is_nested(x) or type(x) is Tensor
+    is_whole = _is_whole(x)
     outputs = _output(vm, model, x if is_whole else _parts(vm, _batch(vm, x, None, None))[0])
     outputs = outputs if is_whole else in_batches_of(vm, outputs, None)
     return map_leaves(outputs, lambda leaf: vm.tensor(ARRAY, leaf.node) if type(leaf) is Tensor else leaf)
@@ -181,3 +185,13 @@ MODEL.attrs |= methods(
     }
 )
 UTILITIES: Keywords = functions({"unpack_x_y_sample_weight": _parts})
+
+
+def _init_checkpoint(vm: Tracer, checkpoint: Instance, /, *root: Value, **parts: Value) -> None:
+    """Its counters change as it is restored, so only its models are kept."""
+    checkpoint.attrs |= {name: part for name, part in parts.items() if is_layer(part)}
+
+
+TENSORFLOW_TRAINING: Keywords = {
+    "Checkpoint": partial_class("Checkpoint", OBJECT, methods({"__init__": _init_checkpoint}))
+}

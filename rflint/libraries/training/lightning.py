@@ -116,7 +116,7 @@ def _from_options(vm: Tracer, cls: Class, args: Value, **more: Value) -> Value:
     return call(vm, cls, (), {name: get_attribute(vm, args, name) for name in named} | more)
 
 
-def _class_methods(table: dict[str, Callable[..., Value]]) -> Keywords:
+def _class_methods(table: Keywords) -> Keywords:
     return {name: Unbound(function, True) for name, function in functions(table).items()}
 
 
@@ -215,7 +215,8 @@ def _run_loop(vm: Tracer, module: Instance, source: Value, loop: _Loop, loaders:
 
 def _stage(stage: str) -> Callable[..., Value]:
     def run(vm: Tracer, trainer: Instance, model: Value = None, *given: Value, **options: Value) -> Value:
-        module, loops = model or trainer.attrs.get("lightning_module"), _LOOPS[stage]
+        module: Value = model or trainer.attrs.get("lightning_module")
+        loops = _LOOPS[stage]
         if not is_a(module, MODULE):
             raise NotUnderstoodError(module if isinstance(module, Unknown) else "on what is no module")
         named = (

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, is_a, methods, native_class
+from rflint.interpreter.containers import as_list
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call
+from rflint.interpreter.structures import map_leaves
+from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.layers import count
 from rflint.libraries.tensors import layout
-from rflint.libraries.tensors.values import as_shape, known, plain, same
+from rflint.libraries.tensors.values import as_shape, filled, from_nested, known, plain, same
 from rflint.sizes import Shape
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -55,6 +59,28 @@ def _parse_example(vm: Tracer, serialized: Value, features: Value, *more: Value,
     return vm.fresh({name: _contents(vm) for name in features})
 
 
+def _uniform(
+    vm: Tracer,
+    shape: Value,
+    minval: Value = 0,
+    maxval: Value = None,
+    dtype: Value = None,
+    *more: Value,
+    **options: Value,
+) -> Value:
+    """A pipeline draws one whole number for where a crop starts."""
+    if vm.is_outside_models() and not as_shape(shape) and type(dtype) is str and "int" in dtype:
+        return symbol(vm.unknown("random", "this is a random number"), True)
+    return filled(vm, TENSOR, as_shape(shape))
+
+
+def _python_function(vm: Tracer, func: Value, inp: Value, *more: Value, **options: Value) -> Value:
+    if not vm.is_outside_models():
+        raise NotUnderstoodError("inside a model")
+    result = call(vm, func, as_list(vm, inp))
+    return map_leaves(result, lambda leaf: from_nested(vm, TENSOR, leaf) if type(leaf) is Tensor else leaf)
+
+
 def _random_crop(vm: Tracer, value: Value, size: Value, *more: Value, **options: Value) -> Value:
     if isinstance(value, Unknown) and vm.is_outside_models():
         return vm.load_data(TENSOR, as_shape(size))
@@ -95,6 +121,8 @@ INPUT_OUTPUT: Keywords = {
         }
     ),
 }
+RANDOM = functions({"uniform": _uniform})
+TENSORFLOW_MEMBERS = functions({"numpy_function py_function": _python_function})
 AUDIO = functions({"decode_wav": _decode_wav})
 _COLOURS = "brightness contrast hue jpeg_quality saturation".split()
 IMAGE = _DECODERS | functions(

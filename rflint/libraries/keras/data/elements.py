@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import methods
-from rflint.interpreter.containers import stream
 from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.values import Class, Instance, Unknown, UnknownItems, Value
+from rflint.interpreter.values import Class, Instance, Value
+from rflint.libraries.data.loaders import once, unknown_count
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import as_dim
 from rflint.sizes import Shape
+from rflint.tracing.samples import is_unranked, unranked
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -27,18 +28,12 @@ def element_of(vm: Tracer, source: Value, /, *more: Value) -> Value:
     return map_leaves(element, lambda leaf: vm.tensor(leaf.cls, leaf.node) if type(leaf) is Tensor else leaf)
 
 
-def unknown_count(vm: Tracer, /, *arguments: Value) -> Unknown:
-    return vm.unknown("missing-file", "the amount of data is unknown")
-
-
-def _elements(vm: Tracer, source: Instance) -> Value:
-    return stream(vm, [element_of(vm, source), UnknownItems(unknown_count(vm))])
-
-
 def with_leading(vm: Tracer, element: Value, dropped: int, added: Shape) -> Value:
     """The element with its tensors' first axes swapped for others. What is no tensor becomes unknown."""
 
     def change(leaf: Value) -> Value:
+        if is_unranked(leaf):
+            return unranked(vm, [change(option) for option in leaf.options if len(option.shape) >= dropped])
         if type(leaf) is Tensor and len(leaf.shape) >= dropped:
             return vm.tensor(TENSOR, vm.add(ops.Opaque((*added, *leaf.shape[dropped:])), (leaf.node,)))
         return None if leaf is None else vm.unknown("missing-file", "the shape of this data is unknown")
@@ -51,4 +46,6 @@ def in_batches_of(vm: Tracer, arrays: Value, size: Value) -> Value:
     return with_leading(vm, arrays, 1, (as_dim(size),))
 
 
-ITERABLE = methods({"__iter__": _elements, "__len__": unknown_count})
+ITERABLE = methods(
+    {"__iter__": lambda vm, source: once(vm, element_of(vm, source)), "__len__": unknown_count}
+)

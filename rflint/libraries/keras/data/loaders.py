@@ -9,7 +9,10 @@ from rflint.interpreter.classes import functions, methods, native_class, nothing
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, has_unknown_items
 from rflint.libraries.configuration.reading import partial_class
-from rflint.libraries.keras.data.elements import ITERABLE, element_of, in_batches_of, source_of, unknown_count
+from rflint.libraries.data import pillow  # noqa: F401 (which gives a picture its methods)
+from rflint.libraries.data.loaders import unknown_count
+from rflint.libraries.data.pictures import IMAGE
+from rflint.libraries.keras.data.elements import ITERABLE, element_of, in_batches_of, source_of
 from rflint.libraries.keras.data.pipelines import dataset_of
 from rflint.libraries.keras.tensor import TENSOR, channels_first
 from rflint.libraries.layers import count, declared
@@ -128,11 +131,11 @@ def _load_picture(
     size = (vm.free_size(), vm.free_size()) if target_size is None else target_size
     size = size[:2] if type(size) in (list, tuple) else size
     shape = _picture_shape(vm, size, "grayscale" if grayscale else color_mode, "channels_last")
-    return vm.load_data(_PICTURE, shape)
+    return vm.load_data(IMAGE, shape)
 
 
 def _picture_to_array(vm: Tracer, img: Value, data_format: Value = None, dtype: Value = None) -> Value:
-    x = vm.tensor(ARRAY, known(img if known(img).cls is _PICTURE else from_nested(vm, ARRAY, img)).node)
+    x = vm.tensor(ARRAY, known(img if known(img).cls is IMAGE else from_nested(vm, ARRAY, img)).node)
     if len(x.shape) not in (2, 3):
         raise NotUnderstoodError("on what is no picture")
     x = layout.unsqueeze(vm, x, -1) if len(x.shape) == 2 else x
@@ -154,7 +157,6 @@ def _open(name: str, table: dict[str, Callable[..., Value]], *more: Keywords) ->
     return partial_class(name, OBJECT, methods(table), *more)
 
 
-_PICTURE = partial_class("Image")
 _ITERATOR = _open("Iterator", {"__getitem__ __next__ next": element_of, "reset": nothing}, ITERABLE)
 _FLOW = "color_mode=rgb classes=None class_mode=categorical batch_size=32"
 _GENERATOR = _open(
