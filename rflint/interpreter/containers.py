@@ -39,6 +39,8 @@ from rflint.interpreter.values import (
 )
 from rflint.sizes import Condition, Product, Size
 
+_MAX_DOUBTFUL_ROWS = 4  # with unknown parts, taken from an object that gives them one at a time
+
 
 def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
     """The items, among which a `UnknownItems` stands for any number of unknown ones."""
@@ -119,7 +121,8 @@ def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
                 )
         except RaisedError:
             return
-        if isinstance(item, Unknown):
+        parts = item if type(item) is tuple and index >= _MAX_DOUBTFUL_ROWS else (item,)
+        if any(isinstance(part, Unknown) for part in parts):
             break
         yield item
         if index > 1 and vm.is_data(item) and vm.is_outside_models():

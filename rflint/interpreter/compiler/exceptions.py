@@ -29,6 +29,7 @@ from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import MISSING, Class, Instance, Value
 from rflint.results.places import Site
 from rflint.syntax import tree
+from rflint.syntax.walking import statements_of
 
 
 def raise_statement(scope: Scope, node: tree.Raise) -> Runner:
@@ -124,7 +125,11 @@ def try_statement(scope: Scope, node: tree.Try, block: BlockCompiler) -> Runner:
         )
         for handler in node.handlers
     ]
-    imports = bool(handlers) and any(isinstance(inner, tree.Import) for inner in node.body)
+    # A package that the program refuses to go on without is there when it really runs.
+    goes_on = any(
+        not handler.body or not isinstance(handler.body[-1], tree.Raise) for handler in node.handlers
+    )
+    imports = goes_on and any(isinstance(inner, tree.Import) for inner in statements_of(node.body))
     recovers = any(map(_recovers, node.handlers))
     awaits_error = any(map(_awaits_error, node.handlers))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.graph.nodes import Layer
-from rflint.interpreter.classes import methods, native_class, properties
+from rflint.interpreter.classes import methods, native_class, nothing, properties
 from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.channels import with_channels
 from rflint.libraries.tensors import arithmetic, layout
@@ -249,6 +249,7 @@ for _dims, _accepts in ((1, (2, 3)), (2, (4,)), (3, (5,))):
         ]
 
 CLASSES: Keywords = {cls.name: cls for cls in _CLASSES}
+CLASSES["SyncBatchNorm"].attrs |= methods({"_specify_ddp_gpu_num": nothing})  # before PyTorch 1.9
 CLASSES["SyncBatchNorm"].attrs["convert_sync_batchnorm"] = methods(
     {"convert": lambda vm, module, *more: module}
 )["convert"]
