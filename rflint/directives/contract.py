@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml")
+DATA_SUFFIXES = (".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf")
 
 
 class Free(Struct, frozen=True):

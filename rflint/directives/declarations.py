@@ -125,7 +125,7 @@ class Declarations:
         if not isinstance(value, DataFile):
             return value
         if not value.path.lower().endswith(DATA_SUFFIXES) or not value.path.isprintable():
-            raise keys.DirectiveError(f"`args` names `{value.path}`, which is not YAML, JSON or TOML")
+            raise keys.DirectiveError(f"`args` names `{value.path}`, which is not YAML, JSON, TOML or INI")
         folders = [os.path.dirname(self._path), self._folder]
         candidates = [os.path.normpath(os.path.join(folder, value.path)) for folder in folders]
         if not (candidates := list(filter(self._may_read, candidates))):

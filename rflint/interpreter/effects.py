@@ -84,10 +84,11 @@ class ImportEffects:
         while name and name not in self._used:
             self._used.add(name)
             name = name.rpartition(".")[0]
-        for entry in [entry for entry in self._waiting if not self._used.isdisjoint(entry[0])]:
-            if entry in self._waiting:
-                self._waiting.remove(entry)
-                self._run(vm, entry[1])
+        # All leave the queue first, or a later import would run in the middle of an earlier one.
+        ready = [waiting for concerned, waiting in self._waiting if not self._used.isdisjoint(concerned)]
+        self._waiting = [entry for entry in self._waiting if self._used.isdisjoint(entry[0])]
+        for waiting in ready:
+            self._run(vm, waiting)
 
     def settle_readers(self, vm: Interpreter, name: str) -> None:
         """Runs the earlier statements that read a module's attribute, which is about to be assigned."""

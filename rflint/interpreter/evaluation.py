@@ -8,8 +8,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from rflint.interpreter.containers import as_dict, get_item
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call, get_attribute
-from rflint.interpreter.operators import binary
+from rflint.interpreter.operators import binary, is_plain
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown, Value, unboxed
 
@@ -29,6 +30,22 @@ def parse_expression(text: str) -> ast.expr | None:
             return ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def literal_value(vm: Interpreter, text: Value) -> Value:
+    """`ast.literal_eval`. Parsers catch its errors, to keep a word as it is."""
+    if type(text) is not str or len(text) > _MAX_LENGTH:
+        raise NotUnderstoodError(text if isinstance(text, Unknown) else "on this")
+    if (node := parse_expression(text)) is None:
+        raise vm.error("SyntaxError", "invalid syntax")
+    try:
+        value = ast.literal_eval(node)
+    except (ValueError, TypeError):
+        raise vm.error("ValueError", "malformed node or string") from None
+    vm.step(len(text) >> 5)
+    if not is_plain(value):
+        raise NotUnderstoodError("on this")
+    return value
 
 
 def evaluate_text(vm: Interpreter, text: Value, look_up: Callable[[str], Value]) -> Value:

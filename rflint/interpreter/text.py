@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import ast
-import re
-from contextlib import suppress
-
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, special_method
 from rflint.interpreter.operators import (
     HOST_ERRORS,
-    binary,
     has_wide_field,
     host_error,
     is_plain,
@@ -20,10 +15,6 @@ from rflint.interpreter.operators import (
 )
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import MISSING, Class, Instance, Unknown, Value, unboxed
-
-# Short, and with no escape or letter after a digit that the host's parser could warn of.
-_LITERAL = re.compile(r"(?!.*\d[^\W\deE])[\w ,.:+'\"()\[\]{}*-]{1,200}")
-_OPERATORS = {ast.Add: "+", ast.Mult: "*"}
 
 
 def to_text(vm: Interpreter, value: Value, conversion: str | None = None, spec: Value = "") -> Value:
@@ -59,17 +50,3 @@ def concatenate(vm: Interpreter, parts: list[Value], separator: str = "") -> Val
     joined = separator.join(parts)
     spend_on(vm, joined)
     return joined
-
-
-def _computed(vm: Interpreter, node: ast.expr) -> Value:
-    if isinstance(node, ast.BinOp) and (symbol := _OPERATORS.get(type(node.op))):
-        return binary(vm, symbol, _computed(vm, node.left), _computed(vm, node.right))
-    return ast.literal_eval(node)
-
-
-def read_literal(vm: Interpreter, text: Value) -> Value:
-    """The value of a text such as "[3] + [5] * 2", which command lines and configurations hold."""
-    if type(text) is str and _LITERAL.fullmatch(text):
-        with suppress(SyntaxError, TypeError, ValueError):
-            return _computed(vm, ast.parse(text.strip(), mode="eval").body)
-    return vm.unknown("unmodelled", "`eval` is only followed for a dotted name or a literal")

@@ -12,7 +12,7 @@ _FILES = {
     "containers": "collections collections.abc copy types",
     "dataclasses": "dataclasses",
     "enums": "enum",
-    "files": "codecs glob io os.path",
+    "files": "codecs glob io os.path tarfile zipfile",
     "functional": "contextlib functools itertools operator",
     "introspection": "abc builtins inspect sys typing typing_extensions",
     "loading": "imp importlib importlib.machinery importlib.util pkgutil pydoc runpy",

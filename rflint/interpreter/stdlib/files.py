@@ -214,6 +214,11 @@ def _on_text(function: Callable[..., Value]) -> Callable[..., Value]:
     return lambda vm, /, *paths: on_plain(vm, *(path_text(vm, path) for path in paths))
 
 
+def _is_archive(vm: Interpreter, path: Value) -> Value:
+    written = path_text(vm, path)
+    return False if isinstance(written, str) and written.endswith(CODE_SUFFIXES) else absent(vm, written)
+
+
 def _change_folder(vm: Interpreter, path: Value) -> None:
     if vm.process.run and isinstance(folder := absolute_path(vm, path), str):
         vm.process.folders.insert(0, folder)
@@ -257,6 +262,7 @@ MODULES: dict[str, Keywords] = {
             }
         ),
     },
+    **{name: functions({f"is_{name}": _is_archive}) for name in ("tarfile", "zipfile")},
     "glob": functions({"glob iglob": glob}),
     **{name: functions({"open": open_file}) for name in ("codecs", "io")},
 }

@@ -6,27 +6,18 @@ import math
 import re
 import string
 from collections.abc import Callable
-from keyword import iskeyword
 
 from rflint.interpreter import containers
 from rflint.interpreter.classes import functions, methods, native_class, nothing
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.evaluation import literal_value
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.files import OS
 from rflint.interpreter.stdlib.host import pure, require_plain
-from rflint.interpreter.text import read_literal
 from rflint.interpreter.values import MISSING, OBJECT, Instance, Keywords, Unknown, Value, Wrapper
 from rflint.results.places import BlindSpot
 
 _MAX_BACKTRACKING = 10**7
-
-
-def _literal_eval(vm: Interpreter, text: Value) -> Value:
-    if type(text) is str and text.isidentifier() and not iskeyword(text):
-        raise vm.error(
-            "ValueError", "malformed node or string"
-        )  # which parsers catch, to keep a word as it is
-    return read_literal(vm, text)
 
 
 def _set_variable(vm: Interpreter, environ: Instance, name: Value, value: Value) -> None:
@@ -114,7 +105,7 @@ _LOGGER = native_class("Logger", OBJECT, _LOGGING)
 _LOGGER.open = Unknown(BlindSpot("unmodelled", "this part of `logging` is not modelled"))
 
 MODULES: dict[str, Keywords] = {
-    "ast": functions({"literal_eval": _literal_eval}),
+    "ast": functions({"literal_eval": literal_value}),
     "logging": _LOGGING | functions({"getLogger": lambda vm, name=None: vm.new(_LOGGER, {})}),
     "os": {"environ": Instance(_ENVIRON, {}), **functions({"getenv": _variable}), **OS},
     "re": {

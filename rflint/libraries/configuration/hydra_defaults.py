@@ -20,7 +20,7 @@ from rflint.libraries.configuration.yaml import load_yaml
 from rflint.results.runs import UNKNOWN_TEXT
 
 STORE = "<stored configuration>"  # with a path, the key in `vm.patches` of a node and its package
-_HEADER = re.compile(r"(?:[ \t]*(?:#.*)?\n)*?[ \t]*#[ \t]*@package[ \t:]+(\S+)")
+_HEADER = re.compile(r"\s*#[ \t]*@package[ \t:]+(\S+)")  # any other comment ends the header
 _MAX_NESTING = 20
 
 

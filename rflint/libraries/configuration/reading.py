@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import codecs
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,11 +9,10 @@ from typing import Any, NamedTuple
 
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.classes import is_a, native_class
-from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.evaluation import parse_expression
+from rflint.interpreter.errors import NotUnderstoodError, RaisedError
+from rflint.interpreter.evaluation import literal_value
 from rflint.interpreter.objects import call_method
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.files import FILE, open_file, origin_of
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, unboxed
 from rflint.results.places import BlindSpot, Place
@@ -134,8 +132,7 @@ def written_arguments(vm: Interpreter) -> list[Value]:
 
 def literal_or_text(vm: Interpreter, value: Value) -> Value:
     """The Python literal that a text spells, or else the value itself."""
-    node = parse_expression(value) if type(value) is str else None
     try:
-        return value if node is None else deep_copy(vm, ast.literal_eval(node))
-    except (ValueError, TypeError):
+        return literal_value(vm, value) if type(value) is str else value
+    except RaisedError:
         return value
