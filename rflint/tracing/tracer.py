@@ -76,7 +76,7 @@ class Tracer(Interpreter):
             Instance, dict[object, tuple[int, Value]]
         ] = {}  # of a script's calls, by arguments
         self.mode_changes: dict[
-            Instance, int
+            Instance, tuple[int, bool]
         ] = {}  # when each layer was last put in training or evaluation mode
         self._free_sizes = 0
         super().__init__(self.importer, process)

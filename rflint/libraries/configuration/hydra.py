@@ -22,6 +22,7 @@ from rflint.libraries.configuration.omegaconf_nodes import (
     LIST_CONFIG,
     copy_of,
     data_of,
+    is_config,
     view,
 )
 from rflint.libraries.configuration.reading import known, partial_class, written_arguments
@@ -145,7 +146,7 @@ def _instantiate(vm: Tracer, config: Value, /, *arguments: Value, **keywords: Va
             given = {key: get_item(vm, get_item(vm, node, "params"), key) for key in given}
             return call(vm, locate(vm, get_item(vm, node, min(old))), arguments, given | keywords)
         for key, value in keywords.items():
-            is_tree = type(value) in (dict, list) or is_a(value, DICT_CONFIG) or is_a(value, LIST_CONFIG)
+            is_tree = type(value) in (dict, list) or is_config(value)
             data[key] = merged(vm, data.get(key), data_of(vm, value, True)) if is_tree else value
     return _built(vm, node, not _is_legacy(vm), "none", arguments)
 
@@ -165,7 +166,7 @@ def _built(vm: Tracer, node: Value, recurses: Value, convert: Value, arguments: 
     def argument(value: Value) -> Value:
         if known(recurses, bool):
             return _built(vm, value, recurses, convert)
-        return data_of(vm, value, True) if convert != "none" and is_a(value, DICT_CONFIG) else value
+        return data_of(vm, value, True) if convert != "none" and is_config(value) else value
 
     entries = vm.fresh({key: argument(value) for key, value in entries.items()})
     if target is None and OPEN not in entries:
@@ -180,7 +181,7 @@ def _built(vm: Tracer, node: Value, recurses: Value, convert: Value, arguments: 
 def _as_data(container: Value) -> Value:
     """The new container, with the data behind each view in it."""
     for key in container if type(container) is dict else range(len(container)):
-        if is_a(container[key], DICT_CONFIG) or is_a(container[key], LIST_CONFIG):
+        if is_config(container[key]):
             container[key] = container[key].attrs[DATA]
     return container
 

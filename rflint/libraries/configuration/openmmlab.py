@@ -188,6 +188,11 @@ def _pass_step(vm: Tracer, wrapper: Value, /, *arguments: Value, **keywords: Val
     return call_method(vm, get_attribute(vm, wrapper, "module"), "train_step", *arguments, **keywords)
 
 
+def _data_container(vm: Tracer, data: Value, stack: Value = False, *more: Value, **options: Value) -> Value:
+    """What the model gets for it, as the wrappers take the data out again."""
+    return data if stack is True else vm.unknown("unmodelled", "data that is not stacked is not followed")
+
+
 def _wrappers() -> Keywords:
     """The wrappers for several devices, whose source scatters the batch."""
     from rflint.libraries.torch.containers import PARALLEL
@@ -208,6 +213,7 @@ _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("mmcv.utils.config", "mmengine.config.config"), _CONFIGS),
     **dict.fromkeys(("mmcv.utils.registry", "mmengine.registry.registry"), _REGISTRIES),
     "mmengine.registry.build_functions": _BUILDERS,
+    "mmcv.parallel.data_container": functions({"DataContainer": _data_container}),
     "mmcv.runner.builder": functions({"build_runner": _build_runner}),
     "mmcv.runner.epoch_based_runner": _RUNNERS,
     "mmcv.runner.iter_based_runner": _RUNNERS,

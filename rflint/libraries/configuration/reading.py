@@ -79,7 +79,9 @@ def _keeps_byte_order_mark(vm: Interpreter, source: Value, path: str) -> bool:
 def _failure(vm: Interpreter, format: Format, path: str | None, failure: ParseFailure) -> Exception:
     """A program may try one reader after another, so only a file of this format is broken for certain."""
     if failure.reason == TOO_LARGE:
-        return NotUnderstoodError(vm.unknown("limit", f"this {format.name} can't be read: {TOO_LARGE}"))
+        return NotUnderstoodError(
+            vm.unknown("unreadable-arguments", f"this {format.name} can't be read: {TOO_LARGE}")
+        )
     if path is None or (vm.execution.catchers and not path.endswith(format.suffixes)):
         return vm.error("ValueError", f"invalid {format.name}")
     return note_broken(vm, path, failure._replace(reason=f"invalid {format.name}: {failure.reason}"))

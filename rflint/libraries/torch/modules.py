@@ -241,7 +241,8 @@ def call_as_function(vm: Tracer, module: Value, /, *arguments: Value, **keywords
 def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
     """The mode is kept on this module alone, with the time. Those below it find it as they are called."""
     store_attribute(vm, module, _MODE, mode)
-    vm.mode_changes[module] = max(vm.mode_changes.values(), default=0) + 1
+    time = max((time for time, _ in vm.mode_changes.values()), default=0) + 1
+    vm.mode_changes[module] = time, mode is True
     return module
 
 
@@ -250,8 +251,11 @@ def _is_training(vm: Value, module: Instance) -> bool:
     if not vm.in_script and not vm.execution.training:
         return False
     around = [*vm.graph.applying, module]
-    latest = max(around, key=lambda part: vm.mode_changes.get(part, 0))
-    return (latest is around[0] and not vm.in_script) or latest.attrs.get(_MODE, True) is True
+    latest = max(around, key=lambda part: vm.mode_changes.get(part, (0, True)))
+    mode = latest.attrs.get(_MODE, True)
+    if isinstance(mode, Unknown) and latest in vm.mode_changes:  # set on a model that may be wrapped
+        mode = vm.mode_changes[latest][1]
+    return (latest is around[0] and not vm.in_script) or mode is True
 
 
 def _training(vm: Tracer, module: Instance) -> bool:
