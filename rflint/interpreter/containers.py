@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rflint.interpreter.budget import MAX_ITEMS, MAX_STREAM_ITEMS
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.forks import Test, any_item, distribute
+from rflint.interpreter.forks import Test, any_item, as_found, distribute
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.operators import (
     HOST_ERRORS,
@@ -20,6 +20,7 @@ from rflint.interpreter.operators import (
     truth,
 )
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.structures import leaves
 from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import (
     MISSING,
@@ -125,7 +126,8 @@ def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
         if any(isinstance(part, Unknown) for part in parts):
             break
         yield item
-        if index > 1 and vm.is_data(item) and vm.is_outside_models():
+        is_sample = vm.is_data(item) or any(isinstance(leaf, Unknown) for leaf in leaves(item))
+        if index > 1 and is_sample and vm.process.run and vm.is_outside_models():
             break
     yield UnknownItems(vm.unknown("unknown-loop", f"the length of this `{source.cls.name}` is unknown"))
 
@@ -263,7 +265,7 @@ def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
         found = look_up(vm, container, index)
         if found is MISSING:
             raise vm.error("KeyError", repr(index))
-        return found
+        return as_found(vm, found) if type(found) is OneOf else found
     if kind is list or kind is tuple or kind is str or kind is range or kind is bytes:
         return _sequence_item(vm, container, index)
     if kind is OneOf:

@@ -228,6 +228,14 @@ class Joiner:
         return sealed([*a[:shared], UnknownItems(cause, () if self._repeated else tails, source, item)])
 
 
+def as_found(vm: Interpreter, either: OneOf) -> Value:
+    """What a script's reading of an attribute or a key gives, since it would raise on one that is missing."""
+    found = [option for option in either.options if option is not MISSING]
+    if len(found) == len(either.options) or vm.execution.catchers or not vm.is_data(either):
+        return either
+    return distribute(vm, either, lambda option: option) if vm.is_outside_models() else either
+
+
 def any_item(vm: Interpreter, items: Sequence[Value], cause: Unknown) -> Value:
     """A value that stands for any item of a list of data, or `MISSING`."""
     if not vm.process.run:

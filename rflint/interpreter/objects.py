@@ -12,7 +12,7 @@ from rflint.interpreter.binding import bind, is_from_inside, open_native_argumen
 from rflint.interpreter.budget import MAX_CALL_DEPTH
 from rflint.interpreter.classes import BUILT_IN, TYPE, class_of
 from rflint.interpreter.errors import LimitError, NotUnderstoodError, RaisedError
-from rflint.interpreter.forks import distribute
+from rflint.interpreter.forks import as_found, distribute
 from rflint.interpreter.frames import Frame, Function, Namespace
 from rflint.interpreter.state import Construction, Interpreter
 from rflint.interpreter.values import (
@@ -193,6 +193,8 @@ def get_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
     if value is MISSING and (value := _attribute_of_library_type(vm, owner, name)) is MISSING:
         what = owner.name if isinstance(owner, Class | Namespace) else class_of(owner).name
         raise vm.error("AttributeError", f"`{what}` has no attribute `{name}`")
+    if type(value) is OneOf and class_of(owner).find(name) is MISSING:
+        return as_found(vm, value)
     return value
 
 

@@ -41,6 +41,13 @@ def known_value(value: Value) -> Length | None:
     return None if form is None or form.terms else form.constant
 
 
+def distance(start: Value, stop: Value) -> Length | None:
+    first, last = form_of(start), form_of(stop)
+    with suppress(NotPeriodicError):
+        return last.constant - first.constant if first and last and first.terms == last.terms else None
+    return None
+
+
 def with_algebra(operator: str, a: Value, b: Value, result: Unknown) -> Unknown:
     """The unknown result of an arithmetic operation, with its formula if it has one."""
     left, right = form_of(a), form_of(b)

@@ -81,8 +81,10 @@ def _with_rank(
                 node for node in vm.graph.nodes if getattr(node.operation, "channel_axis", None) is not None
             ]
             if layers and _takes_batch(layers[0]):
-                fitting.append(chosen)
-    return fitting[0] if len(fitting) == 1 else (arguments, keywords)
+                fitting.append((chosen, bool(layers[0].constraints)))
+    # The channels decide only between several, so that a wrong number of them is still found.
+    best = [chosen for chosen, is_refused in fitting if not is_refused or len(fitting) == 1]
+    return best[0] if len(best) == 1 else (arguments, keywords)
 
 
 def _takes_batch(layer: Node) -> bool:

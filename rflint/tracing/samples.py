@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from rflint.graph import operations as ops
 from rflint.interpreter.budget import MAX_OPTIONS
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.symbols import is_number, substituted, symbol
+from rflint.interpreter.symbols import distance, is_number, substituted, symbol, with_algebra
 from rflint.interpreter.values import MISSING, OPEN, Instance, OneOf, Unknown, Value, has_unknown_items
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Size
@@ -100,9 +100,17 @@ def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int 
         if type(first) in (list, tuple) and all(_is_as_long(item, first) for item in items):
             row = [typical_item(vm, column, cause, depth + 1) for column in zip(*items, strict=True)]
             return vm.fresh(row) if type(first) is list else tuple(row)
+        if type(first) is slice and (length := _length_of_all(items)):
+            start = symbol(cause, True)
+            return slice(start, with_algebra("+", start, length, cause))
         if type(first) is Instance and len(items) == 1 and not adapter_of(first):
             return first
     return vm.computed_from(cause, items)
+
+
+def _length_of_all(slices: Sequence[slice]) -> int | None:
+    lengths = {None if part.step is not None else distance(part.start, part.stop) for part in slices}
+    return length if len(lengths) == 1 and type(length := lengths.pop()) is int else None
 
 
 def _is_as_long(items: Sequence[Value], other: Sequence[Value]) -> bool:

@@ -19,6 +19,7 @@ from rflint.interpreter.values import (
     MISSING,
     Instance,
     Keywords,
+    OneOf,
     Unknown,
     Value,
     has_unknown_items,
@@ -135,7 +136,8 @@ def _attribute(scope: Scope, node: tree.Attribute) -> Evaluator:
         owner = variables[key] if key in variables else evaluate(frame)
         if type(owner) is Instance:
             if name in owner.attrs:
-                return owner.attrs[name]
+                found = owner.attrs[name]
+                return found if type(found) is not OneOf else get_attribute(frame.vm, owner, name)
         elif isinstance(owner, Namespace) and name in owner.values:
             return owner.values[name]
         vm = frame.vm

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from rflint.graph import operations as ops
 from rflint.interpreter.operators import binary
-from rflint.interpreter.symbols import is_number, known_value
+from rflint.interpreter.symbols import distance, is_number, known_value
 from rflint.interpreter.values import Class, Unknown, Value
 from rflint.libraries.tensors.values import data_of, sizes_of
 from rflint.sizes import Dim, Shape, Size
@@ -48,7 +48,7 @@ def crop_length(vm: Tracer, index: slice, size: Dim | None) -> Dim | None:
         return None
     if type(start) is int and start < 0 and type(stop) is int and stop > 0:
         return None
-    length, step = known_value(binary(vm, "-", stop, start)), 1 if step is None else step
+    length, step = distance(start, stop), 1 if step is None else step
     if type(length) is not int or length <= 0 or type(step) is not int or step < 1:
         return None
     return None if type(size) is int and size < length else -(-length // step)

@@ -107,7 +107,8 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
         return _part_of_input(vm, x)
     if type(index) is str and vm.is_data(x) and vm.is_outside_models():  # what was loaded is an archive
         return crops.load_unranked(vm, x.cls)
-    if type(index) is Unknown and x.shape and vm.is_data(x) and vm.is_outside_models():
+    is_position = type(index) is Unknown and (index.source is None or is_number(index))  # rather than a mask
+    if is_position and x.shape and vm.is_data(x) and vm.is_outside_models():
         return crops.picked(vm, x, index)
     if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(
         vm, parts

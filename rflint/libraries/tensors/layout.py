@@ -11,6 +11,7 @@ from rflint.interpreter import containers
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import require
 from rflint.interpreter.operators import binary, negation, truth
+from rflint.interpreter.symbols import form_of
 from rflint.interpreter.values import Unknown, UnknownItems, Value, has_unknown_items
 from rflint.libraries.tensors import crops
 from rflint.libraries.tensors.indexing import along_axis, cut
@@ -93,7 +94,19 @@ def reshape(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
     target = as_shape(*sizes, *named.values())
     if isinstance(x, Unknown):
         raise NotUnderstoodError(x)
+    if (
+        vm.in_script
+        and -1 in target
+        and not _keeps_unknown_sizes(known(x), spread((*sizes, *named.values())))
+    ):
+        return vm.apply(ops.Opaque(tuple(None if size == -1 else size for size in target)), x)
     return reshaped(vm, known(x), target)
+
+
+def _keeps_unknown_sizes(x: Tensor, target: Sequence[Value]) -> bool:
+    """Whether the unknown sizes asked for are the tensor's own, unlike a batch's once heads join it."""
+    own = [form_of(size) for size in sizes_of(x)]
+    return all(size.form and size.form in own for size in target if isinstance(size, Unknown))
 
 
 def reshaped(vm: Tracer, x: Tensor, target: Shape) -> Value:
