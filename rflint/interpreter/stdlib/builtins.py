@@ -12,6 +12,7 @@ from rflint.interpreter.budget import MAX_STREAM_ITEMS
 from rflint.interpreter.classes import BUILT_IN, class_of, first_argument, functions, nothing
 from rflint.interpreter.containers import as_list, iterate, stream
 from rflint.interpreter.errors import RaisedError, exception_class
+from rflint.interpreter.evaluation import evaluate_text
 from rflint.interpreter.forks import Test, deliberate, fork, item_of
 from rflint.interpreter.frames import Function, Namespace
 from rflint.interpreter.objects import (
@@ -253,6 +254,18 @@ def _verdicts(vm: Interpreter, iterable: Value) -> Iterator[Test]:
     return (truth(vm, item) for item in iterate(vm, iterable))
 
 
+def _eval(vm: Interpreter, text: Value, /, *spaces: Value) -> Value:
+    """`eval` with namespaces of its own, or passed on as a value, when its caller's names are not known."""
+
+    def look_up(name: str) -> Value:
+        found = BUILTINS.get(name) or vm.unknown("undefined-name", f"`{name}` is not known to this `eval`")
+        for space in spaces:
+            found = found if space is None else call_method(vm, space, "get", name, found)
+        return found
+
+    return evaluate_text(vm, text, look_up)
+
+
 def _exit(vm: Interpreter, code: Value = None) -> None:
     raise deliberate(vm.error("SystemExit"))
 
@@ -273,6 +286,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "dir": _dir,
     "divmod": lambda vm, a, b: (binary(vm, "//", a, b), binary(vm, "%", a, b)),
     "enumerate": _enumerate,
+    "eval": _eval,
     "exec": execute_file,
     "exit quit": _exit,
     "filter": lambda vm, function, iterable: filtered(vm, predicate(vm, function), iterable),
@@ -300,7 +314,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "zip": zipped,
     **{function.__name__: pure(function) for function in (bin, chr, hex, oct, ord)},
 }
-_NOT_FOLLOWED = "breakpoint bytearray complex eval globals hash id input locals memoryview"
+_NOT_FOLLOWED = "breakpoint bytearray complex globals hash id input locals memoryview"
 
 BUILTINS: Keywords = {
     **{

@@ -209,7 +209,13 @@ _CONFIGS = {
 }
 _REGISTRIES = {"Registry": _REGISTRY, **_BUILDERS}
 _RUNNERS = dict.fromkeys(("EpochBasedRunner", "IterBasedRunner", "Runner"), _RUNNER)
+# Nothing in these shapes a model, and following them takes most of a run's time.
+_NOT_READ = (
+    "mmcv.runner.checkpoint mmcv.runner.optimizer.builder mmcv.utils.env mmcv.utils.logging "
+    "mmengine.logging.logger mmengine.runner.checkpoint mmengine.utils.dl_utils.collect_env"
+)
 _MODULES: dict[str, Keywords] = {
+    **{name: {} for name in _NOT_READ.split()},
     **dict.fromkeys(("mmcv.utils.config", "mmengine.config.config"), _CONFIGS),
     **dict.fromkeys(("mmcv.utils.registry", "mmengine.registry.registry"), _REGISTRIES),
     "mmengine.registry.build_functions": _BUILDERS,

@@ -13,7 +13,7 @@ from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.evaluation import literal_value
 from rflint.interpreter.objects import call_method
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.files import FILE, open_file, origin_of
+from rflint.interpreter.stdlib.files import FILE, absent, open_file, origin_of
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, unboxed
 from rflint.results.places import BlindSpot, Place
 
@@ -57,6 +57,8 @@ def read(vm: Interpreter, format: Format, source: Value, noted: bool = True) -> 
         text = text.decode("utf-8-sig", "replace")
     if type(text) is not str:
         raise NotUnderstoodError(text if isinstance(text, Unknown) else "on this")
+    if text.startswith("version https://git-lfs"):  # a pointer to data that was not fetched
+        raise NotUnderstoodError(absent(vm, text))
     path = vm.process.absolute(origin) if isinstance(origin, str) else None
     is_refused = path and not format.takes_byte_order_mark and _keeps_byte_order_mark(vm, source, path)
     data = ParseFailure(BYTE_ORDER_MARK) if is_refused else parsed(format, text)
@@ -82,7 +84,8 @@ def _failure(vm: Interpreter, format: Format, path: str | None, failure: ParseFa
         return NotUnderstoodError(
             vm.unknown("unreadable-arguments", f"this {format.name} can't be read: {TOO_LARGE}")
         )
-    if path is None or (vm.execution.catchers and not path.endswith(format.suffixes)):
+    is_attempt = vm.execution.catchers or vm.execution.doubts
+    if path is None or (is_attempt and not path.endswith(format.suffixes)):
         return vm.error("ValueError", f"invalid {format.name}")
     return note_broken(vm, path, failure._replace(reason=f"invalid {format.name}: {failure.reason}"))
 

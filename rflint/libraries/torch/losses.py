@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer
-from rflint.interpreter.classes import methods
+from rflint.interpreter.classes import functions, methods, native_class
+from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.values import Class, Instance, Keywords, Native, Unknown, Value
+from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.losses import Comparison, broadcast, by_class_index, exact, merged, over
@@ -170,7 +171,12 @@ _LOSSES: list[tuple[str, str, str, str, Comparison]] = [
 _BASE = layer_class("_Loss", _OLD, _abstract, recorded=False)
 _WEIGHTED = layer_class("_WeightedLoss", f"weight=None {_OLD}", _abstract, base=_BASE, recorded=False)
 CLASSES: Keywords = {"_Loss": _BASE, "_WeightedLoss": _WEIGHTED}
-FUNCTIONS: Keywords = {}
+_REDUCTIONS = {"none": 0, "mean": 1, "sum": 2}
+FUNCTIONS: Keywords = {
+    "_Reduction": native_class(
+        "_Reduction", OBJECT, functions({"get_enum": lambda vm, name: get_item(vm, _REDUCTIONS, name)})
+    )
+}
 for _class_name, _name, _inputs, _options, _compare in _LOSSES:
     FUNCTIONS[_name] = _function(_name, _inputs, _options, _compare)
     CLASSES[_class_name] = _module(_class_name, _inputs, _options, _compare, _BASE)
