@@ -133,6 +133,11 @@ class SourceModule(Namespace):
     def names(self, vm: Interpreter) -> list[str]:
         return [name for name in self.outline.binders if name != "*"]
 
+    def imported(self, vm: Interpreter, name: str) -> Value:
+        """The value that its star imports give a name, before any of its own statements changes it."""
+        values = (self._starred(vm, star, name) for _, star in self.outline.stars_for(name))
+        return next((value for value in values if value is not MISSING), MISSING)
+
     def starred_names(self, vm: Interpreter, depth: int = 0) -> list[str]:
         """The names that its star imports of source modules may bind."""
         stars = (

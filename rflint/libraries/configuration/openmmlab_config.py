@@ -9,6 +9,7 @@ from rflint.interpreter.classes import functions, methods, native_class, nothing
 from rflint.interpreter.containers import as_dict, as_list, set_item, update
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function, Namespace
+from rflint.interpreter.modules import SourceModule
 from rflint.interpreter.objects import call, find_attribute, store_attribute
 from rflint.interpreter.stdlib.argparse.actions import ACTION
 from rflint.interpreter.stdlib.containers import deep_copy, shallow_copy
@@ -22,6 +23,7 @@ from rflint.libraries.configuration.reading import ParseFailure, known, literal_
 from rflint.libraries.configuration.trees import Tree, entry, plain, position, put
 from rflint.libraries.configuration.yaml import load_yaml
 from rflint.syntax.errors import UnreadableSourceError
+from rflint.syntax.tree import With
 from rflint.tracing.tracer import Tracer
 
 _MAX_BASES = 20  # above one another
@@ -55,6 +57,18 @@ def _bases(vm: Tracer, path: str, names: Value, depth: int) -> Tree:
     return tree
 
 
+def _run_file(vm: Tracer, module: SourceModule) -> None:
+    """What a file imports under `with read_base():` is a `ConfigDict`, whose `update` goes deep."""
+    for name in module.starred_names(vm):
+        if name not in module.outline.binders and (value := module.imported(vm, name)) is not MISSING:
+            module.values[name] = by_attribute(vm, CONFIG_DICT, value)
+    for index, statement in enumerate(module.outline.body):
+        module.run(vm, index)
+        if isinstance(statement, With):
+            bound = module.bindings[index]
+            bound.update({name: by_attribute(vm, CONFIG_DICT, value) for name, value in bound.items()})
+
+
 def _load(vm: Tracer, path: str, depth: int = 0) -> Value:
     if depth > _MAX_BASES:
         raise NotUnderstoodError("on bases that nest so deeply")
@@ -72,8 +86,7 @@ def _load(vm: Tracer, path: str, depth: int = 0) -> Value:
     base = by_attribute(vm, CONFIG_DICT, _bases(vm, path, names, depth))
     module = vm.importer.new_module(path, text)
     module.values[_BASE], module.runs_in_order = base, True
-    for index in range(len(module.outline.body)):
-        module.run(vm, index)
+    _run_file(vm, module)
     members = members_of(vm, module).items()
     kept = {
         k: v
