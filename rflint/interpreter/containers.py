@@ -301,6 +301,8 @@ def as_index(vm: Interpreter, index: Value) -> Value:
 
 def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Value:
     is_slice = type(index) is slice
+    if type(index) is OneOf and all(type(option) is int for option in index.options):
+        return distribute(vm, index, lambda option: _sequence_item(vm, items, option))
     if type(index) is not int:
         index = as_index(vm, index)
         if isinstance(index, Unknown):
