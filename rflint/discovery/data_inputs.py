@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from rflint.discovery.forward_pass import Slot, Traced, TraceTarget, apart_from_script, spatial_variables
-from rflint.interpreter.structures import map_leaves
+from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Value
 from rflint.sizes import Dim, Domain, Residues, Shape, Size, Variable, evaluate, variables_of
 from rflint.tracing.execution import ModelUse
@@ -29,8 +29,8 @@ def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()
 
     arguments, keywords = map_leaves((call.arguments, call.keywords), lift)
     if own:
-        fits = list(map(len, own)) == list(map(len, given))
-        given = [tuple(map(_settled, *pair)) for pair in zip(own, given if fits else own, strict=True)]
+        parts = leaves(call.arguments[:1])
+        given = list(map(_settled, own, parts if len(parts) == len(own) else [None] * len(own)))
     else:
         target = replace(target, arguments=arguments, keywords=keywords)
     shapes, made_up = _as_inputs(given, call.domain)
@@ -39,8 +39,9 @@ def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()
     return Traced(target, graph, is_known or bool(own), shapes=shapes, is_fed=is_known)
 
 
-def _settled(own: Dim | None, given: Dim | None) -> Dim | None:
-    return own if type(own) is int else given
+def _settled(own: Shape, data: Value) -> Shape:
+    given = data.shape if type(data) is Tensor and len(data.shape) == len(own) else (None,) * len(own)
+    return tuple(size if type(size) is int else other for size, other in zip(own, given, strict=True))
 
 
 def _as_inputs(shapes: Sequence[Shape], domain: Domain) -> tuple[list[Shape], set[Variable]]:

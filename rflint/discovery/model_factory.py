@@ -18,6 +18,7 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.interpreter.frames import Function
+from rflint.interpreter.journal import Level
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import Instance, Unknown, Value
 from rflint.results.places import BlindSpot, Place, Site
@@ -119,10 +120,14 @@ class ModelFactory:
             (Contract(each.inputs, method=each.method) for each in stated if each.inputs), NO_CONTRACT
         )
 
-    def of_function(self, name: str, place: Place, function: Value, built: Build) -> Model:
+    def of_function(
+        self, name: str, place: Place, function: Value, built: Build, changes: Level | None = None
+    ) -> Model:
         """A function from tensors to tensors, as Keras blocks are. It takes its inputs by name."""
         contract = self.contracts.claim(name, place)
-        target = TraceTarget(self._vm, self._adapter(built.layers), function, {}, built.usage, place)
+        target = TraceTarget(
+            self._vm, self._adapter(built.layers), function, changes or {}, built.usage, place
+        )
         traced = trace_function(target, contract.inputs, built.tensor_arguments, built.layers)
         return self._model(name, contract, traced, [] if traced.graph.outputs else built.layers)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ from rflint.discovery.arguments import build
 from rflint.discovery.builds import Build, models_in
 from rflint.discovery.candidates import Candidate, called_layers, candidates
 from rflint.discovery.model_factory import ModelFactory, has_window
+from rflint.discovery.pieces import joining_method
 from rflint.discovery.results import DiscoveredModels, Scope
 from rflint.discovery.script import Script
 from rflint.graph.model import Model
@@ -23,6 +25,7 @@ from rflint.interpreter.errors import FAILURES, failure_spot
 from rflint.interpreter.execution import Usage
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import get_attribute
+from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import Argument, Instance, Native, Unbound, Value
 from rflint.results.places import Place, Site
 from rflint.syntax import tree
@@ -119,7 +122,8 @@ class Search:
         if candidate.is_layer_class and type(built.result) is Instance:
             return [factory.of_object(name, place, built.result, built, candidate.method)]
         if returned := models_in(built.result):
-            return [factory.of_object(name, place, instance, built) for instance in returned]
+            models = [factory.of_object(name, place, instance, built) for instance in returned]
+            return models + (self._joined(built) if len(returned) > 1 else [])
         if (
             type(candidate.builder) is Function
             and built.tensor_arguments
@@ -137,6 +141,19 @@ class Search:
         if built.why_no_result and (is_expected or self._fails_as_builder(candidate, built)):
             return [factory.not_built(name, place, built.why_no_result, built.layers)]
         return []
+
+    def _joined(self, built: Build) -> list[Model]:
+        """The model that a method makes of the pieces which its object holds."""
+        joining = joining_method(self._vm, built.result) if type(built.result) is Instance else None
+        if joining is None:
+            return []
+        code = joining.method.function.code
+        name = f"{built.result.cls.name}.{code.name}"
+        function = Native(lambda vm, /, **tensors: build(vm, joining.method, tensors), name)
+        pieces = replace(built, tensor_arguments=[joining.input])
+        model = self._factory.of_function(name, code.place, function, pieces, built.changes)
+        model.has_optional_inputs = any(default is None for _, default in parameters_of(joining.method) or ())
+        return [model] if model.graph.outputs and self._only is None else []
 
     def _fails_as_builder(self, candidate: Candidate, built: Build) -> bool:
         """Whether a function that gave no model would have: it stopped short, and it builds layers."""

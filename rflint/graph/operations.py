@@ -76,6 +76,7 @@ class Window(Operation, frozen=True):
     groups: int | None = 1
     pad_mode: PadMode | None = "constant"
     needs_whole_kernel: bool = False  # its input has to be as long as the kernel, whatever the padding
+    smooths: bool = False  # a fixed low-pass filter: an average, or untrained weights with no negative one
 
     def along(self, axis: int) -> WindowAxis:
         return next(part for part in self.axes if part.axis == axis)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from fractions import Fraction
 from typing import cast
 
@@ -23,7 +24,22 @@ def reshaped(shape: Shape | None, target: Shape, constraints: list[SizeConstrain
                 rest = None
         elif -1 in target:
             rest = _remainder_beside_unknowns(shape, target)
+        elif (
+            len(given) == len(shape) - 1
+            and target.count(None) == 1
+            and shape.index(None) == target.index(None)
+        ):
+            constraints += _guards_beside_unknown(given, named)
     return tuple(rest if dim == -1 else dim for dim in target)
+
+
+def _guards_beside_unknown(given: list[Dim], named: list[Dim]) -> list[Guard]:
+    """The divisibility that `view(b, c, h // 2, 2)` requires, where the unknown `c` keeps its place."""
+    found: list[SizeConstraint] = []
+    with suppress(NotPeriodicError):
+        _remainder(given, named, False, found)
+    guards = [each for each in found if isinstance(each, Guard)]
+    return guards if len(guards) == len(found) else []
 
 
 def _remainder(

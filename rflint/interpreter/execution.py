@@ -29,8 +29,11 @@ class Recorder:
     def discard(self, mark: int) -> None:
         """Drops what was logged since the mark, as it led to an exception."""
 
-    def mark_uncertain(self, mark: int, cause: BlindSpot) -> None:
-        """Notes that what was logged since the mark ran under an undecided condition."""
+    def mark_uncertain(self, mark: int, cause: BlindSpot, second_arm: int | None) -> None:
+        """Notes that what was logged since the mark ran under an undecided condition.
+
+        `second_arm` marks where the other arm began. A loop of unknown length has none.
+        """
 
     def mark_errors_caught(self, mark: int) -> None:
         """Notes that the program recovers from any error in what was logged since the mark."""

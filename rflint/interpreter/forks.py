@@ -41,6 +41,7 @@ def run_arms(
     variables: Keywords | None,
     then: Callable[[], Value],
     otherwise: Callable[[], Value],
+    repeated: bool = False,
 ) -> list[Arm]:
     """Runs each arm and takes its changes back. An arm that raises is dropped, which makes it a guard."""
     execution, recorder = vm.execution, vm.execution.recorder
@@ -82,7 +83,7 @@ def run_arms(
         if errors:
             _passed_unknown_guard(vm, test)
         else:
-            recorder.mark_uncertain(start, test.spot)
+            recorder.mark_uncertain(start, test.spot, None if repeated else mark)
     return arms
 
 

@@ -7,12 +7,13 @@ import re
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, methods, native_class
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import require
 from rflint.interpreter.objects import call, get_attribute, store_attribute
-from rflint.interpreter.operators import binary
+from rflint.interpreter.operators import binary, negation, truth
 from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import as_dim, known
-from rflint.sizes import Dim
+from rflint.sizes import Dim, Size
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -47,6 +48,8 @@ def _split(vm: Tracer, x: Tensor, groups: Groups, sizes: Sizes) -> Value:
             sizes[group[0]] = size
         elif missing:
             divisor = layout.product(tuple(sizes[name] for name in group if name in sizes))
+            if type(size) is Size and type(divisor) is int and divisor > 0:
+                require(vm, negation(truth(vm, binary(vm, "%", size, divisor))))
             sizes[missing[0]] = (
                 None if size is None or divisor is None else as_dim(binary(vm, "//", size, divisor))
             )

@@ -61,14 +61,29 @@ class GraphBuilder(Recorder):
             self._data_recorded -= sum(node in self.data for node in self.nodes[mark:])
         del self.nodes[mark:]
 
-    def mark_uncertain(self, mark: int, cause: BlindSpot) -> None:
+    def mark_uncertain(self, mark: int, cause: BlindSpot, second_arm: int | None) -> None:
         # Whether a script gets to a step hangs on its files and counters, but what it does to data does not.
-        spares_data = not self.applying and cause.kind not in ("free-size", "size", "unknown-size")
+        spares_data = bool(self.data) and not self.applying
+        if spares_data and second_arm is not None:
+            is_on_size = cause.kind in ("free-size", "size", "unknown-size")
+            spares_data = not is_on_size and not self._one_arm_fits(mark, second_arm)
         for node in self.nodes[mark:]:
             if not (spares_data and node in self.data):
                 node.certain, node.blind_spot = False, node.blind_spot or cause
 
+    def _one_arm_fits(self, start: int, middle: int) -> bool:
+        """Whether both arms work on data and only one fails, so that the condition may pick the other."""
+        arms = [
+            [node for node in arm if node in self.data]
+            for arm in (self.nodes[start:middle], self.nodes[middle:])
+        ]
+        return all(arms) and any(map(_may_fail, arms[0])) != any(map(_may_fail, arms[1]))
+
     def mark_errors_caught(self, mark: int) -> None:
         for node in self.nodes[mark:]:
-            if any(not isinstance(unmet, Fixed | Guard) for unmet in node.constraints):
+            if _may_fail(node):
                 node.certain = False
+
+
+def _may_fail(node: Node) -> bool:
+    return any(not isinstance(unmet, Fixed | Guard) for unmet in node.constraints)

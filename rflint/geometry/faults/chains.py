@@ -54,8 +54,16 @@ class ChainSearch:
         if len(self._dilations) < MIN_RISING_LEVELS - 1:
             return []
 
+        rates_after: dict[SlidingWindow, set[int]] = {}
+        for link in self._links:
+            if link.previous and link.sliding.dilation > 1:
+                rates_after.setdefault(link.previous.sliding, set()).add(link.sliding.dilation)
+
         def rises(earlier: SlidingWindow, later: SlidingWindow) -> bool:
-            return earlier.kernel == later.kernel and earlier.dilation <= later.dilation
+            forks = (
+                len(rates_after.get(earlier, ())) > 1
+            )  # into parallel rates, which start runs of their own
+            return earlier.kernel == later.kernel and earlier.dilation <= later.dilation and not forks
 
         chains = ([link.sliding for link in links] for links in _longest_chains(self._links, rises))
         rising = (chain for chain in chains if len({s.dilation for s in chain}) >= MIN_RISING_LEVELS)

@@ -14,7 +14,7 @@ from rflint.geometry.axes.pointwise import (
     sliding_at,
     sliding_windows,
 )
-from rflint.geometry.axes.provenance import NodeAxis
+from rflint.geometry.axes.provenance import NodeAxis, provenance
 from rflint.geometry.axes.reference_input import ReferenceInput
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
@@ -74,11 +74,35 @@ def find_skips(model: Model) -> dict[Node, list[Skip]]:
     readers = Readers(graph)
     covered = _covered_by_convolutions(graph) if suspects else set()
     for sliding in suspects:
-        if NodeAxis(sliding.node.inputs[0], sliding.axis) in covered:
+        if NodeAxis(sliding.node.inputs[0], sliding.axis) in covered or _is_smoothed(sliding):
             continue
         if skip := _skip(readers, sliding, model.declared):
             found.setdefault(sliding.node, []).append(skip)
     return found
+
+
+def _is_smoothed(sliding: SlidingWindow) -> bool:
+    """Whether a fixed low-pass filter just before the stride fills its gaps, as in BlurPool."""
+    _, _, kernel, stride, dilation = sliding
+    for node, axis in provenance(sliding.node.inputs[0], sliding.axis):
+        if (
+            isinstance(node.operation, ops.Window)
+            and node.operation.smooths
+            and (blur := sliding_at(node, axis))
+        ):
+            spread = range(min(blur.kernel, stride))
+            taps = {
+                (i * blur.dilation + j * dilation) % stride
+                for i in spread
+                for j in range(min(kernel, stride))
+            }
+            return blur.stride == 1 and len(taps) == stride
+        is_dense_cut = isinstance(node.operation, ops.Slice) and node.operation.step == 1
+        if not is_dense_cut and not isinstance(
+            node.operation, ops.Pad | ops.Permute | ops.Pointwise | ops.Reshape
+        ):
+            break
+    return False
 
 
 def _covered_by_convolutions(graph: Graph) -> set[NodeAxis]:

@@ -77,7 +77,7 @@ def branch(
         then = partial(_under_claim, frame, test.claim.holds, then)
         otherwise = partial(_under_claim, frame, test.claim.fails, otherwise)
         test = test.derived()
-    arms = run_arms(vm, test, variables, then, otherwise)
+    arms = run_arms(vm, test, variables, then, otherwise, repeated)
     if len(arms) == 1:
         vm.journal.redo(arms[0].changes)
         ending: Ending = arms[0].result

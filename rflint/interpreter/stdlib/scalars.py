@@ -51,7 +51,7 @@ def rounding(function: Callable[..., Value], special: str) -> Callable[..., Valu
             return number.rounded(whole) if type(number) is Size and function is not float else number
         if isinstance(value, Instance) and value.cls.find(special) is not MISSING:
             return run(vm, call_method(vm, value, special), *more)
-        if type(value) is Unknown and vm.process.run and function is not float and not more:
+        if type(value) is Unknown and vm.process.run and not more:
             return value if is_number(value) else symbol(value, True)
         if more and type(more[0]) is int and abs(more[0]) > 400:
             return too_large(vm, "integer")

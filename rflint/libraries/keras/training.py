@@ -25,7 +25,7 @@ from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.numpy import ARRAY
 from rflint.tracing.calls import call_from_script
 from rflint.tracing.samples import is_unranked
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import Tensor, nodes_in
 from rflint.tracing.tracer import Tracer
 
 _LOSS = "<loss>"
@@ -75,7 +75,24 @@ def _in_order(model: Instance, x: Value) -> Value:
 def _output(vm: Tracer, model: Instance, x: Value) -> Value:
     x = map_leaves(x, lambda leaf: vm.tensor(TENSOR, leaf.node) if type(leaf) is Tensor else leaf)
     x = _in_order(model, x[0] if type(x) in (list, tuple) and len(x) == 1 else x)
-    return call_from_script(vm, model, invoke, (accepted(vm, model, x, "data"),), {})
+    x = accepted(vm, model, x, "data")
+    _feed_models_within(vm, model, x)
+    return call_from_script(vm, model, invoke, (x,), {})
+
+
+def _feed_models_within(vm: Tracer, model: Instance, x: Value) -> None:
+    """Functional models on the same `Input` get the same data, as the one under a training head does."""
+    own = list(nodes_in([model.attrs[GRAPH][0]])) if GRAPH in model.attrs else []
+    fed = (
+        dict(zip(own, leaves(x), strict=True))
+        if len(own) == len(leaves(x)) and model not in vm.outputs
+        else {}
+    )
+    others = dict.fromkeys(use.model for use in vm.execution.uses if fed and is_layer(use.model))
+    for other in (other for other in others if other is not model and GRAPH in other.attrs):
+        starts = list(nodes_in([other.attrs[GRAPH][0]]))
+        if starts and fed.keys() >= {*starts}:
+            vm.note_use(other, ([fed[start] for start in starts],), {})
 
 
 def _for_each_output(model: Instance, outputs: Value, given: Value) -> list[Value]:

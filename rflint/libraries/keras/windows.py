@@ -126,6 +126,12 @@ def pool_window(read: LayerArguments, axes: range, channel_axis: int, channels: 
     )
 
 
+def _average_window(
+    read: LayerArguments, axes: range, channel_axis: int, channels: Dim | None
+) -> ops.Operation:
+    return structs.replace(pool_window(read, axes, channel_axis, channels), smooths=True)
+
+
 def operation_for(vm: Tracer, build: Build, read: LayerArguments, x: Value) -> ops.Operation:
     channel_axis, axes = format_axes(vm, read.dims, read.given["data_format"])
     return build(read, axes, channel_axis, x.shape[channel_axis] if type(x) is Tensor else None)
@@ -183,8 +189,10 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
                 attrs[key] = (attrs[key],) * dims
 
     cls = layer_class(name, spec, lambda vm, attrs, x: _applied(vm, build, dims, name, attrs, x), built)
-    cls.attrs["__init__"] = _taking_old_spellings(cls.attrs["__init__"], dims, build is not pool_window)
-    if build is not pool_window:
+    cls.attrs["__init__"] = _taking_old_spellings(
+        cls.attrs["__init__"], dims, build not in (pool_window, _average_window)
+    )
+    if build not in (pool_window, _average_window):
         cls.attrs |= properties({"kernel": _kernel, "bias": _bias}) | {"rank": dims}
     if name == f"Conv{dims}D":
         cls.attrs |= methods({"convolution_op": _convolution_op})
@@ -270,7 +278,7 @@ for _dims in (1, 2, 3):
         (
             "AveragePooling{}D AvgPool{}D",
             "pool_size=2 strides=None padding=valid data_format=None",
-            pool_window,
+            _average_window,
         ),
     ):
         _spellings = _names.replace("{}", str(_dims)).split()

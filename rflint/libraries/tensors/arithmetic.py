@@ -384,6 +384,7 @@ POINTWISE_WITH_VALUES: dict[str, Callable[..., Value]] = {
     "sub subtract": operator("-"),
     "mul multiply": operator("*"),
     "divide true_divide": operator("/"),
+    "fix": scalar_function("trunc"),
     "floor_divide": operator("//"),
     "pow power": operator("**"),
     "mod remainder": operator("%"),

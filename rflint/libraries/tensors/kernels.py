@@ -65,6 +65,9 @@ def with_kernel(
     is_learned = _is_learned(kernel.node) or (kernel.node.recipe is None and LEARNED in kernel.attrs)
     kernel = vm.apply(ops.Permute(tuple(axes)), kernel)
     table = value_of(kernel.node)
+    if isinstance(layer, ops.Window) and not is_learned and kernel.shape[1] == 1:
+        values = table.cells if table else ()
+        layer = structs.replace(layer, smooths=not any(isinstance(v, int | float) and v < 0 for v in values))
     if table is None or cells.UNKNOWN in table.cells:
         return layer, _behind_unknown_mask(vm, x) if is_learned else x, []
     if 0 not in table.cells or not any(table.cells):

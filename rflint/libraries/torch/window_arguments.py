@@ -92,7 +92,7 @@ def read_pool(read: LayerArguments, first: int) -> ops.Operation:
     axes = range(first, first + read.dims)
     taps = tuple(map(ops.WindowAxis, axes, kernels, strides, dilations, sides, [bool(ceil_mode)] * read.dims))
     averages = "count_include_pad" in read.given or "norm_type" in read.given
-    return ops.Window("pool", taps, needs_whole_kernel=averages and read.dims == 3)
+    return ops.Window("pool", taps, needs_whole_kernel=averages and read.dims == 3, smooths=averages)
 
 
 def read_unpool(read: LayerArguments, first: int) -> ops.Operation:

@@ -35,12 +35,27 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     suspects = [layer for layer in model.layers if isinstance(layer.operation, ops.Window) and _gaps(layer)]
     reached = {node.layer for node in model.graph.nodes} if suspects else set()
     for layer in suspects:
-        if layer not in reached and not layer.refusal and (position := at_layer(model, layer)):
+        if layer in reached or layer.refusal or any(_may_run_beside(layer, other) for other in model.layers):
+            continue
+        if position := at_layer(model, layer):
             gaps = _gaps(layer)
             shares = [Fraction(positions_hit(*numbers), numbers[1]) for numbers in gaps.values()]
             yield position.report(
                 "RF101", _message(layer, gaps, shares), suggestions=_suggestions(model, layer, gaps)
             )
+
+
+def _may_run_beside(layer: Layer, other: Layer) -> bool:
+    """Whether two layers look like parallel branches: siblings with one stride, and other taps."""
+    own, its = layer.operation, other.operation
+    if not isinstance(own, ops.Window) or not isinstance(its, ops.Window) or own.axes == its.axes:
+        return False
+    parent = layer.name.rpartition(".")[0]
+    are_siblings = layer.origin == other.origin or (
+        parent and parent == other.name.rpartition(".")[0] and layer.label == other.label
+    )
+    is_alike = [part.stride for part in own.axes] == [part.stride for part in its.axes]
+    return bool(are_siblings) and is_alike and own.in_channels == its.in_channels
 
 
 def _gaps(layer: Layer) -> dict[int, Numbers]:
