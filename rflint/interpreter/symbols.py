@@ -96,7 +96,9 @@ def with_claim(operator: str, a: Value, b: Value, verdict: Unknown) -> Unknown:
         "==": (at_most + at_least, ()),
         "!=": ((), at_most + at_least),
     }[operator]
-    return claiming(verdict, Claim(holds, fails))
+    is_size = any(isinstance(side, Unknown) and side.spot.kind == "size" for side in (a, b))
+    filled = (Interval(key, 1, inf),) if is_size and type(key) is tuple else ()  # no axis of data is empty
+    return claiming(verdict, Claim(holds + filled, fails + filled))
 
 
 def claiming(verdict: Unknown, claim: Claim) -> Unknown:

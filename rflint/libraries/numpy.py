@@ -14,8 +14,6 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
-from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.forks import fork
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.numbers import random_choice, random_integer, random_number
@@ -102,20 +100,6 @@ def _load(vm: Tracer, /, *arguments: Value, **options: Value) -> Value:
     if vm.process.run and vm.is_outside_models():
         return crops.load_unranked(vm, ARRAY)
     return vm.unknown("missing-file", "the content of this file is not followed")
-
-
-def _rot90(vm: Tracer, x: Value, k: Value = 1, axes: Value = (0, 1)) -> Value:
-    first, second = as_items(axes)
-
-    def turned(times: int) -> Value:
-        flipped = layout.flip(vm, x, ((), (second,), (first, second), (first,))[times]) if times else x
-        return layout.swap_axes(vm, flipped, first, second) if times % 2 else flipped
-
-    if type(k) is int:
-        return turned(k % 4)
-    if not vm.is_outside_models():
-        raise NotUnderstoodError(k if isinstance(k, Unknown) else "with this count")
-    return fork(vm, random_number(vm), lambda: turned(1), lambda: known(x))
 
 
 def _roll_axis(vm: Tracer, x: Value, axis: Value, start: Value = 0) -> Value:
@@ -229,7 +213,7 @@ _ON_ARRAYS: dict[str, Value] = {
     "flip": layout.flip,
     "fliplr": lambda vm, x: layout.flip(vm, x, 1),
     "flipud": lambda vm, x: layout.flip(vm, x, 0),
-    "rot90": _rot90,
+    "rot90": layout.rot90,
     "roll": layout.roll,
     "moveaxis": layout.move_axes,
     "rollaxis": _roll_axis,

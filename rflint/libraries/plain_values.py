@@ -34,11 +34,11 @@ _BY_TYPE = {
 
 
 def attribute(owner: Value, name: str) -> Value:
-    if isinstance(owner, Unknown) and name == "__getitem__":
-        from rflint.libraries.data.arrays import SUBSCRIPT
+    if isinstance(owner, Unknown) and name in ("__getitem__", "reshape"):
+        from rflint.libraries.data.arrays import METHODS
 
-        return SUBSCRIPT
-    if isinstance(owner, Unknown) and name in ("view", "reshape"):  # whose arguments tell the new shape
+        return METHODS[name]
+    if isinstance(owner, Unknown) and name == "view":  # whose arguments tell the new shape
         from rflint.libraries.torch.tensor import TENSOR
 
         return TENSOR.attrs["view"]

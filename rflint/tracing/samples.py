@@ -54,6 +54,19 @@ def by_rank(vm: Tracer, values: Sequence[Value], join: Callable[[list[Tensor]], 
     return unranked(vm, [join(group) for group in groups.values()])
 
 
+def with_free_sizes(vm: Tracer, either: Tensor, tensors: Sequence[Tensor]) -> Value:
+    """One of those tensors, whose size is free where each of them may have any size."""
+    shape = tuple(
+        vm.free_size() if size is None and all(_is_any_size(x.shape[axis]) for x in tensors) else size
+        for axis, size in enumerate(either.shape)
+    )
+    return either if shape == either.shape else vm.apply(ops.Opaque(shape), either)
+
+
+def _is_any_size(size: Dim | None) -> bool:
+    return type(size) is Size and size == Size.of(size.variable)
+
+
 def with_option(structure: Value, array: OneOf, option: Tensor) -> Value:
     """The values with one rank chosen for that array, and for each other that has the same choice."""
     ranks = [len(each.shape) for each in array.options]

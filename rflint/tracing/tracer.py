@@ -216,10 +216,9 @@ class Tracer(Interpreter):
         if self.data and self.is_outside_models() and self.is_data(a, b):
 
             def join(group: list[Tensor]) -> Value:
-                nodes = (x.node for x in group)
-                return self.tensor(
-                    group[0].cls, reduce(partial(self._join_nodes, test=test, repeated=repeated), nodes)
-                )
+                choose = partial(self._join_nodes, test=test, repeated=repeated)
+                either = self.tensor(group[0].cls, reduce(choose, (x.node for x in group)))
+                return samples.with_free_sizes(self, either, group)
 
             if (joined := samples.by_rank(self, (a, b), join)) is not MISSING:
                 return joined

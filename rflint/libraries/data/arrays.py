@@ -1,16 +1,26 @@
-"""Subscripts of what a script reads by means that are not modelled, such as h5py or pickle."""
+"""Crops and reshapes of what a script reads by means that are not modelled, such as h5py or pickle."""
 
 from __future__ import annotations
 
+from rflint.interpreter.classes import methods
 from rflint.interpreter.containers import get_item
+from rflint.interpreter.objects import call
 from rflint.interpreter.values import Class, Native, Unknown, Value
 from rflint.libraries.numpy import ARRAY
+from rflint.libraries.tensors import layout
 from rflint.libraries.tensors.crops import MAX_FILE_RANK, crop_length, load_unranked
 from rflint.libraries.torch.tensor import TENSOR
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
+
+def _transpose(vm: Tracer, x: Value, /, *axes: Value) -> Value:
+    """PyTorch's swaps two axes, and NumPy's orders all. With two axes, a swap is what is meant."""
+    return layout.swap_axes(vm, x, *axes) if len(axes) == 2 else layout.permute(vm, x, *axes)
+
+
 # It may be NumPy's array or PyTorch's tensor, so it has the methods of both.
-UNTYPED = Class("ndarray", [ARRAY, TENSOR])
+UNTYPED = Class("ndarray", [ARRAY, TENSOR], methods({"transpose": _transpose}))
 
 
 def _subscript(vm: Tracer, owner: Unknown, index: Value) -> Value:
@@ -25,4 +35,13 @@ def _subscript(vm: Tracer, owner: Unknown, index: Value) -> Value:
     return get_item(vm, load_unranked(vm, UNTYPED), index)
 
 
-SUBSCRIPT = Native(_subscript, "__getitem__")
+def _reshape(vm: Tracer, owner: Unknown, /, *sizes: Value, **named: Value) -> Value:
+    result = call(vm, TENSOR.attrs["view"], (owner, *sizes), named)
+    is_loaded = owner.source is None and vm.process.run and vm.is_outside_models()
+    return vm.load_data(UNTYPED, result.shape) if is_loaded and type(result) is Tensor else result
+
+
+METHODS = {
+    "__getitem__": Native(_subscript, "__getitem__"),
+    "reshape": Native(_reshape, "reshape", binds=True),
+}

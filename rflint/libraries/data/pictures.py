@@ -49,11 +49,16 @@ def on_picture(vm: Tracer, x: Value, cls: Class, action: Callable[[Tensor], Valu
         return on_picture(vm, x, cls, action)
     if len(known(x).shape) < 2:
         raise vm.error("ValueError", "a picture has at least two axes")
-    return action(x)
+    return action(as_array(vm, x) if cls is ARRAY else x)
+
+
+def as_array(vm: Tracer, x: Tensor) -> Value:
+    """The picture as NumPy's array, if it was not known whose it is."""
+    return vm.tensor(ARRAY, x.node) if ARRAY in x.cls.mro[1:] else x
 
 
 def height_axis(x: Tensor) -> int:
-    return 0 if x.cls is IMAGE or ARRAY in x.cls.mro else len(x.shape) - 2
+    return 0 if x.cls in (IMAGE, ARRAY) else len(x.shape) - 2
 
 
 def area_of(x: Tensor) -> Area:

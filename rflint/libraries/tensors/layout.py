@@ -9,8 +9,9 @@ from rflint.graph import windows
 from rflint.graph.nodes import Layer
 from rflint.interpreter import containers
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.forks import require
+from rflint.interpreter.forks import fork, require
 from rflint.interpreter.operators import binary, negation, truth
+from rflint.interpreter.stdlib.numbers import random_number
 from rflint.interpreter.symbols import form_of
 from rflint.interpreter.values import Unknown, UnknownItems, Value, has_unknown_items
 from rflint.libraries.tensors import crops
@@ -280,6 +281,20 @@ def flip(vm: Tracer, x: Value, /, *axes: Value, **named: Value) -> Value:
     for axis in as_axes(vm, spread([*axes, *named.values()]) or None, len(known(x).shape)):
         x = cut(vm, x, axis, slice(None, None, -1))
     return x
+
+
+def rot90(vm: Tracer, x: Value, k: Value = 1, axes: Value = (0, 1)) -> Value:
+    first, second = as_items(axes)
+
+    def turned(times: int) -> Value:
+        flipped = flip(vm, x, ((), (second,), (first, second), (first,))[times]) if times else x
+        return swap_axes(vm, flipped, first, second) if times % 2 else flipped
+
+    if type(k) is int:
+        return turned(k % 4)
+    if not vm.is_outside_models():
+        raise NotUnderstoodError(k if isinstance(k, Unknown) else "with this count")
+    return fork(vm, random_number(vm), lambda: turned(1), lambda: known(x))
 
 
 def roll(vm: Tracer, x: Value, shifts: Value, axis: Value = None) -> Value:

@@ -6,12 +6,11 @@ from collections.abc import Callable
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import BUILT_IN
-from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.stdlib.containers import make_named_tuple
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.values import Class, Value
 from rflint.libraries.tensors import layout
-from rflint.libraries.tensors.values import as_axes, as_axis, as_dim, as_int, known, same, unfollowed
+from rflint.libraries.tensors.values import as_axis, as_dim, known, same, unfollowed
 from rflint.tracing.tracer import Tracer
 
 _CHOSEN = make_named_tuple(Class("max", [BUILT_IN[tuple]]), ["values", "indices"], {})
@@ -37,18 +36,9 @@ def _gather(vm: Tracer, x: Value, axis: Value, index: Value, **options: Value) -
     return unfollowed(vm, "gather", shape, x, index)
 
 
-def _rotate(vm: Tracer, x: Value, k: Value = 1, axis: Value = (0, 1)) -> Value:
-    axes = as_axes(vm, axis, len(known(x).shape))
-    if len(set(axes)) != 2:
-        raise NotUnderstoodError("with these axes")
-    for _ in range(as_int(k) % 4):
-        x = layout.swap_axes(vm, layout.flip(vm, x, axes[-1]), axes[0], axes[-1])
-    return x
-
-
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     "topk": _top,
     "sort": _sort,
     "gather": _gather,
-    "rot90": _rotate,
+    "rot90": lambda vm, x, k=1, axis=(0, 1): layout.rot90(vm, x, k, axis),
 }

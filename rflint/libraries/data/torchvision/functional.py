@@ -16,6 +16,7 @@ from rflint.libraries.data.pictures import (
     IMAGE,
     area_of,
     as_area,
+    as_array,
     height_axis,
     on_picture,
     scaled_to,
@@ -115,6 +116,7 @@ def moved(vm: Tracer, x: Tensor, *arguments: Value, **keywords: Value) -> Value:
 
 
 def to_tensor(vm: Tracer, x: Tensor) -> Value:
+    x = as_array(vm, x)
     if x.cls not in (IMAGE, ARRAY):
         return x
     if len(x.shape) > 3:
@@ -123,6 +125,11 @@ def to_tensor(vm: Tracer, x: Tensor) -> Value:
 
 
 def to_pil_image(vm: Tracer, x: Tensor, mode: Value = None) -> Value:
+    if ARRAY in x.cls.mro[1:] and len(x.shape) == 3:  # only the channels tell an array from a tensor
+        is_first, is_last = (type(size) is int and size <= 4 for size in x.shape[::2])
+        if is_first == is_last:
+            return with_shape(vm, x, (None, None, None), IMAGE)
+        x = as_array(vm, x) if is_last else x
     if x.cls in (IMAGE, ARRAY):
         return pillow.from_array(vm, x, mode)
     if len(x.shape) > 3:

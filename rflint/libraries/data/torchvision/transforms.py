@@ -12,10 +12,10 @@ from rflint.interpreter.stdlib.numbers import random_integer, random_number
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import OBJECT, Keywords, Unknown, Value
 from rflint.libraries.data import pillow
-from rflint.libraries.data.pictures import IMAGE, as_area, on_picture, perhaps, with_area
+from rflint.libraries.data.pictures import IMAGE, as_area, on_picture, perhaps, with_area, with_shape
 from rflint.libraries.data.torchvision import functional
 from rflint.libraries.data.transform_classes import transform_class
-from rflint.libraries.tensors.values import same
+from rflint.libraries.tensors.values import as_dim, known, same
 from rflint.libraries.torch.modules import MODULE
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -66,6 +66,13 @@ def _random_choice(vm: Tracer, given: Keywords, *inputs: Value) -> Value:
         return fork(vm, random_number(vm), lambda: call(vm, first, inputs), lambda: from_option(*rest))
 
     return from_option(*as_list(vm, given["transforms"]))
+
+
+def _mixed(vm: Tracer, given: Keywords, *inputs: Value) -> Value:
+    """Pictures keep their shape, and labels become shares of the classes."""
+    pictures, labels = unpack(vm, inputs[0] if len(inputs) == 1 else inputs, 2)
+    shape = known(labels).shape
+    return same(vm, pictures), with_shape(vm, labels, (*shape, as_dim(given.get("num_classes")))[:2])
 
 
 def _cropped(vm: Tracer, given: Keywords, x: Tensor) -> Value:
@@ -123,6 +130,7 @@ _POINTWISE = (
 )
 _FORWARDS: dict[str, tuple[str, Callable[..., Value]]] = {
     **{names: (spec, _on_sample(change)) for names, (spec, change) in _CHANGES.items()},
+    "CutMix MixUp": ("", _mixed),
     "Compose": ("transforms", _in_turn),
     "RandomApply": ("transforms p=None", _random_apply),
     "RandomChoice": ("transforms", _random_choice),
