@@ -35,10 +35,14 @@ _SHAPES = [(3,), (3, 1), (3, 2), (3, 4), (2, 4), (3, 2, 4), (3, 1, 4), (3, 2, 5)
 _PAIRS = list(itertools.product(_SHAPES, _SHAPES))
 
 
-def _lines_with(code: str, source: str, folder: Path) -> set[int]:
+def _findings(source: str, folder: Path) -> tuple[rflint.Finding, ...]:
     path = folder / "net.py"
     path.write_text(source, encoding="utf-8")
-    findings = rflint.check([path], cache=False).findings
+    return rflint.check([path], cache=False).findings
+
+
+def _lines_with(code: str, source: str, folder: Path) -> set[int]:
+    findings = _findings(source, folder)
     assert {finding.code for finding in findings} <= {code}
     return {finding.place.line for finding in findings}
 
@@ -97,3 +101,53 @@ def test_a_connectionist_loss_needs_a_target_for_each_sample(tmp_path: Path) -> 
         for shape in ((3, 2), (2, 2), (6,), (3, 4))
     ]
     assert _reported_calls(_TORCH, calls, tmp_path) == {c for c in calls if _raises(_TORCH + c)} != set()
+
+
+_KERAS = "import keras\nimport numpy as np\nfrom keras import layers\n"
+
+
+@pytest.mark.parametrize(
+    "loss", ["binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy", "mse"]
+)
+@pytest.mark.parametrize("target", [(6,), (6, 1), (6, 3), (5, 3), (6, 2)])
+def test_a_target_of_fit_is_reported_where_keras_raises(
+    loss: str, target: tuple[int, ...], tmp_path: Path
+) -> None:
+    pytest.importorskip("keras")
+    source = (
+        f"{_KERAS}model = keras.Sequential([keras.Input((8, 1)), layers.Conv1D(3, 3), layers.Softmax()])\n"
+        f"model.compile('sgd', '{loss}')\n"
+        f"model.fit(np.zeros((4, 8, 1)), np.zeros({(4, *target)}), verbose=0)\n"
+    )
+    broadcasts = loss == "mse" and target == (6, 1)
+    assert bool(_lines_with("RF309", source, tmp_path)) == (broadcasts or _raises(source))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "keras.Model(x, layers.Conv1D(3, 3)(x))",
+        "keras.Sequential([x, layers.Conv1D(3, 3)])",
+        "keras.Sequential([x, layers.Conv1D(3, 3), layers.Flatten(), layers.Dense(1)])",
+    ],
+)
+@pytest.mark.parametrize("sample", [(8, 1), (8,), (9, 1), (8, 2), (8, 1, 1), (8, 1, 2)])
+def test_an_input_is_reported_where_keras_raises(model: str, sample: tuple[int, ...], tmp_path: Path) -> None:
+    pytest.importorskip("keras")
+    source = f"{_KERAS}x = keras.Input((8, 1))\n{model}.predict(np.zeros({(4, *sample)}), verbose=0)\n"
+    assert bool(_lines_with("RF309", source, tmp_path)) == _raises(source)
+
+
+@pytest.mark.parametrize(
+    "layer", ["Conv1D(2, 1)", "Conv1DTranspose(2, 1)", "BatchNormalization()", "Dense(2)", "GRU(2)"]
+)
+@pytest.mark.parametrize("channels", [2, 4])
+def test_a_shared_layer_is_reported_where_keras_raises(layer: str, channels: int, tmp_path: Path) -> None:
+    pytest.importorskip("keras")
+    source = (
+        f"{_KERAS}x, shared = keras.Input((8, 1)), layers.{layer}\n"
+        f"model = keras.Model(x, [shared(layers.Conv1D(n, 1)(x)) for n in (4, {channels})])\n"
+        "model(np.zeros((1, 8, 1)))\n"
+    )
+    found = {finding.code for finding in _findings(source, tmp_path)}
+    assert found == ({"RF307"} if _raises(source) else set())

@@ -66,6 +66,7 @@ _TYPES = functions({"img_as_float img_as_float32 img_as_float64 img_as_ubyte img
 _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("imageio", "imageio.v2", "imageio.v3"), _IMAGEIO),
     **dict.fromkeys(("matplotlib.image", "matplotlib.pyplot"), _MATPLOTLIB),
+    "matplotlib.colors": functions({"hsv_to_rgb rgb_to_hsv": _keeping}),
     "scipy.io": {},
     "scipy.io.wavfile": audio.WAVFILE,
     "scipy.ndimage": functions({"gaussian_filter median_filter shift uniform_filter": _keeping}),

@@ -35,11 +35,10 @@ def _frame(
 def _overlap_and_add(vm: Tracer, signal: Value, frame_step: Value, name: Value = None) -> Value:
     if len(known(signal).shape) < 2 or as_int(frame_step) < 1:
         raise NotUnderstoodError("with these arguments")
-    count, width = sizes_of(signal)[-2], as_int(sizes_of(signal)[-1])
-    size = binary(vm, "+", binary(vm, "*", count, frame_step), width - as_int(frame_step))
-    return layout.overlap_add(
-        vm, signal, ops.WindowAxis(len(signal.shape) - 2, width, as_int(frame_step)), size
-    )
+    last, width = len(signal.shape) - 1, as_int(sizes_of(signal)[-1])
+    frames = layout.squeeze(vm, vm.apply(ops.Mix("transform", last, 1), signal), last)
+    spread = ops.Transposed("unpool", (ops.TransposedAxis(last - 1, width, as_int(frame_step)),))
+    return vm.apply(spread, frames, layer=vm.new_layer("overlap_and_add"))
 
 
 def _fourier(name: str) -> Callable[..., Value]:

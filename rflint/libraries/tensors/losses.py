@@ -9,11 +9,18 @@ from rflint.graph.nodes import Layer
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import known
+from rflint.tracing.samples import is_unranked
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 # From an output and a target to the loss of each element.
 Comparison = Callable[[Tracer, Layer, Value, Value], Value]
+
+
+def of_rank(target: Value, rank: int) -> Value:
+    """Of an array whose rank is unknown, the form that a loss takes. Any other would be a fault too."""
+    options = target.options if is_unranked(target) else ()
+    return next((option for option in options if len(option.shape) == rank), target)
 
 
 def merged(vm: Tracer, layer: Layer, loss: ops.Loss, output: Tensor, target: Tensor) -> Value:
@@ -30,6 +37,7 @@ def merged(vm: Tracer, layer: Layer, loss: ops.Loss, output: Tensor, target: Ten
 
 def broadcast(vm: Tracer, layer: Layer, output: Value, target: Value) -> Value:
     """A comparison of elements that broadcasts. One value for a whole output is meant to."""
+    target = of_rank(target, len(known(output).shape))
     if type(output) is not Tensor or type(target) is not Tensor:
         return arithmetic.combine(vm, (known(output), target))
     rank = max(len(output.shape), len(target.shape))
@@ -40,6 +48,7 @@ def broadcast(vm: Tracer, layer: Layer, output: Value, target: Value) -> Value:
 
 def exact(vm: Tracer, layer: Layer, output: Value, target: Value) -> Value:
     """A comparison of elements that takes one shape only."""
+    target = of_rank(target, len(known(output).shape))
     if type(output) is not Tensor or type(target) is not Tensor:
         return arithmetic.combine(vm, (known(output), target))
     loss = ops.Loss((output.shape, target.shape), False, (), len(output.shape) != len(target.shape))
@@ -49,6 +58,7 @@ def exact(vm: Tracer, layer: Layer, output: Value, target: Value) -> Value:
 def by_class_index(vm: Tracer, layer: Layer, output: Value, target: Value, axis: int) -> Value:
     """The loss of each position, for a target that has no axis of classes."""
     rank = len(known(output).shape)
+    target = of_rank(target, rank - 1)
     if type(target) is not Tensor:
         return arithmetic.combine(vm, (over(vm, output, [axis]), target))
     fits = len(target.shape) == rank - 1

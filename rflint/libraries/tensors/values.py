@@ -13,7 +13,7 @@ from rflint.interpreter.classes import BUILT_IN
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import any_item
 from rflint.interpreter.objects import call
-from rflint.interpreter.symbols import known_value, symbol
+from rflint.interpreter.symbols import is_number, known_value, symbol
 from rflint.interpreter.values import (
     MISSING,
     Boxed,
@@ -155,7 +155,7 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
             raise NotUnderstoodError("on a sequence of unknown length")
         shape.append(len(level[0]))
         level = [plain(item) for row in level for item in row]
-    if not shape and isinstance(level[0], Unknown):
+    if not shape and isinstance(level[0], Unknown) and not is_number(level[0]):
         raise NotUnderstoodError(level[0])
     if not all(isinstance(item, (*_NUMBERS, Unknown)) for item in level):
         raise NotUnderstoodError("on these values")

@@ -180,7 +180,8 @@ class _CountMismatch:
     def _right_count(self) -> list[Suggestion]:
         *kept, old = self.wanted or [0]
         new, rest = divmod(self.given, math.prod(kept) or 1)
-        if rest or -1 in self.wanted:
+        is_shared = isinstance(self.node.operation, ops.Mix) and self.node.layer and self.node.layer.handle
+        if rest or -1 in self.wanted or is_shared:  # a Keras layer has no argument for the count
             return []
         spelling = " * ".join(str(size) for size in self.map_sizes if size != 1) if not kept else ""
         changes = [SetArgument(n.layer, "in_features", new, old, spelling) for n in self.readers if n.layer]

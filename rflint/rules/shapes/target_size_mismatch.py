@@ -108,6 +108,6 @@ def _report(witness: Witness) -> Iterator[Diagnosis]:
         notes=size_notes(*(provenance(source, constraint.axis) for source in node.inputs))
         if is_sized
         else (),
-        witness=witness.shapes[0] if has_input else None,
+        witness=witness.shapes[0] if has_input or is_sized else None,
         suggestions=suggestions,
     )

@@ -22,5 +22,9 @@ def counts_channels(dense: Node) -> bool:
     given = provenance(dense.inputs[0], dense.operation.axis)
     if isinstance(given[-1].node.operation, ops.Mix):
         return True
-    is_recurrent = dense.layer is not None and any(word in dense.layer.label for word in _RECURRENT)
-    return is_recurrent and not any(isinstance(each.node.operation, ops.Reshape) for each in given)
+    layer = dense.layer
+    # A Keras layer, which has a handle, expects a count only if an earlier call built it.
+    is_fixed = layer is not None and (
+        layer.handle is not None or any(word in layer.label for word in _RECURRENT)
+    )
+    return is_fixed and not any(isinstance(each.node.operation, ops.Reshape) for each in given)
