@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from rflint.interpreter.containers import as_list, length
-from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import any_item, distribute
 from rflint.interpreter.objects import call
 from rflint.interpreter.symbols import is_number
@@ -18,7 +17,7 @@ from rflint.interpreter.values import (
     has_unknown_items,
 )
 from rflint.libraries.data.pictures import IMAGE
-from rflint.libraries.tensors.values import as_dim, as_int, same, stacked_data
+from rflint.libraries.tensors.values import as_dim, same
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.sizes import Dim, Shape
 from rflint.tracing.samples import is_unranked, unranked
@@ -66,14 +65,6 @@ def default_collate(vm: Tracer, batch: Value) -> Value:
     samples, cause = as_list(vm, batch), vm.unknown("missing-file", "this depends on the data")
     sample = any_item(vm, samples, cause)
     return cause if sample is MISSING else loaded(vm, sample, (as_dim(length(vm, samples)),))
-
-
-def pad_sequence(
-    vm: Tracer, sequences: Value, batch_first: Value = False, *more: Value, **options: Value
-) -> Value:
-    if not vm.is_outside_models():
-        raise NotUnderstoodError("inside a model")
-    return stacked_data(vm, TENSOR, as_list(vm, sequences), 0 if as_int(batch_first) else 1)
 
 
 def collated_by(vm: Tracer, collate: Value, sample: Value, size: Dim | None) -> Value:

@@ -11,7 +11,6 @@ from rflint.interpreter.stdlib.containers import ABSTRACT
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import OBJECT, Keywords, Native, Unbound, Unknown, Value
-from rflint.libraries.data.collation import pad_sequence
 from rflint.libraries.testing import ASSERTIONS
 from rflint.libraries.torch import (
     attention,
@@ -156,7 +155,7 @@ _MODULES: dict[str, Keywords] = {
     "torch.nn.utils.parametrizations": _WRAPPERS,
     "torch.nn.utils.parametrize": parametrizations.PARAMETRIZE,
     "torch.nn.utils.prune": parametrizations.PRUNE,
-    "torch.nn.utils.rnn": recurrent.PACKING | functions({"pad_sequence": pad_sequence}),
+    "torch.nn.utils.rnn": recurrent.PACKING,
     "torch.onnx": functions({"is_in_onnx_export": _false, "export": _run_example}),
     "torch.overrides": functions(
         {"has_torch_function has_torch_function_unary has_torch_function_variadic": _false}

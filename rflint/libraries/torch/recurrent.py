@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, is_a, native_class
+from rflint.interpreter.containers import as_list
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import unmodelled
 from rflint.interpreter.operators import binary
@@ -13,7 +14,16 @@ from rflint.libraries.layers import count
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.attention import recur
 from rflint.libraries.tensors.indexing import cut
-from rflint.libraries.tensors.values import UNKNOWN_SIZE, as_dim, as_int, constant, known, ranked, sizes_of
+from rflint.libraries.tensors.values import (
+    UNKNOWN_SIZE,
+    as_dim,
+    as_int,
+    constant,
+    known,
+    ranked,
+    sizes_of,
+    stacked_data,
+)
 from rflint.libraries.torch.modules import layer_class
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor, nodes_in
@@ -122,6 +132,18 @@ _CLASSES = [
 for _cls in _CLASSES:
     _cls.open = unmodelled(f"the inside of {_cls.name}").derived()
 CLASSES: Keywords = {cls.name: cls for cls in _CLASSES}
-PACKING = functions({"pack_padded_sequence": _pack, "pad_packed_sequence": _unpack}) | {
-    "PackedSequence": _PACKED
-}
+
+
+def _pad_sequence(
+    vm: Tracer, sequences: Value, batch_first: Value = False, *more: Value, **options: Value
+) -> Value:
+    if not vm.is_outside_models():
+        raise NotUnderstoodError("inside a model")
+    return stacked_data(vm, TENSOR, as_list(vm, sequences), 0 if as_int(batch_first) else 1)
+
+
+PACKING = (
+    functions({"pad_sequence": _pad_sequence})
+    | functions({"pack_padded_sequence": _pack, "pad_packed_sequence": _unpack})
+    | {"PackedSequence": _PACKED}
+)
