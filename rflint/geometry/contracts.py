@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from rflint.geometry.axes.reference_input import dim_of
 from rflint.geometry.axes.residues import distinct_remainders, period_of
 from rflint.geometry.dependence.lengths import Prober
 from rflint.geometry.dependence.reasons import TOO_LARGE, undeclared_input
@@ -64,18 +64,28 @@ class Prover:
             return Bound.NONE
         return bound_of(axis.propagator, outputs, causal=causal)
 
-    def sequences(self) -> Iterator[tuple[int, Axis]]:
-        """The time axis of each input that has one, with the input's index."""
-        geometry, main = self._geometry, self._geometry.source
-        for source, node in enumerate(geometry.graph.inputs):
-            if (axis := geometry.time_axis(source)) is None:
-                continue
-            is_alike = len(node.shape or ()) == len(geometry.graph.inputs[main].shape or ())
-            is_read = any(output in axis.propagator.states for output in geometry.outputs)
-            if source == main or (
-                is_read and (axis.propagator.is_spatial or (is_alike and dim_of(node, axis.axis) != 1))
-            ):
-                yield source, axis
+    def counterparts(self, main: Axis) -> Iterator[tuple[int, Axis]]:
+        """That axis, then the one of its name in each other input that is a map, with the input's index."""
+        geometry = self._geometry
+        yield geometry.source, main
+        for source, axes in enumerate(geometry.axes_by_input):
+            for axis in axes if source != geometry.source else ():
+                is_read = any(output in axis.propagator.states for output in geometry.outputs)
+                is_map = axis.propagator.is_spatial or geometry.are_alike(source, geometry.source)
+                if axis.name == main.name and is_map and (is_read or geometry.graph.blind_spots):
+                    yield source, axis
+
+    def step_of(self, source: int, axis: Axis, main: Axis) -> Fraction | None:
+        """The steps of the main axis for each of another input's, if the sizes or the outputs say."""
+        geometry = self._geometry
+        for output in geometry.outputs:
+            own, theirs = (each.propagator.states.get(output) for each in (axis, main))
+            if isinstance(own, AxisField) and isinstance(theirs, AxisField):
+                return abs(theirs.field.stride / own.field.stride)
+        inputs = geometry.graph.inputs
+        length = geometry.reference.length(inputs[source], axis.axis)
+        whole = geometry.reference.length(inputs[geometry.source], main.axis)
+        return Fraction(whole, length) if whole and length else None
 
     def causality(self, source: int, axis: Axis) -> tuple[Axis, Leak] | ProbedLeak | BlindSpot | None:
         """A leak, or why there is no proof. None if no output reads ahead in that input, at any size."""
@@ -96,9 +106,11 @@ class Prover:
             return suspected
         return probed or undeclared_input(outputs)
 
-    def field(self, axis: Axis, target: int, *, at_least: bool) -> Widest | ProbedField | BlindSpot | None:
+    def field(
+        self, source: int, axis: Axis, target: int, *, at_least: bool
+    ) -> Widest | ProbedField | BlindSpot | None:
         """The field if it breaks the target, or why there is no proof. None if it keeps it at every size."""
-        outputs, source = self._geometry.outputs, self._geometry.source
+        outputs = self._geometry.outputs
         for aligned in self._along(source, axis):
             widest, bound = aligned.widest(outputs), self._bound(aligned, causal=False)
             if widest is None or bound is Bound.NONE or isinstance(widest[1], UnknownField):
@@ -116,7 +128,7 @@ class Prover:
             if is_wide != at_least:
                 return Widest(aligned, *widest)
         else:
-            return None
+            return None if at_least else undeclared_input(outputs)
         probed = probe_field(
             Prober(self._model, self._geometry, (source, axis.axis)), target, at_least=at_least
         )

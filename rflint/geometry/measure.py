@@ -107,8 +107,26 @@ class Geometry:
     def source(self) -> int:
         """The index of the input that the model's field is given for: the first with spatial axes."""
         inputs = list(enumerate(self.axes_by_input))
-        used = (place for place, axes in inputs if any(axis.propagator.is_spatial for axis in axes))
-        return next(used, next((place for place, axes in inputs if axes), 0))
+        used = [place for place, axes in inputs if any(axis.propagator.is_spatial for axis in axes)]
+        if not used:
+            return next((place for place, axes in inputs if axes), 0)
+        # An earlier input of the same kind may be mixed in a way that no window shows, as by a step loop.
+        alike = (
+            place
+            for place, axes in inputs[: used[0]]
+            if self.are_alike(place, used[0]) and self._is_mixed(axes)
+        )
+        return next(alike, used[0])
+
+    def are_alike(self, source: int, other: int) -> bool:
+        """Whether two inputs have one rank, and the first has more than one position along its axes."""
+        shape, axes = self.graph.inputs[source].shape or (), self.axes_by_input[source]
+        return len(shape) == len(self.graph.inputs[other].shape or ()) and all(
+            shape[each.axis] != 1 for each in axes
+        )
+
+    def _is_mixed(self, axes: tuple[Axis, ...]) -> bool:
+        return any(span_of(state) != 1 for axis in axes for state in axis.maps(self.outputs).values())
 
     @property
     def axes(self) -> tuple[Axis, ...]:

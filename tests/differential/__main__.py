@@ -3,7 +3,9 @@
 import argparse
 import sys
 
+from . import comparison
 from .batch import run_batch
+from .contracts import judging
 from .generator import DIALECTS
 
 
@@ -15,10 +17,12 @@ def main() -> int:
     parser.add_argument(
         "--show", type=int, default=3, help="how many troubled models to print, shortest first"
     )
+    parser.add_argument("--contracts", action="store_true", help="sequence models, judged on their contracts")
     options = parser.parse_args()
+    judge = judging.judge if options.contracts else comparison.judge
     failed = False
     for framework in [options.framework] if options.framework else DIALECTS:
-        batch = run_batch(framework, range(options.seed, options.seed + options.models))
+        batch = run_batch(framework, range(options.seed, options.seed + options.models), judge)
         troubled = batch.disagreeing or batch.with_unknowns
         for account in sorted(map(batch.account, troubled), key=len)[: options.show]:
             print(account)

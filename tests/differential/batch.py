@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .comparison import Verdict, judge
+from .comparison import Verdict
+from .comparison import judge as judge_layers
 from .program import Framework
 from .running import laboratory
+
+Judge = Callable[[Framework, int, Path], Verdict]
 
 
 @dataclass
@@ -51,7 +54,7 @@ class Batch:
         return "\n".join(lines)
 
 
-def run_batch(framework: Framework, seeds: Iterable[int]) -> Batch:
+def run_batch(framework: Framework, seeds: Iterable[int], judge: Judge = judge_layers) -> Batch:
     verdicts = {}
     with laboratory(framework), tempfile.TemporaryDirectory() as folder:
         for seed in seeds:

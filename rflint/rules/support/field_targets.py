@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from rflint.directives.contract import Duration, FieldTarget
 from rflint.geometry.contracts import Widest
 from rflint.geometry.dependence.verdicts import ProbedField
-from rflint.geometry.measure import Axis, Geometry
+from rflint.geometry.measure import Axis, Geometry, span_of
 from rflint.geometry.propagation.states import State
 from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.graph.model import Model
@@ -52,15 +53,25 @@ def measure_target(
     except UnusableTargetError as error:
         return [], [], [unusable(model, spelled, error)]
     found, probed = [], []
-    for axis, wanted in steps.items():
-        verdict = facts.prover.field(axis, wanted, at_least=key == "min-rf")
-        if isinstance(verdict, Widest):
-            found.append(Measurement(verdict.axis, wanted, verdict.node, verdict.state))
-        elif isinstance(verdict, ProbedField):
-            probed.append(Probed(axis, wanted, verdict))
-        elif verdict:
-            blocked.append(unverified(model, spelled, verdict))
+    for main, wanted in steps.items():
+        # The reach that is asked for is the first input's, whereas no input may be read too widely.
+        for source, axis in list(facts.prover.counterparts(main))[: 1 if key == "min-rf" else None]:
+            step = Fraction(1) if axis is main else facts.prover.step_of(source, axis, main) or Fraction(1)
+            verdict = facts.prover.field(source, axis, max(wanted // step, 1), at_least=key == "min-rf")
+            if isinstance(verdict, BlindSpot):
+                blocked.append(unverified(model, spelled, verdict))
+            elif isinstance(verdict, Widest) and step == 1:
+                found.append(Measurement(verdict.axis, wanted, verdict.node, verdict.state))
+            elif verdict:
+                probed.append(Probed(main, wanted, _in_steps_of_main(verdict, step)))
     return found, probed, blocked[:1]
+
+
+def _in_steps_of_main(verdict: Widest | ProbedField, step: Fraction) -> ProbedField:
+    if isinstance(verdict, Widest):
+        span = span_of(verdict.state)
+        verdict = ProbedField(span) if isinstance(span, int) else ProbedField(0, grows=True)
+    return verdict._replace(span=math.ceil(verdict.span * step))
 
 
 def missing_output(model: Model, geometry: Geometry, spelled: str) -> Iterator[Diagnosis]:

@@ -52,12 +52,12 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         yield from blocked
         return
     try:
-        required_time_axis(geometry)
+        main = required_time_axis(geometry)
     except UnusableTargetError as error:
         yield unusable(model, "causal", error)
         return
     doubt = None
-    for source, axis in facts.prover.sequences():
+    for source, axis in facts.prover.counterparts(main):
         verdict = facts.prover.causality(source, axis)
         if isinstance(verdict, BlindSpot):
             doubt = doubt or verdict
