@@ -10,6 +10,7 @@ from fractions import Fraction
 from msgspec import structs
 
 from rflint.geometry.axes.reference_input import FAR_END
+from rflint.geometry.contracts import Prover
 from rflint.geometry.measure import Axis, Geometry, measure, span_of, unbounded_by
 from rflint.geometry.propagation.states import AxisField
 from rflint.geometry.targets import UnusableTargetError, target_steps
@@ -32,13 +33,14 @@ def describe(model: Model) -> ModelReport:
     graph, names = geometry.graph, _variable_names(geometry)
     axes = geometry.axes
     inputs = (spell_shape(_with_fixed_sizes(geometry, node.shape), names) for node in graph.inputs)
+    spans = tuple(map(Prover(model, geometry).span, axes))
     return ModelReport(
         name=model.name,
         place=model.place,
         framework=model.framework,
         input_text=", ".join(inputs) or "?",
-        receptive_field=_spans(axes, geometry.outputs),
-        axes=_axis_reports(model, geometry),
+        receptive_field=spans if any(span is not None for span in spans) else None,
+        axes=_axis_reports(model, geometry, spans),
         rate=model.contract.rate,
         global_context=_global_context(geometry),
         layers=_layers(geometry, names),
@@ -159,7 +161,7 @@ def _number(value: Fraction) -> float | None:
     return int(value) if value.denominator == 1 else float(value)
 
 
-def _axis_reports(model: Model, geometry: Geometry) -> tuple[AxisReport, ...]:
+def _axis_reports(model: Model, geometry: Geometry, spans: Spans) -> tuple[AxisReport, ...]:
     contract = model.contract
     targets: dict[Axis, int] = {}
     if contract.min_rf is not None:
@@ -167,7 +169,7 @@ def _axis_reports(model: Model, geometry: Geometry) -> tuple[AxisReport, ...]:
             targets = target_steps(geometry, contract.min_rf, contract.rate, at_least=True)
     limits = input_limits(model) if geometry.source == 0 else {}
     reports = []
-    for axis in geometry.axes:
+    for axis, span in zip(geometry.axes, spans, strict=True):
         smallest, sizes = limits.get(axis.axis, AxisLimits(None, None))
         report = AxisReport(
             axis.name,
@@ -177,7 +179,7 @@ def _axis_reports(model: Model, geometry: Geometry) -> tuple[AxisReport, ...]:
             sizes_that_work=sizes,
         )
         widest = axis.widest(geometry.outputs)
-        if widest and isinstance(widest[1], AxisField):
+        if widest and isinstance(widest[1], AxisField) and span_of(widest[1]) == span:
             report = _with_field(report, widest[1], contract.rate)
         reports.append(report)
     return tuple(reports)

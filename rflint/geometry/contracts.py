@@ -10,9 +10,15 @@ from typing import NamedTuple
 from rflint.geometry.axes.residues import distinct_remainders, period_of
 from rflint.geometry.dependence.lengths import Prober
 from rflint.geometry.dependence.reasons import TOO_LARGE, undeclared_input
-from rflint.geometry.dependence.verdicts import ProbedField, ProbedLeak, probe_causality, probe_field
+from rflint.geometry.dependence.verdicts import (
+    ProbedField,
+    ProbedLeak,
+    probe_causality,
+    probe_field,
+    probe_span,
+)
 from rflint.geometry.faults.causality import Leak, find_leak
-from rflint.geometry.measure import Axis, Geometry, unbounded_by
+from rflint.geometry.measure import Axis, Geometry, Span, span_of, unbounded_by
 from rflint.geometry.propagation.exactness import Bound, bound_of
 from rflint.geometry.propagation.states import AxisField, State, UnknownField
 from rflint.geometry.valid_sizes import InputSizes
@@ -21,6 +27,7 @@ from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
 
 _MAX_ALIGNMENTS = 512
+_OF_FREE_SIZES = ("free-size", "unknown-loop", "unknown-size")  # what a concrete pass may know
 
 
 class Widest(NamedTuple):
@@ -59,7 +66,7 @@ class Prover:
         if len(self._alignments) > _MAX_ALIGNMENTS or not axis.maps(outputs):
             return Bound.NONE
         if self._geometry.graph.raised or any(
-            spot.kind == "free-size" for spot in self._geometry.graph.blind_spots
+            spot.kind in _OF_FREE_SIZES for spot in self._geometry.graph.blind_spots
         ):
             return Bound.NONE
         return bound_of(axis.propagator, outputs, causal=causal)
@@ -87,9 +94,18 @@ class Prover:
         whole = geometry.reference.length(inputs[geometry.source], main.axis)
         return Fraction(whole, length) if whole and length else None
 
+    def span(self, axis: Axis) -> Span:
+        """The span of the model's field: the periodic one, unless a contract made it worth probing."""
+        widest = axis.widest(self._geometry.outputs)
+        periodic = widest and span_of(widest[1])
+        if not self._model.contract.has_target or self._bound(axis, causal=False) is Bound.EXACT:
+            return periodic
+        return probe_span(Prober(self._model, self._geometry, (self._geometry.source, axis.axis)))
+
     def causality(self, source: int, axis: Axis) -> tuple[Axis, Leak] | ProbedLeak | BlindSpot | None:
         """A leak, or why there is no proof. None if no output reads ahead in that input, at any size."""
         outputs, suspected = self._geometry.outputs, None
+        prober = Prober(self._model, self._geometry, (source, axis.axis))
         for aligned in self._along(source, axis):
             verdict, bound = find_leak(aligned, outputs), self._bound(aligned, causal=True)
             if isinstance(verdict, Leak) and bound is Bound.EXACT:
@@ -98,8 +114,10 @@ class Prover:
                 suspected = verdict
                 break
         else:
-            return undeclared_input(outputs)
-        probed = probe_causality(Prober(self._model, self._geometry, (source, axis.axis)))
+            return (
+                probe_causality(prober, short_only=True) if prober.has_short_branch() else None
+            ) or undeclared_input(outputs)
+        probed = probe_causality(prober)
         if isinstance(probed, ProbedLeak) and isinstance(suspected, Leak) and _agree(probed, suspected):
             return aligned, suspected
         if probed is TOO_LARGE and isinstance(suspected, BlindSpot) and self._geometry.graph.blind_spots:

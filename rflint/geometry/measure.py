@@ -126,7 +126,9 @@ class Geometry:
         )
 
     def _is_mixed(self, axes: tuple[Axis, ...]) -> bool:
-        return any(span_of(state) != 1 for axis in axes for state in axis.maps(self.outputs).values())
+        return bool(self.graph.blind_spots) or any(
+            span_of(state) != 1 for axis in axes for state in axis.maps(self.outputs).values()
+        )
 
     @property
     def axes(self) -> tuple[Axis, ...]:

@@ -84,6 +84,8 @@ def _has_values(operation: Operation, inputs: tuple[Node, ...]) -> bool:
         return operation.values is not None
     if (type(operation) is ops.Merge or type(operation) is ops.Pointwise) and operation.formula:
         return True
+    if type(operation) is ops.Mix and operation.kind == "fourier":  # so that a conjugate shows
+        return True
     for source in inputs:
         if source.has_values:
             break
@@ -98,7 +100,7 @@ def folded(node: Node) -> Node:
     """The constant that an operation on constants gives, with its recipe if it may have fixed values."""
     constant = Node(ops.Constant(node.shape))
     kind = getattr(node.operation, "kind", None)
-    makes_zeros = isinstance(node.operation, ops.Pad) or kind == "fourier"
+    makes_zeros = isinstance(node.operation, ops.Pad)
     if kind != "dense" and (
         node.has_values or makes_zeros or any(source.has_values for source in node.inputs)
     ):

@@ -197,7 +197,8 @@ class Joiner:
 
     def _cause(self) -> Unknown:
         if isinstance(self._test, Unknown):
-            return Unknown(self._test.spot, None, self._test.argument)
+            by_data = self._test.spot.kind == "tensor-value"  # what is chosen then reads that tensor
+            return Unknown(self._test.spot, self._test.source if by_data else None, self._test.argument)
         self._vm.execution.not_periodic = True
         return self._vm.unknown("free-size", "this depends on the input size")
 

@@ -44,7 +44,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
 )
 from rflint.libraries.testing import ASSERTIONS
-from rflint.sizes import Shape
+from rflint.sizes import Shape, Size
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -62,7 +62,7 @@ def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..
         is_data = (
             AS_ARRAY in x.cls.attrs
             if type(x) is Tensor
-            else type(plain(x)) in (list, tuple, int, float, bool)
+            else type(plain(x)) in (list, tuple, int, float, bool, Size)
         )
         result = renamed(vm, from_nested(vm, cls, x) if is_data else x, *arguments, **keywords)
         return number_if_known(result)

@@ -33,7 +33,8 @@ class Horizon(NamedTuple):
 def horizon_of(probe: Probe) -> Horizon:
     found: dict[Node, Horizon] = {}
     for node in probe.tables:
-        earlier = [found[source] for source in ((node.recipe,) if node.recipe else node.inputs)]
+        made = probe.stand_ins.get(node, node.recipe)
+        earlier = [found[source] for source in ((made,) if made else node.inputs)]
         before = Horizon(*map(max, *earlier)) if len(earlier) > 1 else earlier[0] if earlier else Horizon()
         time = probe.time.get(node.inputs[0], {}) if node.inputs else {}
         strides = {axis: each.stride for axis, each in time.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 from rflint.geometry.axes.provenance import InputAxis
@@ -22,6 +23,7 @@ MAX_WORK = 1 << 22  # cells, over all the probes for one contract along one axis
 _TRACE_COST = 64  # in cells, for each node of a pass
 # Primes, so that a length is not taken for a number of channels.
 _SHORTEST, _USUAL = 7, 37
+_LONGEST_SQUARE, _SHORTENED = 256, 96
 _FULL_PERIOD = 16  # a period up to this is probed at each remainder
 
 
@@ -50,7 +52,7 @@ class Prober:
         """The probe at the declared length or, if that is free, at the first of some that runs."""
         given = self._sample[self.key[0]][self.key[1]]
         if self._variable is None:
-            return self.at(given)
+            return (self._is_quadratic(given) and self._shortened(given)) or self.at(given)
         tried = [
             self._valid(_USUAL),
             *(self._valid(1 << power) for power in (5, 6, 4, 3, 8)),
@@ -58,6 +60,35 @@ class Prober:
             4 * given,
         ]
         return next(filter(None, map(self.at, tried)), None)
+
+    def _is_quadratic(self, length: int) -> bool:
+        """Whether the declared length is long, and some tensor has a value for each pair of steps."""
+        shapes = (node.shape or () for node in self._graph.nodes)
+        masks = (source.shape or () for node in self._graph.nodes for source in node.inputs[1:])
+        return length > _LONGEST_SQUARE and any(shape[-2:] == (length, length) for shape in (*shapes, *masks))
+
+    def _shortened(self, length: int) -> Probe | None:
+        """A probe at a shorter length that rounds as that one does, if the model takes it."""
+        return self.at(_SHORTENED + length % _SHORTENED)
+
+    @property
+    def stands_for_longer(self) -> bool:
+        """Whether the first probe is not at the one length that the input allows."""
+        return self.is_free or not self.first or self.first.length != self._sample[self.key[0]][self.key[1]]
+
+    def has_short_branch(self) -> bool:
+        """Whether a short input runs code that a long one does not."""
+        if self._variable is None:
+            return False
+        graph = self._model.trace_at(self._shapes(self._valid(_SHORTEST)))
+        return not {node.site for node in graph.nodes} <= {node.site for node in self._graph.nodes}
+
+    def far(self, probe: Probe) -> Iterator[Probe]:
+        """Ever longer probes while they are cheap, where a loop over the length may hide a chunk's size."""
+        while self.is_free and self._graph.blind_spots and MAX_WORK - self._work.left < MAX_WORK >> 4:
+            if (longer := self.longer(probe, 4 * probe.length)) is None:
+                return
+            yield (probe := longer)
 
     @cached_property
     def horizon(self) -> Horizon:

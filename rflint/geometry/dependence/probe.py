@@ -103,9 +103,11 @@ class Probe(Evaluation):
     def _remade_axis(self, node: Node) -> dict[int, Fraction]:
         """The time axis of an output that was made a sequence again, from a vector or from single steps."""
         table, rank = self.tables[node], len(self._start.shape or ())
-        if len(table.shape) < min(rank, 3) or any(each.packed for each in self.time.get(node, {}).values()):
+        if len(table.shape) < min(rank, 3):
             return {}
         found = [axis for axis, size in enumerate(table.shape) if size == self.length]
+        if not found and len(table.shape) == rank and self._axis in self.time.get(node, {}):
+            found = [self._axis]
         if not found and len(table.shape) == rank and table.shape[self._axis] > 1:
             since = (earlier.operation for earlier in self._since_last_maps(node))
             spreads = (ops.Window, ops.Transposed, ops.Resize, ops.Expand)
@@ -132,6 +134,16 @@ class Probe(Evaluation):
         return bool(self.outputs) and not any(
             isinstance(node.operation, ops.Opaque) or node.shape is None or None in node.shape
             for node in since
+        )
+
+    def may_be_flat_sequence(self) -> bool:
+        """Whether a dense layer made an output that is a vector as long as the input."""
+        heads = (node for node in self.outputs if not self.sequence(node, is_output=True))
+        return any(
+            self.length in self.tables[node].shape
+            and not any(picked for _, picked in self.last_maps(node))
+            and cells.union(self.tables[node].cells)[cells.MAY_LAST] > cells.NEVER
+            for node in heads
         )
 
     def causal_maps(self) -> list[Sequenced]:

@@ -18,6 +18,11 @@ TOO_LARGE = BlindSpot(
     "its positions have to be followed one by one, and there are too many",
     hint="declare the target on its parts, or declare a shorter `input=`",
 )
+FLAT_OUTPUT = BlindSpot(
+    "unusable-target",
+    "its output has one value for each step, and may be a sequence or a vector of features",
+    hint="give a sequence its channel axis, or declare the target on the layers before the head",
+)
 
 
 def no_pass(graph: Graph | None) -> BlindSpot:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
 from rflint.geometry.dependence.lengths import Prober
 from rflint.geometry.dependence.probe import Probe, Sequenced
-from rflint.geometry.dependence.reasons import TOO_LARGE, no_pass, why_inexact
+from rflint.geometry.dependence.reasons import FLAT_OUTPUT, TOO_LARGE, no_pass, why_inexact
 from rflint.graph.elements import cells
 from rflint.graph.elements.cells import MAY_LAST, MAY_POOLED, MUST_LAST, MUST_POOLED, NEVER, Bounds
 from rflint.graph.elements.tables import TooLargeError
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
 
+_LONGEST = 256  # a field that fills an input this long, past the horizon, is unbounded
 _MARGIN = 16  # steps beyond a horizon
 
 
@@ -30,11 +32,11 @@ class ProbedField(NamedTuple):
     grows: bool = False  # whether a longer input makes it wider
 
 
-def probe_causality(prober: Prober) -> ProbedLeak | BlindSpot | None:
+def probe_causality(prober: Prober, *, short_only: bool = False) -> ProbedLeak | BlindSpot | None:
     """A leak with its witness, or why there is no proof. None if no output may read ahead at any length."""
     doubt = None
     try:
-        for probe in _causal_probes(prober):
+        for probe in filter(None, [prober.first, *prober.short()]) if short_only else _causal_probes(prober):
             for sequence in probe.causal_maps():
                 if (steps := sequence.lookahead(MUST_LAST, MUST_POOLED)) > 0:
                     return ProbedLeak(probe.length, steps, probe.first_leaking(sequence.node))
@@ -42,24 +44,28 @@ def probe_causality(prober: Prober) -> ProbedLeak | BlindSpot | None:
                     doubt = why_inexact(probe)
             if not probe.has_known_outputs():
                 doubt = why_inexact(probe)
+            if not prober.is_free and probe.may_be_flat_sequence():
+                doubt = FLAT_OUTPUT
             if doubt:
                 return doubt
     except TooLargeError:
         return TOO_LARGE
-    return None if prober.first else no_pass(prober.failed)
+    return None if prober.first or short_only else no_pass(prober.failed)
 
 
 def _causal_probes(prober: Prober) -> Iterator[Probe]:
     if prober.first is None:
         return
     yield prober.first
-    if prober.is_free:
+    if prober.stands_for_longer:
         probe = prober.past_thresholds(prober.reaching(prober.horizon.of_leaks + _MARGIN) or prober.first)
         yield probe
         yield from prober.around(probe)
         yield from prober.short()
         if probe is prober.first:
             yield from filter(None, [prober.longer(probe)])
+        with suppress(TooLargeError):
+            yield from prober.far(probe)
 
 
 class Spans(NamedTuple):
@@ -141,9 +147,6 @@ def _is_settled(prober: Prober, probe: Probe, target: int, at_least: bool) -> bo
     return longer is None or spans(longer, MAY_LAST) == may
 
 
-_LONGEST = 256  # a field that fills an input this long, past the horizon, is unbounded
-
-
 def _has_room(prober: Prober, probe: Probe, found: Spans) -> bool:
     return probe.length > prober.horizon.of_fields and 3 * found.widest <= 2 * probe.length
 
@@ -165,3 +168,19 @@ def _judge(prober: Prober, probe: Probe, target: int, at_least: bool) -> ProbedF
     if must.narrowest >= target or _is_unbounded(prober, probe):
         return None
     return ProbedField(may.narrowest) if may.narrowest < target and must == may else why_inexact(probe)
+
+
+def probe_span(prober: Prober) -> int | Literal["unbounded"] | None:
+    """The widest field, if both bounds agree on it and a longer input does not change it."""
+    with suppress(TooLargeError):
+        probe = prober.first
+        while probe and probe.has_known_outputs():
+            must, may = spans(probe, MUST_LAST), spans(probe, MAY_LAST)
+            longer = (
+                None if _has_room(prober, probe, may) or probe.length >= _LONGEST else _next(prober, probe)
+            )
+            if longer is None:
+                is_whole = must.widest == may.widest and _has_room(prober, probe, may)
+                return "unbounded" if _is_unbounded(prober, probe) else may.widest if is_whole else None
+            probe = longer
+    return None

@@ -87,7 +87,8 @@ class _Review:
             len(sizes) == 2 and (node.shape or ())[0] == 1 and sizes[0] == dim_of(next(iter(self._states)), 0)
         )
         return (len(sizes) <= 1 or is_state) and (
-            self._length not in sizes or len(node.shape or ()) == 2 < self._rank
+            self._length not in sizes
+            or (node not in self._outputs and len(node.shape or ()) == 2 < self._rank)
         )
 
     @property

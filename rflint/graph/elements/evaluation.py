@@ -11,6 +11,7 @@ from rflint.graph.dataflow import upstream
 from rflint.graph.elements import cells, mixing, moving, sliding, tables
 from rflint.graph.elements.cells import Cell
 from rflint.graph.elements.moving import NotFollowedError, whole
+from rflint.graph.elements.narrowing import narrowed
 from rflint.graph.elements.tables import Table, TooLargeError
 from rflint.graph.nodes import Node
 
@@ -49,7 +50,8 @@ def _elementwise(
         else tables.uniform([1] * len(shape), _as_cell(each))
         for each in formula.operands
     ]
-    return tables.zipped(operands, cells.function_named(formula.name))
+    table = tables.zipped(operands, cells.function_named(formula.name))
+    return tables.compacted(table) if formula.name == "+" else table  # as after a table of positions
 
 
 def _opaque(shape: Sequence[int], inputs: Sequence[Table]) -> Table:
@@ -100,13 +102,19 @@ class Evaluation:
 
     def __init__(self, work: Work) -> None:
         self.tables: dict[Node, Table] = {}
+        self.stand_ins: dict[Node, Node] = {}  # for a constant, the narrowed one that gave its table
         self._work = work
         self._distinct: dict[tuple[Table, type], Table] = {}
         self._results: dict[object, Table] = {}
 
     def evaluate(self, ends: Iterable[Node]) -> None:
-        for node in upstream(ends, self.tables, through_recipes=True):
-            self.tables[node] = self.table_of(node)
+        for node in upstream(ends, self.tables):
+            made = narrowed(node) if node.recipe else node
+            for part in upstream([made], self.tables, through_recipes=True):
+                self.tables[part] = self.table_of(part)
+            self.tables[node] = self.tables[made]
+            if made is not node:
+                self.stand_ins[node] = made
 
     def table_of(self, node: Node) -> Table:
         """The table of a node whose inputs have theirs."""

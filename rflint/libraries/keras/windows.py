@@ -174,7 +174,7 @@ def _constrained(vm: Tracer, attrs: Keywords) -> Value:
 
 def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     activation = attrs.get("activation")
-    return call(vm, activation, (x,)) if type(activation) in (Function, Native) else x
+    return call(vm, activation, (x,)) if type(activation) in (Function, Native, Instance) else x
 
 
 def _layer(name: str, spec: str, build: Build, dims: int) -> Class:

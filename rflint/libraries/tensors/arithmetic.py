@@ -157,7 +157,11 @@ def operator(symbol: str, reflected: bool = False) -> Callable[..., Value]:
             return NotImplemented
         exact = not more and options.keys() <= {"name"}
         operands = (other, x) if reflected else (x, other)
-        return combine(vm, operands, formula, symbol) if exact else combine(vm, operands)
+        return (
+            combine(vm, operands, formula, symbol)
+            if exact
+            else also_reading(vm, combine(vm, operands), more, options)
+        )
 
     return run
 

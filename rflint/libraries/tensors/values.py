@@ -101,7 +101,7 @@ def filled(vm: Tracer, cls: Class, shape: Shape, value: Value = None) -> Tensor:
     small = len(sizes) == len(shape) <= 2 and 0 <= math.prod(sizes) <= 64 and type(value) in _NUMBERS
     if type(value) is Tensor and value.node.is_constant:
         value = plain(value)
-    if type(value) is Tensor:
+    if type(value) is Tensor or getattr(value, "source", None):
         return also_reading(vm, constant(vm, cls, shape), value)
     made = fixed(vm, cls, shape, None if value is None else as_scalar(value))
     with_data(vm, made, [value] * math.prod(sizes) if small else None)
@@ -201,7 +201,8 @@ def pointwise(name: str | None) -> Callable[..., Value]:
             node = x.attrs[NODE]
             if node.has_values and name is not None:
                 node = vm.add(ops.Pointwise(ops.Formula(name)), (node,))
-            return Tensor(x.cls, vm.fresh({NODE: node}))
+            result = Tensor(x.cls, vm.fresh({NODE: node}))
+            return also_reading(vm, result, arguments, keywords) if arguments or keywords else result
         if type(x) in _NUMBERS:
             raise NotUnderstoodError("on a number")
         return x

@@ -7,21 +7,33 @@ import math
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, properties
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, unmodelled
 from rflint.interpreter.values import Instance, Keywords, Value
-from rflint.libraries.tensors import layout, masks
+from rflint.libraries.tensors import arithmetic, layout, masks
 from rflint.libraries.tensors.attention import attend, attention_weights
-from rflint.libraries.tensors.values import as_axis, as_dim, constant, filled, known, plain, ranked
+from rflint.libraries.tensors.values import (
+    also_reading,
+    as_axis,
+    as_dim,
+    constant,
+    filled,
+    known,
+    plain,
+    ranked,
+)
 from rflint.libraries.torch import layers
 from rflint.libraries.torch.modules import CHILDREN, add_module, layer_class
 from rflint.libraries.torch.recurrent import time_axis
 from rflint.libraries.torch.tensor import TENSOR
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _LAYER = (
     "dim_feedforward=2048 dropout=0 activation=relu {}layer_norm_eps=0 batch_first=False norm_first=False "
     "bias=True"
 )
+_PARTS = ("self_attn", "multihead_attn", "linear", "norm", "dropout")
 _MAX_DEPTH = 256
 
 
@@ -37,6 +49,7 @@ def _scaled_dot_product(
 ) -> Value:
     axis = as_axis(vm, -2, len(known(query).shape))
     x = attend(vm, axis, query, (key, value), attn_mask, "allows", is_causal)
+    x = also_reading(vm, x, options)
     width = known(value).shape[-1]
     return x if width == x.shape[-1] else vm.apply(ops.Mix("transform", len(x.shape) - 1, width), x)
 
@@ -47,6 +60,24 @@ def _attended(
     """In a layer, `is_causal` only says what the mask is, and the mask decides."""
     query = ranked(vm, TENSOR, query, 3)
     return attend(vm, time_axis(vm, attrs, query), query, others, mask, "hides", mask is None and hint)
+
+
+def _padded(vm: Tracer, attrs: Keywords, keys: Value, mask: Value) -> Value:
+    """The keys, each of which also reads its entry of a padding mask that comes from the input."""
+    if type(keys) is not Tensor or type(mask) is not Tensor or mask.node.is_constant or len(mask.shape) != 2:
+        return keys
+    order = (0, 1, None) if time_axis(vm, attrs, keys) else (1, 0, None)
+    return arithmetic.combine(vm, (keys, layout.permuted(vm, mask, order)))
+
+
+def _own_parts(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    """The result of a layer, after the activation and the norms that the program put in place of its own."""
+    replaced = {name: part for name, part in attrs[CHILDREN].items() if name.rstrip("123") in _PARTS}
+    if any(not name.startswith(("norm", "dropout")) for name in replaced):
+        raise NotUnderstoodError("as the program has replaced a part of it")
+    for part in replaced.values():
+        x = call(vm, part, (x,))
+    return call(vm, attrs["activation"], (x,)) if type(attrs["activation"]) is Function else x
 
 
 def _multi_head(
@@ -61,7 +92,7 @@ def _multi_head(
     average_attn_weights: Value = True,
     is_causal: Value = False,
 ) -> Value:
-    x = _attended(vm, attrs, query, (key, value), attn_mask, is_causal)
+    x = _attended(vm, attrs, query, (_padded(vm, attrs, key, key_padding_mask), value), attn_mask, is_causal)
     if need_weights is False:
         return x, None
     with vm.graph.unrecorded():
@@ -88,7 +119,8 @@ def _encoder_layer(
     is_causal: Value = False,
 ) -> Value:
     """The residual connection is in the query, which each output reads."""
-    return _attended(vm, attrs, src, (src,), src_mask, is_causal)
+    keys = _padded(vm, attrs, src, src_key_padding_mask)
+    return _own_parts(vm, attrs, _attended(vm, attrs, src, (keys,), src_mask, is_causal))
 
 
 def _decoder_layer(
@@ -103,15 +135,17 @@ def _decoder_layer(
     tgt_is_causal: Value = False,
     memory_is_causal: Value = False,
 ) -> Value:
-    x = _attended(vm, attrs, tgt, (tgt,), tgt_mask, tgt_is_causal)
-    return _attended(vm, attrs, x, (memory,), memory_mask, memory_is_causal)
+    x = _attended(vm, attrs, tgt, (_padded(vm, attrs, tgt, tgt_key_padding_mask),), tgt_mask, tgt_is_causal)
+    keys = _padded(vm, attrs, memory, memory_key_padding_mask)
+    return _own_parts(vm, attrs, _attended(vm, attrs, x, (keys,), memory_mask, memory_is_causal))
 
 
 def _stack(vm: Tracer, attrs: Keywords, layer: Value, x: Value, *more: Value, **keywords: Value) -> Value:
     """The copies of a layer, then the norm. Without a mask, two layers read as much as any number."""
     depth = plain(attrs["num_layers"])
     if type(depth) is not int:
-        if any(value not in (None, False) for value in (*more[1:], *keywords.values())):
+        masks_given = (*more[1:3], *(keywords.get(f"{name}_mask") for name in ("src", "tgt", "memory")))
+        if any(mask is not None for mask in masks_given):
             raise NotUnderstoodError("with a mask and an unknown number of layers")
         depth = 1
     for _ in range(min(depth, _MAX_DEPTH)):
@@ -127,7 +161,15 @@ def _encoder(
     src_key_padding_mask: Value = None,
     is_causal: Value = None,
 ) -> Value:
-    return _stack(vm, attrs, attrs["encoder_layer"], src, src_mask=mask, is_causal=is_causal or False)
+    return _stack(
+        vm,
+        attrs,
+        attrs["encoder_layer"],
+        src,
+        src_mask=mask,
+        src_key_padding_mask=src_key_padding_mask,
+        is_causal=is_causal or False,
+    )
 
 
 def _decoder(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from rflint.graph import operations as ops
 from rflint.graph import windows
@@ -92,6 +93,23 @@ def instance_statistics(vm: Tracer, x: Value, dims: int | None = None) -> Value:
     if type(x) is not Tensor or (not dims and len(x.shape) <= 2):
         return same(vm, x)
     return normalize_from(vm, x, -dims if dims else 2)
+
+
+def across_channels(vm: Tracer, x: Value) -> Value:
+    """A function of neighbouring channels, as a local response norm is."""
+    is_map = type(x) is Tensor and len(x.shape) > 2
+    return vm.apply(ops.Mix("transform", 1, x.shape[1]), x) if is_map else same(vm, x)
+
+
+def along_classes(normalize: Callable[..., Value]) -> Callable[..., Value]:
+    """A softmax or its kin. Without `dim`, the rank decides."""
+
+    def run(vm: Tracer, input: Value, dim: Value = None, *more: Value, **options: Value) -> Value:
+        if dim is None and type(input) is Tensor:
+            dim = int(len(input.shape) not in (0, 1, 3))
+        return normalize(vm, input, dim)
+
+    return run
 
 
 def shuffle_channels(vm: Tracer, input: Value, groups: Value) -> Value:
@@ -217,10 +235,13 @@ FUNCTIONS = functions(
         f"{ACTIVATIONS} elu_ leaky_relu_ hardtanh_": _first(same),
         "relu relu_": _first(pointwise("relu")),
         "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout": _first(copy),
-        "local_response_norm": _first(same),
+        "local_response_norm": _first(across_channels),
         "channel_shuffle": shuffle_channels,
-        "softmax": arithmetic.softmax,
-        "log_softmax softmin gumbel_softmax": arithmetic.normalize,
+        "softmax": along_classes(arithmetic.softmax),
+        "log_softmax softmin": along_classes(arithmetic.normalize),
+        "gumbel_softmax": lambda vm, logits, tau=1, hard=False, eps=0, dim=-1: arithmetic.softmax(
+            vm, logits, dim
+        ),
         "normalize": lambda vm, input, p=2, dim=1, *more, **options: arithmetic.normalize(vm, input, dim),
         "batch_norm": _batch_norm,
         "group_norm": _first(lambda vm, x: normalize_from(vm, x, 1)),

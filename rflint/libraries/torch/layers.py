@@ -19,7 +19,7 @@ from rflint.tracing.tracer import Tracer
 
 _POINTWISE = (
     "AlphaDropout CELU ELU FeatureAlphaDropout GELU Hardshrink Hardsigmoid Hardswish Hardtanh "
-    "LocalResponseNorm LogSigmoid Mish ReLU ReLU6 RReLU SELU Sigmoid SiLU Softplus Softshrink Softsign Tanh "
+    "LogSigmoid Mish ReLU ReLU6 RReLU SELU Sigmoid SiLU Softplus Softshrink Softsign Tanh "
     "Tanhshrink Threshold"
 )
 _NORM = "num_features eps=0 momentum=0 affine={0} track_running_stats={0}"
@@ -142,14 +142,17 @@ _CLASSES = [
         layer_class(
             name,
             "dim=None",
-            lambda vm, attrs, x, run=run: run(vm, x, 1 if attrs["dim"] is None else attrs["dim"]),
+            lambda vm, attrs, x, run=run: functional.along_classes(run)(vm, x, attrs["dim"]),
         )
         for name, run in (
-            dict.fromkeys(("LogSoftmax", "Softmin", "Softmax2d"), arithmetic.normalize)
-            | {"Softmax": arithmetic.softmax}
+            dict.fromkeys(("LogSoftmax", "Softmin"), arithmetic.normalize) | {"Softmax": arithmetic.softmax}
         ).items()
     ),
     *(_pad_layer(f"{kind}Pad{dims}d", mode, dims) for kind, mode in _PADS.items() for dims in (1, 2, 3)),
+    layer_class("Softmax2d", "", lambda vm, attrs, x: arithmetic.softmax(vm, x, -3)),
+    layer_class(
+        "LocalResponseNorm", "size alpha=0 beta=0 k=1", lambda vm, attrs, x: functional.across_channels(vm, x)
+    ),
     layer_class("Identity", "", lambda vm, attrs, x: x, recorded=False),
     layer_class("LeakyReLU", "negative_slope=0 inplace=False", _pointwise, recorded=False),
     layer_class(

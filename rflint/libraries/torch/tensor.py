@@ -93,7 +93,7 @@ _ELEMENTWISE = (
     "addcdiv addcmul atan2 complex fmod hypot lerp polar bitwise_xor copysign fmax fmin heaviside isclose "
     "logaddexp logical_xor xlogy"
 )
-_WRITERS = "index_copy_ index_put_ masked_scatter_ put_ scatter_ scatter_add_ scatter_reduce_"
+_WRITERS = "index_copy_ index_put_ masked_scatter_ put_ scatter_ scatter_reduce_"
 _UNCHANGED = "cpu cuda detach pin_memory detach_"
 
 
@@ -170,6 +170,15 @@ def _index_add(vm: Tracer, x: Value, axis: Value, index: Value, source: Value, *
         ops.Mix("scatter", axis, x.shape[axis]), source, indexing.along_axis(vm, index, axis, rank)
     )
     return arithmetic.combine(vm, (x, added), name="+")
+
+
+def _scatter_add(vm: Tracer, x: Value, axis: Value, index: Value, src: Value) -> Value:
+    if known(index).shape != known(src).shape or len(src.shape) != len(known(x).shape):
+        return _written_into(vm, x, index, src)
+    axis = as_axis(vm, axis, len(x.shape))
+    return arithmetic.combine(
+        vm, (x, vm.apply(ops.Mix("scatter", axis, x.shape[axis]), src, index)), name="+"
+    )
 
 
 def _with_out(function: Callable[..., Value]) -> Callable[..., Value]:
@@ -381,6 +390,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "clamp clip clamp_min": arithmetic.clamp,
     "clamp_max": lambda vm, x, max: arithmetic.clamp(vm, x, None, max),
     "index_add": _index_add,
+    "scatter_add": _scatter_add,
     _ELEMENTWISE: arithmetic.elementwise,
     "div": _divide,
     "sum": arithmetic.reduction("sum"),
@@ -505,7 +515,8 @@ TENSOR.attrs |= properties(
     {
         "shape": lambda vm, x: sizes_of(x),
         "ndim": lambda vm, x: len(x.shape),
-        "data real imag": first_argument,
+        "data": first_argument,
+        "real imag": same,
         "T": views.sharing(layout.permute),
         "mT": views.sharing(lambda vm, x: layout.swap_axes(vm, x, -1, -2)),
         "dtype": lambda vm, x: _DTYPES["float32"],  # as a model is checked for its usual input
@@ -516,6 +527,7 @@ TENSOR.attrs |= properties(
     }
 )
 TENSOR.attrs |= dict.fromkeys(("is_cuda", "is_meta", "is_nested", "is_quantized", "is_sparse"), False)
+TENSOR.refresh()
 PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}))
 BUFFER = native_class("Buffer", TENSOR, functions({"__new__": as_buffer}))
 

@@ -77,7 +77,7 @@ def channel_split(dice: Dice) -> Block:
 
 
 def windows(dice: Dice) -> Block:
-    inner = dice.mostly("ops.cumsum(w, axis=1)", "w - ops.mean(w, axis=1, keepdims=True)")
+    inner = dice.mostly("ops.cumsum(w, axis=1)", "w - ops.mean(w, axis=1, keepdims=True) / 2")
     framed = "w = ops.reshape(ops.pad(h, [[0, 0], [0, -n % 4], [0, 0]]), (-1, 4, 4))"
     return block(f"{framed}\nh = ops.reshape({inner}, (b, -1, 4))[:, :n]")
 

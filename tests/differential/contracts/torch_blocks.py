@@ -120,7 +120,7 @@ def windows(dice: Dice) -> Block:
     inner = dice.mostly(
         dice.pick("w.cumsum(1)", "{rnn}(w)[0]", "F.scaled_dot_product_attention(w, w, w, is_causal=True)"),
         "F.scaled_dot_product_attention(w, w, w)",
-        "w - w.mean(1, keepdim=True)",
+        "w - w.mean(1, keepdim=True) / 2",
     )
     code = (
         f"w = F.pad(h, (0, 0, 0, -n % {size})).reshape(-1, {size}, 4)\nh = ({inner}).reshape(b, -1, 4)[:, :n]"
