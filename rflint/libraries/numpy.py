@@ -20,7 +20,7 @@ from rflint.interpreter.stdlib.numbers import random_choice, random_integer, ran
 from rflint.interpreter.stdlib.types import VIRTUAL, not_constructed
 from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import OBJECT, Class, Keywords, OneOf, Unknown, Value, has_unknown_items
-from rflint.libraries.tensors import arithmetic, crops, indexing, layout, masks
+from rflint.libraries.tensors import arithmetic, assignment, crops, indexing, layout, masks
 from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.values import (
     AS_ARRAY,
@@ -191,6 +191,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
 }
 ARRAY.attrs |= methods({names: on_arrays(function) for names, function in _SHARED.items()})
 ARRAY.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
+ARRAY.attrs |= methods({"__setitem__": assignment.set_item})
 ARRAY.attrs |= functions({"__new__": not_constructed})
 ARRAY.attrs |= properties(
     {

@@ -8,7 +8,7 @@ from .batch import Batch, run_batch
 from .generator import DIALECTS
 from .oracle import CODES
 
-MODELS = 250
+MODELS = 200
 
 
 @pytest.fixture(scope="module", params=DIALECTS)

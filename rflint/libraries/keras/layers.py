@@ -153,14 +153,6 @@ def _merge(vm: Tracer, attrs: Keywords, inputs: Value, name: str = "") -> Value:
     return arithmetic.combine(vm, aligned, name=name if len(aligned) == 2 or name == "*" else "")
 
 
-def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    """A call with `training=True` takes the batch's own statistics, in evaluation too."""
-    if attrs.get(CALL_KEYWORDS, {}).get("training") is not True or type(x) is not Tensor:
-        return same(vm, x)
-    kept = as_axes(vm, attrs["axis"], len(x.shape))
-    return normalized(vm, x, tuple(axis for axis in range(len(x.shape)) if axis not in kept))
-
-
 def _softmax(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     mask = next(iter(attrs.get(CALL_ARGUMENTS, ())), attrs.get(CALL_KEYWORDS, {}).get("mask"))
     x = x if mask is None else arithmetic.combine(vm, (x, mask), name="nonzero")
@@ -178,10 +170,13 @@ def _lambda(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 
 def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    """A call with `training=True` takes the batch's own statistics, in evaluation too."""
     axis = attrs["axis"]
-    return same(
-        vm, with_channels(vm, x, axis, other_channels(vm, attrs, x, axis)) if type(axis) is int else x
-    )
+    x = with_channels(vm, x, axis, other_channels(vm, attrs, x, axis)) if type(axis) is int else x
+    if attrs.get(CALL_KEYWORDS, {}).get("training") is not True or type(x) is not Tensor:
+        return same(vm, x)
+    kept = as_axes(vm, axis, len(x.shape))
+    return normalized(vm, x, tuple(other for other in range(len(x.shape)) if other not in kept))
 
 
 def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -272,7 +267,6 @@ _CLASSES = [
     *(layer_class(name, "", lambda vm, attrs, x: copy(vm, x)) for name in ("Dropout", "Identity")),
     *(layer_class(name, "", partial(_merge, name=symbol)) for name, symbol in _MERGES.items()),
     layer_class("Softmax", "axis=-1", _softmax),
-    layer_class("BatchNormalization", "axis=-1", _batch_norm),
     *(
         layer_class(name, "axis=-1", lambda vm, attrs, x: normalized(vm, x, attrs["axis"]))
         for name in ("LayerNormalization", "RMSNormalization", "UnitNormalization")

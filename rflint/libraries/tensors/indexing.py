@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
-from rflint.graph.elements.cells import SINKS
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import distribute
 from rflint.interpreter.operators import compare, truth
@@ -19,11 +18,9 @@ from rflint.libraries.tensors.values import (
     UNKNOWN_VALUE,
     as_axis,
     as_dim,
-    as_scalar,
     constant,
     copy,
     data_of,
-    filled,
     fixed,
     from_nested,
     known,
@@ -34,7 +31,7 @@ from rflint.libraries.tensors.values import (
 )
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Size
-from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant, nodes_in
+from rflint.tracing.tensors import DATA, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 CHANNEL_AXIS = "<channel axis>"  # a class attribute: where the framework usually has its channels
@@ -152,7 +149,7 @@ def is_array(part: Value) -> bool:
 def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
     if type(positions) is Tensor and not is_constant(positions.node):
         raise NotUnderstoodError("with an index tensor")
-    if type(positions) is Tensor and _holds_indices(positions):
+    if type(positions) is Tensor and holds_indices(positions):
         if len(positions.shape) > 1 or data_of(positions) is None:
             return _take_by_tensor(vm, x, axis, positions)
     elif type(positions) is Tensor and len(positions.shape) > 1:
@@ -168,7 +165,7 @@ def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
     return _take_by_tensor(vm, x, axis, constant(vm, x.cls, (len(listed),), listed))
 
 
-def _holds_indices(positions: Tensor) -> bool:
+def holds_indices(positions: Tensor) -> bool:
     """Whether it holds whole numbers, rather than a mask: no comparison or cast to `bool` went into it."""
     parts = upstream([positions.node], through_recipes=True)
     names = {formula.name for part in parts if (formula := getattr(part.operation, "formula", None))}
@@ -230,122 +227,6 @@ def _part_of_input(vm: Tracer, x: Tensor) -> Unknown:
     return vm.computed_from(Unknown(spot), (x,))
 
 
-def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
-    vm.touch(x.attrs)
-    x.attrs.pop(DATA, None)
-    if _is_filled_with_data(vm, x, value):
-        x.attrs[NODE] = vm.load_data(x.cls, x.shape).node
-        return
-    written = [node for node in nodes_in([value]) if not is_constant(node)]
-    parts = _slices(index, len(x.shape))
-    is_mask = x.node.has_values or (type(value) in (int, float) and value <= SINKS)
-    if written:
-        result = _spliced(vm, x, parts, value)
-    else:
-        result = None if is_mask or is_constant(x.node) else _filled_in(vm, x, parts)
-    spot = BlindSpot("unmodelled", "assignment to part of a tensor is not followed", vm.site)
-    if result := result or _assigned(vm, x, index, value):
-        write(vm, x, result.node)
-    elif written:
-        x.attrs[NODE] = vm.add(ops.Opaque(x.shape), (x.node, *written), blind_spot=spot)
-    else:
-        chosen = [node for node in nodes_in([index]) if not is_constant(node)]
-        unknown = vm.add(ops.Pointwise(ops.Formula("*", (ops.Operand(0), spot))), (x.node,))
-        write(vm, x, vm.add(ops.Opaque(x.shape), (x.node, *chosen), blind_spot=spot) if chosen else unknown)
-
-
-def _assigned(vm: Tracer, x: Tensor, index: Value, value: Value) -> Value:
-    """The tensor after an assignment under a mask, or to numbers and slices. Otherwise None."""
-    rank = len(x.shape)
-    if type(value) in (list, tuple):
-        value = from_nested(vm, x.cls, value)
-    if type(value) is not Tensor and getattr(value, "source", None):
-        return None
-    if (
-        type(index) is Tensor
-        and index.shape == x.shape
-        and not (index.node.is_constant and _holds_indices(index))
-    ):
-        if type(value) is Tensor:
-            return None
-        formula = ops.Formula("where", (ops.Operand(1), as_scalar(value), ops.Operand(0)))
-        return vm.apply(ops.Merge(formula=formula), x, index)
-    value = value if type(value) is Tensor else filled(vm, x.cls, (), value)
-    parts, cuts, kept = _slices(index, rank), [], []
-    for axis, part in enumerate(parts):
-        if type(part) is not slice:
-            if type(at := as_dim(part)) is not int or is_array(part):
-                return None
-            cuts.append(ops.Slice(axis, at, at + 1 or None))
-            continue
-        bounds, step = (part.start, part.stop), plain(part.step) or 1
-        if type(step) is not int or any(bound is not None and as_dim(bound) is None for bound in bounds):
-            return None
-        kept.append(axis)
-        if part != slice(None):
-            cuts.append(ops.Slice(axis, as_dim(part.start), as_dim(part.stop), step))
-    if len(parts) != rank or len(value.shape) > len(kept):
-        return None
-    own = dict(zip(kept[::-1], reversed(range(len(value.shape))), strict=False))
-    return vm.apply(
-        ops.Assign(tuple(cuts)), x, vm.apply(ops.Permute(tuple(map(own.get, range(rank)))), value)
-    )
-
-
-def _is_filled_with_data(vm: Tracer, x: Tensor, value: Value) -> bool:
-    """Whether a script writes what it loaded into an array, which is data from then on."""
-    is_loaded = vm.is_data(value) or (isinstance(value, Unknown) and value.spot.kind == "missing-file")
-    return (
-        is_loaded and (is_constant(x.node) or type(x.node.operation) is ops.Input) and vm.is_outside_models()
-    )
-
-
-def _slices(index: Value, rank: int) -> list[Value]:
-    """The part of a subscript for each axis, with `...` spelled out."""
-    parts = list(index) if type(index) is tuple else [index]
-    at = next((at for at, part in enumerate(parts) if part is ...), len(parts))
-    before, after = parts[:at], parts[at + 1 :]
-    return [*before, *[slice(None)] * (rank - len(before) - len(after)), *after]
-
-
-def _filled_in(vm: Tracer, x: Tensor, parts: list[Value]) -> Value:
-    """A constant over one end of one axis, which is how a roll becomes a shift. Otherwise None."""
-    parts = [slice(part or None, part + 1 or None) if type(part) is int else part for part in parts]
-    axes = [axis for axis, part in enumerate(parts) if part != slice(None)]
-    if len(axes) != 1 or type(part := parts[axes[0]]) is not slice or (part.start and part.stop):
-        return None
-    return _spliced(vm, x, parts, None)
-
-
-def _spliced(vm: Tracer, x: Tensor, parts: list[Value], value: Value, axis: int = 0) -> Value:
-    """The tensor with `value`, or else a constant, in place of a block. None unless it is known to fit."""
-    if axis == len(parts):
-        value = value or constant(vm, x.cls, x.shape)
-        if type(value) is not Tensor or len(value.shape) != len(x.shape) or None in x.shape:
-            return None
-        # The value has to fit the block, as in a merge.
-        fits = value.shape == x.shape
-        fitted = value if fits else vm.apply(ops.Merge(), constant(vm, x.cls, x.shape), value)
-        return fitted if fitted.shape == x.shape else None
-    part = parts[axis]
-    if type(part) is int and axis < 2 and type(value) is Tensor and axis <= len(value.shape) < len(x.shape):
-        order = (*range(axis), None, *range(axis, len(value.shape)))
-        part, value = slice(part or None, part + 1 or None), vm.apply(ops.Permute(order), value)
-    if type(part) is not slice or part.step is not None or len(parts) != len(x.shape):
-        return None
-    if any(bound is not None and as_dim(bound) is None for bound in (part.start, part.stop)):
-        return None
-    block = _spliced(vm, cut(vm, x, axis, part), parts, value, axis + 1)
-    if block is None or block.shape[axis] == x.shape[axis]:
-        return block
-    pieces = [
-        *([cut(vm, x, axis, slice(part.start))] if part.start is not None else []),
-        block,
-        *([cut(vm, x, axis, slice(part.stop, None))] if part.stop is not None else []),
-    ]
-    return vm.apply(ops.Concat(axis), *(piece for piece in pieces if piece.shape[axis] != 0))
-
-
 def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -> list[Value]:
     if _is_guessed_input(vm, x):
         return [UnknownItems(_part_of_input(vm, x))]
@@ -402,7 +283,6 @@ def _unmodelled_attribute(vm: Tracer, x: Tensor, name: str) -> Value:
 def special_methods(subscript: Callable[[Tracer, Value, Value], Value]) -> dict[str, Callable[..., Value]]:
     return {
         "__getitem__": subscript,
-        "__setitem__": set_item,
         "__iter__": lambda vm, x: _rows(vm, x, subscript),
         "__len__": _length,
         "__bool__ __int__ __float__ __index__ item": item,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import wraps
 
 from rflint.graph import operations as ops
 from rflint.interpreter import containers
@@ -19,7 +18,6 @@ from rflint.interpreter.classes import (
     properties,
 )
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.operators import ARITHMETIC, binary
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
@@ -35,7 +33,6 @@ from rflint.interpreter.values import (
     Unknown,
     Value,
     Wrapper,
-    unboxed,
 )
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors import arithmetic, indexing, kernels, layout, masks
@@ -57,11 +54,10 @@ from rflint.libraries.tensors.values import (
     renaming,
     same,
     sizes_of,
-    unfollowed,
 )
-from rflint.libraries.torch import selecting, views
+from rflint.libraries.torch import selecting, views, writing
 from rflint.results.places import BlindSpot
-from rflint.tracing.tensors import DATA, LEARNED, Tensor, is_constant
+from rflint.tracing.tensors import LEARNED, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("Tensor", OBJECT, {indexing.CHANNEL_AXIS: 1})
@@ -162,51 +158,6 @@ def _masked_fill(vm: Tracer, x: Value, mask: Value, value: Value) -> Value:
     return arithmetic.combine(vm, (mask, value, x), name="where")
 
 
-def _index_add(vm: Tracer, x: Value, axis: Value, index: Value, source: Value, **options: Value) -> Value:
-    axis, rank = as_axis(vm, axis, len(known(x).shape)), len(x.shape)
-    if len(known(index).shape) != 1 or len(known(source).shape) != rank:
-        raise NotUnderstoodError("with these arguments")
-    added = vm.apply(
-        ops.Mix("scatter", axis, x.shape[axis]), source, indexing.along_axis(vm, index, axis, rank)
-    )
-    return arithmetic.combine(vm, (x, added), name="+")
-
-
-def _scatter_add(vm: Tracer, x: Value, axis: Value, index: Value, src: Value) -> Value:
-    if known(index).shape != known(src).shape or len(src.shape) != len(known(x).shape):
-        return _written_into(vm, x, index, src)
-    axis = as_axis(vm, axis, len(x.shape))
-    return arithmetic.combine(
-        vm, (x, vm.apply(ops.Mix("scatter", axis, x.shape[axis]), src, index)), name="+"
-    )
-
-
-def _with_out(function: Callable[..., Value]) -> Callable[..., Value]:
-    """The function, writing its result into the tensor that `out=` names."""
-
-    def run(vm: Tracer, /, *arguments: Value, out: Value = None, **keywords: Value) -> Value:
-        result = function(vm, *arguments, **keywords)
-        for target in out if type(out) in (tuple, list) else ():
-            _become(vm, target, unboxed(result)[0] if type(unboxed(result)) is tuple else result)
-        return _become(vm, out, result) if type(out) is Tensor else result
-
-    return wraps(function)(run)
-
-
-def _set_attribute(vm: Tracer, x: Tensor, name: Value, value: Value) -> None:
-    if name == "data" and type(value) is Tensor:
-        _become(vm, x, value)
-    elif name == "requires_grad" and value is False:
-        kernels.freeze(vm, x)
-    elif name != "data":
-        store_attribute(vm, x, name, value)
-
-
-def _requires_grad(vm: Tracer, x: Tensor, requires_grad: Value = True) -> Tensor:
-    _set_attribute(vm, x, "requires_grad", requires_grad)
-    return x
-
-
 def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
     axis = as_axis(vm, axis, len(known(x).shape))
     stop = binary(vm, "+", start, length)
@@ -289,63 +240,6 @@ def _like(value: Value) -> Callable[..., Value]:
     return lambda vm, x, **options: like(TENSOR, _typed(value, options))(vm, x)
 
 
-def _in_place(function: Callable[..., Value]) -> Callable[..., Value]:
-    def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
-        is_weight = is_constant(x.node) and not x.node.has_values
-        if is_weight and Tensor not in map(type, arguments) and function not in _ACT_ON_WEIGHTS:
-            return x
-        return _become(vm, x, function(vm, x, *arguments, **keywords))
-
-    return run
-
-
-def _augmented(function: Callable[..., Value]) -> Callable[..., Value]:
-    """`x += y`, which every other name of `x` sees."""
-    return lambda vm, x, other: _become(vm, x, function(vm, x, other))
-
-
-def _become(vm: Tracer, x: Tensor, result: Value) -> Value:
-    if type(x) is not Tensor or result is x:
-        return result
-    if type(result) is not Tensor:
-        if getattr(result, "source", None):
-            kernels.write(vm, x, vm.add(ops.Opaque(x.shape), (result.source,), blind_spot=result.spot))
-        return result
-    before = x.node
-    vm.touch(x.attrs)
-    x.attrs.pop(DATA, None)
-    if DATA in result.attrs and LEARNED not in x.attrs:
-        x.attrs[DATA] = result.attrs[DATA]
-    kernels.write(vm, x, result.node)
-    if x.node is not before:
-        views.spread_change(vm, x) if x.shape == before.shape else views.unlink(x)
-    return x
-
-
-def _overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Tensor:
-    """Initialisers such as `normal_`."""
-    if x.node.has_values or not is_constant(x.node):
-        _become(vm, x, constant(vm, TENSOR, x.shape))
-    return x
-
-
-def _fill(vm: Tracer, x: Tensor, value: Value = 0) -> Value:
-    if LEARNED in x.attrs and vm.in_script:
-        return x
-    return _become(vm, x, filled(vm, TENSOR, x.shape, value))
-
-
-def _copy_into(vm: Tracer, x: Tensor, source: Value, non_blocking: Value = False) -> Value:
-    if type(source) is Tensor and source.shape == x.shape:
-        return copy(vm, source)
-    return arithmetic.combine(vm, (True, source, constant(vm, TENSOR, x.shape)), name="where")
-
-
-def _written_into(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
-    tensors = [value for value in (*arguments, *keywords.values()) if type(value) is Tensor]
-    return unfollowed(vm, "scatter", x.shape, x, *tensors)
-
-
 def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
     listed = tensors[0] if len(tensors) == 1 and type(tensors[0]) in (list, tuple) else tensors
     return layout.grids(vm, listed, indexing == "xy")
@@ -389,8 +283,8 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "dropout nan_to_num": copy,
     "clamp clip clamp_min": arithmetic.clamp,
     "clamp_max": lambda vm, x, max: arithmetic.clamp(vm, x, None, max),
-    "index_add": _index_add,
-    "scatter_add": _scatter_add,
+    "index_add": writing.index_add,
+    "scatter_add": writing.scatter_add,
     _ELEMENTWISE: arithmetic.elementwise,
     "div": _divide,
     "sum": arithmetic.reduction("sum"),
@@ -450,7 +344,6 @@ _SHARED = {
     names: function if function is layout.unflatten else renaming(function, **_NAMES)
     for names, function in _SHARED.items()
 }
-_ACT_ON_WEIGHTS = [_SHARED[name] for name in ("unsqueeze", "tril", "triu")]
 _GIVE_VIEWS = (
     "chunk flatten movedim narrow permute reshape select split squeeze t tensor_split transpose unbind "
     "unflatten unsqueeze"
@@ -463,11 +356,16 @@ TENSOR.attrs |= functions({"__new__": _new_tensor})
 TENSOR.attrs |= methods(_SHARED | _VIEWS | arithmetic.operator_methods())
 TENSOR.attrs |= methods(indexing.special_methods(views.get_item) | {"__setitem__": views.set_item})
 TENSOR.attrs |= methods(
-    {f"__i{name}__": _augmented(arithmetic.operator(symbol)) for symbol, (_, name) in _IN_PLACE.items()}
+    {
+        f"__i{name}__": writing.augmented(arithmetic.operator(symbol))
+        for symbol, (_, name) in _IN_PLACE.items()
+    }
 )
 TENSOR.attrs |= methods(
     {
-        " ".join(f"{name}_" for name in names.split()): _in_place(function)
+        " ".join(f"{name}_" for name in names.split()): writing.in_place(
+            function, names not in ("unsqueeze", "tril", "triu")
+        )
         for names, function in _SHARED.items()
     }
 )
@@ -479,8 +377,8 @@ TENSOR.attrs |= methods(
         _UNCHANGED: first_argument,
         "bool": lambda vm, x: converted(vm, x, "bool"),
         "bfloat16 double float half type_as": lambda vm, x, *other: converted(vm, x, "float"),
-        "requires_grad_": _requires_grad,
-        "__setattr__": _set_attribute,
+        "requires_grad_": writing.set_requires_grad,
+        "__setattr__": writing.set_attribute,
         "where": lambda vm, x, condition, other: arithmetic.combine(vm, (condition, x, other), name="where"),
         "numpy": lambda vm, x, **options: from_nested(vm, ARRAY, x) if vm.is_outside_models() else x,
         "byte char int long short": _truncate,
@@ -500,17 +398,17 @@ TENSOR.attrs |= methods(
         "unfold": _unfold,
         "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
         "new_tensor": _on_tensor(_from_data),
-        "bernoulli_ normal_ uniform_": _overwrite,
-        "fill_ zero_": _fill,
-        "fill_diagonal_": lambda vm, x, value: _become(
+        "bernoulli_ normal_ uniform_": writing.overwrite,
+        "fill_ zero_": writing.fill,
+        "fill_diagonal_": lambda vm, x, value: writing.become(
             vm, x, _masked_fill(vm, x, masks.identity(TENSOR)(vm, *x.shape[-2:]), value)
         ),
-        "copy_": _in_place(_copy_into),
+        "copy_": writing.in_place(writing.copy_into),
         "backward register_hook retain_grad": nothing,
         "is_contiguous": _unknown("a tensor's layout in memory"),
     }
 )
-TENSOR.attrs |= methods({_WRITERS: _in_place(_written_into)})
+TENSOR.attrs |= methods({_WRITERS: writing.in_place(writing.written_into)})
 TENSOR.attrs |= properties(
     {
         "shape": lambda vm, x: sizes_of(x),
@@ -567,12 +465,12 @@ FUNCTIONS: Keywords = {
     "dtype": _DTYPE,
     "pi": math.pi,
     "inf": math.inf,
-    **functions({names: _with_out(run) for names, run in _SHARED.items()} | _VIEWS | _MAKERS),
+    **functions({names: writing.with_out(run) for names, run in _SHARED.items()} | _VIEWS | _MAKERS),
     **functions(
         {
             "tensor as_tensor asarray from_numpy": _from_data,
-            "cat concat concatenate": _with_out(renaming(layout.concat, dim="axis")),
-            "stack": _with_out(renaming(layout.stack, dim="axis")),
+            "cat concat concatenate": writing.with_out(renaming(layout.concat, dim="axis")),
+            "stack": writing.with_out(renaming(layout.stack, dim="axis")),
             "hstack": _stacking(1),
             "vstack": _stacking(0),
             "einsum": arithmetic.einsum,

@@ -9,7 +9,7 @@ from weakref import ref
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.interpreter.values import Value
-from rflint.libraries.tensors import indexing
+from rflint.libraries.tensors import assignment, indexing
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import copy, from_nested
 from rflint.tracing.tensors import DATA, Tensor, View, is_constant
@@ -94,7 +94,7 @@ _get_view = sharing(indexing.get_item)
 
 def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     before = x.node
-    indexing.set_item(vm, x, index, value)
+    assignment.set_item(vm, x, index, value)
     if x.node is not before:
         spread_change(vm, x)
 
@@ -153,5 +153,5 @@ def _written(vm: Tracer, whole: Tensor, path: Path, value: Tensor) -> Value:
         where: Value = slice(step.start, step.stop, None if step.step == 1 else step.step)
     else:
         where = step.index
-    indexing.set_item(vm, result, (*[slice(None)] * step.axis, where), part)
+    assignment.set_item(vm, result, (*[slice(None)] * step.axis, where), part)
     return result

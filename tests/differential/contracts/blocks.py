@@ -1,4 +1,4 @@
-"""A block is a piece of a sequence model. It takes `h`, with the axes (batch, time, 4), and keeps that shape."""
+"""A block is a piece of a sequence model. It keeps the shape of `h`, which is (batch, time, 4)."""
 
 from __future__ import annotations
 
@@ -44,12 +44,12 @@ def block(
 def band(dice: Dice) -> str:
     """An expression in `i`, the positions, that is true where a query may read a key."""
     width, ahead = dice.number(2, 5), dice.mostly(0, 1, 2)
-    rows, columns = "i[:, None]", "i[None, :]"
+    rows, columns, gap = "i[:, None]", "i[None, :]", "(i[:, None] - i)"
     return str(
         dice.pick(
             f"({rows} + {ahead} >= {columns})",
             f"(({rows} - {columns} >= -{ahead}) & ({rows} - {columns} < {width}))",
             f"(({rows} // 4 == {columns} // 4) & ({columns} <= {rows} + {ahead}))",
-            f"(({columns} <= {rows} + {ahead}) & (({rows} - {columns}) % 2 == 0) & ({rows} - {columns} <= {width}))",
+            f"(({columns} <= {rows} + {ahead}) & ({gap} % 2 == 0) & ({gap} <= {width}))",
         )
     )

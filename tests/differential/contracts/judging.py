@@ -1,4 +1,4 @@
-"""Gives a generated model targets at the edge of what was measured, and holds rflint's verdicts against them."""
+"""Gives a generated model targets at the edge of what was measured, and compares rflint's verdicts."""
 
 from __future__ import annotations
 

@@ -1,0 +1,130 @@
+"""Changes to a tensor in place, which every name and view of it sees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+
+from rflint.graph import operations as ops
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import store_attribute
+from rflint.interpreter.values import (
+    Value,
+    unboxed,
+)
+from rflint.libraries.tensors import arithmetic, indexing, kernels
+from rflint.libraries.tensors.values import (
+    as_axis,
+    constant,
+    copy,
+    filled,
+    known,
+    unfollowed,
+)
+from rflint.libraries.torch import views
+from rflint.tracing.tensors import DATA, LEARNED, Tensor, is_constant
+from rflint.tracing.tracer import Tracer
+
+
+def in_place(function: Callable[..., Value], keeps_weights: bool = True) -> Callable[..., Value]:
+    """The method `function_`. With `keeps_weights`, a weight is the same after it, given numbers alone."""
+
+    def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
+        is_weight = is_constant(x.node) and not x.node.has_values
+        if is_weight and Tensor not in map(type, arguments) and keeps_weights:
+            return x
+        return become(vm, x, function(vm, x, *arguments, **keywords))
+
+    return run
+
+
+def augmented(function: Callable[..., Value]) -> Callable[..., Value]:
+    """`x += y`, which every other name of `x` sees."""
+    return lambda vm, x, other: become(vm, x, function(vm, x, other))
+
+
+def become(vm: Tracer, x: Tensor, result: Value) -> Value:
+    if type(x) is not Tensor or result is x:
+        return result
+    if type(result) is not Tensor:
+        if getattr(result, "source", None):
+            kernels.write(vm, x, vm.add(ops.Opaque(x.shape), (result.source,), blind_spot=result.spot))
+        return result
+    before = x.node
+    vm.touch(x.attrs)
+    x.attrs.pop(DATA, None)
+    if DATA in result.attrs and LEARNED not in x.attrs:
+        x.attrs[DATA] = result.attrs[DATA]
+    kernels.write(vm, x, result.node)
+    if x.node is not before:
+        views.spread_change(vm, x) if x.shape == before.shape else views.unlink(x)
+    return x
+
+
+def overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Tensor:
+    """Initialisers such as `normal_`."""
+    if x.node.has_values or not is_constant(x.node):
+        become(vm, x, constant(vm, x.cls, x.shape))
+    return x
+
+
+def fill(vm: Tracer, x: Tensor, value: Value = 0) -> Value:
+    if LEARNED in x.attrs and vm.in_script:
+        return x
+    return become(vm, x, filled(vm, x.cls, x.shape, value))
+
+
+def copy_into(vm: Tracer, x: Tensor, source: Value, non_blocking: Value = False) -> Value:
+    if type(source) is Tensor and source.shape == x.shape:
+        return copy(vm, source)
+    return arithmetic.combine(vm, (True, source, constant(vm, x.cls, x.shape)), name="where")
+
+
+def written_into(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
+    tensors = [value for value in (*arguments, *keywords.values()) if type(value) is Tensor]
+    return unfollowed(vm, "scatter", x.shape, x, *tensors)
+
+
+def index_add(vm: Tracer, x: Value, axis: Value, index: Value, source: Value, **options: Value) -> Value:
+    axis, rank = as_axis(vm, axis, len(known(x).shape)), len(x.shape)
+    if len(known(index).shape) != 1 or len(known(source).shape) != rank:
+        raise NotUnderstoodError("with these arguments")
+    added = vm.apply(
+        ops.Mix("scatter", axis, x.shape[axis]), source, indexing.along_axis(vm, index, axis, rank)
+    )
+    return arithmetic.combine(vm, (x, added), name="+")
+
+
+def scatter_add(vm: Tracer, x: Value, axis: Value, index: Value, src: Value) -> Value:
+    if known(index).shape != known(src).shape or len(src.shape) != len(known(x).shape):
+        return written_into(vm, x, index, src)
+    axis = as_axis(vm, axis, len(x.shape))
+    return arithmetic.combine(
+        vm, (x, vm.apply(ops.Mix("scatter", axis, x.shape[axis]), src, index)), name="+"
+    )
+
+
+def with_out(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, writing its result into the tensor that `out=` names."""
+
+    def run(vm: Tracer, /, *arguments: Value, out: Value = None, **keywords: Value) -> Value:
+        result = function(vm, *arguments, **keywords)
+        for target in out if type(out) in (tuple, list) else ():
+            become(vm, target, unboxed(result)[0] if type(unboxed(result)) is tuple else result)
+        return become(vm, out, result) if type(out) is Tensor else result
+
+    return wraps(function)(run)
+
+
+def set_attribute(vm: Tracer, x: Tensor, name: Value, value: Value) -> None:
+    if name == "data" and type(value) is Tensor:
+        become(vm, x, value)
+    elif name == "requires_grad" and value is False:
+        kernels.freeze(vm, x)
+    elif name != "data":
+        store_attribute(vm, x, name, value)
+
+
+def set_requires_grad(vm: Tracer, x: Tensor, requires_grad: Value = True) -> Tensor:
+    set_attribute(vm, x, "requires_grad", requires_grad)
+    return x
