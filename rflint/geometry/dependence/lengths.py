@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cached_property
 
 from rflint.geometry.axes.provenance import InputAxis
@@ -11,11 +12,13 @@ from rflint.geometry.axes.residues import distinct_remainders, period_of
 from rflint.geometry.dependence.horizon import Horizon, horizon_of
 from rflint.geometry.dependence.probe import Probe
 from rflint.geometry.measure import Geometry
-from rflint.geometry.valid_sizes import InputSizes, Shapes, resized, succeeds
-from rflint.graph.constraints import Fixed
+from rflint.geometry.valid_sizes import InputSizes, Shapes, first_fault, resized, succeeds
+from rflint.graph import operations as ops
+from rflint.graph.constraints import Fixed, Mismatch
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.elements.evaluation import Work
 from rflint.graph.model import Model
+from rflint.graph.nodes import Node
 from rflint.results.places import Site
 from rflint.sizes import Size
 
@@ -97,15 +100,31 @@ class Prober:
     def at(self, length: int) -> Probe | None:
         """The probe at that length. None if the model does not run there."""
         if length not in self._probes:
-            shapes = self._shapes(length)
-            is_declared = shapes == tuple(node.shape for node in self._graph.inputs)
-            graph = self._graph if is_declared else self._model.trace_at(shapes)
-            self._work.spend(len(graph.nodes) * _TRACE_COST)
+            graph = self._pass_at(length)
             outputs = graph.outputs_at(self._model.contract.output)
-            runs = outputs and succeeds(graph)
+            runs = outputs and succeeds(graph) and not any(map(_is_refused_product, graph.nodes))
             self.failed = self.failed if runs else graph
             self._probes[length] = Probe(graph, self.key, outputs, self._work) if runs else None
         return self._probes[length]
+
+    def _pass_at(self, length: int) -> Graph:
+        """The pass at that length. Where other free inputs do not fit it, a merge says by what ratio."""
+        shapes = self._shapes(length)
+        if shapes == tuple(node.shape for node in self._graph.inputs):
+            return self._graph
+        graph = self._model.trace_at(shapes)
+        self._work.spend(len(graph.nodes) * _TRACE_COST)
+        fault = first_fault(graph)
+        others = [key for key in self._others if key in self._sizes.variables]
+        if others and fault and isinstance(fault.constraint, Mismatch):
+            a, b = (size if isinstance(size, int) and size else 1 for size in fault.constraint.sizes)
+            for ratio in (Fraction(a, b), Fraction(b, a)):
+                sizes = {(source, axis): shapes[source][axis] * ratio for source, axis in others}
+                if all(size.denominator == 1 for size in sizes.values()):
+                    retried = self._model.trace_at(resized(shapes, {key: int(n) for key, n in sizes.items()}))
+                    if succeeds(retried):
+                        return retried
+        return graph
 
     def longer(self, probe: Probe, at_least: int = 0) -> Probe | None:
         """A probe at twice the length or more. None if the model does not take one."""
@@ -175,11 +194,18 @@ class Prober:
         """The shapes with that length, and with the other inputs' lengths in step."""
         sample, sizes = self._sample, {self.key: length}
         given = sample[self.key[0]][self.key[1]]
-        for source in range(len(sample)):
-            axis = self._geometry.time_axis(source)
-            if source != self.key[0] and axis and self._is_in_step((source, axis.axis)):
-                sizes[source, axis.axis] = max(sample[source][axis.axis] * length // given, 1)
+        for source, axis in self._others:
+            sizes[source, axis] = length if self.is_free else max(sample[source][axis] * length // given, 1)
         return resized(sample, sizes | self._tied(length))
+
+    @cached_property
+    def _others(self) -> list[InputAxis]:
+        """The axes of the other inputs that grow with this one."""
+        sources = (source for source in range(len(self._sample)) if source != self.key[0])
+        axes = ((source, self._geometry.time_axis(source)) for source in sources)
+        return [
+            (source, axis.axis) for source, axis in axes if axis and self._is_in_step((source, axis.axis))
+        ]
 
     def _is_in_step(self, key: InputAxis) -> bool:
         is_sequence = (
@@ -208,3 +234,13 @@ class Prober:
                                     value * other.variable.multiple
                                 )
         return tied
+
+
+def _is_refused_product(node: Node) -> bool:
+    """Whether the operands of a product differ along an axis, as a fixed matrix does from another length."""
+    if not isinstance(node.operation, ops.Einsum) or not node.certain:
+        return False
+    pairs = zip(node.operation.operands, node.inputs, strict=True)
+    sizes = {each for letters, source in pairs for each in zip(letters, source.shape or (), strict=False)}
+    letters = [letter for letter, size in sizes if isinstance(size, int) and size != 1]
+    return len(set(letters)) < len(letters)

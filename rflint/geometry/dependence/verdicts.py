@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from rflint.geometry.dependence.horizon import horizon_of
 from rflint.geometry.dependence.lengths import Prober
 from rflint.geometry.dependence.probe import Probe, Sequenced
 from rflint.geometry.dependence.reasons import FLAT_OUTPUT, TOO_LARGE, no_pass, why_inexact
@@ -79,8 +81,9 @@ def _span(read: Bounds, last: int) -> int:
     return read[last] + read[last + 1] + 1 if read[last] > NEVER else 0
 
 
-def _map_spans(sequence: Sequenced, length: int, last: int) -> Spans:
+def _map_spans(sequence: Sequenced, probe: Probe, last: int) -> Spans:
     """`last` says which bound is measured. Positions that an end of the input may cut short don't count."""
+    length = probe.length
     reading = [
         (sequence.present(at), read) for at, read in enumerate(sequence.positions) if read[MAY_LAST] > NEVER
     ]
@@ -92,6 +95,9 @@ def _map_spans(sequence: Sequenced, length: int, last: int) -> Spans:
     ahead = max(read[MAY_LAST] - present for present, read in reading)
     margin = -(-sequence.stride // 1) - 1
     inner = [_span(read, last) for present, read in reading if history <= present < length - ahead - margin]
+    # A map on the way may end sooner, as where a delay follows a window.
+    border = min(math.ceil(horizon_of(probe).of_leaks / sequence.stride), len(inner) // 4)
+    inner = inner[border : len(inner) - border]
     widest = max(_span(read, last) for _, read in reading)
     return Spans(min(inner, default=widest), widest)
 
@@ -101,10 +107,10 @@ def spans(probe: Probe, last: int) -> Spans:
     found = [Spans(0, 0)]
     for output in probe.outputs:
         if sequence := probe.sequence(output, is_output=True):
-            found.append(_map_spans(sequence, probe.length, last))
+            found.append(_map_spans(sequence, probe, last))
             continue
         whole = {each.node: each for each, is_picked in probe.last_maps(output) if not is_picked}
-        found += [_map_spans(each, probe.length, last) for each in whole.values()]
+        found += [_map_spans(each, probe, last) for each in whole.values()]
         if not whole:
             found.append(Spans(*[_span(cells.union(probe.tables[output].cells), last)] * 2))
     return Spans(*map(max, *found, found[0]))

@@ -10,9 +10,9 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.elements import cells, mixing, moving, sliding, tables
 from rflint.graph.elements.cells import Cell
-from rflint.graph.elements.moving import NotFollowedError, whole
+from rflint.graph.elements.moving import whole
 from rflint.graph.elements.narrowing import narrowed
-from rflint.graph.elements.tables import Table, TooLargeError
+from rflint.graph.elements.tables import NotFollowedError, Table, TooLargeError
 from rflint.graph.nodes import Node
 
 MAX_CONSTANT_WORK = 1 << 21  # cells, for the value of one constant

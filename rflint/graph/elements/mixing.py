@@ -11,8 +11,8 @@ from typing import Any
 from rflint.graph import operations as ops
 from rflint.graph.elements import cells, moving, tables
 from rflint.graph.elements.cells import Cell
-from rflint.graph.elements.moving import NotFollowedError, whole
-from rflint.graph.elements.tables import Table
+from rflint.graph.elements.moving import whole
+from rflint.graph.elements.tables import NotFollowedError, Table
 
 
 def mix(operation: ops.Mix, table: Table, *others: Table) -> Table:

@@ -8,11 +8,7 @@ from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.graph.elements import cells, tables
 from rflint.graph.elements.cells import Cell
-from rflint.graph.elements.tables import Table
-
-
-class NotFollowedError(Exception):
-    """An argument of the operation is unknown."""
+from rflint.graph.elements.tables import NotFollowedError, Table
 
 
 def whole(number: object) -> int:

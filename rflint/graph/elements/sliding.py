@@ -10,8 +10,8 @@ from fractions import Fraction
 from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.graph.elements import cells, tables
-from rflint.graph.elements.moving import NotFollowedError, padded_index, whole
-from rflint.graph.elements.tables import Table
+from rflint.graph.elements.moving import padded_index, whole
+from rflint.graph.elements.tables import NotFollowedError, Table
 
 Layer = ops.Window | ops.Transposed
 _MAX_TAPS = 1 << 23  # over all outputs of one axis

@@ -23,6 +23,10 @@ class TooLargeError(Exception):
     """The tensors are too large to follow element by element."""
 
 
+class NotFollowedError(Exception):
+    """An argument of the operation is unknown, or its inputs do not fit."""
+
+
 class Table(NamedTuple):
     classes: tuple[Classes, ...]
     counts: tuple[int, ...]  # of the classes on each axis
@@ -146,6 +150,8 @@ def _common(tables: Sequence[Table], axis: int) -> tuple[Classes, list[Sequence[
     """The classes that tell apart all that any table does, and for each table its own class of each."""
     size = next((len(table.classes[axis]) for table in tables if len(table.classes[axis]) != 1), 1)
     columns = [own * size if len(own := table.classes[axis]) == 1 else own for table in tables]
+    if any(len(column) != size for column in columns):
+        raise NotFollowedError
     if all(table.counts[axis] == 1 for table in tables):
         return columns[0], [(0,)] * len(tables)
     classes, keys = classified(zip(*columns, strict=True))
