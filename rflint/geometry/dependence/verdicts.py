@@ -39,13 +39,13 @@ def probe_causality(prober: Prober, *, short_only: bool = False) -> ProbedLeak |
     doubt = None
     try:
         for probe in filter(None, [prober.first, *prober.short()]) if short_only else _causal_probes(prober):
+            if not probe.has_known_outputs():
+                return why_inexact(probe)
             for sequence in probe.causal_maps():
                 if (steps := sequence.lookahead(MUST_LAST, MUST_POOLED)) > 0:
                     return ProbedLeak(probe.length, steps, probe.first_leaking(sequence.node))
                 if sequence.lookahead(MAY_LAST, MAY_POOLED) > 0:
                     doubt = why_inexact(probe)
-            if not probe.has_known_outputs():
-                doubt = why_inexact(probe)
             if not prober.is_free and probe.may_be_flat_sequence():
                 doubt = FLAT_OUTPUT
             if doubt:

@@ -34,7 +34,8 @@ def judge(framework: Framework, seed: int, folder: Path) -> Verdict:
         verdict.compared[code] += 1
         verdict.faults |= {code} if is_broken else set()
         found = [finding.message for finding in run.findings if finding.code == code]
-        if unverified := [each.message for each in run.findings if each.message.startswith(f"`{target}`")]:
+        # A model gets one RF003, however many of its targets are blocked.
+        if not found and (unverified := [each.message for each in run.findings if each.code == "RF003"]):
             verdict.unknowns += unverified
         elif bool(found) != is_broken:
             verdict.disagreements.append(
