@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
+from rflint.interpreter.containers import stream
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import BUILTINS
-from rflint.interpreter.values import Value
+from rflint.interpreter.symbols import symbol
+from rflint.interpreter.values import Unknown, UnknownItems, Value
 from rflint.tracing.tracer import Tracer
+
+
+def unknown_count(vm: Tracer, /, *arguments: Value) -> Unknown:
+    """A number that the data decides: a length, a position or a class."""
+    return symbol(vm.unknown("missing-file", "this depends on the data"), True)
+
+
+def once(vm: Tracer, item: Value) -> Value:
+    """An iterator of unknown length, all of whose items are like this one. A loop visits only the first."""
+    return stream(vm, [item, UnknownItems(unknown_count(vm), [()], item=item)])
 
 
 def some_batch(vm: Tracer, loader: Value) -> Value:

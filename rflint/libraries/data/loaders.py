@@ -8,7 +8,6 @@ from rflint.interpreter.containers import as_list, stream
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import any_item, distribute, item_of
 from rflint.interpreter.objects import call
-from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
@@ -20,15 +19,11 @@ from rflint.interpreter.values import (
     UnknownItems,
     Value,
 )
+from rflint.libraries.batches import once, unknown_count
 from rflint.libraries.data import collation
 from rflint.libraries.layers import declared
 from rflint.libraries.tensors.values import as_dim
 from rflint.tracing.tracer import Tracer
-
-
-def unknown_count(vm: Tracer, /, *arguments: Value) -> Unknown:
-    """A number that the data decides: a length, a position or a class."""
-    return symbol(vm.unknown("missing-file", "this depends on the data"), True)
 
 
 def _record(name: str, spec: str, base: Class, table: Keywords) -> Class:
@@ -93,11 +88,6 @@ def _batches(vm: Tracer, loader: Instance) -> Value:
         vm.process.failures.append(error.spot())
         return Unknown(error.spot())
     return once(vm, batch)
-
-
-def once(vm: Tracer, item: Value) -> Value:
-    """An iterator of unknown length, all of whose items are like this one. A loop visits only the first."""
-    return stream(vm, [item, UnknownItems(unknown_count(vm), [()], item=item)])
 
 
 def _initialise_tensors(vm: Tracer, dataset: Instance, *tensors: Value) -> None:

@@ -13,9 +13,8 @@ from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, store_attribute
 from rflint.interpreter.structures import is_nested, leaves, map_leaves
 from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value
-from rflint.libraries.batches import some_batch
+from rflint.libraries.batches import some_batch, unknown_count
 from rflint.libraries.configuration.reading import partial_class
-from rflint.libraries.data.loaders import unknown_count
 from rflint.libraries.keras.base import invoke, is_layer
 from rflint.libraries.keras.data.elements import in_batches_of
 from rflint.libraries.keras.functional import GRAPH

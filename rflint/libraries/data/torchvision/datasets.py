@@ -5,7 +5,8 @@ from __future__ import annotations
 from rflint.interpreter.classes import functions, methods, native_class, properties
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import OPEN, Class, Instance, Keywords, Value
-from rflint.libraries.data.loaders import DATASET, unknown_count
+from rflint.libraries.batches import unknown_count
+from rflint.libraries.data.loaders import DATASET
 from rflint.libraries.data.pictures import IMAGE, Area, decoded, free_area
 from rflint.libraries.layers import declared
 from rflint.libraries.numpy import ARRAY

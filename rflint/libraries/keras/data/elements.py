@@ -7,7 +7,7 @@ from rflint.interpreter.classes import methods
 from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import Class, Instance, Value
-from rflint.libraries.data.loaders import once, unknown_count
+from rflint.libraries.batches import once, unknown_count
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import as_dim
 from rflint.sizes import Shape

@@ -8,9 +8,9 @@ from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, methods, native_class, nothing
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, has_unknown_items
+from rflint.libraries.batches import unknown_count
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.data import pillow  # noqa: F401 (which gives a picture its methods)
-from rflint.libraries.data.loaders import unknown_count
 from rflint.libraries.data.pictures import IMAGE
 from rflint.libraries.keras.data.elements import ITERABLE, element_of, in_batches_of, source_of
 from rflint.libraries.keras.data.pipelines import dataset_of

@@ -10,9 +10,8 @@ from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import is_nested, leaves, map_leaves
 from rflint.interpreter.values import MISSING, OBJECT, Instance, Keywords, Unknown, Value
-from rflint.libraries.batches import some_batch
+from rflint.libraries.batches import some_batch, unknown_count
 from rflint.libraries.configuration.reading import partial_class
-from rflint.libraries.data.loaders import unknown_count
 from rflint.libraries.keras.data.elements import ITERABLE, element_of, source_of, with_leading
 from rflint.libraries.keras.tensor import TENSOR, with_static_shape
 from rflint.libraries.tensors.values import as_dim, from_nested
