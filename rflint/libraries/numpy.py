@@ -14,6 +14,7 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.numbers import random_choice, random_integer, random_number
@@ -72,6 +73,13 @@ def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..
 
 def _random(vm: Tracer, size: Value) -> Value:
     return random_number(vm) if size is None else constant(vm, ARRAY, _as_sizes(size))
+
+
+def _permutation(vm: Tracer, x: Value) -> Value:
+    """The order in which a script draws its samples."""
+    if not is_number(x) or not vm.process.run or not vm.is_outside_models():
+        raise NotUnderstoodError("on this")
+    return vm.load_data(ARRAY, (as_dim(x),))
 
 
 def _as_sizes(size: Value) -> Shape:
@@ -303,6 +311,7 @@ _MODULES: dict[str, Keywords] = {
             "randint": _random_integers,
             "choice": _choice,
             "normal uniform": lambda vm, low=0, high=1, size=None, **options: _random(vm, size=size),
+            "permutation": _permutation,
             "seed": nothing,
         }
     ),

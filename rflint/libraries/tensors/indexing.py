@@ -107,6 +107,15 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
     is_position = type(index) is Unknown and (index.source is None or is_number(index))  # rather than a mask
     if is_position and x.shape and vm.is_data(x) and vm.is_outside_models():
         return crops.picked(vm, x, index)
+    if (
+        type(index) is Tensor
+        and len(index.shape) == 1
+        and x.shape
+        and vm.is_data(x)
+        and vm.is_outside_models()
+        and not data_of(index)
+    ):
+        return crops.with_size(vm, x, 0, None)  # positions, or a mask
     if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(
         vm, parts
     ):
