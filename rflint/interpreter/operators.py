@@ -15,7 +15,7 @@ from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, distribute
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.symbols import claiming, with_algebra, with_claim
+from rflint.interpreter.symbols import by_chance, claiming, with_algebra, with_claim
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
@@ -351,6 +351,8 @@ def _compare_unknown(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
         verdicts = [compare(vm, symbol, option, b) for option in a.options if option is not MISSING]
         if all(verdict is verdicts[0] for verdict in verdicts) and type(verdicts[0]) is bool:
             return verdicts[0]
+    if (certain := by_chance(symbol, a, b)) is not None:
+        return certain
     # A shape that is compared with something unknown tests the input size, as one of its sizes would.
     a, b = (_free_size_in(unboxed(side)) or side for side in (a, b))
     verdict = _with_unknown(vm, symbol, a, b)

@@ -71,6 +71,20 @@ def _sum(a: Linear, b: Linear) -> Linear:
     return Linear(terms, a.constant + b.constant, a.is_number and b.is_number)
 
 
+class Chance:
+    """The key of a symbol that is drawn from 0 up to, but without, 1."""
+
+
+def by_chance(operator: str, draw: Value, probability: Value) -> bool | None:
+    """The verdict of `random() < probability`, where that is certain."""
+    form = form_of(draw)
+    if not form or form.constant != 0 or [(type(key), n) for key, n in form.terms.items()] != [(Chance, 1)]:
+        return None
+    if type(probability) not in (int, float) or 0 < probability < 1 or operator in ("==", "!="):
+        return None
+    return bool(probability >= 1) == (operator in ("<", "<="))
+
+
 def with_claim(operator: str, a: Value, b: Value, verdict: Unknown) -> Unknown:
     """The unknown verdict of a comparison, with what each answer says of a symbol that meets a number."""
     left, right = form_of(a), form_of(b)

@@ -17,7 +17,7 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import fold
-from rflint.interpreter.stdlib.numbers import random_choice, random_integer, random_number
+from rflint.interpreter.stdlib.numbers import random_choice, random_integer, random_number, random_share
 from rflint.interpreter.stdlib.types import VIRTUAL, not_constructed
 from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import OBJECT, Class, Keywords, OneOf, Unknown, Value, has_unknown_items
@@ -306,8 +306,12 @@ _MODULES: dict[str, Keywords] = {
     "numpy.testing": ASSERTIONS,
     "numpy.random": functions(
         {
-            "rand randn": lambda vm, *sizes: _random(vm, size=sizes or None),
-            "random random_sample standard_normal": lambda vm, size=None: _random(vm, size=size),
+            "rand": lambda vm, *sizes: _random(vm, sizes) if sizes else random_share(vm),
+            "random random_sample": lambda vm, size=None: (
+                random_share(vm) if size is None else _random(vm, size)
+            ),
+            "randn": lambda vm, *sizes: _random(vm, size=sizes or None),
+            "standard_normal": lambda vm, size=None: _random(vm, size=size),
             "randint": _random_integers,
             "choice": _choice,
             "normal uniform": lambda vm, low=0, high=1, size=None, **options: _random(vm, size=size),

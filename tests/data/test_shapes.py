@@ -30,6 +30,7 @@ NAMES = {
     **{name: f"import {name}" for name in ("cv2", "librosa", "soundfile", "torchvision")},
     "imageio": "import imageio.v2",
     "skimage": "import skimage.color, skimage.io, skimage.transform",
+    "hsv_to_rgb": "from matplotlib.colors import hsv_to_rgb",
     "wavfile": "from scipy.io import wavfile",
     "T": "import torchvision.transforms as T",
     "TF": "import torchvision.transforms.functional as TF",

@@ -12,7 +12,7 @@ from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.types import VIRTUAL
-from rflint.interpreter.symbols import symbol
+from rflint.interpreter.symbols import Chance, symbol
 from rflint.interpreter.values import OBJECT, Class, OneOf, Unknown, Value, has_unknown_items
 
 _PURE = (
@@ -29,6 +29,10 @@ def random_number(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> U
     return vm.unknown("random", "this is a random number")
 
 
+def random_share(vm: Interpreter) -> Unknown:
+    return symbol(random_number(vm), key=Chance()) if vm.is_outside_models() else random_number(vm)
+
+
 def random_integer(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> Unknown:
     return symbol(random_number(vm), True)
 
@@ -43,7 +47,8 @@ def random_choice(vm: Interpreter, seq: Value) -> Value:
 MODULES = {
     "random": functions(
         {
-            "betavariate gauss normalvariate random uniform": random_number,
+            "betavariate gauss normalvariate uniform": random_number,
+            "random": random_share,
             "getrandbits randint randrange": random_integer,
             "choice": random_choice,
         }

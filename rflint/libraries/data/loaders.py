@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rflint.interpreter import containers
 from rflint.interpreter.classes import functions, is_a, methods, native_class, nothing
 from rflint.interpreter.containers import as_list, stream
@@ -26,11 +28,14 @@ from rflint.libraries.tensors.values import as_dim
 from rflint.tracing.tracer import Tracer
 
 
-def _record(name: str, spec: str, base: Class, table: Keywords) -> Class:
+def _record(
+    name: str, spec: str, base: Class, table: Keywords, built: Callable[..., None] = nothing
+) -> Class:
     def construct(vm: Tracer, given: Keywords) -> None:
         made = given.pop("self")
         vm.touch(made.attrs)
         made.attrs.update(given)
+        built(vm, made.attrs)
 
     constructor = declared(name, f"self {spec}", construct, lenient=True)
     return native_class(name, base, {"__init__": constructor}, methods({"__len__": unknown_count, **table}))
@@ -61,6 +66,15 @@ def _of_any(vm: Tracer, joined: Instance, index: Value = MISSING) -> Value:
     return cause if sample is MISSING else sample
 
 
+def _add_samplers(vm: Tracer, attrs: Keywords) -> None:
+    """A loader makes those that it is not given."""
+    if attrs["sampler"] is None:
+        attrs["sampler"] = vm.new(_DEFAULT_SAMPLER, {"data_source": attrs["dataset"]})
+    if attrs["batch_sampler"] is None and attrs["batch_size"] is not None:
+        names = ("sampler", "batch_size", "drop_last")
+        attrs["batch_sampler"] = vm.new(_BATCH_SAMPLER, {name: attrs[name] for name in names})
+
+
 def _batch(vm: Tracer, attrs: Keywords) -> Value:
     size, sampler, collate = attrs["batch_size"], attrs["batch_sampler"], attrs["collate_fn"]
     if sampler is not None:
@@ -70,7 +84,11 @@ def _batch(vm: Tracer, attrs: Keywords) -> Value:
             else unknown_count(vm)
         )
     # Without batching, a sampler may give whole lists of positions.
-    index = unknown_count(vm).derived() if size is None and attrs["sampler"] is not None else MISSING
+    index = (
+        unknown_count(vm).derived()
+        if size is None and not is_a(attrs["sampler"], _DEFAULT_SAMPLER)
+        else MISSING
+    )
     sample = _sample(vm, attrs["dataset"], index)
     if size is None:
         return collation.loaded(vm, sample if collate is None else call(vm, collate, (sample,)))
@@ -127,6 +145,7 @@ _BATCH_SAMPLER = _record(
     _SAMPLER,
     {"__iter__": lambda vm, sampler: unknown_count(vm).derived()},
 )
+_DEFAULT_SAMPLER = _record("Sampler", "data_source", _SAMPLER, {"__iter__": _positions})
 _SAMPLERS = {
     "RandomSampler SequentialSampler": "data_source",
     "SubsetRandomSampler": "indices",
@@ -150,6 +169,7 @@ _CLASSES = [
         "pin_memory=False drop_last=False",
         OBJECT,
         {"__iter__": _batches},
+        _add_samplers,
     ),
     *(
         _record(name, spec, _SAMPLER, {"__iter__": _positions, "set_epoch": nothing})

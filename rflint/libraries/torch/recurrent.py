@@ -142,8 +142,6 @@ def _pad_sequence(
     return stacked_data(vm, TENSOR, as_list(vm, sequences), 0 if as_int(batch_first) else 1)
 
 
-PACKING = (
-    functions({"pad_sequence": _pad_sequence})
-    | functions({"pack_padded_sequence": _pack, "pad_packed_sequence": _unpack})
-    | {"PackedSequence": _PACKED}
-)
+PACKING = functions(
+    {"pad_sequence": _pad_sequence, "pack_padded_sequence": _pack, "pad_packed_sequence": _unpack}
+) | {"PackedSequence": _PACKED}
