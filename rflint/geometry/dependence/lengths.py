@@ -27,6 +27,7 @@ _TRACE_COST = 64  # in cells, for each node of a pass
 # Primes, so that a length is not taken for a number of channels.
 _SHORTEST, _USUAL = 7, 37
 _LONGEST_SQUARE, _SHORTENED = 256, 96
+_FAR = 512  # no longer probe is made just in case
 _FULL_PERIOD = 16  # a period up to this is probed at each remainder
 
 
@@ -89,7 +90,7 @@ class Prober:
     def far(self, probe: Probe) -> Iterator[Probe]:
         """Ever longer probes while they are cheap, where a loop over the length may hide a chunk's size."""
         while self.is_free and self._graph.blind_spots and MAX_WORK - self._work.left < MAX_WORK >> 4:
-            if (longer := self.longer(probe, 4 * probe.length)) is None:
+            if probe.length >= _FAR or (longer := self.longer(probe, 4 * probe.length)) is None:
                 return
             yield (probe := longer)
 
