@@ -62,9 +62,8 @@ class Node:
         self.blind_spot = blind_spot  # why it is opaque, or why an argument is unknown
         self.shape, self.constraints = infer(operation, tuple([node.shape for node in inputs]))
         self.recipe: Node | None = None  # on a constant, the operation that gave its values
-        self.has_values = _has_values(
-            operation, inputs
-        )  # whether some elements may be fixed, as a mask's are
+        # Whether some elements may be fixed, as a mask's are.
+        self.has_values = _has_values(operation, inputs)
 
     @property
     def is_constant(self) -> bool:
@@ -75,7 +74,18 @@ class Node:
 
 
 _KEEP_VALUES = frozenset(
-    (ops.Assign, ops.Choice, ops.Expand, ops.Index, ops.Pad, ops.Permute, ops.Reshape, ops.Roll, ops.Slice)
+    (
+        ops.Assign,
+        ops.Choice,
+        ops.Expand,
+        ops.Index,
+        ops.Pad,
+        ops.Permute,
+        ops.Pointwise,
+        ops.Reshape,
+        ops.Roll,
+        ops.Slice,
+    )
 )
 
 
@@ -93,17 +103,18 @@ def _has_values(operation: Operation, inputs: tuple[Node, ...]) -> bool:
         return False
     if type(operation) is ops.Concat:  # fixed margins mask nothing
         return any(source.has_values and not source.is_constant for source in inputs)
-    return type(operation) in (*_KEEP_VALUES, ops.Pointwise) or getattr(operation, "is_softmax", False)
+    return type(operation) in _KEEP_VALUES or (type(operation) is ops.Normalize and operation.is_softmax)
 
 
 def folded(node: Node) -> Node:
     """The constant that an operation on constants gives, with its recipe if it may have fixed values."""
     constant = Node(ops.Constant(node.shape))
-    kind = getattr(node.operation, "kind", None)
-    makes_zeros = isinstance(node.operation, ops.Pad)
-    if kind != "dense" and (
-        node.has_values or makes_zeros or any(source.has_values for source in node.inputs)
-    ):
+    kind, first = type(node.operation), node.inputs[0]
+    if kind is ops.Mix:  # a weight is one still, wherever it is read, and so is a dense layer's result
+        is_fixed = node.has_values or (first.has_values and not ops.is_dense(node.operation))
+    else:
+        is_fixed = node.has_values or kind is ops.Pad or any(source.has_values for source in node.inputs)
+    if is_fixed:
         constant.recipe = node
         constant.has_values = node.has_values = True
     return constant

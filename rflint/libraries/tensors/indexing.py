@@ -176,17 +176,16 @@ def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
 
 def holds_indices(positions: Tensor) -> bool:
     """Whether it holds whole numbers, rather than a mask: no comparison or cast to `bool` went into it."""
-    parts = upstream([positions.node], through_recipes=True)
-    names = {formula.name for part in parts if (formula := getattr(part.operation, "formula", None))}
-    values = [
-        each for part in parts if isinstance(part.operation, ops.Constant) for each in _values(part.operation)
-    ]
-    is_known = positions.node.has_values and None not in positions.shape
-    return is_known and names <= _ON_INDICES and bool not in map(type, values)
-
-
-def _values(constant: ops.Constant) -> tuple[object, ...]:
-    return constant.values if isinstance(constant.values, tuple) else (constant.values,)
+    if not positions.node.has_values or None in positions.shape:
+        return False
+    for part in upstream([positions.node], through_recipes=True):
+        match part.operation:
+            case ops.Merge(formula=ops.Formula(name)) | ops.Pointwise(formula=ops.Formula(name)):
+                if name not in _ON_INDICES:
+                    return False
+            case ops.Constant(values=bool() | (bool(), *_)):
+                return False
+    return True
 
 
 def along_axis(vm: Tracer, vector: Tensor, axis: int, rank: int) -> Tensor:

@@ -84,13 +84,17 @@ def as_scalar(value: Value) -> ops.Scalar:
     return value.spot if isinstance(value, Unknown) else UNKNOWN_VALUE
 
 
+def _as_scalars(data: Sequence[Value]) -> tuple[ops.Scalar, ...]:
+    return tuple(data if set(map(type, data)) <= {bool, float, int} else map(as_scalar, data))
+
+
 def fixed(vm: Tracer, cls: Class, shape: Shape, values: Value) -> Tensor:
     """A constant with those `ops.Constant.values`, which the program itself cannot read."""
     return Tensor(cls, vm.fresh({NODE: Node(ops.Constant(shape, values))}))
 
 
 def constant(vm: Tracer, cls: Class, shape: Shape, data: Sequence[Value] | None = None) -> Tensor:
-    attrs = {NODE: Node(ops.Constant(shape, None if data is None else tuple(map(as_scalar, data))))}
+    attrs = {NODE: Node(ops.Constant(shape, None if data is None else _as_scalars(data)))}
     return Tensor(
         cls, vm.fresh(attrs if data is None or len(data) > MAX_DATA else {**attrs, DATA: list(data)})
     )
@@ -110,7 +114,8 @@ def filled(vm: Tracer, cls: Class, shape: Shape, value: Value = None) -> Tensor:
 
 def also_reading(vm: Tracer, x: Value, *others: Value) -> Tensor:
     """The tensor, whose every element also reads all of those others that come from the input."""
-    for source in nodes_in(others):
+    given = [each for each in others if each is not None and type(each) not in _NUMBERS]
+    for source in nodes_in(given) if given else ():
         if type(x) is Tensor and not source.is_constant:
             ones = (1,) * len(x.shape)
             if source.shape:

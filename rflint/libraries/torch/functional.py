@@ -60,7 +60,7 @@ def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
 def layer_norm(vm: Tracer, input: Value, normalized_shape: Value, *more: Value, **options: Value) -> Value:
     sizes = [normalized_shape] if isinstance(normalized_shape, Unknown) else as_items(normalized_shape)
     x = normalize_from(vm, with_channels(vm, input, -1, *sizes) if len(sizes) == 1 else input, -len(sizes))
-    x = also_reading(vm, x, more, options)
+    x = also_reading(vm, x, *more, *options.values())
     if type(x) is Tensor and len(sizes) > 1:  # its weights fix those sizes
         return arithmetic.combine(vm, (x, vm.tensor(x.cls, vm.add(ops.Constant(tuple(map(as_dim, sizes)))))))
     return x
@@ -223,7 +223,7 @@ def _grid_sample(vm: Tracer, input: Value, grid: Value, /, *more: Value, **optio
 
 
 def _first(run: Value) -> Value:
-    return lambda vm, input, *more, **options: also_reading(vm, run(vm, input), more, options)
+    return lambda vm, input, *more, **options: also_reading(vm, run(vm, input), *more, *options.values())
 
 
 def _embedding(vm: Tracer, input: Value, weight: Value, *more: Value, **options: Value) -> Value:

@@ -268,6 +268,11 @@ def _differences(
     return x
 
 
+def _renorm(vm: Tracer, x: Value, p: Value, axis: Value, maxnorm: Value) -> Value:
+    kept = as_axis(vm, axis, len(known(x).shape))
+    return arithmetic.normalize(vm, x, tuple(other for other in range(len(x.shape)) if other != kept))
+
+
 def _norm(
     vm: Tracer, x: Value, p: Value = None, axis: Value = None, keepdims: Value = False, **options: Value
 ) -> Value:
@@ -294,6 +299,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "amax amin argmax argmin logsumexp mean nanmean nansum": arithmetic.reduction(),
     "std var": _spread,
     "norm": _norm,
+    "renorm": _renorm,
     **{name: _extreme(name) for name in ("max", "min", "median")},
     "softmax": arithmetic.softmax,
     "log_softmax": arithmetic.normalize,
