@@ -14,7 +14,7 @@ from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Valu
 from rflint.results.places import BlindSpot, Site
 from rflint.tracing.tracer import Tracer
 
-_MAX_INHERITED_ARGUMENTS = 12
+_MAX_UNLISTED_ARGUMENTS = 24
 
 
 def build(vm: Tracer, builder: Value, declared: dict[str, Any]) -> Value:
@@ -34,12 +34,12 @@ def build(vm: Tracer, builder: Value, declared: dict[str, Any]) -> Value:
             keywords.setdefault(name, Argument(name, site, vm.fresh({})))
         if parameter.kind == "positional-only":
             arguments.append(keywords.pop(name, default))
-    for _ in range(_MAX_INHERITED_ARGUMENTS):
+    for _ in range(_MAX_UNLISTED_ARGUMENTS):
         vm.site = site
         try:
             return call(vm, builder, arguments, keywords)
         except RaisedError as error:
-            # `**kwargs` may be the way to a required argument of a base class.
+            # `**kwargs` may be the way to a required argument: a base class's, or one that is read by key.
             if not error.missing or error.missing in keywords or not _takes_any_keyword(builder):
                 raise
             keywords[error.missing] = Argument(error.missing, site, vm.fresh({}))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from rflint.directives.contract import DeclaredShape, Free
@@ -24,12 +24,14 @@ from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import MISSING, OPEN, Argument, Keywords, Unknown, UnknownItems, Value
 from rflint.results.places import Site
 from rflint.sizes import Shape, Size, Variable
+from rflint.syntax import tree
 from rflint.tracing.execution import ModelUse
 from rflint.tracing.tensors import Tensor
 
 Inputs = Mapping[str, DeclaredShape]
 
 _MAX_EXAMPLES = 4
+_MAX_OPTIONS_TRIED = 3
 _LONGEST_LIST = 6
 _RANKS = (4, 3, 5, 2)
 
@@ -43,10 +45,41 @@ def trace_model(
         return trace_on_data(_with_slots(target, [], len(own)) if own else target, fed[0], own)
     examples = None if target.method or own else _from_examples(target, [c for c in calls if not c.is_fed])
     if not inputs and not own:
-        return examples or _guess_as_called(target, calls, layers) or _guess_tensor_or_list(target, layers)
+        found = examples or _guess_as_called(target, calls, layers)
+        return found or _with_needed_options(
+            _guess_tensor_or_list(target, layers), lambda each: _guess(each, layers)
+        )
     target, shapes = _with_slots(target, [] if own else list(inputs), len(own)), _shapes(inputs)
     shapes += own[len(shapes) :]
-    return Traced(target, target.trace(shapes), True, examples.examples if examples else (), shapes)
+
+    def at_shapes(target: TraceTarget) -> Traced:
+        return Traced(target, target.trace(shapes), True, examples.examples if examples else (), shapes)
+
+    return _with_needed_options(at_shapes(target), at_shapes)
+
+
+def _with_needed_options(traced: Traced, trace: Callable[[TraceTarget], Traced]) -> Traced:
+    """A model may raise because it needs an argument whose default is None. Then that one is unknown."""
+    if not traced.graph.raised:
+        return traced
+    target = traced.target
+    given = target.keywords or {}
+    optional = [
+        parameter.name
+        for parameter, default in _parameters(target)[len(target.arguments) :]
+        if default is None and parameter.name not in given and parameter.kind != "positional-only"
+    ]
+    trials = [(name,) for name in optional[:_MAX_OPTIONS_TRIED]] + [tuple(optional)] * (len(optional) > 1)
+    for names in trials:
+        unknowns = {name: _undeclared(name, target) for name in names}
+        if not (trial := trace(replace(target, keywords=given | unknowns))).graph.raised:
+            return trial
+    return traced
+
+
+def _parameters(target: TraceTarget) -> list[tuple[tree.Parameter, Value]]:
+    method = target.instance.cls.find(target.method or target.adapter.method)
+    return (parameters_of(method) or [])[1:] if type(method) is Function else []
 
 
 def trace_variants(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
@@ -88,8 +121,7 @@ def _shape(declared: DeclaredShape, source: int) -> Shape:
 
 def _with_slots(target: TraceTarget, names: list[str], own_count: int) -> TraceTarget:
     """Inputs go to the parameters of their names, and other required parameters are unknown."""
-    method = target.instance.cls.find(target.method or target.adapter.method)
-    parameters = (parameters_of(method) or [])[1:] if type(method) is Function else []
+    parameters = _parameters(target)
     named = {p.name: default for p, default in parameters if p.kind in ("plain", "keyword-only")}
     slots = [Slot(number, name) for number, name in enumerate(names or [""] * own_count)]
     keywords: Keywords = {slot.name: slot for slot in slots if slot.name in named}

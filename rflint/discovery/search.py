@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -34,6 +34,7 @@ from rflint.tracing.execution import Trace
 from rflint.tracing.tracer import Tracer
 
 _MAX_STEPS_TO_TRY_COUNTS = 10_000  # a build that took more is full of other unknowns too
+_MAX_KEYS_TRIED = 8  # of a table that a required argument picks from
 _MAX_COUNTS_TRIED = 2  # arguments that are given a trial count at once
 
 
@@ -114,6 +115,10 @@ class Search:
         is_worth_trying = 0 < len(counts) <= _MAX_COUNTS_TRIED and built.steps < _MAX_STEPS_TO_TRY_COUNTS
         if assumed is None and is_worth_trying and len(own) == 1 and own[0].graph.blind_spots:
             own[0].with_count = partial(self._with_count, candidate, counts)
+        tables = [(argument, keys) for argument, keys in usage.keys.items() if argument not in counts]
+        is_cheap = assumed is None and len(own) == 1 and built.steps < _MAX_STEPS_TO_TRY_COUNTS
+        if is_cheap and own[0].graph.blind_spots and tables and len(tables[0][1]) <= _MAX_KEYS_TRIED:
+            own[0].with_each_key = partial(self._with_each_key, candidate, *tables[0])
         return own + assigned or factory.fragments(name, place, built)
 
     def _own_models(self, candidate: Candidate, built: Build, arguments: dict[str, Any]) -> list[Model]:
@@ -176,6 +181,13 @@ class Search:
             assumed[name] = [Argument(f"{name}[{i}]", Site(candidate.place), {}) for i in range(count)]
         text = ", ".join(f"len({name})={count}" if counts[name] else f"{name}={count}" for name in counts)
         return next(((text, model) for model in self._candidate_models(candidate, Usage(), assumed)), None)
+
+    def _with_each_key(
+        self, candidate: Candidate, name: str, keys: list[Value]
+    ) -> Iterator[tuple[str, Model] | None]:
+        for key in keys:
+            models = self._candidate_models(candidate, Usage(), {name: key})
+            yield next(((f"{name}={key!r}", model) for model in models), None)
 
     def _build(self, candidate: Candidate, arguments: dict[str, Any], usage: Usage) -> Build:
         vm, builder = self._vm, candidate.builder

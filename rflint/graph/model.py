@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,3 +44,5 @@ class Model:
     # Where a loop count waits for a required argument: the same model with a given count, and the text
     # that says so ("depth=4").
     with_count: Callable[[int], tuple[str, Model] | None] = lambda count: None
+    # Where a required argument picks from a table: the same, for each of the table's keys.
+    with_each_key: Callable[[], Iterable[tuple[str, Model] | None]] = tuple

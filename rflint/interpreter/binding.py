@@ -71,6 +71,8 @@ def open_native_arguments(
     native: Native, arguments: Sequence[Value], keywords: Keywords
 ) -> tuple[Sequence[Value], Keywords]:
     """The same, for a modelled function."""
+    if hasattr(native.run, "takes_unknown_keywords"):
+        return arguments, keywords
     cause = keywords[OPEN]
     keywords = {name: value for name, value in keywords.items() if name != OPEN}
     if native.parameters is not None:

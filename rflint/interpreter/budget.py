@@ -13,6 +13,7 @@ MAX_CALL_DEPTH = 150
 MAX_INTEGER_BITS = 4096
 MAX_ITEMS = 200_000  # in a container or a string
 MAX_STREAM_ITEMS = 2_000  # taken from a generator; the rest is unknown
+MAX_OBJECT_KEYS = 200  # unequal objects of one class that are keys by value
 MAX_OPTIONS = 4  # values that a variable may be one of, before it is plainly unknown
 MAX_NESTED_DOUBT = 40  # undecided conditions inside one another
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from types import FunctionType, GeneratorType
 
 from rflint.interpreter.frames import Function, Namespace
 from rflint.interpreter.values import (
+    MISSING,
     OBJECT,
     Bound,
     Class,
@@ -40,6 +42,9 @@ BUILT_IN |= {
     Property: Class("property", [OBJECT]),
     Unbound: Class("staticmethod", [OBJECT]),
 }
+_REAL = {BUILT_IN[kind]: kind for kind in PLAIN_TYPES} | {OBJECT: object, TYPE: type, FUNCTION: FunctionType}
+_REAL |= {BUILT_IN[Stream]: GeneratorType, BUILT_IN[Property]: property}
+REAL_NAMES = {cls: frozenset(vars(kind)) for cls, kind in _REAL.items()}
 
 
 def class_of(value: Value) -> Class:
@@ -79,3 +84,32 @@ def nothing(*arguments: Value, **keywords: Value) -> None:
 def first_argument(vm: Value, value: Value = None, /, *arguments: Value, **keywords: Value) -> Value:
     """For calls that give back what they are given."""
     return value
+
+
+def forwarding(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, marked as one that stores or hands on its keywords, with `OPEN` among them."""
+    function.takes_unknown_keywords = True  # type: ignore[attr-defined]
+    return function
+
+
+def unknown_members(cls: Class, real: type) -> Class:
+    """The class, in which each public name that only the real one has is unknown rather than missing."""
+
+    def unknown(name: str) -> Value:
+        return lambda vm, owner: vm.unknown("unmodelled", f"`{cls.name}.{name}` is not modelled", owner)
+
+    lacking = [name for name in dir(real) if not name.startswith("_") and cls.find(name) is MISSING]
+    cls.attrs |= properties({name: unknown(name) for name in lacking})
+    return cls
+
+
+def unknown_text(vm: Value, /, *arguments: Value) -> Value:
+    return vm.unknown("text", "this text could not be worked out")
+
+
+def is_from_source(cls: Class) -> bool:
+    """Whether all of a class is the program's own or Python's, so that what it lacks is really missing."""
+    return not cls.open and all(base.definition or base is OBJECT or base in _PLAIN for base in cls.mro)
+
+
+_PLAIN = frozenset(BUILT_IN[kind] for kind in PLAIN_TYPES)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
-from rflint.interpreter.budget import MAX_ITEMS, MAX_STREAM_ITEMS
+from rflint.interpreter.budget import MAX_ITEMS, MAX_OBJECT_KEYS, MAX_STREAM_ITEMS
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, any_item, as_found, distribute
@@ -24,6 +25,7 @@ from rflint.interpreter.structures import leaves
 from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import (
     MISSING,
+    OBJECT,
     OPEN,
     Argument,
     Boxed,
@@ -60,7 +62,7 @@ def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
     if kind is set or kind is frozenset:
         # The order of strings in a real set changes from run to run, and a result must not.
         return sealed(list(value) if all(type(item) is int for item in value) else sorted(value, key=repr))
-    if kind is OneOf and vm.process.run and vm.is_outside_models():
+    if kind is OneOf and ((vm.process.run and vm.is_outside_models()) or Stream in map(type, value.options)):
         joined = distribute(vm, value, lambda option: as_list(vm, option))
         if type(joined) is list:
             return joined
@@ -70,9 +72,9 @@ def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
         return [UnknownItems(_of_unknown_length(vm, value))]
     if (method := special_method(vm, value, "__iter__")) is not MISSING:
         iterator = call(vm, method, ())
-        return _drain(vm, iterator, "__next__") if type(iterator) is Instance else iterate(vm, iterator)
+        return drain(vm, iterator, "__next__") if type(iterator) is Instance else iterate(vm, iterator)
     if isinstance(value, Instance) and value.cls.find("__getitem__") is not MISSING:
-        return _drain(vm, value, "__getitem__")
+        return drain(vm, value, "__getitem__")
     raise vm.error("TypeError", f"`{class_of(value).name}` object is not iterable")
 
 
@@ -101,8 +103,10 @@ def _consume(vm: Interpreter, stream: Stream) -> Iterator[Value]:
         position = state["position"]
         if isinstance(position, Unknown):
             yield UnknownItems(position, item=any_item(vm, stream.items, position))
-        if isinstance(position, Unknown) or position >= len(stream.items):
             return
+        while position >= len(stream.items):
+            if not (stream.advance and (stream.advance(False) or position < len(stream.items))):
+                return
         item = stream.items[position]
         if type(item) is UnknownItems and item.item is not MISSING and position + 1 == len(stream.items):
             yield item  # which `next` can take any number of
@@ -112,7 +116,7 @@ def _consume(vm: Interpreter, stream: Stream) -> Iterator[Value]:
         yield item
 
 
-def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
+def drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
     """The items of an object that gives them one call at a time."""
     for index in range(MAX_STREAM_ITEMS):
         try:
@@ -120,8 +124,10 @@ def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
                 item = call(
                     vm, special_method(vm, source, method), (index,) if method == "__getitem__" else ()
                 )
-        except RaisedError:
-            return
+        except RaisedError as error:
+            if error.is_a("StopIteration") or error.is_a("IndexError"):
+                return
+            break
         parts = item if type(item) is tuple and index >= _MAX_DOUBTFUL_ROWS else (item,)
         if any(isinstance(part, Unknown) for part in parts):
             break
@@ -133,7 +139,7 @@ def _drain(vm: Interpreter, source: Instance, method: str) -> Iterator[Value]:
 
 
 def as_list(vm: Interpreter, value: Value) -> list[Value]:
-    items = sealed(list(iterate(vm, value)))
+    items = sealed(_take_rest(vm, value) if type(value) is Stream else list(iterate(vm, value)))
     spend_on(vm, items)
     return vm.fresh(items)
 
@@ -141,6 +147,55 @@ def as_list(vm: Interpreter, value: Value) -> list[Value]:
 def stream(vm: Interpreter, items: Sequence[Value]) -> Stream:
     made = Stream(items)
     vm.fresh(made.state)
+    return made
+
+
+def _take_rest(vm: Interpreter, source: Stream) -> list[Value]:
+    rest = source.rest()
+    if has_unknown_items(rest):
+        return list(_consume(vm, source))
+    vm.touch(source.state)
+    source.state["position"] = len(source.items)
+    return rest
+
+
+def iterator(vm: Interpreter, iterable: Value) -> Stream:
+    """`iter(iterable)`. One over a list sees what is done to the list meanwhile."""
+    if type(iterable) is Stream:
+        return iterable
+    return stream(vm, iterable if type(iterable) in (list, tuple) else as_list(vm, iterable))
+
+
+def lazy_stream(
+    vm: Interpreter, iterable: Value, produce: Callable[[Sequence[Value], list[Value]], None]
+) -> Stream:
+    """An iterator that works only when asked. `produce` appends what some of `iterable`'s items give."""
+    source = iterator(vm, iterable)
+    items: list[Value] = vm.fresh([])
+    progress = vm.fresh({"has ended": False})
+
+    def advance(to_end: bool) -> bool:
+        if progress["has ended"] is True:
+            return False
+        vm.step()
+        vm.touch(items)
+        count = len(items)
+        taken = [] if to_end else list(islice(_consume(vm, source), 1))
+        if taken and not has_unknown_items(taken):
+            produce(taken, items)
+            if UnknownItems not in map(type, items[count:]):
+                return True
+            taken = []
+        vm.touch(progress)
+        progress["has ended"] = True
+        rest = _take_rest(vm, source)
+        is_repeated = taken and len(rest) == 1 and has_unknown_items(rest) and rest[0].spot is taken[0].spot
+        produce(taken if is_repeated else [*taken, *rest], items)
+        sealed(items)
+        return False
+
+    made = stream(vm, items)
+    made.advance = advance
     return made
 
 
@@ -183,7 +238,9 @@ def length(vm: Interpreter, value: Value) -> Value:
         return Unknown(value[-1].spot, None, value[-1].argument) if has_unknown_items(value) else len(value)
     if type(value) is range:
         return max(0, -((value.start - value.stop) // value.step))
-    if type(value) in (str, bytes, set, frozenset):
+    if type(value) in (set, frozenset):
+        return length(vm, sealed(list(value)))
+    if type(value) in (str, bytes):
         return len(value)
     if (method := special_method(vm, value, "__len__")) is MISSING:
         raise vm.error("TypeError", f"`{class_of(value).name}` object has no length")
@@ -196,9 +253,27 @@ def as_key(vm: Interpreter, key: Value) -> Value:
         return key
     if type(key) is tuple:
         vm.step()
-        return next((part for item in key if isinstance(part := as_key(vm, item), Unknown)), key)
+        parts = tuple([as_key(vm, item) for item in key])
+        return next((part for part in parts if isinstance(part, Unknown)), parts)
+    if type(key) is Instance and key.cls.find("__hash__") not in (MISSING, None):
+        return _equal_key(vm, key)
     if type(key) in (list, dict, set, slice):
         raise vm.error("TypeError", f"unhashable type: `{type(key).__name__}`")
+    return key
+
+
+def _equal_key(vm: Interpreter, key: Instance) -> Value:
+    """The first key that was equal to an object with a `__hash__` of its own."""
+    if key.cls.find("__eq__") is OBJECT.attrs["__eq__"]:
+        return key
+    earlier = vm.keys.setdefault(key.cls, [])
+    for other in earlier:
+        verdict = equals(vm, other, key)
+        if verdict is not False:
+            return other if verdict is True else vm.unknown("unknown-value", "this key is unknown")
+    if len(earlier) >= MAX_OBJECT_KEYS:
+        return vm.unknown("unknown-value", "too many objects of this class are keys")
+    earlier.append(key)
     return key
 
 
@@ -264,7 +339,9 @@ def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
     if kind is dict:
         found = look_up(vm, container, index)
         if found is MISSING:
-            raise vm.error("KeyError", repr(index))
+            raise _key_error(vm, container, index)
+        if type(index) is Argument and OPEN not in container and SCALARS.issuperset(map(type, container)):
+            vm.execution.usage.keys.setdefault(index.argument, list(container))
         return as_found(vm, found) if type(found) is OneOf else found
     if kind is list or kind is tuple or kind is str or kind is range or kind is bytes:
         return _sequence_item(vm, container, index)
@@ -281,6 +358,15 @@ def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
     if kind is Class:
         return container  # `Generic[T]`, `list[int]`
     raise vm.error("TypeError", f"`{class_of(container).name}` object is not subscriptable")
+
+
+def _key_error(vm: Interpreter, mapping: dict[Value, Value], key: Value) -> RaisedError:
+    """A key that `**kwargs` lacks is an argument that the call lacked."""
+    error = vm.error("KeyError", repr(key))
+    extras = (variables.get(function.code.signature.extra_keywords) for function, variables in vm.stack)
+    if type(key) is str and any(extra is mapping for extra in extras):
+        error.missing = key
+    return error
 
 
 def as_index(vm: Interpreter, index: Value) -> Value:

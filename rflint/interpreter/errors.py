@@ -18,6 +18,10 @@ class RaisedError(Exception):
         self.missing = ""  # the argument that a call lacked, if that is the error
         self.site = site
 
+    def is_a(self, name: str) -> bool:
+        """Whether it is an exception of that built-in class."""
+        return isinstance(self.exception, Instance) and exception_class(name) in self.exception.cls.mro
+
     def spot(self) -> BlindSpot:
         if not isinstance(self.exception, Instance):
             return BlindSpot("raises", "the code raises an exception", self.site)

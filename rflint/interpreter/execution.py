@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from rflint.interpreter.budget import Budget
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.values import Class, Interval
+from rflint.interpreter.values import Class, Interval, Value
 from rflint.results.places import BlindSpot, Place
 from rflint.sizes import EVERY_SIZE, Domain, Variable
 
@@ -47,6 +47,9 @@ class Usage:
     classes: set[Class] = field(default_factory=set)  # that were instantiated
     # The model's unknown arguments that a loop count waited for, and whether it was for their length.
     counts: dict[str, bool] = field(default_factory=dict)
+    keys: dict[str, list[Value]] = field(
+        default_factory=dict
+    )  # those that picked from a table, with its keys
 
 
 @dataclass(slots=True, eq=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import NamedTuple
 
 from rflint.interpreter.state import Interpreter
@@ -104,6 +105,13 @@ class Function:
         self.frame = frame  # in which it was defined
         self.defaults = defaults
         self.attrs: Keywords = {}
+
+    def around(self, run: Evaluator) -> Function:
+        """A function like this one, whose calls go to `run` once their arguments are bound."""
+        made = Function(copy(self.code), self.frame, self.defaults)
+        made.code.run = run
+        made.attrs |= self.attrs | {"__wrapped__": self}
+        return made
 
     def __repr__(self) -> str:
         return f"<function {self.code.name}>"

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from rflint.interpreter.binding import bind, is_from_inside, open_native_arguments
 from rflint.interpreter.budget import MAX_CALL_DEPTH
-from rflint.interpreter.classes import BUILT_IN, TYPE, class_of
+from rflint.interpreter.classes import BUILT_IN, REAL_NAMES, TYPE, class_of
 from rflint.interpreter.errors import LimitError, NotUnderstoodError, RaisedError
 from rflint.interpreter.forks import as_found, distribute
 from rflint.interpreter.frames import Frame, Function, Namespace
@@ -28,10 +28,12 @@ from rflint.interpreter.values import (
     Native,
     OneOf,
     Property,
+    Stream,
     Super,
     Unbound,
     Unknown,
     Value,
+    is_data_descriptor,
 )
 from rflint.results.places import BlindSpot, Place
 from rflint.sizes import NotPeriodicError
@@ -100,7 +102,15 @@ def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Va
             execution.recursions.pop()
 
 
+def _work_out_streams(arguments: Sequence[Value]) -> None:
+    """Something unknown reads all that an iterator gives."""
+    for value in arguments:
+        if type(value) is Stream:
+            value.rest()
+
+
 def _native_failure(vm: Interpreter, native: Native, error: Exception, arguments: list[Value]) -> Unknown:
+    _work_out_streams(arguments)
     if isinstance(error, NotPeriodicError):
         return not_periodic(vm, *arguments)
     if isinstance(error, NotUnderstoodError):
@@ -133,8 +143,12 @@ def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keyw
         if callee.name:
             callee = Unknown(structs.replace(callee.spot, site=vm.site))
         given = [*arguments, *keywords.values()]
+        _work_out_streams(given)
         vm.on_escape(callee, given)
         for value in given:
+            if type(value) is Stream:
+                vm.touch(value.state)
+                value.state["position"] = vm.computed_from(callee, (value,))
             if type(value) is Instance and (method := value.cls.find(ON_ESCAPE)) is not MISSING:
                 method.run(vm, value, callee)
         return vm.computed_from(callee, given)
@@ -233,8 +247,16 @@ def find_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
     found = cls.find(name)
     if found is not MISSING:
         return _bound(vm, found, owner, cls)
-    if type(owner) is Native or (type(owner).__module__ == "builtins" and hasattr(owner, name)):
+    if type(owner) is Native:
         return vm.unknown("unmodelled", f"`{cls.name}.{name}` is not modelled")
+    return _real_attribute(vm, cls, name)
+
+
+def _real_attribute(vm: Interpreter, cls: Class, name: str) -> Value:
+    """An unknown for an attribute that a built-in base has but its model lacks. Else `MISSING`."""
+    for base in cls.mro:
+        if name in REAL_NAMES.get(base, ()):
+            return vm.unknown("unmodelled", f"`{base.name}.{name}` is not modelled")
     return MISSING
 
 
@@ -248,6 +270,11 @@ def _fallback_attribute(vm: Interpreter, owner: Instance, name: str) -> Value:
     if vm.patches and (patch := find_patch(vm, cls, name)) is not MISSING:
         return _bound(vm, patch, owner, cls)
     fallback = cls.find("__getattr__")
+    if fallback is MISSING or name[:2] == "__":
+        if (value := _real_attribute(vm, cls, name)) is not MISSING:
+            return value
+        if fallback is MISSING and type(hook := cls.find("__getattribute__")) is Function:
+            fallback = hook
     if type(fallback) is Native:
         value = fallback.run(vm, owner, name)  # gives `MISSING` rather than raise
     elif fallback is not MISSING:
@@ -255,7 +282,7 @@ def _fallback_attribute(vm: Interpreter, owner: Instance, name: str) -> Value:
             with vm.catching():
                 value = call(vm, fallback, (owner, name))
         except RaisedError as error:
-            if not isinstance(error.exception, Instance) or error.exception.cls.name != "AttributeError":
+            if not error.is_a("AttributeError"):
                 raise
     if value is MISSING and (cause := cls.open or owner.attrs.get(OPEN)):
         return cause.derived()
@@ -284,7 +311,9 @@ def _class_attribute(vm: Interpreter, cls: Class, name: str) -> Value:
         return _bound(vm, found, cls, meta)
     if (fallback := meta.find("__getattr__")) is not MISSING:
         return call(vm, fallback, (cls, name))
-    return cls.open.derived() if cls.open else MISSING
+    if cls.open:
+        return cls.open.derived()
+    return _real_attribute(vm, TYPE if name in REAL_NAMES[TYPE] else cls, name)
 
 
 def _super_attribute(vm: Interpreter, proxy: Super, name: str) -> Value:
@@ -297,7 +326,18 @@ def _super_attribute(vm: Interpreter, proxy: Super, name: str) -> Value:
     for attrs in order.lookup[order.mro.index(proxy.after) + 1 :]:
         if name in attrs:
             return _bound(vm, attrs[name], MISSING if on_class else receiver, cls)
-    return cls.open.derived() if cls.open else MISSING
+    return cls.open.derived() if cls.open else _real_attribute(vm, cls, name)
+
+
+def own_attribute(vm: Interpreter, owner: Instance, name: str) -> Value:
+    """`object.__getattribute__`, which asks no hook. `MISSING` if there is no such attribute."""
+    if name in owner.attrs:
+        return owner.attrs[name]
+    found = owner.cls.find(name)
+    if found is not MISSING:
+        return _bound(vm, found, owner, owner.cls)
+    cause = owner.cls.open or owner.attrs.get(OPEN)
+    return cause.derived() if cause else _real_attribute(vm, owner.cls, name)
 
 
 def _bound(vm: Interpreter, found: Value, receiver: Value, cls: Class) -> Value:
@@ -329,7 +369,7 @@ def set_attribute(vm: Interpreter, owner: Value, name: str, value: Value) -> Non
     elif type(owner) in (Function, Class):
         vm.touch(owner.attrs)
         owner.attrs[name] = value
-        if type(owner) is Class and type(value) is Property:
+        if type(owner) is Class and (name == "__setattr__" or is_data_descriptor(value)):
             owner.refresh()
     elif type(owner) is OneOf:
         distribute(vm, owner, lambda option: set_attribute(vm, option, name, value))
@@ -340,8 +380,12 @@ def set_attribute(vm: Interpreter, owner: Value, name: str, value: Value) -> Non
 
 def store_attribute(vm: Interpreter, owner: Instance, name: str, value: Value) -> None:
     """`object.__setattr__`."""
-    if name in owner.cls.descriptors and type(found := owner.cls.find(name)) is Property and found.setter:
-        call(vm, found.setter, (owner, value))
+    if name in owner.cls.descriptors and is_data_descriptor(found := owner.cls.find(name)):
+        call(
+            vm,
+            found.setter if type(found) is Property else special_method(vm, found, "__set__"),
+            (owner, value),
+        )
         return
     attrs = owner.attrs
     if id(attrs) not in vm.journal.level:
@@ -352,6 +396,8 @@ def store_attribute(vm: Interpreter, owner: Instance, name: str, value: Value) -
 def delete_attribute(vm: Interpreter, owner: Value, name: str) -> None:
     if isinstance(owner, Instance):
         call_method(vm, owner, "__delattr__", name)
+    elif type(owner) is OneOf:
+        distribute(vm, owner, lambda option: delete_attribute(vm, option, name))
     elif type(owner) is Function or (type(owner) is Class and "__module__" in owner.attrs):
         vm.touch(owner.attrs)
         owner.attrs.pop(name, None)

@@ -11,6 +11,7 @@ from msgspec import structs
 
 from rflint import sizes
 from rflint.interpreter.budget import MAX_INTEGER_BITS, MAX_ITEMS
+from rflint.interpreter.classes import class_of
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, distribute
 from rflint.interpreter.objects import call, not_periodic, special_method
@@ -106,12 +107,12 @@ def binary(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
             return not_periodic(vm, a, b)
         except ZeroDivisionError as error:
             raise host_error(vm, error) from None
-    if symbol == "|" and Class in (type(a), type(b)):
+    if symbol == "|" and (Class in (type(a), type(b)) or (type(a) is tuple and b is None)):
         return a, b  # a union of types, as `isinstance` takes it
     if symbol == "%" and type(a) in (str, bytes):
         return _percent_format(vm, a, b)
-    if symbol in "&|-^" and list in (type(a), type(b)) and {type(a), type(b)} <= {list, set}:
-        return _on_views(vm, symbol, a, b)
+    if symbol in "&|-^" and (gap := _unknown_member(b) or (symbol != "|" and _unknown_member(a))):
+        return vm.computed_from(gap, (a, b))
     if (what := _oversized(symbol, a, b)) is not None:
         return too_large(vm, what)
     try:
@@ -126,11 +127,22 @@ def binary(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     return vm.fresh(result) if type(result) in (dict, set) else result
 
 
-def _on_views(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
-    """A dict's keys are a list here, and Python takes them as a set."""
-    if not SCALARS.issuperset(map(type, [*a, *b])):
-        return vm.unknown("unmodelled", "these keys are not all known")
-    return vm.fresh(ARITHMETIC[symbol][0](set(a), set(b)))
+def _unknown_member(value: Value) -> Unknown | None:
+    """The cause, if a set or a dict has members that are not known."""
+    members = value if type(value) in (set, frozenset) else ()
+    gaps = (member for member in members if type(member) is UnknownItems)
+    found: Unknown | None = value.get(OPEN) if type(value) is dict else next(gaps, None)
+    return found
+
+
+def in_place(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
+    """The value that `a += b` assigns."""
+    if isinstance(a, Instance | list | dict | set):
+        name = f"__i{ARITHMETIC[symbol][1]}__"
+        has_method = class_of(a).find(name) is not MISSING
+        if has_method and (result := call(vm, special_method(vm, a, name), (b,))) is not NotImplemented:
+            return result
+    return binary(vm, symbol, a, b)
 
 
 def _oversized(symbol: str, a: Value, b: Value) -> str | None:
@@ -395,7 +407,8 @@ def _equal_containers(vm: Interpreter, a: Value, b: Value) -> Test:
             return unknown
         return a.keys() == b.keys() and conjunction(equals(vm, a[key], b[key]) for key in a)
     if type(a) not in (list, tuple):
-        return bool(a == b)
+        gap = _unknown_member(a) or _unknown_member(b)
+        return gap.derived() if gap else bool(a == b)
     if has_unknown_items(a) or has_unknown_items(b):
         return vm.computed_from((a if has_unknown_items(a) else b)[-1], ())
     # All items are compared, so that each free size is pinned.

@@ -26,7 +26,9 @@ class Outline:
     def __init__(self, path: str, module: tree.Module) -> None:
         self.module = module
         self.body = tuple(part for node in module.body for part in _with_typing_imports(node))
-        self._scope = Scope(path, "module")
+        self._scope = Scope(
+            path, "module", postpones_annotations=any(map(_postpones_annotations, module.body))
+        )
         self._runners: dict[int, Runner] = {}
         self._functions = {node.name: node for node in self.body if isinstance(node, tree.FunctionDef)}
         self._effects: dict[str, set[str]] = {}
@@ -170,6 +172,10 @@ def _parts_made(node: tree.Statement) -> Iterator[tuple[str, str]]:
     ):
         for target in targets_of(node):
             yield from ((part, whole) for part in _root(target) for whole in _root(node.value))
+
+
+def _postpones_annotations(node: tree.Statement) -> bool:
+    return isinstance(node, tree.Import) and (node.module, node.name) == ("__future__", "annotations")
 
 
 def _may_have_effect(node: tree.Statement) -> bool:

@@ -61,6 +61,7 @@ class Interpreter:
         self.touch, self.fresh = self.journal.touch, self.journal.fresh
         # Attributes that the program gave to modelled classes and functions, which themselves never change.
         self.patches: dict[tuple[object, str], Value] = {}
+        self.keys: dict[Class, list[Instance]] = {}  # objects that are keys by value, one of each value
         self.site: Site | None = None  # the call being made
         self.stack: list[tuple[Value, Keywords]] = []  # the running functions, with their variables
         self.constructing: list[Construction] = []

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rflint.interpreter.budget import MAX_ITEMS
-from rflint.interpreter.frames import Function
+from rflint.interpreter.classes import REAL_NAMES
 from rflint.interpreter.objects import call, special_method
 from rflint.interpreter.operators import (
     HOST_ERRORS,
@@ -14,7 +16,9 @@ from rflint.interpreter.operators import (
     too_large,
 )
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.values import MISSING, Class, Instance, Unknown, Value, unboxed
+from rflint.interpreter.values import MISSING, Boxed, Class, Instance, Unknown, Value, unboxed
+
+_CONVERSIONS: dict[str, Callable[[Value], str]] = {"r": repr, "a": ascii, "s": str}
 
 
 def to_text(vm: Interpreter, value: Value, conversion: str | None = None, spec: Value = "") -> Value:
@@ -22,19 +26,24 @@ def to_text(vm: Interpreter, value: Value, conversion: str | None = None, spec: 
     if type(value) is str and not conversion and spec == "":
         return value
     if isinstance(value, Instance):
-        for name in ("__repr__",) if conversion == "r" else ("__str__", "__repr__"):
-            if value.cls.find(name) is not MISSING:
-                return call(vm, special_method(vm, value, name), ())
+        if not conversion and value.cls.find("__format__") is not MISSING:
+            return call(vm, special_method(vm, value, "__format__"), (spec,))
+        is_formatted = type(value) is Boxed and not conversion and spec != ""
+        for name in ("__repr__",) if conversion in ("r", "a") else ("__str__", "__repr__"):
+            is_text = name == "__repr__" and conversion not in ("r", "a") and type(unboxed(value)) is str
+            if value.cls.find(name) is not MISSING and not is_text and not is_formatted:
+                return to_text(vm, call(vm, special_method(vm, value, name), ()), None, spec)
         value = unboxed(value)
-    if type(value) in (Class, Function):
-        return repr(value)
+    if type(value) is Class and (value.definition or value in REAL_NAMES):
+        module = f"{value.attrs.get('__module__', '')}." * bool(value.definition)
+        return f"<class '{module}{value.name}'>"
     if isinstance(value, Unknown):
         return Unknown(value.spot, None, value.argument)
     spend_on(vm, value)
     if not is_plain(value) or type(spec) is not str or has_wide_field(spec):
         return vm.unknown("text", "this text could not be worked out")
     try:
-        return format(repr(value) if conversion in ("r", "a") else str(value) if conversion else value, spec)
+        return format(_CONVERSIONS[conversion](value) if conversion else value, spec)
     except HOST_ERRORS as error:
         raise host_error(vm, error) from None
 

@@ -24,6 +24,8 @@ MISSING: Value = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
 OPEN = "**\0"  # no real key: tables of operators do have "**"
 # The method of a modelled class that is called when one of its objects is given to something unknown.
 ON_ESCAPE = "<escape>"
+# Beside a class's `__annotations__`: the source text of each.
+ANNOTATION_TEXTS = "__annotation_texts__"
 
 
 class Linear(NamedTuple):
@@ -151,7 +153,7 @@ class Class:
         self.attrs: Keywords = {} if attrs is None else attrs
         self.mro: tuple[Class, ...] = (self, *_linearised(self.bases))
         self.lookup = [cls.attrs for cls in self.mro]
-        self.meta: Class | None = next((base.meta for base in bases if base.meta), None)
+        self.meta: Class | None = most_derived_meta(bases)
         # Why attributes may be missing from it: a base class that could not be read.
         self.open: Unknown | None = next((base.open for base in bases if base.open), None)
         self.definition: Place | None = None  # None for a modelled class
@@ -163,9 +165,7 @@ class Class:
             (attrs["__setattr__"] for attrs in self.lookup[:-1] if "__setattr__" in attrs), MISSING
         )
         self.descriptors: set[str] = {name for base in self.bases for name in base.descriptors}
-        self.descriptors |= {
-            name for name, attr in self.attrs.items() if type(attr) is Property and attr.setter
-        }
+        self.descriptors |= {name for name, attr in self.attrs.items() if is_data_descriptor(attr)}
 
     def find(self, name: str) -> Value:
         for attrs in self.lookup:
@@ -175,6 +175,11 @@ class Class:
 
     def __repr__(self) -> str:
         return f"<class '{self.name}'>"
+
+
+def most_derived_meta(bases: Sequence[Value]) -> Class | None:
+    metas = [base.meta for base in bases if type(base) is Class and base.meta]
+    return max(metas, key=lambda meta: (meta.definition is not None, len(meta.mro)), default=None)
 
 
 def _linearised(bases: tuple[Class, ...]) -> Iterable[Class]:
@@ -260,11 +265,18 @@ class Bound:
 
 
 class Property:
-    __slots__ = ("getter", "setter")
+    __slots__ = ("deleter", "getter", "setter")
 
-    def __init__(self, getter: Value, setter: Value = None) -> None:
+    def __init__(self, getter: Value, setter: Value = None, deleter: Value = None) -> None:
         self.getter = getter
         self.setter = setter
+        self.deleter = deleter
+
+
+def is_data_descriptor(attr: Value) -> bool:
+    if type(attr) is Property:
+        return attr.setter is not None
+    return type(attr) is Instance and attr.cls.find("__set__") is not MISSING
 
 
 class Unbound:
@@ -286,10 +298,21 @@ class Super:
 
 
 class Stream:
-    """An iterator. Its items are worked out when it is made, and an endless one ends unknown."""
+    """An iterator. An endless one ends unknown.
 
-    __slots__ = ("items", "state")
+    `advance` adds the next items, or all the rest if it is given True, and says whether it may add more.
+    """
 
-    def __init__(self, items: Sequence[Value]) -> None:
+    __slots__ = ("advance", "items", "state")
+
+    def __init__(self, items: Sequence[Value], advance: Callable[[bool], bool] | None = None) -> None:
         self.items = items
-        self.state = {"position": 0}
+        self.advance = advance
+        self.state: Keywords = {"position": 0}
+
+    def rest(self) -> list[Value]:
+        """The items that have not been taken yet."""
+        if self.advance:
+            self.advance(True)
+        position = self.state["position"]
+        return [UnknownItems(position)] if isinstance(position, Unknown) else list(self.items[position:])

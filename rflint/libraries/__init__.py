@@ -59,6 +59,14 @@ _NEVER_READ = frozenset(
 )
 # Libraries check their optional dependencies with these, whose loops never end on an unknown match.
 _DEPENDENCY_PARSERS = ("packaging.markers", "packaging.requirements", "packaging.specifiers")
+_ABOUT_VERSIONS = (
+    "distutils",
+    "distutils.version",
+    "looseversion",
+    "packaging",
+    "packaging.version",
+    "pkg_resources",
+)
 _ABSL_IN_TENSORFLOW = re.compile(r"tensorflow(?:\.compat\.v1|\.python\.platform)?\.(?:app|flags|app\.flags)")
 
 
@@ -68,6 +76,8 @@ def _module(name: str) -> Keywords | str | bool | None:
         return name == package and {}
     if name in _DEPENDENCY_PARSERS:
         return {}
+    if name in _ABOUT_VERSIONS:
+        return import_module(f"{__name__}.versions").MODULES[name]  # type: ignore[no-any-return]
     if name.startswith("torch.utils.data"):
         return import_module(f"{__name__}.data.loaders").module(name)  # type: ignore[no-any-return]
     home = _MODELLED_IN.get("absl" if _ABSL_IN_TENSORFLOW.fullmatch(name) else package)

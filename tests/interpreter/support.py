@@ -14,7 +14,7 @@ from rflint.results.runs import Run
 from rflint.tracing.tracer import Tracer
 
 
-def interpret(folder: Path, source: str, arguments: tuple[str, ...] | None = None, **modules: str) -> Value:
+def start(folder: Path, source: str, arguments: tuple[str, ...] | None = None, **modules: str) -> Tracer:
     """`modules` are further files, with `__` for a slash."""
     for name, text in {"program": source, **modules}.items():
         path = folder / f"{name.replace('__', '/').replace('INIT', '__init__')}.py"
@@ -27,8 +27,13 @@ def interpret(folder: Path, source: str, arguments: tuple[str, ...] | None = Non
         ProjectView(sources, resolver), script, None if arguments is None else Run(script, arguments)
     )
     vm = Tracer(process, sources, resolver, LIBRARIES)
+    vm.importer.main.runs_in_order = True
+    return vm
+
+
+def interpret(folder: Path, source: str, arguments: tuple[str, ...] | None = None, **modules: str) -> Value:
+    vm = start(folder, source, arguments, **modules)
     module = vm.importer.main
-    module.runs_in_order = True
     for index in range(len(module.outline.body)):
         module.run(vm, index)
     return module.resolve(vm, "result")

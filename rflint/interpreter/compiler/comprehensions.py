@@ -26,16 +26,16 @@ def collect(frame: Frame, kind: str, values: list[Value]) -> Value:
         return vm.fresh(containers.as_members(vm, values))
     if kind == "dict":
         return containers.as_dict(vm, values)
-    return containers.stream(vm, values) if kind == "generator" else vm.fresh(values)
+    return vm.fresh(values)
 
 
 def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evaluator:
-    def run_clause(frame: Frame, depth: int, results: list[Value]) -> None:
-        vm, (iterable, store, conditions) = frame.vm, clauses[depth]
+    def run_clause(frame: Frame, depth: int, iterable: Value, results: list[Value]) -> None:
+        vm, (_, store, conditions) = frame.vm, clauses[depth]
 
         def produce() -> None:
             if depth + 1 < len(clauses):
-                run_clause(frame, depth + 1, results)
+                run_clause(frame, depth + 1, clauses[depth + 1][0](frame), results)
                 return
             value = element(frame)
             if vm.execution.forks:
@@ -53,7 +53,7 @@ def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evalu
                 branch(frame, verdict, produce, lambda: None)
 
         watch = LoopWatch(vm)
-        for item in containers.iterate(vm, iterable(frame)):
+        for item in containers.iterate(vm, iterable):
             if cause := watch.reason_to_stop():
                 repeat_unknown(frame, cause, partial(visit, cause))
                 return
@@ -64,7 +64,10 @@ def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evalu
 
     def comprehension(frame: Frame) -> Value:
         results: list[Value] = frame.vm.fresh([])
-        run_clause(frame, 0, results)
+        run_clause(frame, 0, clauses[0][0](frame), results)
         return collect(frame, kind, sealed(results))
 
-    return comprehension
+    def generator(frame: Frame) -> Value:
+        return containers.lazy_stream(frame.vm, clauses[0][0](frame), partial(run_clause, frame, 0))
+
+    return generator if kind == "generator" else comprehension

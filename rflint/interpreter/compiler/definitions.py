@@ -20,7 +20,7 @@ from rflint.interpreter.objects import (
     create_class,
     find_attribute,
 )
-from rflint.interpreter.values import Class, Native, Unknown, Value
+from rflint.interpreter.values import Class, Native, Unknown, Value, most_derived_meta
 from rflint.results.places import Site
 from rflint.syntax import tree
 
@@ -46,7 +46,7 @@ def class_def(scope: Scope, node: tree.ClassDef, block: BlockCompiler) -> Runner
         scope.place(node.span),
         (),
         node.body,
-        lambda: block(scope.enter("class", node.body), node.body),
+        lambda: block(scope.enter("class", node.body, name=node.name), node.body),
     )
 
     def make(frame: Frame) -> Value:
@@ -59,10 +59,10 @@ def class_def(scope: Scope, node: tree.ClassDef, block: BlockCompiler) -> Runner
             "__module__": frame.module.name,
             "__classcell__": ClassCell(code.place, body.vars),
         }
-        inherited = next((base.meta for base in bases if type(base) is Class and base.meta), TYPE)
+        inherited = most_derived_meta(bases) or TYPE
         meta = options.pop("metaclass", inherited)
         vm.site = Site(code.place, frame.site)
-        meta = meta if type(meta) is Class and TYPE in meta.mro else inherited
+        meta = meta if type(meta) is Class and TYPE in meta.mro and meta not in inherited.mro else inherited
         if meta.definition:
             made = call(
                 vm, find_attribute(vm, meta, "__new__"), (meta, node.name, bases, dict(attrs)), options

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import nullcontext
 
+from rflint.interpreter.classes import class_of
 from rflint.interpreter.compiler.expressions import (
     expression,
     optional,
@@ -15,7 +17,7 @@ from rflint.interpreter.compiler.flow import (
     Ending,
     Runner,
 )
-from rflint.interpreter.compiler.functions import GeneratorContext
+from rflint.interpreter.compiler.functions import CATCHES, GeneratorContext
 from rflint.interpreter.compiler.scopes import Scope, storer
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import deliberate, require
@@ -24,12 +26,13 @@ from rflint.interpreter.objects import (
     call,
     special_method,
 )
-from rflint.interpreter.stdlib.functional import SUPPRESS
+from rflint.interpreter.operators import truth
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import MISSING, Class, Instance, Value
+from rflint.interpreter.values import MISSING, Class, Instance, Unknown, Value
 from rflint.results.places import Site
 from rflint.syntax import tree
-from rflint.syntax.walking import statements_of
+from rflint.syntax.walking import imported_name, parts_of, statements_of
 
 
 def raise_statement(scope: Scope, node: tree.Raise) -> Runner:
@@ -62,40 +65,42 @@ def with_statement(scope: Scope, node: tree.With, block: BlockCompiler) -> Runne
     body = block(scope, node.body)
 
     def run(frame: Frame) -> Ending:
-        vm, endings = frame.vm, []
+        vm, endings, is_entered = frame.vm, [], False
         try:
             manager = evaluate(frame)
         except RaisedError as error:
             manager = vm.recover(error)
 
         def inside(value: Value) -> None:
+            nonlocal is_entered
+            is_entered = True
             store(frame, value)
             endings.append(body(frame))
 
         if type(manager) is GeneratorContext:
             manager.wrapped(inside)
-        elif type(manager) is Instance and manager.cls is SUPPRESS:
-            try:
-                with vm.catching():
-                    inside(None)
-            except RaisedError as error:
-                if is_instance(vm, error.exception, manager.attrs["exceptions"]) is False:
-                    raise
-                return None
-        elif (
-            isinstance(manager, Instance)
-            and (enter := special_method(vm, manager, "__enter__")) is not MISSING
-        ):
-            entered = call(vm, enter, ())
-            try:
-                inside(entered)
-            finally:
-                call(vm, special_method(vm, manager, "__exit__"), (None, None, None))
-        if not endings:
+        elif isinstance(manager, Instance) and manager.cls.find("__enter__") is not MISSING:
+            _manage(vm, manager, inside)
+        elif isinstance(manager, Instance) and manager.cls.open:
+            inside(manager.cls.open.derived())
+        if not is_entered:
             inside(manager)
-        return endings[0]
+        return endings[0] if endings else None
 
     return run
+
+
+def _manage(vm: Interpreter, manager: Instance, inside: Callable[[Value], None]) -> None:
+    entered = call(vm, special_method(vm, manager, "__enter__"), ())
+    try:
+        with vm.catching() if CATCHES in manager.cls.attrs else nullcontext():
+            inside(entered)
+    except RaisedError as error:
+        details = (class_of(error.exception), error.exception, None)
+        if truth(vm, call(vm, special_method(vm, manager, "__exit__"), details)) is not True:
+            raise
+    else:
+        call(vm, special_method(vm, manager, "__exit__"), (None, None, None))
 
 
 def _recovers(handler: tree.Handler) -> bool:
@@ -115,6 +120,54 @@ def _awaits_error(handler: tree.Handler) -> bool:
     }
 
 
+def _handler_of(node: tree.Try, *names: str) -> tree.Handler | None:
+    """The first handler that names one of those exceptions."""
+    wanted = set(map(tree.Name, names))
+    return next((h for h in node.handlers if not wanted.isdisjoint(parts_of(h.exception))), None)
+
+
+def _testing_name(scope: Scope, node: tree.Try, body: Runner) -> Runner:
+    """The body of a `try` that asks whether a name exists, as in `try: xrange`. Elsewhere it is unknown."""
+    first = getattr(node.body[0], "value", None) if node.body else None
+    if not isinstance(first, tree.Name) or not _handler_of(node, "NameError"):
+        return body
+    load = expression(scope, first)
+
+    def run(frame: Frame) -> Ending:
+        if type(value := load(frame)) is Unknown and value.spot.kind == "undefined-name":
+            raise frame.vm.error("NameError", value.spot.reason)
+        return body(frame)
+
+    return run
+
+
+def _with_other_imports(scope: Scope, node: tree.Try, body: Runner, block: BlockCompiler) -> Runner:
+    """The body of a `try` that imports. Where it may have failed, the names that only its handler imports are
+    bound too: code that uses one can only have come through the handler.
+    """
+    tried = [imported_name(inner) for inner in node.body if isinstance(inner, tree.Import)]
+    handler = _handler_of(node, "ImportError", "ModuleNotFoundError", "Exception") or next(
+        (each for each in node.handlers if each.exception is None), None
+    )
+    imports = [inner for inner in handler.body if isinstance(inner, tree.Import)] if tried and handler else []
+    others = [
+        (expression(scope, tree.Name(name)), block(scope, (inner,)))
+        for inner in imports
+        if (name := imported_name(inner)) not in (*tried, "*")
+    ]
+
+    def run(frame: Frame) -> Ending:
+        ending = body(frame)
+        if any(isinstance(frame.vars.get(name), Unknown) for name in tried):
+            frame.vm.execution.imports_may_fail = False
+            for load, bind in others:
+                if type(value := load(frame)) is Unknown and value.spot.kind == "undefined-name":
+                    bind(frame)
+        return ending
+
+    return run if others else body
+
+
 def try_statement(scope: Scope, node: tree.Try, block: BlockCompiler) -> Runner:
     body, otherwise, final = block(scope, node.body), block(scope, node.otherwise), block(scope, node.final)
     handlers = [
@@ -131,6 +184,7 @@ def try_statement(scope: Scope, node: tree.Try, block: BlockCompiler) -> Runner:
     )
     imports = goes_on and any(isinstance(inner, tree.Import) for inner in statements_of(node.body))
     recovers = any(map(_recovers, node.handlers))
+    body = _testing_name(scope, node, _with_other_imports(scope, node, body, block))
     awaits_error = any(map(_awaits_error, node.handlers))
 
     def attempt(frame: Frame) -> Ending:

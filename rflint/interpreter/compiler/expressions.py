@@ -75,7 +75,7 @@ def target(scope: Scope, node: tree.Expression) -> Storer:
     if isinstance(node, tree.Name):
         return storer(scope, node.name)
     if isinstance(node, tree.Attribute):
-        owner, name = expression(scope, node.value), node.name
+        owner, name = expression(scope, node.value), scope.mangled(node.name)
         return lambda frame, value: set_attribute(frame.vm, owner(frame), name, value)
     if isinstance(node, tree.Subscript):
         container = expression(scope, node.value)
@@ -127,7 +127,7 @@ def _unsupported(scope: Scope, node: tree.Unsupported) -> Evaluator:
 
 
 def _attribute(scope: Scope, node: tree.Attribute) -> Evaluator:
-    evaluate, name, place = expression(scope, node.value), node.name, scope.place()
+    evaluate, name, place = expression(scope, node.value), scope.mangled(node.name), scope.place()
 
     key = local_key(scope, node.value)
 
@@ -311,10 +311,11 @@ def _dict_display(scope: Scope, node: tree.DictDisplay) -> Evaluator:
 
 def _comprehension(scope: Scope, node: tree.Comprehension) -> Evaluator:
     outer, clauses = scope.renamed, []
+    mark = id(node) if node.kind == "generator" else ""  # it may run in the middle of another
     for clause in node.clauses:
         iterable = expression(scope, clause.iterable)
         names = [part.name for part in single_targets(clause.target) if isinstance(part, tree.Name)]
-        scope.renamed = scope.renamed | {name: f"{scope.renamed.get(name, name)}'" for name in names}
+        scope.renamed = scope.renamed | {name: f"{scope.renamed.get(name, name)}'{mark}" for name in names}
         clauses.append((iterable, target(scope, clause.target), [test(scope, c) for c in clause.conditions]))
     element = expression(scope, node.element)
     scope.renamed = outer

@@ -59,3 +59,7 @@ def _is_sample(frame: Frame, item: Value) -> bool:
 
 class GeneratorContext(Wrapper[Callable[[Callable[[Value], None]], None]]):
     """What `@contextmanager` makes: a function that runs the generator, with a `with` body at its `yield`."""
+
+
+# A class attribute: a context manager of that class waits for an exception.
+CATCHES = "<catches>"

@@ -96,7 +96,8 @@ def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
 
 
 def _skip_inert_loop(frame: Frame, node: tree.For, items: Stream) -> bool:
-    if len(items.items) < _SHORT_LOOP or not frame.vm.is_inert(Loop(node, frame), items.items, NO_KEYWORDS):
+    is_long = len(items.items) >= _SHORT_LOOP and not items.advance
+    if not is_long or not frame.vm.is_inert(Loop(node, frame), items.items, NO_KEYWORDS):
         return False
     skipped = frame.vm.unknown("weights", "this comes from a loop that only sets weights")
     frame.vars.update(dict.fromkeys(bound_names((node,)), skipped))

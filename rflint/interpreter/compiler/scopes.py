@@ -26,12 +26,23 @@ class Scope:
     # A comprehension runs in the frame around it, with its variables under other names.
     renamed: dict[str, str] = field(default_factory=dict)
     span: tree.Span = (1, 1, 1, 1)  # of the statement being compiled
+    class_name: str = ""  # of the class that the code stands in
+    postpones_annotations: bool = False
+
+    def mangled(self, name: str) -> str:
+        """`_Net__conv` for `__conv` in the class `Net`."""
+        is_private = name[:2] == "__" and name[-2:] != "__" and self.class_name.strip("_")
+        return f"_{self.class_name.lstrip('_')}{name}" if is_private else name
 
     def place(self, span: tree.Span | None = None) -> Place:
         return Place(self.path, *(span or self.span))
 
     def enter(
-        self, kind: Literal["class", "function"], body: tree.Block, parameters: tuple[str, ...] = ()
+        self,
+        kind: Literal["class", "function"],
+        body: tree.Block,
+        parameters: tuple[str, ...] = (),
+        name: str = "",
     ) -> Scope:
         declared = [statement for statement in statements_of(body) if type(statement) is tree.Declare]
         outside = {name for statement in declared for name in statement.names}
@@ -47,6 +58,8 @@ class Scope:
             global_names,
             next(iter(parameters), None),
             span=self.span,
+            class_name=name or self.class_name,
+            postpones_annotations=self.postpones_annotations,
         )
 
     def locate(self, name: str) -> tuple[int, str] | None:
@@ -58,7 +71,7 @@ class Scope:
                 return distance, scope.renamed[name]
             visible = scope.kind == "function" or (scope.kind == "class" and not distance)
             if (visible and name in scope.local_names) or (scope.kind == "class" and name == "__class__"):
-                return distance, name
+                return distance, scope.mangled(name) if scope.kind == "class" else name
             scope, distance = scope.parent, distance + 1
         return None
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from msgspec import structs
+
 from rflint.interpreter import operators
 from rflint.interpreter.compiler import exceptions, flow, loops
 from rflint.interpreter.compiler.definitions import class_def, function_def
@@ -19,22 +21,20 @@ from rflint.interpreter.compiler.expressions import (
 )
 from rflint.interpreter.compiler.flow import BREAK, CONTINUE, Ending, Runner
 from rflint.interpreter.compiler.patterns import pattern
-from rflint.interpreter.compiler.scopes import Scope, local_key, storer
+from rflint.interpreter.compiler.scopes import Scope, loader, local_key, storer
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.frames import Frame
+from rflint.interpreter.frames import Evaluator, Frame
 from rflint.interpreter.objects import (
-    call_method,
     delete_attribute,
 )
 from rflint.interpreter.symbols import symbol
-from rflint.interpreter.values import MISSING, Instance, Unknown, Value, unboxed
+from rflint.interpreter.values import ANNOTATION_TEXTS, MISSING, Instance, Unknown, Value
 from rflint.project.resolver import absolute_name
 from rflint.results.places import Site
 from rflint.syntax import tree
-from rflint.syntax.walking import imported_name, single_targets
+from rflint.syntax.walking import imported_name, parts_of, single_targets
 
 _OBJECTS = frozenset((Instance, Unknown))
-_IN_PLACE = {"+": (list, "extend"), "|": ((dict, set), "update")}
 
 
 def statement(scope: Scope, node: tree.Statement) -> Runner:
@@ -117,58 +117,81 @@ def _annotated(scope: Scope, node: tree.Annotated) -> Runner:
     )
     if scope.kind != "class" or not isinstance(node.target, tree.Name):
         return assign
-    name = node.target.name
+    name, text, annotation = (
+        scope.mangled(node.target.name),
+        node.annotation,
+        _annotation(scope, node.annotation),
+    )
 
     def run(frame: Frame) -> None:
-        frame.vars.setdefault("__annotations__", {})[name] = node.annotation
         assign(frame)
+        frame.vars.setdefault(ANNOTATION_TEXTS, {})[name] = text
+        frame.vars.setdefault("__annotations__", {})[name] = annotation(frame)
 
     return run
+
+
+def _annotation(scope: Scope, text: str) -> Evaluator:
+    """Only a plain name is evaluated. The rest would cost imports for what hardly any program reads."""
+    if scope.postpones_annotations:
+        return lambda frame: text
+    if text.isidentifier() and text != "None":
+        return loader(scope, text)
+    return lambda frame: frame.vm.unknown("unmodelled", "this annotation is not evaluated")
 
 
 def _augmented(scope: Scope, node: tree.Augmented) -> Runner:
-    load = expression(scope, node.target)
-    evaluate = expression(scope, node.value)
-    store = target(scope, node.target)
+    preparations, changed = _evaluated_once(scope, node.target)
+    load, evaluate, store = expression(scope, changed), expression(scope, node.value), target(scope, changed)
     place, operator = scope.place(), node.operator
-    kinds, method = _IN_PLACE.get(operator, ((), ""))
-    overload = f"__i{operators.ARITHMETIC[operator][1]}__"
 
     def run(frame: Frame) -> None:
+        vm = frame.vm
         try:
-            update(frame)
+            for prepare in preparations:
+                prepare(frame)
+            current, operand = load(frame), evaluate(frame)
+            vm.site = Site(place, frame.site)
+            result = operators.in_place(vm, operator, current, operand)
+            if result is not current or type(result) is not list:
+                store(frame, result)
         except RaisedError as error:
-            value = frame.vm.recover(error)
+            value = vm.recover(error)
             with suppress(RaisedError):
                 store(frame, value)
 
-    def update(frame: Frame) -> None:
-        vm, current, operand = frame.vm, load(frame), evaluate(frame)
-        vm.site = Site(place, frame.site)
-        if isinstance(unboxed(current), kinds):  # type: ignore[arg-type]
-            call_method(vm, current, method, operand)
-        elif isinstance(current, Instance) and current.cls.find(overload) is not MISSING:
-            store(frame, call_method(vm, current, overload, operand))
-        else:
-            store(frame, operators.binary(vm, operator, current, operand))
-
     return run
+
+
+def _evaluated_once(scope: Scope, node: tree.Expression) -> tuple[list[Runner], tree.Expression]:
+    """Assignments of a target's parts to hidden variables, if it has a call, and the target on those."""
+    if not isinstance(node, tree.Attribute | tree.Subscript) or tree.Call not in map(type, parts_of(node)):
+        return [], node
+    hidden = {field: tree.Name(f"{field}'") for field in ("value", "index") if hasattr(node, field)}
+    scope.local_names.update(name.name for name in hidden.values())
+    assignments = [tree.Assign(scope.span, (name,), getattr(node, field)) for field, name in hidden.items()]
+    return [_assign(scope, each) for each in assignments], structs.replace(node, **hidden)
 
 
 def _delete(scope: Scope, node: tree.Delete) -> Runner:
-    parts = list(single_targets(node.target))
-    owners = [
-        (expression(scope, part.value), part.name) for part in parts if isinstance(part, tree.Attribute)
-    ]
-    subscripts = [target(scope, part) for part in parts if isinstance(part, tree.Subscript)]
+    deletions = [_deletion(scope, part) for part in single_targets(node.target)]
 
     def run(frame: Frame) -> None:
-        for owner, name in owners:
-            delete_attribute(frame.vm, owner(frame), name)
-        for store in subscripts:
-            store(frame, MISSING)
+        for delete in deletions:
+            delete(frame)
 
     return run
+
+
+def _deletion(scope: Scope, node: tree.Expression) -> Evaluator:
+    if isinstance(node, tree.Attribute):
+        owner, name = expression(scope, node.value), scope.mangled(node.name)
+        return lambda frame: delete_attribute(frame.vm, owner(frame), name)
+    if isinstance(node, tree.Subscript):
+        store = target(scope, node)
+        return lambda frame: store(frame, MISSING)
+    key = local_key(scope, node)  # a global stays, for the statements that run later than they stand
+    return lambda frame: key and frame.vars.pop(key, None)
 
 
 def _return(scope: Scope, node: tree.Return) -> Runner:

@@ -8,15 +8,20 @@ from rflint.interpreter.values import Keywords
 
 # The file here whose `MODULES` has each module. It is imported when a program first needs it.
 _FILES = {
+    "abstract": "collections.abc",
     "argparse": "argparse",
-    "containers": "collections collections.abc copy types",
+    "collections": "collections",
+    "containers": "copy types",
+    "contexts": "contextlib",
     "dataclasses": "dataclasses",
     "enums": "enum",
     "files": "codecs glob io os.path tarfile zipfile",
-    "functional": "contextlib functools itertools operator",
+    "functional": "functools",
     "introspection": "abc builtins inspect sys typing typing_extensions",
+    "iterators": "bisect heapq itertools",
     "loading": "imp importlib importlib.machinery importlib.util pkgutil pydoc runpy",
     "numbers": "math numbers random",
+    "operator": "operator",
     "paths": "pathlib",
     "processes": "multiprocessing",
     "programs": "ast logging os re string warnings",

@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import islice
 
 from rflint import sizes
 from rflint.interpreter import containers
 from rflint.interpreter.budget import MAX_STREAM_ITEMS
-from rflint.interpreter.classes import BUILT_IN, class_of, first_argument, functions, nothing
-from rflint.interpreter.containers import as_list, iterate, stream
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    REAL_NAMES,
+    class_of,
+    first_argument,
+    functions,
+    methods,
+    nothing,
+)
+from rflint.interpreter.containers import as_list, iterate, lazy_stream, stream
 from rflint.interpreter.errors import RaisedError, exception_class
 from rflint.interpreter.evaluation import evaluate_text
 from rflint.interpreter.forks import Test, deliberate, fork, item_of
@@ -36,6 +45,7 @@ from rflint.interpreter.stdlib.types import TYPES, is_instance, is_subclass
 from rflint.interpreter.symbols import symbol as new_symbol
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
+    ANNOTATION_TEXTS,
     MISSING,
     OPEN,
     Bound,
@@ -49,7 +59,6 @@ from rflint.interpreter.values import (
     UnknownItems,
     Value,
     has_unknown_items,
-    sealed,
     unboxed,
 )
 from rflint.sizes import Size
@@ -59,6 +68,10 @@ def zipped(vm: Interpreter, /, *iterables: Value, strict: Value = False) -> Stre
     rows: list[Value] = []
     if has_unknown_items(iterables):
         return stream(vm, [UnknownItems(vm.computed_from(iterables[-1], iterables))])
+    if strict is True:
+        iterables = tuple(as_list(vm, iterable) for iterable in iterables)
+        if not any(map(has_unknown_items, iterables)) and len(set(map(len, iterables))) > 1:
+            raise vm.error("ValueError", "the arguments of zip() differ in length")
     for row in zip(*(iterate(vm, iterable) for iterable in iterables), strict=False):
         if UnknownItems in map(type, row):
             rows.append(_unknown_rows(vm, row, iterables))
@@ -80,46 +93,58 @@ def _unknown_rows(vm: Interpreter, row: tuple[Value, ...], iterables: Value) -> 
 
 
 def _enumerate(vm: Interpreter, iterable: Value, start: Value = 0) -> Stream:
-    items = as_list(vm, iterable)
-    if type(start) is int and not has_unknown_items(items):
-        return stream(vm, list(enumerate(items, start)))
-    rows: list[Value] = []
-    index = start
-    for item in items:
-        if type(item) is UnknownItems:
-            row = (new_symbol(Unknown(item.spot), True), item_of(vm, item)) if vm.process.run else MISSING
-            rows.append(UnknownItems(item, [()] if item.alternatives == [()] else (), item=row))
-        else:
-            rows.append((index, item))
-        index = binary(vm, "+", index, Unknown(item.spot) if type(item) is UnknownItems else 1)
+    def produce(items: Sequence[Value], rows: list[Value]) -> None:
+        index = binary(vm, "+", start, len(rows)) if type(start) is not int else start + len(rows)
+        if type(index) is int and UnknownItems not in map(type, items):
+            rows += enumerate(items, index)
+            return
+        for item in items:
+            if type(item) is UnknownItems:
+                row = (new_symbol(Unknown(item.spot), True), item_of(vm, item)) if vm.process.run else MISSING
+                rows.append(UnknownItems(item, [()] if item.alternatives == [()] else (), item=row))
+            else:
+                rows.append((index, item))
+            index = binary(vm, "+", index, Unknown(item.spot) if type(item) is UnknownItems else 1)
+
+    if type(iterable) in (list, Stream):  # which the loop may change
+        return lazy_stream(vm, iterable, produce)
+    produce(as_list(vm, iterable), rows := vm.fresh(list[Value]()))
     return stream(vm, rows)
 
 
-def mapped(vm: Interpreter, function: Value, rows: Value) -> Stream:
-    """`itertools.starmap`."""
-    results = [
-        UnknownItems(vm.computed_from(row, ()))
-        if type(row) is UnknownItems
-        else call(vm, function, as_list(vm, row))
-        for row in as_list(vm, rows)
-    ]
-    return stream(vm, results)
+def mapped(vm: Interpreter, function: Value, iterable: Value, spreads: bool = True) -> Stream:
+    """`itertools.starmap`, or `map` if each item is the one argument."""
+
+    def produce(items: Sequence[Value], results: list[Value]) -> None:
+        for item in items:
+            if type(item) is UnknownItems:
+                results.append(UnknownItems(vm.computed_from(item, ())))
+            else:
+                results.append(call(vm, function, as_list(vm, item) if spreads else (item,)))
+
+    return lazy_stream(vm, iterable, produce)
+
+
+def _map(vm: Interpreter, function: Value, first: Value, /, *others: Value) -> Stream:
+    return mapped(vm, function, zipped(vm, first, *others) if others else first, bool(others))
 
 
 def filtered(vm: Interpreter, keep: Callable[[Value], Test], iterable: Value) -> Stream:
-    kept = []
-    for item in as_list(vm, iterable):
-        verdict = True if type(item) is UnknownItems else keep(item)
-        if isinstance(verdict, bool):
-            kept += [item] * verdict
-        else:
-            cause = (
-                verdict
-                if isinstance(verdict, Unknown)
-                else vm.unknown("free-size", "this depends on the input size")
+    def produce(items: Sequence[Value], kept: list[Value]) -> None:
+        for item in items:
+            verdict = True if type(item) is UnknownItems else keep(item)
+            kept += (
+                [item] * verdict
+                if isinstance(verdict, bool)
+                else [UnknownItems(doubt(vm, verdict), ([item], []))]
             )
-            kept.append(UnknownItems(cause, ([item], [])))
-    return stream(vm, sealed(kept))
+
+    return lazy_stream(vm, iterable, produce)
+
+
+def doubt(vm: Interpreter, test: Test) -> Unknown:
+    """The reason why a test is undecided."""
+    return test if isinstance(test, Unknown) else vm.unknown("free-size", "this depends on the input size")
 
 
 def predicate(vm: Interpreter, function: Value) -> Callable[[Value], Test]:
@@ -128,7 +153,13 @@ def predicate(vm: Interpreter, function: Value) -> Callable[[Value], Test]:
 
 def _next(vm: Interpreter, iterator: Value, default: Value = MISSING) -> Value:
     if type(iterator) is not Stream and not isinstance(iterator, Unknown):
-        return call_method(vm, iterator, "__next__")
+        try:
+            with nullcontext() if default is MISSING else vm.catching():
+                return call_method(vm, iterator, "__next__")
+        except RaisedError as error:
+            if default is MISSING or not error.is_a("StopIteration"):
+                raise
+            return default
     for item in islice(iterate(vm, iterator), 1):
         return item_of(vm, item) if type(item) is UnknownItems else item
     if default is MISSING:
@@ -139,7 +170,13 @@ def _next(vm: Interpreter, iterator: Value, default: Value = MISSING) -> Value:
 def _iter(vm: Interpreter, iterable: Value) -> Value:
     if type(iterable) is Instance and MISSING not in map(iterable.cls.find, ("__iter__", "__next__")):
         return call_method(vm, iterable, "__iter__")
-    return iterable if type(iterable) is Stream else stream(vm, as_list(vm, iterable))
+    return containers.iterator(vm, iterable)
+
+
+def _reversed(vm: Interpreter, iterable: Value) -> Value:
+    if isinstance(iterable, Instance) and iterable.cls.find("__reversed__") is not MISSING:
+        return call_method(vm, iterable, "__reversed__")
+    return stream(vm, reverse(vm, iterable))
 
 
 def fold(vm: Interpreter, symbol: str, iterable: Value, start: Value) -> Value:
@@ -244,10 +281,10 @@ def _dir(vm: Interpreter, owner: Value) -> Value:
         )
     if not isinstance(owner, Instance | Class):
         return vm.unknown("unmodelled", "`dir` is not modelled here")
-    lookup = (owner if isinstance(owner, Class) else owner.cls).lookup
-    return vm.fresh(
-        sorted({name for attrs in (owner.attrs, *lookup) for name in attrs if str(name).isidentifier()})
-    )
+    cls = owner if isinstance(owner, Class) else owner.cls
+    tables = (owner.attrs, *cls.lookup, *(REAL_NAMES.get(base, ()) for base in cls.mro))
+    names = {name for table in tables for name in table if str(name).isidentifier()} - {ANNOTATION_TEXTS}
+    return vm.fresh(sorted(names))
 
 
 def _verdicts(vm: Interpreter, iterable: Value) -> Iterator[Test]:
@@ -297,7 +334,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "issubclass": is_subclass,
     "iter": _iter,
     "len": containers.length,
-    "map": lambda vm, function, *iterables: mapped(vm, function, zipped(vm, *iterables)),
+    "map": _map,
     "max": _extreme(">"),
     "min": _extreme("<"),
     "next": _next,
@@ -305,8 +342,8 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "pow": lambda vm, base, exponent: binary(vm, "**", base, exponent),
     "print": nothing,
     "repr": lambda vm, value: to_text(vm, value, "r"),
-    "reversed": lambda vm, iterable: stream(vm, reverse(vm, iterable)),
-    "round": rounding(round, "__float__"),
+    "reversed": _reversed,
+    "round": rounding(round, "__round__", "__float__"),
     "setattr": _setattr,
     "sorted": sort,
     "sum": lambda vm, iterable, start=0: fold(vm, "+", iterable, start),
@@ -314,7 +351,8 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "zip": zipped,
     **{function.__name__: pure(function) for function in (bin, chr, hex, oct, ord)},
 }
-_NOT_FOLLOWED = "breakpoint bytearray complex globals hash id input locals memoryview"
+BUILT_IN[Stream].attrs |= methods({"__next__": _next})
+_NOT_FOLLOWED = "aiter anext ascii help breakpoint bytearray complex globals hash id input locals memoryview"
 
 BUILTINS: Keywords = {
     **{

@@ -1,19 +1,37 @@
-"""`collections`, `copy` and `types`."""
+"""Records and their copies: named tuples, namespaces, `copy` and `types`."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rflint.interpreter import containers
-from rflint.interpreter.classes import BUILT_IN, FUNCTION, METHOD, MODULE, functions, methods, native_class
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    FUNCTION,
+    METHOD,
+    MODULE,
+    forwarding,
+    functions,
+    is_a,
+    is_from_source,
+    methods,
+    native_class,
+    unknown_text,
+)
 from rflint.interpreter.containers import as_list
-from rflint.interpreter.objects import call, call_method, store_attribute
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import distribute
+from rflint.interpreter.frames import Function
+from rflint.interpreter.objects import call
+from rflint.interpreter.operators import compare
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.host import require_plain
+from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.scalars import boxed
-from rflint.interpreter.stdlib.types import VIRTUAL
 from rflint.interpreter.structures import entries_of
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
+    OPEN,
     Bound,
     Boxed,
     Class,
@@ -22,8 +40,8 @@ from rflint.interpreter.values import (
     Native,
     OneOf,
     Property,
-    Stream,
     Unbound,
+    Unknown,
     Value,
     Wrapper,
     unboxed,
@@ -31,6 +49,7 @@ from rflint.interpreter.values import (
 
 # A class attribute: its instances never change, so a copy is the instance itself.
 NEVER_COPIED = "<never copied>"
+_COPIES = "<copies>"
 
 
 def make_named_tuple(cls: Class, names: list[str], defaults: Keywords) -> Class:
@@ -46,11 +65,17 @@ def make_named_tuple(cls: Class, names: list[str], defaults: Keywords) -> Class:
     def as_dict(vm: Interpreter, row: Boxed) -> Keywords:
         return vm.fresh(dict(zip(names, row.content, strict=True)))
 
+    @forwarding
+    def replace(vm: Interpreter, row: Boxed, /, **changes: Value) -> Boxed:
+        containers.update(vm, values := as_dict(vm, row), changes)
+        return new(vm, row.cls, **{name: value for name, value in values.items() if name != OPEN})
+
     cls.attrs |= {name: field(index) for index, name in enumerate(names)} | functions({"__new__": new})
     cls.attrs |= methods(
         {
+            "__repr__": unknown_text,
             "_asdict": as_dict,
-            "_replace": lambda vm, row, /, **changes: new(vm, row.cls, **as_dict(vm, row) | changes),
+            "_replace": replace,
         }
     )
     cls.attrs |= {"_fields": tuple(names), "__match_args__": tuple(names), "_field_defaults": defaults}
@@ -74,47 +99,60 @@ def _with_late_defaults(new: Native, names: list[str]) -> Native:
         return new.run(vm, cls, *arguments, **late | keywords)
 
     native = Native(run, "__new__")
+    native.parameters = dict.fromkeys(["cls", *names], MISSING)
     return native
 
 
-def _named_tuple(
-    vm: Interpreter, typename: Value, field_names: Value, *, defaults: Value = None, **options: Value
-) -> Class:
-    names = field_names.replace(",", " ").split() if type(field_names) is str else as_list(vm, field_names)
-    require_plain((typename, names))
-    given = dict(zip(names[::-1], as_list(vm, defaults or ())[::-1], strict=False))
-    return make_named_tuple(Class(str(typename), [BUILT_IN[tuple]]), list(map(str, names)), given)
-
-
-def _init_default_dict(
-    vm: Interpreter, mapping: Boxed, factory: Value = None, /, *arguments: Value, **keywords: Value
-) -> None:
-    store_attribute(vm, mapping, "default_factory", factory)
-    call(vm, BUILT_IN[dict].attrs["__init__"], (mapping, *arguments), keywords)
-
-
-def _default_value(vm: Interpreter, mapping: Boxed, key: Value) -> Value:
-    if mapping.attrs.get("default_factory") is None:
-        raise vm.error("KeyError", repr(key))
-    value = call(vm, mapping.attrs["default_factory"], ())
-    containers.set_item(vm, mapping.content, key, value)
-    return value
-
-
+@forwarding
 def _init_namespace(vm: Interpreter, namespace: Instance, /, **keywords: Value) -> None:
     vm.touch(namespace.attrs)
     namespace.attrs.update(keywords)
 
 
+def _equal_namespaces(vm: Interpreter, a: Instance, b: Value) -> Value:
+    base = next(cls for cls in a.cls.mro[::-1] if cls is not OBJECT and "__eq__" in cls.attrs)
+    return compare(vm, "==", a.attrs, b.attrs) if is_a(b, base) else NotImplemented
+
+
+_NAMESPACE = methods({"__init__": _init_namespace, "__eq__": _equal_namespaces})
 NAMESPACE = native_class(
     "Namespace",
     OBJECT,
-    methods({"__init__": _init_namespace, "__contains__": lambda vm, space, name: name in space.attrs}),
+    _NAMESPACE,
+    methods({"__contains__": lambda vm, space, name: containers.contains(vm, space.attrs, name)}),
 )
-_DEQUE = {
-    "appendleft": lambda vm, items, item: call_method(vm, items, "insert", 0, item),
-    "popleft": lambda vm, items: call_method(vm, items, "pop", 0),
-}
+
+
+def _hook(value: Value, name: str) -> Value:
+    """A method of the program's own by which an object is copied, or None."""
+    found = value.cls.find(name) if isinstance(value, Instance) else None
+    return found if type(found) is Function else None
+
+
+def _has_state_hooks(value: Value) -> bool:
+    return bool(_hook(value, "__getstate__") or _hook(value, "__setstate__")) and is_from_source(value.cls)
+
+
+def _restore(vm: Interpreter, copy: Instance, original: Value, change: Callable[[Value], Value]) -> None:
+    """Gives a copy its attributes through `__getstate__` and `__setstate__`."""
+    getter, setter = _hook(original, "__getstate__"), _hook(original, "__setstate__")
+    state = change(call(vm, getter, (original,)) if getter else original.attrs)
+    copy.attrs.clear()
+    if setter:
+        call(vm, setter, (copy, state))
+    elif state is not None:
+        copy.attrs.update(containers.as_dict(vm, state))
+
+
+def _copy(vm: Interpreter, x: Value) -> Value:
+    if type(x) is OneOf:
+        return distribute(vm, x, lambda option: _copy(vm, option))
+    if hook := _hook(x, "__copy__"):
+        return call(vm, hook, (x,))
+    copy = shallow_copy(vm, x)
+    if _has_state_hooks(x):
+        _restore(vm, copy, x, lambda state: state)
+    return copy
 
 
 def shallow_copy(vm: Interpreter, value: Value) -> Value:
@@ -132,8 +170,14 @@ def shallow_copy(vm: Interpreter, value: Value) -> Value:
     )
 
 
+class _Copies(dict[int, Value]):
+    """By `id`, the copies made so far. It stands in the `memo` that a program hands on."""
+
+
 def deep_copy(vm: Interpreter, original: Value, memo: Value = None) -> Value:
-    copies: dict[int, Value] = {}
+    memo = memo if type(memo) is dict else vm.fresh({})
+    vm.touch(memo)
+    copies: dict[int, Value] = memo.setdefault(_COPIES, _Copies())
 
     def copy_items(container: Value) -> None:
         for key, item in entries_of(container) if type(container) in (list, dict) else ():
@@ -151,87 +195,48 @@ def deep_copy(vm: Interpreter, original: Value, memo: Value = None) -> Value:
             return vm.copied(value)
         if id(value) not in copies:
             vm.step()
+            copies[-id(value)] = value  # so that no other object gets its `id` meanwhile
+            if hook := _hook(value, "__deepcopy__"):
+                copies[id(value)] = vm.unknown("recursion", "this object holds itself")
+                copies[id(value)] = call(vm, hook, (value, memo))
+                return copies[id(value)]
             copy = copies[id(value)] = shallow_copy(vm, value)
-            if copy is not value:
-                copy_items(unboxed(copy))
+            if _has_state_hooks(value):
+                _restore(vm, copy, value, copied)
+            elif copy is not value:
                 copy_items(copy.attrs if isinstance(copy, Instance) else None)
+            if type(copy) is Boxed and copy is not value and type(copy.content) is tuple:
+                copy.content = copied(copy.content)
+            elif copy is not value:
+                copy_items(unboxed(copy))
         return copies[id(value)]
 
     return copied(original)
 
 
-def _abstract(name: str, *special: str, kinds: tuple[type, ...] = (), base: Class = OBJECT) -> Class:
-    """A class of `collections.abc`, which counts others by their special methods or built-in base."""
-
-    def counts(cls: Class) -> bool:
-        by_methods = special and all(any(method in attrs for attrs in cls.lookup) for method in special)
-        return bool(by_methods) or any(BUILT_IN[kind] in cls.mro for kind in kinds)
-
-    return Class(name, [base], {VIRTUAL: counts})
+def _new_proxy(vm: Interpreter, cls: Class, mapping: Value) -> Boxed:
+    if type(unboxed(mapping)) is not dict:
+        raise NotUnderstoodError(mapping if isinstance(mapping, Unknown) else "on this")
+    return boxed(vm, cls, unboxed(mapping))
 
 
-def _is_callable(cls: Class) -> bool:
-    return cls in (FUNCTION, METHOD, BUILT_IN[Native]) or cls.find("__call__") is not MISSING
-
-
-def _mapping_items(vm: Interpreter, mapping: Value) -> Value:
-    return [(key, containers.get_item(vm, mapping, key)) for key in as_list(vm, mapping)]
-
-
-_MAPPING = _abstract("Mapping", kinds=(dict,))
-
-
-def _mapping_get(vm: Interpreter, mapping: Value, key: Value, default: Value = None) -> Value:
-    return call_method(vm, containers.as_dict(vm, mapping), "get", key, default)
-
-
-_MAPPING.attrs |= methods(
-    {
-        "keys": as_list,
-        "items": _mapping_items,
-        "values": lambda vm, mapping: [value for _, value in _mapping_items(vm, mapping)],
-        "get": _mapping_get,
-    }
+_READING = "__contains__ __getitem__ __iter__ __len__ copy get items keys values"
+_MAPPING_PROXY = native_class(
+    "mappingproxy",
+    ABSTRACT["Mapping"],
+    {name: BUILT_IN[dict].attrs[name] for name in _READING.split()},
+    functions({"__new__": _new_proxy}) | methods({"__repr__": unknown_text}),
 )
-ABSTRACT = {
-    "Callable": Class("Callable", [OBJECT], {VIRTUAL: _is_callable}),
-    "Collection": _abstract("Collection", "__len__", "__iter__"),
-    "Container": _abstract("Container", "__contains__"),
-    "Hashable": Class("Hashable", [OBJECT], {VIRTUAL: lambda cls: cls.find("__setitem__") is MISSING}),
-    "Generator": BUILT_IN[Stream],
-    "Iterable": _abstract("Iterable", "__iter__"),
-    "Iterator": _abstract("Iterator", "__next__"),
-    "Mapping": _MAPPING,
-    "MutableMapping": _abstract("MutableMapping", kinds=(dict,), base=_MAPPING),
-    "MutableSequence": _abstract("MutableSequence", kinds=(list,)),
-    "Sequence": _abstract("Sequence", kinds=(list, tuple, str, range)),
-    "Set": _abstract("Set", kinds=(set, frozenset)),
-    "Sized": _abstract("Sized", "__len__"),
-}
-
 MODULES: dict[str, Keywords] = {
-    "collections": {
-        **ABSTRACT,
-        "OrderedDict": native_class("OrderedDict", BUILT_IN[dict]),
-        "UserDict": native_class("UserDict", BUILT_IN[dict]),
-        "defaultdict": native_class(
-            "defaultdict",
-            BUILT_IN[dict],
-            methods({"__init__": _init_default_dict, "__missing__": _default_value}),
-        ),
-        "deque": native_class("deque", BUILT_IN[list], methods(_DEQUE)),
-        **functions({"namedtuple": _named_tuple}),
-    },
-    "collections.abc": ABSTRACT,
-    "copy": functions({"copy": shallow_copy, "deepcopy": deep_copy}),
+    "copy": functions({"copy": _copy, "deepcopy": deep_copy}),
     "types": {
         "FunctionType": FUNCTION,
         "LambdaType": FUNCTION,
         "MethodType": METHOD,
         "ModuleType": MODULE,
         "NoneType": BUILT_IN[type(None)],
-        "SimpleNamespace": NAMESPACE,
-        "MappingProxyType": BUILT_IN[dict],
+        "SimpleNamespace": native_class("SimpleNamespace", OBJECT, _NAMESPACE),
+        "MappingProxyType": _MAPPING_PROXY,
     },
 }
 METHOD.attrs |= functions({"__new__": lambda vm, cls, function, receiver: Bound(function, receiver)})

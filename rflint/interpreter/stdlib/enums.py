@@ -2,85 +2,139 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rflint.interpreter import containers
-from rflint.interpreter.classes import BUILT_IN, TYPE, functions, methods, native_class
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    TYPE,
+    functions,
+    is_a,
+    methods,
+    native_class,
+    properties,
+    unknown_text,
+)
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import distribute
 from rflint.interpreter.frames import Function
-from rflint.interpreter.objects import call, find_attribute
-from rflint.interpreter.operators import equals
+from rflint.interpreter.objects import call, find_attribute, get_attribute
+from rflint.interpreter.operators import binary, equals
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.stdlib.builtins import BUILTINS, doubt
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
-from rflint.interpreter.stdlib.scalars import boxed
+from rflint.interpreter.stdlib.host import require_plain
+from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
+    Boxed,
     Class,
     Instance,
     Keywords,
     Native,
+    OneOf,
     Property,
     Unbound,
     Unknown,
     Value,
     unboxed,
 )
+from rflint.results.places import BlindSpot
 
-_AUTO = Instance(OBJECT, {})
+# In an enum that is not modelled, such as a `Flag`, it stays what it is: unknown.
+_AUTO = Unknown(BlindSpot("unmodelled", "the value of `auto()` is unknown here"))
+_MIXED_IN = [BUILT_IN[kind] for kind in (int, float, str, bytes, tuple)]
 
 
-def _make_members(vm: Interpreter, cls: Class, **keywords: Value) -> None:
+def _is_member(name: str, value: Value, cls: Class) -> bool:
+    is_special = (name[0] == name[-1] == "_" and len(name) > 1) or name.startswith(f"_{cls.name}__")
+    is_descriptor = type(value) is Instance and value.cls.find("__get__") is not MISSING
+    return not (is_special or is_descriptor or type(value) in (Function, Property, Unbound))
+
+
+def _make_members(vm: Interpreter, cls: Class, start: Value = 1) -> None:
     members: Keywords = {}
-    textual = BUILT_IN[str] in cls.mro
+    values: list[Value] = []
     for name, value in list(cls.attrs.items()):
-        if name.startswith("_") or type(value) in (Function, Property, Unbound, Class):
+        if not _is_member(name, value, cls):
             continue
         if value is _AUTO:
-            previous = [m.attrs["value"] for m in members.values() if type(m.attrs["value"]) is int]
-            value = name.lower() if textual else max(previous, default=0) + 1
-        member = next(
-            (m for m in members.values() if m.attrs["_value_"] is value or _same(m.attrs["_value_"], value)),
-            None,
+            value = call(
+                vm, get_attribute(vm, cls, "_generate_next_value_"), (name, start, len(values), values[:])
+            )
+        values.append(value)
+        member = _new_member(vm, cls, name, value)
+        same = (
+            m for m in members.values() if equals(vm, m.attrs["_value_"], member.attrs["_value_"]) is True
         )
-        if member is None:
-            member = boxed(vm, cls, value) if textual or BUILT_IN[int] in cls.mro else vm.new(cls, {})
-            member.attrs |= {"name": name, "_name_": name, "value": value, "_value_": value}
-            if type(initialise := cls.find("__init__")) is Function:
-                call(vm, initialise, (member, *(value if type(value) is tuple else (value,))))
-        cls.attrs[name] = members[name] = member
+        cls.attrs[name] = members[name] = next(same, member)
     cls.attrs["__members__"] = members
 
 
-def _same(a: Value, b: Value) -> bool:
-    return type(a) in (int, str, float) and type(a) is type(b) and bool(a == b)
+def _new_member(vm: Interpreter, cls: Class, name: str, value: Value) -> Instance:
+    mixed_in = next((base for base in cls.mro if base in _MIXED_IN), None)
+    arguments = value if type(value) is tuple and mixed_in is not BUILT_IN[tuple] else (value,)
+    allocate = cls.find("__new__")
+    is_custom = type(allocate) is Unbound
+    member = call(vm, allocate, (cls, *arguments)) if is_custom or mixed_in else None
+    if not isinstance(member, Instance):
+        member = vm.new(cls, {})
+    member.attrs.setdefault("_value_", member.content if type(member) is Boxed else value)
+    member.attrs["_name_"] = name
+    if type(initialise := cls.find("__init__")) is Function:
+        call(vm, initialise, (member, *arguments))
+    made: Instance = member
+    return made
+
+
+def _next_value(vm: Interpreter, name: Value, start: Value, count: Value, last_values: Value) -> Value:
+    return binary(vm, "+", call(vm, BUILTINS["max"], (last_values,)), 1) if last_values else start
 
 
 def _members(vm: Interpreter, cls: Class) -> list[Value]:
     return list({id(member): member for member in cls.attrs.get("__members__", {}).values()}.values())
 
 
+def _subclass(vm: Interpreter, cls: Class, name: Value, names: Value, start: Value) -> Class:
+    """`Enum("Mode", "same valid")`."""
+    items = names.replace(",", " ").split() if type(names) is str else containers.as_list(vm, names)
+    is_listed = type(names) is not dict and all(type(item) is str for item in items)
+    entries = dict.fromkeys(items, _AUTO) if is_listed else dict(containers.as_dict(vm, names))
+    require_plain((name, containers.as_list(vm, entries)))
+    made = Class(name, [cls], vm.fresh(entries))
+    _make_members(vm, made, start)
+    return made
+
+
 def _member_with_value(
-    vm: Interpreter, cls: Class, value: Value, names: Value = None, **options: Value
+    vm: Interpreter,
+    cls: Class,
+    value: Value,
+    names: Value = None,
+    *,
+    start: Value = 1,
+    module: Value = None,
+    qualname: Value = None,
 ) -> Value:
     if names is not None:
-        names = names.replace(",", " ").split() if type(names) is str else names
-        made = Class(
-            str(value),
-            [cls],
-            dict(containers.as_dict(vm, names))
-            if type(names) is dict or any(type(item) is tuple for item in containers.as_list(vm, names))
-            else dict.fromkeys(containers.as_list(vm, names), _AUTO),
-        )
-        _make_members(vm, made)
-        return made
-    if isinstance(value, Unknown):
-        return value.derived()
+        return _subclass(vm, cls, value, names, start)
+    if type(value) is OneOf:
+        return distribute(vm, value, lambda option: _member_with_value(vm, cls, option))
     for member in _members(vm, cls):
-        if member is value or equals(vm, member.attrs["_value_"], unboxed(value)) is True:
-            return member
-    if (missing := find_attribute(vm, cls, "_missing_")) is not MISSING and (
-        found := call(vm, missing, (value,))
-    ):
+        verdict = member is value or equals(vm, member.attrs["_value_"], unboxed(value))
+        if verdict is not False:
+            return member if verdict is True else doubt(vm, verdict).derived()
+    missing = find_attribute(vm, cls, "_missing_")
+    if missing is not MISSING and (found := call(vm, missing, (value,))) is not None:
         return found
     raise vm.error("ValueError", f"{value!r} is not a valid {cls.name}")
+
+
+def _has_member(vm: Interpreter, cls: Class, member: Value) -> Value:
+    if not is_a(member, _ENUM):
+        raise NotUnderstoodError("on a value, as versions of Python differ there")
+    return member.cls is cls
 
 
 _ENUM_TYPE = native_class(
@@ -89,6 +143,7 @@ _ENUM_TYPE = native_class(
     methods(
         {
             "__call__": _member_with_value,
+            "__contains__": _has_member,
             "__getitem__": lambda vm, cls, name: containers.get_item(vm, cls.attrs["__members__"], name),
             "__iter__": _members,
             "__len__": lambda vm, cls: len(_members(vm, cls)),
@@ -97,18 +152,54 @@ _ENUM_TYPE = native_class(
 )
 
 
+def _format(vm: Interpreter, member: Instance, spec: Value) -> Value:
+    return to_text(vm, member, "s", spec)
+
+
+def _next_value_as(function: Callable[..., Value]) -> Keywords:
+    return {"_generate_next_value_": Unbound(Native(function, "_generate_next_value_"), False)}
+
+
 _ENUM = native_class(
-    "Enum", OBJECT, {"__init_subclass__": Unbound(Native(_make_members), True), NEVER_COPIED: True}
+    "Enum",
+    OBJECT,
+    {
+        "__init_subclass__": Unbound(
+            Native(lambda vm, cls: _make_members(vm, cls), "__init_subclass__"), True
+        ),
+        NEVER_COPIED: True,
+    },
+    _next_value_as(_next_value),
+    properties(
+        {
+            "name": lambda vm, member: member.attrs["_name_"],
+            "value": lambda vm, member: member.attrs["_value_"],
+        }
+    ),
+    methods(
+        {
+            "__str__": lambda vm, member: f"{member.cls.name}.{member.attrs['_name_']}",
+            "__format__": _format,
+            "__repr__": unknown_text,
+        }
+    ),
 )
 _ENUM.meta = _ENUM_TYPE
+_AS_VALUE = methods(
+    {
+        "__str__": lambda vm, member: to_text(vm, member.attrs["_value_"], "s"),
+        "__format__": lambda vm, member, spec: to_text(vm, member.attrs["_value_"], None, spec),
+    }
+)
+_LOWER_CASE = _next_value_as(lambda vm, name, start, count, last_values: name.lower())
 
 MODULES: dict[str, Keywords] = {
     "enum": {
         "Enum": _ENUM,
         "EnumMeta": _ENUM_TYPE,
         "EnumType": _ENUM_TYPE,
-        "IntEnum": Class("IntEnum", [BUILT_IN[int], _ENUM]),
-        "StrEnum": Class("StrEnum", [BUILT_IN[str], _ENUM]),
+        "IntEnum": Class("IntEnum", [BUILT_IN[int], _ENUM], dict(_AS_VALUE)),
+        "StrEnum": Class("StrEnum", [BUILT_IN[str], _ENUM], _AS_VALUE | _LOWER_CASE),
         **functions({"auto": lambda vm: _AUTO, "unique": lambda vm, cls: cls}),
     },
 }

@@ -9,29 +9,36 @@ from rflint.interpreter.classes import (
     BUILT_IN,
     TYPE,
     first_argument,
+    forwarding,
     functions,
     is_a,
     methods,
     native_class,
     properties,
 )
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function, Namespace
-from rflint.interpreter.objects import find_attribute, get_attribute, set_attribute
+from rflint.interpreter.objects import call, find_attribute, get_attribute, set_attribute
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.builtins import BUILTINS
-from rflint.interpreter.stdlib.containers import ABSTRACT, NAMESPACE, NEVER_COPIED, make_named_tuple
+from rflint.interpreter.stdlib.collections import named_tuple
+from rflint.interpreter.stdlib.containers import NAMESPACE, NEVER_COPIED, make_named_tuple
 from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.host import require_plain
-from rflint.interpreter.stdlib.types import not_constructed
+from rflint.interpreter.stdlib.types import VIRTUAL, not_constructed
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
+    OPEN,
     Bound,
+    Boxed,
     Class,
     Instance,
     Keywords,
     Native,
+    Property,
     Unbound,
     Unknown,
     Value,
@@ -72,10 +79,15 @@ def parameters_of(callee: Value) -> list[tuple[tree.Parameter, Value]] | None:
 
 
 def _method_behind(callee: Value) -> Value:
-    """The function of a bound method, or a class's `__init__`. None for anything else."""
+    """The function of a bound method, or a class's constructor. None for anything else."""
     if type(callee) is Bound:
         return callee.function
-    return callee.find("__init__") if type(callee) is Class else None
+    if type(callee) is not Class:
+        return None
+    initialise, allocate = callee.find("__init__"), callee.find("__new__")
+    if initialise is OBJECT.attrs["__init__"] and allocate is not OBJECT.attrs["__new__"]:
+        return allocate.function if type(allocate) is Unbound else allocate
+    return initialise
 
 
 def _native_parameters(native: Native) -> list[tuple[tree.Parameter, Value]]:
@@ -133,7 +145,13 @@ def _argument_spec(vm: Interpreter, callee: Value) -> Instance:
     extra = {"varargs": next(iter(named("*")), None), "varkw": next(iter(named("**")), None)}
     return vm.new(
         NAMESPACE,
-        {"args": positional, "kwonlyargs": named("keyword-only"), "defaults": defaults or None, **extra},
+        {
+            "args": positional,
+            "kwonlyargs": named("keyword-only"),
+            "defaults": defaults or None,
+            **extra,
+            OPEN: _SIGNATURE.open,
+        },
     )
 
 
@@ -214,22 +232,59 @@ def _complete_named_tuple(vm: Interpreter, cls: Class, **keywords: Value) -> Non
         make_named_tuple(cls, names, {name: cls.attrs[name] for name in names if name in cls.attrs})
 
 
+def _named_tuple_class(vm: Interpreter, cls: Class, name: Value, fields: Value) -> Class:
+    return named_tuple(vm, name, as_dict(vm, fields))
+
+
+def _check_by_members(vm: Interpreter, protocol: Value) -> Value:
+    """`runtime_checkable`. A protocol with data members is checked on objects, which is not modelled."""
+    if type(protocol) is not Class or protocol.find("__annotations__") is not MISSING:
+        return protocol
+    names = [
+        name
+        for attrs in protocol.lookup[:-1]
+        for name, attr in attrs.items()
+        if type(attr) in (Function, Property)
+    ]
+    protocol.attrs[VIRTUAL] = lambda cls: all(cls.find(name) is not MISSING for name in names)
+    return protocol
+
+
 _NAMED_TUPLE = native_class(
-    "NamedTuple", BUILT_IN[tuple], {"__init_subclass__": Unbound(Native(_complete_named_tuple), True)}
+    "NamedTuple",
+    BUILT_IN[tuple],
+    {"__init_subclass__": Unbound(Native(_complete_named_tuple), True)},
+    functions({"__new__": _named_tuple_class}),
+)
+_VERSION_INFO = make_named_tuple(
+    Class("version_info", [BUILT_IN[tuple]]), "major minor micro releaselevel serial".split(), {}
 )
 _TYPING = {
-    **ABSTRACT,
+    **{name: cls for name, cls in ABSTRACT.items() if name != "Set"},
     **{kind.__name__.title(): BUILT_IN[kind] for kind in (dict, list, set, tuple)},
     **{name: native_class(name) for name in ("Generic", "Protocol")},
     "NamedTuple": _NAMED_TUPLE,
     "TYPE_CHECKING": False,
     "TypedDict": native_class(
-        "TypedDict", OBJECT, functions({"__new__": lambda vm, cls, /, **entries: vm.fresh(entries)})
+        "TypedDict",
+        OBJECT,
+        functions(
+            {
+                "__new__": forwarding(
+                    lambda vm, cls, /, *given, **entries: (
+                        call(vm, BUILT_IN[dict], given, entries)
+                        if cls.definition
+                        else not_constructed(vm, cls)
+                    )
+                )
+            }
+        ),
     ),
     **functions(
         {
             "cast": lambda vm, kind, value: value,
-            "final no_type_check overload override runtime_checkable": first_argument,
+            "final no_type_check overload override": first_argument,
+            "runtime_checkable": _check_by_members,
             "deprecated": transparent_decorator,
         }
     ),
@@ -265,7 +320,7 @@ MODULES: dict[str, Keywords] = {
         **functions({"_getframe": _frame}),
         "platform": "linux",
         "maxsize": sys.maxsize,
-        "version_info": (3, 12, 0),
+        "version_info": Boxed(_VERSION_INFO, {}, (3, 12, 0, "final", 0)),
     },
     "typing": _TYPING,
     "typing_extensions": _TYPING,

@@ -58,12 +58,16 @@ MODULES = {
         **functions({name: pure(getattr(math, name)) for name in _PURE.split()}),
         **functions({name: pure(getattr(math, name), 500) for name in ("comb", "factorial", "perm")}),
         **functions(
-            {name: rounding(getattr(math, name), "__float__") for name in ("ceil", "floor", "trunc")}
+            {
+                name: rounding(getattr(math, name), f"__{name}__", "__float__")
+                for name in ("ceil", "floor", "trunc")
+            }
         ),
         **functions({"prod": lambda vm, iterable, start=1: fold(vm, "*", iterable, start)}),
     },
     "numbers": {
         "Integral": _number_class("Integral", int),
         **{name: _number_class(name, int, float) for name in ("Number", "Real", "Complex")},
+        "Rational": _number_class("Rational", int),
     },
 }

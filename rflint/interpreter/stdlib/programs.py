@@ -8,9 +8,10 @@ import string
 from collections.abc import Callable
 
 from rflint.interpreter import containers
-from rflint.interpreter.classes import functions, methods, native_class, nothing
+from rflint.interpreter.classes import forwarding, functions, methods, native_class, nothing
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.evaluation import literal_value
+from rflint.interpreter.objects import call_method
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.files import OS
 from rflint.interpreter.stdlib.host import pure, require_plain
@@ -29,8 +30,20 @@ def _variable(vm: Interpreter, name: Value, default: Value = None) -> Value:
     return vm.unknown("environment", "this comes from an environment variable") if found is MISSING else found
 
 
-def _default_variable(vm: Interpreter, environ: Value, name: Value, value: Value) -> None:
-    _set_variable(vm, environ, name, _variable(vm, name, value))
+def _default_variable(vm: Interpreter, environ: Value, name: Value, value: Value) -> Value:
+    _set_variable(vm, environ, name, value := _variable(vm, name, value))
+    return value
+
+
+def _pop_variable(vm: Interpreter, environ: Value, name: Value, default: Value = MISSING) -> Value:
+    value = _variable(vm, name, default)
+    call_method(vm, vm.process.environment, "pop", name, None)
+    return value
+
+
+@forwarding
+def _update_variables(vm: Interpreter, environ: Value, /, *arguments: Value, **keywords: Value) -> None:
+    call_method(vm, vm.process.environment, "update", *arguments, **keywords)
 
 
 _ENVIRON = native_class(
@@ -38,7 +51,9 @@ _ENVIRON = native_class(
     OBJECT,
     methods(
         {
-            "__contains__": lambda vm, environ, name: _variable(vm, name) is not None,
+            "__contains__": lambda vm, environ, name: containers.contains(vm, vm.process.environment, name),
+            "__delitem__ pop": _pop_variable,
+            "update": _update_variables,
             "__getitem__": lambda vm, environ, name: _variable(vm, name, MISSING),
             "__setitem__": _set_variable,
             "get": lambda vm, environ, name, default=None: _variable(vm, name, default),

@@ -40,17 +40,22 @@ def boxed(vm: Interpreter, cls: Class, content: Value) -> Boxed:
     return Boxed(cls, vm.new(cls, {}).attrs, content)
 
 
-def rounding(function: Callable[..., Value], special: str) -> Callable[..., Value]:
-    """A conversion to a number that also takes a free size, or an object with that special method."""
+def rounding(function: Callable[..., Value], *specials: str) -> Callable[..., Value]:
+    """A conversion to a number that also takes a free size, or an object with one of those methods."""
     on_plain = pure(function, largest=None if function is not round else 1 << 1024)
 
     def run(vm: Interpreter, value: Value = 0, /, *more: Value, **keywords: Value) -> Value:
+        if function is round and keywords.keys() == {"ndigits"}:
+            more, keywords = (keywords["ndigits"],), {}
         if type(value) in (Size, Product, Condition) and not more:
             number = as_number(value)
             whole = math.trunc if function is int else function
             return number.rounded(whole) if type(number) is Size and function is not float else number
-        if isinstance(value, Instance) and value.cls.find(special) is not MISSING:
-            return run(vm, call_method(vm, value, special), *more)
+        for special in specials if isinstance(value, Instance) else ():
+            if value.cls.find(special) is not MISSING:
+                if special == f"__{function.__name__}__" and function not in (int, float):
+                    return call_method(vm, value, special, *more)
+                return run(vm, call_method(vm, value, special), *more)
         if type(value) is Unknown and vm.process.run and not more:
             return value if is_number(value) else symbol(value, True)
         if more and type(more[0]) is int and abs(more[0]) > 400:
@@ -110,12 +115,14 @@ BUILT_IN[str].attrs |= methods({"format": _format, "join": _join, "replace": _re
 BUILT_IN[int].attrs |= _host_methods(int, "bit_length bit_count")
 BUILT_IN[float].attrs |= _host_methods(float, "is_integer")
 _CONVERSIONS: dict[type, Value] = {
-    int: rounding(int, "__int__"),
+    int: rounding(int, "__int__", "__index__"),
     float: rounding(float, "__float__"),
-    bool: lambda vm, value=False, *more: truth(vm, value),
-    str: lambda vm, value="", *more, **keywords: to_text(vm, value, "s"),
+    bool: lambda vm, value=False: truth(vm, value),
+    str: lambda vm, value="", *more, **options: (
+        pure(str)(vm, value, *more, **options) if more or options else to_text(vm, value, "s")
+    ),
     bytes: pure(bytes, MAX_ITEMS),
-    type(None): lambda vm, *more: None,
+    type(None): lambda vm: None,
 }
 for _type, _convert in _CONVERSIONS.items():
     BUILT_IN[_type].attrs |= functions({"__new__": constructor(_type, _convert)})

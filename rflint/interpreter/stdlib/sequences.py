@@ -7,7 +7,7 @@ from functools import cmp_to_key
 
 from rflint.interpreter import containers
 from rflint.interpreter.budget import MAX_ITEMS
-from rflint.interpreter.classes import BUILT_IN, functions, methods, properties
+from rflint.interpreter.classes import BUILT_IN, forwarding, functions, methods, properties
 from rflint.interpreter.containers import (
     as_dict,
     as_index,
@@ -15,11 +15,11 @@ from rflint.interpreter.containers import (
     as_list,
     as_members,
     forget,
-    keyed_items,
     look_up,
     or_default,
 )
 from rflint.interpreter.errors import LimitError, NotUnderstoodError
+from rflint.interpreter.journal import refill
 from rflint.interpreter.objects import call, call_method, instantiate
 from rflint.interpreter.operators import (
     HOST_ERRORS,
@@ -34,9 +34,11 @@ from rflint.interpreter.operators import (
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import boxed, constructor
+from rflint.interpreter.stdlib.views import VIEWS
 from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import (
     MISSING,
+    OPEN,
     Boxed,
     Class,
     OneOf,
@@ -131,6 +133,7 @@ def reverse(vm: Interpreter, iterable: Value) -> list[Value]:
     return vm.fresh(sealed(as_list(vm, iterable)[::-1]))
 
 
+@forwarding
 def _update(vm: Interpreter, mapping: Value, source: Value = (), /, **keywords: Value) -> None:
     for entries in (as_dict(vm, source), keywords):
         containers.update(vm, unboxed(mapping), entries)
@@ -143,13 +146,18 @@ def _get(vm: Interpreter, mapping: Value, key: Value, default: Value = None) -> 
 def _pop_key(vm: Interpreter, mapping: Value, key: Value, default: Value = MISSING) -> Value:
     mapping = unboxed(mapping)
     value = containers.get_item(vm, mapping, key) if default is MISSING else _get(vm, mapping, key, default)
-    if not isinstance(as_key(vm, key), Unknown) and key in mapping:
+    if isinstance(key := as_key(vm, key), Unknown):
+        vm.touch(mapping)
+        mapping |= {name: OneOf(key, [item, MISSING]) for name, item in mapping.items() if name != OPEN}
+    elif key in mapping:
         vm.touch(mapping)
         del mapping[key]
     return value
 
 
 def _pop_item(vm: Interpreter, mapping: Value, last: Value = True) -> Value:
+    if not unboxed(mapping):
+        raise vm.error("KeyError", "the dictionary is empty")
     key = containers.get_item(vm, as_list(vm, unboxed(mapping)), -1 if last else 0)
     return key, _pop_key(vm, mapping, key)
 
@@ -158,14 +166,6 @@ def _set_default(vm: Interpreter, mapping: Value, key: Value, default: Value = N
     value = _get(vm, mapping, key, default)
     containers.set_item(vm, unboxed(mapping), key, value)
     return value
-
-
-def _view(part: Callable[[Value], Value]) -> Callable[..., Value]:
-    def run(vm: Interpreter, mapping: Value) -> Value:
-        spend_on(vm, mapping := unboxed(mapping))
-        return keyed_items(mapping, list(part(mapping)))
-
-    return run
 
 
 def _get_key(vm: Interpreter, mapping: Value, key: Value) -> Value:
@@ -190,8 +190,11 @@ def _set_method(name: str) -> Callable[..., Value]:
         if name not in ("update", "union") and any(
             UnknownItems in map(type, part) for part in (members, *operands)
         ):
+            if name.endswith("update"):
+                refill(members, {UnknownItems(vm.unknown("unknown-value", "these members are unknown"))})
             raise NotUnderstoodError("on a set with unknown members")
-        return vm.fresh(getattr(members, name)(*operands))
+        result = getattr(members, name)(*operands)
+        return vm.fresh(result) if type(result) is set else result
 
     return run
 
@@ -208,7 +211,21 @@ def _change_member(name: str) -> Callable[..., Value]:
     return run
 
 
+def _pop_member(vm: Interpreter, members: Value) -> Value:
+    """Which of several members it is changes from run to run."""
+    items = as_list(vm, members := unboxed(members))
+    if not items:
+        raise vm.error("KeyError", "pop from an empty set")
+    vm.touch(members)
+    if len(items) == 1 and not has_unknown_items(items):
+        return members.pop()
+    member = vm.unknown("unknown-value", "a set has no order", items)
+    refill(members, {UnknownItems(member)})
+    return member
+
+
 def _mutable_constructor(kind: type, fill: Callable[..., Value]) -> dict[str, Value]:
+    @forwarding
     def new(vm: Interpreter, cls: Class, /, *arguments: Value, **keywords: Value) -> Value:
         content = vm.fresh(kind())
         if kind is dict and not arguments and not keywords:
@@ -218,6 +235,7 @@ def _mutable_constructor(kind: type, fill: Callable[..., Value]) -> dict[str, Va
         initialise(vm, content, *arguments, **keywords)
         return content
 
+    @forwarding
     def initialise(
         vm: Interpreter, container: Value, source: Value = (), /, *more: Value, **keywords: Value
     ) -> None:
@@ -245,7 +263,7 @@ def _slice(vm: Interpreter, cls: Class, first: Value, stop: Value = MISSING, ste
 _SIZED = methods(
     {
         "__len__": lambda vm, container: containers.length(vm, unboxed(container)),
-        "__iter__": lambda vm, container: containers.stream(vm, as_list(vm, unboxed(container))),
+        "__iter__": lambda vm, container: containers.iterator(vm, unboxed(container)),
         "__contains__": lambda vm, container, item: containers.contains(vm, unboxed(container), item),
     }
 )
@@ -270,22 +288,36 @@ _MUTABLE = methods(
         "copy": _copy,
     }
 )
+
+
+def _in_place(change: Callable[..., Value]) -> Callable[..., Value]:
+    def run(vm: Interpreter, container: Value, other: Value) -> Value:
+        change(vm, container, other)
+        return container
+
+    return run
+
+
 _LIST = {
+    "__iadd__": _in_place(_extend),
+    "__imul__": _in_place(
+        lambda vm, items, times: _refill(vm, items, binary(vm, "*", unboxed(items), times))
+    ),
     "append": _append,
     "extend": _extend,
     "insert": _insert,
     "pop": _pop,
-    "remove": lambda vm, items, item: _pop(vm, items, _index(vm, items, item)) and None,
+    "remove": lambda vm, items, item: containers.set_item(
+        vm, unboxed(items), _index(vm, items, item), MISSING
+    ),
     "reverse": lambda vm, items: _refill(vm, items, reverse(vm, items)),
     "sort": lambda vm, items, key=None, reverse=False: _refill(vm, items, sort(vm, items, key, reverse)),
 }
 _DICT = {
     "__getitem__": _get_key,
     "get": _get,
-    "items": _view(dict.items),
-    "keys": _view(dict.keys),
-    "values": _view(dict.values),
-    "move_to_end": lambda vm, mapping, key: _update(vm, mapping, [(key, _pop_key(vm, mapping, key))]),
+    **VIEWS,
+    "__ior__": _in_place(_update),
     "pop": _pop_key,
     "popitem": _pop_item,
     "setdefault": _set_default,
@@ -295,9 +327,10 @@ _SET_QUERIES = "union intersection difference symmetric_difference issubset issu
 _SET = methods({name: _set_method(name) for name in _SET_QUERIES.split()})
 
 BUILT_IN[str].attrs |= _SIZED | _SEQUENCE
+BUILT_IN[bytes].attrs |= _SIZED | _SEQUENCE
 BUILT_IN[tuple].attrs |= _SIZED | _SEQUENCE | _SEARCHABLE
 BUILT_IN[tuple].attrs |= functions(
-    {"__new__": constructor(tuple, lambda vm, items=(), *more: tuple(as_list(vm, items)))}
+    {"__new__": constructor(tuple, lambda vm, items=(): tuple(as_list(vm, items)))}
 )
 BUILT_IN[list].attrs |= (
     _SIZED | _SEQUENCE | _SEARCHABLE | _MUTABLE | methods(_LIST) | _mutable_constructor(list, _extend)
@@ -306,13 +339,19 @@ BUILT_IN[dict].attrs |= _SIZED | _MUTABLE | methods(_DICT) | _mutable_constructo
 BUILT_IN[dict].attrs["fromkeys"] = Unbound(functions({"fromkeys": _from_keys})["fromkeys"], True)
 BUILT_IN[set].attrs |= _SIZED | _SET | _mutable_constructor(set, _set_method("update"))
 BUILT_IN[set].attrs |= {name: _MUTABLE[name] for name in ("clear", "copy")}
-BUILT_IN[set].attrs |= methods(
-    {name: _set_method(name) for name in ("update", "difference_update", "intersection_update")}
-)
+for _operator, _change in {
+    "or": "",
+    "sub": "difference_",
+    "and": "intersection_",
+    "xor": "symmetric_difference_",
+}.items():
+    _method = _set_method(f"{_change}update")
+    BUILT_IN[set].attrs |= methods({f"{_change}update": _method, f"__i{_operator}__": _in_place(_method)})
+BUILT_IN[set].attrs |= methods({"pop": _pop_member})
 BUILT_IN[set].attrs |= methods({name: _change_member(name) for name in ("add", "discard", "remove")})
 BUILT_IN[frozenset].attrs |= _SIZED | _SET
 BUILT_IN[frozenset].attrs |= functions(
-    {"__new__": constructor(frozenset, lambda vm, items=(), *more: frozenset(as_members(vm, items)))}
+    {"__new__": constructor(frozenset, lambda vm, items=(): frozenset(as_members(vm, items)))}
 )
 BUILT_IN[range].attrs |= functions({"__new__": _range}) | _SIZED | _SEQUENCE | _SEARCHABLE
 BUILT_IN[slice].attrs |= functions({"__new__": _slice})

@@ -7,9 +7,12 @@ from rflint.interpreter.classes import (
     FUNCTION,
     METHOD,
     MODULE,
+    REAL_NAMES,
     TYPE,
     class_of,
+    forwarding,
     functions,
+    is_from_source,
     methods,
     nothing,
     properties,
@@ -18,13 +21,22 @@ from rflint.interpreter.containers import as_dict, as_list
 from rflint.interpreter.errors import exception_class
 from rflint.interpreter.forks import Test
 from rflint.interpreter.frames import Function
-from rflint.interpreter.objects import create_class, get_attribute, instantiate, store_attribute, unmodelled
+from rflint.interpreter.objects import (
+    call,
+    create_class,
+    get_attribute,
+    instantiate,
+    own_attribute,
+    store_attribute,
+    unmodelled,
+)
 from rflint.interpreter.operators import disjunction
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
+    OPEN,
     Bound,
     Class,
     Instance,
@@ -40,6 +52,10 @@ from rflint.interpreter.values import (
 
 # A class attribute: a host function that says whether another class counts as a subclass.
 VIRTUAL = "<counts as subclass>"
+
+_REGISTERED = "<registered subclasses>"
+# Modules whose classes stand for built-in types, or count classes that do not derive from them.
+_OF_ANY_TYPE = ("collections.abc.", "numbers.", "types.", "typing.", "typing_extensions.")
 
 _CODE = Class("code", [OBJECT])
 _CODE.open = unmodelled("a function's code")
@@ -62,14 +78,32 @@ def is_subclass(vm: Interpreter, cls: Value, kinds: Value) -> Test:
     if type(cls) is not Class:
         return cls.derived() if isinstance(cls, Unknown) else False
     if type(kinds) is Class:
-        return kinds in cls.mro or (VIRTUAL in kinds.attrs and bool(kinds.attrs[VIRTUAL](cls)))
+        if kinds in cls.mro or (VIRTUAL in kinds.attrs and kinds.attrs[VIRTUAL](cls)):
+            return True
+        return bool(vm.patches) and any(each in cls.mro for each in vm.patches.get((kinds, _REGISTERED), ()))
     if type(kinds) is tuple:
         verdicts = [is_subclass(vm, cls, kind) for kind in kinds]
         return True in verdicts or (any(verdicts) and disjunction(verdicts))
     if isinstance(kinds, Unknown):
         # All bases of a class that is wholly known are known, so a class from a library is not among them.
-        return kinds.derived() if cls.open or not kinds.name else False
+        is_abstract = kinds.name.startswith(_OF_ANY_TYPE)
+        return kinds.derived() if cls.open or not kinds.name or is_abstract else False
     return kinds is None and cls is BUILT_IN[type(None)]
+
+
+def _register(vm: Interpreter, cls: Class, subclass: Value) -> Value:
+    vm.touch(vm.patches)
+    vm.patches[cls, _REGISTERED] = (*vm.patches.get((cls, _REGISTERED), ()), subclass)
+    return subclass
+
+
+def _module_of(vm: Interpreter, cls: Class) -> Value:
+    """Of a class that is not from source."""
+    return (
+        "builtins"
+        if cls in REAL_NAMES
+        else vm.unknown("unmodelled", f"the module of `{cls.name}` is unknown")
+    )
 
 
 def _new_type(vm: Interpreter, meta: Class, *arguments: Value, **keywords: Value) -> Value:
@@ -102,18 +136,20 @@ def _store(vm: Interpreter, owner: Value, name: Value, value: Value) -> None:
 
 
 def _remove(vm: Interpreter, owner: Value, name: Value) -> None:
+    if type(found := owner.cls.find(name)) is Property and found.deleter:
+        call(vm, found.deleter, (owner,))
+        return
     vm.touch(owner.attrs)
-    owner.attrs.pop(name, None)
+    if owner.attrs.pop(name, MISSING) is MISSING and is_from_source(owner.cls) and OPEN not in owner.attrs:
+        raise vm.error("AttributeError", f"`{owner.cls.name}` has no attribute `{name}`")
 
 
 def _own_attribute(vm: Interpreter, owner: Value, name: Value) -> Value:
-    plain = Instance(
-        Class(owner.cls.name, [OBJECT], {k: v for a in owner.cls.lookup[::-1] for k, v in a.items()}),
-        owner.attrs,
-    )
-    plain.cls.attrs.pop("__getattr__", None)
-    value = get_attribute(vm, plain, name)
-    return Bound(value.function, owner) if type(value) is Bound else value
+    if not isinstance(owner, Instance) or type(name) is not str:
+        return name.derived() if isinstance(name, Unknown) else get_attribute(vm, owner, name)
+    if (value := own_attribute(vm, owner, name)) is MISSING:
+        raise vm.error("AttributeError", f"`{owner.cls.name}` has no attribute `{name}`")
+    return value
 
 
 def _replace_dict(vm: Interpreter, owner: Instance, attrs: Value) -> None:
@@ -133,7 +169,8 @@ def _init_exception(vm: Interpreter, exception: Instance, /, *arguments: Value, 
 
 
 def _describe_exception(vm: Interpreter, exception: Instance) -> Value:
-    return to_text(vm, next(iter(exception.attrs.get("args", ())), ""))
+    given = exception.attrs.get("args", ())
+    return to_text(vm, given if len(given) > 1 else next(iter(given), ""), "s")
 
 
 def _new_property(
@@ -141,7 +178,7 @@ def _new_property(
 ) -> Value:
     if type(cls.find("__get__")) is Function:  # a descriptor of its own, such as a `classproperty`
         return vm.new(cls, {"fget": fget, "fset": fset})
-    return Property(fget, fset)
+    return Property(fget, fset, fdel)
 
 
 def _code(vm: Interpreter, function: Function) -> Instance:
@@ -191,9 +228,11 @@ OBJECT.attrs |= {
 TYPE.attrs |= functions({"__new__": _new_type})
 TYPE.attrs |= methods(
     {
-        "__call__": lambda vm, cls, /, *arguments, **keywords: instantiate(vm, cls, arguments, keywords),
+        "__call__": forwarding(
+            lambda vm, cls, /, *arguments, **keywords: instantiate(vm, cls, arguments, keywords)
+        ),
         "mro": lambda vm, cls: list(cls.mro),
-        "register": lambda vm, cls, subclass: subclass,
+        "register": _register,
     }
 )
 TYPE.attrs |= properties(
@@ -201,7 +240,7 @@ TYPE.attrs |= properties(
         "__name__ __qualname__": lambda vm, cls: cls.name,
         "__mro__": lambda vm, cls: cls.mro,
         "__bases__": lambda vm, cls: cls.bases,
-        "__module__": lambda vm, cls: "",
+        "__module__": _module_of,
     }
 )
 
@@ -218,7 +257,16 @@ FUNCTION.attrs |= properties(
         "__defaults__ __kwdefaults__ __annotations__ __globals__": _function_internals,
     }
 )
-FUNCTION.attrs |= methods({"__get__": lambda vm, function, receiver, cls=None: Bound(function, receiver)})
+FUNCTION.attrs |= methods(
+    {"__call__": forwarding(lambda vm, function, /, *given, **named: call(vm, function, given, named))}
+)
+FUNCTION.attrs |= methods(
+    {
+        "__get__": lambda vm, function, receiver, cls=None: (
+            function if receiver is None else Bound(function, receiver)
+        )
+    }
+)
 BUILT_IN[Native].attrs |= properties({"__name__ __qualname__": lambda vm, native: native.name})
 METHOD.attrs |= properties(
     {"__self__": lambda vm, bound: bound.receiver, "__func__": lambda vm, bound: bound.function}
@@ -227,9 +275,9 @@ BUILT_IN[Property].attrs |= functions({"__new__": _new_property})
 BUILT_IN[Property].attrs |= properties({"fget": lambda vm, p: p.getter, "fset": lambda vm, p: p.setter})
 BUILT_IN[Property].attrs |= methods(
     {
-        "setter": lambda vm, p, setter: Property(p.getter, setter),
-        "getter": lambda vm, p, getter: Property(getter, p.setter),
-        "deleter": lambda vm, p, deleter: p,
+        "setter": lambda vm, p, setter: Property(p.getter, setter, p.deleter),
+        "getter": lambda vm, p, getter: Property(getter, p.setter, p.deleter),
+        "deleter": lambda vm, p, deleter: Property(p.getter, p.setter, deleter),
     }
 )
 BUILT_IN[Unbound].attrs |= functions({"__new__": lambda vm, cls, function: Unbound(function, False)})

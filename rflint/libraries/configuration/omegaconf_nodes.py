@@ -19,7 +19,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call, call_method, find_attribute
 from rflint.interpreter.operators import equals
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.containers import ABSTRACT
+from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.dataclasses import FIELDS
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.text import concatenate, to_text

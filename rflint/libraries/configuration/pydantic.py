@@ -13,6 +13,7 @@ from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NAMESPACE, deep_copy, shallow_copy
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import (
+    ANNOTATION_TEXTS,
     MISSING,
     OBJECT,
     OPEN,
@@ -41,7 +42,7 @@ def _annotations(cls: Class) -> dict[str, tuple[str, Class]]:
     return {
         name: (text, owner)
         for owner in cls.mro[::-1]
-        for name, text in owner.attrs.get("__annotations__", {}).items()
+        for name, text in owner.attrs.get(ANNOTATION_TEXTS, {}).items()
         if not name.startswith("_") and name != "model_config" and "ClassVar" not in text
     }
 

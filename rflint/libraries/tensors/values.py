@@ -44,7 +44,7 @@ def plain(value: Value) -> Value:
     if type(value) is Boxed:
         return value.content
     if type(value) is Stream:
-        return list(value.items)
+        return value.rest()
     if type(value) is not Tensor:
         return list(value) if type(value) is range and not value[_LONGEST_RANGE:] else value
     data = value.attrs.get(DATA)

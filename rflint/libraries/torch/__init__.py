@@ -7,7 +7,7 @@ from rflint.interpreter.containers import as_list
 from rflint.interpreter.forks import require
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import truth
-from rflint.interpreter.stdlib.containers import ABSTRACT
+from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import OBJECT, Keywords, Native, Unbound, Unknown, Value
@@ -27,6 +27,7 @@ from rflint.libraries.torch import (
     tensor,
     windows,
 )
+from rflint.libraries.versions import torch_version
 
 
 def _n_tuple(vm: Value, count: Value, name: Value = "") -> Native:
@@ -118,7 +119,7 @@ _MODULES: dict[str, Keywords] = {
                 "manual_seed": nothing,
             }
         ),
-        "__version__": "2.13.0",
+        "__version__": torch_version("2.13.0"),
     },
     "torch.amp": _GRAD_MODES,
     "torch.autograd": {

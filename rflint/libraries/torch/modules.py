@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from rflint.interpreter.binding import is_from_inside
-from rflint.interpreter.classes import first_argument, methods, native_class, nothing, properties
+from rflint.interpreter.classes import first_argument, forwarding, methods, native_class, nothing, properties
 from rflint.interpreter.containers import keyed_items, look_up, stream
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
@@ -223,6 +223,7 @@ _UNMODELLED = (
 ).split()
 
 
+@forwarding
 def _call(vm: Tracer, module: Value, /, *arguments: Value, **keywords: Value) -> Value:
     return call_layer(
         vm,
