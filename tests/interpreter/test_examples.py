@@ -17,6 +17,8 @@ STANDARD = (
     "abc ast bisect builtins collections collections.abc contextlib copy dataclasses enum functools heapq "
     "inspect itertools logging math numbers operator re string sys types typing warnings"
 )
+# NumPy 2 no longer has the first ones, and Python 3.11 does not yet have the others.
+OF_OTHER_VERSIONS = {"numpy.float", "numpy.int", "numpy.product", "typing.deprecated", "typing.override"}
 # They read the project's files, which `tests/cases/configuration` and `tests/cases/runs` have.
 READ_FILES = {"builtins.__import__", "builtins.compile", "builtins.exec", "builtins.open", "numpy.load"}
 
@@ -43,7 +45,7 @@ def all_entries() -> Iterator[tuple[str, Value]]:
     for module, members in tables.items():
         for name, value in members.items():
             is_exception = type(value) is Class and value.mro[-2:][0].name == "BaseException"
-            if f"{module}.{name}" not in READ_FILES and not is_exception:
+            if f"{module}.{name}" not in READ_FILES | OF_OTHER_VERSIONS and not is_exception:
                 yield from entries(f"{module}.{name}", value, seen)
     for cls in (OBJECT, TYPE, *BUILT_IN.values()):
         yield from (entry for entry in entries(cls.name, cls, seen) if type(entry[1]) is Native)

@@ -21,7 +21,7 @@ from rflint.interpreter.compiler.functions import CATCHES, GeneratorContext
 from rflint.interpreter.compiler.scopes import Scope, storer
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import deliberate, require
-from rflint.interpreter.frames import Frame
+from rflint.interpreter.frames import Frame, Namespace
 from rflint.interpreter.objects import (
     call,
     special_method,
@@ -158,7 +158,8 @@ def _with_other_imports(scope: Scope, node: tree.Try, body: Runner, block: Block
 
     def run(frame: Frame) -> Ending:
         ending = body(frame)
-        if any(isinstance(frame.vars.get(name), Unknown) for name in tried):
+        # A modelled library has every file that it is asked for.
+        if any(isinstance(frame.vars.get(name), Unknown | Namespace) for name in tried):
             frame.vm.execution.imports_may_fail = False
             for load, bind in others:
                 if type(value := load(frame)) is Unknown and value.spot.kind == "undefined-name":
