@@ -55,6 +55,16 @@ UNKNOWN = {
     "a store under an unknown key": "d = {'k': 1}\nd[unknown] = 2\nresult = d['k']",
     "the last item after an unknown run": "items = [*unknown]\nitems.append(1)\nresult = len(items)",
     "an attribute of an unread base": "class A(unknown): pass\nresult = getattr(A(), 'size', 1)",
+    "a dict from unknown keywords": "result = dict(**unknown).get('k', 3)",
+    "a partial of unknowns": "import functools\nresult = functools.partial(lambda a=1: a, **unknown)()",
+    "a dataclass with unknown keywords": (
+        "import dataclasses\n@dataclasses.dataclass\nclass A: k: int = 1\nresult = A(**unknown).k"
+    ),
+    "a key that a union may replace": "result = ({'k': 1} | {**unknown})['k']",
+    "a key that may have been popped": "d = {'k': 1}\nd.pop(unknown)\nresult = len(d)",
+    "the size of a set of unknowns": "result = len({1, unknown})",
+    "an iterator that unread code had": "items = iter([1, 2])\nunknown(items)\nresult = next(items)",
+    "whether an unknown is a dataclass": "import dataclasses\nresult = dataclasses.is_dataclass(unknown)",
     "recursion to an unknown depth": "def f(n): return 1 + f(n - 1) if n else 0\nresult = f(unknown)",
 }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.compiler.expressions import (
@@ -21,7 +21,7 @@ from rflint.interpreter.compiler.functions import CATCHES, GeneratorContext
 from rflint.interpreter.compiler.scopes import Scope, storer
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import deliberate, require
-from rflint.interpreter.frames import Frame, Namespace
+from rflint.interpreter.frames import Frame
 from rflint.interpreter.objects import (
     call,
     special_method,
@@ -142,8 +142,9 @@ def _testing_name(scope: Scope, node: tree.Try, body: Runner) -> Runner:
 
 
 def _with_other_imports(scope: Scope, node: tree.Try, body: Runner, block: BlockCompiler) -> Runner:
-    """The body of a `try` that imports. Where it may have failed, the names that only its handler imports are
-    bound too: code that uses one can only have come through the handler.
+    """The body of a `try` that imports, which also binds the names that only its handler imports.
+
+    A modelled library has the spellings of all its versions, so code that uses such a name came that way.
     """
     tried = [imported_name(inner) for inner in node.body if isinstance(inner, tree.Import)]
     handler = _handler_of(node, "ImportError", "ModuleNotFoundError", "Exception") or next(
@@ -158,11 +159,9 @@ def _with_other_imports(scope: Scope, node: tree.Try, body: Runner, block: Block
 
     def run(frame: Frame) -> Ending:
         ending = body(frame)
-        # A modelled library has every file that it is asked for.
-        if any(isinstance(frame.vars.get(name), Unknown | Namespace) for name in tried):
-            frame.vm.execution.imports_may_fail = False
-            for load, bind in others:
-                if type(value := load(frame)) is Unknown and value.spot.kind == "undefined-name":
+        for load, bind in others:
+            if type(value := load(frame)) is Unknown and value.spot.kind == "undefined-name":
+                with suppress(RaisedError):
                     bind(frame)
         return ending
 
