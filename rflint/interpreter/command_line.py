@@ -9,6 +9,7 @@ from typing import NamedTuple, NoReturn
 from rflint.interpreter.containers import as_list
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import deliberate
+from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.process import UnknownWord
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown, Value, unboxed
@@ -69,7 +70,10 @@ def split(
 
 def words_of(vm: Interpreter, arguments: Value = None) -> list[str]:
     """The words of a list that a parser is given, or else of the program's command line."""
-    items = vm.process.argv[1:] if arguments is None else map(unboxed, as_list(vm, arguments))
+    if arguments is None:  # the program may have assigned another
+        argv = get_attribute(vm, vm.loader.import_module(vm, "sys"), "argv")
+        arguments = argv[1:] if type(argv) is list else vm.process.argv[1:]
+    items = map(unboxed, as_list(vm, arguments))
     return [
         item if type(item) is str else item.text if type(item) is UnknownWord else UNKNOWN_TEXT
         for item in items

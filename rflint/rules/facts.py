@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
+from rflint.geometry.axes.provenance import provenance
 from rflint.geometry.contracts import Prover
 from rflint.geometry.faults.chains import Chain, ChainSearch
 from rflint.geometry.faults.gridding import Gridding, find_gridding
 from rflint.geometry.faults.skips import Skip, find_skips
 from rflint.geometry.measure import Geometry, measure
 from rflint.geometry.valid_sizes import InputSizes, SizeFault, first_fault
+from rflint.graph import operations as ops
+from rflint.graph.constraints import Vanishes
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -75,4 +78,15 @@ class ModelFacts:
 
     @cached_property
     def _declared_faults(self) -> list[tuple[Graph, SizeFault]]:
+        if not self.model.declared:
+            fault = first_fault(self.model.graph)
+            return [(self.model.graph, fault)] if fault and _follows_empty_slice(fault) else []
         return [(graph, fault) for graph in declared_passes(self.model) if (fault := first_fault(graph))]
+
+
+def _follows_empty_slice(fault: SizeFault) -> bool:
+    """Whether a map vanishes through `x[..., :0]`, which it does whatever the input is."""
+    if not isinstance(fault.constraint, Vanishes) or fault.constraint.size != 0:
+        return False
+    steps = (each.node.operation for each in provenance(fault.node.inputs[0], fault.constraint.axis))
+    return any(isinstance(step, ops.Slice) and step.stop == 0 for step in steps)
