@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter.classes import BUILT_IN, functions, methods, native_class, properties
+from rflint.interpreter.classes import BUILT_IN, functions, is_a, methods, native_class, properties
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.modules import StandIn
-from rflint.interpreter.operators import ORDER
+from rflint.interpreter.operators import ORDER, is_plain
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.values import (
     OBJECT,
     Boxed,
     Class,
     Keywords,
+    Unknown,
     Value,
     Wrapper,
     unboxed,
@@ -38,7 +40,17 @@ def _parsed(text: Value) -> Value:
 
 def _comparisons(key: Callable[[Value], Value]) -> Keywords:
     def comparison(holds: Callable[[Value, Value], bool]) -> Callable[..., Value]:
-        return lambda vm, a, b: holds(key(a), key(b))
+        def run(vm: Interpreter, a: Value, b: Value) -> Value:
+            if a.cls is _VERSION and not is_a(b, _VERSION) and not isinstance(b, Unknown):
+                return NotImplemented
+            try:
+                return holds(key(a), key(b))
+            except NotUnderstoodError:
+                if type(a) is not Boxed or not is_plain(b):
+                    raise
+                return NotImplemented  # and so it is compared as text, as with "parrots"
+
+        return run
 
     return methods({name: comparison(holds) for holds, name, _ in ORDER.values()})
 
@@ -61,7 +73,9 @@ def _part(name: str) -> Callable[..., Value]:
     return lambda vm, version: getattr(version.wrapped, name)
 
 
-_VERSION = _version_class("Version", _parsed, properties({name: _part(name) for name in _PARTS.split()}))
+_VERSION: Class = _version_class(
+    "Version", _parsed, properties({name: _part(name) for name in _PARTS.split()})
+)
 _LOOSE = _version_class(
     "LooseVersion", _numbers, properties({"version": lambda vm, own: list(_numbers(own))})
 )
