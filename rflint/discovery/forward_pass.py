@@ -67,14 +67,14 @@ class TraceTarget:
             tensors = [vm.tensor(self.adapter.tensor, node) for node in inputs]
             if self.is_no_list:
                 tensors[0].attrs[WHOLE] = True
-            result, raised, spots = None, None, []
+            result, raised, refusal, spots = None, None, None, []
             try:
                 callee = get_attribute(vm, self.instance, self.method) if self.method else self.instance
                 result = call(
                     vm, callee, _filled(self.arguments, tensors), _filled(self.keywords or {}, tensors)
                 )
             except RaisedError as error:
-                raised = error.spot()
+                raised, refusal = error.spot(), error.refusal
                 if not error.is_deliberate:
                     vm.execution.pins.clear()
                 spots.append(raised)
@@ -83,6 +83,7 @@ class TraceTarget:
             outputs = dict(_outputs(result, spots))
             nodes = upstream([*vm.graph.nodes, *outputs.values()])
             graph = Graph(nodes, inputs, outputs, trace.domain, raised, _blind_spots(nodes, spots))
+            graph.refusal = refusal
             graph.unknown_guard, graph.not_periodic = trace.unknown_guard, trace.not_periodic
             graph.calls_unknown_layer, graph.reads_training = (
                 vm.graph.calls_unknown_layer,

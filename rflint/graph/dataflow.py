@@ -32,6 +32,7 @@ class Graph:
     not_periodic: bool = False  # a size was lost as no periodic function; a concrete pass would know it
     unknown_guard: BlindSpot | None = None  # an assert or raise on the input size that could not be read
     reads_training: bool = False  # the code asked whether it is in training mode
+    refusal: BlindSpot | None = None  # `raised`, if it is the framework's refusal of a geometry operation
     calls_unknown_layer: bool = False  # code that could not be read was given the input
 
     def outputs_at(self, key: int | str | None) -> list[Node]:

@@ -23,6 +23,7 @@ class Layer:
     operation: Operation | None = None  # a window as it was built, for layers that no input reaches
     handle: object = None  # the framework's own object for it
     refusal: str | None = None  # why the framework refuses its arguments
+    advice: str = ""  # on that refusal, where it takes more than the reason to give any
 
 
 class Node:

@@ -15,6 +15,7 @@ class RaisedError(Exception):
     def __init__(self, exception: Value, site: Site | None) -> None:
         self.exception = exception
         self.is_deliberate = False  # whether it comes from a `raise` or an `assert`
+        self.refusal: BlindSpot | None = None  # why a framework refuses a tensor, if that is the error
         self.missing = ""  # the argument that a call lacked, if that is the error
         self.site = site
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -133,6 +134,13 @@ def count(value: Value) -> int | None:
     """A number of channels, which may be unknown without harm."""
     value = plain(value)
     return value if type(value) is int else None
+
+
+def wrong_rank(label: str, dims: int, rank: int) -> tuple[str, str]:
+    """The reason why a layer over `dims` spatial axes refuses that rank, and the advice."""
+    fitting = re.sub(rf"{dims}(?=[dD])", str(rank - 2), label)
+    advice = f"use `{fitting}`" if fitting != label and 1 <= rank - 2 <= 3 else ""
+    return f"`{label}` takes {dims + 2} axes, and is given {rank}", advice
 
 
 def layer_for(vm: Tracer, label: str, given: Keywords) -> Layer:

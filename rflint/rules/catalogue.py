@@ -41,7 +41,7 @@ _RULES = (
     Rule("RF302", "branch-misaligned", "opt-in", "Merged branches are shifted against each other"),
     Rule("RF303", "feature-map-vanishes", "on", "A layer's input is smaller than its kernel"),
     Rule("RF304", "flatten-size-mismatch", "on", "A flattened map does not fit the layer or view after it"),
-    Rule("RF305", "invalid-layer-arguments", "on", "The framework refuses a layer's geometry arguments"),
+    Rule("RF305", "invalid-layer-arguments", "on", "The framework refuses a layer's arguments or its input"),
     Rule("RF306", "output-size-mismatch", "if declared", "The output is not `output-scale` times the input"),
     Rule("RF307", "channel-mismatch", "on", "A layer gets other channels than it was built for"),
     Rule("RF309", "target-size-mismatch", "on", "An output does not fit its target, or data its Keras model"),

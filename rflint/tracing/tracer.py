@@ -163,6 +163,13 @@ class Tracer(Interpreter):
         self.graph.record(node)
         return node
 
+    def refusal(self, name: str, reason: str, hint: str = "") -> RaisedError:
+        """The exception with which every version of the framework refuses a geometry operation (RF305)."""
+        error = self.error(name, reason)
+        if not self.execution.forks:
+            error.refusal = BlindSpot("refused", reason, self.site, hint)
+        return error
+
     def tensor(self, cls: Class, node: Node) -> Value:
         if node.shape is None:
             return Unknown(node.blind_spot or BlindSpot("size", "this shape is unknown", self.site), node)

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from rflint.graph import operations as ops
+from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Node
+from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.values import Instance, Keywords, Value
+from rflint.libraries.installed import is_at_least
+from rflint.libraries.layers import wrong_rank
 from rflint.libraries.tensors import layout
 from rflint.sizes import Shape
 from rflint.tracing.adapter import LAYER
@@ -27,6 +31,26 @@ def other_channels(vm: Tracer, attrs: Keywords, x: Value, axis: int) -> int | No
         store_attribute(vm, owner, key, given)
     first = owner.attrs[key]
     return first if type(first) is int and type(given) is int and first != given else None
+
+
+def rank_error(vm: Tracer, attrs: Keywords, label: str, dims: int, x: Tensor) -> RaisedError:
+    """The exception for a wrong rank. It ends a functional model's build, so the layer keeps the reason."""
+    reason, advice = wrong_rank(label, dims, len(x.shape))
+    # Keras 2 convolves over further leading axes.
+    if "groups" in attrs and len(x.shape) > dims + 2 and not _is_version_3(vm):
+        return vm.error("ValueError", reason)
+    error = vm.refusal("ValueError", reason, advice)
+    if error.refusal and vm.in_script and LAYER in attrs and not vm.execution.catchers:
+        nodes = upstream([x.node])
+        is_certain = all(node.certain and not isinstance(node.operation, ops.Opaque) for node in nodes)
+        if is_certain and any(isinstance(node.operation, ops.Input) for node in nodes):
+            attrs[LAYER].refusal = f"it takes {dims + 2} axes, and is given {len(x.shape)}"
+            attrs[LAYER].advice = advice
+    return error
+
+
+def _is_version_3(vm: Tracer) -> bool:
+    return is_at_least(vm, "keras", (3, 0)) and not vm.importer.source_text("tf_keras")
 
 
 def with_input_rank(vm: Tracer, x: Value, own: Shape) -> Value:

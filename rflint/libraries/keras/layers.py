@@ -15,7 +15,7 @@ from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.libraries.channels import with_channels
 from rflint.libraries.keras import products, sequences
 from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, as_function, layer_class
-from rflint.libraries.keras.built import other_channels
+from rflint.libraries.keras.built import other_channels, rank_error
 from rflint.libraries.keras.images import resize, resized
 from rflint.libraries.keras.operations import repeat_vector
 from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes, normalized
@@ -56,9 +56,7 @@ _MERGES = {"Add": "+", "Average": "", "Maximum": "max", "Minimum": "min", "Multi
 def _spatial(vm: Tracer, attrs: Keywords, x: Value, dims: int) -> tuple[Tensor, range]:
     x = ranked(vm, TENSOR, x, dims + 2)
     if len(x.shape) != dims + 2:
-        raise vm.error(
-            "ValueError", f"`{attrs[LAYER].label}` takes {dims + 2} axes, and is given {len(x.shape)}"
-        )
+        raise rank_error(vm, attrs, attrs[LAYER].label, dims, x)
     return x, format_axes(vm, dims, attrs.get("data_format", "channels_last"))[1]
 
 

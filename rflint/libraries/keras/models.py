@@ -13,6 +13,7 @@ from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, UnknownItems, Value
+from rflint.libraries.installed import is_at_least
 from rflint.libraries.keras.base import (
     FIRST_OUTPUT,
     LAYER_CLASS,
@@ -129,7 +130,11 @@ def accepted(vm: Tracer, model: Instance, inputs: Value, of: Literal["call", "da
         x = with_input_rank(vm, x, own)
         expected = (None, *(size if type(size) is int else None for size in own[1:]))
         node = refusal(vm, model, x, ops.Expectation(expected, of)) if type(x) is Tensor else None
-        if node is None or (_STACK in model.attrs and _runs_on(vm, model, own, x)):
+        if node is None:
+            return x
+        # Before Keras 2.4, a call of a functional model was checked by its layers alone.
+        is_lenient = _STACK in model.attrs or (of == "call" and not is_at_least(vm, "keras", (2, 4)))
+        if is_lenient and (len(shapes) > 1 or _runs_on(vm, model, own, x)):
             return x
         vm.graph.record(node)
         return vm.unknown("refused", "the model refuses this input")
@@ -137,13 +142,13 @@ def accepted(vm: Tracer, model: Instance, inputs: Value, of: Literal["call", "da
     return map_leaves(inputs, checked)
 
 
-def _runs_on(vm: Tracer, sequential: Instance, own: Shape, x: Tensor) -> bool:
-    """Whether the layers of a `Sequential` take another input than they were built for. It checks no more."""
+def _runs_on(vm: Tracer, model: Instance, own: Shape, x: Tensor) -> bool:
+    """Whether a model's layers take another input than they were built for. A `Sequential` asks no more."""
     with vm.isolated_trace():
         try:
             for shape in (own, x.shape):
                 mark = vm.graph.mark()
-                run_layer(vm, sequential, invoke, (vm.tensor(TENSOR, vm.add(ops.Input(shape))),), {})
+                run_layer(vm, model, invoke, (vm.tensor(TENSOR, vm.add(ops.Input(shape))),), {})
         except RaisedError:
             return False
         unmet = (each for node in vm.graph.nodes[mark:] if node.certain for each in node.constraints)

@@ -15,7 +15,7 @@ from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native, Value
 from rflint.libraries.keras.base import layer_class
-from rflint.libraries.keras.built import other_channels
+from rflint.libraries.keras.built import other_channels, rank_error
 from rflint.libraries.keras.tensor import TENSOR, format_axes, image_data_format
 from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
 from rflint.libraries.tensors.kernels import own_weight
@@ -44,6 +44,8 @@ _OLD_NAMES = {
     "W_regularizer": "kernel_regularizer",
     "bias": "use_bias",
 }
+# PyTorch's keywords, which no version of Keras takes, and Keras's own for them.
+_TORCH_NAMES = {"dilation": "dilation_rate", "out_channels": "filters", "padding_mode": "padding"}
 _IS_VERSION_1 = "<keras 1>"
 
 
@@ -70,7 +72,8 @@ def _geometry(read: LayerArguments, refuses_both: bool) -> tuple[list[int | None
 def conv_window(read: LayerArguments, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
     given = read.given
     kernels, strides, dilations = _geometry(read, refuses_both="groups" in given)
-    word = _padding_word(read, ("valid", "same", "causal") if read.dims == 1 else ("valid", "same"))
+    may_be_causal = read.dims == 1 and "filters" in given
+    word = _padding_word(read, ("valid", "same", "causal") if may_be_causal else ("valid", "same"))
     taps = []
     for axis, kernel, stride, dilation in zip(axes, kernels, strides, dilations, strict=True):
         reach = extent(ops.WindowAxis(axis, kernel, stride, dilation))
@@ -139,7 +142,7 @@ def operation_for(vm: Tracer, build: Build, read: LayerArguments, x: Value) -> o
 
 def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x: Value) -> Value:
     if type(x) is Tensor and len(x.shape) != dims + 2:
-        raise vm.error("ValueError", f"`{label}` takes {dims + 2} axes, and is given {len(x.shape)}")
+        raise rank_error(vm, given, label, dims, x)
     read = LayerArguments(given, dims)
     operation = operation_for(vm, build, read, x)
     if isinstance(operation, ops.Window | ops.Transposed) and operation.channel_axis is not None:
@@ -231,7 +234,12 @@ def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Nati
                 keywords["kernel_size"] = keywords.pop("nb_row"), keywords.pop("nb_col", None)
             elif is_conv and dims > 1 and [*map(type, arguments[2 : dims + 2])] == [int] * dims:
                 arguments = (*arguments[:2], arguments[2 : dims + 2])
-        return initialiser.run(vm, *arguments, **keywords)
+        result = initialiser.run(vm, *arguments, **keywords)
+        foreign = _TORCH_NAMES if is_conv else {"kernel_size": "pool_size"}
+        for name in sorted(foreign.keys() & keywords.keys())[:1]:
+            layer = arguments[0].attrs[LAYER]
+            layer.refusal, layer.advice = f"it has no argument `{name}`", f"use `{foreign[name]}`"
+        return result
 
     native = Native(run, initialiser.name, binds=True)
     native.parameters = initialiser.parameters

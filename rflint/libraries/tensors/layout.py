@@ -55,7 +55,7 @@ def permute(vm: Tracer, x: Value, /, *axes: Value, **named: Value) -> Value:
     given = [value for value in (*axes, *named.values()) if value is not None]
     order = [as_axis(vm, axis, rank) for axis in spread(given)] if given else list(range(rank))[::-1]
     if sorted(order) != list(range(rank)):
-        raise vm.error("RuntimeError", f"a permutation of {len(order)} axes is applied to {rank}")
+        raise vm.refusal("RuntimeError", f"a permutation of {len(order)} axes is applied to {rank}")
     return permuted(vm, x, order)
 
 
@@ -112,7 +112,7 @@ def _keeps_unknown_sizes(x: Tensor, target: Sequence[Value]) -> bool:
 
 def reshaped(vm: Tracer, x: Tensor, target: Shape) -> Value:
     if target.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in target):
-        raise vm.error("RuntimeError", "a shape may have one -1, and no other negative size")
+        raise vm.refusal("RuntimeError", "a shape may have one -1, and no other negative size")
     if target == x.shape and None not in target:
         return x
     result = vm.apply(ops.Reshape(target), x)
@@ -141,7 +141,7 @@ def expand(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
     target = as_shape(*sizes, *named.values())
     x = _raised_to(vm, known(x), len(target))
     if len(x.shape) != len(target):
-        raise vm.error("RuntimeError", "a tensor is expanded to fewer axes than it has")
+        raise vm.refusal("RuntimeError", "a tensor is expanded to fewer axes than it has")
     target = tuple(
         own if size == -1 or own not in (1, None) else size for own, size in zip(x.shape, target, strict=True)
     )
@@ -186,7 +186,7 @@ def concat(vm: Tracer, tensors: Value, axis: Value = 0, **options: Value) -> Val
     parts = _parts(vm, tensors)
     parts = [part for part in parts if part.shape != (0,)] or parts  # PyTorch skips empty vectors
     if len({len(part.shape) for part in parts}) > 1:
-        raise vm.error("RuntimeError", "tensors with different numbers of axes are joined")
+        raise vm.refusal("RuntimeError", "tensors with different numbers of axes are joined")
     axis = as_axis(vm, axis, len(parts[0].shape))
     if len(parts) == 1:
         return from_nested(vm, parts[0].cls, parts[0])
@@ -370,7 +370,7 @@ def frames(vm: Tracer, x: Tensor, taps: ops.WindowAxis) -> Value:
     axis, kernel = taps.axis, taps.kernel
     count = windows.window_size(taps, x.shape[axis])
     if type(count) is int and count < 1:
-        raise vm.error("RuntimeError", f"a window of {kernel} does not fit in {x.shape[axis]}")
+        raise vm.refusal("RuntimeError", f"a window of {kernel} does not fit in {x.shape[axis]}")
     x = vm.apply(ops.Mix("gather", axis, product((count, kernel)), frames=taps), x)
     return vm.apply(ops.Reshape((*x.shape[:axis], count, kernel, *x.shape[axis + 1 :])), x)
 

@@ -42,9 +42,13 @@ def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: V
     """The last axis comes first."""
     x, amounts = known(input), as_items(pad)
     if len(amounts) % 2 or len(amounts) > 2 * len(x.shape):
-        raise vm.error("RuntimeError", f"{len(amounts)} amounts of padding are given for {len(x.shape)} axes")
+        raise vm.refusal(
+            "RuntimeError", f"{len(amounts)} amounts of padding are given for {len(x.shape)} axes"
+        )
     pairs = {len(x.shape) - 1 - i // 2: amounts[i : i + 2] for i in range(0, len(amounts), 2)}
     layer = layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
+    if floats := [amount for amount in amounts if type(amount) is float]:
+        layer.refusal = f"an amount of padding must be a whole number, and is {floats[0]}"
     return layout.padded(vm, x, {**pairs}, mode, layer, value=value)
 
 
@@ -137,7 +141,7 @@ def _shuffle(move: Value) -> Value:
     def run(vm: Tracer, input: Value, factor: Value = None, **named: Value) -> Value:
         rank = len(known(input).shape)
         if rank < 3:
-            raise vm.error("RuntimeError", "a pixel shuffle takes at least 3 axes")
+            raise vm.refusal("RuntimeError", "a pixel shuffle takes at least 3 axes")
         return move(vm, input, next(iter(named.values()), factor), rank - 3, (rank - 2, rank - 1))
 
     return run
@@ -188,7 +192,7 @@ def fold(
 ) -> Value:
     sizes, patches = (as_items(output_size) * 2)[:2], _patches(kernel_size, dilation, padding, stride)
     if len(known(input).shape) not in (2, 3):
-        raise vm.error("RuntimeError", "`fold` takes 2 or 3 axes")
+        raise vm.refusal("RuntimeError", "`fold` takes 2 or 3 axes")
     kernel, batch = [numbers[0] for numbers, _ in patches], input.shape[:-2]
     channels = as_dim(binary(vm, "//", sizes_of(input)[-2], math.prod(kernel)))
     padded = [

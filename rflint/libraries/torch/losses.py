@@ -8,6 +8,7 @@ from rflint.interpreter.classes import functions, methods, native_class
 from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Native, Unknown, Value
+from rflint.libraries.installed import is_at_least
 from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.losses import Comparison, broadcast, by_class_index, exact, merged, over
@@ -32,6 +33,17 @@ def _cross_entropy(vm: Tracer, layer: Layer, output: Value, target: Value) -> Va
     if type(target) is Tensor and len(target.shape) == rank > 0 and target.shape != (1,):
         return over(vm, exact(vm, layer, output, target), [min(rank - 1, 1)])
     return _negative_log_likelihood(vm, layer, output, target)
+
+
+def _binary_cross_entropy(vm: Tracer, layer: Layer, output: Value, target: Value) -> Value:
+    """Before PyTorch 1.7, a target only had to have as many values as the output."""
+    if type(output) is type(target) is Tensor and output.shape != target.shape:
+        counts = {layout.product(output.shape), layout.product(target.shape)}
+        sizes = {tuple(size for size in x.shape if size != 1) for x in (output, target)}
+        may_fit = len(sizes) == 1 or (len(counts) == 1 and None not in counts)
+        if may_fit and not is_at_least(vm, "torch", (1, 7)):
+            target = layout.reshaped(vm, target, output.shape)
+    return exact(vm, layer, output, target)
 
 
 def _connectionist(vm: Tracer, layer: Layer, output: Value, target: Value) -> Value:
@@ -99,7 +111,7 @@ _PAIR = "input target"
 _CLASSES = "weight=None size_average=None ignore_index=-100 reduce=None reduction=mean"
 # The module, the function, their tensors, their further arguments, and the comparison.
 _LOSSES: list[tuple[str, str, str, str, Comparison]] = [
-    ("BCELoss", "binary_cross_entropy", _PAIR, f"weight=None {_OLD}", exact),
+    ("BCELoss", "binary_cross_entropy", _PAIR, f"weight=None {_OLD}", _binary_cross_entropy),
     (
         "BCEWithLogitsLoss",
         "binary_cross_entropy_with_logits",

@@ -42,7 +42,7 @@ def time_axis(vm: Tracer, attrs: Keywords, x: Value) -> int:
     if isinstance(attrs["batch_first"], Unknown):
         raise NotUnderstoodError(attrs["batch_first"])
     if len(x.shape) != 3 and (len(x.shape) != 2 or vm.guessing):
-        raise vm.error("RuntimeError", f"a sequence layer takes 3 axes, and is given {len(x.shape)}")
+        raise vm.refusal("RuntimeError", f"a sequence layer takes 3 axes, and is given {len(x.shape)}")
     return int(bool(attrs["batch_first"]) and len(x.shape) == 3)
 
 

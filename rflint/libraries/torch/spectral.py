@@ -100,7 +100,7 @@ def _stft(vm: Tracer, given: Keywords) -> Value:
     x, (width, hop, margin, zeros) = known(given["input"]), _frames(given)
     time, layer = len(x.shape), layer_for(vm, "stft", given)
     if time not in (1, 2):
-        raise vm.error("RuntimeError", f"`stft` takes 1 or 2 axes, and is given {time}")
+        raise vm.refusal("RuntimeError", f"`stft` takes 1 or 2 axes, and is given {time}")
     x = layout.padded(vm, layout.unsqueeze(vm, x, -2), {time: (margin, margin)}, given["pad_mode"], layer)
     x = layout.padded(vm, x, {time: (-zeros[0], -zeros[1])}, layer=layer)
     x = vm.apply(ops.Window("pool", (ops.WindowAxis(time, width, hop),)), x, layer=layer)

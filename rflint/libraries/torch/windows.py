@@ -13,7 +13,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
-from rflint.libraries.layers import apply_spatial, count, declared, layer_for, note_built
+from rflint.libraries.layers import apply_spatial, count, declared, layer_for, note_built, wrong_rank
 from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.kernels import own_weight
 from rflint.libraries.tensors.values import (
@@ -64,12 +64,12 @@ def _applied(
         if isinstance(x, Unknown) and not listed:
             raise NotUnderstoodError(x)
         dims = len(x.shape) - 2 if type(x) is Tensor else listed or 2
-        takes = listed or RESIZE_MODES.get(str(given["mode"]), (None, None))[1]
+        takes = RESIZE_MODES.get(str(given["mode"]), (None, None))[1] or listed
         if not 1 <= dims <= 3 or (vm.guessing and takes not in (None, dims)):
-            raise vm.error("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
+            raise vm.refusal("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
     rank = len(x.shape) if type(x) is Tensor else dims + 2
     if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
-        raise vm.error("RuntimeError", f"`{label}` takes {dims + 2} axes, and is given {rank}")
+        raise vm.refusal("RuntimeError", *wrong_rank(label, dims, rank))
     operation, read = read_operation(build, given, dims, rank - dims)
     if output_size is not None and isinstance(operation, ops.Transposed):
         x = ranked(vm, TENSOR, x, rank)
@@ -91,9 +91,17 @@ def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) 
         uncropped = structs.replace(spread, crop=None if start is None else (start, 0))
         full = windows.transposed_size(uncropped, x.shape[spread.axis])
         end: Any = None if full is None else as_dim(binary(vm, "-", full, plain(size)))
+        if type(end) is type(start) is int and spread.stride and layer.kind == "conv_transpose":
+            _check_output_size(vm, plain(size), start - end, spread.stride)
         crop: Any = None if end is None else (start, end)
         spreads.append(structs.replace(spread, crop=crop))
     return structs.replace(layer, axes=tuple(spreads))
+
+
+def _check_output_size(vm: Tracer, size: Value, added: int, stride: int) -> None:
+    if type(size) is int and not 0 <= added < stride:
+        reason = f"`output_size` must be from {size - added} to {size - added + stride - 1}, and is {size}"
+        raise vm.refusal("ValueError", reason, "change the stride, or resize the result")
 
 
 def _layer(
@@ -179,7 +187,7 @@ def _from_weight(vm: Tracer, given: Keywords, dims: int, transposed: bool) -> Ke
     weight = given["weight"]
     sizes = sizes_of(weight) if type(weight) is Tensor else (weight,) * (dims + 2)
     if len(sizes) != dims + 2 or not isinstance(weight, Tensor | Unknown):
-        raise vm.error("RuntimeError", "the weight of a convolution has the wrong number of axes")
+        raise vm.refusal("RuntimeError", "the weight of a convolution has the wrong number of axes")
     grouped = binary(vm, "*", sizes[1], given["groups"])
     inputs, outputs = (sizes[0], grouped) if transposed else (grouped, sizes[0])
     return (

@@ -17,10 +17,9 @@ from rflint.rules.facts import ModelFacts
 from rflint.rules.support.channels import channel_source, counts_channels
 from rflint.rules.support.placing import at_call, at_layer, label_of, note_on
 from rflint.rules.support.swapped_channels import swapped_layout
-from rflint.rules.support.witnesses import Witness, declared_passes
+from rflint.rules.support.witnesses import Witness, declared_passes, has_fixed_rank
 
 _PARAMETERS = ("in_channels", "in_features", "num_features", "num_channels", "input_size", "normalized_shape")
-_MAY_CHANGE_RANK = (ops.Reshape, ops.Index, ops.Einsum, ops.Opaque)
 
 
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
@@ -70,18 +69,9 @@ def _is_about_channels(model: Model, node: Node, constraint: SizeConstraint) -> 
 
 def _holds_for_any_input(model: Model, node: Node) -> bool:
     """Whether a fault owes nothing to the guesses about the input: its rank, and that it is the only one."""
-    graph = model.graph
-    if len(graph.inputs) != 1 or model.has_optional_inputs:
-        return False
     if ops.is_dense(node.operation) and ops.is_dense(node.inputs[0].operation):
-        return True
-    with_input_rank = set(graph.inputs)
-    for each in graph.with_ancestors([node]):
-        if not isinstance(each.operation, _MAY_CHANGE_RANK) and not with_input_rank.isdisjoint(each.inputs):
-            if isinstance(each.operation, ops.Window | ops.Transposed):
-                return True  # which takes one rank only
-            with_input_rank.add(each)
-    return False
+        return len(model.graph.inputs) == 1 and not model.has_optional_inputs
+    return has_fixed_rank(model, node)
 
 
 def _given_axis(node: Node) -> NodeAxis:

@@ -1,10 +1,12 @@
-"""RF305: the framework refuses a layer's geometry arguments."""
+"""RF305: the framework refuses a layer's geometry arguments, or an operation on the declared input."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rflint.geometry.valid_sizes import first_fault
 from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.graph.windows import extent
@@ -12,6 +14,8 @@ from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion, Value, sp
 from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import per_axis
 from rflint.rules.support.placing import at_layer
+from rflint.rules.support.witnesses import declared_passes, has_fixed_rank
+from rflint.rules.support.wording import shape_text
 
 _FRAMEWORKS = {"torch": "PyTorch", "keras": "Keras"}
 # The first entry whose words all occur in the refusal applies.
@@ -42,14 +46,48 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
                 )
                 for parameter, new, old in _settings(layer, model.framework)
             ]
-            advice = next(text for words, text in _ADVICE if all(word in layer.refusal for word in words))
-            yield position.report("RF305", message, suggestions=[*suggestions, Suggestion(advice)])
+            suggestions.append(Suggestion(layer.advice or _advice(layer.refusal)))
+            yield position.report("RF305", message, suggestions=suggestions)
+    for each in [model] * model.is_sized + list(model.variants):
+        for graph in declared_passes(each):
+            yield from _refused_operation(each, graph)
+
+
+def _advice(refusal: str) -> str:
+    return next(text for words, text in _ADVICE if all(word in refusal for word in words))
+
+
+def _refused_operation(model: Model, graph: Graph) -> Iterator[Diagnosis]:
+    """The refusal that ends a pass, if all before it is known and runs."""
+    refusal = graph.refusal
+    if refusal is None or refusal.site is None or graph.blind_spots != [graph.raised] or first_fault(graph):
+        return
+    if any(isinstance(node.operation, ops.Opaque) or not node.certain for node in graph.nodes):
+        return
+    if any(layer.refusal for layer in model.layers) or not graph.inputs:
+        return
+    shape = graph.inputs[0].shape or ()
+    concrete = tuple(size for size in shape if isinstance(size, int))
+    if position := at_layer(model, Layer("", refusal.site), breaks_contract=True):
+        yield position.report(
+            "RF305",
+            f"{_FRAMEWORKS[model.framework]} refuses this at input {shape_text(shape)}: {refusal.reason}",
+            witness=concrete if len(concrete) == len(shape) else None,
+            suggestions=[
+                *([Suggestion(refusal.hint)] if refusal.hint else []),
+                Suggestion("give the tensor the axes and sizes that this operation takes"),
+            ],
+        )
 
 
 def _rests_on_guess(model: Model, layer: Layer) -> bool:
     """Whether a resize is refused for its input's rank, which is a guess unless it is declared."""
     is_resize = not isinstance(layer.operation, ops.Window | ops.Transposed)
-    return not model.declared and is_resize and "spatial axes" in (layer.refusal or "")
+    if model.declared or not is_resize or "spatial axes" not in (layer.refusal or ""):
+        return False
+    # A pass at a guessed rank only gets to count the sizes if the mode fits that rank.
+    nodes = [node for node in model.graph.nodes if node.layer is layer and node.certain]
+    return not ("values for" in (layer.refusal or "") and any(has_fixed_rank(model, node) for node in nodes))
 
 
 def _settings(layer: Layer, framework: str) -> Iterator[tuple[str, Value, Value | None]]:

@@ -20,6 +20,7 @@ from rflint.rules.support.placing import label_of, note_on
 from rflint.rules.support.wording import by
 
 MAX_SIZE_NOTES = 4
+_MAY_CHANGE_RANK = (ops.Reshape, ops.Index, ops.Einsum, ops.Opaque)
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,20 @@ def witness_at(inputs: InputSizes, shapes: Shapes) -> Witness | None:
 
 def declared_passes(model: Model) -> list[Graph]:
     return [*model.examples, model.graph] if model.declared else []
+
+
+def has_fixed_rank(model: Model, node: Node) -> bool:
+    """Whether a window on the way to the node settles the rank of the one input, which is else a guess."""
+    graph = model.graph
+    if len(graph.inputs) != 1 or model.has_optional_inputs:
+        return False
+    with_input_rank = set(graph.inputs)
+    for each in graph.with_ancestors([node]):
+        if not isinstance(each.operation, _MAY_CHANGE_RANK) and not with_input_rank.isdisjoint(each.inputs):
+            if isinstance(each.operation, ops.Window | ops.Transposed):
+                return True
+            with_input_rank.add(each)
+    return False
 
 
 def axis_name(inputs: InputSizes, key: InputAxis) -> str:

@@ -27,7 +27,7 @@ MAX_NOTES = 3
 _READS_ALL: dict[type[ops.Operation], tuple[str, str]] = {
     ops.Normalize: (
         "takes its statistics over the whole sequence",
-        "normalise each step over its channels alone, or use batch norm",
+        "normalise each step over its channels alone",
     ),
     ops.Mix: ("reads the sequence in both directions", "make it one-way, or mask the future"),
     ops.Slice: ("takes steps from later in the sequence", "take only earlier steps"),
