@@ -42,7 +42,7 @@ def trace_model(
     own = target.adapter.own_inputs(target.instance) or []
     fed = [call for call in calls if call.is_fed and not target.method]
     if fed and not inputs:
-        return trace_on_data(_with_slots(target, [], len(own)) if own else target, fed[0], own)
+        return _on_first_data(_with_slots(target, [], len(own)) if own else target, fed[0], own)
     examples = None if target.method or own else _from_examples(target, [c for c in calls if not c.is_fed])
     if not inputs and not own:
         found = examples or _guess_as_called(target, calls, layers)
@@ -56,6 +56,15 @@ def trace_model(
         return Traced(target, target.trace(shapes), True, examples.examples if examples else (), shapes)
 
     return _with_needed_options(at_shapes(target), at_shapes)
+
+
+def _on_first_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape]) -> Traced:
+    """The pass in evaluation mode, unless the model takes that call's arguments only while it trains."""
+    traced = trace_on_data(target, call, own)
+    if traced.graph.raised and traced.graph.reads_training and call.training:
+        in_training = trace_on_data(replace(target, training=True), call, own)
+        return traced if in_training.graph.raised else in_training
+    return traced
 
 
 def _with_needed_options(traced: Traced, trace: Callable[[TraceTarget], Traced]) -> Traced:

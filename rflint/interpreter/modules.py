@@ -126,6 +126,8 @@ class SourceModule(Namespace):
             value = self._finder.find(f"{self.name}.{name}")
         if value is MISSING and name == "__dict__":
             return module_view(self)
+        if value is MISSING and name == "__doc__":
+            return self.outline.module.docstring
         if value is MISSING and not name.startswith("__"):
             value = self._finder.late_attribute(vm, self, name)
         return value

@@ -138,6 +138,9 @@ def not_periodic(vm: Interpreter, *operands: Value) -> Unknown:
 
 def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if type(callee) is OneOf:
+        inner, *others = map(vm.unwrapped, callee.options)
+        if type(inner) is Instance and all(other is inner for other in others):  # wrapped or not, one model
+            return call(vm, inner if inner in callee.options else callee.options[0], arguments, keywords)
         return distribute(vm, callee, lambda option: call(vm, option, arguments, keywords))
     if isinstance(callee, Unknown):
         if callee.name:

@@ -145,6 +145,10 @@ class Interpreter:
     def is_data(self, *values: Value) -> bool:
         return False
 
+    def unwrapped(self, callee: Value) -> Value:
+        """The object that a wrapper only passes its calls on to, or else the callee itself."""
+        return callee
+
     def call_by_rank(self, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
         """The result of a call for each rank of an argument that `is_unranked`, or else `MISSING`."""
         return MISSING

@@ -10,6 +10,7 @@ from rflint.interpreter.values import Class, Instance, Value
 from rflint.sizes import Shape
 
 LAYER = "<layer>"  # on a framework's layer object, its `Layer`
+WRAPPED = "<wrapped>"  # on a class: a function that gives the layer to which an instance passes its calls
 ADAPTER = "<adapter>"  # on a framework's base class of layers
 
 

@@ -13,6 +13,15 @@ from rflint.interpreter.values import Instance
 from rflint.results.places import BlindSpot, Site
 
 MAX_NODES = 50_000
+# A sampler applies one network hundreds of times, and the first few show all that the rest would.
+_NETWORK_NODES = 200
+_MAX_ROUNDS = 8
+_MAX_REPEATED_NODES = 8_000
+
+
+class RepeatedNetworkError(LimitError):
+    def __init__(self) -> None:
+        super().__init__("it applies one network too many times to follow", "unknown-loop")
 
 
 class GraphBuilder(Recorder):
@@ -24,6 +33,7 @@ class GraphBuilder(Recorder):
         self.outside_models: set[Node] = set()  # those with constraints that no layer object made
         self.layers: list[Layer] = []  # all that were built, in order
         self.applying: list[Instance] = []  # the layer objects whose call is running
+        self._rounds: dict[Instance, int] = {}  # how often each large layer object ran in the model's call
         self.objects_built = 0  # layer objects, with or without a `Layer`
         self.calls_unknown_layer = False  # whether code that was not read was given the input
 
@@ -36,6 +46,16 @@ class GraphBuilder(Recorder):
         if self.data and not self.data.isdisjoint((node, *node.inputs)):
             self.data.add(node)
             self._data_recorded += 1
+
+    def count_round(self, layer: Instance, mark: int) -> None:
+        """Notes that a layer object has run, and made the nodes since `mark`."""
+        if not self.applying:
+            self._rounds.clear()
+        elif (made := len(self.nodes) - mark) >= _NETWORK_NODES:
+            rounds = self._rounds[layer] = self._rounds.get(layer, 0) + 1
+            if rounds > _MAX_ROUNDS and rounds * made > _MAX_REPEATED_NODES:
+                self._rounds.clear()
+                raise RepeatedNetworkError
 
     def new_layer(self, label: str, origin: Site | None, parameters: Sequence[str] = ()) -> Layer:
         if len(self.layers) >= MAX_NODES:

@@ -14,6 +14,7 @@ from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Instance, Keywords, Value
 from rflint.sizes import Size
 from rflint.tracing.adapter import adapter_of
+from rflint.tracing.builder import RepeatedNetworkError
 from rflint.tracing.samples import is_unranked, with_option
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -33,11 +34,15 @@ def call_layer(
 def run_layer(
     vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    vm.graph.applying.append(layer)
+    graph = vm.graph
+    mark = graph.mark()
+    graph.applying.append(layer)
     try:
-        return forward(vm, layer, arguments, keywords)
+        result = forward(vm, layer, arguments, keywords)
     finally:
-        vm.graph.applying.pop()
+        graph.applying.pop()
+    graph.count_round(layer, mark)
+    return result
 
 
 def call_from_script(
@@ -62,7 +67,7 @@ def call_from_script(
     number, result = graph.model_calls, unknown
     graph.model_calls += 1
     if Tensor in map(type, given):
-        with suppress(RaisedError):  # the model's own pass meets it again
+        with suppress(RaisedError, RepeatedNetworkError):  # the model's own pass meets it again
             result = run_layer(vm, model, forward, arguments, keywords)
     earlier[kind] = number, map_leaves(result, _snapshot)
     return result

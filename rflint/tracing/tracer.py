@@ -34,7 +34,7 @@ from rflint.project.sources import SourceStore
 from rflint.results.places import BlindSpot, Place
 from rflint.sizes import Condition, Shape, Size, Variable
 from rflint.tracing import samples
-from rflint.tracing.adapter import LAYER, adapter_of
+from rflint.tracing.adapter import LAYER, WRAPPED, adapter_of
 from rflint.tracing.builder import GraphBuilder
 from rflint.tracing.execution import Mode, ModelUse, Trace
 from rflint.tracing.tensors import NODE, Tensor, is_constant, nodes_in
@@ -260,6 +260,17 @@ class Tracer(Interpreter):
 
     def is_unranked(self, value: Value) -> bool:
         return samples.is_unranked(value) and self.is_data(value)
+
+    def unwrapped(self, callee: Value) -> Value:
+        seen = set()
+        while (
+            type(callee) is Instance
+            and callee not in seen
+            and (inner := callee.cls.find(WRAPPED)) is not MISSING
+        ):
+            seen.add(callee)
+            callee = inner(callee)
+        return callee
 
     def call_by_rank(self, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
         given = [list(arguments), keywords]

@@ -83,7 +83,7 @@ def _format(vm: Interpreter, template: Value, /, *arguments: Value, **keywords: 
         value = (
             get_item(vm, arguments, int(name or position)) if by_position else get_item(vm, keywords, name)
         )
-        position += 1
+        position += not name
         for attribute in attributes:
             value = get_attribute(vm, value, attribute)
         parts.append(to_text(vm, value, conversion, spec))

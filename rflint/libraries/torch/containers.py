@@ -5,12 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.interpreter import containers
-from rflint.interpreter.classes import BUILT_IN, methods, native_class
+from rflint.interpreter.classes import BUILT_IN, methods, native_class, nothing
 from rflint.interpreter.containers import as_dict, as_list, keyed_items
-from rflint.interpreter.objects import call, call_method, get_attribute
+from rflint.interpreter.objects import call, call_method, get_attribute, unmodelled
 from rflint.interpreter.operators import binary
-from rflint.interpreter.values import OPEN, Instance, UnknownItems, Value, has_unknown_items, sealed, unboxed
-from rflint.libraries.torch.modules import MODULE, add_module, children_of, initialise
+from rflint.interpreter.stdlib.functional import transparent_decorator
+from rflint.interpreter.values import (
+    OPEN,
+    Instance,
+    UnknownItems,
+    Value,
+    has_unknown_items,
+    sealed,
+    unboxed,
+)
+from rflint.libraries.torch.modules import CHILDREN, MODULE, add_module, children_of, initialise
+from rflint.tracing.adapter import WRAPPED
 from rflint.tracing.tracer import Tracer
 
 
@@ -131,6 +141,12 @@ def _call_wrapped(vm: Tracer, wrapper: Value, /, *inputs: Value, **keywords: Val
     return call(vm, get_attribute(vm, wrapper, "module"), inputs, keywords)
 
 
+def _wrapped(wrapper: Value) -> Value:
+    is_plain = wrapper.cls.find("forward") is PARALLEL.attrs["forward"] and "forward" not in wrapper.attrs
+    children = wrapper.attrs.get(CHILDREN)
+    return children.get("module", wrapper) if is_plain and type(children) is dict else wrapper
+
+
 PARALLEL = native_class(
     "DataParallel",
     MODULE,
@@ -138,8 +154,15 @@ PARALLEL = native_class(
         {
             "__init__": _init_wrapper,
             "forward": _call_wrapped,
+            "no_sync join": transparent_decorator,
+            "register_comm_hook _set_static_graph update_parameters": nothing,
         }
     ),
+    {WRAPPED: _wrapped},
+    {
+        name: unmodelled(f"DataParallel.{name}")
+        for name in ("device_ids", "gather", "output_device", "parallel_apply", "replicate", "scatter")
+    },
 )
 
 CLASSES = {

@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 from rflint.graph.nodes import Layer
 from rflint.interpreter.classes import methods, native_class, nothing, properties
-from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
+from rflint.interpreter.objects import call
+from rflint.interpreter.values import Class, Instance, Keywords, Native, Unbound, Unknown, Value
 from rflint.libraries.channels import with_channels
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.kernels import own_weight
-from rflint.libraries.tensors.values import as_dim, constant, copy, plain, same
+from rflint.libraries.tensors.values import as_dim, constant, copy, known, plain, same, sizes_of
 from rflint.libraries.torch import functional
 from rflint.libraries.torch.modules import MODULE, layer_class
 from rflint.libraries.torch.tensor import TENSOR
@@ -256,6 +257,13 @@ CLASSES["SyncBatchNorm"].attrs |= methods({"_specify_ddp_gpu_num": nothing})  # 
 CLASSES["SyncBatchNorm"].attrs["convert_sync_batchnorm"] = methods(
     {"convert": lambda vm, module, *more: module}
 )["convert"]
+
+
+def _from_pretrained(vm: Tracer, cls: Class, embeddings: Value, *more: Value, **options: Value) -> Value:
+    return call(vm, cls, sizes_of(known(embeddings)))
+
+
+CLASSES["Embedding"].attrs["from_pretrained"] = Unbound(Native(_from_pretrained), True)
 FLOAT_FUNCTIONAL = native_class(
     "FloatFunctional",
     MODULE,
