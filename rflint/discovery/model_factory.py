@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from msgspec import structs
@@ -13,6 +14,7 @@ from rflint.discovery.contracts import NO_CONTRACT, Contracts
 from rflint.discovery.forward_pass import Traced, TraceTarget
 from rflint.discovery.inputs import trace_function, trace_model, trace_variants
 from rflint.discovery.steps import Steps
+from rflint.discovery.unreachable import unreachable
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
@@ -89,6 +91,10 @@ class ModelFactory:
             for variant in variants
             if variant.target.training and variant.shapes == traced.shapes
         ]
+        builders = self._vm.returned_by.get(instance, [("", place)])
+        for each in (model, *model.variants):
+            each.maker = instance.cls.name if instance.cls.definition else builders[0][0]
+        model.unreachable = partial(unreachable, target)
         model.training_graph = next(iter(trained), None)
         model.is_sized = not (trained and traced.is_fed)
         model.is_fed = traced.is_fed or any(variant.is_fed for variant in variants)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rflint.geometry.axes.provenance import InputAxis, spatial_input_axes
 from rflint.graph import operations as ops
-from rflint.graph.constraints import Mismatch, SizeConstraint, Vanishes, WrongCount, WrongShape
+from rflint.graph.constraints import Mismatch, SizeConstraint, Vanishes, WrongCount, WrongFactors, WrongShape
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -41,7 +41,7 @@ def first_fault(graph: Graph) -> SizeFault | None:
     for node in graph.nodes:
         if node.constraints and node.certain and always_reached(graph, node):
             for constraint in node.constraints:
-                if isinstance(constraint, Vanishes | WrongCount | WrongShape):
+                if isinstance(constraint, Vanishes | WrongCount | WrongFactors | WrongShape):
                     return SizeFault(node, constraint)
                 if isinstance(constraint, Mismatch) and constraint.agree is False:
                     return SizeFault(node, constraint)
@@ -160,13 +160,13 @@ class InputSizes:
         return {(index, axis): shapes[index][axis] for index, axis in self.spatial}
 
     def neighbours(self, shapes: Shapes) -> list[Shapes]:
-        """The nearest shapes below and above at which a concrete pass runs."""
+        """The nearest round shapes below and above at which a concrete pass runs."""
         if self.valid.is_empty:
             return []
         found = []
         for direction in (-1, 1):
             sizes = {
-                key: self._next_valid(key, size, direction)
+                key: self._next_round(key, size, direction)
                 for key, size in self.spatial_sizes(shapes).items()
             }
             found.append(resized(shapes, sizes))
@@ -191,6 +191,17 @@ class InputSizes:
             )
 
         return self._next_valid(key, least(nothing_vanishes), 1)
+
+    def _next_round(self, key: InputAxis, size: int, direction: int) -> int:
+        """The roundest of the next run of valid sizes: 256 of 253 to 256. A valid size stays as it is."""
+        run = [self._next_valid(key, size, direction)]
+        if run[0] != size:
+            step = direction * self.variables[key].multiple
+            while len(run) < self.valid[self.variables[key]].period and run[-1] + step > 0:
+                if self._next_valid(key, run[-1] + step, direction) != run[-1] + step:
+                    break
+                run.append(run[-1] + step)
+        return max(run, key=lambda n: n & -n)
 
     def _next_valid(self, key: InputAxis, size: int, direction: int) -> int:
         variable = self.variables.get(key)

@@ -35,6 +35,12 @@ class WrongCount(SizeConstraint, frozen=True):
     expected: int  # with a -1 in the target, what the count should be a multiple of
 
 
+class WrongFactors(SizeConstraint, frozen=True):
+    """Two axes that a matrix product or an `einsum` pairs differ in size."""
+
+    sizes: tuple[int, int]
+
+
 class WrongChannels(SizeConstraint, frozen=True):
     given: int
     expected: int

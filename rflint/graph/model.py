@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +11,8 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
 from rflint.results.places import Place
 from rflint.sizes import Shape
+
+_PLAIN_NAMES = frozenset({"m", "model", "module", "net", "network"})
 
 
 @dataclass(eq=False)
@@ -46,3 +48,12 @@ class Model:
     with_count: Callable[[int], tuple[str, Model] | None] = lambda count: None
     # Where a required argument picks from a table: the same, for each of the table's keys.
     with_each_key: Callable[[], Iterable[tuple[str, Model] | None]] = tuple
+    # Those of some idle layers that no other pass reaches either, given the layers that did run.
+    unreachable: Callable[[Sequence[Layer], Set[Layer]], list[Layer]] = lambda idle, reached: []
+    maker: str = ""  # the project's class that it is of, or else the function that returned it
+
+    @property
+    def title(self) -> str:
+        """Its name in a message. A variable that is just called `model` tells nothing."""
+        is_plain = self.name.rpartition(".")[2].strip("_").lower() in _PLAIN_NAMES
+        return self.maker if is_plain and self.maker else self.name

@@ -16,6 +16,7 @@ from rflint.graph.constraints import (
     Vanishes,
     WrongChannels,
     WrongCount,
+    WrongFactors,
     WrongShape,
 )
 from rflint.graph.reshaping import reshaped
@@ -247,6 +248,8 @@ def _einsum(einsum: ops.Einsum, shapes: Shapes, constraints: Constraints) -> Sha
         known = sorted((size for size in options if size is not None), key=lambda size: type(size) is not int)
         agreed[letter] = known[0] if known else None
         constraints += [Fixed(size, known[0]) for size in known if size != known[0] and type(size) is not int]
+        counts = [size for size in known if type(size) is int]
+        constraints += [WrongFactors((counts[0], size)) for size in counts if size != counts[0]]
     return tuple(agreed.get(letter, 1) for letter in einsum.output)
 
 

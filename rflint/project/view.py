@@ -29,12 +29,14 @@ class ProjectView:
         self._probes: set[str] = set()
         self._folders: set[str] = set()
         self._suffixes: set[str] = set()
+        self._words: set[str] = set()
 
     def dependencies(self) -> Dependencies:
         return Dependencies(
             tuple(sorted(self._files)),
             probes=tuple(sorted(self._probes)),
             folders=tuple(sorted(self._folders)),
+            mentions=tuple(sorted(self._words)),
             suffixes=tuple(sorted(self._suffixes)),
         )
 
@@ -72,6 +74,13 @@ class ProjectView:
             return None
         self._folders.add(folder)
         return listing_of(folder)
+
+    def texts_mentioning(self, word: str) -> list[str]:
+        """The texts of the project's modules that hold a word."""
+        paths = self._resolver.files_mentioning(word)
+        self._words.add(word)
+        self._files.update(paths)
+        return list(map(self._sources.text_or_empty, paths))
 
     def files_ending(self, suffixes: tuple[str, ...]) -> list[str]:
         """The project's files with one of these suffixes."""

@@ -44,7 +44,7 @@ def judge(framework: Framework, seed: int, folder: Path) -> Verdict:
     run = rflint.check(path, select=("RF001", "RF002", "RF003", *oracle.CODES), cache=False)
     verdict.disagreements += run.internal_errors
     _compare_findings(program, truth, run.findings, verdict)
-    if not run.internal_errors and "RF305" not in verdict.faults:
+    if not run.internal_errors and verdict.faults.isdisjoint(("RF305", "RF307")):
         [model] = rflint.analyze(path, cache=False)
         _compare_layers(program, truth, model.report, verdict)
         if program.steps[-1].value is not None and program.is_measurable:

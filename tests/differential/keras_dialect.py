@@ -198,6 +198,8 @@ class KerasDialect(Dialect):
             f"Conv{n}DTranspose(2, 3, padding={pick(('same', 'causal'))!r}",
             f"{pick(('Max', 'Average'))}Pooling{n}D(2, 1, {pick(pool_paddings)!r}",
             f"MaxPooling{n}D({pick(('0', '2', str(wrong_length)))}, 1",
+            f"Conv{pick((1, 2, 3))}D(2, 1",
+            f"Conv{n}D(2, 3, {pick(('dilation', 'dilation_rate'))}=1",
             f"ZeroPadding{n}D({pick((1, (1, 1, 1, 1), ((1, 1),) * (n + 1)))}",
         )
         symbolic = "{layer}.compute_output_shape(tuple({0}.shape)) and " * is_symbolic

@@ -9,7 +9,7 @@ from . import gradients, running
 from .gradients import Probe
 from .program import Axes, Program, Step
 
-RUN_TIME_CODES = ("RF301", "RF303", "RF304", "RF305")
+RUN_TIME_CODES = ("RF301", "RF303", "RF304", "RF305", "RF307")
 FIELD_CODES = ("RF101", "RF102", "RF201")
 CODES = (*FIELD_CODES, *RUN_TIME_CODES, "RF403")
 ANYWHERE: frozenset[Step] = frozenset()
@@ -57,11 +57,19 @@ def _refusal(step: Step) -> str:
     roomy = list(source.value.shape)
     for axis in step.program.axes:
         roomy[source.dim(axis)] += 24
+    if _takes(step, roomy):
+        return "RF303"
+    # A Keras layer is built for whatever channels it gets first.
+    wider = [roomy[0], roomy[1] + 1, *roomy[2:]]
+    return "RF307" if step.program.framework == "torch" and _takes(step, wider) else "RF305"
+
+
+def _takes(step: Step, shape: list[int]) -> bool:
     try:
-        step.apply([running.positive(roomy)])
+        step.apply([running.positive(shape)])
     except running.REFUSALS:
-        return "RF305"
-    return "RF303"
+        return False
+    return True
 
 
 def _sweep(program: Program, truth: Truth) -> None:

@@ -25,5 +25,6 @@ def test_unknowns_are_rare(batch: Batch) -> None:
 
 
 def test_each_fault_is_produced_and_so_is_its_absence(batch: Batch) -> None:
-    assert [code for code in CODES if not 0 < batch.faults[code] < batch.compared[code]] == []
+    missing = [code for code in CODES if not 0 < batch.faults[code] < batch.compared[code]]
+    assert missing == ["RF307"] * (batch.framework == "keras")  # no generated Keras layer is shared
     assert min(batch.compared["shape"], batch.compared["field"]) > MODELS

@@ -223,4 +223,10 @@ class TorchDialect(Dialect):
             f"nn.Upsample(scale_factor=2, mode={mode!r}, align_corners=False)",
             f"nn.Upsample({pick(('size=8, scale_factor=2', 'size=8.0'))})",
         )
-        return Recipe("move", layer=pick(layers))
+        misfits = (
+            f"nn.Conv{pick(('', 'Transpose'))}{n}d({c + pick((0, 1, 1))}, 2, 1)",
+            f"nn.BatchNorm{n}d({c + pick((0, 1, 1))})",
+            f"nn.{pick(('Conv', 'ConvTranspose'))}{max(n - 1, 1)}d({c}, 2, 1)",
+            f"nn.BatchNorm{pick((1, 2, 3))}d({c})",
+        )
+        return Recipe("move", layer=pick(pick((layers, layers, misfits))))

@@ -34,7 +34,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         where = f" along {listed(gridding.axis.name for gridding in alike)}" * (first.axis.name != "time")
         yield position.report(
             "RF201",
-            f"dilations leave holes in the receptive field of {model.name}: "
+            f"dilations leave holes in the receptive field of {model.title}: "
             f"an output reads {share_read(first.reads)} positions that it spans{where}",
             label=_label(first),
             picture=picture_of(first.reads),

@@ -20,7 +20,7 @@ from rflint.geometry.valid_sizes import (
     mismatches,
 )
 from rflint.graph import operations as ops
-from rflint.graph.constraints import Mismatch
+from rflint.graph.constraints import Mismatch, WrongFactors
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -28,6 +28,7 @@ from rflint.results.findings import Note
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
 from rflint.rules.suggestions.size_arguments import SIZE_KEEPERS, size_suggestions
+from rflint.rules.support.channels import differs_in_channels
 from rflint.rules.support.merges import (
     MAX_WITNESSES_TRIED,
     promises_every_size,
@@ -35,14 +36,17 @@ from rflint.rules.support.merges import (
     suspect_shapes,
 )
 from rflint.rules.support.placing import at_call
+from rflint.rules.support.swapped_channels import data_format
 from rflint.rules.support.witnesses import (
     Witness,
     axis_name,
+    size_changes,
     size_notes,
     size_text,
+    trims,
     witness_at,
 )
-from rflint.rules.support.wording import listed
+from rflint.rules.support.wording import listed, shape_text
 from rflint.sizes import Size
 from rflint.sizes.wording import sizes_in_words
 
@@ -51,9 +55,12 @@ MAX_MERGE_NOTES = 3
 
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     for witness in facts.declared_witnesses(lambda fault: isinstance(fault.constraint, Mismatch)):
-        if _is_spatial(witness) and _sizes_are_declared(witness):
-            yield from _report(witness, declared=True)
+        if _sizes_are_declared(witness):
+            yield from _report(witness, declared=True) if _is_spatial(witness) else _on_other_axis(witness)
             return
+    for witness in facts.declared_witnesses(lambda fault: isinstance(fault.constraint, WrongFactors)):
+        yield from _at_product(witness)
+        return
     inputs = facts.input_sizes(facts.model.graph)
     for shapes in islice(suspect_shapes(inputs), MAX_WITNESSES_TRIED):
         found = witness_at(inputs, shapes)
@@ -61,6 +68,41 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
             for diagnosis in _report(found, declared=False):
                 yield replace(diagnosis, if_ignored=partial(_fails_at_every_size_left, inputs, found.node))
             return
+
+
+def _on_other_axis(witness: Witness) -> Iterator[Diagnosis]:
+    """The finding on an axis that no window slides along."""
+    model, node, mismatch = witness.inputs.model, witness.node, _mismatch(witness)
+    if ops.loss_of(node.operation) or differs_in_channels(node, mismatch):
+        return
+    sources = {witness.sources[node_axes[0]] for node_axes in _provenances(node, mismatch)}
+    if not model.contract.inputs and any(source and source[1] == 0 for source in sources):
+        return  # a batch of unknown size is given a made-up one
+    if position := at_call(model, node, breaks_contract=True):
+        first, second = mismatch.sizes
+        yield position.report(
+            "RF301",
+            f"branches differ in size along axis {mismatch.axis} at input {witness.size_text} "
+            f"({first} and {second})",
+            label=" and ".join(shape_text(node.inputs[index].shape or ()) for index in mismatch.inputs),
+            notes=size_notes(*_branches(node, mismatch)),
+            witness=witness.shapes[0],
+            suggestions=[Suggestion("compute one branch's size from the other's shape")],
+        )
+
+
+def _at_product(witness: Witness) -> Iterator[Diagnosis]:
+    model, node, wrong = witness.inputs.model, witness.node, witness.constraint
+    assert isinstance(wrong, WrongFactors)
+    if position := at_call(model, node, breaks_contract=True):
+        yield position.report(
+            "RF301",
+            f"the factors of this product differ in size at input {witness.size_text} "
+            f"({wrong.sizes[0]} and {wrong.sizes[1]})",
+            label=" and ".join(shape_text(factor.shape or ()) for factor in node.inputs),
+            witness=witness.shapes[0],
+            suggestions=[Suggestion("give the axes that the product pairs one size")],
+        )
 
 
 def _fails_at_every_size_left(inputs: InputSizes, accepted: Node) -> Iterator[Diagnosis]:
@@ -136,8 +178,12 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
             Suggestion(f"feed {listed((size_text(general, shapes) for shapes in neighbours), 'or')}")
         )
     if node.site and model.owns(node.site.place):
-        suggestions += size_suggestions(model, witness.inputs.graph, SIZE_KEEPERS, _suspects)
+        mends = list(dict.fromkeys(size_suggestions(model, witness.inputs.graph, SIZE_KEEPERS, _suspects)))
+        # A layer that trims the map is the cause, whatever other size would make up for it.
+        suggestions = [*mends, *suggestions] if _trimming(branches) else [*suggestions, *mends]
         suggestions += [*_stride_suggestion(general, node), _resize_suggestion(model, branches)]
+    if declared and (layout := data_format(witness)):
+        suggestions = [layout]
     if neighbours and not declared:
         suggestions += _declaration(general, witness.shapes)
     yield position.report(
@@ -152,8 +198,12 @@ def _report(witness: Witness, declared: bool) -> Iterator[Diagnosis]:
     )
 
 
+def _trimming(branches: list[list[NodeAxis]]) -> bool:
+    return any(trims(*change) for node_axes in branches for change in size_changes(node_axes))
+
+
 def _message(witness: Witness, general: InputSizes, declared: bool, some_size_runs: bool) -> str:
-    name, sizes = witness.inputs.model.name, _mismatch(witness).sizes
+    name, sizes = witness.inputs.model.title, _mismatch(witness).sizes
     condition = _condition(general) if some_size_runs else ""
     if declared:
         opening = f"branches differ in size at input {witness.size_text} ({sizes[0]} and {sizes[1]})"

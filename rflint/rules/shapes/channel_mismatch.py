@@ -14,9 +14,9 @@ from rflint.graph.nodes import Node
 from rflint.results.findings import Note
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
-from rflint.rules.support.channels import channel_source, counts_channels
+from rflint.rules.support.channels import channel_source, counts_channels, differs_in_channels
 from rflint.rules.support.placing import at_call, at_layer, label_of, note_on
-from rflint.rules.support.swapped_channels import swapped_layout
+from rflint.rules.support.swapped_channels import data_format, swapped_layout
 from rflint.rules.support.witnesses import Witness, declared_passes, has_fixed_rank
 
 _PARAMETERS = ("in_channels", "in_features", "num_features", "num_channels", "input_size", "normalized_shape")
@@ -31,7 +31,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         if not model.declared and not _holds_for_any_input(model, node):
             return
         if isinstance(constraint, Mismatch):
-            yield from _at_merge(model, node, constraint)
+            yield from _at_merge(facts, graph, node, constraint)
         else:
             assert isinstance(constraint, WrongChannels | WrongCount)
             yield from _at_layer(facts, graph, node, constraint)
@@ -57,13 +57,8 @@ def _is_about_channels(model: Model, node: Node, constraint: SizeConstraint) -> 
         source = channel_source(given)
         # With a declared input, RF304 has a dense layer after a pool, and a fix for it.
         return counts_channels(node) or bool(not model.declared and source and source.size == given.size)
-    if isinstance(constraint, Mismatch) and constraint.agree is False and not ops.loss_of(node.operation):
-        provenances = [provenance(node.inputs[index], constraint.axis) for index in constraint.inputs]
-        return (
-            all(type(size) is int for size in constraint.sizes)
-            and not any(each.is_spatial for node_axes in provenances for each in node_axes)
-            and any(channel_source(node_axes[0]) for node_axes in provenances)
-        )
+    if isinstance(constraint, Mismatch):
+        return differs_in_channels(node, constraint)
     return isinstance(constraint, WrongChannels)
 
 
@@ -128,13 +123,18 @@ def _at_layer(
     )
 
 
-def _at_merge(model: Model, node: Node, mismatch: Mismatch) -> Iterator[Diagnosis]:
+def _at_merge(facts: ModelFacts, graph: Graph, node: Node, mismatch: Mismatch) -> Iterator[Diagnosis]:
+    model, inputs = facts.model, facts.input_sizes(graph)
     if not (position := at_call(model, node, breaks_contract=model.declared)):
         return
     first, second = mismatch.sizes
     suggestions = [Suggestion("give both branches one count, with a 1×1 convolution if need be")]
     if isinstance(node.operation, ops.Concat):
         suggestions.insert(0, Suggestion(f"concatenate along the channels, axis {mismatch.axis}"))
+    if model.declared and (
+        layout := data_format(Witness(inputs, inputs.sample(graph.admitted), graph, node, mismatch))
+    ):
+        suggestions = [layout]
     branches = (NodeAxis(node.inputs[index], mismatch.axis) for index in mismatch.inputs)
     yield position.report(
         "RF307",

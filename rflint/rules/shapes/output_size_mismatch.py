@@ -120,7 +120,7 @@ class _Target:
         name = axis_name(self.inputs, key) if key in self.inputs.spatial else "length"
         promised = f"{float(given * self.scale):.10g}"
         outcome = f"{name} {given} comes out as {output.size}, not {promised}"
-        message = f"{self.model.name} breaks `{self.text}`: {outcome}"
+        message = f"{self.model.title} breaks `{self.text}`: {outcome}"
         suggestions = list(size_suggestions(self.model, self.model.graph, SIZE_KEEPERS, self._suspects))
         if isinstance(verdict, Condition) and not (kept := self.inputs.valid & verdict.holds).is_empty:
             suggestions.append(self._narrowing(key, name, kept))

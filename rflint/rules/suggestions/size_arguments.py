@@ -104,6 +104,12 @@ def round_up(operation: ops.Operation, framework: str) -> Change | None:
     return Change(_with_each_axis(operation, ceil_mode=True), "ceil_mode", True, False)
 
 
+def keep_size(operation: ops.Operation, framework: str) -> Change | None:
+    """Pads a convolution that has no stride, and so only loses size by its missing padding."""
+    is_dense = isinstance(operation, ops.Window) and all(part.stride == 1 for part in operation.axes)
+    return pad_convolution(operation, framework) if is_dense else None
+
+
 def pad_convolution(operation: ops.Operation, framework: str) -> Change | None:
     is_conv = isinstance(operation, ops.Window) and operation.kind == "conv"
     return pad_window(operation, framework) if is_conv else None
@@ -155,4 +161,4 @@ def multiply_exactly(operation: ops.Operation, framework: str) -> Change | None:
     return Change(exact, "padding", per_axis(paddings)) if min(paddings) >= 0 else None
 
 
-SIZE_KEEPERS = (stride_meant_as_kernel, multiply_exactly, round_up, pad_convolution)
+SIZE_KEEPERS = (stride_meant_as_kernel, keep_size, multiply_exactly, round_up, pad_convolution)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rflint.geometry.axes.provenance import NodeAxis, provenance
 from rflint.graph import operations as ops
+from rflint.graph.constraints import Mismatch
 from rflint.graph.nodes import Node
 
 _RECURRENT = ("GRU", "LSTM", "RNN")
@@ -14,6 +15,18 @@ def channel_source(node_axis: NodeAxis) -> NodeAxis | None:
     source = provenance(*node_axis)[-1]
     operation = source.node.operation
     return source if ops.is_dense(operation) or isinstance(operation, ops.Window | ops.Transposed) else None
+
+
+def differs_in_channels(merge: Node, mismatch: Mismatch) -> bool:
+    """Whether a merge's fault is RF307's matter, and not RF301's."""
+    if mismatch.agree is not False or ops.loss_of(merge.operation):
+        return False
+    provenances = [provenance(merge.inputs[index], mismatch.axis) for index in mismatch.inputs]
+    return (
+        all(type(size) is int for size in mismatch.sizes)
+        and not any(each.is_spatial for node_axes in provenances for each in node_axes)
+        and any(channel_source(node_axes[0]) for node_axes in provenances)
+    )
 
 
 def counts_channels(dense: Node) -> bool:

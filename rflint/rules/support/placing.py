@@ -91,7 +91,7 @@ def unverified(model: Model, target: str, blind_spot: BlindSpot | None = None, r
     advice = (blind_spot and blind_spot.hint) or _what_would_help(model, blind_spot)
     return at_model(model).report(
         "RF003",
-        f"`{target}` of {model.name} cannot be verified: {reason}",
+        f"`{target}` of {model.title} cannot be verified: {reason}",
         notes=map(Note, blocked, texts),
         suggestions=[Suggestion(advice), Suggestion("remove the target")],
     )

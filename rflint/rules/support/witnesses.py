@@ -109,22 +109,32 @@ def size_chain(node_axis: NodeAxis) -> str:
 
 
 def size_notes(*provenances: Sequence[NodeAxis]) -> list[Note]:
-    """Notes on the layers that change the size. Of many, those that round and each provenance's last."""
-    ranked: list[tuple[bool, Note]] = []
+    """Notes on the layers that change the size. Of many, those that trim, then those that round."""
+    ranked: list[tuple[int, Note]] = []
     for node_axes in provenances:
         changes = size_changes(node_axes)
         for change in changes:
             text, exact = _change_in_words(*change)
             node = change[0].node
-            ranked += [
-                (exact and change is not changes[-1], n) for n in note_on(node, f"{label_of(node)} {text}")
-            ]
+            rank = 0 if trims(*change) else 2 if exact and change is not changes[-1] else 1
+            ranked += [(rank, note) for note in note_on(node, f"{label_of(node)} {text}")]
     kept = {note for _, note in sorted(ranked, key=lambda pair: pair[0])[:MAX_SIZE_NOTES]}
     return [note for _, note in ranked if note in kept]
 
 
+def trims(node_axis: NodeAxis, before: int, after: int) -> bool:
+    """Whether a convolution with no stride loses size, for want of padding."""
+    window = node_axis.node.operation
+    if not isinstance(window, ops.Window) or window.kind != "conv" or not node_axis.is_spatial:
+        return False
+    is_padded_apart = isinstance(node_axis.node.inputs[0].operation, ops.Pad)
+    return after < before and window.along(node_axis.axis).stride == 1 and not is_padded_apart
+
+
 def _change_in_words(node_axis: NodeAxis, before: int, after: int) -> tuple[str, bool]:
     """The change in words, and whether it is an exact multiplication or division."""
+    if trims(node_axis, before, after):
+        return f"takes {before} to {after} for want of padding", False
     operation = node_axis.node.operation
     taps = (
         [t for t in operation.axes if t.axis == node_axis.axis] if isinstance(operation, ops.Window) else []

@@ -84,7 +84,7 @@ def _report_probed(model: Model, axis: Axis, leak: ProbedLeak) -> Diagnosis:
     )
     return at_model(model).report(
         "RF403",
-        f"{model.name} is not causal: at length {leak.length}, an output step reads the input {ahead}",
+        f"{model.title} is not causal: at length {leak.length}, an output step reads the input {ahead}",
         label=f"the leak starts at {label_of(cause)}",
         notes=note_on(cause, f"from {label_of(cause)} on, steps hold later input"),
         suggestions=[Suggestion(advice)],
@@ -109,7 +109,7 @@ def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:
         notes, suggestions = list(_step_notes(axis, leak)), list(_step_suggestions(model, axis, leak))
     return at_model(model).report(
         "RF403",
-        f"{model.name} is not causal: {fault}",
+        f"{model.title} is not causal: {fault}",
         label=f"the leak starts at {label_of(cause)}",
         notes=notes,
         suggestions=suggestions,

@@ -34,7 +34,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     measurement, span = over[0]
     alike = [other.axis.name for other, seen in over if (other.target, seen) == (measurement.target, span)]
     where = f" along {listed(alike)}" * (len(facts.geometry.axes) > 1)
-    subject, limit = f"the receptive field of {model.name}", f"`max-rf={spell_target(target)}`"
+    subject, limit = f"the receptive field of {model.title}", f"`max-rf={spell_target(target)}`"
     if isinstance(span, int):
         excess = steps_text(model, measurement.axis, span - measurement.target)
         message = f"{subject} is {steps_text(model, measurement.axis, span)}{where}, {excess} over {limit}"
@@ -58,7 +58,7 @@ def _report_probed(facts: ModelFacts, probed: Probed, target: str) -> Diagnosis:
     span = "unbounded" if field.grows else f"at least {steps_text(model, axis, field.span)}"
     return at_model(model).report(
         "RF402",
-        f"the receptive field of {model.name} is {span}{where}, so it exceeds `max-rf={target}`",
+        f"the receptive field of {model.title} is {span}{where}, so it exceeds `max-rf={target}`",
         label=f"allows {steps_text(model, axis, probed.target)}",
         suggestions=[Suggestion("narrow the widest path, or its mask"), Suggestion("raise `max-rf`")],
     )

@@ -43,7 +43,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     varies = " at its narrowest" * (span < measurement.state.field.span)
     yield at_model(model).report(
         "RF401",
-        f"the receptive field of {model.name} is {steps_text(model, axis, span)}{where}{varies}, "
+        f"the receptive field of {model.title} is {steps_text(model, axis, span)}{where}{varies}, "
         f"{steps_text(model, axis, measurement.target - span)} short of `min-rf={spell_target(target)}`",
         label=f"needs {steps_text(model, axis, measurement.target)}",
         notes=_notes(measurement, stages),
@@ -56,7 +56,7 @@ def _report_probed(facts: ModelFacts, probed: Probed, target: str) -> Diagnosis:
     where = f" along {axis.name}" * (len(facts.geometry.axes) > 1)
     return at_model(model).report(
         "RF401",
-        f"the receptive field of {model.name} is {steps_text(model, axis, span)}{where}, "
+        f"the receptive field of {model.title} is {steps_text(model, axis, span)}{where}, "
         f"{steps_text(model, axis, probed.target - span)} short of `min-rf={target}`",
         label=f"needs {steps_text(model, axis, probed.target)}",
         suggestions=[
