@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
-from rflint.graph.nodes import Node
+from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.values import Instance, Keywords, Value
@@ -31,6 +33,18 @@ def other_channels(vm: Tracer, attrs: Keywords, x: Value, axis: int) -> int | No
         store_attribute(vm, owner, key, given)
     first = owner.attrs[key]
     return first if type(first) is int and type(given) is int and first != given else None
+
+
+def counts_read(nodes: Iterable[Node]) -> dict[Layer, int]:
+    """The count of features or channels that each layer with weights gets, where it is known."""
+    counts = {}
+    for node in nodes:
+        operation = node.operation
+        axis = operation.axis if ops.is_dense(operation) else getattr(operation, "channel_axis", None)
+        shape = node.inputs[0].shape if axis is not None else None
+        if node.layer and node.certain and shape and axis is not None and type(count := shape[axis]) is int:
+            counts[node.layer] = count
+    return counts
 
 
 def rank_error(vm: Tracer, attrs: Keywords, label: str, dims: int, x: Tensor) -> RaisedError:

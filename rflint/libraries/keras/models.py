@@ -23,7 +23,7 @@ from rflint.libraries.keras.base import (
     is_layer,
     with_free_sizes,
 )
-from rflint.libraries.keras.built import refusal, with_input_rank
+from rflint.libraries.keras.built import counts_read, refusal, with_input_rank
 from rflint.libraries.keras.functional import GRAPH, INPUT_LAYER, call_graph, graph_layers
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import UNKNOWN_SIZE
@@ -145,11 +145,15 @@ def accepted(vm: Tracer, model: Instance, inputs: Value, of: Literal["call", "da
 def _runs_on(vm: Tracer, model: Instance, own: Shape, x: Tensor) -> bool:
     """Whether a model's layers take another input than they were built for. A `Sequential` asks no more."""
     with vm.isolated_trace():
+        counts = []
         try:
             for shape in (own, x.shape):
                 mark = vm.graph.mark()
                 run_layer(vm, model, invoke, (vm.tensor(TENSOR, vm.add(ops.Input(shape))),), {})
+                counts.append(counts_read(vm.graph.nodes[mark:]))
         except RaisedError:
+            return False
+        if any(counts[0].get(layer, count) != count for layer, count in counts[1].items()):
             return False
         unmet = (each for node in vm.graph.nodes[mark:] if node.certain for each in node.constraints)
         return not any(isinstance(each, Vanishes | WrongChannels | WrongCount) for each in unmet)
