@@ -54,7 +54,7 @@ def rank_error(vm: Tracer, attrs: Keywords, label: str, dims: int, x: Tensor) ->
     if "groups" in attrs and len(x.shape) > dims + 2 and not _is_version_3(vm):
         return vm.error("ValueError", reason)
     error = vm.refusal("ValueError", reason, advice)
-    if error.refusal and vm.in_script and LAYER in attrs and not vm.execution.catchers:
+    if error.refusal and vm.in_script and LAYER in attrs and not (vm.execution.catchers or vm.is_data(x)):
         nodes = upstream([x.node])
         is_certain = all(node.certain and not isinstance(node.operation, ops.Opaque) for node in nodes)
         if is_certain and any(isinstance(node.operation, ops.Input) for node in nodes):

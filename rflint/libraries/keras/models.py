@@ -144,7 +144,7 @@ def accepted(vm: Tracer, model: Instance, inputs: Value, of: Literal["call", "da
 
 def _runs_on(vm: Tracer, model: Instance, own: Shape, x: Tensor) -> bool:
     """Whether a model's layers take another input than they were built for. A `Sequential` asks no more."""
-    with vm.isolated_trace():
+    with vm.isolated_trace(), vm.catching():
         counts = []
         try:
             for shape in (own, x.shape):

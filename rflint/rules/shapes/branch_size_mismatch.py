@@ -73,7 +73,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
 def _on_other_axis(witness: Witness) -> Iterator[Diagnosis]:
     """The finding on an axis that no window slides along."""
     model, node, mismatch = witness.inputs.model, witness.node, _mismatch(witness)
-    if ops.loss_of(node.operation) or differs_in_channels(node, mismatch):
+    if ops.loss_of(node.operation) or differs_in_channels(node, mismatch) or _assumes_size(witness):
         return
     sources = {witness.sources[node_axes[0]] for node_axes in _provenances(node, mismatch)}
     if not model.contract.inputs and any(source and source[1] == 0 for source in sources):
@@ -91,10 +91,15 @@ def _on_other_axis(witness: Witness) -> Iterator[Diagnosis]:
         )
 
 
+def _assumes_size(witness: Witness) -> bool:
+    """Whether a free size took that of a table, of which `table[:length]` may be meant to use a part."""
+    return bool(witness.inputs.graph.fixed)
+
+
 def _at_product(witness: Witness) -> Iterator[Diagnosis]:
     model, node, wrong = witness.inputs.model, witness.node, witness.constraint
     assert isinstance(wrong, WrongFactors)
-    if position := at_call(model, node, breaks_contract=True):
+    if not _assumes_size(witness) and (position := at_call(model, node, breaks_contract=True)):
         yield position.report(
             "RF301",
             f"the factors of this product differ in size at input {witness.size_text} "

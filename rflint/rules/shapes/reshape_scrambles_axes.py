@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rflint.geometry.axes.provenance import NodeAxis, provenance
 from rflint.geometry.valid_sizes import always_reached, first_fault
@@ -16,6 +16,7 @@ from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
 from rflint.rules.support.merges import promises_every_size
 from rflint.rules.support.placing import at_call, at_layer, label_of, note_on
+from rflint.rules.support.witnesses import has_fixed_rank
 from rflint.rules.support.wording import listed, shape_text
 from rflint.sizes import NotPeriodicError, Shape, Size, Variable, substitute
 
@@ -54,7 +55,7 @@ def _suspects(graph: Graph) -> Iterator[_Suspect]:
             while _keeps_order(source):
                 source = source.inputs[0]
             try:
-                old, new = _sizes(source.shape), _sizes(node.shape)
+                old, new = _sizes(graph, source.shape), _sizes(graph, node.shape)
                 found = [each for each in regroupings(old, new) if each.is_reordering]
             except NotPeriodicError:
                 continue
@@ -70,9 +71,10 @@ def _keeps_order(node: Node) -> bool:
     return isinstance(node.operation, ops.Reshape | ops.Pointwise)
 
 
-def _sizes(shape: Shape | None) -> Sizes:
+def _sizes(graph: Graph, shape: Shape | None) -> Sizes:
     """The sizes above 1, or none if any is unknown. A free batch counts as 1, which it may always be."""
-    sizes = [substitute(size, {Variable(0, 0): 1}) for size in shape or ()]
+    ones = {Variable(0, 0): 1} | {variable: 1 for variable, value in graph.fixed.items() if value == 1}
+    sizes = [substitute(size, ones) for size in shape or ()]
     known = {axis: size for axis, size in enumerate(sizes) if size is not None and size != 0}
     return {axis: size for axis, size in known.items() if size != 1} if len(known) == len(sizes) else {}
 
@@ -82,6 +84,9 @@ def _moves_positions(model: Model, suspect: _Suspect) -> bool:
     reshape, source, regrouping = suspect
     if not reshape.certain or not always_reached(model.graph, reshape):
         return False
+    target = cast(ops.Reshape, reshape.operation).target
+    if not model.declared and -1 in target and not has_fixed_rank(model, source):
+        return False  # the -1 may stand for axes that only the guessed rank has
     provenances = [provenance(source, axis) for axis in regrouping.old]
     slid = [any(each.is_spatial for each in node_axes) for node_axes in provenances]
     sides = [*regrouping.old.values(), *regrouping.new.values()]
