@@ -7,6 +7,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from rflint.discovery.forward_pass import Slot, Traced, TraceTarget, apart_from_script, spatial_variables
+from rflint.graph.constraints import Fixed, Guard
+from rflint.graph.dataflow import Graph
+from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Value
 from rflint.sizes import Dim, Domain, Residues, Shape, Size, Variable, evaluate, variables_of
@@ -34,9 +37,21 @@ def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()
     else:
         target = replace(target, arguments=arguments, keywords=keywords)
     shapes, made_up = _as_inputs(given, call.domain)
-    graph = target.trace(shapes)
+    graph, compared = with_room(lambda: target.trace_with_pins(shapes))
+    if doubtful := _refused_at_fixed(graph) & made_up.intersection(compared) - spatial_variables(graph):
+        # The code took the arm for a large size, which the data need not have.
+        shapes = [tuple(None if variables_of(n) & doubtful else n for n in shape) for shape in shapes]
+        graph = target.trace(shapes)
     is_known = made_up.isdisjoint(spatial_variables(graph))
     return Traced(target, graph, is_known or bool(own), shapes=shapes, is_fed=is_known)
+
+
+def _refused_at_fixed(graph: Graph) -> set[Variable]:
+    """The free sizes that weights or constants fix, if the pass goes on to fail."""
+    unmet = [each for node in graph.nodes for each in node.constraints]
+    if all(isinstance(each, Fixed | Guard) for each in unmet):
+        return set()
+    return {variable for each in unmet if isinstance(each, Fixed) for variable in variables_of(each.size)}
 
 
 def _settled(own: Shape, data: Value) -> Shape:

@@ -50,7 +50,7 @@ def trace_model(
             _guess_tensor_or_list(target, layers), lambda each: _guess(each, layers)
         )
     target, shapes = _with_slots(target, [] if own else list(inputs), len(own)), _shapes(inputs)
-    shapes += own[len(shapes) :]
+    shapes += (_with_unknowns_free(own) if target.vm.process.run else own)[len(shapes) :]
 
     def at_shapes(target: TraceTarget) -> Traced:
         return Traced(target, target.trace(shapes), True, examples.examples if examples else (), shapes)
@@ -65,6 +65,13 @@ def _on_first_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape]) ->
         in_training = trace_on_data(replace(target, training=True), call, own)
         return traced if in_training.graph.raised else in_training
     return traced
+
+
+def _with_unknowns_free(shapes: Sequence[Shape]) -> list[Shape]:
+    return [
+        tuple(Size.of(Variable(source, axis)) if size is None else size for axis, size in enumerate(shape))
+        for source, shape in enumerate(shapes)
+    ]
 
 
 def _with_needed_options(traced: Traced, trace: Callable[[TraceTarget], Traced]) -> Traced:

@@ -86,6 +86,9 @@ class ModelFactory:
         model.parts = tuple({base.definition for cls in classes for base in cls.mro if base.definition})
         variants = trace_variants(traced, calls)
         model.variants = [self._model(name, contract, variant, own) for variant in variants]
+        has_unknown_size = any(None in shape[1:] for shape in adapter.own_inputs(instance) or ())
+        for each, its_pass in zip([model, *model.variants], [traced, *variants], strict=True):
+            each.has_one_size = has_unknown_size and not (stated.inputs or its_pass.is_fed)
         trained = [
             variant.graph
             for variant in variants

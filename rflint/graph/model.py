@@ -37,6 +37,7 @@ class Model:
     definitions: tuple[Place, ...] = ()  # its class, and the project's functions that returned it
     parts: tuple[Place, ...] = ()  # the classes of the layers in it
     is_fed: bool = False  # whether a run's data gives its input
+    has_one_size: bool = False  # it is built for one size, which is unknown and so is free in `graph`
     # The spatial sizes that runs feed another build of it. If there are runs, no other size is tried.
     sizes_fed: Sequence[tuple[int, ...]] | None = None
     # The same model at a run's other inputs, or in training mode. Only the size rules look at these.

@@ -87,8 +87,9 @@ class GraphBuilder(Recorder):
         if spares_data and second_arm is not None:
             is_on_size = cause.kind in ("free-size", "size", "unknown-size")
             spares_data = not is_on_size and not self._one_arm_fits(mark, second_arm)
+        whole_models = () if self.applying else _from_own_inputs(self.nodes[mark:])
         for node in self.nodes[mark:]:
-            if not (spares_data and node in self.data):
+            if not (spares_data and node in self.data) and node not in whole_models:
                 node.certain, node.blind_spot = False, node.blind_spot or cause
 
     def _one_arm_fits(self, start: int, middle: int) -> bool:
@@ -103,6 +104,17 @@ class GraphBuilder(Recorder):
         for node in self.nodes[mark:]:
             if _may_fail(node):
                 node.certain = False
+
+
+def _from_own_inputs(nodes: Sequence[Node]) -> set[Node]:
+    """The nodes that follow from input layers among them alone. Wherever such a model exists, it has them."""
+    own = {node for node in nodes if not node.inputs and node.layer}
+    layers = {node.layer for node in own}
+    for node in nodes if own else ():
+        sources = [each for each in node.inputs if not each.is_constant]
+        if sources and all(each in own or (not each.inputs and each.layer in layers) for each in sources):
+            own.add(node)
+    return own
 
 
 def _may_fail(node: Node) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 from weakref import ref
 
@@ -69,3 +69,22 @@ def nodes_in(values: Iterable[Value], depth: int = 0) -> Iterator[Node]:
             content = value.items if type(value) is Stream else unboxed(value)
             if type(content) in (list, tuple, dict) and len(content) < 2000:
                 yield from nodes_in(content.values() if type(content) is dict else content, depth + 1)
+
+
+class UnrankedInput(Unknown):
+    """A model's input whose shape comes from unknown data. The first layer that needs a rank gives it one.
+
+    That holds in every arm of a condition, so it is outside the undo log.
+    """
+
+    __slots__ = ("tensor", "with_rank")
+
+    def __init__(self, shape: Unknown, source: Node, with_rank: Callable[[int], Tensor]) -> None:
+        super().__init__(shape.spot, source, shape.argument)
+        self.with_rank = with_rank
+        self.tensor: Tensor | None = None
+
+
+def settled(value: Value) -> Value:
+    """An input's tensor, once a layer has given it a rank."""
+    return value.tensor or value if type(value) is UnrankedInput else value

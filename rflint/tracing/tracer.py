@@ -37,7 +37,7 @@ from rflint.tracing import samples
 from rflint.tracing.adapter import LAYER, WRAPPED, adapter_of
 from rflint.tracing.builder import GraphBuilder
 from rflint.tracing.execution import Mode, ModelUse, Trace
-from rflint.tracing.tensors import NODE, Tensor, is_constant, nodes_in
+from rflint.tracing.tensors import NODE, Tensor, is_constant, nodes_in, settled
 
 _FIRST_DATA_SOURCE = 1000  # past the numbers of a model's own inputs
 _KEPT = (ops.Window, ops.Transposed)  # even on constants, as they are layers of the model
@@ -220,6 +220,7 @@ class Tracer(Interpreter):
         return self.add(ops.Opaque(), (*nodes, *filter(None, [cause.source])), blind_spot=cause.spot)
 
     def join_tensors(self, a: Value, b: Value, test: Condition | Unknown, repeated: bool) -> Value:
+        a, b = settled(a), settled(b)
         if self.data and self.is_outside_models() and self.is_data(a, b):
 
             def join(group: list[Tensor]) -> Value:

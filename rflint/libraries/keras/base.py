@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import is_a, methods, native_class, nothing, properties
@@ -51,8 +52,9 @@ def initialise(
     layer.attrs["name"] = name or layer.attrs.get("name") or _automatic_name(vm, layer.cls)
     layer.attrs.setdefault("built", False)
     shape = keywords.get("input_shape", _older_input_shape(layer, keywords))
-    if (sizes := own_input(shape, keywords.get("batch_input_shape"))) is not None:
-        layer.attrs[OWN_INPUT] = sizes
+    with suppress(NotUnderstoodError):  # an unknown shape says no more than none
+        if (sizes := own_input(shape, keywords.get("batch_input_shape"))) is not None:
+            layer.attrs[OWN_INPUT] = sizes
 
 
 def _older_input_shape(layer: Instance, keywords: Keywords) -> Value:

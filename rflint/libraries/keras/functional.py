@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Node
@@ -25,9 +27,9 @@ from rflint.libraries.keras.base import (
 )
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import ranked
-from rflint.sizes import Condition, Domain, Size
+from rflint.sizes import Condition, Domain, Size, Variable
 from rflint.tracing.adapter import LAYER
-from rflint.tracing.tensors import Tensor, is_constant, nodes_in
+from rflint.tracing.tensors import NODE, Tensor, UnrankedInput, is_constant, nodes_in
 from rflint.tracing.tracer import Tracer
 
 GRAPH = "<graph>"  # on a functional model: its input tensors, its outputs and its guards
@@ -56,10 +58,20 @@ def _init_input_layer(
         )
         tensor = vm.tensor(TENSOR, vm.add(operation, layer=layer.attrs[LAYER]))
     elif tensor is None:
-        tensor = Unknown(
-            shape.spot, vm.add(ops.Opaque(), layer=layer.attrs[LAYER], blind_spot=shape.spot), shape.argument
-        )
+        source = vm.add(ops.Opaque(), layer=layer.attrs[LAYER], blind_spot=shape.spot)
+        if vm.process.run and vm.in_script:
+            batch = Size.of(Variable(count_use(vm, "<inputs>"), 0))
+            tensor = UnrankedInput(
+                shape, source, partial(_with_rank, source, batch, name if type(name) is str else "")
+            )
+        else:
+            tensor = Unknown(shape.spot, source, shape.argument)
     layer.attrs[FIRST_INPUT] = layer.attrs[FIRST_OUTPUT] = tensor
+
+
+def _with_rank(source: Node, batch: Size, name: str, rank: int) -> Tensor:
+    operation = ops.Input((batch, *[None] * (rank - 1)), name)
+    return Tensor(TENSOR, {NODE: Node(operation, (), source.site, source.layer, source.domain)})
 
 
 INPUT_LAYER = native_class("InputLayer", LAYER_CLASS, methods({"__init__": _init_input_layer}))

@@ -30,7 +30,7 @@ from rflint.libraries.tensors.values import UNKNOWN_SIZE
 from rflint.sizes import EVERY_SIZE, Shape, Size
 from rflint.tracing.adapter import ADAPTER, LAYER, Adapter
 from rflint.tracing.calls import call_from_script, run_layer
-from rflint.tracing.tensors import Tensor, is_constant, nodes_in
+from rflint.tracing.tensors import Tensor, is_constant, nodes_in, settled
 from rflint.tracing.tracer import Tracer
 
 # On a `Sequential`: its layers, its input tensor, and that with its output.
@@ -50,9 +50,7 @@ def _init_model(
     if inputs is not None and outputs is not None:
         lone = type(outputs) is list and len(outputs) == 1 and type(outputs[0]) is not UnknownItems
         # Tensors are copied, as the lists that hold them may change later.
-        inputs, outputs = (
-            map_leaves(part, lambda x: x) for part in (inputs, outputs[0] if lone else outputs)
-        )
+        inputs, outputs = (map_leaves(part, settled) for part in (inputs, outputs[0] if lone else outputs))
         model.attrs |= {GRAPH: (inputs, outputs, vm.execution.domain), "built": True}
         vm.execution.domain = EVERY_SIZE if vm.in_script and not vm.execution.forks else vm.execution.domain
 
@@ -82,7 +80,10 @@ def _get_layer(vm: Tracer, model: Instance, name: Value = None, index: Value = N
     layers = get_attribute(vm, model, "layers")
     if name is None:
         return get_item(vm, layers, index)
-    found = next((layer for layer in layers if is_layer(layer) and layer.attrs.get("name") == name), None)
+    # Keras 3 refuses a slash in a name, and its applications have an underscore where they had one.
+    spellings = (name, name.replace("/", "_")) if type(name) is str else (name,)
+    named = (x for each in spellings for x in layers if is_layer(x) and x.attrs.get("name") == each)
+    found = next(named, None)
     if found is None:
         raise NotUnderstoodError(
             name if isinstance(name, Unknown) else f"as no layer is known to be named {name!r}"

@@ -27,7 +27,7 @@ from rflint.interpreter.values import (
 )
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Shape, Size
-from rflint.tracing.tensors import DATA, LEARNED, NODE, Tensor, nodes_in, size_key
+from rflint.tracing.tensors import DATA, LEARNED, NODE, Tensor, UnrankedInput, nodes_in, size_key
 from rflint.tracing.tracer import Tracer
 
 MAX_DATA = 4096  # values of a constant that are kept
@@ -68,6 +68,9 @@ def ranked(vm: Tracer, cls: Class, value: Value, rank: int) -> Tensor:
         return value
     if not isinstance(value, Unknown):
         raise vm.error("TypeError", "a layer is given something that is no tensor")
+    if type(value) is UnrankedInput:
+        value.tensor = value.tensor or value.with_rank(rank)
+        return value.tensor
     if value.argument.isidentifier() and not vm.constructing:
         vm.execution.tensor_arguments.append(value.argument)
     source = (value.source,) if value.source else ()

@@ -41,10 +41,12 @@ def suspect_shapes(inputs: InputSizes) -> Iterator[Shapes]:
             failing = failing_sizes(node, mismatch)
             passing = excluding(passing, failing)
             is_free = reportable and not variables_of(mismatch.sizes[0]) & inputs.fixed_by_weights
+            if model.has_one_size and not passing.is_empty:
+                continue  # its size may be one of those that are left
             if is_free and not (reaching & failing).is_empty:
                 yield squarest_shapes(inputs, reaching & failing, mismatch)
     has_unknown_size = graph.not_periodic or any(spot.kind == "size" for spot in graph.blind_spots)
-    if has_unknown_size and not graph.raised and _has_merge_of_unknown_size(inputs):
+    if has_unknown_size and not (graph.raised or model.has_one_size) and _has_merge_of_unknown_size(inputs):
         for sizes in _AWKWARD_SIZES:
             yield inputs.sample(graph.admitted, dict(zip(inputs.spatial, sizes, strict=False)))
 
