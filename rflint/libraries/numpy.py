@@ -33,6 +33,7 @@ from rflint.interpreter.values import (
     Value,
     has_unknown_items,
 )
+from rflint.libraries.data import signals
 from rflint.libraries.dtypes import SCALAR_TYPES, as_dtype, dtype_of, promoted
 from rflint.libraries.tensors import arithmetic, assignment, crops, indexing, layout, masks
 from rflint.libraries.tensors.values import (
@@ -419,6 +420,18 @@ def _concatenate(vm: Tracer, arrays: Value, axis: Value = 0) -> Value:
     return promoted(vm, layout.concat(vm, [_array(vm, x) for x in as_items(arrays)], axis))
 
 
+def _dot(vm: Tracer, a: Value, b: Value) -> Value:
+    if not all(len(known(x).shape) in (1, 2) for x in (a, b)) or (data_of(a) and data_of(b)):
+        raise NotUnderstoodError("on these arrays")
+    return arithmetic.matmul(vm, a, b)
+
+
+def _resize(vm: Tracer, a: Value, new_shape: Value) -> Value:
+    if not vm.is_data(a) or not vm.is_outside_models():
+        raise NotUnderstoodError("on what is not data")
+    return vm.load_data(ARRAY, _as_sizes(new_shape))
+
+
 def _is_scalar(vm: Tracer, value: Value) -> Value:
     if isinstance(value, Unknown):
         return value
@@ -448,6 +461,9 @@ _MODULES: dict[str, Keywords] = {
                 "dstack": _stacking(2, 3),
                 "where": lambda vm, condition, x, y: arithmetic.elementwise(vm, condition, x, y),
                 "matmul": arithmetic.matmul,
+                "dot": _dot,
+                "resize": _resize,
+                "interp": lambda vm, x, xp, fp, **options: _resize(vm, fp, sizes_of(known(x))),
                 "arange": _arange,
                 "linspace": _linspace,
                 "concatenate": _concatenate,
@@ -466,6 +482,7 @@ _MODULES: dict[str, Keywords] = {
             }
         ),
     },
+    "numpy.fft": signals.fourier("a"),
     "numpy.testing": ASSERTIONS,
     "numpy.random": functions(
         {

@@ -22,7 +22,9 @@ _SHAPE = properties({"rank ndims": length, "dims": as_list}) | methods(
         "numel num_elements": lambda vm, shape: None if None in shape else fold(vm, "*", shape, 1),
     }
 )
-_SCALAR = methods({"item tolist": first_argument, "astype": cast})
+_SCALAR = methods({"item tolist": first_argument, "astype": cast}) | properties(
+    {"dtype": lambda vm, x: vm.unknown("unmodelled", "a number's type is not followed")}
+)
 _SIZE = _SCALAR | properties({"value": first_argument})  # of TensorFlow 1's `Dimension`
 _ITERATOR = methods({"next": BUILTINS["next"].run})  # of the loaders of early versions of PyTorch
 _BY_TYPE = {

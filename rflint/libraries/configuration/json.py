@@ -33,12 +33,18 @@ def load_json(
     object_pairs_hook: Value = None,
     encoding: Value = None,
 ) -> Value:
+    return built_with_hooks(vm, read(vm, JSON, source), object_hook, object_pairs_hook)
+
+
+def built_with_hooks(
+    vm: Interpreter, data: Any, object_hook: Value = None, object_pairs_hook: Value = None
+) -> Value:
     def mapping(entries: Value) -> Value:
         if object_pairs_hook is not None:
             return call(vm, object_pairs_hook, (vm.fresh(list(entries.items())),))
         return entries if object_hook is None else call(vm, object_hook, (entries,))
 
-    return program_data(vm, read(vm, JSON, source), mapping)
+    return program_data(vm, data, mapping)
 
 
 def _dumps(vm: Interpreter, value: Value, /, **options: Value) -> Value:

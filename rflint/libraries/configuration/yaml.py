@@ -270,6 +270,6 @@ _RUAMEL["YAML"] = partial_class("YAML", OBJECT, methods({"__init__": _init_ruame
 
 
 def module(name: str) -> Keywords | bool:
-    if name in ("yaml", "yaml.error", "yaml.loader", "yaml.nodes", "yaml.resolver"):
+    if name in ("oyaml", "yaml", "yaml.error", "yaml.loader", "yaml.nodes", "yaml.resolver"):
         return _PYYAML
     return _RUAMEL if name in ("ruamel.yaml", "ruamel_yaml") else name == "ruamel" and {}

@@ -6,6 +6,7 @@ from rflint.interpreter.classes import functions
 from rflint.interpreter.operators import binary
 from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import Keywords, Value
+from rflint.libraries.data.signals import along_axis, scaled_length
 from rflint.libraries.layers import declared
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors.crops import with_size
@@ -45,8 +46,7 @@ def _load(vm: Tracer, given: Keywords) -> Value:
 def resampled_length(vm: Tracer, size: Value, before: Value, after: Value) -> Dim | None:
     if type(size) is Size and size.slope == size.period == 1 and type(before) is not int:
         return vm.free_size()  # a clip as it comes, at the rate that it comes at
-    scaled = binary(vm, "*", size, after)
-    return as_dim(binary(vm, "//", binary(vm, "+", scaled, binary(vm, "-", before, 1)), before))
+    return as_dim(scaled_length(vm, size, after, before))
 
 
 def _resample(vm: Tracer, y: Value, orig_sr: Value, target_sr: Value, res_type: Value = None) -> Value:
@@ -94,13 +94,18 @@ _CORE = {
         "stft", f"y {_FRAMES.replace('512', 'None')}", lambda vm, given: _spectrum(vm, given, _bins(given))
     ),
     **functions({"resample": _resample, "amplitude_to_db db_to_amplitude db_to_power power_to_db": _keeping}),
+    **functions(
+        {"magphase": lambda vm, spectrum, **options: (_keeping(vm, spectrum), _keeping(vm, spectrum))}
+    ),
 }
+WINDOWS = _function("get_window", "window Nx", lambda vm, given: constant(vm, ARRAY, (as_dim(given["Nx"]),)))
 WAVFILE = functions({"read": lambda vm, filename, mmap=False: (sample_rate(vm), _clip(vm, vm.free_size()))})
 _MODULES: dict[str, Keywords] = {
     "librosa": _CORE,
     "librosa.core": _CORE,
     "librosa.effects": functions({"trim": _trim, "pitch_shift preemphasis": _keeping}),
     "librosa.feature": {
+        **along_axis("delta", "data", signal="data"),
         **_function(
             "melspectrogram",
             f"y=None sr=22050 S=None {_FRAMES} pad_mode=constant power=2 n_mels=128",
@@ -112,7 +117,8 @@ _MODULES: dict[str, Keywords] = {
             lambda vm, given: _spectrum(vm, given, given["n_mfcc"]),
         ),
     },
-    "librosa.filters": _function(
+    "librosa.filters": WINDOWS
+    | _function(
         "mel",
         "sr n_fft n_mels=128",
         lambda vm, given: constant(vm, ARRAY, (as_dim(given["n_mels"]), _bins(given))),

@@ -1,13 +1,14 @@
-"""scikit-image, imageio, matplotlib's decoder, SciPy's and scikit-learn's split."""
+"""scikit-image, imageio, matplotlib's decoder, SciPy, and scikit-learn's split and scalers."""
 
 from __future__ import annotations
 
-from rflint.interpreter.classes import functions
+from rflint.interpreter.classes import functions, methods, nothing
 from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.stdlib.numbers import random_integer
-from rflint.interpreter.values import Keywords, Unknown, Value
-from rflint.libraries.data import audio
+from rflint.interpreter.values import OBJECT, Class, Keywords, Unknown, Value
+from rflint.libraries.configuration.reading import partial_class
+from rflint.libraries.data import audio, signals
 from rflint.libraries.data.pictures import (
     area_of,
     decoded,
@@ -22,6 +23,7 @@ from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors.crops import load_unranked
 from rflint.libraries.tensors.values import as_items, as_shape, from_nested, known
 from rflint.tracing.samples import is_unranked
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 
@@ -60,6 +62,27 @@ def _split(vm: Tracer, *arrays: Value, **options: Value) -> Value:
     return vm.fresh([get_item(vm, x, slice(random_integer(vm), None)) for x in arrays for _ in range(2)])
 
 
+def _shuffle(vm: Tracer, *arrays: Value, random_state: Value = None) -> Value:
+    mixed = [
+        _scaled(vm, x) if type(x) is Tensor else vm.computed_from(random_integer(vm), [x]) for x in arrays
+    ]
+    return mixed[0] if len(mixed) == 1 else vm.fresh(mixed)
+
+
+def _scaled(vm: Tracer, x: Value, *arguments: Value, **keywords: Value) -> Value:
+    return with_shape(vm, known(x), x.shape)
+
+
+def _scaler(name: str) -> Class:
+    members = {
+        "__init__": nothing,
+        "fit partial_fit": lambda vm, scaler, *arguments, **keywords: scaler,
+        "fit_transform inverse_transform transform": lambda vm, scaler, x, y=None: _scaled(vm, x),
+    }
+    return partial_class(name, OBJECT, methods(members))
+
+
+_SCALERS = ("MaxAbsScaler", "MinMaxScaler", "Normalizer", "RobustScaler", "StandardScaler")
 _IMAGEIO = functions({"imread": lambda vm, uri, *more, **options: _read(vm, **options)})
 _MATPLOTLIB = functions({"imread": decoded_array})
 _TYPES = functions({"img_as_float img_as_float32 img_as_float64 img_as_ubyte img_as_uint": _keeping})
@@ -69,6 +92,9 @@ _MODULES: dict[str, Keywords] = {
     "matplotlib.colors": functions({"hsv_to_rgb rgb_to_hsv": _keeping}),
     "scipy.io": {},
     "scipy.io.wavfile": audio.WAVFILE,
+    "scipy.fft": signals.fourier("x"),
+    "scipy.signal": signals.FILTERS | audio.WINDOWS,
+    "scipy.stats": signals.along_axis("zscore", "a", signal="a"),
     "scipy.ndimage": functions({"gaussian_filter median_filter shift uniform_filter": _keeping}),
     "skimage": _TYPES,
     "skimage.color": functions(
@@ -87,6 +113,9 @@ _MODULES: dict[str, Keywords] = {
     "skimage.transform": functions({"resize": _resize, "rescale": _rescale, "rotate": _rotate}),
     "skimage.util": _TYPES | functions({"random_noise": _keeping}),
     "sklearn.model_selection": functions({"train_test_split": _split}),
+    "sklearn.preprocessing": {name: _scaler(name) for name in _SCALERS}
+    | functions({"minmax_scale robust_scale scale": _scaled}),
+    "sklearn.utils": functions({"shuffle": _shuffle}),
 }
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import functions, nothing
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.modules import SourcePackage, StandIn
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.data.audio import clip_length, resampled_length, sample_rate
 from rflint.libraries.data.pictures import with_shape
 from rflint.libraries.data.transform_classes import transform_class
-from rflint.libraries.layers import declared
+from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import as_int, known, same, sizes_of
 from rflint.libraries.torch import spectral
@@ -50,16 +51,23 @@ def _mel_spectrogram(vm: Tracer, given: Keywords, x: Value) -> Value:
     return arithmetic.dense(vm, _spectrogram(vm, given, x), given["n_mels"], axis=-2)
 
 
+def _mfcc(vm: Tracer, given: Keywords, x: Value) -> Value:
+    options = {} if given["melkwargs"] is None else as_dict(vm, given["melkwargs"])
+    return _mel_spectrogram(vm, parse_parameters(_MEL) | options | {"n_mels": given["n_mfcc"]}, x)
+
+
 _WINDOW = "window_fn=None power=2 normalized=False wkwargs=None center=True pad_mode=reflect onesided=None"
+_MEL = (
+    "sample_rate=16000 n_fft=400 win_length=None hop_length=None f_min=0 f_max=None pad=0 "
+    f"n_mels=128 {_WINDOW}"
+)
 _TRANSFORMS = [
     transform_class(
         "Spectrogram", f"n_fft=400 win_length=None hop_length=None pad=0 {_WINDOW}", _spectrogram
     ),
+    transform_class("MelSpectrogram", _MEL, _mel_spectrogram),
     transform_class(
-        "MelSpectrogram",
-        f"sample_rate=16000 n_fft=400 win_length=None hop_length=None f_min=0 f_max=None pad=0 "
-        f"n_mels=128 {_WINDOW}",
-        _mel_spectrogram,
+        "MFCC", "sample_rate=16000 n_mfcc=40 dct_type=2 norm=ortho log_mels=False melkwargs=None", _mfcc
     ),
     transform_class(
         "Resample",

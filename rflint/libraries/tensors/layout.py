@@ -34,7 +34,7 @@ from rflint.libraries.tensors.values import (
     stacked_data,
     with_data,
 )
-from rflint.sizes import Dim, Shape, multiply
+from rflint.sizes import Dim, Shape, Size, multiply
 from rflint.tracing.samples import options_of
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -84,7 +84,8 @@ def squeeze(vm: Tracer, x: Value, axis: Value = None) -> Value:
     """A named axis of unknown or free size is taken to have size 1, since the code asks for it."""
     shape = known(x).shape
     axes = as_axes(vm, axis, len(shape)) if shape else ()
-    if axis is None and None in shape:
+    is_clip = len(shape) == 2 and Size in map(type, shape) and vm.is_data(x) and vm.is_outside_models()
+    if axis is None and None in shape and not is_clip:  # a clip is squeezed to be rid of its one channel
         raise NotUnderstoodError("on sizes that are unknown")
     free_goes = axis is not None and vm.guessing
     gone = [a for a in axes if shape[a] in (1, None) or (free_goes and not isinstance(shape[a], int))]
