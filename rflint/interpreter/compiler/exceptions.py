@@ -16,6 +16,7 @@ from rflint.interpreter.compiler.flow import (
     BlockCompiler,
     Ending,
     Runner,
+    settled,
 )
 from rflint.interpreter.compiler.functions import CATCHES, GeneratorContext
 from rflint.interpreter.compiler.scopes import Scope, storer
@@ -85,7 +86,7 @@ def with_statement(scope: Scope, node: tree.With, block: BlockCompiler) -> Runne
             inside(manager.cls.open.derived())
         if not is_entered:
             inside(manager)
-        return endings[0] if endings else None
+        return settled(endings[0]) if endings else None
 
     return run
 
@@ -214,6 +215,6 @@ def try_statement(scope: Scope, node: tree.Try, block: BlockCompiler) -> Runner:
             if (overriding := final(frame)) is not None:
                 return overriding
             raise
-        return final(frame) or ending
+        return final(frame) or settled(ending)
 
     return run

@@ -14,6 +14,7 @@ from rflint.interpreter.budget import MAX_IDLE_STEPS
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.forks import Arm, Joiner, Undecided, item_of, run_arms
 from rflint.interpreter.frames import Frame
+from rflint.interpreter.journal import Level
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.symbols import pinned
 from rflint.interpreter.values import MISSING, Interval, Unknown, UnknownItems, Value, has_unknown_items
@@ -32,6 +33,8 @@ class Mixed(NamedTuple):
     ways: dict[str, Domain]  # each way that it may have ended, and at which input sizes
     returned: Value
     doubt: Unknown | None  # None if the input size alone decides
+    # The state where it left and where it goes on, before they were joined. It holds until other code runs.
+    apart: tuple[Level, Level] | None = None
 
 
 Ending = str | tuple[Value] | Mixed | None
@@ -62,7 +65,7 @@ def _renamed(mixed: Mixed, old: str, new: str | None) -> Mixed:
         domain = ways.pop(old)
         if new:
             ways[new] = ways[new] | domain if new in ways else domain
-    return mixed._replace(ways=ways)
+    return Mixed(ways, mixed.returned, mixed.doubt)
 
 
 def branch(
@@ -86,12 +89,32 @@ def branch(
     _drop_variables_of_returned(arms, id(variables))
     if frame.parent is None:
         _add_earlier_globals(frame, *(arm.changes[id(variables)][1] for arm in arms))
+    apart = None if repeated else _states_apart(arms)
     joiner = Joiner(vm, test, repeated)
     joiner.apply(arms[0].changes, arms[1].changes, variables)
     returns = [mixed.returned for mixed in (first, second) if _RETURN in mixed.ways]
     ways = first.ways | {way: first.ways.get(way, domain) | domain for way, domain in second.ways.items()}
     doubt = test if isinstance(test, Unknown) else first.doubt or second.doubt
-    return _simplified(Mixed(ways, joiner.join(returns[0], returns[-1]) if returns else None, doubt))
+    return _simplified(Mixed(ways, joiner.join(returns[0], returns[-1]) if returns else None, doubt, apart))
+
+
+def _states_apart(arms: list[Arm]) -> tuple[Level, Level] | None:
+    """What the changed containers hold after an arm that leaves, and after the other, which goes on."""
+    left, stayed = arms[::-1] if arms[0].result is None else arms
+    if stayed.result is not None or left.result is None or type(left.result) is Mixed:
+        return None
+    made = {key for arm in arms for key, (_, content) in arm.changes.items() if content is None}
+    changed = {key: entry[0] for arm in arms for key, entry in arm.changes.items() if key not in made}
+    first, second = (
+        {key: arm.changes.get(key) or (container, container.copy()) for key, container in changed.items()}
+        for arm in (left, stayed)
+    )
+    return first, second
+
+
+def settled(ending: Ending) -> Ending:
+    """The ending, once other code has run on the joined state."""
+    return ending._replace(apart=None) if type(ending) is Mixed else ending
 
 
 def _under_claim(frame: Frame, bounds: tuple[Interval, ...], arm: Callable[[], Ending]) -> Ending:
@@ -136,7 +159,16 @@ def _unless_left(
     domains = list(left.ways.values())
     leaving = domains[0] | domains[-1] | domains[len(domains) // 2]
     test = mixed.doubt or Condition(leaving, mixed.ways[_NEXT])
-    return branch(frame, test, lambda: _simplified(left), rest, repeated)
+    if mixed.apart is None:
+        return branch(frame, test, lambda: _simplified(left), rest, repeated)
+
+    def from_state(state: Level, arm: Callable[[], Ending]) -> Ending:
+        frame.vm.journal.redo(state)
+        return arm()
+
+    arms = zip(mixed.apart, (lambda: _simplified(left), rest), strict=True)
+    then, otherwise = (partial(from_state, *arm) for arm in arms)
+    return branch(frame, test, then, otherwise, repeated)
 
 
 def run_block(frame: Frame, statements: Sequence[Runner], start: int = 0) -> Ending:

@@ -51,13 +51,13 @@ def _assigned(vm: Tracer, x: Tensor, index: Value, value: Value) -> Value:
         value = from_nested(vm, x.cls, value)
     if type(value) is not Tensor and getattr(value, "source", None):
         return None
-    if (
-        type(index) is Tensor
-        and index.shape == x.shape
-        and not (index.node.is_constant and holds_indices(index))
-    ):
+    if type(index) is Tensor and _covers(index, x) and not (index.node.is_constant and holds_indices(index)):
         if type(value) is Tensor:
             return None
+        if len(index.shape) < rank:
+            index = vm.apply(
+                ops.Permute((*range(len(index.shape)), *[None] * (rank - len(index.shape)))), index
+            )
         formula = ops.Formula("where", (ops.Operand(1), as_scalar(value), ops.Operand(0)))
         return vm.apply(ops.Merge(formula=formula), x, index)
     value = value if type(value) is Tensor else filled(vm, x.cls, (), value)
@@ -80,6 +80,11 @@ def _assigned(vm: Tracer, x: Tensor, index: Value, value: Value) -> Value:
     return vm.apply(
         ops.Assign(tuple(cuts)), x, vm.apply(ops.Permute(tuple(map(own.get, range(rank)))), value)
     )
+
+
+def _covers(mask: Tensor, x: Tensor) -> bool:
+    """Whether it has the sizes of the leading axes. A vector that does could still be a list of positions."""
+    return mask.shape == x.shape or (len(mask.shape) > 1 and mask.shape == x.shape[: len(mask.shape)])
 
 
 def _is_filled_with_data(vm: Tracer, x: Tensor, value: Value) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.classes import functions, native_class, nothing
+from rflint.interpreter.classes import functions, methods, native_class, nothing
 from rflint.interpreter.containers import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib import processes
@@ -15,8 +15,8 @@ def _spawn(vm: Tracer, fn: Value, args: Value = (), *more: Value, **options: Val
     call(vm, fn, (0, *as_list(vm, args)))
 
 
-def _wrapper(name: str) -> Keywords:
-    return {name: native_class(name, CLASSES["DataParallel"])}
+def _wrapper(name: str, *idle: str) -> Keywords:
+    return {name: native_class(name, CLASSES["DataParallel"], methods(dict.fromkeys(idle, nothing)))}
 
 
 MODULES: dict[str, Keywords] = {
@@ -32,5 +32,5 @@ MODULES: dict[str, Keywords] = {
     | functions({"spawn start_processes": _spawn}),
     "torch.nn.parallel.data_parallel": CLASSES,
     "torch.nn.parallel.distributed": CLASSES,
-    "torch.optim.swa_utils": _wrapper("AveragedModel"),
+    "torch.optim.swa_utils": _wrapper("AveragedModel", "update_parameters"),
 }

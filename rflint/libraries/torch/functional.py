@@ -28,6 +28,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     unfollowed,
 )
+from rflint.libraries.torch.selecting import grid_sample
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -222,10 +223,6 @@ def _cosine_similarity(vm: Tracer, x1: Value, x2: Value, dim: Value = 1, eps: Va
     return arithmetic.reduction()(vm, arithmetic.combine(vm, (x1, x2)), dim)
 
 
-def _grid_sample(vm: Tracer, input: Value, grid: Value, /, *more: Value, **options: Value) -> Value:
-    return unfollowed(vm, "grid_sample", (*known(input).shape[:2], *known(grid).shape[1:-1]), input, grid)
-
-
 def _first(run: Value) -> Value:
     return lambda vm, input, *more, **options: also_reading(vm, run(vm, input), *more, *options.values())
 
@@ -257,7 +254,7 @@ FUNCTIONS = functions(
         "affine_grid": _affine_grid,
         "cosine_similarity": _cosine_similarity,
         "glu": glu,
-        "grid_sample": _grid_sample,
+        "grid_sample": grid_sample,
         "linear": _linear,
         "pad": pad,
         "pixel_shuffle": pixel_shuffle,

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import BUILT_IN
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.stdlib.containers import make_named_tuple
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.values import Class, Value
@@ -31,9 +32,28 @@ def _sort(vm: Tracer, x: Value, axis: Value = -1, *more: Value, **options: Value
 
 def _gather(vm: Tracer, x: Value, axis: Value, index: Value, **options: Value) -> Value:
     axis, shape = as_axis(vm, axis, len(known(x).shape)), known(index).shape
-    if shape[:axis] + shape[axis + 1 :] == x.shape[:axis] + x.shape[axis + 1 :] and index.node.is_constant:
+    if shape[:axis] + shape[axis + 1 :] != x.shape[:axis] + x.shape[axis + 1 :]:
+        return unfollowed(vm, "gather", shape, x, index)
+    if index.node.is_constant:
         return vm.apply(ops.Mix("gather", axis, shape[axis]), x, index)
-    return unfollowed(vm, "gather", shape, x, index)
+    return _picked(vm, x, [axis], index)
+
+
+def grid_sample(vm: Tracer, input: Value, grid: Value, *more: Value, **options: Value) -> Value:
+    rank = len(known(input).shape)
+    if rank != len(known(grid).shape):
+        raise NotUnderstoodError("with these arguments")
+    points = vm.apply(ops.Mix("dense", rank - 1, 1), grid)
+    points = vm.apply(ops.Permute((0, rank - 1, *range(1, rank - 1))), points)
+    return _picked(vm, input, range(2, rank), points)
+
+
+def _picked(vm: Tracer, x: Value, axes: Iterable[int], positions: Value) -> Value:
+    """Positions that the data decides may be any, as with `topk`. Fixed ones are not followed."""
+    for axis in axes:
+        size = positions.shape[axis]
+        x = vm.apply(ops.Mix("gather" if positions.node.is_constant else "transform", axis, size), x)
+    return vm.apply(ops.Merge(), x, positions)
 
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
