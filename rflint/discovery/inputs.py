@@ -20,7 +20,7 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
 from rflint.interpreter.frames import Function
 from rflint.interpreter.stdlib.introspection import parameters_of
-from rflint.interpreter.structures import map_leaves
+from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import MISSING, OPEN, Argument, Keywords, Unknown, UnknownItems, Value
 from rflint.results.places import Site
 from rflint.sizes import Shape, Size, Variable
@@ -40,7 +40,7 @@ def trace_model(
     target: TraceTarget, inputs: Inputs, calls: Sequence[ModelUse], layers: Sequence[Layer]
 ) -> Traced:
     own = target.adapter.own_inputs(target.instance) or []
-    fed = [call for call in calls if call.is_fed and not target.method]
+    fed = _fed_calls(target, calls)
     if fed and not inputs:
         return _on_first_data(_with_slots(target, [], len(own)) if own else target, fed[0], own)
     examples = None if target.method or own else _from_examples(target, [c for c in calls if not c.is_fed])
@@ -74,6 +74,16 @@ def _with_unknowns_free(shapes: Sequence[Shape]) -> list[Shape]:
     ]
 
 
+def _fed_calls(target: TraceTarget, calls: Sequence[ModelUse]) -> list[ModelUse]:
+    """The calls on the run's data, with those last whose length or width is unknown."""
+
+    def lacks_sizes(call: ModelUse) -> bool:
+        first = next((leaf for leaf in leaves((call.arguments, call.keywords)) if type(leaf) is Tensor), None)
+        return first is not None and None in first.shape[2 if len(first.shape) > 2 else 1 :]
+
+    return sorted((call for call in calls if call.is_fed and not target.method), key=lacks_sizes)
+
+
 def _with_needed_options(traced: Traced, trace: Callable[[TraceTarget], Traced]) -> Traced:
     """A model may raise because it needs an argument whose default is None. Then that one is unknown."""
     if not traced.graph.raised:
@@ -102,7 +112,7 @@ def trace_variants(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
     """The passes that the size rules need beside the first: at a run's other inputs, and in training mode."""
     target, variants = traced.target, []
     own = target.adapter.own_inputs(target.instance) or []
-    fed = [call for call in calls if call.is_fed and not target.method][:_MAX_EXAMPLES]
+    fed = _fed_calls(target, calls)[:_MAX_EXAMPLES]
     for call in fed:
         is_first = call is fed[0] and traced.is_fed
         if not is_first or (call.training and traced.graph.reads_training):

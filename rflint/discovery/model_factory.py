@@ -105,7 +105,10 @@ class ModelFactory:
         model.may_hide_layers = bool(has_unknown_part or traced.graph.calls_unknown_layer)
         computes = instance.cls.find(method or adapter.method)
         parameters = parameters_of(computes) if type(computes) is Function else None
-        model.has_optional_inputs = any(
+        # A call shows which optional arguments the model gets.
+        given = len(traced.target.arguments) + len(traced.target.keywords or ())
+        is_as_called = any(len(use.arguments) + len(use.keywords or ()) == given for use in calls)
+        model.has_optional_inputs = not is_as_called and any(
             default is None and parameter.name not in ("training", "mask")
             for parameter, default in parameters or ()
         )

@@ -27,7 +27,7 @@ _MODELLED_IN = {
     "six": "six",
     **{
         name: f"command_lines.{name}"
-        for name in ("absl", "click", "configargparse", "docopt", "fire", "typer")
+        for name in ("absl", "click", "configargparse", "docopt", "fire", "optparse", "typer")
     },
     **dict.fromkeys(("easydict", "munch"), "configuration.attribute_dicts"),
     **{

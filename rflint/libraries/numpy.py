@@ -135,10 +135,13 @@ def _choice(vm: Tracer, a: Value, size: Value = None, replace: Value = True, p: 
     return random_integer(vm) if is_number(a) else random_choice(vm, a)
 
 
-def _load(vm: Tracer, /, *arguments: Value, **options: Value) -> Value:
-    if vm.process.run and vm.is_outside_models():
-        return crops.load_unranked(vm, ARRAY)
-    return vm.unknown("missing-file", "the content of this file is not followed")
+def _loader(most_axes: int) -> Callable[..., Value]:
+    def load(vm: Tracer, /, *arguments: Value, **options: Value) -> Value:
+        if vm.process.run and vm.is_outside_models():
+            return crops.load_unranked(vm, ARRAY, most=most_axes)
+        return vm.unknown("missing-file", "the content of this file is not followed")
+
+    return load
 
 
 def _roll_axis(vm: Tracer, x: Value, axis: Value, start: Value = 0) -> Value:
@@ -455,7 +458,8 @@ _MODULES: dict[str, Keywords] = {
         **functions(
             {
                 "array asanyarray asarray ascontiguousarray asfortranarray": _array,
-                "load": _load,
+                "load": _loader(crops.MAX_FILE_RANK),
+                "genfromtxt loadtxt": _loader(2),
                 "hstack": _stacking(1, 1),
                 "vstack": _stacking(0, 2),
                 "dstack": _stacking(2, 3),

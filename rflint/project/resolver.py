@@ -107,11 +107,18 @@ class Resolver:
             inner = os.path.join(folder, name) if name in names else None
             if inner and "__init__.py" in self._listings.names(inner):
                 return ModuleFile(dotted, os.path.join(inner, "__init__.py"), True), (inner,)
+            if inner and dotted == name and self._is_distribution(inner, name):
+                return self._search(dotted, name, (inner,))
             if f"{name}.py" in names:
                 return ModuleFile(dotted, os.path.join(folder, f"{name}.py"), False), ()
             if inner and self._listings.names(inner):
                 portions.append(inner)
         return (ModuleFile(dotted, None, True) if portions else None), tuple(portions)
+
+    def _is_distribution(self, folder: str, name: str) -> bool:
+        """Whether it is a package to install, which then wins over the folder as a namespace package."""
+        is_built = not self._listings.names(folder).isdisjoint(("pyproject.toml", "setup.py"))
+        return is_built and "__init__.py" in self._listings.names(os.path.join(folder, name))
 
 
 class Listings:

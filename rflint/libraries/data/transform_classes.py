@@ -6,11 +6,14 @@ from collections.abc import Callable
 
 from rflint.interpreter.classes import methods, native_class
 from rflint.interpreter.objects import call
-from rflint.interpreter.values import Class, Instance, Keywords, Value
+from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.tensors.values import renaming
 from rflint.libraries.torch.modules import MODULE, initialise
+from rflint.results.places import BlindSpot
 from rflint.tracing.tracer import Tracer
+
+_OTHER_SETTING = Unknown(BlindSpot("unmodelled", "this setting of a transform is not followed"))
 
 
 def _call(vm: Tracer, transform: Instance, /, *arguments: Value, **keywords: Value) -> Value:
@@ -35,4 +38,6 @@ def transform_class(
 
     calls = {"__call__": _call, "forward": run} if base is MODULE else {"__call__": run}
     constructor = declared(name, f"self {spec}", construct, lenient=True)
-    return native_class(name, base, {"__init__": constructor}, methods(calls), extra or {})
+    made = native_class(name, base, {"__init__": constructor}, methods(calls), extra or {})
+    made.open = _OTHER_SETTING  # which a subclass may read
+    return made

@@ -123,7 +123,9 @@ def _spliced(vm: Tracer, x: Tensor, parts: list[Value], value: Value, axis: int 
         fitted = value if fits else vm.apply(ops.Merge(), constant(vm, x.cls, x.shape), value)
         return fitted if fitted.shape == x.shape else None
     part = parts[axis]
-    if type(part) is int and axis < 2 and type(value) is Tensor and axis <= len(value.shape) < len(x.shape):
+    # Along the last two axes, single positions are steps, which are better left to `Assign`.
+    is_outer = axis < max(2, len(x.shape) - 2)
+    if type(part) is int and is_outer and type(value) is Tensor and axis <= len(value.shape) < len(x.shape):
         order = (*range(axis), None, *range(axis, len(value.shape)))
         part, value = slice(part or None, part + 1 or None), vm.apply(ops.Permute(order), value)
     if type(part) is not slice or part.step is not None or len(parts) != len(x.shape):

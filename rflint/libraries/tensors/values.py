@@ -165,9 +165,16 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
         level = [plain(item) for row in level for item in row]
     if not shape and isinstance(level[0], Unknown) and not is_number(level[0]):
         raise NotUnderstoodError(level[0])
+    if vm.process.run and vm.is_outside_models() and (item := next(filter(_may_be_array, level), None)):
+        raise NotUnderstoodError(item)
     if not all(isinstance(item, (*_NUMBERS, Unknown)) for item in level):
         raise NotUnderstoodError("on these values")
     return constant(vm, cls, tuple(shape), level)
+
+
+def _may_be_array(item: Value) -> bool:
+    unread = ("missing-file", "missing-import", "unmodelled")
+    return isinstance(item, Unknown) and not is_number(item) and item.spot.kind in unread
 
 
 def stacked_data(vm: Tracer, cls: Class, items: Sequence[Value], axis: Value = 0) -> Value:
