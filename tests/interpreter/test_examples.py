@@ -20,7 +20,15 @@ STANDARD = (
 # NumPy 2 no longer has the first ones, and Python 3.11 does not yet have the others.
 OF_OTHER_VERSIONS = {"numpy.float", "numpy.int", "numpy.product", "typing.deprecated", "typing.override"}
 # They read the project's files, which `tests/cases/configuration` and `tests/cases/runs` have.
-READ_FILES = {"builtins.__import__", "builtins.compile", "builtins.exec", "builtins.open", "numpy.load"}
+READ_FILES = {
+    "builtins.__import__",
+    "builtins.compile",
+    "builtins.exec",
+    "builtins.open",
+    "numpy.genfromtxt",
+    "numpy.load",
+    "numpy.loadtxt",
+}
 
 
 def entries(name: str, value: Value, seen: set[int]) -> Iterator[tuple[str, Value]]:
