@@ -42,7 +42,14 @@ def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()
         # The code took the arm for a large size, which the data need not have.
         shapes = [tuple(None if variables_of(n) & doubtful else n for n in shape) for shape in shapes]
         graph = target.trace(shapes)
-    is_known = made_up.isdisjoint(spatial_variables(graph))
+    unknown = made_up & spatial_variables(graph)
+    is_known = not unknown
+    if unknown and (step := target.vm.size_step) > 1:
+        rounded: dict[Dim | None, Dim] = {
+            Size.of(each): Size.of(Variable(each.source, each.axis, step)) for each in unknown
+        }
+        shapes = [tuple(rounded.get(size, size) for size in shape) for shape in shapes]
+        graph = target.trace(shapes)
     return Traced(target, graph, is_known or bool(own), shapes=shapes, is_fed=is_known)
 
 

@@ -16,7 +16,7 @@ from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, distribute
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.symbols import by_chance, claiming, with_algebra, with_claim
+from rflint.interpreter.symbols import by_chance, claiming, is_number, with_algebra, with_claim
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
@@ -174,11 +174,16 @@ def has_wide_field(template: str) -> bool:
     return "%*" in template or "%.*" in template or any(len(run) > 4 for run in digits.split())
 
 
+_OF_SIZES = ("free-size", "size", "unknown-size")  # the kinds of unknowns
+
+
 def _unknown_arithmetic(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     if type(a) is OneOf and (vm.is_unranked(a) or (_is_drawn(a) and type(b) is int)):
         return distribute(vm, a, lambda option: binary(vm, symbol, option, b))
     if type(b) is OneOf and (vm.is_unranked(b) or (_is_drawn(b) and type(a) is int)):
         return distribute(vm, b, lambda option: binary(vm, symbol, a, option))
+    if symbol in ("%", "//", "/") and type(b) is int and is_number(a) and a.spot.kind in _OF_SIZES:
+        vm.note_rounding(b)
     result = _with_unknown(vm, symbol, a, b)
     return with_algebra(symbol, a, b, result) if type(result) is Unknown else result
 

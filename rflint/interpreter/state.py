@@ -145,6 +145,13 @@ class Interpreter:
     def is_data(self, *values: Value) -> bool:
         return False
 
+    def of_rank(self, value: Value, rank: int) -> Value:
+        """The value, now that it is known to have so many axes."""
+        return value
+
+    def note_rounding(self, divisor: int) -> None:
+        """Notes that an unknown size is divided by that number."""
+
     def unwrapped(self, callee: Value) -> Value:
         """The object that a wrapper only passes its calls on to, or else the callee itself."""
         return callee

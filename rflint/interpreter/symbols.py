@@ -51,6 +51,8 @@ def distance(start: Value, stop: Value) -> Length | None:
 def with_algebra(operator: str, a: Value, b: Value, result: Unknown) -> Unknown:
     """The unknown result of an arithmetic operation, with its formula if it has one."""
     left, right = form_of(a), form_of(b)
+    if operator == "/" and type(a) in (int, float) and right and right.is_number:
+        return symbol(result, key=_Ratio(a, right))
     if left and right:
         with suppress(NotPeriodicError):
             if operator in ("+", "-"):
@@ -59,6 +61,22 @@ def with_algebra(operator: str, a: Value, b: Value, result: Unknown) -> Unknown:
                 return _with_form(result, _scaled(left, b) if type(b) is int else _scaled(right, a))
     is_whole = operator in ("%", "//") or (operator in ("+", "-", "*") and is_number(b))
     return symbol(result, True) if is_whole and is_number(a) else result
+
+
+class _Ratio:
+    """The key of a symbol that is a known number divided by an unknown one."""
+
+    def __init__(self, numerator: float, denominator: Linear) -> None:
+        self.numerator, self.denominator = numerator, denominator
+
+
+def numerator_over(ratio: Value, denominator: Value) -> float | None:
+    """The `n` for which the ratio is `n / denominator`, if that is known."""
+    form = form_of(ratio)
+    if not form or form.constant != 0 or list(form.terms.values()) != [1]:
+        return None
+    [key] = form.terms
+    return key.numerator if type(key) is _Ratio and key.denominator == form_of(denominator) else None
 
 
 def _scaled(form: Linear, factor: int) -> Linear:

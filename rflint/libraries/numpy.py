@@ -382,6 +382,7 @@ _ON_ARRAYS: dict[str, Value] = {
     "unique": arithmetic.unique,
     "zeros_like": like(ARRAY, 0),
     "ones_like": like(ARRAY, 1),
+    "empty_like full_like": lambda vm, x, *more, **options: constant(vm, ARRAY, known(x).shape),
     **masks.TRIANGLES,
 }
 
@@ -424,7 +425,8 @@ def _concatenate(vm: Tracer, arrays: Value, axis: Value = 0) -> Value:
 
 
 def _dot(vm: Tracer, a: Value, b: Value) -> Value:
-    if not all(len(known(x).shape) in (1, 2) for x in (a, b)) or (data_of(a) and data_of(b)):
+    a, b = known(_array(vm, a)), known(_array(vm, b))
+    if not a.shape or len(b.shape) not in (1, 2) or (data_of(a) and data_of(b)):
         raise NotUnderstoodError("on these arrays")
     return arithmetic.matmul(vm, a, b)
 
@@ -433,6 +435,12 @@ def _resize(vm: Tracer, a: Value, new_shape: Value) -> Value:
     if not vm.is_data(a) or not vm.is_outside_models():
         raise NotUnderstoodError("on what is not data")
     return vm.load_data(ARRAY, _as_sizes(new_shape))
+
+
+def _append(vm: Tracer, arr: Value, values: Value, axis: Value = None) -> Value:
+    if axis is not None:
+        return _concatenate(vm, [arr, values], axis)
+    return _concatenate(vm, [layout.flatten(vm, _array(vm, part)) for part in (arr, values)])
 
 
 def _is_scalar(vm: Tracer, value: Value) -> Value:
@@ -460,6 +468,7 @@ _MODULES: dict[str, Keywords] = {
                 "array asanyarray asarray ascontiguousarray asfortranarray": _array,
                 "load": _loader(crops.MAX_FILE_RANK),
                 "genfromtxt loadtxt": _loader(2),
+                "asfarray": lambda vm, a, dtype=None: _array(vm, a, "f8"),
                 "hstack": _stacking(1, 1),
                 "vstack": _stacking(0, 2),
                 "dstack": _stacking(2, 3),
@@ -471,9 +480,7 @@ _MODULES: dict[str, Keywords] = {
                 "arange": _arange,
                 "linspace": _linspace,
                 "concatenate": _concatenate,
-                "append": lambda vm, x, values: _concatenate(
-                    vm, [layout.flatten(vm, _array(vm, part)) for part in (x, values)]
-                ),
+                "append": _append,
                 "logspace": _logspace,
                 "full": _full,
                 "stack": layout.stack,
@@ -499,6 +506,9 @@ _MODULES: dict[str, Keywords] = {
             "randint": _random_integers,
             "choice": _choice,
             "normal uniform": lambda vm, low=0, high=1, size=None, **options: _random(vm, size=size),
+            "poisson": lambda vm, lam=1, size=None: _random(
+                vm, sizes_of(known(lam)) if size is None and type(lam) not in (int, float) else size
+            ),
             "permutation": _permutation,
             "seed": nothing,
             "shuffle": _scramble,

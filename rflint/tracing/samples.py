@@ -93,6 +93,13 @@ def narrowed(vm: Tracer, value: Value, numbers: dict[object, int]) -> Value:
     return value if shape == value.shape else vm.apply(ops.Opaque(shape), value)
 
 
+def of_rank(value: Value, rank: int) -> Value:
+    """The option with so many axes, if it is an array of unknown rank that has one."""
+    options = value.options if is_unranked(value) else ()
+    fitting = [option for option in options if len(option.shape) == rank]
+    return fitting[0] if len(fitting) == 1 else value
+
+
 def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int = 0) -> Value:
     """A new value that stands for any of the items. It keeps their structure and shapes, and no number."""
     items = list({id(x): x for item in items for x in options_of(item) if x is not MISSING}.values())

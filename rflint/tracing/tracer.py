@@ -40,6 +40,7 @@ from rflint.tracing.execution import Mode, ModelUse, Trace
 from rflint.tracing.tensors import NODE, Tensor, is_constant, nodes_in, settled
 
 _FIRST_DATA_SOURCE = 1000  # past the numbers of a model's own inputs
+_SIZE_STEPS = (4, 8, 16, 32, 64, 128)  # the strides that scripts round sizes to
 _KEPT = (ops.Window, ops.Transposed)  # even on constants, as they are layers of the model
 # Unknown callees of these kinds may be layers. Others are functions of a library, or methods of values.
 _UNREAD = ("missing-import", "required-argument", "undefined-name", "unreadable-import")
@@ -79,6 +80,7 @@ class Tracer(Interpreter):
             Instance, tuple[int, bool]
         ] = {}  # when each layer was last put in training or evaluation mode
         self._free_sizes = 0
+        self.size_step = 1  # what the script may round its data's unknown sizes to
         super().__init__(self.importer, process)
         self.graph = self.execution.recorder
         self.settings: Keywords = {}  # a framework's global state, under the undo log
@@ -261,6 +263,13 @@ class Tracer(Interpreter):
 
     def is_unranked(self, value: Value) -> bool:
         return samples.is_unranked(value) and self.is_data(value)
+
+    def of_rank(self, value: Value, rank: int) -> Value:
+        return samples.of_rank(value, rank)
+
+    def note_rounding(self, divisor: int) -> None:
+        if divisor in _SIZE_STEPS and self.is_outside_models():
+            self.size_step = max(self.size_step, divisor)
 
     def unwrapped(self, callee: Value) -> Value:
         seen = set()

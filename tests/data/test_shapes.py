@@ -31,6 +31,7 @@ NAMES = {
     "imageio": "import imageio.v2",
     "skimage": "import skimage.color, skimage.io, skimage.transform",
     "hsv_to_rgb": "from matplotlib.colors import hsv_to_rgb",
+    "ndimage": "from scipy import ndimage",
     "wavfile": "from scipy.io import wavfile",
     "scipy": "import scipy.fft, scipy.signal, scipy.stats",
     "sklearn": "import sklearn.preprocessing, sklearn.utils",

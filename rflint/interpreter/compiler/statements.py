@@ -28,7 +28,7 @@ from rflint.interpreter.objects import (
     delete_attribute,
 )
 from rflint.interpreter.symbols import symbol
-from rflint.interpreter.values import ANNOTATION_TEXTS, MISSING, Instance, Unknown, Value
+from rflint.interpreter.values import ANNOTATION_TEXTS, MISSING, Instance, OneOf, Unknown, Value
 from rflint.project.resolver import absolute_name
 from rflint.results.places import Site
 from rflint.syntax import tree
@@ -105,6 +105,26 @@ def _assign(scope: Scope, node: tree.Assign) -> Runner:
                 store(frame, value)
         if name and type(value) in _OBJECTS and frame.module.notes_assignments:
             frame.vm.on_assignment(place, name, value)
+
+    return _settling_rank(scope, node, run)
+
+
+def _settling_rank(scope: Scope, node: tree.Assign, assign: Runner) -> Runner:
+    """After `height, width = x.shape`, the variable `x` has two axes."""
+    match node:
+        case tree.Assign(
+            targets=(tree.Display(items=sizes),), value=tree.Attribute(tree.Name() as array, "shape")
+        ):
+            key = local_key(scope, array)
+        case _:
+            return assign
+    if not key or tree.Starred in map(type, sizes):
+        return assign
+
+    def run(frame: Frame) -> None:
+        assign(frame)
+        if type(value := frame.vars.get(key)) is OneOf:
+            frame.vars[key] = frame.vm.of_rank(value, len(sizes))
 
     return run
 

@@ -157,7 +157,7 @@ _MEMBERS: Keywords = {
             "rotate": _function(_rotate),
             "transpose": _function(turned),
             "GaussianBlur LUT addWeighted bilateralFilter blur convertScaleAbs dilate equalizeHist erode "
-            "filter2D flip medianBlur morphologyEx normalize": _function(same),
+            "add filter2D flip medianBlur morphologyEx multiply normalize subtract": _function(same),
             "threshold": lambda vm, src, thresh, *more, **options: (
                 vm.unknown("tensor-value", "this depends on the values in a picture"),
                 _function(same)(vm, src),

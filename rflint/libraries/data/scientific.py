@@ -5,12 +5,17 @@ from __future__ import annotations
 from rflint.interpreter.classes import functions, methods, nothing
 from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call
+from rflint.interpreter.operators import binary
+from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.numbers import random_integer
+from rflint.interpreter.symbols import numerator_over
 from rflint.interpreter.values import OBJECT, Class, Keywords, Unknown, Value
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.data import audio, signals
 from rflint.libraries.data.pictures import (
     area_of,
+    as_area,
     decoded,
     decoded_array,
     on_picture,
@@ -21,7 +26,8 @@ from rflint.libraries.data.pictures import (
 from rflint.libraries.data.pillow import bands_of
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors.crops import load_unranked
-from rflint.libraries.tensors.values import as_items, as_shape, from_nested, known
+from rflint.libraries.tensors.values import as_dim, as_items, as_shape, from_nested, known, sizes_of
+from rflint.sizes import Dim
 from rflint.tracing.samples import is_unranked
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -52,6 +58,49 @@ def _rotate(vm: Tracer, image: Value, angle: Value, resize: Value = False, **opt
     return on_picture(
         vm, image, ARRAY, lambda x: with_area(vm, x, *area_of(x) if resize is False else (None, None))
     )
+
+
+def _zoom(vm: Tracer, input: Value, zoom: Value, *more: Value, **options: Value) -> Value:
+    def zoomed(x: Tensor) -> Value:
+        factors = [zoom] * len(x.shape) if type(zoom) in (int, float) else as_items(zoom)
+        if len(factors) != len(x.shape):
+            raise vm.error("RuntimeError", "`zoom` needs a factor for each axis")
+        sizes = [_zoomed(vm, size, factor) for size, factor in zip(sizes_of(x), factors, strict=True)]
+        return with_shape(vm, x, tuple(sizes))
+
+    return on_picture(vm, input, ARRAY, zoomed)
+
+
+def _zoomed(vm: Tracer, size: Value, factor: Value) -> Dim | None:
+    wanted = numerator_over(factor, size)
+    return as_dim(call(vm, BUILTINS["round"], (binary(vm, "*", size, factor) if wanted is None else wanted,)))
+
+
+def _rotate_array(
+    vm: Tracer,
+    input: Value,
+    angle: Value,
+    axes: Value = (1, 0),
+    reshape: Value = True,
+    *more: Value,
+    **options: Value,
+) -> Value:
+    def rotated(x: Tensor) -> Value:
+        turned = () if reshape is False else as_items(axes)
+        if not all(type(axis) is int for axis in turned):
+            raise NotUnderstoodError("with these axes")
+        changed = {axis % len(x.shape) for axis in turned}
+        return with_shape(
+            vm, x, tuple(None if axis in changed else size for axis, size in enumerate(x.shape))
+        )
+
+    return on_picture(vm, input, ARRAY, rotated)
+
+
+def _old_resize(vm: Tracer, arr: Value, size: Value, *more: Value, **options: Value) -> Value:
+    """`scipy.misc.imresize`, which also takes a fraction or a percentage."""
+    area = as_area(size[:2]) if type(size) in (tuple, list) else (None, None)
+    return on_picture(vm, arr, ARRAY, lambda x: with_area(vm, x, *area))
 
 
 def _keeping(vm: Tracer, image: Value, *arguments: Value, **keywords: Value) -> Value:
@@ -86,6 +135,8 @@ _SCALERS = ("MaxAbsScaler", "MinMaxScaler", "Normalizer", "RobustScaler", "Stand
 _IMAGEIO = functions({"imread": lambda vm, uri, *more, **options: _read(vm, **options)})
 _MATPLOTLIB = functions({"imread": decoded_array})
 _TYPES = functions({"img_as_float img_as_float32 img_as_float64 img_as_ubyte img_as_uint": _keeping})
+_INTERPOLATION = functions({"rotate": _rotate_array, "shift": _keeping, "zoom": _zoom})
+_FILTERS = functions({"gaussian_filter median_filter uniform_filter": _keeping})
 _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("imageio", "imageio.v2", "imageio.v3"), _IMAGEIO),
     **dict.fromkeys(("matplotlib.image", "matplotlib.pyplot"), _MATPLOTLIB),
@@ -95,7 +146,10 @@ _MODULES: dict[str, Keywords] = {
     "scipy.fft": signals.fourier("x"),
     "scipy.signal": signals.FILTERS | audio.WINDOWS,
     "scipy.stats": signals.along_axis("zscore", "a", signal="a"),
-    "scipy.ndimage": functions({"gaussian_filter median_filter shift uniform_filter": _keeping}),
+    "scipy.misc": functions({"imread": _read, "imresize": _old_resize, "imrotate": _keeping}),
+    "scipy.ndimage": _FILTERS | _INTERPOLATION,
+    "scipy.ndimage.filters": _FILTERS,
+    "scipy.ndimage.interpolation": _INTERPOLATION,
     "skimage": _TYPES,
     "skimage.color": functions(
         {

@@ -405,6 +405,8 @@ TENSOR.attrs |= methods(
         "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
         "new_tensor": _on_tensor(_from_data),
         "bernoulli_ normal_ uniform_": writing.overwrite,
+        "resize_": writing.resize,
+        "resize_as_": writing.resize_as,
         "fill_ zero_": writing.fill,
         "fill_diagonal_": lambda vm, x, value: writing.become(
             vm, x, _masked_fill(vm, x, masks.identity(TENSOR)(vm, *x.shape[-2:]), value)

@@ -15,6 +15,7 @@ from rflint.interpreter.values import (
 from rflint.libraries.tensors import arithmetic, indexing, kernels
 from rflint.libraries.tensors.values import (
     as_axis,
+    as_shape,
     constant,
     copy,
     filled,
@@ -66,6 +67,23 @@ def overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) ->
     if x.node.has_values or not is_constant(x.node):
         become(vm, x, constant(vm, x.cls, x.shape))
     return x
+
+
+def resize(vm: Tracer, x: Tensor, /, *sizes: Value, **options: Value) -> Value:
+    """Old programs keep one tensor, and bring it to the size of each batch."""
+    try:
+        shape = as_shape(*sizes)
+    except NotUnderstoodError:
+        shape = (None,) * len(x.shape)
+    if shape == x.shape and None not in shape:
+        return x
+    return become(
+        vm, x, constant(vm, x.cls, shape) if is_constant(x.node) else unfollowed(vm, "resize_", shape, x)
+    )
+
+
+def resize_as(vm: Tracer, x: Tensor, other: Value, **options: Value) -> Value:
+    return resize(vm, x, other.shape if type(other) is Tensor else (None,) * len(x.shape))
 
 
 def fill(vm: Tracer, x: Tensor, value: Value = 0) -> Value:
