@@ -176,6 +176,8 @@ class Joiner:
                 return tuple(self._join_lists(a, b))
             if (type(a) is list and len(a) == len(b)) or (type(a) is dict and a.keys() == b.keys()):
                 return vm.fresh(self._join_contents(a, b, False))
+            if type(a) is list and vm.process.run and vm.is_outside_models() and not self._repeated:
+                return vm.fresh(self._join_lists(a, b))  # so that what is appended next goes to both
             if type(a) is Bound and a.function is b.function and a.receiver is b.receiver:
                 return a
         if isinstance(test, Condition):
