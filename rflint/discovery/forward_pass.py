@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,14 +51,17 @@ class TraceTarget:
     training: bool = False
     is_no_list: bool = False  # whether a guessed input is known to be one tensor
 
-    def trace(self, shapes: Sequence[Shape]) -> Graph:
-        return with_room(lambda: self.trace_with_pins(shapes)[0])
+    def trace(self, shapes: Sequence[Shape], as_if: Mapping[Variable, int] | None = None) -> Graph:
+        return with_room(lambda: self.trace_with_pins(shapes, as_if)[0])
 
-    def trace_with_pins(self, shapes: Sequence[Shape]) -> tuple[Graph, dict[Variable, int]]:
+    def trace_with_pins(
+        self, shapes: Sequence[Shape], as_if: Mapping[Variable, int] | None = None
+    ) -> tuple[Graph, dict[Variable, int]]:
         """The graph, and the values that the code compared free sizes with."""
         vm = self.vm
         mode = Mode.GUESS if self.guessing else Mode.PASS
         trace = Trace(Budget(MAX_STEPS), usage=self.usage, mode=mode, training=self.training)
+        trace.thresholds.as_if = as_if or {}
         with vm.journal.undone(), vm.executing(trace, Site(self.place)):
             vm.journal.redo(self.changes)
             given = leaves([self.arguments, self.keywords])
@@ -85,6 +88,7 @@ class TraceTarget:
             graph = Graph(nodes, inputs, outputs, trace.domain, raised, _blind_spots(nodes, spots))
             graph.refusal = refusal
             graph.unknown_guard, graph.not_periodic = trace.unknown_guard, trace.not_periodic
+            graph.thresholds = trace.thresholds
             graph.calls_unknown_layer, graph.reads_training = (
                 vm.graph.calls_unknown_layer,
                 trace.read_training,

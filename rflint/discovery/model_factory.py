@@ -183,6 +183,7 @@ class ModelFactory:
             layers,
             target.trace,
             self._owns,
+            trace_as_if=target.trace,
         )
 
     def _without_graph(

@@ -15,6 +15,7 @@ from rflint.geometry.dependence.verdicts import (
     ProbedLeak,
     probe_causality,
     probe_field,
+    probe_regimes,
     probe_span,
 )
 from rflint.geometry.faults.causality import Leak, find_leak
@@ -114,9 +115,7 @@ class Prover:
                 suspected = verdict
                 break
         else:
-            return (
-                probe_causality(prober, short_only=True) if prober.has_short_branch() else None
-            ) or undeclared_input(outputs)
+            return probe_causality(prober, is_longest_proved=True) or undeclared_input(outputs)
         probed = probe_causality(prober)
         if isinstance(probed, ProbedLeak) and isinstance(suspected, Leak) and _agree(probed, suspected):
             return aligned, suspected
@@ -129,6 +128,7 @@ class Prover:
     ) -> Widest | ProbedField | BlindSpot | None:
         """The field if it breaks the target, or why there is no proof. None if it keeps it at every size."""
         outputs = self._geometry.outputs
+        prober = Prober(self._model, self._geometry, (source, axis.axis))
         for aligned in self._along(source, axis):
             widest, bound = aligned.widest(outputs), self._bound(aligned, causal=False)
             if widest is None or bound is Bound.NONE or isinstance(widest[1], UnknownField):
@@ -146,9 +146,10 @@ class Prover:
             if is_wide != at_least:
                 return Widest(aligned, *widest)
         else:
-            return None if at_least else undeclared_input(outputs)
-        probed = probe_field(
-            Prober(self._model, self._geometry, (source, axis.axis)), target, at_least=at_least
+            shorter = probe_regimes(prober, target, at_least=at_least, is_longest_proved=True)
+            return shorter or (None if at_least else undeclared_input(outputs))
+        probed = probe_field(prober, target, at_least=at_least) or probe_regimes(
+            prober, target, at_least=at_least, is_longest_proved=False
         )
         if isinstance(probed, ProbedField) and widest and _is_same_field(probed, widest[1], at_least):
             return Widest(aligned, *widest)

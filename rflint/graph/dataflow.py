@@ -16,6 +16,7 @@ from rflint.graph.constraints import Fixed, Guard
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
 from rflint.sizes import EVERY_SIZE, Domain, Size, Variable, variables_of
+from rflint.sizes.thresholds import Thresholds
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -31,6 +32,7 @@ class Graph:
     blind_spots: list[BlindSpot] = field(default_factory=list)  # empty when the pass was traced fully
     not_periodic: bool = False  # a size was lost as no periodic function; a concrete pass would know it
     unknown_guard: BlindSpot | None = None  # an assert or raise on the input size that could not be read
+    thresholds: Thresholds = field(default_factory=Thresholds)  # that the code held free sizes against
     reads_training: bool = False  # the code asked whether it is in training mode
     refusal: BlindSpot | None = None  # `raised`, if it is the framework's refusal of a geometry operation
     calls_unknown_layer: bool = False  # code that could not be read was given the input

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +10,7 @@ from rflint.directives.contract import Contract
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
 from rflint.results.places import Place
-from rflint.sizes import Shape
+from rflint.sizes import Shape, Variable
 
 _PLAIN_NAMES = frozenset({"m", "model", "module", "net", "network"})
 
@@ -30,6 +30,8 @@ class Model:
     # Runs the model's code again at other shapes, concrete or free, one for each of `graph.inputs`.
     trace_at: Callable[[Sequence[Shape]], Graph]
     owns: Callable[[Place], bool]  # whether a place is in the user's project rather than in a package
+    # As `trace_at`, with comparisons of free sizes decided as if those had the given values.
+    trace_as_if: Callable[[Sequence[Shape], Mapping[Variable, int]], Graph] | None = None
     is_built: bool = True  # if not, its graph has only the blind spot that says why
     may_hide_layers: bool = False  # a part of it could not be read
     has_optional_inputs: bool = False  # its method has arguments that a guessed input leaves at None

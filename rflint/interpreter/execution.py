@@ -9,6 +9,7 @@ from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.values import Class, Interval, Value
 from rflint.results.places import BlindSpot, Place
 from rflint.sizes import EVERY_SIZE, Domain, Variable
+from rflint.sizes.thresholds import Thresholds
 
 
 class Recorder:
@@ -71,6 +72,7 @@ class Execution:
 
     # What it saw.
     pins: dict[Variable, int] = field(default_factory=dict)  # values that free sizes were compared with
+    thresholds: Thresholds = field(default_factory=Thresholds)
     assumed_large: int = 0  # comparisons that were decided only by taking a free size to be large
     not_periodic: bool = False  # a size was lost that a concrete input would give
     unknown_guard: BlindSpot | None = None  # an assert or raise on a size, whose test is unknown

@@ -237,6 +237,8 @@ def _free_arithmetic(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
         raise NotPeriodicError
     if any(type(value) is int and value.bit_length() > 64 for value in (a, b)):
         raise NotPeriodicError
+    if symbol in ("/", "//", "%"):
+        vm.execution.thresholds.note_division(a, b)
     result = ARITHMETIC[symbol][0](a, b)
     vm.step(result.period >> 4 if type(result) is Size else 0)
     return float(result) if type(result) is Fraction else result
@@ -384,6 +386,8 @@ def _free_size_in(value: Value) -> Value:
 def _compare_free(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     if not all(isinstance(value, int | float | Size | Product | Condition) for value in (a, b)):
         return symbol == "!="
+    if (verdict := vm.execution.thresholds.note_comparison(symbol, a, b)) is not None:
+        return verdict
     size, other = (a, b) if type(a) is Size else (b, a)
     below = symbol in (("<", ">=") if size is a else (">", "<="))  # the bound itself counts as large
     if type(size) is Size and type(other) is int and (value := size.solve(other - below)):

@@ -240,7 +240,8 @@ class Tracer(Interpreter):
         return MISSING
 
     def _join_nodes(self, a: Node, b: Node, test: Condition | Unknown, repeated: bool) -> Node:
-        if isinstance(test, Unknown) and test.source and a.shape is not None and not repeated:
+        is_by_data = isinstance(test, Unknown) and (not repeated or test.spot.kind == "tensor-value")
+        if isinstance(test, Unknown) and is_by_data and test.source and a.shape is not None:
             # The data decides which arm runs, so the result reads what the condition does.
             decided = self._join_nodes(a, b, Unknown(test.spot), repeated)
             condition = self.add(ops.Opaque((1,) * len(a.shape)), (test.source,), blind_spot=test.spot)

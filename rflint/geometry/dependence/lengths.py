@@ -12,11 +12,13 @@ from rflint.geometry.axes.residues import distinct_remainders, period_of
 from rflint.geometry.dependence.horizon import Horizon, horizon_of
 from rflint.geometry.dependence.probe import Probe
 from rflint.geometry.measure import Geometry
+from rflint.geometry.regimes import MAX_REGIMES, regimes_of
 from rflint.geometry.valid_sizes import InputSizes, Shapes, first_fault, resized, succeeds
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Fixed, Mismatch
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.elements.evaluation import Work
+from rflint.graph.elements.tables import TooLargeError
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.places import Site
@@ -96,7 +98,37 @@ class Prober:
 
     @cached_property
     def horizon(self) -> Horizon:
-        return horizon_of(self.first) if self.first else Horizon()
+        found = horizon_of(self.first) if self.first else Horizon()
+        return found._replace(windows=found.windows + self._reach_of_cuts())
+
+    def _reach_of_cuts(self) -> int:
+        """The length that chunks and late slices need to show, where the first probe holds none of them."""
+        if self._variable is None:
+            return 0
+        reach = 2 * self._graph.thresholds.longest_chunk(self._variable) * bool(self._graph.blind_spots)
+        for node in self._graph.nodes:
+            if isinstance(cut := node.operation, ops.Slice) and isinstance(cut.start, int):
+                size = node.inputs[0].shape and node.inputs[0].shape[cut.axis]
+                if isinstance(size, Size) and size.variable == self._variable and size.slope > 0:
+                    reach = max(reach, math.ceil(cut.start / size.rate) * self._variable.multiple)
+        return reach if reach >= _USUAL else 0
+
+    def in_regimes(self, length: int, *, is_longest_proved: bool) -> Iterator[Probe]:
+        """A probe near that length in each range of lengths that runs other code than the rest."""
+        regimes = regimes_of(self._model, self._graph, self._variable) if self._variable else []
+        if len(regimes) > MAX_REGIMES:
+            raise TooLargeError
+        seen = [self._graph] * is_longest_proved
+        for regime in regimes:
+            at = self._valid(regime.nearest(max(length, _USUAL)))
+            if regime.last and at > regime.last:
+                at = self._valid(regime.first)
+            # What a loop of unknown length does is not in the graph.
+            may_differ = regime.graph.blind_spots and at <= _LONGEST_SQUARE
+            is_new = may_differ or not any(map(regime.runs_as, seen))
+            if at >= _SHORTEST and is_new and (probe := self.at(at)):
+                seen.append(regime.graph)
+                yield probe
 
     def at(self, length: int) -> Probe | None:
         """The probe at that length. None if the model does not run there."""

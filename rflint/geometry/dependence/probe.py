@@ -96,6 +96,8 @@ class Probe(Evaluation):
         if not time or (len(time) > 1 and not is_output):
             return None
         axis = max(sorted(time), key=lambda axis: table.shape[axis] * time[axis])
+        if self._axis in time and table.shape == self._start.shape:  # laid out as the input is
+            axis = self._axis
         stride = Fraction(1) if table.shape[axis] == self.length else time[axis]
         reads = [cells.union(each) for each in tables.slices(table, axis)]
         return Sequenced(node, [reads[each] for each in table.classes[axis]], stride)

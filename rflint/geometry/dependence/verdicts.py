@@ -34,11 +34,11 @@ class ProbedField(NamedTuple):
     grows: bool = False  # whether a longer input makes it wider
 
 
-def probe_causality(prober: Prober, *, short_only: bool = False) -> ProbedLeak | BlindSpot | None:
+def probe_causality(prober: Prober, *, is_longest_proved: bool = False) -> ProbedLeak | BlindSpot | None:
     """A leak with its witness, or why there is no proof. None if no output may read ahead at any length."""
     doubt = None
     try:
-        for probe in filter(None, [prober.first, *prober.short()]) if short_only else _causal_probes(prober):
+        for probe in _shorter_probes(prober) if is_longest_proved else _causal_probes(prober):
             if not probe.has_known_outputs():
                 return why_inexact(probe)
             for sequence in probe.causal_maps():
@@ -52,7 +52,13 @@ def probe_causality(prober: Prober, *, short_only: bool = False) -> ProbedLeak |
                 return doubt
     except TooLargeError:
         return TOO_LARGE
-    return None if prober.first or short_only else no_pass(prober.failed)
+    return None if is_longest_proved or prober.first else no_pass(prober.failed)
+
+
+def _shorter_probes(prober: Prober) -> Iterator[Probe]:
+    if prober.has_short_branch():
+        yield from filter(None, [prober.first, *prober.short()])
+    yield from prober.in_regimes(0, is_longest_proved=True)
 
 
 def _causal_probes(prober: Prober) -> Iterator[Probe]:
@@ -64,6 +70,7 @@ def _causal_probes(prober: Prober) -> Iterator[Probe]:
         yield probe
         yield from prober.around(probe)
         yield from prober.short()
+        yield from prober.in_regimes(probe.length, is_longest_proved=False)
         if probe is prober.first:
             yield from filter(None, [prober.longer(probe)])
         with suppress(TooLargeError):
@@ -131,6 +138,22 @@ def probe_field(prober: Prober, target: int, *, at_least: bool) -> ProbedField |
         return next(filter(None, verdicts), None)
     except TooLargeError:
         return None if at_least and probe and _is_unbounded(prober, probe) else TOO_LARGE
+
+
+def probe_regimes(
+    prober: Prober, target: int, *, at_least: bool, is_longest_proved: bool
+) -> ProbedField | BlindSpot | None:
+    """As `probe_field`, in the ranges of lengths that run other code. A short input may cut a field short."""
+    try:
+        for probe in prober.in_regimes(2 * target + _MARGIN, is_longest_proved=is_longest_proved):
+            is_judged = not at_least or (
+                probe.length > target and _has_room(prober, probe, spans(probe, MAY_LAST))
+            )
+            if is_judged and (verdict := _judge(prober, probe, target, at_least)):
+                return verdict
+    except TooLargeError:
+        return TOO_LARGE
+    return None
 
 
 def _next(prober: Prober, probe: Probe) -> Probe | None:

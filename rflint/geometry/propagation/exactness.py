@@ -238,5 +238,7 @@ def _is_masked(node: Node) -> bool:
         return len(node.inputs) > 1
     if isinstance(operation, ops.Mix):
         return operation.mask is not None
+    if isinstance(operation, ops.Normalize) and all(dim_of(node, axis) == 1 for axis in operation.axes):
+        return True
     is_selective = isinstance(operation, ops.Einsum) or getattr(operation, "is_softmax", False)
     return is_selective and any(source.has_values for source in node.inputs)

@@ -123,6 +123,8 @@ def _term(*factors: Any) -> Cell:
 
 def normalize(operation: ops.Normalize, table: Table, pools: bool) -> Table:
     """With `pools`, the statistics give no reach."""
+    if all(table.shape[axis] == 1 for axis in operation.axes):  # a lone value is normalised to a constant
+        return tables.mapped(table, lambda cell: cells.possibly(cells.union([cell])))
     if operation.is_softmax and len(operation.axes) == 1:
         axis = operation.axes[0]
         weights = tables.by_lines(table, axis, cells.softmax, table.classes[axis])

@@ -206,6 +206,8 @@ def _better(vm: Interpreter, symbol: str, item: Value, best: Value, key: Value) 
         and Size in (type(item), type(best))
         and all(type(v) in (int, float, Size) for v in (item, best))
     ):
+        if (is_better := vm.execution.thresholds.note_comparison(symbol, item, best)) is not None:
+            return item if is_better else best
         return (sizes.largest if symbol == ">" else sizes.smallest)(item, best)
     a, b = (item, best) if key is None else (call(vm, key, (item,)), call(vm, key, (best,)))
     verdict = truth(vm, compare(vm, symbol, a, b))

@@ -245,6 +245,8 @@ def _mutable_constructor(kind: type, fill: Callable[..., Value]) -> dict[str, Va
 
 
 def _range(vm: Interpreter, cls: Class, *bounds: Value) -> Value:
+    if len(bounds) == 3:
+        vm.execution.thresholds.note_division(bounds[1], bounds[2])
     numbers = [as_index(vm, bound) for bound in bounds]
     for number in numbers:
         if isinstance(number, Unknown):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rflint.graph import operations as ops
+from rflint.graph.dataflow import upstream
 from rflint.interpreter.classes import is_a, methods, native_class, nothing, properties
 from rflint.interpreter.containers import as_dict
 from rflint.interpreter.errors import NotUnderstoodError
@@ -32,12 +33,13 @@ from rflint.results.places import BlindSpot
 from rflint.sizes import Shape, Size, Variable
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.calls import run_layer
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import Tensor, nodes_in
 from rflint.tracing.tracer import Tracer
 
 OWN_INPUT = "<input shape>"  # from `input_shape=`, batch included
 FIRST_INPUT, FIRST_OUTPUT = "<input>", "<output>"  # of the layer's first call
 CALL_ARGUMENTS, CALL_KEYWORDS = "<more>", "<keywords>"  # of the running call, beside its input
+_TRAINING = "<training>"  # whether a model's own code gave `training=True` to the running call
 NESTED = "<nested>"  # on a layer that was called inside another
 
 
@@ -101,6 +103,10 @@ def invoke(vm: Tracer, layer: Instance, arguments: tuple[Value, ...], keywords: 
     if layer.attrs.get("built") is not True and type(layer.cls.find("build")) is Function:
         _build(vm, layer, (*arguments, *keywords.values()))
     store_attribute(vm, layer, "built", True)
+    if keywords.get("training") is True and _is_part_of_model(vm, inputs):
+        store_attribute(vm, layer, _TRAINING, True)
+    elif _TRAINING in layer.attrs:
+        store_attribute(vm, layer, _TRAINING, None)
     if type(layer.cls.find("call")) is Function:
         keywords = _call_keywords(method, len(arguments), keywords)
     result = call(vm, method, arguments, keywords)
@@ -112,6 +118,21 @@ def invoke(vm: Tracer, layer: Instance, arguments: tuple[Value, ...], keywords: 
         store_attribute(vm, layer, FIRST_INPUT, inputs)
         store_attribute(vm, layer, FIRST_OUTPUT, result)
     return result
+
+
+def _is_part_of_model(vm: Tracer, inputs: Value) -> bool:
+    """Whether the running call is made by a model or in wiring one, rather than by a training loop."""
+    if not vm.in_script:
+        return len(vm.graph.applying) > 1
+    sources = upstream(nodes_in([inputs]))
+    return not vm.is_data(inputs) and any(isinstance(node.operation, ops.Input) for node in sources)
+
+
+def is_forced_to_train(vm: Tracer, attrs: Keywords) -> bool:
+    """Whether the layer, or one around it, is called with `training=True`, which holds in evaluation too."""
+    if attrs.get(CALL_KEYWORDS, {}).get("training") is True:
+        return True
+    return any(around.attrs.get(_TRAINING) is True for around in vm.graph.applying[:-1])
 
 
 def _build(vm: Tracer, layer: Instance, inputs: tuple[Value, ...]) -> None:

@@ -14,7 +14,14 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.libraries.channels import with_channels
 from rflint.libraries.keras import products, sequences
-from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, as_function, layer_class
+from rflint.libraries.keras.base import (
+    CALL_ARGUMENTS,
+    CALL_KEYWORDS,
+    LAYER_CLASS,
+    as_function,
+    is_forced_to_train,
+    layer_class,
+)
 from rflint.libraries.keras.built import other_channels, rank_error
 from rflint.libraries.keras.images import resize, resized
 from rflint.libraries.keras.operations import repeat_vector
@@ -151,6 +158,13 @@ def _merge(vm: Tracer, attrs: Keywords, inputs: Value, name: str = "") -> Value:
     return arithmetic.combine(vm, aligned, name=name if len(aligned) == 2 or name == "*" else "")
 
 
+def _pointwise(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    name = attrs[LAYER].label
+    if is_forced_to_train(vm, attrs) and name.startswith(("Rand", "AugMix")) and type(x) is Tensor:
+        return unfollowed(vm, name, x.shape, x)
+    return same(vm, x)
+
+
 def _softmax(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     mask = next(iter(attrs.get(CALL_ARGUMENTS, ())), attrs.get(CALL_KEYWORDS, {}).get("mask"))
     x = x if mask is None else arithmetic.combine(vm, (x, mask), name="nonzero")
@@ -171,14 +185,18 @@ def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     """A call with `training=True` takes the batch's own statistics, in evaluation too."""
     axis = attrs["axis"]
     x = with_channels(vm, x, axis, other_channels(vm, attrs, x, axis)) if type(axis) is int else x
-    if attrs.get(CALL_KEYWORDS, {}).get("training") is not True or type(x) is not Tensor:
+    if not is_forced_to_train(vm, attrs) or type(x) is not Tensor:
         return same(vm, x)
     kept = as_axes(vm, axis, len(x.shape))
     return normalized(vm, x, tuple(other for other in range(len(x.shape)) if other not in kept))
 
 
 def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    return normalized(vm, x, tuple(range(1, len(x.shape)))) if type(x) is Tensor else x
+    if type(x) is not Tensor:
+        return x
+    axis, rank = attrs["axis"], len(x.shape)
+    is_per_channel = type(axis) is int and -rank <= axis < rank and attrs.get("groups") in (-1, x.shape[axis])
+    return normalized(vm, x, tuple(at for at in range(1, rank) if not is_per_channel or at != axis % rank))
 
 
 def _merge_by_mode(
@@ -261,7 +279,7 @@ _CLASSES = [
     *sequences.CLASSES,
     _DENSE,
     _CONCATENATE,
-    *(layer_class(name, "", lambda vm, attrs, x: same(vm, x)) for name in _POINTWISE.split()),
+    *(layer_class(name, "", _pointwise) for name in _POINTWISE.split()),
     *(layer_class(name, "", lambda vm, attrs, x: copy(vm, x)) for name in ("Dropout", "Identity")),
     *(layer_class(name, "", partial(_merge, name=symbol)) for name, symbol in _MERGES.items()),
     layer_class("Softmax", "axis=-1", _softmax),

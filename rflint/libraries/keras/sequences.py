@@ -15,7 +15,8 @@ from rflint.libraries.keras.windows import over_frames
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.attention import attend, attention_weights, recur
 from rflint.libraries.tensors.indexing import cut
-from rflint.libraries.tensors.values import UNKNOWN_VALUE, as_items, known, ranked
+from rflint.libraries.tensors.values import UNKNOWN_VALUE, also_reading, as_items, known, ranked
+from rflint.results.places import BlindSpot
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor, is_constant
 from rflint.tracing.tracer import Tracer
@@ -25,6 +26,9 @@ _CONV_LSTM = (
     f"filters kernel_size strides=1 padding=valid data_format=None dilation_rate=1 activation=None {_FLAGS}"
 )
 _HEADS = "num_heads key_dim value_dim=None dropout=0 use_bias=True output_shape=None attention_axes=None"
+
+
+_OWN_CELL = BlindSpot("unmodelled", "what this cell keeps of earlier steps is not followed")
 
 
 def _flags(attrs: Keywords) -> list[Value]:
@@ -40,6 +44,13 @@ def _initial_states(attrs: Keywords) -> list[Value]:
     return [
         x for x in given if (not is_constant(x.node) if type(x) is Tensor else getattr(x, "source", None))
     ]
+
+
+def _with_step_mask(vm: Tracer, x: Tensor, mask: Value) -> Tensor:
+    """The sequence, where each step also reads its entry of a mask that was made from an input."""
+    if type(mask) is Tensor and not is_constant(mask.node) and len(mask.shape) == len(x.shape) - 1:
+        return known(arithmetic.combine(vm, (x, layout.unsqueeze(vm, mask, -1))))
+    return also_reading(vm, x, mask)
 
 
 def _cells(attrs: Keywords) -> list[Keywords]:
@@ -66,9 +77,13 @@ def _recur(vm: Tracer, attrs: Keywords, x: Value, direction: str = "past") -> tu
     cells = _cells(attrs)
     units = cells[-1]["units"]
     built_for = other_channels(vm, attrs, x, -1)
+    x = _with_step_mask(vm, x, attrs.get(CALL_KEYWORDS, {}).get("mask"))
     x = arithmetic.dense(vm, cut(vm, x, 1, slice(None, None, -1)) if backwards else x, units, built_for)
     starts = [layout.unsqueeze(vm, ranked(vm, TENSOR, state, 2), 1) for state in _initial_states(attrs)]
     x = recur(vm, x, 1, direction, [arithmetic.dense(vm, start, units) for start in starts])
+    if any("units" not in cell[LAYER].parameters for cell in cells if LAYER in cell):
+        # A cell of the project's own need not carry its state on.
+        x = vm.apply(ops.Pointwise(ops.Formula("*", (ops.Operand(0), _OWN_CELL))), known(x))
     last = cut(vm, x, 1, -1 if direction == "past" else 0) if with_state or not sequences else None
     return x if sequences else last, [last] * (_state_count(cells) if with_state else 0)
 
@@ -83,7 +98,12 @@ def _bidirectional(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     if not isinstance(inner, Instance) or "return_state" not in inner.attrs or isinstance(mode, Unknown):
         raise NotUnderstoodError("around this layer")
     given = {key: attrs[key] for key in (CALL_ARGUMENTS, CALL_KEYWORDS) if key in attrs}
-    ways, states = zip(*(_recur(vm, inner.attrs | given, x, way) for way in ("past", "future")), strict=True)
+    back = attrs["backward_layer"] or inner
+    if not isinstance(back, Instance) or "return_state" not in back.attrs:
+        raise NotUnderstoodError("with this backward layer")
+    given["go_backwards"] = inner.attrs["go_backwards"]
+    halves = ((inner, "past"), (back, "future"))
+    ways, states = zip(*(_recur(vm, half.attrs | given, x, way) for half, way in halves), strict=True)
     if mode:
         ways = (layout.concat(vm, ways, -1) if mode == "concat" else arithmetic.combine(vm, ways),)
     results = [*ways, *states[0], *states[1]]
@@ -121,6 +141,11 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
     query, *others = [known(x) for x in given if x is not None]
     if attrs.get("attention_axes") is not None or any(len(x.shape) != len(query.shape) for x in others):
         raise NotUnderstoodError("with these arguments")
+    listed = keywords["mask"] if type(keywords.get("mask")) in (list, tuple) else ()
+    for step_mask in (*listed[:1], keywords.get("query_mask")):
+        query = _with_step_mask(vm, query, step_mask)
+    for step_mask in (*listed[1:], keywords.get("value_mask"), keywords.get("key_mask")):
+        others = [_with_step_mask(vm, x, step_mask) for x in others]
     mask = keywords.get("attention_mask")
     is_causal = keywords.get("use_causal_mask") or attrs.get("causal") or False
     if len(query.shape) > 3 and (mask is not None or is_causal):
@@ -159,7 +184,7 @@ CLASSES = [
         )
     ),
     layer_class("RNN", f"cell {_FLAGS}", _recurrent),
-    layer_class("Bidirectional", "layer merge_mode=concat", _bidirectional),
+    layer_class("Bidirectional", "layer merge_mode=concat weights=None backward_layer=None", _bidirectional),
     *(layer_class(f"ConvLSTM{dims}D", _CONV_LSTM, _conv_lstm(dims)) for dims in (1, 2, 3)),
     *(
         layer_class(name, "use_scale=False score_mode=dot dropout=0 seed=None causal=False", _attention)

@@ -109,7 +109,7 @@ _HISTORY.open = Unknown(BlindSpot("unmodelled", "this part of a tensor's history
 
 
 def _assign(vm: Tracer, x: Tensor, value: Value) -> Tensor:
-    if type(value) is Tensor and value.node.is_constant and LEARNED in x.attrs:
+    if type(value) is Tensor and (LEARNED in x.attrs if value.node.is_constant else value.shape == x.shape):
         write(vm, x, value.node)
     return x
 

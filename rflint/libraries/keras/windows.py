@@ -199,7 +199,20 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
         cls.attrs |= properties({"kernel": _kernel, "bias": _bias}) | {"rank": dims}
     if name == f"Conv{dims}D":
         cls.attrs |= methods({"convolution_op": _convolution_op})
+        if dims > 1:  # the 1D layer does not call it
+            cls.attrs["call"].run = _through_own_op(cls.attrs["call"].run)
     return cls
+
+
+def _through_own_op(run: Callable[..., Value]) -> Callable[..., Value]:
+    """The `call` of a convolution, which goes through `convolution_op` where a subclass has its own."""
+
+    def call_conv(vm: Tracer, conv: Instance, /, *inputs: Value, **keywords: Value) -> Value:
+        if type(own := conv.cls.find("convolution_op")) is not Function or len(inputs) != 1:
+            return run(vm, conv, *inputs, **keywords)
+        return activated(vm, conv.attrs, call(vm, own, (conv, inputs[0], _kernel(vm, conv))))
+
+    return call_conv
 
 
 def _convolution_op(vm: Tracer, conv: Instance, inputs: Value, kernel: Value) -> Value:

@@ -39,7 +39,8 @@ def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     elif written:
         x.attrs[NODE] = vm.add(ops.Opaque(x.shape), (x.node, *written), blind_spot=spot)
     else:
-        chosen = [node for node in nodes_in([index]) if not is_constant(node)]
+        bounds = [(part.start, part.stop) for part in parts if type(part) is slice]
+        chosen = [node for node in nodes_in([index, bounds]) if not is_constant(node)]
         unknown = vm.add(ops.Pointwise(ops.Formula("*", (ops.Operand(0), spot))), (x.node,))
         write(vm, x, vm.add(ops.Opaque(x.shape), (x.node, *chosen), blind_spot=spot) if chosen else unknown)
 

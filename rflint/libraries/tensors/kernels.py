@@ -26,6 +26,13 @@ def own_weight(vm: Tracer, layer: Instance, name: str, weight: Tensor) -> Tensor
     return weight
 
 
+def kept_in_pass(vm: Tracer, layer: Instance, name: str, vector: Tensor) -> Tensor:
+    """A bias or a statistic. A pass keeps it on its layer, as it may write the input's values there."""
+    if not vm.in_script:
+        store_attribute(vm, layer, name, vector)
+    return vector
+
+
 def write(vm: Tracer, x: Tensor, node: Node) -> None:
     """Gives a tensor new values. Those that a weight gets before any call last only until it is trained."""
     vm.touch(x.attrs)

@@ -169,7 +169,8 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
         raise NotUnderstoodError(item)
     if not all(isinstance(item, (*_NUMBERS, Unknown)) for item in level):
         raise NotUnderstoodError("on these values")
-    return constant(vm, cls, tuple(shape), level)
+    made = constant(vm, cls, tuple(shape), level)
+    return made if vm.is_outside_models() else also_reading(vm, made, value)
 
 
 def _may_be_array(item: Value) -> bool:

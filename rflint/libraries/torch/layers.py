@@ -10,10 +10,10 @@ from rflint.interpreter.objects import call
 from rflint.interpreter.values import Class, Instance, Keywords, Native, Unbound, Unknown, Value
 from rflint.libraries.channels import with_channels
 from rflint.libraries.tensors import arithmetic, layout
-from rflint.libraries.tensors.kernels import own_weight
-from rflint.libraries.tensors.values import as_dim, constant, copy, known, plain, same, sizes_of
+from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
+from rflint.libraries.tensors.values import also_reading, as_dim, constant, copy, known, plain, same, sizes_of
 from rflint.libraries.torch import functional
-from rflint.libraries.torch.modules import MODULE, layer_class
+from rflint.libraries.torch.modules import MODE_IN_PASS, MODULE, layer_class
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -42,13 +42,19 @@ def _pointwise(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 def _weights(*names: str, attributes: str = "weight bias") -> Keywords:
     """Weights whose sizes are the attributes of those names."""
 
-    def weight(vm: Tracer, module: Instance) -> Value:
+    def weight(vm: Tracer, module: Instance, attribute: str) -> Value:
         sizes = [plain(module.attrs.get(name)) for name in names]
         shape = tuple(as_dim(item) for size in sizes for item in (size if type(size) is tuple else [size]))
         made = constant(vm, TENSOR, shape)
-        return own_weight(vm, module, "weight", made) if attributes == "weight" else made
+        return (own_weight if attributes == "weight" else kept_in_pass)(vm, module, attribute, made)
 
-    return properties({attributes: weight})
+    return properties(
+        {name: lambda vm, module, name=name: weight(vm, module, name) for name in attributes.split()}
+    )
+
+
+def _with_vectors(vm: Tracer, attrs: Keywords, x: Value, names: str) -> Value:
+    return also_reading(vm, x, *(attrs.get(name) for name in names.split()))
 
 
 def _linear_built(vm: Tracer, module: Instance) -> None:
@@ -66,12 +72,12 @@ def _built_for(attrs: Keywords, argument: Value, axis: int) -> Value:
 
 def _linear(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     outputs, inputs = _built_for(attrs, attrs["out_features"], 0), _built_for(attrs, attrs["in_features"], 1)
-    return arithmetic.linear(vm, x, attrs.get("weight"), outputs, inputs)
+    return _with_vectors(vm, attrs, arithmetic.linear(vm, x, attrs.get("weight"), outputs, inputs), "bias")
 
 
 def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     checked = with_channels(vm, x, 1, attrs["num_channels"]) if attrs["affine"] is True else x
-    return functional.normalize_from(vm, checked, 1)
+    return _with_vectors(vm, attrs, functional.normalize_from(vm, checked, 1), "weight bias")
 
 
 def _norm_built(vm: Tracer, module: Instance) -> None:
@@ -88,6 +94,8 @@ def _norm(accepts: tuple[int, ...], pooled_by_default: bool) -> Callable[..., Va
             built_for = _built_for(attrs, attrs.get("num_features"), 0)
             x = with_channels(vm, x, 0 if is_unbatched else 1, built_for, attrs.get(_NORM_LAYER))
         pooled = pooled_by_default if isinstance(tracks, Unknown) else not tracks
+        pooled = pooled or attrs.get(MODE_IN_PASS) is True
+        x = _with_vectors(vm, attrs, x, "weight bias running_mean running_var")
         if pooled and pooled_by_default:
             return functional.instance_statistics(vm, x, accepts[0] - 1 if accepts else None)
         return functional.batch_statistics(vm, x) if pooled else same(vm, x)
@@ -197,7 +205,9 @@ _CLASSES = [
         layer_class(
             name,
             "normalized_shape eps=0 elementwise_affine=True bias=True",
-            lambda vm, attrs, x: functional.layer_norm(vm, x, attrs["normalized_shape"]),
+            lambda vm, attrs, x: functional.layer_norm(
+                vm, x, attrs["normalized_shape"], attrs.get("weight"), attrs.get("bias")
+            ),
             _layer_norm_built,
             extra=_weights("normalized_shape"),
         )

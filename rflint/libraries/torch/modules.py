@@ -34,6 +34,7 @@ from rflint.tracing.tracer import Tracer
 
 CHILDREN = "_modules"
 _BEFORE, _AFTER = "<pre-hooks>", "<hooks>"  # on a module: handles
+MODE_IN_PASS = "<training in pass>"  # as the running pass itself set it, on each module below too
 _MODE = "<training>"  # as `train` or `eval` last set it
 _HOOK = "<hook>"  # on a handle, until it is removed
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
@@ -242,6 +243,10 @@ def call_as_function(vm: Tracer, module: Value, /, *arguments: Value, **keywords
 def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
     """The mode is kept on this module alone, with the time. Those below it find it as they are called."""
     store_attribute(vm, module, _MODE, mode)
+    if not vm.in_script and not vm.execution.training:
+        for _, below in named_modules(module):
+            if isinstance(below, Instance):
+                store_attribute(vm, below, MODE_IN_PASS, mode)
     time = max((time for time, _ in vm.mode_changes.values()), default=0) + 1
     vm.mode_changes[module] = time, mode is True
     return module
@@ -250,7 +255,7 @@ def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
 def _is_training(vm: Value, module: Instance) -> bool:
     """In a pass, the mode of the model itself is the pass's own."""
     if not vm.in_script and not vm.execution.training:
-        return False
+        return module.attrs.get(MODE_IN_PASS) is True
     around = [*vm.graph.applying, module]
     latest = max(around, key=lambda part: vm.mode_changes.get(part, (0, True)))
     mode = latest.attrs.get(_MODE, True)

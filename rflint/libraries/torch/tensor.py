@@ -37,6 +37,7 @@ from rflint.interpreter.values import (
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors import arithmetic, indexing, kernels, layout, masks
 from rflint.libraries.tensors.values import (
+    also_reading,
     as_axis,
     as_dim,
     as_int,
@@ -443,7 +444,7 @@ def _arange(vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1, **
 
 
 def _linspace(vm: Tracer, start: Value, end: Value, steps: Value, **options: Value) -> Value:
-    return arithmetic.evenly_spaced(vm, TENSOR, start, end, steps)
+    return also_reading(vm, arithmetic.evenly_spaced(vm, TENSOR, start, end, steps), start, end)
 
 
 def _eye(vm: Tracer, n: Value, m: Value = None, **options: Value) -> Value:

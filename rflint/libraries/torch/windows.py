@@ -15,7 +15,7 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.layers import apply_spatial, count, declared, layer_for, note_built, wrong_rank
 from rflint.libraries.tensors.arithmetic import combine
-from rflint.libraries.tensors.kernels import own_weight
+from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
 from rflint.libraries.tensors.values import (
     also_reading,
     as_dim,
@@ -136,12 +136,12 @@ def _layer(
 
 
 def _channels_of(vm: Tracer, conv: Keywords) -> Keywords:
-    """The channels of a weight that the program gave a convolution, whatever its constructor was told."""
+    """The sizes of a weight that the program gave a convolution, whatever its constructor was told."""
     weight = conv["weight"]
     if type(weight) is not Tensor or len(weight.shape) < 3:
         return {"in_channels": None}
     own = _from_weight(vm, conv, len(weight.shape) - 2, conv["transposed"])
-    return {name: own[name] for name in ("in_channels", "out_channels")}
+    return {name: own[name] for name in ("in_channels", "out_channels", "kernel_size")}
 
 
 def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> None:
@@ -179,7 +179,8 @@ def _bias(vm: Tracer, conv: Instance) -> Value:
     wanted = conv.attrs.get(_HAS_BIAS)
     if isinstance(wanted, Unknown):
         return wanted
-    return constant(vm, TENSOR, (count(conv.attrs["out_channels"]),)) if wanted else None
+    bias = constant(vm, TENSOR, (count(conv.attrs["out_channels"]),)) if wanted else None
+    return bias and kept_in_pass(vm, conv, "bias", bias)
 
 
 def _from_weight(vm: Tracer, given: Keywords, dims: int, transposed: bool) -> Keywords:

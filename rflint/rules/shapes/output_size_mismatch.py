@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from rflint.geometry.axes.provenance import AxisSources, InputAxis, NodeAxis, provenance
+from rflint.geometry.regimes import regimes_of
 from rflint.geometry.valid_sizes import Shapes, first_fault, mismatches, succeeds
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Node
@@ -30,7 +31,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     inputs = target.inputs
     verdicts = target.verdicts(model.graph)
     for key, verdict in verdicts.items():
-        for shapes in target.suspect_shapes(key, verdict):
+        for shapes in (*target.suspect_shapes(key, verdict), *target.regime_shapes(key)):
             if diagnosis := target.report(key, shapes, verdict):
                 yield diagnosis
                 return
@@ -111,6 +112,14 @@ class _Target:
             return []
         others = [self.inputs.sample(failing, {key: size}) for size in _AWKWARD_SIZES]
         return list(dict.fromkeys([self.inputs.sample(failing), *others]))
+
+    def regime_shapes(self, key: InputAxis) -> Iterator[Shapes]:
+        """Shapes at both ends of each range of sizes that runs other code than the largest sizes do."""
+        variable, graph = self.inputs.variables.get(key), self.model.graph
+        for regime in regimes_of(self.model, graph, variable) if variable else ():
+            if regime.last and not regime.runs_as(graph):
+                for size in (regime.last, max(regime.last - 1, regime.first), regime.first):
+                    yield self.inputs.sample(self.inputs.valid, {key: size})
 
     def report(self, key: InputAxis, shapes: Shapes, verdict: Verdict | None) -> Diagnosis | None:
         graph = self.model.trace_at(shapes)
