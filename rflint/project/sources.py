@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import os
 from bisect import bisect_right
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -166,26 +167,36 @@ class SourceStore:
     def tree(self, path: str) -> Module:
         """A file's tree: the same object while its text is unchanged. Raises `UnreadableSourceError`."""
         text = self.text(path)
-        for memo in (self._trees, self._unsaved_trees):
-            if (known := memo.get(path)) and known[0] == text:
-                return known[1]
-        if path in self._overlay:
-            return self._unsaved_trees.add(path, (text, _parse(text)), len(text))[1]
-        return self._trees.add(path, (text, self._saved_tree(text)), len(text))[1]
+        earlier = [known for memo in (self._trees, self._unsaved_trees) if (known := memo.get(path))]
+        module = next((module for old, module in earlier if old == text), None)
+        if module is None:
+            # With a version in memory, parsing keeps the unchanged statements as the same objects.
+            module = (None if earlier else self._stored_tree(text)) or self._parsed_tree(path, text, earlier)
+        elif path in self._overlay:
+            return module
+        memo = self._unsaved_trees if path in self._overlay else self._trees
+        return memo.add(path, (text, module), len(text))[1]
 
-    def _saved_tree(self, text: str) -> Module:
+    def _stored_tree(self, text: str) -> Module | None:
         from rflint.syntax.tree import Module
 
+        return self._cache.load(_tree_key(text), Module) if self._cache else None
+
+    def _parsed_tree(self, path: str, text: str, earlier: list[tuple[str, Module]]) -> Module:
+        from rflint.syntax.reparsing import reparse
+
         if self._cache is None:
-            return _parse(text)
-        key = build_stamp("syntax") + digest(text.encode(errors="surrogatepass"))
-        if (module := self._cache.load(key, Module)) is None:
-            module = _parse(text)
-            self._cache.store(key, module)
+            return reparse(text, earlier)
+        last_text_key = b"last text " + os.fsencode(path)
+        old = None if earlier else self._cache.load(last_text_key, str)
+        if old and (old_module := self._stored_tree(old)):
+            earlier = [(old, old_module)]
+        module = reparse(text, earlier)
+        if path not in self._overlay:
+            self._cache.store(_tree_key(text), module)
+            self._cache.store(last_text_key, text)
         return module
 
 
-def _parse(text: str) -> Module:
-    from rflint.syntax.parsing import parse
-
-    return parse(text)
+def _tree_key(text: str) -> bytes:
+    return build_stamp("syntax") + digest(text.encode(errors="surrogatepass"))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rflint.syntax import tree
 from rflint.syntax.cursor import Cursor
 
-_MARKER = re.compile(r"#\s*rflint\s*:", re.IGNORECASE)
+MARKER = re.compile(r"#\s*rflint\s*:", re.IGNORECASE)
 _CODE = re.compile(r"\S")
 
 
@@ -16,7 +16,7 @@ def find_comments(cursor: Cursor, offsets: list[tuple[int, int]]) -> Iterator[tr
     text = cursor.text
     next_code = -1
     for start, end in offsets:
-        if not (markers := list(_MARKER.finditer(text, start, end))):
+        if not (markers := list(MARKER.finditer(text, start, end))):
             continue
         covers = cursor.line_of(start)
         if not text[cursor.line_starts[covers - 1] : start].strip():

@@ -34,7 +34,7 @@ def check_structure(code: str) -> None:
     if len(code) > MAX_TOKENS and next(islice(_TOKEN.finditer(code), MAX_TOKENS, None), None):
         raise SourceLimitError("tokens in one file", MAX_TOKENS)
     blocks = [(0, 0)]  # for each open block: its indentation, and the `elif`s that it lies within
-    for start, end in _logical_lines(code):
+    for start, end in logical_line_offsets(code):
         if end - start > MAX_CHAIN:
             _check_chains(code, start, end)
         line = code[start:end]
@@ -57,7 +57,7 @@ def _enter_line(blocks: list[tuple[int, int]], indent: int, statement: str, offs
         blocks[-1] = (indent, blocks[-2][1] if len(blocks) > 1 else 0)
 
 
-def _logical_lines(code: str) -> Iterator[tuple[int, int]]:
+def logical_line_offsets(code: str) -> Iterator[tuple[int, int]]:
     depth = start = 0
     for mark in _BRACKET_OR_BREAK.finditer(code):
         character = mark[0]
