@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -28,6 +28,8 @@ class DataFile(Struct, frozen=True):
 DeclaredShape = tuple[int | Free, ...]
 # Steps on every axis, steps for each axis, or a time on the time axis.
 FieldTarget = int | tuple[int, ...] | Duration
+# Where an output that is shorter than its input stands against it.
+Align = Literal["start", "centre", "end"]
 
 
 class Contract(Struct, frozen=True):
@@ -43,8 +45,17 @@ class Contract(Struct, frozen=True):
     max_rf: FieldTarget | None = None
     causal: bool = False
     output_scale: float | None = None
+    max_lookahead: int | Duration | None = None
+    align: Align | None = None
+    local: bool = False
+
+    @property
+    def lookahead_limit(self) -> int | Duration | None:
+        """The furthest that an output may read ahead, if that is declared."""
+        return 0 if self.causal else self.max_lookahead
 
     @property
     def has_target(self) -> bool:
         """Whether the contract declares a target. One that can't be verified is reported as RF003."""
-        return self.causal or any(key is not None for key in (self.min_rf, self.max_rf, self.output_scale))
+        limits = (self.min_rf, self.max_rf, self.output_scale, self.lookahead_limit)
+        return self.local or any(limit is not None for limit in limits)

@@ -16,7 +16,7 @@ Fields = dict[str, Any]  # by the names of `Contract`'s fields
 Owner = int | str  # of a contract: a statement's line (directive), or a model's name (settings)
 
 # If one of these keys is invalid, the whole contract is dropped: its targets would test the wrong model.
-_DEFINING_KEYS = ("input", "args", "method", "output", "time-axis")
+_DEFINING_KEYS = ("input", "args", "method", "output", "time-axis", "align")
 
 
 class Problem(NamedTuple):
@@ -109,7 +109,7 @@ class Declarations:
             self._complain(place_of("args"), str(error), error.help)
             self._invalid.add((owner, "args"))
             del fields["args"]
-        for key in ("min-rf", "max-rf"):
+        for key in ("min-rf", "max-rf", "max-lookahead"):
             name = keys.KEYS[key].field
             if isinstance(fields.get(name), Duration) and "rate" not in fields:
                 if (owner, "rate") not in self._invalid:

@@ -30,6 +30,9 @@ KEYS = {
     "min-rf": Key("min_rf", values.field_target),
     "max-rf": Key("max_rf", values.field_target),
     "causal": Key("causal", values.flag),
+    "max-lookahead": Key("max_lookahead", values.lookahead),
+    "align": Key("align", values.align),
+    "local": Key("local", values.flag),
     "output-scale": Key("output_scale", values.scale),
 }
 IGNORE = "ignore"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from rflint.directives.contract import DataFile, DeclaredShape, Duration, FieldTarget, Free
+from rflint.directives.contract import Align, DataFile, DeclaredShape, Duration, FieldTarget, Free
 from rflint.syntax.masking import Masked
 
 MAX_SIZE = 10**12
@@ -31,6 +31,7 @@ _QUANTITY = re.compile(r"((?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?(?:/[1-9]\d*
 _FREE = re.compile(r"(?:(\d+)\s*\*?\s*)?n|n\s*\*\s*(\d+)|none|null|\?|-1")
 _NAMED = re.compile(r"\s*([\w.]+)\s*=(?!=)(.*)", re.DOTALL)
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
+_ALIGNS: dict[str, Align] = {"start": "start", "centre": "centre", "center": "centre", "end": "end"}
 _TRUTH = {"": True, "true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -104,6 +105,23 @@ def field_target(text: str) -> FieldTarget:
     if not steps or len(steps) < len(counts):
         raise ValueError("whole steps (128), steps for each axis (64x128) or a duration (250ms)")
     return steps if len(steps) > 1 else steps[0]
+
+
+def lookahead(text: str) -> int | Duration:
+    if (zero := re.fullmatch(r"0+(?:\.0*)?\s*(\w*)", text.lower())) and zero[1] in (*STEPS, *SECONDS):
+        return 0
+    number, unit = _quantity(text)
+    if unit in SECONDS:
+        return Duration(float(number * SECONDS[unit]))
+    if (steps := _count(text)) is None:
+        raise ValueError("whole steps (0, 320) or a duration (40ms)")
+    return steps
+
+
+def align(text: str) -> Align:
+    if (word := text.strip("'\"").lower()) not in _ALIGNS:
+        raise ValueError("start, centre or end")
+    return _ALIGNS[word]
 
 
 def rate(text: str) -> float:

@@ -9,8 +9,10 @@ from fractions import Fraction
 
 from msgspec import structs
 
+from rflint.geometry.allowance import Allowance
 from rflint.geometry.axes.reference_input import FAR_END
 from rflint.geometry.contracts import Prover
+from rflint.geometry.faults.causality import at_border, shift_of, uncropped
 from rflint.geometry.measure import Axis, Geometry, measure, span_of, unbounded_by
 from rflint.geometry.propagation.states import AxisField
 from rflint.geometry.targets import UnusableTargetError, target_steps
@@ -41,7 +43,7 @@ def describe(model: Model) -> ModelReport:
         input_text=", ".join(inputs) or "?",
         receptive_field=spans if any(span is not None for span in spans) else None,
         axes=_axis_reports(model, geometry, spans),
-        rate=model.contract.rate,
+        rate=time.rate if (time := geometry.time_axis()) else model.contract.rate,
         global_context=_global_context(geometry),
         layers=_layers(geometry, names),
         unknowns=_unknowns(geometry),
@@ -166,7 +168,7 @@ def _axis_reports(model: Model, geometry: Geometry, spans: Spans) -> tuple[AxisR
     targets: dict[Axis, int] = {}
     if contract.min_rf is not None:
         with suppress(UnusableTargetError):
-            targets = target_steps(geometry, contract.min_rf, contract.rate, at_least=True)
+            targets = target_steps(geometry, contract.min_rf, at_least=True)
     limits = input_limits(model) if geometry.source == 0 else {}
     reports = []
     for axis, span in zip(geometry.axes, spans, strict=True):
@@ -180,21 +182,40 @@ def _axis_reports(model: Model, geometry: Geometry, spans: Spans) -> tuple[AxisR
         )
         widest = axis.widest(geometry.outputs)
         if widest and isinstance(widest[1], AxisField) and span_of(widest[1]) == span:
-            report = _with_field(report, widest[1], contract.rate)
+            report = _with_field(report, widest[1], axis.rate)
+            if axis.name == "time":
+                report = _with_timing(report, axis, geometry, Allowance(align=contract.align))
         reports.append(report)
     return tuple(reports)
 
 
-def _with_field(report: AxisReport, axis_field: AxisField, rate: float | None) -> AxisReport:
-    field, caveats, is_time = axis_field.field, axis_field.caveats, report.name == "time"
-    report = structs.replace(report, stride=_number(field.stride))
-    is_near = abs(field.lookahead) < field.span + FAR_END
-    may_read_further = (
-        caveats.future or caveats.statistics or caveats.unknown_shift or caveats.may_leak or axis_field.border
+def _with_timing(report: AxisReport, axis: Axis, geometry: Geometry, allowance: Allowance) -> AxisReport:
+    """The report with the furthest that any output reads back and ahead, if that is known of them all."""
+    histories, aheads, starts = [], [0], [0]
+    for node, state in axis.maps(uncropped(axis, output) for output in geometry.outputs).items():
+        if not isinstance(state, AxisField) or (shift := shift_of(axis, node, state, allowance)) is None:
+            return report
+        field, caveats = state.field, state.caveats
+        may_read_further = caveats.future or caveats.statistics or caveats.unknown_shift or caveats.may_leak
+        if may_read_further or abs(field.lookahead) >= field.span + FAR_END:
+            return report
+        histories.append(None if caveats.past else max(field.history + shift, 0))
+        aheads.append(field.lookahead - shift)
+        if state.border and (leak := at_border(state.border, field, shift, 0)):
+            starts.append(leak.steps)
+    if max(starts) > FAR_END:
+        return report
+    return structs.replace(
+        report,
+        history=None if None in histories else max(filter(None, histories), default=0),
+        lookahead=max(aheads),
+        lookahead_at_start=max(starts) if max(starts) > max(aheads) else None,
     )
-    if is_time and is_near and not may_read_further:
-        history = None if caveats.past else max(field.history, 0)
-        report = structs.replace(report, history=history, lookahead=max(field.lookahead, 0))
+
+
+def _with_field(report: AxisReport, axis_field: AxisField, rate: float | None) -> AxisReport:
+    field = axis_field.field
+    report = structs.replace(report, stride=_number(field.stride))
     reads = field.gridded or field.widest
     if reads is None or unbounded_by(axis_field):
         return report
@@ -205,7 +226,7 @@ def _with_field(report: AxisReport, axis_field: AxisField, rate: float | None) -
         effective_field=round(min(4 * math.sqrt(axis_field.variance) + 1, field.span)),
         positions_read=None if reads.at_most else reads.total,
         read_runs=tuple(segments[:MAX_SEGMENTS]),
-        seconds=_number(field.span / Fraction(rate)) if rate and is_time else None,
+        seconds=_number(field.span / Fraction(rate)) if rate else None,
     )
 
 

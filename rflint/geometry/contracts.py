@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from rflint.geometry.axes.residues import distinct_remainders, period_of
+from rflint.geometry.allowance import Allowance
+from rflint.geometry.axes.residues import distinct_remainders, fullest_remainders, period_of
 from rflint.geometry.dependence.lengths import Prober
 from rflint.geometry.dependence.reasons import TOO_LARGE, undeclared_input
 from rflint.geometry.dependence.verdicts import (
@@ -26,6 +26,9 @@ from rflint.geometry.valid_sizes import InputSizes
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
+
+if TYPE_CHECKING:
+    from rflint.geometry.locality import FarRead
 
 _MAX_ALIGNMENTS = 512
 _OF_FREE_SIZES = ("free-size", "unknown-loop", "unknown-size")  # what a concrete pass may know
@@ -52,7 +55,9 @@ class Prover:
         for variable, value in geometry.reference.values.items():
             if not graph.fixed.get(variable):
                 period = period_of(graph, variable)
-                values = (value - value % period + each for each in distinct_remainders(graph, variable))
+                fullest = fullest_remainders(graph, variable) if self._model.contract.align else ()
+                remainders = dict.fromkeys([*distinct_remainders(graph, variable), *fullest])
+                values = (value - value % period + each for each in remainders)
                 others = (other for other in values if other != value and other in valid[variable])
                 found += [geometry.at({variable: other}) for other in others]
         return found
@@ -83,18 +88,6 @@ class Prover:
                 if axis.name == main.name and is_map and (is_read or geometry.graph.blind_spots):
                     yield source, axis
 
-    def step_of(self, source: int, axis: Axis, main: Axis) -> Fraction | None:
-        """The steps of the main axis for each of another input's, if the sizes or the outputs say."""
-        geometry = self._geometry
-        for output in geometry.outputs:
-            own, theirs = (each.propagator.states.get(output) for each in (axis, main))
-            if isinstance(own, AxisField) and isinstance(theirs, AxisField):
-                return abs(theirs.field.stride / own.field.stride)
-        inputs = geometry.graph.inputs
-        length = geometry.reference.length(inputs[source], axis.axis)
-        whole = geometry.reference.length(inputs[geometry.source], main.axis)
-        return Fraction(whole, length) if whole and length else None
-
     def span(self, axis: Axis) -> Span:
         """The span of the model's field: the periodic one, unless a contract made it worth probing."""
         widest = axis.widest(self._geometry.outputs)
@@ -103,23 +96,44 @@ class Prover:
             return periodic
         return probe_span(Prober(self._model, self._geometry, (self._geometry.source, axis.axis)))
 
-    def causality(self, source: int, axis: Axis) -> tuple[Axis, Leak] | ProbedLeak | BlindSpot | None:
-        """A leak, or why there is no proof. None if no output reads ahead in that input, at any size."""
+    def causality(
+        self, source: int, axis: Axis, allowance: Allowance
+    ) -> tuple[Axis, Leak] | ProbedLeak | BlindSpot | None:
+        """A leak, or why there is no proof. None if no output reads too far ahead, at any size."""
         outputs, suspected = self._geometry.outputs, None
         prober = Prober(self._model, self._geometry, (source, axis.axis))
         for aligned in self._along(source, axis):
-            verdict, bound = find_leak(aligned, outputs), self._bound(aligned, causal=True)
+            verdict, bound = find_leak(aligned, outputs, allowance), self._bound(aligned, causal=True)
             if isinstance(verdict, Leak) and bound is Bound.EXACT:
                 return aligned, verdict
             if verdict or bound is Bound.NONE:
                 suspected = verdict
                 break
         else:
-            return probe_causality(prober, is_longest_proved=True) or undeclared_input(outputs)
-        probed = probe_causality(prober)
+            return probe_causality(prober, allowance, is_longest_proved=True) or undeclared_input(outputs)
+        probed = probe_causality(prober, allowance)
         if isinstance(probed, ProbedLeak) and isinstance(suspected, Leak) and _agree(probed, suspected):
             return aligned, suspected
         if probed is TOO_LARGE and isinstance(suspected, BlindSpot) and self._geometry.graph.blind_spots:
+            return suspected
+        return probed or undeclared_input(outputs)
+
+    def locality(self, source: int, axis: Axis) -> FarRead | BlindSpot | None:
+        """A read from outside any bounded field, or why there is no proof. None if there is none."""
+        from rflint.geometry.locality import probe_far_read, suspected_far_read
+
+        outputs = self._geometry.outputs
+        for aligned in self._along(source, axis):
+            suspected, bound = suspected_far_read(aligned, outputs), self._bound(aligned, causal=False)
+            if suspected and bound is Bound.EXACT:
+                return suspected
+            states = (aligned.propagator.states.get(output) for output in outputs)
+            if suspected or bound is Bound.NONE or not all(isinstance(s, AxisField | None) for s in states):
+                break
+        else:
+            return undeclared_input(outputs)
+        probed = probe_far_read(Prober(self._model, self._geometry, (source, axis.axis)))
+        if probed and not isinstance(probed, BlindSpot) and suspected and suspected.kind == probed.kind:
             return suspected
         return probed or undeclared_input(outputs)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import Literal
 
@@ -39,6 +40,12 @@ class Axis:
     axis: int
     name: str
     propagator: Propagator
+    rate: float | None = None  # its steps a second, if it is time
+
+    @property
+    def start(self) -> Node:
+        """The input that it is an axis of."""
+        return next(iter(self.propagator.states))
 
     def maps(self, nodes: Iterable[Node]) -> dict[Node, State]:
         """The nodes with their states. A pooled or flattened node is replaced by the last maps before it."""
@@ -101,7 +108,29 @@ class Geometry:
 
     @cached_property
     def axes_by_input(self) -> list[tuple[Axis, ...]]:
-        return [self._axes(node) for node in self.graph.inputs]
+        found, rate = [self._axes(node) for node in self.graph.inputs], self._contract.rate
+        times = [axis for axes in found for axis in axes if axis.name == "time"]
+        if not rate or not times:
+            return found
+        # The declared rate is that of the first input which is a sequence.
+        first = next((axis for axis in times if self.reference.length(axis.start, axis.axis) != 1), times[0])
+        timed = {axis: replace(axis, rate=float(rate / self.step_of(axis, first))) for axis in times}
+        return [tuple(timed.get(axis, axis) for axis in axes) for axes in found]
+
+    def step_of(self, axis: Axis, main: Axis) -> Fraction:
+        """The steps of the main axis for each of another input's: by strides, by sizes, or else 1."""
+        if axis is main:
+            return Fraction(1)
+        for node in (*self.outputs, *reversed(self.graph.nodes)):
+            own, theirs = (each.propagator.states.get(node) for each in (axis, main))
+            if isinstance(own, AxisField) and isinstance(theirs, AxisField):
+                return abs(theirs.field.stride / own.field.stride)
+        length, whole = (self.reference.length(each.start, each.axis) for each in (axis, main))
+        return (
+            Fraction(whole, length).limit_denominator(MAX_PHASES) or Fraction(1)
+            if whole and length
+            else Fraction(1)
+        )
 
     @cached_property
     def source(self) -> int:
@@ -176,7 +205,8 @@ class Geometry:
 
         def propagate_axis(axis: int) -> None:
             others = [propagator for other, propagator in propagators.items() if other != axis]
-            propagator = Propagator(self.graph, self.reference, self._contract.causal, others)
+            keeps_borders = self._contract.lookahead_limit is not None
+            propagator = Propagator(self.graph, self.reference, keeps_borders, others)
             propagators[axis] = propagate(propagator, start, axis, self.graph.nodes)
 
         for axis in reversed(axes):

@@ -1,4 +1,4 @@
-"""The `min-rf` and `max-rf` targets, converted to steps along each axis."""
+"""The targets on fields and lookahead, converted to steps along each axis."""
 
 from __future__ import annotations
 
@@ -25,18 +25,21 @@ def required_time_axis(geometry: Geometry) -> Axis:
     raise UnusableTargetError("it is not known which axis of the input is time", f"declare {options}")
 
 
-def target_steps(
-    geometry: Geometry, target: FieldTarget, rate: float | None, *, at_least: bool
-) -> dict[Axis, int]:
-    axes = geometry.axes
-    if not axes:
+def required_axes(geometry: Geometry) -> tuple[Axis, ...]:
+    if not geometry.axes:
         raise UnusableTargetError("no axis of its input is known to be spatial", "declare `time-axis=`")
+    return geometry.axes
+
+
+def target_steps(geometry: Geometry, target: FieldTarget, *, at_least: bool) -> dict[Axis, int]:
+    axes = required_axes(geometry)
     if isinstance(target, Duration):
-        if not rate:
+        axis = required_time_axis(geometry)
+        if not (rate := axis.rate):
             raise UnusableTargetError("a duration needs a sample rate", "declare `rate=`, as in `rate=16kHz`")
-        # As decimals, so that 0.07 s at 100 Hz is 7 steps and not a little more.
-        steps = Fraction(f"{target.seconds:.12g}") * Fraction(f"{rate:.12g}")
-        return {required_time_axis(geometry): math.ceil(steps) if at_least else math.floor(steps)}
+        # Rounded, so that 0.07 s at 100 Hz is 7 steps and not a little more.
+        steps = Fraction(f"{target.seconds * rate:.12g}")
+        return {axis: math.ceil(steps) if at_least else math.floor(steps)}
     if isinstance(target, int):
         return dict.fromkeys(axes, target)
     if len(target) != len(axes):

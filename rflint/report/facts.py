@@ -50,9 +50,12 @@ def facts(report: ModelReport) -> Iterator[tuple[str, str]]:
     yield "effective field", effective and f"about {effective} (an estimate)"
     yield "stride", each(lambda axis: axis.stride)
     for axis in report.axes:
-        if axis.history is not None and axis.lookahead is not None and (report.rate or len(report.axes) == 1):
-            yield "history", _steps(axis.history, report.rate) + " to buffer"
-            yield "lookahead", _steps(axis.lookahead, report.rate) if axis.lookahead > 0 else "none (causal)"
+        if axis.lookahead is not None and (report.rate or len(report.axes) == 1):
+            history = (
+                "unbounded" if axis.history is None else f"{_steps(axis.history, report.rate)} to buffer"
+            )
+            yield "history", history
+            yield "lookahead", _lookahead(axis, report.rate)
     names = report.global_context
     more = f" and {len(names) - _NAMES_LISTED} more" * (len(names) > _NAMES_LISTED)
     yield "global context", ", ".join(names[:_NAMES_LISTED]) + more
@@ -62,6 +65,14 @@ def facts(report: ModelReport) -> Iterator[tuple[str, str]]:
         yield "sizes that work", next(iter(working.values()))
     else:
         yield "sizes that work", "; ".join(f"{name}: {sizes}" for name, sizes in working.items())
+
+
+def _lookahead(axis: AxisReport, rate: float | None) -> str:
+    if axis.lookahead_at_start:
+        return (
+            f"{_steps(axis.lookahead or 0, rate)}, and {_steps(axis.lookahead_at_start, rate)} at the start"
+        )
+    return _steps(axis.lookahead, rate) if axis.lookahead else "none (causal)"
 
 
 def _steps(count: int, rate: float | None) -> str:

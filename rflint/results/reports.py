@@ -46,9 +46,10 @@ class AxisReport(Struct, frozen=True):
     seconds: float | None = None
     target: int | None = None  # `min-rf`, in steps
     history: int | None = None  # steps before the present that an output reads
-    lookahead: int | None = None  # steps after it
+    lookahead: int | None = None  # steps after it, away from the start
     smallest_input: int | None = None
     sizes_that_work: str | None = None  # "multiples of 16"
+    lookahead_at_start: int | None = None  # if it is larger there, and a contract had that worked out
 
 
 class ModelReport(Struct, frozen=True):

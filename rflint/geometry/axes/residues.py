@@ -64,3 +64,12 @@ def _amounts(operation: ops.Operation, shape: tuple[Dim | None, ...]) -> list[Di
         case ops.Slice() if isinstance(size := shape[operation.axis], int | Size):
             return [windows.slice_range(operation, size)[0]]
     return []
+
+
+def fullest_remainders(graph: Graph, variable: Variable) -> list[int]:
+    """The remainders at which some map is longest for its input, so that no input is left over at its end."""
+    sizes = {size for node in graph.nodes for size in node.shape or () if isinstance(size, Size)}
+    own = (size for size in sizes if size.variable == variable)
+    return sorted(
+        {max((entry - size.rate * at, at) for at, entry in enumerate(size.table))[1] for size in own}
+    )

@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cached_property
 
 from rflint.geometry.axes.provenance import InputAxis
-from rflint.geometry.axes.residues import distinct_remainders, period_of
+from rflint.geometry.axes.residues import distinct_remainders, fullest_remainders, period_of
 from rflint.geometry.dependence.horizon import Horizon, horizon_of
 from rflint.geometry.dependence.probe import Probe
 from rflint.geometry.measure import Geometry
@@ -206,6 +206,8 @@ class Prober:
             remainders = sorted(
                 {0, 1, period // 2, period - 1, *distinct_remainders(self._graph, self._variable)}
             )
+            if self._model.contract.align:
+                remainders += fullest_remainders(self._graph, self._variable)
         start = probe.length // multiple
         values = (start + (remainder - start) % max(period, 2) for remainder in remainders)
         valid = (value * multiple for value in values if value in self._sizes.valid[self._variable])

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from rflint.geometry.allowance import Allowance
 from rflint.geometry.axes.provenance import InputAxis
 from rflint.geometry.dependence.timeline import TimeAxes, TimeAxis, nominal, time_axes
 from rflint.geometry.outputs import before_final_crop, is_by_product
@@ -161,7 +162,13 @@ class Probe(Evaluation):
                 found |= {sequence.node: sequence for sequence, _ in self.last_maps(output)}
         return list(found.values())
 
-    def first_leaking(self, end: Node) -> Node:
+    def lookahead(self, sequence: Sequenced, allowance: Allowance, *, must: bool) -> int:
+        """The furthest that a map must, or else may, read past where it is aligned."""
+        entries = (cells.MUST_LAST, cells.MUST_POOLED) if must else (cells.MAY_LAST, cells.MAY_POOLED)
+        last = sequence.present(len(sequence.positions) - 1)
+        return sequence.lookahead(*entries) - allowance.shift(self.length, last)
+
+    def first_leaking(self, end: Node, allowance: Allowance) -> Node:
         """The node since which the path to a leaking map has read ahead."""
         cause, pending, seen = end, [end], {end}
         while pending:
@@ -171,7 +178,7 @@ class Probe(Evaluation):
                     sequence = self.sequence(source)
                     if sequence is None:
                         pending.append(source)
-                    elif sequence.lookahead(cells.MUST_LAST, cells.MUST_POOLED) > 0:
+                    elif self.lookahead(sequence, allowance, must=True) > 0:
                         cause, pending = source, [source]
                         break
         return cause

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from rflint.geometry.allowance import Allowance
 from rflint.geometry.dependence.horizon import horizon_of
 from rflint.geometry.dependence.lengths import Prober
 from rflint.geometry.dependence.probe import Probe, Sequenced
 from rflint.geometry.dependence.reasons import FLAT_OUTPUT, TOO_LARGE, no_pass, why_inexact
 from rflint.graph.elements import cells
-from rflint.graph.elements.cells import MAY_LAST, MAY_POOLED, MUST_LAST, MUST_POOLED, NEVER, Bounds
+from rflint.graph.elements.cells import MAY_LAST, MAY_POOLED, MUST_LAST, NEVER, Bounds
 from rflint.graph.elements.tables import TooLargeError
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
@@ -34,17 +35,17 @@ class ProbedField(NamedTuple):
     grows: bool = False  # whether a longer input makes it wider
 
 
-def probe_causality(prober: Prober, *, is_longest_proved: bool = False) -> ProbedLeak | BlindSpot | None:
-    """A leak with its witness, or why there is no proof. None if no output may read ahead at any length."""
+def probe_causality(prober: Prober, allowance: Allowance, *, is_longest_proved: bool = False) -> ProbedLeak | BlindSpot | None:
+    """A leak with its witness, or why there is no proof. None if no output may read too far ahead."""
     doubt = None
     try:
-        for probe in _shorter_probes(prober) if is_longest_proved else _causal_probes(prober):
+        for probe in _shorter_probes(prober, allowance.steps) if is_longest_proved else _causal_probes(prober, allowance.steps):
             if not probe.has_known_outputs():
                 return why_inexact(probe)
             for sequence in probe.causal_maps():
-                if (steps := sequence.lookahead(MUST_LAST, MUST_POOLED)) > 0:
-                    return ProbedLeak(probe.length, steps, probe.first_leaking(sequence.node))
-                if sequence.lookahead(MAY_LAST, MAY_POOLED) > 0:
+                if (steps := probe.lookahead(sequence, allowance, must=True)) > allowance.steps:
+                    return ProbedLeak(probe.length, steps, probe.first_leaking(sequence.node, allowance))
+                if probe.lookahead(sequence, allowance, must=False) > allowance.steps:
                     doubt = why_inexact(probe)
             if not prober.is_free and probe.may_be_flat_sequence():
                 doubt = FLAT_OUTPUT
@@ -55,18 +56,20 @@ def probe_causality(prober: Prober, *, is_longest_proved: bool = False) -> Probe
     return None if is_longest_proved or prober.first else no_pass(prober.failed)
 
 
-def _shorter_probes(prober: Prober) -> Iterator[Probe]:
+def _shorter_probes(prober: Prober, allowed: int) -> Iterator[Probe]:
     if prober.has_short_branch():
         yield from filter(None, [prober.first, *prober.short()])
-    yield from prober.in_regimes(0, is_longest_proved=True)
+    yield from prober.in_regimes(2 * allowed, is_longest_proved=True)
 
 
-def _causal_probes(prober: Prober) -> Iterator[Probe]:
+def _causal_probes(prober: Prober, allowed: int) -> Iterator[Probe]:
     if prober.first is None:
         return
     yield prober.first
     if prober.stands_for_longer:
-        probe = prober.past_thresholds(prober.reaching(prober.horizon.of_leaks + _MARGIN) or prober.first)
+        probe = prober.past_thresholds(
+            prober.reaching(prober.horizon.of_leaks + 2 * allowed + _MARGIN) or prober.first
+        )
         yield probe
         yield from prober.around(probe)
         yield from prober.short()

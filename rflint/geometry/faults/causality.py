@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from rflint.geometry.algebra.fields import Field
+from rflint.geometry.allowance import Allowance
 from rflint.geometry.measure import Axis
 from rflint.geometry.outputs import before_final_crop
 from rflint.geometry.paths import path_to
@@ -33,24 +34,26 @@ class Leak(NamedTuple):
     outputs: int = 0  # at the border, how many leak; otherwise the delay that would stop the leak
 
 
-def find_leak(axis: Axis, outputs: Iterable[Node]) -> Leak | BlindSpot | None:
-    """A proved leak, or the blind spot that prevents a proof of causality. None if it is causal."""
+def find_leak(axis: Axis, outputs: Iterable[Node], allowance: Allowance) -> Leak | BlindSpot | None:
+    """A proved leak, or the blind spot that prevents a proof. None if no output passes the allowance."""
     verdicts: list[Leak | BlindSpot | None] = []
-    for output in (_uncropped(axis, output) for output in outputs):
+    for output in (uncropped(axis, output) for output in outputs):
         if rebuilt := _rebuilt_sequence(axis, output):
             verdicts.append(rebuilt)
         else:
-            verdicts += [_leak_at(axis, node, state) for node, state in axis.maps([output]).items()]
+            verdicts += [
+                _leak_at(axis, node, state, allowance) for node, state in axis.maps([output]).items()
+            ]
     return max(filter(None, verdicts), key=lambda verdict: isinstance(verdict, Leak), default=None)
 
 
-def _uncropped(axis: Axis, output: Node) -> Node:
+def uncropped(axis: Axis, output: Node) -> Node:
     """The output before a last crop to fewer steps than the input has."""
     before, state = before_final_crop(output), axis.propagator.states.get(output)
     if before is output or not isinstance(state, AxisField):
         return before
     reference = axis.propagator.reference
-    given = reference.length(next(iter(axis.propagator.states)), axis.axis)
+    given = reference.length(axis.start, axis.axis)
     kept = reference.length(output, state.layout[-1].axis)
     return output if given and kept and (kept + 1) * abs(state.field.stride) > given else before
 
@@ -78,7 +81,16 @@ def _broadcasts(node: Node, source: Node) -> bool:
     return isinstance(node.operation, ops.Merge) and len(node.shape or ()) > 2 and source.shape != node.shape
 
 
-def _leak_at(axis: Axis, node: Node, state: State) -> Leak | BlindSpot | None:
+def shift_of(axis: Axis, node: Node, state: AxisField, allowance: Allowance) -> int | None:
+    """The input steps by which `align` moves a map. None if its length is unknown."""
+    if allowance.align in (None, "start"):
+        return 0
+    reference = axis.propagator.reference
+    given, kept = reference.length(axis.start, axis.axis), reference.length(node, state.layout[-1].axis)
+    return allowance.shift(given, state.field.present(kept - 1)) if given and kept else None
+
+
+def _leak_at(axis: Axis, node: Node, state: State, allowance: Allowance) -> Leak | BlindSpot | None:
     if isinstance(state, UnknownField):
         return state.blind_spot
     if isinstance(state, Unbounded):
@@ -94,26 +106,31 @@ def _leak_at(axis: Axis, node: Node, state: State) -> Leak | BlindSpot | None:
         return Leak("end", (next(node for node, axis_field in path if axis_field.field.step < 0),))
     # A resize with aligned corners is followed exactly at the middle of the map, so a leak there is real.
     if caveats.may_leak is None or isinstance(caveats.may_leak.operation, ops.Resize):
-        if field.lookahead > 0:
-            return Leak("steps", _leaking(axis, node), field.lookahead, -(-field.lookahead // field.stride))
-        if state.border and (leak := _at_border(state.border, field)):
+        if (shift := shift_of(axis, node, state, allowance)) is None:
+            return _unproved(node)
+        ahead = field.lookahead - shift
+        if (excess := ahead - allowance.steps) > 0:
+            return Leak("steps", _leaking(axis, node, allowance), ahead, -(-excess // field.stride))
+        if state.border and (leak := at_border(state.border, field, shift, allowance.steps)):
             return leak
     return _unproved(caveats.may_leak) if caveats.may_leak else None
 
 
-def _at_border(border: Border, field: Field) -> Leak | None:
-    late = [(positions, step) for positions, step in border.segments() if step >= 0]
+def at_border(border: Border, field: Field, shift: int, allowed: int) -> Leak | None:
+    """The leak of the first outputs, if they read more than `allowed` steps ahead."""
+    late = [(positions, step - shift) for positions, step in border.segments() if step >= 0]
     ahead = max((step - field.present(positions.start) for positions, step in late), default=0)
-    outputs = sum(bisect_left(positions, step, key=field.present) for positions, step in late)
-    return Leak("border", (border.cause,), ahead, outputs) if ahead > 0 else None
+    outputs = sum(bisect_left(positions, step - allowed, key=field.present) for positions, step in late)
+    return Leak("border", (border.cause,), ahead, outputs) if ahead > allowed else None
 
 
-def _leaking(axis: Axis, end: Node) -> tuple[Node, ...]:
+def _leaking(axis: Axis, end: Node, allowance: Allowance) -> tuple[Node, ...]:
     """The nodes that read further ahead than their input, since the path was last causal."""
     causes: list[Node] = []
     ahead = 0
     for node, axis_field in path_to(axis.propagator, end, lambda axis_field: axis_field.field.lookahead):
-        before, ahead = ahead, axis_field.field.lookahead
+        shift = shift_of(axis, node, axis_field, allowance) or 0
+        before, ahead = ahead, axis_field.field.lookahead - shift
         if ahead <= 0:
             causes.clear()
         elif ahead > before:

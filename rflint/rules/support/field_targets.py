@@ -49,14 +49,14 @@ def measure_target(
     if blocked := list(missing_output(model, geometry, spelled)):
         return [], [], blocked
     try:
-        steps = target_steps(geometry, target, model.contract.rate, at_least=key == "min-rf")
+        steps = target_steps(geometry, target, at_least=key == "min-rf")
     except UnusableTargetError as error:
         return [], [], [unusable(model, spelled, error)]
     found, probed = [], []
     for main, wanted in steps.items():
         # The reach that is asked for is the first input's, whereas no input may be read too widely.
         for source, axis in list(facts.prover.counterparts(main))[: 1 if key == "min-rf" else None]:
-            step = Fraction(1) if axis is main else facts.prover.step_of(source, axis, main) or Fraction(1)
+            step = geometry.step_of(axis, main)
             verdict = facts.prover.field(source, axis, max(wanted // step, 1), at_least=key == "min-rf")
             if isinstance(verdict, BlindSpot):
                 blocked.append(unverified(model, spelled, verdict))
@@ -106,7 +106,7 @@ def duration(seconds: Fraction) -> str:
     return f"{float(seconds):.3g} s" if seconds >= 1 else f"{float(seconds * 1000):.3g} ms"
 
 
-def steps_text(model: Model, axis: Axis, steps: int) -> str:
+def steps_text(axis: Axis, steps: int) -> str:
     """A number of steps in words: "8,189 steps (186 ms)"."""
-    rate, text = model.contract.rate, counted(steps, "step")
-    return f"{text} ({duration(steps / Fraction(rate))})" if rate and axis.name == "time" else text
+    rate, text = axis.rate, counted(steps, "step")
+    return f"{text} ({duration(steps / Fraction(rate))})" if rate else text

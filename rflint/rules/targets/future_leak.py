@@ -1,16 +1,17 @@
-"""RF403: in a causal model, an output step depends on a later input step."""
+"""RF403: an output step reads further ahead than `causal` or `max-lookahead` allows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rflint.geometry.allowance import Allowance
 from rflint.geometry.axes.pointwise import is_convolution, sliding_windows
 from rflint.geometry.axes.reference_input import FAR_END
 from rflint.geometry.dependence.verdicts import ProbedLeak
 from rflint.geometry.faults.causality import Leak
 from rflint.geometry.measure import Axis
 from rflint.geometry.paths import path_to
-from rflint.geometry.targets import UnusableTargetError, required_time_axis
+from rflint.geometry.targets import UnusableTargetError, required_time_axis, target_steps
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -19,7 +20,7 @@ from rflint.results.places import BlindSpot
 from rflint.results.wording import counted
 from rflint.rules.diagnosis import Diagnosis, SetArgument, Suggestion
 from rflint.rules.facts import ModelFacts
-from rflint.rules.support.field_targets import missing_output, steps_text, unusable
+from rflint.rules.support.field_targets import missing_output, spell_target, steps_text, unusable
 from rflint.rules.support.placing import at_model, label_of, note_on, unverified
 
 MAX_NOTES = 3
@@ -40,25 +41,35 @@ _PROBED_ADVICE: dict[object, str] = {
     ops.Concat: "compute each piece from earlier steps alone, and join them in order",
     ops.Resize: "resize by a whole factor, and crop the end",
 }
+_NEEDS_ALIGN = BlindSpot(
+    "unusable-target",
+    "its output is shorter than its input, and it is not said where it stands",
+    hint="declare `align=end` if its last step stands at the last input, or else `centre` or `start`",
+)
 _POOLS_ALL = "sums up the whole sequence", "use a running mean of the steps so far"
 
 
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
-    model = facts.model
-    if not model.contract.causal:
+    model, limit = facts.model, facts.model.contract.lookahead_limit
+    if limit is None:
         return
-    geometry = facts.geometry
-    if blocked := list(missing_output(model, geometry, "causal")):
+    geometry, spelled = facts.geometry, _spelled(model)
+    if blocked := list(missing_output(model, geometry, spelled)):
         yield from blocked
         return
     try:
         main = required_time_axis(geometry)
+        allowed = target_steps(geometry, limit, at_least=False)[main]
     except UnusableTargetError as error:
-        yield unusable(model, "causal", error)
+        yield unusable(model, spelled, error)
         return
     doubt = None
     for source, axis in facts.prover.counterparts(main):
-        verdict = facts.prover.causality(source, axis)
+        allowance = Allowance(allowed // geometry.step_of(axis, main), model.contract.align)
+        verdict = facts.prover.causality(source, axis, allowance)
+        if _is_leak(verdict) and not allowance.align:
+            at_end = facts.prover.causality(source, axis, allowance._replace(align="end"))
+            verdict = verdict if _is_leak(at_end) else _NEEDS_ALIGN
         if isinstance(verdict, BlindSpot):
             doubt = doubt or verdict
         elif verdict:
@@ -69,22 +80,33 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
             )
             return
     if doubt:
-        yield unverified(model, "causal", doubt)
+        yield unverified(model, spelled, doubt)
+
+
+def _is_leak(verdict: object) -> bool:
+    return verdict is not None and not isinstance(verdict, BlindSpot)
+
+
+def _spelled(model: Model) -> str:
+    limit = model.contract.max_lookahead
+    return "causal" if model.contract.causal or limit is None else f"max-lookahead={spell_target(limit)}"
+
+
+def _headline(model: Model) -> str:
+    return f"{model.title} " + ("is not causal" if model.contract.causal else f"breaks `{_spelled(model)}`")
 
 
 def _report_probed(model: Model, axis: Axis, leak: ProbedLeak) -> Diagnosis:
     cause = leak.cause
     ahead = (
-        "to its very end"
-        if leak.steps == leak.length - 1
-        else f"up to {steps_text(model, axis, leak.steps)} ahead"
+        "to its very end" if leak.steps == leak.length - 1 else f"up to {steps_text(axis, leak.steps)} ahead"
     )
     advice = _PROBED_ADVICE.get(
         getattr(cause.operation, "kind", type(cause.operation)), "let it read only earlier steps"
     )
     return at_model(model).report(
         "RF403",
-        f"{model.title} is not causal: at length {leak.length}, an output step reads the input {ahead}",
+        f"{_headline(model)}: at length {leak.length}, an output step reads the input {ahead}",
         label=f"the leak starts at {label_of(cause)}",
         notes=note_on(cause, f"from {label_of(cause)} on, steps hold later input"),
         suggestions=[Suggestion(advice)],
@@ -94,7 +116,7 @@ def _report_probed(model: Model, axis: Axis, leak: ProbedLeak) -> Diagnosis:
 
 def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:
     cause = leak.causes[0]
-    ahead = "its very end" if leak.steps > FAR_END else f"{steps_text(model, axis, leak.steps)} ahead"
+    ahead = "its very end" if leak.steps > FAR_END else f"{steps_text(axis, leak.steps)} ahead"
     if leak.kind == "end":
         does, advice = _READS_ALL.get(type(cause.operation), _POOLS_ALL)
         fault = "its outputs read the input to its very end"
@@ -109,7 +131,7 @@ def _report(model: Model, axis: Axis, leak: Leak) -> Diagnosis:
         notes, suggestions = list(_step_notes(axis, leak)), list(_step_suggestions(model, axis, leak))
     return at_model(model).report(
         "RF403",
-        f"{model.title} is not causal: {fault}",
+        f"{_headline(model)}: {fault}",
         label=f"the leak starts at {label_of(cause)}",
         notes=notes,
         suggestions=suggestions,

@@ -9,7 +9,6 @@ from rflint.geometry import growth
 from rflint.geometry.measure import unbounded_by
 from rflint.geometry.paths import Stage, widest_convolutions
 from rflint.geometry.propagation.states import AxisField
-from rflint.graph.model import Model
 from rflint.results.findings import Note
 from rflint.results.wording import counted
 from rflint.rules.diagnosis import Diagnosis, Suggestion
@@ -43,11 +42,11 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     varies = " at its narrowest" * (span < measurement.state.field.span)
     yield at_model(model).report(
         "RF401",
-        f"the receptive field of {model.title} is {steps_text(model, axis, span)}{where}{varies}, "
-        f"{steps_text(model, axis, measurement.target - span)} short of `min-rf={spell_target(target)}`",
-        label=f"needs {steps_text(model, axis, measurement.target)}",
+        f"the receptive field of {model.title} is {steps_text(axis, span)}{where}{varies}, "
+        f"{steps_text(axis, measurement.target - span)} short of `min-rf={spell_target(target)}`",
+        label=f"needs {steps_text(axis, measurement.target)}",
         notes=_notes(measurement, stages),
-        suggestions=map(Suggestion, _ways_to_widen(model, measurement, stages, span)),
+        suggestions=map(Suggestion, _ways_to_widen(measurement, stages, span)),
     )
 
 
@@ -56,9 +55,9 @@ def _report_probed(facts: ModelFacts, probed: Probed, target: str) -> Diagnosis:
     where = f" along {axis.name}" * (len(facts.geometry.axes) > 1)
     return at_model(model).report(
         "RF401",
-        f"the receptive field of {model.title} is {steps_text(model, axis, span)}{where}, "
-        f"{steps_text(model, axis, probed.target - span)} short of `min-rf={target}`",
-        label=f"needs {steps_text(model, axis, probed.target)}",
+        f"the receptive field of {model.title} is {steps_text(axis, span)}{where}, "
+        f"{steps_text(axis, probed.target - span)} short of `min-rf={target}`",
+        label=f"needs {steps_text(axis, probed.target)}",
         suggestions=[
             Suggestion(
                 "widen what bounds it: a mask, a chunk, or the layers before the position that is picked"
@@ -79,12 +78,12 @@ def _notes(measurement: Measurement, stages: list[Stage]) -> Iterator[Note]:
         yield from note_on(pooled, f"{label_of(pooled)} pools the whole axis, which does not count as reach")
 
 
-def _ways_to_widen(model: Model, measurement: Measurement, stages: list[Stage], span: int) -> Iterator[str]:
+def _ways_to_widen(measurement: Measurement, stages: list[Stage], span: int) -> Iterator[str]:
     assert isinstance(measurement.state, AxisField)
     goal, about = growth.with_margin(measurement.target), "about " * (len(measurement.state.field.phases) > 1)
 
     def gives(grown: int) -> str:
-        return f"for {about}{steps_text(model, measurement.axis, grown)}"
+        return f"for {about}{steps_text(measurement.axis, grown)}"
 
     if stages:
         cycle, cycles = growth.cycle_of(stages)

@@ -1,0 +1,84 @@
+"""The search for input that reaches an output from outside any bounded field."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from rflint.geometry.dependence.lengths import Prober
+from rflint.geometry.dependence.reasons import TOO_LARGE, no_pass, why_inexact
+from rflint.geometry.dependence.verdicts import probe_span
+from rflint.geometry.measure import Axis, unbounded_by
+from rflint.geometry.propagation.propagator import occupies
+from rflint.geometry.propagation.states import AxisField, Collapsed
+from rflint.graph import operations as ops
+from rflint.graph.dataflow import upstream
+from rflint.graph.elements import cells
+from rflint.graph.elements.tables import TooLargeError
+from rflint.graph.nodes import Node
+from rflint.results.places import BlindSpot
+
+_NO_MAP = BlindSpot(
+    "unusable-target",
+    "its output has no positions along the input's axis",
+    hint="declare the target on the layers before the head, or pick a map with `output=`",
+)
+_NO_BOUND = BlindSpot(
+    "field-not-followed",
+    "no bound on its field was found",
+    hint="declare the target on its parts",
+)
+
+
+class FarRead(NamedTuple):
+    """A way in which an output depends on input at any distance."""
+
+    kind: Literal["statistics", "unbounded", "wraps"]
+    cause: Node | None = None
+
+
+def suspected_far_read(axis: Axis, outputs: list[Node]) -> FarRead | None:
+    """The first far read that the periodic field shows. A mask may still take it away."""
+    states = axis.propagator.states
+    for node in upstream(outputs):
+        state = states.get(node)
+        if pooled := axis.propagator.pooled_by.get(node):
+            return FarRead("statistics", pooled)
+        if isinstance(state, Collapsed) and state.kind == "pooled":
+            return FarRead("statistics", state.cause)
+        if state and (cause := unbounded_by(state)):
+            return FarRead("unbounded", cause)
+        if isinstance(state, AxisField) and any(occupies(state, at) for at in _wrapped_axes(node.operation)):
+            return FarRead("wraps", node)
+    return None
+
+
+def _wrapped_axes(operation: ops.Operation) -> list[int]:
+    """The axes whose one end an operation reads at the other."""
+    if isinstance(operation, ops.Roll):
+        return [operation.axis] if operation.shift != 0 else []
+    if isinstance(operation, ops.Pad) and operation.mode == "circular":
+        return [axis for axis, *amounts in operation.amounts if amounts != [0, 0]]
+    if isinstance(operation, ops.Window) and operation.pad_mode == "circular":
+        return [part.axis for part in operation.axes if part.padding != (0, 0) and part.kernel != 1]
+    return []
+
+
+def probe_far_read(prober: Prober) -> FarRead | BlindSpot | None:
+    """A far read that probes prove, or why there is no proof. None if there is no far read."""
+    try:
+        probe = prober.first
+    except TooLargeError:
+        return TOO_LARGE
+    if probe is None:
+        return no_pass(prober.failed)
+    read = cells.union(cell for output in probe.outputs for cell in probe.tables[output].cells)
+    if read[cells.MUST_POOLED] > cells.NEVER:
+        return FarRead("statistics")
+    if read[cells.MAY_POOLED] > cells.NEVER or not probe.has_known_outputs():
+        return why_inexact(probe)
+    if not all(probe.sequence(output, is_output=True) for output in probe.outputs):
+        return _NO_MAP
+    span = probe_span(prober)
+    if span is None:
+        return why_inexact(probe) if probe.first_inexact() else _NO_BOUND
+    return FarRead("unbounded") if span == "unbounded" else None
