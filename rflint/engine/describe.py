@@ -21,7 +21,7 @@ from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
-from rflint.results.reports import AxisReport, LayerReport, ModelReport, Spans
+from rflint.results.reports import AxisReport, InputReport, LayerReport, ModelReport, Spans
 from rflint.sizes import Shape, Size, Variable, substitute
 from rflint.sizes.spelling import spell_shape
 
@@ -33,20 +33,37 @@ _LARGEST_FLOAT = 10**300
 def describe(model: Model) -> ModelReport:
     geometry = measure(model)
     graph, names = geometry.graph, _variable_names(geometry)
-    axes = geometry.axes
     inputs = (spell_shape(_with_fixed_sizes(geometry, node.shape), names) for node in graph.inputs)
-    spans = tuple(map(Prover(model, geometry).span, axes))
+    prover = Prover(model, geometry)
+    sources = (source for axis in geometry.axes for source, _ in prover.counterparts(axis))
+    first, *others = (
+        _input_report(model, geometry, prover, source)
+        for source in dict.fromkeys((geometry.source, *sources))
+    )
     return ModelReport(
         name=model.name,
         place=model.place,
         framework=model.framework,
         input_text=", ".join(inputs) or "?",
-        receptive_field=spans if any(span is not None for span in spans) else None,
-        axes=_axis_reports(model, geometry, spans),
-        rate=time.rate if (time := geometry.time_axis()) else model.contract.rate,
+        receptive_field=first.receptive_field,
+        axes=first.axes,
+        rate=first.rate,
         global_context=_global_context(geometry),
         layers=_layers(geometry, names),
         unknowns=_unknowns(geometry),
+        other_inputs=tuple(others),
+    )
+
+
+def _input_report(model: Model, geometry: Geometry, prover: Prover, source: int) -> InputReport:
+    if not geometry.graph.inputs:
+        return InputReport("", None, (), model.contract.rate)
+    spans = tuple(prover.span(source, axis) for axis in geometry.axes_by_input[source])
+    return InputReport(
+        name=getattr(geometry.graph.inputs[source].operation, "name", "") or str(source + 1),
+        receptive_field=spans if any(span is not None for span in spans) else None,
+        axes=_axis_reports(model, geometry, source, spans),
+        rate=time.rate if (time := geometry.time_axis(source)) else model.contract.rate,
     )
 
 
@@ -163,15 +180,15 @@ def _number(value: Fraction) -> float | None:
     return int(value) if value.denominator == 1 else float(value)
 
 
-def _axis_reports(model: Model, geometry: Geometry, spans: Spans) -> tuple[AxisReport, ...]:
+def _axis_reports(model: Model, geometry: Geometry, source: int, spans: Spans) -> tuple[AxisReport, ...]:
     contract = model.contract
     targets: dict[Axis, int] = {}
     if contract.min_rf is not None:
         with suppress(UnusableTargetError):
             targets = target_steps(geometry, contract.min_rf, at_least=True)
-    limits = input_limits(model) if geometry.source == 0 else {}
+    limits = input_limits(model) if source == 0 else {}
     reports = []
-    for axis, span in zip(geometry.axes, spans, strict=True):
+    for axis, span in zip(geometry.axes_by_input[source], spans, strict=True):
         smallest, sizes = limits.get(axis.axis, AxisLimits(None, None))
         report = AxisReport(
             axis.name,

@@ -88,13 +88,13 @@ class Prover:
                 if axis.name == main.name and is_map and (is_read or geometry.graph.blind_spots):
                     yield source, axis
 
-    def span(self, axis: Axis) -> Span:
+    def span(self, source: int, axis: Axis) -> Span:
         """The span of the model's field: the periodic one, unless a contract made it worth probing."""
         widest = axis.widest(self._geometry.outputs)
         periodic = widest and span_of(widest[1])
         if not self._model.contract.has_target or self._bound(axis, causal=False) is Bound.EXACT:
             return periodic
-        return probe_span(Prober(self._model, self._geometry, (self._geometry.source, axis.axis)))
+        return probe_span(Prober(self._model, self._geometry, (source, axis.axis)))
 
     def causality(
         self, source: int, axis: Axis, allowance: Allowance

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from rflint.results.reports import AxisReport, ModelReport
+from rflint.results.reports import AxisReport, InputReport, ModelReport
 from rflint.results.wording import counted
 
 _NAMES_LISTED = 4
@@ -24,7 +24,7 @@ def _time(seconds: float) -> str:
     return f"{seconds * 1000:.4g} ms" if seconds < 1 else f"{_number(round(seconds, 3))} s"
 
 
-def field_text(spans: Sequence[object] | None, report: ModelReport) -> str:
+def field_text(spans: Sequence[object] | None, report: ModelReport | InputReport) -> str:
     """A receptive field's text, with seconds too if the rate and the time axis are known."""
     text = per_axis(spans)
     for axis, span in zip(report.axes, spans or (), strict=False):
@@ -39,8 +39,7 @@ def facts(report: ModelReport) -> Iterator[tuple[str, str]]:
         return per_axis(values) if any(item is not None for item in values) else ""
 
     field = per_axis(report.receptive_field)
-    rate = f" at {_number(report.rate)} Hz" if report.rate else ""
-    yield "receptive field", (field_text(report.receptive_field, report) or "?") + rate
+    yield "receptive field", _field_at_rate(report)
     if (smallest := each(lambda axis: axis.smallest_field)) != field:
         yield "smallest field", smallest and f"{smallest} (the field varies with position)"
     yield "target", each(lambda axis: axis.target)
@@ -49,13 +48,13 @@ def facts(report: ModelReport) -> Iterator[tuple[str, str]]:
     effective = each(lambda axis: axis.effective_field)
     yield "effective field", effective and f"about {effective} (an estimate)"
     yield "stride", each(lambda axis: axis.stride)
-    for axis in report.axes:
-        if axis.lookahead is not None and (report.rate or len(report.axes) == 1):
-            history = (
-                "unbounded" if axis.history is None else f"{_steps(axis.history, report.rate)} to buffer"
-            )
-            yield "history", history
-            yield "lookahead", _lookahead(axis, report.rate)
+    if axis := timed_axis(report):
+        history = "unbounded" if axis.history is None else f"{_steps(axis.history, report.rate)} to buffer"
+        yield "history", history
+        yield "lookahead", _lookahead(axis, report.rate)
+    for other in report.other_inputs:
+        ahead = f", lookahead {_lookahead(axis, other.rate)}" if (axis := timed_axis(other)) else ""
+        yield f"input {other.name}", f"field {_field_at_rate(other)}{ahead}"
     names = report.global_context
     more = f" and {len(names) - _NAMES_LISTED} more" * (len(names) > _NAMES_LISTED)
     yield "global context", ", ".join(names[:_NAMES_LISTED]) + more
@@ -65,6 +64,17 @@ def facts(report: ModelReport) -> Iterator[tuple[str, str]]:
         yield "sizes that work", next(iter(working.values()))
     else:
         yield "sizes that work", "; ".join(f"{name}: {sizes}" for name, sizes in working.items())
+
+
+def timed_axis(report: ModelReport | InputReport) -> AxisReport | None:
+    """The axis whose lookahead is known, unless it is just one of a picture's."""
+    known = (axis for axis in report.axes if axis.lookahead is not None)
+    return next(known, None) if report.rate or len(report.axes) == 1 else None
+
+
+def _field_at_rate(report: ModelReport | InputReport) -> str:
+    rate = f" at {_number(report.rate)} Hz" if report.rate else ""
+    return (field_text(report.receptive_field, report) or "?") + rate
 
 
 def _lookahead(axis: AxisReport, rate: float | None) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from rflint.report.context import Context
 from rflint.results.checks import CheckRun, ShownModel
@@ -71,6 +71,7 @@ def _model(report: ModelReport, context: Context) -> Json:
         "receptive_field": report.receptive_field,
         "rate": report.rate,
         "axes": [structs.asdict(axis) for axis in report.axes],
+        "other_inputs": to_builtins(report.other_inputs),
         "global_context": report.global_context,
         "unknowns": [_unknown(spot, context) for spot in report.unknowns],
         "layers": [_layer(layer, context) for layer in report.layers],

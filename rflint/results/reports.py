@@ -52,6 +52,15 @@ class AxisReport(Struct, frozen=True):
     lookahead_at_start: int | None = None  # if it is larger there, and a contract had that worked out
 
 
+class InputReport(Struct, frozen=True):
+    """What the outputs read of one input, in that input's own steps."""
+
+    name: str
+    receptive_field: Spans | None
+    axes: tuple[AxisReport, ...]
+    rate: float | None
+
+
 class ModelReport(Struct, frozen=True):
     name: str
     place: Place
@@ -65,3 +74,4 @@ class ModelReport(Struct, frozen=True):
     unknowns: tuple[BlindSpot, ...]
     run: str | None = None  # the command line of the run that builds it
     configs: tuple[str, ...] = ()  # the configuration files that the run read, relative to the project
+    other_inputs: tuple[InputReport, ...] = ()  # the further maps that reach an output
