@@ -35,11 +35,17 @@ class ProbedField(NamedTuple):
     grows: bool = False  # whether a longer input makes it wider
 
 
-def probe_causality(prober: Prober, allowance: Allowance, *, is_longest_proved: bool = False) -> ProbedLeak | BlindSpot | None:
+def probe_causality(
+    prober: Prober, allowance: Allowance, *, is_longest_proved: bool = False
+) -> ProbedLeak | BlindSpot | None:
     """A leak with its witness, or why there is no proof. None if no output may read too far ahead."""
     doubt = None
     try:
-        for probe in _shorter_probes(prober, allowance.steps) if is_longest_proved else _causal_probes(prober, allowance.steps):
+        for probe in (
+            _shorter_probes(prober, allowance.steps)
+            if is_longest_proved
+            else _causal_probes(prober, allowance.steps)
+        ):
             if not probe.has_known_outputs():
                 return why_inexact(probe)
             for sequence in probe.causal_maps():
