@@ -78,6 +78,10 @@ class Importer:
         )
         return read | self._process.files.dependencies()
 
+    def has_found(self, name: str) -> bool:
+        """Whether the program has used the module of that dotted name so far."""
+        return self._modules.get(name, MISSING) is not MISSING
+
     def is_own(self, path: str) -> bool:
         """Whether a file is the project's, rather than an installed package's."""
         return self._resolver.is_owned(path, self._path)

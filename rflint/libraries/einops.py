@@ -1,4 +1,4 @@
-"""einops: `rearrange`, `reduce` and `repeat`, as functions and as layers."""
+"""einops: `rearrange`, `reduce` and `repeat`, as functions and as layers, and `pack`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from rflint.interpreter.objects import call, get_attribute, store_attribute
 from rflint.interpreter.operators import binary, negation, truth
 from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.libraries.tensors import arithmetic, layout
-from rflint.libraries.tensors.values import as_dim, known
+from rflint.libraries.tensors.values import as_dim, as_items, as_shape, known, sizes_of
 from rflint.sizes import Dim, Size
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -44,6 +44,9 @@ def _split(vm: Tracer, x: Tensor, groups: Groups, sizes: Sizes) -> Value:
         missing = [name for name in group if name not in sizes]
         if len(missing) > 1:
             raise vm.error("ValueError", f"the sizes of {missing} can't be inferred")
+        stated = None if missing else layout.product(tuple(sizes[name] for name in group))
+        if type(stated) is type(size) is int and stated != size:
+            raise vm.error("ValueError", f"an axis of {size} is said to have {stated}")
         if len(group) == 1 and (missing or size is not None):
             sizes[group[0]] = size
         elif missing:
@@ -58,7 +61,7 @@ def _split(vm: Tracer, x: Tensor, groups: Groups, sizes: Sizes) -> Value:
     return layout.reshaped(vm, x, tuple(sizes[name] for group in groups for name in group))
 
 
-def _transform(vm: Tracer, x: Value, pattern: Value, lengths: Keywords) -> Value:
+def _transform(vm: Tracer, x: Value, pattern: Value, lengths: Keywords, reduces: bool) -> Value:
     x = arithmetic.combine(vm, [x]) if type(x) not in (list, tuple) else layout.stack(vm, x)
     if type(pattern) is not str or pattern.count("->") != 1:
         raise NotUnderstoodError("with this pattern")
@@ -73,6 +76,8 @@ def _transform(vm: Tracer, x: Value, pattern: Value, lengths: Keywords) -> Value
     if any(name not in sizes for name in new):
         raise vm.error("ValueError", "the size of a new axis is not given")
     if reduced := tuple((axis, 1) for axis, name in enumerate(old) if name not in new):
+        if not reduces:
+            raise vm.error("ValueError", "an axis is only on the left of the pattern")
         x = vm.apply(ops.Reduce(reduced), x)
     if all(len(group) <= 1 for group in after) and set(new) <= set(old):
         return layout.permuted(vm, x, [old.index(group[0]) if group else None for group in after])
@@ -101,17 +106,44 @@ def _layer(name: str, base: Class, method: str) -> Class:
         store_attribute(vm, layer, "<pattern>", (pattern, lengths))
 
     def run(vm: Tracer, layer: Instance, x: Value) -> Value:
-        return _transform(vm, x, *get_attribute(vm, layer, "<pattern>"))
+        pattern, lengths = get_attribute(vm, layer, "<pattern>")
+        return _transform(vm, x, pattern, lengths, name == "Reduce")
 
     return native_class(name, base, methods({"__init__": construct, method: run}))
 
 
 def _rearrange(vm: Tracer, /, tensor: Value, pattern: Value, **lengths: Value) -> Value:
-    return _transform(vm, tensor, pattern, lengths)
+    return _transform(vm, tensor, pattern, lengths, False)
 
 
 def _reduce(vm: Tracer, /, tensor: Value, pattern: Value, reduction: Value, **lengths: Value) -> Value:
-    return _transform(vm, tensor, pattern, lengths)
+    return _transform(vm, tensor, pattern, lengths, True)
+
+
+def _around_star(pattern: Value) -> tuple[int, int]:
+    """The number of axes before and after the one that is packed."""
+    if type(pattern) is not str or (names := pattern.split()).count("*") != 1:
+        raise NotUnderstoodError("with this pattern")
+    return names.index("*"), names[::-1].index("*")
+
+
+def _pack(vm: Tracer, tensors: Value, pattern: Value) -> Value:
+    (before, after), parts, shapes = _around_star(pattern), [], []
+    for x in map(known, as_items(tensors)):
+        if (end := len(x.shape) - after) < before:
+            raise vm.error("ValueError", f"the pattern has more axes than the tensor's {len(x.shape)}")
+        shapes.append(sizes_of(x)[before:end])
+        parts.append(layout.flatten(vm, x, before, end - 1) if end > before else layout.unsqueeze(vm, x, end))
+    return layout.concat(vm, parts, before), vm.fresh(shapes)
+
+
+def _unpack(vm: Tracer, tensor: Value, packed_shapes: Value, pattern: Value) -> Value:
+    axis, shapes = _around_star(pattern)[0], [as_shape(shape) for shape in as_items(packed_shapes)]
+    counts = [layout.product(shape) for shape in shapes]
+    if len(shapes) != 1 and any(-1 in shape or None in shape for shape in shapes):
+        raise NotUnderstoodError("with these shapes")
+    parts = layout.split_sizes(vm, tensor, counts, axis) if len(shapes) != 1 else [known(tensor)]
+    return vm.fresh([layout.unflatten(vm, x, axis, shape) for x, shape in zip(parts, shapes, strict=True)])
 
 
 _FUNCTIONS = functions(
@@ -119,6 +151,8 @@ _FUNCTIONS = functions(
         "rearrange repeat": _rearrange,
         "reduce": _reduce,
         "einsum": _einsum,
+        "pack": _pack,
+        "unpack": _unpack,
     }
 )
 

@@ -1,60 +1,23 @@
-"""What both frameworks' layers share: declaring a constructor, and reading geometry arguments."""
+"""What both frameworks' layers share: reading geometry arguments, and applying a window."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import structs
 
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer
-from rflint.interpreter.binding import missing_argument
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native, Unknown, Value
+from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.tensors.kernels import with_kernel
 from rflint.libraries.tensors.values import also_reading, plain, ranked
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Size
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.tracer import Tracer
-
-_LITERALS = {"None": None, "True": True, "False": False}
-
-
-def parse_parameters(spec: str) -> Keywords:
-    """From "size stride=1 mode=zeros" to each name's default, or `MISSING`."""
-    parameters: Keywords = {}
-    for name, _, default in (word.partition("=") for word in spec.split()):
-        literal = int(default) if default.lstrip("-").isdigit() else _LITERALS.get(default, default)
-        parameters[name] = literal if default else MISSING
-    return parameters
-
-
-def declared(name: str, spec: str, run: Callable[[Tracer, Keywords], Value], lenient: bool = False) -> Native:
-    """A function or, if `spec` starts with `self`, a method, which `run` gets the arguments of by name.
-
-    Unless it is `lenient`, arguments that it does not have raise as they would in the framework.
-    """
-    parameters = parse_parameters(spec)
-    names = tuple(parameters)
-    required = [name for name, default in parameters.items() if default is MISSING]
-
-    def bind(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
-        given = parameters | keywords
-        given.update(zip(names, arguments))  # noqa: B905
-        repeated = keywords and not keywords.keys().isdisjoint(names[: len(arguments)])
-        if repeated or (not lenient and (len(given) > len(names) or len(arguments) > len(names))):
-            raise vm.error("TypeError", f"`{name}` does not take these arguments")
-        for parameter in required:
-            if given[parameter] is MISSING:
-                raise missing_argument(vm, name, parameter)
-        return run(vm, given)
-
-    native = Native(bind, name, binds=names[:1] == ("self",))
-    native.parameters = parameters
-    return native
 
 
 class LayerArguments:
@@ -80,7 +43,7 @@ class LayerArguments:
         if type(value) is int and value >= least:
             return (value,) * self.dims
         value = plain(value)
-        if default and (value is None or value == ()):
+        if default and (value is None or value in ((), [])):
             return tuple(default)
         items = value if type(value) in (tuple, list) else [value]
         if len(items) == 1 and (repeats or items is not value):

@@ -33,6 +33,7 @@ from rflint.interpreter.values import (
     Value,
     has_unknown_items,
 )
+from rflint.libraries.binding import bound
 from rflint.libraries.data import signals
 from rflint.libraries.dtypes import SCALAR_TYPES, as_dtype, dtype_of, promoted
 from rflint.libraries.tensors import arithmetic, assignment, crops, indexing, layout, masks
@@ -54,7 +55,6 @@ from rflint.libraries.tensors.values import (
     number_if_known,
     plain,
     ranked,
-    renaming,
     same,
     sizes_of,
 )
@@ -70,9 +70,7 @@ _NOT_UNDERSTOOD = frozenset(("initial", "out", "where"))
 def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..., Value]:
     """The function, taking a list for its first argument and giving a number for a known scalar."""
 
-    renamed = renaming(
-        function, name="", indices_or_sections="sections", paddings="pad_width", shift="shifts"
-    )
+    renamed = bound(function, name="", indices_or_sections="sections", paddings="pad_width", shift="shifts")
 
     def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
         is_data = (

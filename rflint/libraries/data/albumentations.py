@@ -21,6 +21,7 @@ from rflint.interpreter.values import (
     OneOf,
     Value,
 )
+from rflint.libraries.binding import declared
 from rflint.libraries.data.pictures import (
     area_of,
     as_area,
@@ -31,7 +32,6 @@ from rflint.libraries.data.pictures import (
     with_area,
     with_shape,
 )
-from rflint.libraries.layers import declared
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors.values import as_dim, sizes_of
 from rflint.libraries.torch.tensor import TENSOR

@@ -6,8 +6,8 @@ from rflint.interpreter.classes import functions
 from rflint.interpreter.operators import binary
 from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import Keywords, Value
+from rflint.libraries.binding import declared
 from rflint.libraries.data.signals import along_axis, scaled_length
-from rflint.libraries.layers import declared
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors.crops import with_size
 from rflint.libraries.tensors.values import as_axis, as_dim, as_int, constant, known, same, sizes_of

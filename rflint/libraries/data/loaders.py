@@ -22,8 +22,8 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.batches import once, unknown_count
+from rflint.libraries.binding import declared
 from rflint.libraries.data import collation
-from rflint.libraries.layers import declared
 from rflint.libraries.tensors.values import as_dim
 from rflint.tracing.tracer import Tracer
 

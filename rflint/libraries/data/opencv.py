@@ -7,6 +7,7 @@ from collections.abc import Callable
 from rflint.interpreter.classes import functions, nothing
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Keywords, Unknown, Value
+from rflint.libraries.binding import bound
 from rflint.libraries.data.pictures import (
     area_of,
     as_area,
@@ -22,7 +23,7 @@ from rflint.libraries.data.pictures import (
 )
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors import layout
-from rflint.libraries.tensors.values import renaming, same
+from rflint.libraries.tensors.values import same
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -93,7 +94,7 @@ def _function(change: Callable[..., Value]) -> Callable[..., Value]:
             if len(x.shape) > 3:
                 raise vm.error("ValueError", "a picture has at most three axes")
             x = with_shape(vm, x, x.shape[:2]) if x.shape[2:] == (1,) else x
-            return renaming(change)(vm, x, *arguments, **keywords)
+            return bound(change)(vm, x, *arguments, **keywords)
 
         return on_picture(vm, src, ARRAY, apply)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Value
-from rflint.libraries.layers import declared
+from rflint.libraries.binding import declared
 from rflint.libraries.tensors.crops import with_size
 from rflint.libraries.tensors.values import as_axis, as_dim, known, sizes_of
 from rflint.tracing.tracer import Tracer

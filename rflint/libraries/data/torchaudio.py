@@ -7,10 +7,10 @@ from rflint.interpreter.containers import as_dict
 from rflint.interpreter.modules import SourcePackage, StandIn
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import Keywords, Value
+from rflint.libraries.binding import declared, parse_parameters
 from rflint.libraries.data.audio import clip_length, resampled_length, sample_rate
 from rflint.libraries.data.pictures import with_shape
 from rflint.libraries.data.transform_classes import transform_class
-from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import as_int, known, same, sizes_of
 from rflint.libraries.torch import spectral

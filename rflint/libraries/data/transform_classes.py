@@ -7,8 +7,7 @@ from collections.abc import Callable
 from rflint.interpreter.classes import methods, native_class
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import Class, Instance, Keywords, Unknown, Value
-from rflint.libraries.layers import declared, parse_parameters
-from rflint.libraries.tensors.values import renaming
+from rflint.libraries.binding import bound, declared, parse_parameters
 from rflint.libraries.torch.modules import MODULE, initialise
 from rflint.results.places import BlindSpot
 from rflint.tracing.tracer import Tracer
@@ -34,7 +33,7 @@ def transform_class(
         transform.attrs.update(given)
 
     def run(vm: Tracer, transform: Instance, /, *inputs: Value, **keywords: Value) -> Value:
-        return renaming(forward)(vm, parse_parameters(spec) | transform.attrs, *inputs, **keywords)
+        return bound(forward)(vm, parse_parameters(spec) | transform.attrs, *inputs, **keywords)
 
     calls = {"__call__": _call, "forward": run} if base is MODULE else {"__call__": run}
     constructor = declared(name, f"self {spec}", construct, lenient=True)

@@ -137,7 +137,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
         "BICUBIC": "bicubic",
         "AREA": "area",
     },
-    "linalg": _TF,
+    "linalg": {name: _TF[name] for name in "band_part einsum eye l2_normalize matmul norm tensordot".split()},
     "math": _TF,
     "signal": signals.FUNCTIONS,
     "nest": models.TREE,

@@ -26,8 +26,14 @@ from rflint.interpreter.values import (
     Unknown,
     Value,
 )
-from rflint.libraries.keras.tensor import TENSOR, activation_named, static_shape
-from rflint.libraries.layers import declared, parse_parameters
+from rflint.libraries.binding import UNREAD, declared, parse_parameters, require_read
+from rflint.libraries.keras.tensor import (
+    TENSOR,
+    activation_named,
+    image_data_format,
+    major_version,
+    static_shape,
+)
 from rflint.libraries.tensors.values import as_dim, as_shape, constant, plain, spread
 from rflint.results.places import BlindSpot
 from rflint.sizes import Shape, Size, Variable
@@ -40,6 +46,18 @@ OWN_INPUT = "<input shape>"  # from `input_shape=`, batch included
 FIRST_INPUT, FIRST_OUTPUT = "<input>", "<output>"  # of the layer's first call
 CALL_ARGUMENTS, CALL_KEYWORDS = "<more>", "<keywords>"  # of the running call, beside its input
 _TRAINING = "<training>"  # whether a model's own code gave `training=True` to the running call
+# The keywords of layers that change no shape and no reach.
+HARMLESS = re.compile(
+    r"\w+_(initializer|regularizer|constraint|init)|\w*dropout|lora_\w+|renorm\w*|(batch_)?input_\w+|"
+    r"activity_regularizer|autocast|batch_size|bias|bias_axes|center|dtype|dynamic|enable_caching_device|eps|"
+    r"epsilon|fill_mode|fill_value|flash_attention|fused|implementation|init|inner_activation|mask_zero|"
+    r"momentum|name|normalize|power_iterations|quantization_config|recurrent_activation|reset_after|"
+    r"rms_scaling|scale|seed|stateful|synchronized|trainable|unit_forget_bias|unroll|use_bias|use_cudnn|"
+    r"vocabulary|weights|zero_output_for_mask|(min|max)_(freq|power)|power_to_db|top_db|mag_exp|ref_power|"
+    r"num_(query|key_value)_heads|pad_to_max_tokens|encoding|data_init"
+)
+# In Keras 2 these have their channels last, whatever the format of images is.
+_ALWAYS_LAST = re.compile(r"(Conv|ZeroPadding|\w*Pooling)1D")
 NESTED = "<nested>"  # on a layer that was called inside another
 
 
@@ -271,7 +289,10 @@ def layer_class(
     def construct(vm: Tracer, given: Keywords) -> None:
         layer = given.pop("self")
         initialise(vm, layer, **given)
-        layer.attrs.update({key: value for key, value in given.items() if key in names})
+        layer.attrs.update({key: value for key, value in given.items() if key in names or key is UNREAD})
+        if "data_format" in names and given["data_format"] is None:
+            is_last = major_version(vm) == 2 and _ALWAYS_LAST.fullmatch(name)
+            layer.attrs["data_format"] = "channels_last" if is_last else image_data_format(vm)
         layer.attrs[LAYER].parameters = names
         if "activation" in names:
             layer.attrs["activation"] = activation_named(vm, given["activation"])
@@ -281,6 +302,7 @@ def layer_class(
     def run(vm: Tracer, layer: Instance, inputs: Value = None, /, *more: Value, **keywords: Value) -> Value:
         if not layer.attrs.keys() >= {LAYER, *names}:
             raise NotUnderstoodError(f"as `{name}.__init__` was not called")
+        require_read(layer.attrs)
         if inputs is None and keywords:
             inputs = keywords.pop(next(iter(keywords)))
         return apply(
@@ -293,9 +315,9 @@ def layer_class(
 
     attrs = methods({"call": run})
     attrs["call"].name = name
-    return native_class(
-        name, base, attrs, {"__init__": declared(name, f"self {spec}", construct, lenient=True)}
-    )
+    # A pointwise layer names no argument, as all of its own are harmless.
+    initialiser = declared(name, f"self {spec}", construct, not names, HARMLESS.fullmatch)
+    return native_class(name, base, attrs, {"__init__": initialiser})
 
 
 def as_function(cls: Class) -> Callable[..., Value]:

@@ -8,7 +8,8 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Unknown, Value
-from rflint.libraries.keras.tensor import TENSOR, format_axes
+from rflint.libraries.binding import bound
+from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes
 from rflint.libraries.layers import LayerArguments, apply_spatial, layer_for
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import (
@@ -31,6 +32,7 @@ _MODES: dict[Value, Value] = {
     "bicubic": "cubic",
     "area": "area",
 }
+_SIDES = ("top", "left", "bottom", "right")
 _OTHER_SAMPLING = ("crop_to_aspect_ratio", "pad_to_aspect_ratio", "align_corners")
 
 
@@ -225,6 +227,60 @@ def _tensorflow_patches(
     return _patches(vm, images, size, stride, rate, padding, "channels_last")
 
 
+def _keras_resize(
+    vm: Tracer,
+    images: Value,
+    size: Value,
+    interpolation: Value = "bilinear",
+    antialias: Value = False,
+    crop_to_aspect_ratio: Value = False,
+    pad_to_aspect_ratio: Value = False,
+    fill_mode: Value = "constant",
+    fill_value: Value = 0,
+    data_format: Value = None,
+) -> Value:
+    return resize(
+        vm,
+        images,
+        size,
+        interpolation,
+        antialias,
+        data_format,
+        crop_to_aspect_ratio=crop_to_aspect_ratio,
+        pad_to_aspect_ratio=pad_to_aspect_ratio,
+    )
+
+
+def _margins(sign: int) -> Value:
+    """`pad_images` or, with a negative sign, `crop_images`. On each axis, two of three numbers are given."""
+
+    def run(
+        vm: Tracer,
+        images: Value,
+        top: Value = None,
+        left: Value = None,
+        bottom: Value = None,
+        right: Value = None,
+        target_height: Value = None,
+        target_width: Value = None,
+        data_format: Value = None,
+    ) -> Value:
+        amounts, axes = {}, _height_and_width(images)
+        given = ((top, bottom, target_height), (left, right, target_width))
+        for axis, (*sides, target) in zip(axes, given, strict=True):
+            if [*sides, target].count(None) != 1:
+                raise vm.error("ValueError", "two of an axis's margins and its target must be given")
+            axis += channels_first(vm, data_format)
+            pair = [None if side is None else binary(vm, "*", plain(side), sign) for side in sides]
+            if target is not None:
+                change, at = binary(vm, "-", plain(target), sizes_of(images)[axis]), pair.index(None)
+                pair[at] = binary(vm, "-", change, pair[1 - at])
+            amounts[axis] = pair
+        return layout.padded(vm, images, {**amounts})
+
+    return run
+
+
 TENSORFLOW_FUNCTIONS = functions(
     {
         "resize": _resize_image,
@@ -243,8 +299,19 @@ TENSORFLOW_FUNCTIONS = functions(
         "rgb_to_grayscale": lambda vm, images: arithmetic.dense(vm, images, 1),
         "grayscale_to_rgb": lambda vm, images: arithmetic.dense(vm, images, 3),
         "per_image_standardization": lambda vm, image: arithmetic.normalize(vm, image, (-3, -2, -1)),
-        "adjust_brightness convert_image_dtype hsv_to_rgb rgb_to_hsv rgb_to_yuv yuv_to_rgb": same,
+        "adjust_brightness convert_image_dtype": same,
+        "hsv_to_rgb rgb_to_hsv rgb_to_yuv yuv_to_rgb": lambda vm, images: arithmetic.dense(vm, images, 3),
     }
 )
-KERAS_FUNCTIONS = functions({"resize": resize, "extract_patches": _patches})
+KERAS_FUNCTIONS = functions(
+    {
+        "resize": _keras_resize,
+        "extract_patches": _patches,
+        "pad_images": bound(_margins(1), **{f"{side}_padding": side for side in _SIDES}),
+        "crop_images": bound(_margins(-1), **{f"{side}_cropping": side for side in _SIDES}),
+        "rgb_to_grayscale": lambda vm, images, data_format=None: arithmetic.dense(
+            vm, images, 1, axis=-3 if channels_first(vm, data_format) else -1
+        ),
+    }
+)
 BACKEND_FUNCTIONS = functions({"resize_images": _resize_by_factors})

@@ -27,7 +27,7 @@ from rflint.libraries.keras.images import resize, resized
 from rflint.libraries.keras.operations import repeat_vector
 from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes, normalized
 from rflint.libraries.keras.window_functions import stft
-from rflint.libraries.keras.windows import activated
+from rflint.libraries.keras.windows import activated, take_whole_floats
 from rflint.libraries.layers import LayerArguments, count
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.indexing import cut
@@ -109,6 +109,7 @@ def _margin_layer(name: str, argument: str, default: int, dims: int, sign: int) 
 
 def _upsampling(dims: int) -> Class:
     def built(vm: Tracer, layer: Instance) -> None:
+        take_whole_floats(layer.attrs)
         read = LayerArguments(layer.attrs, dims)
         read.per_axis("size", repeats=False)
         layer.attrs[LAYER].refusal = read.refusal
@@ -259,7 +260,7 @@ def _center_crop(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 _DENSE = layer_class(
     "Dense",
-    "units activation=None",
+    "units activation=None ...",
     lambda vm, attrs, x: activated(
         vm, attrs, arithmetic.dense(vm, x, attrs["units"], other_channels(vm, attrs, x, -1))
     ),
@@ -270,7 +271,7 @@ _CONCATENATE = layer_class(
 
 
 def _resizing(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    options = {name: value for name, value in attrs.items() if name.isidentifier()}
+    options = {name: attrs[name] for name in attrs[LAYER].parameters[2:]}
     return resize(vm, ranked(vm, TENSOR, x, 4), (attrs["height"], attrs["width"]), **options)
 
 
@@ -284,19 +285,19 @@ _CLASSES = [
     *(layer_class(name, "", partial(_merge, name=symbol)) for name, symbol in _MERGES.items()),
     layer_class("Softmax", "axis=-1", _softmax),
     *(
-        layer_class(name, "axis=-1", lambda vm, attrs, x: normalized(vm, x, attrs["axis"]))
+        layer_class(name, "axis=-1 ...", lambda vm, attrs, x: normalized(vm, x, attrs["axis"]))
         for name in ("LayerNormalization", "RMSNormalization", "UnitNormalization")
     ),
     *(
-        layer_class(name, "height width data_format=None", _center_crop)
+        layer_class(name, "height width * data_format=None", _center_crop)
         for name in ("CenterCrop", "RandomCrop")
     ),
-    layer_class("BatchNormalization", "axis=-1", _batch_norm),
+    layer_class("BatchNormalization", "axis=-1 ...", _batch_norm),
     layer_class("Activation", "activation", activated),
-    layer_class("Dot", "axes", _dot),
+    layer_class("Dot", "axes ...", _dot),
     layer_class(
         "EinsumDense",
-        "equation output_shape activation=None",
+        "equation output_shape activation=None ...",
         lambda vm, attrs, x: activated(
             vm, attrs, products.einsum_dense(vm, x, attrs["equation"], attrs["output_shape"])
         ),
@@ -315,11 +316,11 @@ _CLASSES = [
     ),
     layer_class(
         "Embedding",
-        "input_dim output_dim",
+        "input_dim output_dim ...",
         lambda vm, attrs, x: arithmetic.dense(vm, layout.unsqueeze(vm, x), attrs["output_dim"]),
     ),
     layer_class("Flatten", "data_format=None", _flatten),
-    layer_class("GroupNormalization", "groups=32 axis=-1", _group_norm),
+    layer_class("GroupNormalization", "groups=32 axis=-1 ...", _group_norm),
     layer_class("Lambda", "function output_shape=None mask=None arguments=None", _lambda),
     layer_class("Permute", "dims", _permute),
     layer_class("RepeatVector", "n", lambda vm, attrs, x: repeat_vector(vm, x, attrs["n"])),
@@ -332,11 +333,11 @@ _CLASSES = [
         "Resizing",
         (
             "height width interpolation=bilinear crop_to_aspect_ratio=False pad_to_aspect_ratio=False "
-            "data_format=None antialias=False"
+            "* data_format=None antialias=False"
         ),
         _resizing,
     ),
-    *(layer_class(name, "layer", _wrapped) for name in ("SpectralNormalization", "Wrapper")),
+    *(layer_class(name, "layer ...", _wrapped) for name in ("SpectralNormalization", "Wrapper")),
     layer_class("TimeDistributed", "layer", _time_distributed),
 ]
 CLASSES: Keywords = {}
@@ -364,7 +365,7 @@ CLASSES |= functions({name.lower(): as_function(CLASSES[name]) for name in (*_ME
 # Of TensorFlow Addons and keras-contrib, which held these before Keras did.
 ADDED_CLASSES: Keywords = CLASSES | {
     "GELU": CLASSES["ReLU"],
-    "InstanceNormalization": layer_class("InstanceNormalization", "axis=-1", _group_norm),
+    "InstanceNormalization": layer_class("InstanceNormalization", "axis=-1 ...", _group_norm),
     "StochasticDepth": layer_class("StochasticDepth", "", _merge),
     "WeightNormalization": layer_class("WeightNormalization", "layer", _wrapped),
 }

@@ -10,8 +10,8 @@ from rflint.interpreter.classes import functions, methods, native_class
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call, call_method, store_attribute
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value
+from rflint.libraries.binding import declared
 from rflint.libraries.configuration.reading import partial_class
-from rflint.libraries.layers import declared
 from rflint.libraries.tensors import layout
 from rflint.libraries.tensors.losses import Comparison, broadcast, by_class_index, exact, merged, over
 from rflint.libraries.tensors.values import as_axis, known

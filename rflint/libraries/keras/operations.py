@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
+from rflint.graph import operations as ops
 from rflint.interpreter.classes import (
     first_argument,
     nothing,
@@ -15,8 +17,16 @@ from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary, truth
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.values import Unknown, Value
+from rflint.libraries.binding import bound, harmless
 from rflint.libraries.keras import products
-from rflint.libraries.keras.tensor import ACTIVATIONS, TENSOR, format_axes, shape_attribute, with_static_shape
+from rflint.libraries.keras.tensor import (
+    ACTIVATIONS,
+    TENSOR,
+    format_axes,
+    normalized,
+    shape_attribute,
+    with_static_shape,
+)
 from rflint.libraries.numpy import on_arrays
 from rflint.libraries.tensors import arithmetic, indexing, layout, masks
 from rflint.libraries.tensors.arithmetic import cast
@@ -24,6 +34,7 @@ from rflint.libraries.tensors.attention import attend
 from rflint.libraries.tensors.values import (
     UNKNOWN_VALUE,
     as_axis,
+    as_int,
     as_items,
     as_shape,
     constant,
@@ -37,7 +48,6 @@ from rflint.libraries.tensors.values import (
     maker,
     plain,
     pointwise,
-    renaming,
     same,
     sizes_of,
 )
@@ -45,7 +55,7 @@ from rflint.tracing.tensors import Tensor, is_constant, nodes_in
 from rflint.tracing.tracer import Tracer
 
 
-def _shape_tensor(vm: Tracer, x: Value, **options: Value) -> Value:
+def _shape_tensor(vm: Tracer, x: Value, out_type: Value = None, name: Value = None) -> Value:
     return constant(vm, TENSOR, (len(known(x).shape),), sizes_of(x))
 
 
@@ -58,10 +68,15 @@ def _slice(vm: Tracer, x: Value, begin: Value, size: Value) -> Value:
 
 
 def _split_in_sizes(
-    vm: Tracer, value: Value, num_or_size_splits: Value, axis: Value = 0, **options: Value
+    vm: Tracer,
+    value: Value,
+    num_or_size_splits: Value,
+    axis: Value = 0,
+    num: Value = None,
+    name: Value = None,
 ) -> Value:
     if type(plain(num_or_size_splits)) not in (list, tuple):
-        return vm.fresh(list(layout.chunk(vm, value, num_or_size_splits, axis)))
+        return layout.split_sections(vm, value, num_or_size_splits, axis)
     sizes = [plain(size) for size in as_items(num_or_size_splits)]
     if -1 in sizes:
         total = sizes_of(known(value))[as_axis(vm, axis, len(value.shape))]
@@ -94,8 +109,7 @@ def _cond(vm: Tracer, pred: Value, true_fn: Value, false_fn: Value, name: Value 
 
 
 def _outside_training(vm: Tracer, x: Value, alt: Value, training: Value = None) -> Value:
-    chosen = x if training is True else alt
-    return chosen if isinstance(chosen, Tensor | Unknown | int | float) else call(vm, chosen, ())
+    return _value_of(vm, x if training is True else alt)
 
 
 def repeat_vector(vm: Tracer, x: Value, n: Value) -> Value:
@@ -109,7 +123,10 @@ def _pad_images(vm: Tracer, x: Value, padding: Value = ((1, 1), (1, 1)), data_fo
 
 def _on_tensors(function: Callable[..., Value]) -> Callable[..., Value]:
     """The function, taking its tensor by any of the usual names, or as a list of tensors to stack."""
-    on_one = on_arrays(renaming(function, keep_dims="keepdims", reduction_indices="axis"), TENSOR)
+    on_one = on_arrays(
+        bound(function, "dtype", keep_dims="keepdims", reduction_indices="axis", dim="axis", rep="repeats"),
+        TENSOR,
+    )
 
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         names = [] if arguments else [name for name in _TENSOR_NAMES if name in keywords][:1]
@@ -159,24 +176,79 @@ def _rearranging(move: Callable[..., Value]) -> Callable[..., Value]:
     return run
 
 
-def _moments(vm: Tracer, x: Value, axes: Value, keepdims: Value = False, **options: Value) -> Value:
+@harmless("synchronized")
+def _moments(vm: Tracer, x: Value, axes: Value, keepdims: Value = False) -> Value:
     return (arithmetic.reduction()(vm, x, axes, keepdims),) * 2
 
 
 def _cumulative_sum(
-    vm: Tracer, x: Value, axis: Value = 0, *, reverse: Value = False, **options: Value
+    vm: Tracer, x: Value, axis: Value = 0, exclusive: Value = False, reverse: Value = False
 ) -> Value:
-    if options.get("exclusive"):
-        raise NotUnderstoodError("with `exclusive`")
-    if reverse is False:
-        return arithmetic.cumulative_sum(vm, x, axis)
-    return layout.flip(vm, arithmetic.cumulative_sum(vm, layout.flip(vm, x, axis), axis), axis)
+    axis = as_axis(vm, axis, len(known(x).shape))
+    x = layout.flip(vm, x, axis) if as_int(reverse) else x
+    x = arithmetic.cumulative_sum(vm, x, axis)
+    x = layout.padded(vm, x, {axis: (1, -1)}) if as_int(exclusive) else x
+    return layout.flip(vm, x, axis) if as_int(reverse) else x
+
+
+@harmless("dtype")
+def _flat_cumulative_sum(vm: Tracer, x: Value, axis: Value = None) -> Value:
+    return arithmetic.cumulative_sum(vm, layout.flatten(vm, x) if axis is None else x, axis or 0)
+
+
+def _position_along(default: int) -> Callable[..., Value]:
+    """`argmax` outside `keras.ops`, where it is always along one axis."""
+
+    @harmless("output_type")
+    def run(vm: Tracer, x: Value, axis: Value = None) -> Value:
+        return arithmetic.reduction()(vm, x, default if axis is None else axis)
+
+    return _on_tensors(run)
+
+
+@harmless("epsilon")
+def _unit_norm(vm: Tracer, x: Value, axis: Value = None) -> Value:
+    return normalized(vm, x, axis)
+
+
+def _across_channels(
+    vm: Tracer, x: Value, depth_radius: Value = 5, bias: Value = 1, alpha: Value = 1, beta: Value = 1
+) -> Value:
+    return vm.apply(ops.Mix("transform", as_axis(vm, -1, len(known(x).shape)), x.shape[-1]), x)
+
+
+def _switch(vm: Tracer, condition: Value, then_expression: Value, else_expression: Value) -> Value:
+    """A tensor chooses for each element, and its axes are the first of the result."""
+    arms = [partial(_value_of, vm, arm) for arm in (then_expression, else_expression)]
+    if type(condition) is Tensor and condition.shape:
+        values = [known(arm()) for arm in arms]
+        rank = len(condition.shape)
+        chooser = layout.permuted(vm, condition, [*range(rank), *[None] * (len(values[0].shape) - rank)])
+        return arithmetic.combine(vm, (chooser, *values), name="where")
+    test = truth(vm, condition)
+    return arms[not test]() if type(test) is bool else fork(vm, test, arms[0], arms[1])
+
+
+def _value_of(vm: Tracer, arm: Value) -> Value:
+    return arm if isinstance(arm, Tensor | Unknown | int | float) else call(vm, arm, ())
+
+
+@harmless("from_logits")
+def _binary_crossentropy(vm: Tracer, target: Value, output: Value) -> Value:
+    return arithmetic.combine(vm, (target, output))
+
+
+def _tensorflow_eye(
+    vm: Tracer, num_rows: Value, num_columns: Value = None, *, dtype: Value = None, name: Value = None
+) -> Value:
+    return masks.identity(TENSOR)(vm, num_rows, num_columns)
 
 
 def _grids(vm: Tracer, /, *vectors: Value, indexing: Value = "xy") -> Value:
     return vm.fresh(list(layout.grids(vm, vectors, indexing == "xy")))
 
 
+@harmless("flash_attention attn_logits_soft_cap")
 def _dot_product_attention(
     vm: Tracer,
     query: Value,
@@ -186,7 +258,6 @@ def _dot_product_attention(
     mask: Value = None,
     scale: Value = None,
     is_causal: Value = False,
-    **options: Value,
 ) -> Value:
     if len(known(query).shape) != 4 or (bias is not None and mask is not None):
         raise NotUnderstoodError("with these arguments")
@@ -200,7 +271,19 @@ def _variable(vm: Tracer, initial_value: Value, /, *more: Value, **options: Valu
     return constant(vm, TENSOR, x.shape) if type(x) is Tensor and options.get("trainable") is not False else x
 
 
+def _or_all(x: Value, axis: Value) -> Value:
+    return tuple(range(len(known(x).shape))) if axis is None else axis
+
+
+def _with_sizes(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function of a tensor and one sequence, where PyTorch's also takes separate numbers."""
+    run = harmless("name")(lambda vm, x, shape: function(vm, x, shape))
+    return bound(run, **dict.fromkeys(("multiples", "n", "newshape", "repeats"), "shape"))
+
+
 def _dot(vm: Tracer, x: Value, y: Value) -> Value:
+    if len(known(y).shape) > 2:
+        return products.tensordot(vm, x, y, (-1, -2))
     return arithmetic.matmul(vm, x, y)
 
 
@@ -218,7 +301,8 @@ _ON_ARRAYS: dict[str, Value] = {
     "dropout nan_to_num linear": copy,
     "relu": pointwise("relu"),
     "absolute angle arctan atan cosh expm1 imag is_nan isnan real saturate_cast sinh tan": same,
-    "batch_normalization local_response_normalization lrn": same,
+    "batch_normalization bias_add": same,
+    "local_response_normalization lrn": _across_channels,
     "atan2 arctan2 complex divide_no_nan": arithmetic.elementwise,
     "all any logsumexp median reduce_all reduce_any reduce_logsumexp": arithmetic.reduction(),
     "slice_update": _of_constants,
@@ -226,23 +310,29 @@ _ON_ARRAYS: dict[str, Value] = {
     **masks.TRIANGLES,
     "tensordot": products.tensordot,
     "gather": lambda vm, x, indices, *, axis=0: _gather(vm, x, indices, axis or 0),
-    ("clip clip_by_value bias_add squared_difference"): arithmetic.elementwise,
+    ("clip clip_by_value squared_difference"): arithmetic.elementwise,
     **{f"{name} reduce_{name}": arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
     "mean reduce_mean std reduce_std var reduce_variance argmax argmin amax amin": arithmetic.reduction(),
     "softmax": arithmetic.softmax,
-    "log_softmax l2_normalize normalize": arithmetic.normalize,
+    "log_softmax": arithmetic.normalize,
+    "l2_normalize": _unit_norm,
+    "normalize": harmless("order epsilon")(lambda vm, x, axis=-1: normalized(vm, x, axis)),
     "moments": _moments,
     "cumsum": _cumulative_sum,
     "matmul": arithmetic.matmul,
     "dot": _dot,
-    "reshape": layout.reshape,
-    "transpose permute_dimensions": layout.permute,
+    "reshape": _with_sizes(layout.reshape),
+    "transpose permute_dimensions": bound(
+        harmless("conjugate name")(lambda vm, x, axes=None: layout.permute(vm, x, axes)),
+        perm="axes",
+        pattern="axes",
+    ),
     "swapaxes": layout.swap_axes,
     "moveaxis": layout.move_axes,
     "expand_dims": layout.unsqueeze,
     "squeeze": layout.squeeze,
-    "broadcast_to": layout.expand,
-    "tile": layout.tile,
+    "broadcast_to": _with_sizes(layout.expand),
+    "tile": _with_sizes(layout.tile),
     "repeat repeat_elements": layout.repeat_each,
     "flip reverse": layout.flip,
     "roll": layout.roll,
@@ -254,26 +344,24 @@ _ON_ARRAYS: dict[str, Value] = {
     "cast": cast,
     "zeros_like": like(TENSOR, 0),
     "ones_like": like(TENSOR, 1),
-    "full_like": lambda vm, x, fill_value, **options: filled(vm, TENSOR, known(x).shape, fill_value),
+    "full_like": lambda vm, x, fill_value, dtype=None: filled(vm, TENSOR, known(x).shape, fill_value),
     "dot_product_attention": _dot_product_attention,
     "identity stop_gradient copy": first_argument,
 }
 
 
-def _arange(vm: Tracer, start: Value, stop: Value = None, step: Value = 1, **options: Value) -> Value:
-    return arithmetic.arange(vm, TENSOR, start, options.get("limit", stop), options.get("delta", step))
+def _arange(vm: Tracer, start: Value, stop: Value = None, step: Value = 1, dtype: Value = None) -> Value:
+    return arithmetic.arange(vm, TENSOR, start, stop, 1 if step is None else step)
 
 
-def _linspace(
-    vm: Tracer, start: Value, stop: Value, num: Value = 50, endpoint: Value = True, **options: Value
-) -> Value:
+def _linspace(vm: Tracer, start: Value, stop: Value, num: Value = 50, endpoint: Value = True) -> Value:
     return arithmetic.evenly_spaced(vm, TENSOR, start, stop, num, endpoint)
 
 
 OPERATIONS: dict[str, Value] = {
     **{names: _on_tensors(function) for names, function in _ON_ARRAYS.items()},
     "add_n": lambda vm, inputs, name=None: arithmetic.combine(vm, as_items(inputs)),
-    "einsum": arithmetic.einsum,
+    "einsum": bound(arithmetic.einsum),
     "ensure_shape": with_static_shape,
     "concat": _joining(layout.concat, 0),
     "stack": _joining(layout.stack, 0),
@@ -283,11 +371,14 @@ OPERATIONS: dict[str, Value] = {
     "tri": masks.ones_below(TENSOR),
     "zeros": maker(TENSOR, 0),
     "ones": maker(TENSOR, 1),
-    "full fill": lambda vm, shape, fill_value, *more, **options: filled(
-        vm, TENSOR, as_shape(shape), fill_value
+    "full fill": bound(
+        lambda vm, shape, fill_value, dtype=None: filled(vm, TENSOR, as_shape(shape), fill_value),
+        "name",
+        dims="shape",
+        value="fill_value",
     ),
-    "arange range": _arange,
-    "linspace": _linspace,
+    "arange range": bound(_arange, "name", limit="stop", delta="step"),
+    "linspace": bound(_linspace, "dtype name"),
     "meshgrid": _grids,
     "cond": _cond,
     "depth_to_space": _rearranging(layout.depth_to_space),
@@ -298,11 +389,19 @@ OPERATIONS: dict[str, Value] = {
 KERAS_OPERATIONS = OPERATIONS | {
     "shape": lambda vm, x: sizes_of(known(x)),
     "concatenate": OPERATIONS["concat"],
+    "identity": lambda vm, n, dtype=None: masks.identity(TENSOR)(vm, n),
+    "cumsum": _on_tensors(_flat_cumulative_sum),
+    "softmax": _on_tensors(lambda vm, x, axis=-1: arithmetic.softmax(vm, x, _or_all(x, axis))),
+    "log_softmax": _on_tensors(lambda vm, x, axis=-1: normalized(vm, x, axis)),
+    "binary_crossentropy": bound(_binary_crossentropy),
     "split": on_arrays(layout.split_sections, TENSOR),
 }
 BACKEND_OPERATIONS = OPERATIONS | {
     "shape": _shape_tensor,
     "int_shape": shape_attribute,
+    **dict.fromkeys(("argmax", "argmin"), _position_along(-1)),
+    "binary_crossentropy": bound(_binary_crossentropy),
+    "switch": _switch,
     "repeat": repeat_vector,
     "batch_dot": products.batch_dot,
     "batch_flatten": lambda vm, x: layout.flatten(vm, x, 1),
@@ -312,7 +411,13 @@ BACKEND_OPERATIONS = OPERATIONS | {
     "temporal_padding": lambda vm, x, padding=(1, 1): layout.pad_each_axis(vm, x, ((0, 0), padding, (0, 0))),
     "concatenate": _joining(layout.concat, -1),
 }
-TENSORFLOW_OPERATIONS = OPERATIONS | {"shape": _shape_tensor, "split": _split_in_sizes}
+TENSORFLOW_OPERATIONS = OPERATIONS | {
+    "shape": bound(_shape_tensor, input="x"),
+    "split": _split_in_sizes,
+    **dict.fromkeys(("argmax", "argmin"), _position_along(0)),
+    "eye": _tensorflow_eye,
+    "moments": _on_tensors(lambda vm, x, axes, shift=None, keepdims=False: _moments(vm, x, axes, keepdims)),
+}
 RANDOM = {
     "normal uniform truncated_normal random_normal random_uniform": maker(TENSOR),
     "dropout": copy,

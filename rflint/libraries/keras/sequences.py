@@ -8,6 +8,7 @@ from rflint.graph import operations as ops
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
+from rflint.libraries.binding import require_read
 from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, layer_class
 from rflint.libraries.keras.built import other_channels
 from rflint.libraries.keras.tensor import TENSOR, format_axes
@@ -21,7 +22,7 @@ from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
-_FLAGS = "return_sequences=False return_state=False go_backwards=False"
+_FLAGS = "* return_sequences=False return_state=False go_backwards=False"
 _CONV_LSTM = (
     f"filters kernel_size strides=1 padding=valid data_format=None dilation_rate=1 activation=None {_FLAGS}"
 )
@@ -74,6 +75,7 @@ def _recur(vm: Tracer, attrs: Keywords, x: Value, direction: str = "past") -> tu
     (sequences, with_state, backwards), x = _flags(attrs), ranked(vm, TENSOR, x, 3)
     if len(x.shape) != 3:
         raise vm.error("ValueError", f"a recurrent layer takes 3 axes, and is given {len(x.shape)}")
+    require_read(attrs)
     cells = _cells(attrs)
     units = cells[-1]["units"]
     built_for = other_channels(vm, attrs, x, -1)
@@ -154,6 +156,8 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
     for axis in range(1, len(x.shape) - 1):
         # Over several axes, each pass goes on from the last.
         x = attend(vm, axis, x, [*others, *[x] * (axis > 1 or not others)], mask, "nonzero", is_causal)
+    if "use_scale" in attrs and others and others[0].shape[-1] != x.shape[-1]:  # it has no projection
+        x = arithmetic.dense(vm, x, others[0].shape[-1])
     if attrs.get("output_shape") is not None:
         if len(sizes := as_items(attrs["output_shape"])) != 1:
             raise NotUnderstoodError("with several output axes")
@@ -171,25 +175,30 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
 
 CLASSES = [
     *(
-        layer_class(name, f"units activation=None recurrent_activation=None {_FLAGS}", _recurrent)
+        layer_class(
+            name, f"units activation=None recurrent_activation=None use_bias=True {_FLAGS}", _recurrent
+        )
         for name in ("CuDNNGRU", "CuDNNLSTM", "GRU", "LSTM", "SimpleRNN")
     ),
     *(
         layer_class(name, spec, LAYER_CLASS.attrs["call"].run)
         for name, spec in (
-            ("GRUCell", "units"),
-            ("LSTMCell", "units"),
-            ("SimpleRNNCell", "units"),
+            ("GRUCell", "units ..."),
+            ("LSTMCell", "units ..."),
+            ("SimpleRNNCell", "units ..."),
             ("StackedRNNCells", "cells"),
         )
     ),
-    layer_class("RNN", f"cell {_FLAGS}", _recurrent),
+    layer_class("RNN", f"cell {_FLAGS[2:]}", _recurrent),
     layer_class("Bidirectional", "layer merge_mode=concat weights=None backward_layer=None", _bidirectional),
     *(layer_class(f"ConvLSTM{dims}D", _CONV_LSTM, _conv_lstm(dims)) for dims in (1, 2, 3)),
     *(
-        layer_class(name, "use_scale=False score_mode=dot dropout=0 seed=None causal=False", _attention)
+        layer_class(name, f"use_scale={name != 'Attention'} * score_mode=dot causal=False", _attention)
         for name in ("Attention", "AdditiveAttention")
     ),
     layer_class("MultiHeadAttention", _HEADS, _attention),
-    *(layer_class(name, "head_dim", _attention) for name in ("GroupQueryAttention", "GroupedQueryAttention")),
+    *(
+        layer_class(name, "head_dim num_query_heads=None num_key_value_heads=None", _attention)
+        for name in ("GroupQueryAttention", "GroupedQueryAttention")
+    ),
 ]

@@ -9,9 +9,11 @@ from rflint.interpreter.classes import functions
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Value
+from rflint.libraries.binding import all_bound
+from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.keras.window_functions import stft
 from rflint.libraries.tensors import layout
-from rflint.libraries.tensors.values import as_axis, as_dim, as_int, as_items, known, sizes_of
+from rflint.libraries.tensors.values import as_axis, as_dim, as_int, as_items, constant, known, sizes_of
 from rflint.tracing.tracer import Tracer
 
 
@@ -42,7 +44,7 @@ def _overlap_and_add(vm: Tracer, signal: Value, frame_step: Value, name: Value =
 
 
 def _fourier(name: str) -> Callable[..., Value]:
-    def run(vm: Tracer, input_tensor: Value, fft_length: Value = None, **options: Value) -> Value:
+    def run(vm: Tracer, input_tensor: Value, fft_length: Value = None) -> Value:
         size = sizes_of(known(input_tensor))[-1]
         if fft_length is not None:
             size = as_items(fft_length)[0]
@@ -61,20 +63,46 @@ def _inverse_stft(
     frame_length: Value,
     frame_step: Value,
     fft_length: Value = None,
-    **options: Value,
+    window_fn: Value = None,
 ) -> Value:
     frames = vm.apply(ops.Mix("transform", len(known(stfts).shape) - 1, as_int(frame_length)), stfts)
     return _overlap_and_add(vm, frames, frame_step)
 
 
+def _cosine_transform(
+    vm: Tracer, input: Value, type: Value = 2, n: Value = None, axis: Value = -1, norm: Value = None
+) -> Value:
+    last = as_axis(vm, -1, len(known(input).shape))
+    return vm.apply(ops.Mix("transform", last, input.shape[last] if n is None else as_dim(n)), input)
+
+
+def _mel_weights(
+    vm: Tracer,
+    num_mel_bins: Value = 20,
+    num_spectrogram_bins: Value = 129,
+    sample_rate: Value = 0,
+    lower_edge_hertz: Value = 0,
+    upper_edge_hertz: Value = 0,
+) -> Value:
+    return constant(vm, TENSOR, (as_dim(num_spectrogram_bins), as_dim(num_mel_bins)))
+
+
 FUNCTIONS = functions(
-    {
-        "stft": stft,
-        "inverse_stft": _inverse_stft,
-        "frame": _frame,
-        "overlap_and_add": _overlap_and_add,
-        **{name: _fourier(name) for name in ("fft", "ifft", "rfft", "irfft")},
-    }
+    all_bound(
+        {
+            "dct idct mfccs_from_log_mel_spectrograms": _cosine_transform,
+            "hamming_window hann_window": lambda vm, window_length, periodic=True: constant(
+                vm, TENSOR, (as_dim(window_length),)
+            ),
+            "linear_to_mel_weight_matrix": _mel_weights,
+            "stft": stft,
+            "inverse_stft": _inverse_stft,
+            "frame": _frame,
+            "overlap_and_add": _overlap_and_add,
+            **{name: _fourier(name) for name in ("fft", "ifft", "rfft", "irfft")},
+        },
+        "dtype name",
+    )
 )
 KERAS_FUNCTIONS = functions(
     {

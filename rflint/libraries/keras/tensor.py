@@ -16,7 +16,7 @@ from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import OBJECT, Instance, Unknown, Value
-from rflint.libraries.tensors import arithmetic, assignment, indexing
+from rflint.libraries.tensors import arithmetic, assignment, indexing, layout
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import as_axes, as_shape, copy, plain, same, sizes_of
 from rflint.results.places import BlindSpot
@@ -33,7 +33,13 @@ ACTIVATIONS = (
 
 
 ACTIVATION_FUNCTIONS = functions(
-    {ACTIVATIONS: same, "linear": copy, "softmax": arithmetic.softmax, "log_softmax": arithmetic.normalize}
+    {
+        ACTIVATIONS: same,
+        "linear": copy,
+        "softmax": arithmetic.softmax,
+        "log_softmax sparsemax": arithmetic.normalize,
+        "glu": lambda vm, x, axis=-1: arithmetic.combine(vm, layout.split_sections(vm, x, 2, axis)),
+    }
 )
 
 
@@ -85,6 +91,11 @@ def channels_first(vm: Tracer, data_format: Value = None) -> bool:
             data_format if isinstance(data_format, Unknown) else "with this `data_format`"
         )
     return data_format.lower() in ("channels_first", "th") or data_format.startswith("NC")
+
+
+def major_version(vm: Tracer) -> int | None:
+    """The version of Keras, where the modules that the program has used so far say it."""
+    return 2 if vm.importer.has_found("tf_keras") else 3 if vm.importer.has_found("keras.ops") else None
 
 
 def image_data_format(vm: Tracer) -> Value:

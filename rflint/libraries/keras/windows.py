@@ -12,11 +12,11 @@ from rflint.graph.windows import extent
 from rflint.interpreter.classes import methods, properties
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
-from rflint.interpreter.objects import call
-from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Native, Value
+from rflint.interpreter.objects import call, call_method, get_attribute
+from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, Native, Value
 from rflint.libraries.keras.base import layer_class
 from rflint.libraries.keras.built import other_channels, rank_error
-from rflint.libraries.keras.tensor import TENSOR, format_axes, image_data_format
+from rflint.libraries.keras.tensor import TENSOR, format_axes, major_version
 from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
 from rflint.libraries.tensors.kernels import own_weight
 from rflint.libraries.tensors.layout import product
@@ -38,7 +38,6 @@ _OLD_NAMES = {
     "subsample_length": "strides",
     "atrous_rate": "dilation_rate",
     "pool_length": "pool_size",
-    "stride": "strides",
     "dim_ordering": "data_format",
     "init": "kernel_initializer",
     "W_regularizer": "kernel_regularizer",
@@ -46,14 +45,15 @@ _OLD_NAMES = {
 }
 # PyTorch's keywords, which no version of Keras takes, and Keras's own for them.
 _TORCH_NAMES = {"dilation": "dilation_rate", "out_channels": "filters", "padding_mode": "padding"}
+_VERSION = "<version>"  # on a layer
 _IS_VERSION_1 = "<keras 1>"
 
 
-def _padding_word(read: LayerArguments, allowed: tuple[str, ...], any_case: bool = True) -> Value:
+def _padding_word(read: LayerArguments, allowed: tuple[str, ...]) -> Value:
     word = read.option("padding")
     if word is MISSING:
         return None
-    if type(word) is not str or (word.lower() if any_case else word) not in allowed:
+    if type(word) is not str or word.lower() not in allowed:
         read.refuse(f"`padding` must be {' or '.join(f'{option!r}' for option in allowed)}, and is {word!r}")
         return None
     return word.lower()
@@ -71,8 +71,11 @@ def _geometry(read: LayerArguments, refuses_both: bool) -> tuple[list[int | None
 
 def conv_window(read: LayerArguments, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
     given = read.given
-    kernels, strides, dilations = _geometry(read, refuses_both="groups" in given)
-    may_be_causal = read.dims == 1 and "filters" in given
+    kernels, strides, dilations = _geometry(read, refuses_both="groups" in given or given.get(_VERSION) == 2)
+    is_refused = (
+        "depth_multiplier" in given and given.get(_VERSION) == 3
+    )  # Keras 2's separable layer takes it
+    may_be_causal = read.dims == 1 and "filters" in given and not is_refused
     word = _padding_word(read, ("valid", "same", "causal") if may_be_causal else ("valid", "same"))
     taps = []
     for axis, kernel, stride, dilation in zip(axes, kernels, strides, dilations, strict=True):
@@ -118,9 +121,7 @@ def transposed_window(
 def pool_window(read: LayerArguments, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
     kernels = read.per_axis("pool_size", repeats=False)
     strides = read.per_axis("strides", default=kernels, repeats=False)
-    sides: Any = {"valid": (0, 0), "same": "same"}.get(
-        _padding_word(read, ("valid", "same"), any_case=LAYER not in read.given)
-    )
+    sides: Any = {"valid": (0, 0), "same": "same"}.get(_padding_word(read, ("valid", "same")))
     return ops.Window(
         "pool",
         tuple(
@@ -177,13 +178,34 @@ def _constrained(vm: Tracer, attrs: Keywords) -> Value:
 
 def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     activation = attrs.get("activation")
-    return call(vm, activation, (x,)) if type(activation) in (Function, Native, Instance) else x
+    return call(vm, activation, (x,)) if type(activation) in (Function, Native, Instance, Bound) else x
+
+
+def take_whole_floats(attrs: Keywords) -> None:
+    """Within a tuple, some version of Keras takes `4 / 2` for each of these."""
+    for key in ("pool_size", "size", "strides"):
+        if type(sizes := attrs.get(key, ())) in (tuple, list) and float in map(type, sizes):
+            attrs[key] = tuple(int(n) if type(n) is float and n.is_integer() else n for n in sizes)
+
+
+def _through_convolution_op(vm: Tracer, attrs: Keywords, dims: int, x: Value) -> Value:
+    """The call of a layer whose class has a `convolution_op` of its own."""
+    conv = attrs[LAYER].handle
+    if attrs["padding"] == "causal":
+        raise NotUnderstoodError("with causal padding and a `convolution_op` of its own")
+    if (
+        "kernel" not in attrs
+        and type(channels := known(x).shape[format_axes(vm, dims, attrs["data_format"])[0]]) is int
+    ):
+        own_weight(vm, conv, "kernel", _new_kernel(vm, attrs, channels // (count(attrs["groups"]) or 1)))
+    return activated(vm, attrs, call_method(vm, conv, "convolution_op", x, get_attribute(vm, conv, "kernel")))
 
 
 def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
     def built(vm: Tracer, layer: Instance) -> None:
         attrs = layer.attrs
-        attrs["data_format"] = attrs["data_format"] or image_data_format(vm)
+        attrs[_VERSION] = major_version(vm)
+        take_whole_floats(attrs)
         read = LayerArguments(attrs, dims)
         if type(attrs["data_format"]) is str:
             note_built(layer, operation_for(vm, build, read, None), read)
@@ -191,7 +213,13 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
             if type(attrs.get(key)) is int:
                 attrs[key] = (attrs[key],) * dims
 
-    cls = layer_class(name, spec, lambda vm, attrs, x: _applied(vm, build, dims, name, attrs, x), built)
+    def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+        owner = attrs[LAYER].handle
+        if name == f"Conv{dims}D" and owner and type(owner.cls.find("convolution_op")) is Function:
+            return _through_convolution_op(vm, attrs, dims, x)
+        return _applied(vm, build, dims, name, attrs, x)
+
+    cls = layer_class(name, spec, apply, built)
     cls.attrs["__init__"] = _taking_old_spellings(
         cls.attrs["__init__"], dims, build not in (pool_window, _average_window)
     )
@@ -228,8 +256,8 @@ def _bias(vm: Tracer, conv: Instance) -> Value:
     return constant(vm, TENSOR, (as_dim(conv.attrs.get("filters")),)) if conv.attrs.get("use_bias") else None
 
 
-def _new_kernel(vm: Tracer, attrs: Keywords) -> Tensor:
-    return constant(vm, TENSOR, (*as_shape(attrs.get("kernel_size")), None, as_dim(attrs.get("filters"))))
+def _new_kernel(vm: Tracer, attrs: Keywords, channels: int | None = None) -> Tensor:
+    return constant(vm, TENSOR, (*as_shape(attrs.get("kernel_size")), channels, as_dim(attrs.get("filters"))))
 
 
 def _kernel(vm: Tracer, conv: Instance) -> Value:
@@ -237,12 +265,14 @@ def _kernel(vm: Tracer, conv: Instance) -> Value:
 
 
 def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Native:
+    old_names = _OLD_NAMES if is_conv or dims > 1 else _OLD_NAMES | {"stride": "strides"}
+
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
-        if not _OLD_NAMES.keys().isdisjoint(keywords) or "nb_row" in keywords:
+        if not old_names.keys().isdisjoint(keywords) or "nb_row" in keywords:
             vm.touch(vm.settings)
             vm.settings[_IS_VERSION_1] = True
         if vm.settings.get(_IS_VERSION_1) is True:
-            keywords = {_OLD_NAMES.get(name, name): value for name, value in keywords.items()}
+            keywords = {old_names.get(name, name): value for name, value in keywords.items()}
             if "nb_row" in keywords:
                 keywords["kernel_size"] = keywords.pop("nb_row"), keywords.pop("nb_col", None)
             elif is_conv and dims > 1 and [*map(type, arguments[2 : dims + 2])] == [int] * dims:
@@ -265,7 +295,7 @@ def over_frames(vm: Tracer, attrs: Keywords, frames: Value, dims: int) -> Value:
 
 
 _START = "kernel_size strides=1 padding=valid"
-_END = "activation=None use_bias=True"
+_END = "activation=None use_bias=True ..."
 _WEIGHTS = (
     "kernel_initializer=None bias_initializer=None kernel_regularizer=None bias_regularizer=None "
     "activity_regularizer=None kernel_constraint=None"
@@ -284,7 +314,7 @@ for _dims in (1, 2, 3):
             f"filters {_START} data_format=None dilation_rate=1 depth_multiplier=1 {_END}",
             conv_window,
         ),
-        ("LocallyConnected{}D", f"filters {_START} data_format=None {_END} dilation_rate=1", conv_window),
+        ("LocallyConnected{}D", f"filters {_START} data_format=None {_END} * dilation_rate=1", conv_window),
         (
             "DepthwiseConv{}D",
             f"{_START} depth_multiplier=1 data_format=None dilation_rate=1 {_END}",

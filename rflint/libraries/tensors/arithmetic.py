@@ -17,6 +17,7 @@ from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.numbers import MODULES
 from rflint.interpreter.values import MISSING, Class, OneOf, Unknown, Value
+from rflint.libraries.binding import harmless
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import (
     MAX_DATA,
@@ -193,16 +194,14 @@ def scalar_function(name: str, arity: int = 1) -> Callable[..., Value]:
     def run(vm: Tracer, /, *arguments: Value, **options: Value) -> Value:
         if len(arguments) < arity:
             raise NotUnderstoodError("with these arguments")
-        return (
-            combine(vm, arguments, formula, name)
-            if len(arguments) == arity
-            else combine(vm, arguments[:arity])
-        )
+        if len(arguments) == arity and options.keys() <= {"name"}:
+            return combine(vm, arguments, formula, name)
+        return also_reading(vm, combine(vm, arguments[:arity]), arguments[arity:], options)
 
     return run
 
 
-def cast(vm: Tracer, x: Value, dtype: Value = None, **options: Value) -> Value:
+def cast(vm: Tracer, x: Value, dtype: Value = None) -> Value:
     name = dtype if type(dtype) is str else dtype.name if type(dtype) is Class else ""
     if dtype is BUILT_IN[int] or "int" in name:
         return scalar_function("int")(vm, x)
@@ -214,6 +213,8 @@ def named(name: str, arity: int = 2) -> Callable[..., Value]:
 
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         operands = [*arguments, *(value for key, value in keywords.items() if key != "name")]
+        if len(operands) < arity:
+            raise NotUnderstoodError("with these arguments")
         if len(operands) != arity or (name == "where" and keywords.keys() - {"name"}):
             return elementwise(vm, *operands)
         return combine(vm, operands, name=name)
@@ -221,10 +222,10 @@ def named(name: str, arity: int = 2) -> Callable[..., Value]:
     return run
 
 
-def clamp(vm: Tracer, x: Value, min: Value = None, max: Value = None, **options: Value) -> Value:
+def clamp(vm: Tracer, x: Value, min: Value = None, max: Value = None) -> Value:
     for name, bound in (("max", min), ("min", max)):
         x = x if bound is None else combine(vm, (x, bound), name=name)
-    return elementwise(vm, x, **options) if options.keys() - {"name"} else x
+    return x
 
 
 def elementwise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
@@ -237,11 +238,13 @@ def elementwise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
 def reduction(on_numbers: str | None = None) -> Callable[..., Value]:
     """`sum`, `mean` and their kin. `on_numbers` names the function for the values of a small constant."""
 
-    def run(vm: Tracer, x: Value, axis: Value = None, keepdims: Value = False, **options: Value) -> Value:
+    def run(vm: Tracer, x: Value, axis: Value = None, keepdims: Value = False) -> Value:
         x = known(x)
         axes = as_axes(vm, axis, len(x.shape))
         if isinstance(keepdims, Unknown):
             raise NotUnderstoodError(keepdims)
+        if x.shape and not axes:  # to some functions that is all of them, and to others none
+            raise NotUnderstoodError("with an empty list of axes")
         pooled = vm.apply(ops.Reduce(tuple((axis, 1) for axis in axes)), x)
         if not keepdims:
             pooled = vm.apply(ops.Permute(tuple(a for a in range(len(x.shape)) if a not in axes)), pooled)
@@ -254,8 +257,7 @@ def reduction(on_numbers: str | None = None) -> Callable[..., Value]:
 
 
 def _normalizing(is_softmax: bool) -> Callable[..., Value]:
-    def run(vm: Tracer, x: Value, axis: Value = -1, /, *more: Value, **options: Value) -> Value:
-        axis = options.get("axis", options.get("dim", axis))
+    def run(vm: Tracer, x: Value, axis: Value = -1) -> Value:
         if type(x) is not Tensor:
             return x
         return vm.apply(ops.Normalize(as_axes(vm, -1 if axis is None else axis, len(x.shape)), is_softmax), x)
@@ -266,13 +268,13 @@ def _normalizing(is_softmax: bool) -> Callable[..., Value]:
 normalize, softmax = _normalizing(False), _normalizing(True)
 
 
-def cumulative(vm: Tracer, x: Value, axis: Value = 0, *, adds: bool = False, **options: Value) -> Value:
+def cumulative(vm: Tracer, x: Value, axis: Value = 0, *, adds: bool = False) -> Value:
     x = known(x)
     axis = as_axis(vm, axis, len(x.shape))
     return vm.apply(ops.Mix("sum" if adds else "scan", axis, x.shape[axis], direction="past"), x)
 
 
-def cumulative_sum(vm: Tracer, x: Value, axis: Value = 0, **options: Value) -> Value:
+def cumulative_sum(vm: Tracer, x: Value, axis: Value = 0) -> Value:
     result, data, totals = cumulative(vm, x, axis, adds=True), data_of(x), [0]
     for value in data if data and len(x.shape) == 1 else ():
         totals.append(operators.binary(vm, "+", totals[-1], value))
@@ -308,12 +310,16 @@ def dense(vm: Tracer, x: Value, size: Value, expects: Value = None, axis: int = 
 
 def linear(vm: Tracer, x: Value, weight: Value, size: Value, expects: Value = None) -> Value:
     """A dense layer whose weight, with the axes (output, input), may be masked or come from the input."""
+    if type(weight) is Tensor and len(weight.shape) == 1:
+        return matmul(vm, x, weight)
     if (
         type(weight) is Tensor
         and len(weight.shape) == 2
         and (weight.node.has_values or not weight.node.is_constant)
     ):
-        return matmul(vm, x, weight, transpose_b=True)
+        sizes = (*known(x).shape[-1:], weight.shape[1])
+        if len({size for size in sizes if type(size) is int}) < 2:  # otherwise the dense layer refuses it
+            return matmul(vm, x, weight, transpose_b=True)
     return also_reading(vm, dense(vm, x, size, expects), weight)
 
 
@@ -330,7 +336,8 @@ def matmul(vm: Tracer, a: Value, b: Value, transpose_a: Value = False, transpose
     return vm.apply(ops.Einsum((left, right), batch + "i" * (left != "j") + "k" * (right != "j")), a, b)
 
 
-def einsum(vm: Tracer, equation: Value, /, *operands: Value, **options: Value) -> Value:
+@harmless("* optimize name")
+def einsum(vm: Tracer, equation: Value, /, *operands: Value) -> Value:
     if type(equation) is not str or not operands:
         raise NotUnderstoodError("with this equation")
     tensors = [known(x) for x in (operands[0] if type(operands[0]) in (list, tuple) else operands)]

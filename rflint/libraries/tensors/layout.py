@@ -10,10 +10,13 @@ from rflint.graph.nodes import Layer
 from rflint.interpreter import containers
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import fork, require
+from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary, negation, truth
+from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.numbers import random_number
 from rflint.interpreter.symbols import form_of
 from rflint.interpreter.values import Unknown, UnknownItems, Value, has_unknown_items
+from rflint.libraries.binding import harmless
 from rflint.libraries.tensors import crops
 from rflint.libraries.tensors.indexing import along_axis, cut
 from rflint.libraries.tensors.values import (
@@ -32,6 +35,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     spread,
     stacked_data,
+    unfollowed,
     with_data,
 )
 from rflint.sizes import Dim, Shape, Size, multiply
@@ -143,6 +147,9 @@ def expand(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
     x = _raised_to(vm, known(x), len(target))
     if len(x.shape) != len(target):
         raise vm.refusal("RuntimeError", "a tensor is expanded to fewer axes than it has")
+    for own, size in zip(x.shape, target, strict=True):
+        if type(own) is type(size) is int and own != 1 and size not in (own, -1):
+            raise vm.error("RuntimeError", f"an axis of size {own} is expanded to {size}")
     target = tuple(
         own if size == -1 or own not in (1, None) else size for own, size in zip(x.shape, target, strict=True)
     )
@@ -170,16 +177,19 @@ def tile(vm: Tracer, x: Value, /, *counts: Value, **named: Value) -> Value:
     return x
 
 
-def repeat_each(vm: Tracer, x: Value, repeats: Value, axis: Value = None, **options: Value) -> Value:
+@harmless("* output_size")
+def repeat_each(vm: Tracer, x: Value, repeats: Value, axis: Value = None) -> Value:
     x = known(x) if axis is not None else flatten(vm, x)
     axis = as_axis(vm, axis or 0, len(x.shape))
+    if type(repeats) is Tensor and not repeats.node.is_constant:
+        return unfollowed(vm, "repeat", (*x.shape[:axis], None, *x.shape[axis + 1 :]), x, repeats)
     times = plain(repeats)
     return vm.apply(
         ops.Resize((ops.ResizeAxis(axis, scale=times if type(times) is int and times > 0 else None),)), x
     )
 
 
-def concat(vm: Tracer, tensors: Value, axis: Value = 0, **options: Value) -> Value:
+def concat(vm: Tracer, tensors: Value, axis: Value = 0) -> Value:
     if cls := _class_of_samples(vm, tensors):
         samples = known(stacked_data(vm, cls, tensors))
         x = crops.with_size(vm, samples, 0)
@@ -219,7 +229,7 @@ def _parts(vm: Tracer, tensors: Value) -> list[Tensor]:
     return [ranked(vm, model.cls, item, len(model.shape)) for item in nested]
 
 
-def stack(vm: Tracer, tensors: Value, axis: Value = 0, **options: Value) -> Value:
+def stack(vm: Tracer, tensors: Value, axis: Value = 0) -> Value:
     if cls := _class_of_samples(vm, tensors):
         return stacked_data(vm, cls, tensors, axis)
     return concat(vm, [unsqueeze(vm, part, axis) for part in _parts(vm, tensors)], axis)
@@ -239,6 +249,9 @@ def split_sizes(vm: Tracer, x: Value, sizes: Value, axis: Value = 0) -> tuple[Va
         if type(sizes) is not int or type(total) is not int or not 0 < total <= sizes * _MAX_PIECES:
             return _equal_pieces(vm, x, axis, sizes)
         return split_at(vm, x, axis, range(sizes, total, sizes))
+    counts = [plain(size) for size in sizes]
+    if type(total) is int and all(type(count) is int for count in counts) and sum(counts) != total:
+        raise vm.error("RuntimeError", f"pieces of {sum(counts)} in all are cut from an axis of {total}")
     bounds: list[Value] = [0]
     for size in as_items(sizes)[:-1]:
         bounds.append(binary(vm, "+", bounds[-1], plain(size)))
@@ -263,11 +276,28 @@ def chunk(vm: Tracer, x: Value, chunks: Value, axis: Value = 0) -> tuple[Value, 
     return split_at(vm, x, axis, [binary(vm, "*", size, i) for i in range(1, count)])
 
 
-def split_sections(vm: Tracer, x: Value, sections: Value, axis: Value = 0) -> Value:
-    """NumPy's `split`: into so many pieces, or at those positions."""
+def split_evenly(vm: Tracer, x: Value, sections: Value, axis: Value = 0) -> tuple[Value, ...]:
+    """`tensor_split`: at those positions, or into so many pieces, of which the first are longer by one."""
+    axis = as_axis(vm, axis, len(known(x).shape))
     if type(plain(sections)) in (list, tuple):
-        return vm.fresh(list(split_at(vm, x, as_axis(vm, axis, len(known(x).shape)), as_items(sections))))
-    return vm.fresh(list(chunk(vm, x, sections, axis)))
+        return split_at(vm, x, axis, as_items(sections))
+    if not 0 < (count := as_int(sections)) <= _MAX_PIECES:
+        raise NotUnderstoodError("with this number of pieces")
+    size, over = (binary(vm, symbol, sizes_of(x)[axis], count) for symbol in ("//", "%"))
+    longer = [call(vm, BUILTINS["min"], (over, i)) for i in range(count)]
+    return split_at(
+        vm, x, axis, [binary(vm, "+", binary(vm, "*", size, i), longer[i]) for i in range(1, count)]
+    )
+
+
+def split_sections(vm: Tracer, x: Value, sections: Value, axis: Value = 0) -> Value:
+    """NumPy's `split`: into so many equal pieces, or at those positions."""
+    if type(plain(sections)) in (list, tuple):
+        return vm.fresh(list(split_evenly(vm, x, sections, axis)))
+    total, count = known(x).shape[as_axis(vm, axis, len(x.shape))], as_int(sections)
+    if type(total) is int and count > 0 and total % count:
+        raise vm.error("ValueError", f"an axis of {total} is split into {count} equal pieces")
+    return vm.fresh(list(chunk(vm, x, count, axis)))
 
 
 def unbind(vm: Tracer, x: Value, axis: Value = 0) -> tuple[Value, ...]:
@@ -351,7 +381,7 @@ def padded(
 
 
 def pad_each_axis(
-    vm: Tracer, x: Value, pad_width: Value, mode: Value = "constant", *more: Value, **options: Value
+    vm: Tracer, x: Value, pad_width: Value, mode: Value = "constant", constant_values: Value = 0
 ) -> Value:
     """NumPy's `pad`: first axis first."""
     pairs = as_items(pad_width)
@@ -361,9 +391,9 @@ def pad_each_axis(
     pairs *= rank if len(pairs) == 1 else 1
     if len(pairs) != rank:
         raise vm.error("ValueError", "padding takes a pair for each axis")
-    return padded(
-        vm, x, dict(enumerate(pairs)), mode, value=options.get("constant_values", more[0] if more else 0)
-    )
+    if any(type(amount) is int and amount < 0 for pair in pairs for amount in pair):
+        raise NotUnderstoodError("with a negative amount")
+    return padded(vm, x, dict(enumerate(pairs)), mode, value=constant_values)
 
 
 def frames(vm: Tracer, x: Tensor, taps: ops.WindowAxis) -> Value:
@@ -402,6 +432,8 @@ def _positive(vm: Tracer, factor: Value) -> int:
 
 def depth_to_space(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:
     scale = _positive(vm, factor)
+    if type(given := x.shape[channel_axis]) is int and given % scale ** len(axes):
+        raise vm.error("RuntimeError", f"{given} channels are no multiple of {scale ** len(axes)}")
     channels = as_dim(binary(vm, "//", sizes_of(x)[channel_axis], scale ** len(axes)))
     x = vm.apply(ops.Mix("transform", channel_axis, channels), x)
     return vm.apply(ops.Resize(tuple(ops.ResizeAxis(axis, scale=scale) for axis in axes)), x)

@@ -43,8 +43,10 @@ def band(vm: Tracer, x: Value, num_lower: Value, num_upper: Value) -> Value:
 
 def _matrix(symbol: str) -> Callable[[Class], Callable[..., Value]]:
     def of_class(cls: Class) -> Callable[..., Value]:
-        def run(vm: Tracer, n: Value, m: Value = None, k: Value = 0, **options: Value) -> Value:
-            mask = _compared(vm, cls, (as_dim(n), as_dim(options.get("M", m) or n)), symbol, k)
+        def run(
+            vm: Tracer, n: Value, m: Value = None, k: Value = 0, dtype: Value = None, *, M: Value = None
+        ) -> Value:
+            mask = _compared(vm, cls, (as_dim(n), as_dim(M or m or n)), symbol, k)
             return combine(vm, (mask,), name="float")
 
         return run

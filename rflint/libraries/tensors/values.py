@@ -8,7 +8,6 @@ from typing import Any
 
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
-from rflint.interpreter.binding import is_from_inside
 from rflint.interpreter.classes import BUILT_IN
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import any_item
@@ -134,14 +133,24 @@ def maker(cls: Class, value: Value = None) -> Callable[..., Value]:
 
     def make(vm: Tracer, shape: Value, dtype: Value = None, *more: Value, **options: Value) -> Tensor:
         is_bool = value is not None and (dtype == "bool" or dtype is BUILT_IN[bool])
-        return filled(vm, cls, as_shape(shape), bool(value) if is_bool else value)
+        made = filled(vm, cls, as_shape(shape), bool(value) if is_bool else value)
+        # Noise may be drawn around a mean that comes from the input.
+        return (
+            made
+            if value is not None
+            else also_reading(vm, made, *_tensors_in(dtype, *more, *options.values()))
+        )
 
     return make
 
 
+def _tensors_in(*values: Value) -> list[Value]:
+    return [value for value in values if type(value) is Tensor]
+
+
 def like(cls: Class, value: Value = None) -> Callable[..., Value]:
     """`zeros_like(x)` and its kin."""
-    return lambda vm, x, *more, **options: fixed(vm, cls, known(x).shape, value)
+    return lambda vm, x, dtype=None: fixed(vm, cls, known(x).shape, value)
 
 
 def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
@@ -308,21 +317,3 @@ def unfollowed(vm: Tracer, name: str, shape: tuple[Value, ...], *inputs: Tensor)
     """An operation whose shape is known but whose reach is not."""
     spot = BlindSpot("unmodelled", f"which positions `{name}` reads is not followed", vm.site)
     return vm.apply(ops.Opaque(tuple(map(as_dim, shape))), *inputs, blind_spot=spot)
-
-
-def renaming(function: Callable[..., Value], **names: str) -> Callable[..., Value]:
-    """The function, taking some keywords under a framework's own names. An empty name drops the keyword."""
-
-    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
-        renamed = {names.get(name, name): value for name, value in keywords.items()}
-        renamed.pop("", None)
-        try:
-            return function(vm, *arguments, **renamed)
-        except TypeError as error:
-            if is_from_inside(error):
-                raise
-            raise NotUnderstoodError("with these arguments") from None
-
-    # `inspect.signature` follows it, when a call has `**unknown`.
-    run.__wrapped__ = function  # type: ignore[attr-defined]
-    return run

@@ -96,19 +96,24 @@ _NN = {
 _PUBLIC_NN = {name: value for name, value in _NN.items() if not name.startswith("_")}
 
 
-def _run_sequence(vm: Value, parts: Value, segments: Value, x: Value, **options: Value) -> Value:
-    return vm.in_turn(as_list(vm, parts), x)
+def _run_sequence(
+    vm: Value,
+    parts: Value,
+    segments: Value,
+    input: Value,
+    use_reentrant: Value = None,
+    *,
+    preserve_rng_state: Value = True,
+) -> Value:
+    return vm.in_turn(as_list(vm, parts), input)
 
 
 _MODULES: dict[str, Keywords] = {
     "torch": {
         **tensor.FUNCTIONS,
         **spectral.FUNCTIONS,
-        **{
-            name: windows.FUNCTIONS[name]
-            for name in windows.FUNCTIONS
-            if name.startswith(("conv", "max_pool"))
-        },
+        **windows.OF_TORCH,
+        **{name: functional.FUNCTIONS[name] for name in ("pixel_shuffle", "pixel_unshuffle")},
         **_GRAD_MODES,
         **functions(
             {

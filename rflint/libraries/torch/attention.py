@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 
 from rflint.graph import operations as ops
-from rflint.interpreter.classes import functions, properties
+from rflint.interpreter.classes import functions, methods, properties
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
-from rflint.interpreter.objects import call, unmodelled
+from rflint.interpreter.objects import call, call_method, get_attribute, unmodelled
 from rflint.interpreter.values import Instance, Keywords, Value
 from rflint.libraries.tensors import arithmetic, layout, masks
 from rflint.libraries.tensors.attention import attend, attention_weights
@@ -23,7 +23,7 @@ from rflint.libraries.tensors.values import (
     ranked,
 )
 from rflint.libraries.torch import layers
-from rflint.libraries.torch.modules import CHILDREN, add_module, layer_class
+from rflint.libraries.torch.modules import CHILDREN, Helpers, add_module, layer_class
 from rflint.libraries.torch.recurrent import time_axis
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor
@@ -45,11 +45,13 @@ def _scaled_dot_product(
     attn_mask: Value = None,
     dropout_p: Value = 0,
     is_causal: Value = False,
-    **options: Value,
+    *,
+    scale: Value = None,
+    enable_gqa: Value = False,
 ) -> Value:
     axis = as_axis(vm, -2, len(known(query).shape))
     x = attend(vm, axis, query, (key, value), attn_mask, "allows", is_causal)
-    x = also_reading(vm, x, options)
+    x = also_reading(vm, x, scale)
     width = known(value).shape[-1]
     return x if width == x.shape[-1] else vm.apply(ops.Mix("transform", len(x.shape) - 1, width), x)
 
@@ -77,7 +79,7 @@ def _own_parts(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         raise NotUnderstoodError("as the program has replaced a part of it")
     for part in replaced.values():
         x = call(vm, part, (x,))
-    return call(vm, attrs["activation"], (x,)) if type(attrs["activation"]) is Function else x
+    return call(vm, attrs["activation"], (x,)) if type(attrs["activation"]) in (Function, Instance) else x
 
 
 def _multi_head(
@@ -121,6 +123,30 @@ def _encoder_layer(
     """The residual connection is in the query, which each output reads."""
     keys = _padded(vm, attrs, src, src_key_padding_mask)
     return _own_parts(vm, attrs, _attended(vm, attrs, src, (keys,), src_mask, is_causal))
+
+
+def _self_attention_block(
+    vm: Tracer, layer: Instance, x: Value, attn_mask: Value, key_padding_mask: Value, is_causal: Value = False
+) -> Value:
+    return _encoder_layer(vm, layer.attrs, x, attn_mask, key_padding_mask, is_causal)
+
+
+def _through_blocks(
+    vm: Tracer,
+    layer: Instance,
+    src: Value,
+    src_mask: Value = None,
+    src_key_padding_mask: Value = None,
+    is_causal: Value = False,
+) -> Value:
+    block = get_attribute(vm, layer, "_sa_block")
+    attended = call(vm, block, (src, src_mask, src_key_padding_mask), {"is_causal": is_causal})
+    x = _own_parts(vm, layer.attrs, arithmetic.combine(vm, (src, attended)))
+    return arithmetic.combine(vm, (x, call_method(vm, layer, "_ff_block", x)))
+
+
+def _overridden(vm: Tracer, layer: Instance, /, *inputs: Value, **keywords: Value) -> Value:
+    raise NotUnderstoodError("as the program has overridden one of its blocks")
 
 
 def _decoder_layer(
@@ -197,15 +223,27 @@ def _transformer(
     src_mask: Value = None,
     tgt_mask: Value = None,
     memory_mask: Value = None,
-    *padding_masks: Value,
-    **options: Value,
+    src_key_padding_mask: Value = None,
+    tgt_key_padding_mask: Value = None,
+    memory_key_padding_mask: Value = None,
+    src_is_causal: Value = None,
+    tgt_is_causal: Value = None,
+    memory_is_causal: Value = False,
 ) -> Value:
     parts = attrs[CHILDREN]
-    memory = call(vm, parts["encoder"], (src,), {"mask": src_mask})
-    return call(vm, parts["decoder"], (tgt, memory), {"tgt_mask": tgt_mask, "memory_mask": memory_mask})
+    memory = call(
+        vm, parts["encoder"], (src,), {"mask": src_mask, "src_key_padding_mask": src_key_padding_mask}
+    )
+    given = {
+        "tgt_mask": tgt_mask,
+        "memory_mask": memory_mask,
+        "tgt_key_padding_mask": tgt_key_padding_mask,
+        "memory_key_padding_mask": memory_key_padding_mask,
+    }
+    return call(vm, parts["decoder"], (tgt, memory), given)
 
 
-def _subsequent_mask(vm: Tracer, sz: Value, *more: Value, **options: Value) -> Value:
+def _subsequent_mask(vm: Tracer, sz: Value, device: Value = None, dtype: Value = None) -> Value:
     return masks.upper(vm, filled(vm, TENSOR, (as_dim(sz),) * 2, -math.inf), 1)
 
 
@@ -223,8 +261,24 @@ _CLASSES = [
         _multi_head_built,
         extra=_PROJECTIONS,
     ),
-    layer_class("TransformerEncoderLayer", f"d_model nhead {_LAYER.format('')}", _encoder_layer),
-    layer_class("TransformerDecoderLayer", f"d_model nhead {_LAYER.format('')}", _decoder_layer),
+    layer_class(
+        "TransformerEncoderLayer",
+        f"d_model nhead {_LAYER.format('')}",
+        _encoder_layer,
+        extra=methods(
+            {
+                "_sa_block": _self_attention_block,
+                "_ff_block": lambda vm, layer, x: _own_parts(vm, layer.attrs, x),
+            }
+        ),
+        helpers=Helpers(("_sa_block", "_ff_block"), _through_blocks),
+    ),
+    layer_class(
+        "TransformerDecoderLayer",
+        f"d_model nhead {_LAYER.format('')}",
+        _decoder_layer,
+        helpers=Helpers(("_sa_block", "_mha_block", "_ff_block"), _overridden),
+    ),
     layer_class(
         "TransformerEncoder",
         "encoder_layer num_layers norm=None enable_nested_tensor=True mask_check=True",

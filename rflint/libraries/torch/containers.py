@@ -12,6 +12,7 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.values import (
     OPEN,
+    Class,
     Instance,
     UnknownItems,
     Value,
@@ -165,12 +166,24 @@ PARALLEL = native_class(
     },
 )
 
+
+def _holding_parameters(name: str, kind: type, keyword: str) -> Class:
+    """A plain container, whose constructor has a keyword for its items."""
+    base = BUILT_IN[kind]
+
+    def construct(vm: Tracer, container: Value, /, *items: Value, **keywords: Value) -> Value:
+        given = [each for each in (*items, keywords.pop(keyword, None)) if each is not None]
+        return call(vm, base.find("__init__"), (container, *given), keywords)
+
+    return native_class(name, base, methods({"__init__": construct}))
+
+
 CLASSES = {
     "Sequential": _SEQUENTIAL,
     "ModuleList": _MODULE_LIST,
     "ModuleDict": _MODULE_DICT,
-    "ParameterList": native_class("ParameterList", BUILT_IN[list]),
-    "ParameterDict": native_class("ParameterDict", BUILT_IN[dict]),
+    "ParameterList": _holding_parameters("ParameterList", list, "values"),
+    "ParameterDict": _holding_parameters("ParameterDict", dict, "parameters"),
     "DataParallel": PARALLEL,
     "DistributedDataParallel": native_class("DistributedDataParallel", PARALLEL),
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from rflint.interpreter.classes import methods, native_class
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value
-from rflint.libraries.layers import declared
+from rflint.libraries.binding import declared
 from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.values import as_items, known
 from rflint.results.places import BlindSpot

@@ -11,6 +11,7 @@ from rflint.interpreter.classes import functions
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Unknown, Value
+from rflint.libraries.binding import all_bound, harmless
 from rflint.libraries.channels import with_channels
 from rflint.libraries.layers import LayerArguments, layer_for
 from rflint.libraries.tensors import arithmetic, layout
@@ -46,6 +47,16 @@ def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: V
         raise vm.refusal(
             "RuntimeError", f"{len(amounts)} amounts of padding are given for {len(x.shape)} axes"
         )
+    if type(mode) is str and mode != "constant":
+        if mode not in ("reflect", "replicate", "circular"):
+            raise vm.error("NotImplementedError", f"PyTorch has no padding mode {mode!r}")
+        if not amounts or len(amounts) > 6 or len(x.shape) - len(amounts) // 2 not in (1, 2):
+            reason = f"{mode!r} padding does not take {len(amounts)} amounts for {len(x.shape)} axes"
+            raise vm.error("NotImplementedError", reason)
+        if mode == "circular" and any(type(amount) is int and amount < 0 for amount in amounts):
+            raise NotUnderstoodError("with circular padding that also crops")
+        if type(value) in (int, float) and value:
+            raise vm.error("RuntimeError", f"{mode!r} padding takes no value")
     pairs = {len(x.shape) - 1 - i // 2: amounts[i : i + 2] for i in range(0, len(amounts), 2)}
     layer = layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
     if floats := [amount for amount in amounts if type(amount) is float]:
@@ -62,15 +73,19 @@ def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
     return vm.apply(ops.Normalize(tuple(range(len(x.shape)))[first:]), x)
 
 
-def layer_norm(vm: Tracer, input: Value, normalized_shape: Value, *more: Value, **options: Value) -> Value:
+@harmless("eps")
+def layer_norm(
+    vm: Tracer, input: Value, normalized_shape: Value, weight: Value = None, bias: Value = None
+) -> Value:
     sizes = [normalized_shape] if isinstance(normalized_shape, Unknown) else as_items(normalized_shape)
     x = normalize_from(vm, with_channels(vm, input, -1, *sizes) if len(sizes) == 1 else input, -len(sizes))
-    x = also_reading(vm, x, *more, *options.values())
+    x = also_reading(vm, x, weight, bias)
     if type(x) is Tensor and len(sizes) > 1:  # its weights fix those sizes
         return arithmetic.combine(vm, (x, vm.tensor(x.cls, vm.add(ops.Constant(tuple(map(as_dim, sizes)))))))
     return x
 
 
+@harmless("momentum eps")
 def _batch_norm(
     vm: Tracer,
     input: Value,
@@ -79,10 +94,22 @@ def _batch_norm(
     weight: Value = None,
     bias: Value = None,
     training: Value = False,
-    *more: Value,
-    **options: Value,
 ) -> Value:
-    x = batch_statistics(vm, input) if training is True else same(vm, input)
+    x = batch_statistics(vm, input) if training in (True, 1) else same(vm, input)
+    return also_reading(vm, x, running_mean, running_var, weight, bias)
+
+
+@harmless("momentum eps")
+def _instance_norm(
+    vm: Tracer,
+    input: Value,
+    running_mean: Value = None,
+    running_var: Value = None,
+    weight: Value = None,
+    bias: Value = None,
+    use_input_stats: Value = True,
+) -> Value:
+    x = same(vm, input) if use_input_stats is False else instance_statistics(vm, input)
     return also_reading(vm, x, running_mean, running_var, weight, bias)
 
 
@@ -109,7 +136,8 @@ def across_channels(vm: Tracer, x: Value) -> Value:
 def along_classes(normalize: Callable[..., Value]) -> Callable[..., Value]:
     """A softmax or its kin. Without `dim`, the rank decides."""
 
-    def run(vm: Tracer, input: Value, dim: Value = None, *more: Value, **options: Value) -> Value:
+    @harmless("_stacklevel dtype")
+    def run(vm: Tracer, input: Value, dim: Value = None) -> Value:
         if dim is None and type(input) is Tensor:
             dim = int(len(input.shape) not in (0, 1, 3))
         return normalize(vm, input, dim)
@@ -139,11 +167,11 @@ def glu(vm: Tracer, input: Value, dim: Value = -1) -> Value:
 
 
 def _shuffle(move: Value) -> Value:
-    def run(vm: Tracer, input: Value, factor: Value = None, **named: Value) -> Value:
+    def run(vm: Tracer, input: Value, factor: Value) -> Value:
         rank = len(known(input).shape)
         if rank < 3:
             raise vm.refusal("RuntimeError", "a pixel shuffle takes at least 3 axes")
-        return move(vm, input, next(iter(named.values()), factor), rank - 3, (rank - 2, rank - 1))
+        return move(vm, input, factor, rank - 3, (rank - 2, rank - 1))
 
     return run
 
@@ -224,41 +252,49 @@ def _cosine_similarity(vm: Tracer, x1: Value, x2: Value, dim: Value = 1, eps: Va
 
 
 def _first(run: Value) -> Value:
+    """A function whose further arguments only change values. It reads the tensors among them."""
     return lambda vm, input, *more, **options: also_reading(vm, run(vm, input), *more, *options.values())
 
 
-def _embedding(vm: Tracer, input: Value, weight: Value, *more: Value, **options: Value) -> Value:
+@harmless("padding_idx max_norm norm_type scale_grad_by_freq sparse")
+def _embedding(vm: Tracer, input: Value, weight: Value) -> Value:
     return also_reading(vm, embed(vm, input, sizes_of(known(weight))[-1]), weight)
 
 
 FUNCTIONS = functions(
-    {
-        f"{ACTIVATIONS} elu_ leaky_relu_ hardtanh_": _first(same),
-        "relu relu_": _first(pointwise("relu")),
-        "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout": _first(copy),
-        "local_response_norm": _first(across_channels),
-        "channel_shuffle": shuffle_channels,
-        "softmax": along_classes(arithmetic.softmax),
-        "log_softmax softmin": along_classes(arithmetic.normalize),
-        "gumbel_softmax": lambda vm, logits, tau=1, hard=False, eps=0, dim=-1: arithmetic.softmax(
-            vm, logits, dim
-        ),
-        "normalize": lambda vm, input, p=2, dim=1, *more, **options: arithmetic.normalize(vm, input, dim),
-        "batch_norm": _batch_norm,
-        "group_norm": _first(lambda vm, x: normalize_from(vm, x, 1)),
-        "instance_norm": _first(instance_statistics),
-        "layer_norm rms_norm": layer_norm,
-        "embedding": _embedding,
-        "one_hot": lambda vm, tensor, num_classes=None: embed(vm, tensor, plain(num_classes)),
-        "fold": fold,
-        "affine_grid": _affine_grid,
-        "cosine_similarity": _cosine_similarity,
-        "glu": glu,
-        "grid_sample": grid_sample,
-        "linear": _linear,
-        "pad": pad,
-        "pixel_shuffle": pixel_shuffle,
-        "pixel_unshuffle": pixel_unshuffle,
-        "unfold": unfold,
-    }
+    all_bound(
+        {
+            f"{ACTIVATIONS} elu_ leaky_relu_ hardtanh_": _first(same),
+            "relu relu_": _first(pointwise("relu")),
+            "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout": _first(copy),
+            "local_response_norm": _first(across_channels),
+            "channel_shuffle": shuffle_channels,
+            "softmax": along_classes(arithmetic.softmax),
+            "log_softmax softmin": along_classes(arithmetic.normalize),
+            "gumbel_softmax": lambda vm, logits, tau=1, hard=False, eps=0, dim=-1: arithmetic.softmax(
+                vm, logits, dim
+            ),
+            "normalize": harmless("eps")(lambda vm, input, p=2, dim=1: arithmetic.normalize(vm, input, dim)),
+            "batch_norm": _batch_norm,
+            "group_norm": _first(lambda vm, x: normalize_from(vm, x, 1)),
+            "instance_norm": _instance_norm,
+            "layer_norm rms_norm": layer_norm,
+            "embedding": _embedding,
+            "one_hot": lambda vm, tensor, num_classes=-1: embed(
+                vm, tensor, None if num_classes == -1 else plain(num_classes)
+            ),
+            "fold": fold,
+            "affine_grid": _affine_grid,
+            "cosine_similarity": _cosine_similarity,
+            "glu": glu,
+            "grid_sample": grid_sample,
+            "linear": _linear,
+            "pad": pad,
+            "pixel_shuffle": pixel_shuffle,
+            "pixel_unshuffle": pixel_unshuffle,
+            "unfold": unfold,
+        },
+        upscale_factor="factor",
+        downscale_factor="factor",
+    )
 )

@@ -8,13 +8,15 @@ from rflint.graph.nodes import Layer
 from rflint.interpreter.classes import methods, native_class, nothing, properties
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import Class, Instance, Keywords, Native, Unbound, Unknown, Value
+from rflint.libraries.binding import bound, harmless
 from rflint.libraries.channels import with_channels
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
-from rflint.libraries.tensors.values import also_reading, as_dim, constant, copy, known, plain, same, sizes_of
+from rflint.libraries.tensors.values import also_reading, as_dim, constant, copy, plain, same, sizes_of
 from rflint.libraries.torch import functional
-from rflint.libraries.torch.modules import MODE_IN_PASS, MODULE, layer_class
+from rflint.libraries.torch.modules import MODE_IN_PASS, MODULE, as_built, known_weight, layer_class
 from rflint.libraries.torch.tensor import TENSOR
+from rflint.libraries.torch.writing import REPLACED
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -23,7 +25,7 @@ _POINTWISE = (
     "LogSigmoid Mish ReLU ReLU6 RReLU SELU Sigmoid SiLU Softplus Softshrink Softsign Tanh "
     "Tanhshrink Threshold"
 )
-_NORM = "num_features eps=0 momentum=0 affine={0} track_running_stats={0}"
+_NORM = "num_features eps=0 momentum=0 affine={0} track_running_stats={0} device=None dtype=None * bias=True"
 _NORM_LAYER = "<norm>"  # its `Layer`, which is in no graph unless the channels are wrong
 _PATCHES = ("kernel_size", "dilation", "padding", "stride")
 _PADS = {
@@ -43,7 +45,7 @@ def _weights(*names: str, attributes: str = "weight bias") -> Keywords:
     """Weights whose sizes are the attributes of those names."""
 
     def weight(vm: Tracer, module: Instance, attribute: str) -> Value:
-        sizes = [plain(module.attrs.get(name)) for name in names]
+        sizes = [plain(as_built(module.attrs).get(name)) for name in names]
         shape = tuple(as_dim(item) for size in sizes for item in (size if type(size) is tuple else [size]))
         made = constant(vm, TENSOR, shape)
         return (own_weight if attributes == "weight" else kept_in_pass)(vm, module, attribute, made)
@@ -66,13 +68,21 @@ def _built_for(attrs: Keywords, argument: Value, axis: int) -> Value:
     """The size of a weight along an axis: the constructor's, unless the program gave the layer another."""
     if "weight" not in attrs:
         return argument
-    weight = attrs["weight"]
-    return weight.shape[axis] if type(weight) is Tensor and axis < len(weight.shape) else None
+    weight = known_weight(attrs)
+    return weight.shape[axis] if weight and axis < len(weight.shape) else None
 
 
 def _linear(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     outputs, inputs = _built_for(attrs, attrs["out_features"], 0), _built_for(attrs, attrs["in_features"], 1)
+    if "weight" in attrs and REPLACED in getattr(attrs["weight"], "attrs", ()):
+        outputs = attrs["out_features"]
     return _with_vectors(vm, attrs, arithmetic.linear(vm, x, attrs.get("weight"), outputs, inputs), "bias")
+
+
+@harmless("freeze padding_idx max_norm norm_type scale_grad_by_freq sparse")
+def _from_pretrained(vm: Tracer, cls: Class, embeddings: Value) -> Value:
+    sizes = sizes_of(embeddings) if type(embeddings) is Tensor else (embeddings, embeddings)
+    return call(vm, cls, sizes)
 
 
 def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -82,6 +92,7 @@ def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 def _norm_built(vm: Tracer, module: Instance) -> None:
     module.attrs[_NORM_LAYER] = Layer(module.cls.name, vm.site, ("num_features",))
+    _linear_built(vm, module)
 
 
 def _norm(accepts: tuple[int, ...], pooled_by_default: bool) -> Callable[..., Value]:
@@ -133,7 +144,9 @@ _NORM_BASE = native_class("_NormBase", MODULE, _VECTORS)
 _BATCH_NORM = layer_class(
     "_BatchNorm", _NORM.format(True), _norm((), False), _norm_built, base=_NORM_BASE, recorded=False
 )
-_INSTANCE_NORM = layer_class("_InstanceNorm", _NORM.format(False), _norm((), True), base=_NORM_BASE)
+_INSTANCE_NORM = layer_class(
+    "_InstanceNorm", _NORM.format(False), _norm((), True), _linear_built, base=_NORM_BASE
+)
 _LINEAR = _weights("out_features", "in_features", attributes="weight") | _weights(
     "out_features", attributes="bias"
 )
@@ -177,6 +190,7 @@ _CLASSES = [
         _linear,
         _linear_built,
         extra=_LINEAR,
+        sizes=("in_features", "out_features"),
     ),
     layer_class(
         "LazyLinear",
@@ -189,14 +203,18 @@ _CLASSES = [
         "Embedding",
         (
             "num_embeddings embedding_dim padding_idx=None max_norm=None norm_type=2 "
-            "scale_grad_by_freq=False sparse=False"
+            "scale_grad_by_freq=False sparse=False _weight=None _freeze=False"
         ),
-        lambda vm, attrs, x: functional.embed(vm, x, attrs["embedding_dim"]),
-        extra=_weights("num_embeddings", "embedding_dim", attributes="weight"),
+        lambda vm, attrs, x: functional.embed(
+            vm, x, _built_for(attrs, attrs["embedding_dim"], 1) or attrs["embedding_dim"]
+        ),
+        extra=_weights("num_embeddings", "embedding_dim", attributes="weight")
+        | {"from_pretrained": Unbound(Native(bound(_from_pretrained), "from_pretrained"), True)},
+        sizes=("num_embeddings", "embedding_dim"),
     ),
     layer_class(
         "GroupNorm",
-        "num_groups num_channels eps=0 affine=True bias=True",
+        "num_groups num_channels eps=0 affine=True device=None dtype=None * bias=True",
         _group_norm,
         _linear_built,
         extra=_weights("num_channels"),
@@ -253,11 +271,13 @@ for _dims, _accepts in ((1, (2, 3)), (2, (4,)), (3, (5,))):
                 _norm_built,
                 base=_BATCH_NORM,
                 recorded=False,
+                sizes=("num_features",),
             ),
             layer_class(
                 f"{_lazy}InstanceNorm{_dims}d",
-                _spec.format(False),
+                _spec.format(bool(_lazy)),
                 _norm((_dims + 1, _dims + 2), True),
+                _linear_built,
                 base=_INSTANCE_NORM,
             ),
         ]
@@ -269,11 +289,6 @@ CLASSES["SyncBatchNorm"].attrs["convert_sync_batchnorm"] = methods(
 )["convert"]
 
 
-def _from_pretrained(vm: Tracer, cls: Class, embeddings: Value, *more: Value, **options: Value) -> Value:
-    return call(vm, cls, sizes_of(known(embeddings)))
-
-
-CLASSES["Embedding"].attrs["from_pretrained"] = Unbound(Native(_from_pretrained), True)
 FLOAT_FUNCTIONAL = native_class(
     "FloatFunctional",
     MODULE,

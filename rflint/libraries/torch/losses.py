@@ -8,8 +8,8 @@ from rflint.interpreter.classes import functions, methods, native_class
 from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Native, Unknown, Value
+from rflint.libraries.binding import declared, parse_parameters
 from rflint.libraries.installed import is_at_least
-from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.losses import Comparison, broadcast, by_class_index, exact, merged, over
 from rflint.libraries.tensors.values import known

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from rflint.interpreter.binding import is_from_inside
 from rflint.interpreter.classes import first_argument, forwarding, methods, native_class, nothing, properties
-from rflint.interpreter.containers import keyed_items, look_up, stream
+from rflint.interpreter.containers import as_dict, keyed_items, look_up, stream
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, find_patch, get_attribute, store_attribute
@@ -25,17 +26,21 @@ from rflint.interpreter.values import (
     Value,
     unboxed,
 )
+from rflint.libraries.binding import declared, parse_parameters
 from rflint.libraries.initialisers import is_inert_on_each
-from rflint.libraries.layers import declared, parse_parameters
 from rflint.libraries.torch.tensor import TENSOR, as_buffer
+from rflint.libraries.torch.writing import REPLACED
 from rflint.tracing.adapter import ADAPTER, LAYER, Adapter
 from rflint.tracing.calls import call_layer
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 CHILDREN = "_modules"
 _BEFORE, _AFTER = "<pre-hooks>", "<hooks>"  # on a module: handles
 MODE_IN_PASS = "<training in pass>"  # as the running pass itself set it, on each module below too
 _MODE = "<training>"  # as `train` or `eval` last set it
+_WITH_KEYWORDS = "<with keywords>"  # on a handle
+_SIZES = "<sizes>"  # on a layer: the arguments that sized its weights
 _HOOK = "<hook>"  # on a handle, until it is removed
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
 _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
@@ -150,21 +155,29 @@ def _apply(vm: Tracer, module: Instance, function: Value) -> Instance:
 def _forward_with_hooks(
     vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    for hook in _hooks(module, _BEFORE):
-        if (changed := call(vm, hook, (module, arguments))) is not None:
+    for hook, with_keywords in _hooks(module, _BEFORE):
+        changed = call(vm, hook, (module, arguments, *[vm.fresh(dict(keywords))] * with_keywords))
+        if with_keywords and changed is not None:
+            if type(changed) is not tuple or len(changed) != 2 or type(changed[0]) is not tuple:
+                raise NotUnderstoodError(changed if isinstance(changed, Unknown) else "with this hook")
+            arguments, keywords = changed[0], as_dict(vm, changed[1])
+        elif changed is not None:
             arguments = changed if type(changed) is tuple else (changed,)
     result = _forward(vm, module, arguments, keywords)
-    for hook in _hooks(module, _AFTER):
-        if (changed := call(vm, hook, (module, arguments, result))) is not None:
+    for hook, with_keywords in _hooks(module, _AFTER):
+        given = (module, arguments, *[vm.fresh(dict(keywords))] * with_keywords, result)
+        if (changed := call(vm, hook, given)) is not None:
             result = changed
     return result
 
 
-def _hooks(module: Instance, key: str) -> list[Value]:
-    """Those that are known to be registered. One that is removed again, or that can't be read, is not."""
-    handles = module.attrs.get(key)
-    hooks = [handle.attrs.get(_HOOK) for handle in handles] if type(handles) is tuple else []
-    return [hook for hook in hooks if hook is not None and not isinstance(hook, Unknown)]
+def _hooks(module: Instance, key: str) -> list[tuple[Value, bool]]:
+    """The hooks that are still registered, each with whether it takes the call's keywords."""
+    handles = module.attrs.get(key, ())
+    if type(handles) is not tuple:
+        raise NotUnderstoodError(handles if isinstance(handles, Unknown) else "with these hooks")
+    hooks = [(handle.attrs[_HOOK], handle.attrs[_WITH_KEYWORDS]) for handle in handles]
+    return [pair for pair in hooks if pair[0] is not None]
 
 
 def _forward(vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> Value:
@@ -195,12 +208,21 @@ def _register(
 
 
 def _hook_registration(key: str) -> Callable[..., Value]:
-    def register(vm: Tracer, module: Instance, hook: Value, **options: Value) -> Value:
+    def register(
+        vm: Tracer,
+        module: Instance,
+        hook: Value,
+        *,
+        prepend: Value = False,
+        with_kwargs: Value = False,
+        always_call: Value = False,
+    ) -> Value:
         earlier = module.attrs.get(key, ())
-        if any(options.values()) or type(earlier) is not tuple:
-            return vm.unknown("unmodelled", "this hook is not followed")
-        handle = vm.new(_HANDLE, {_HOOK: hook})
-        store_attribute(vm, module, key, (*earlier, handle))
+        handle = vm.new(_HANDLE, {_HOOK: hook, _WITH_KEYWORDS: with_kwargs is True})
+        if type(earlier) is tuple and type(prepend) is type(with_kwargs) is bool:
+            store_attribute(vm, module, key, (handle, *earlier) if prepend else (*earlier, handle))
+        else:
+            store_attribute(vm, module, key, vm.unknown("unmodelled", "this hook is not followed"))
         return handle
 
     return register
@@ -342,6 +364,33 @@ MODULE.attrs[ADAPTER] = Adapter(
 )
 
 
+class Helpers(NamedTuple):
+    """The methods that a layer's own `forward` calls, and the `forward` for a subclass that overrides one."""
+
+    names: tuple[str, ...]
+    forward: Callable[..., Value]
+
+
+def _overrides(module: Instance, helpers: Helpers) -> bool:
+    if not module.cls.definition:
+        return not module.attrs.keys().isdisjoint(helpers.names)
+    return any(name in module.attrs or type(module.cls.find(name)) is Function for name in helpers.names)
+
+
+def known_weight(attrs: Keywords) -> Tensor | None:
+    weight = attrs.get("weight")
+    return weight if type(weight) is Tensor and REPLACED not in weight.attrs else None
+
+
+def as_built(attrs: Keywords) -> Keywords:
+    """A layer's attributes, without changes to those that only sized its weights, which have no effect."""
+    sizes = attrs.get(_SIZES)
+    if type(sizes) is not tuple or all(attrs.get(name) is size for name, size in sizes):
+        return attrs
+    # They are all that is known of a weight that can't be read.
+    return attrs if "weight" in attrs and known_weight(attrs) is None else attrs | dict(sizes)
+
+
 def layer_class(
     name: str,
     spec: str,
@@ -350,12 +399,15 @@ def layer_class(
     base: Class = MODULE,
     recorded: bool = True,
     extra: Keywords | None = None,
+    sizes: tuple[str, ...] = (),
+    helpers: Helpers | None = None,
 ) -> Class:
     """A layer whose constructor stores its arguments, named in `spec`, as attributes.
 
-    `forward` takes the machine, those attributes and the inputs. A `recorded` layer has a `Layer`.
+    `forward` takes the machine, those attributes and the inputs. A `recorded` layer has a `Layer`. The
+    further arguments of any other are harmless. `sizes` names the arguments that only size its weights.
     """
-    names = tuple(parse_parameters(spec))
+    names = tuple(name for name in parse_parameters(spec) if name not in ("device", "dtype"))
     stored = set(names) - {"bias"}  # the flag gives way to the weight of that name
 
     def construct(vm: Tracer, given: Keywords) -> None:
@@ -367,6 +419,8 @@ def layer_class(
             module.attrs[LAYER] = vm.new_layer(name, names)
         if built:
             built(vm, module)
+        if sizes:
+            module.attrs[_SIZES] = tuple([(key, module.attrs[key]) for key in sizes if key in given])
 
     def run(vm: Tracer, module: Instance, /, *inputs: Value, **keywords: Value) -> Value:
         if not inputs and "input" in keywords:
@@ -374,15 +428,15 @@ def layer_class(
         if (recorded and LAYER not in module.attrs) or not module.attrs.keys() >= stored:
             raise NotUnderstoodError(f"as `{name}.__init__` was not called")
         try:
-            return forward(vm, module.attrs, *inputs, **keywords)
+            if helpers and _overrides(module, helpers):
+                return helpers.forward(vm, module, *inputs, **keywords)
+            return forward(vm, as_built(module.attrs) if sizes else module.attrs, *inputs, **keywords)
         except TypeError as error:
             if is_from_inside(error):
                 raise
             raise vm.error("TypeError", f"`{name}` does not take these inputs") from None
 
-    attrs = {
-        "__init__": declared(name, f"self {spec} device=None dtype=None", construct, lenient=not recorded)
-    }
+    attrs = {"__init__": declared(name, f"self {spec} device=None dtype=None", construct, not recorded)}
     forwards = methods({"forward": run, "reset_parameters reset_running_stats flatten_parameters": nothing})
     forwards["forward"].name = name
     return native_class(name, base, attrs, forwards, extra or {})

@@ -80,7 +80,10 @@ def _recurrent(states: int) -> Value:
         else:
             x = ranked(vm, TENSOR, x, 3)
             x, state = _run(vm, attrs, x, time_axis(vm, attrs, x), hx)
-        return x, (state,) * states if states > 1 else state
+        if states == 1:
+            return x, state
+        # A projection narrows the hidden state alone.
+        return x, (state, arithmetic.dense(vm, state, attrs["hidden_size"]) if attrs["proj_size"] else state)
 
     return forward
 
@@ -135,7 +138,11 @@ CLASSES: Keywords = {cls.name: cls for cls in _CLASSES}
 
 
 def _pad_sequence(
-    vm: Tracer, sequences: Value, batch_first: Value = False, *more: Value, **options: Value
+    vm: Tracer,
+    sequences: Value,
+    batch_first: Value = False,
+    padding_value: Value = 0,
+    padding_side: Value = "right",
 ) -> Value:
     if not vm.is_outside_models():
         raise NotUnderstoodError("inside a model")

@@ -10,8 +10,9 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.stdlib.containers import make_named_tuple
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.values import Class, Value
+from rflint.libraries.binding import harmless
 from rflint.libraries.tensors import layout
-from rflint.libraries.tensors.values import as_axis, as_dim, known, same, unfollowed
+from rflint.libraries.tensors.values import as_axis, as_dim, as_shape, known, same, unfollowed
 from rflint.tracing.tracer import Tracer
 
 _CHOSEN = make_named_tuple(Class("max", [BUILT_IN[tuple]]), ["values", "indices"], {})
@@ -21,16 +22,24 @@ def with_indices(vm: Tracer, values: Value) -> Value:
     return boxed(vm, _CHOSEN, (values, same(vm, values)))
 
 
-def _top(vm: Tracer, x: Value, k: Value, axis: Value = -1, *more: Value, **options: Value) -> Value:
+@harmless("largest sorted")
+def _top(vm: Tracer, x: Value, k: Value, axis: Value = -1) -> Value:
     axis = as_axis(vm, axis, len(known(x).shape))
     return with_indices(vm, vm.apply(ops.Mix("transform", axis, as_dim(k)), x))
 
 
-def _sort(vm: Tracer, x: Value, axis: Value = -1, *more: Value, **options: Value) -> Value:
+@harmless("descending * stable")
+def _sort(vm: Tracer, x: Value, axis: Value = -1) -> Value:
     return _top(vm, x, known(x).shape[as_axis(vm, axis, len(x.shape))], axis)
 
 
-def _gather(vm: Tracer, x: Value, axis: Value, index: Value, **options: Value) -> Value:
+@harmless("stride storage_offset")
+def _as_strided(vm: Tracer, x: Value, size: Value) -> Value:
+    return unfollowed(vm, "as_strided", as_shape(size), known(x))
+
+
+@harmless("* sparse_grad")
+def _gather(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
     axis, shape = as_axis(vm, axis, len(known(x).shape)), known(index).shape
     if shape[:axis] + shape[axis + 1 :] != x.shape[:axis] + x.shape[axis + 1 :]:
         return unfollowed(vm, "gather", shape, x, index)
@@ -59,6 +68,8 @@ def _picked(vm: Tracer, x: Value, axes: Iterable[int], positions: Value) -> Valu
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     "topk": _top,
     "sort": _sort,
+    "argsort": harmless("descending * stable")(lambda vm, x, axis=-1: _sort(vm, x, axis).content[1]),
+    "as_strided": _as_strided,
     "gather": _gather,
     "rot90": lambda vm, x, k=1, axis=(0, 1): layout.rot90(vm, x, k, axis),
 }

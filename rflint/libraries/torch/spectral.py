@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.graph import operations as ops
+from rflint.graph.dataflow import upstream
 from rflint.interpreter.classes import functions
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Value
-from rflint.libraries.layers import declared, layer_for
-from rflint.libraries.tensors import layout
+from rflint.libraries.binding import all_bound, declared, harmless, require_read
+from rflint.libraries.layers import layer_for
+from rflint.libraries.tensors import arithmetic, layout
 from rflint.libraries.tensors.values import as_axes, as_dim, as_int, as_items, known, sizes_of
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
+_COMPLEX = "<complex>"  # on a tensor that was just made from its two parts
 _FRAMES = "input n_fft hop_length=None win_length=None window=None center=True"
 
 
@@ -23,10 +26,9 @@ def _transformed(vm: Tracer, x: Value, axis: int, size: Value) -> Value:
 
 
 def _fourier(name: str, default_axes: Value) -> Callable[..., Value]:
-    def run(
-        vm: Tracer, input: Value, n: Value = None, dim: Value = default_axes, *more: Value, **named: Value
-    ) -> Value:
-        x, lengths = known(input), named.get("s", n)
+    @harmless("norm")
+    def run(vm: Tracer, input: Value, n: Value = None, dim: Value = default_axes) -> Value:
+        x, lengths = known(input), n
         axes = as_axes(vm, dim, len(x.shape))
         given = {} if lengths is None else dict(zip(axes[::-1], as_items(lengths)[::-1], strict=False))
         for axis in given if dim is None and given else axes:
@@ -87,6 +89,7 @@ def _shift(sign: int) -> Callable[..., Value]:
 
 def _frames(given: Keywords) -> tuple[int, int, int, tuple[int, int]]:
     """The width of the window, the hop, the padding of each end, and the zeros around the window."""
+    require_read(given)
     size = as_int(given["n_fft"])
     width = size if given["win_length"] is None else as_int(given["win_length"])
     hop = size // 4 if given["hop_length"] is None else as_int(given["hop_length"])
@@ -94,6 +97,26 @@ def _frames(given: Keywords) -> tuple[int, int, int, tuple[int, int]]:
         raise NotUnderstoodError("with these arguments")
     before = (size - width) // 2
     return width, hop, size // 2 if as_int(given["center"]) else 0, (before, size - width - before)
+
+
+def complex_from(vm: Tracer, real: Value, imag: Value) -> Value:
+    result = arithmetic.combine(vm, (real, imag))
+    result.attrs[_COMPLEX] = True
+    return result
+
+
+def is_complex(vm: Tracer, x: Value) -> Value:
+    """Types are not followed, so it is unknown of whatever comes after a transform."""
+    kinds = {getattr(node.operation, "kind", None) for node in upstream([known(x).node])}
+    if _COMPLEX in x.attrs or kinds.isdisjoint(("fourier", "transform")):
+        return _COMPLEX in x.attrs
+    return vm.unknown("tensor-value", "whether this tensor is complex is not followed")
+
+
+def _is_one_sided(given: Keywords) -> bool:
+    return (
+        _COMPLEX not in given["input"].attrs if given["onesided"] is None else bool(as_int(given["onesided"]))
+    )
 
 
 def _stft(vm: Tracer, given: Keywords) -> Value:
@@ -104,7 +127,7 @@ def _stft(vm: Tracer, given: Keywords) -> Value:
     x = layout.padded(vm, layout.unsqueeze(vm, x, -2), {time: (margin, margin)}, given["pad_mode"], layer)
     x = layout.padded(vm, x, {time: (-zeros[0], -zeros[1])}, layer=layer)
     x = vm.apply(ops.Window("pool", (ops.WindowAxis(time, width, hop),)), x, layer=layer)
-    size, is_one_sided = width + sum(zeros), given["onesided"] is None or as_int(given["onesided"])
+    size, is_one_sided = width + sum(zeros), _is_one_sided(given)
     x = _transformed(vm, x, time - 1, size // 2 + 1 if is_one_sided else size)
     return x if given["return_complex"] is not None and as_int(given["return_complex"]) else _as_real(vm, x)
 
@@ -133,19 +156,27 @@ def _as_complex(vm: Tracer, input: Value) -> Value:
 
 FUNCTIONS: Keywords = {
     "stft": declared(
-        "stft", f"{_FRAMES} pad_mode=reflect normalized=False onesided=None return_complex=None", _stft, True
+        "stft",
+        f"{_FRAMES} pad_mode=reflect normalized=False onesided=None return_complex=None",
+        _stft,
+        is_harmless=lambda keyword: False,
     ),
-    "istft": declared("istft", f"{_FRAMES} normalized=False onesided=None length=None", _istft, True),
+    "istft": declared(
+        "istft", f"{_FRAMES} normalized=False onesided=None length=None return_complex=False", _istft
+    ),
     **functions({"view_as_real": _as_real, "view_as_complex": _as_complex}),
 }
 FOURIER = functions(
-    {
-        **{
-            name + suffix: _fourier(name, axes)
-            for name in ("fft", "ifft", "rfft", "irfft")
-            for suffix, axes in (("", -1), ("2", (-2, -1)), ("n", None))
+    all_bound(
+        {
+            **{
+                name + suffix: _fourier(name, axes)
+                for name in ("fft", "ifft", "rfft", "irfft")
+                for suffix, axes in (("", -1), ("2", (-2, -1)), ("n", None))
+            },
+            "fftshift": _shift(1),
+            "ifftshift": _shift(-1),
         },
-        "fftshift": _shift(1),
-        "ifftshift": _shift(-1),
-    }
+        s="n",
+    )
 )

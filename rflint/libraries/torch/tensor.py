@@ -34,6 +34,7 @@ from rflint.interpreter.values import (
     Value,
     Wrapper,
 )
+from rflint.libraries.binding import all_bound, bound, harmless
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors import arithmetic, indexing, kernels, layout, masks
 from rflint.libraries.tensors.values import (
@@ -52,11 +53,12 @@ from rflint.libraries.tensors.values import (
     like,
     plain,
     pointwise,
-    renaming,
     same,
     sizes_of,
+    spread,
 )
-from rflint.libraries.torch import selecting, views, writing
+from rflint.libraries.torch import selecting, spectral, views, writing
+from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.results.places import BlindSpot
 from rflint.tracing.tensors import LEARNED, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
@@ -87,10 +89,9 @@ _SAME = (
     "rad2deg sgn signbit"
 )
 _ELEMENTWISE = (
-    "addcdiv addcmul atan2 complex fmod hypot lerp polar bitwise_xor copysign fmax fmin heaviside isclose "
+    "addcdiv addcmul atan2 fmod hypot lerp bitwise_xor copysign fmax fmin heaviside isclose "
     "logaddexp logical_xor xlogy"
 )
-_WRITERS = "index_copy_ index_put_ masked_scatter_ put_ scatter_ scatter_reduce_"
 _UNCHANGED = "cpu cuda detach pin_memory detach_"
 
 
@@ -131,13 +132,9 @@ def _extreme(name: str) -> Callable[..., Value]:
     return run
 
 
+@harmless("* correction")
 def _spread(
-    vm: Tracer,
-    x: Value,
-    axis: Value = None,
-    unbiased: Value = True,
-    keepdims: Value = False,
-    **options: Value,
+    vm: Tracer, x: Value, axis: Value = None, unbiased: Value = True, keepdims: Value = False
 ) -> Value:
     """`var` and `std`, whose second argument may be a flag."""
     return arithmetic.reduction()(vm, x, None if type(axis) is bool else axis, keepdims)
@@ -145,6 +142,8 @@ def _spread(
 
 def _view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
     """On something unknown, the sizes are known again from here."""
+    if "dtype" in named or (len(sizes) == 1 and is_a(sizes[0], _DTYPE)):
+        raise NotUnderstoodError("with a type")
     if not isinstance(x, Unknown):
         return layout.reshape(vm, x, *sizes, **named)
     shape = tuple(None if size == -1 else size for size in as_shape(*sizes, *named.values()))
@@ -161,7 +160,9 @@ def _masked_fill(vm: Tracer, x: Value, mask: Value, value: Value) -> Value:
 
 def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
     axis = as_axis(vm, axis, len(known(x).shape))
-    stop = binary(vm, "+", start, length)
+    stop, size = binary(vm, "+", start, length), x.shape[axis]
+    if type(start) is type(stop) is type(size) is int and not -size <= start <= stop <= size * (start >= 0):
+        raise vm.error("RuntimeError", f"{length} positions from {start} do not fit in {size}")
     return indexing.cut(
         vm, x, axis, slice(start, None if type(start) is int and start < 0 and stop == 0 else stop)
     )
@@ -178,32 +179,34 @@ def _unfold(vm: Tracer, x: Value, dimension: Value, size: Value, step: Value) ->
 def _maker(value: Value = None) -> Callable[..., Value]:
     """`zeros`, `randn` and their kin."""
 
-    def make(vm: Tracer, /, *sizes: Value, size: Value = None, **options: Value) -> Value:
+    def make(vm: Tracer, /, *sizes: Value, size: Value = None, dtype: Value = None) -> Value:
         lone_number = len(sizes) == 1 and isinstance(sizes[0], Unknown)
         shape = (None,) if lone_number else as_shape(*sizes if size is None else (size,))
-        return filled(vm, TENSOR, shape, _typed(value, options))
+        return filled(vm, TENSOR, shape, _typed(value, dtype))
 
     return make
 
 
-def _typed(value: Value, options: Keywords) -> Value:
-    is_bool = options.get("dtype") is _DTYPES["bool"] or options.get("dtype") is BUILT_IN[bool]
+def _typed(value: Value, dtype: Value) -> Value:
+    is_bool = dtype is _DTYPES["bool"] or dtype is BUILT_IN[bool]
     return bool(value) if is_bool and type(value) in (int, float) else value
 
 
 def _on_tensor(make: Callable[..., Value]) -> Callable[..., Value]:
-    return lambda vm, x, /, *arguments, **keywords: make(vm, *arguments, **keywords)
+    run = bound(make, EVERYWHERE)
+    return lambda vm, x, /, *arguments, **keywords: run(vm, *arguments, **keywords)
 
 
-def _full(vm: Tracer, size: Value, fill_value: Value, **options: Value) -> Value:
-    return filled(vm, TENSOR, as_shape(size), _typed(fill_value, options))
+def _full(vm: Tracer, size: Value, fill_value: Value, *, dtype: Value = None) -> Value:
+    return filled(vm, TENSOR, as_shape(size), _typed(fill_value, dtype))
 
 
-def _from_data(vm: Tracer, data: Value, /, *more: Value, **options: Value) -> Value:
-    return _to(vm, from_nested(vm, TENSOR, data), *more, **options)
+@harmless("device * copy")
+def _from_data(vm: Tracer, data: Value, dtype: Value = None) -> Value:
+    return _to(vm, from_nested(vm, TENSOR, data), dtype)
 
 
-def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, **options: Value) -> Value:
+def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, device: Value = None) -> Value:
     if len(arguments) == 1 and type(arguments[0]) in (list, Tensor, OneOf):
         return from_nested(vm, TENSOR, arguments[0])
     if (
@@ -216,9 +219,7 @@ def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, **options: Value) 
     return _maker()(vm, *arguments or (0,))
 
 
-def _parameter(
-    vm: Tracer, cls: Class, data: Value = None, requires_grad: Value = True, **options: Value
-) -> Value:
+def _parameter(vm: Tracer, cls: Class, data: Value = None, requires_grad: Value = True) -> Value:
     if data is None:
         return constant(vm, PARAMETER, (0,))
     if type(data) is not Tensor:
@@ -230,7 +231,7 @@ def _parameter(
     return weight
 
 
-def as_buffer(vm: Tracer, cls: Class, data: Value = None, **options: Value) -> Value:
+def as_buffer(vm: Tracer, cls: Class, data: Value = None, *, persistent: Value = True) -> Value:
     """A buffer of zeros waits for a checkpoint or for statistics, unless the code fills it in."""
     if type(data) is not Tensor or data.node.operation != ops.Constant(data.shape, 0):
         return data
@@ -238,7 +239,7 @@ def as_buffer(vm: Tracer, cls: Class, data: Value = None, **options: Value) -> V
 
 
 def _like(value: Value) -> Callable[..., Value]:
-    return lambda vm, x, **options: like(TENSOR, _typed(value, options))(vm, x)
+    return lambda vm, x, *, dtype=None: like(TENSOR, _typed(value, dtype))(vm, x)
 
 
 def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
@@ -274,14 +275,21 @@ def _renorm(vm: Tracer, x: Value, p: Value, axis: Value, maxnorm: Value) -> Valu
     return arithmetic.normalize(vm, x, tuple(other for other in range(len(x.shape)) if other != kept))
 
 
-def _norm(
-    vm: Tracer, x: Value, p: Value = None, axis: Value = None, keepdims: Value = False, **options: Value
-) -> Value:
+def _repeat(vm: Tracer, x: Value, /, *counts: Value, repeats: Value = None) -> Value:
+    times = spread(counts or (repeats,))
+    if len(times) < len(known(x).shape):
+        raise vm.error("RuntimeError", f"`repeat` is given {len(times)} counts for {len(x.shape)} axes")
+    return layout.tile(vm, x, times)
+
+
+@harmless("* ord")
+def _norm(vm: Tracer, x: Value, p: Value = None, axis: Value = None, keepdims: Value = False) -> Value:
     return arithmetic.reduction()(vm, x, axis, keepdims)
 
 
 _SHARED: dict[str, Callable[..., Value]] = {
     **arithmetic.POINTWISE_WITH_VALUES,
+    "equal": _unknown("whether two tensors are equal"),
     **selecting.FUNCTIONS,
     **masks.TRIANGLES,
     _SAME: same,
@@ -291,6 +299,7 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "clamp_max": lambda vm, x, max: arithmetic.clamp(vm, x, None, max),
     "index_add": writing.index_add,
     "scatter_add": writing.scatter_add,
+    "index_copy index_fill index_put masked_scatter put scatter scatter_reduce": writing.written_into,
     _ELEMENTWISE: arithmetic.elementwise,
     "div": _divide,
     "sum": arithmetic.reduction("sum"),
@@ -302,10 +311,10 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "norm": _norm,
     "renorm": _renorm,
     **{name: _extreme(name) for name in ("max", "min", "median")},
-    "softmax": arithmetic.softmax,
-    "log_softmax": arithmetic.normalize,
+    "softmax": harmless("dtype")(lambda vm, x, axis: arithmetic.softmax(vm, x, axis)),
+    "log_softmax": harmless("dtype")(lambda vm, x, axis: arithmetic.normalize(vm, x, axis)),
     "cumsum": arithmetic.cumulative_sum,
-    "unique": arithmetic.unique,
+    "unique": lambda vm, x, *, return_counts=False: arithmetic.unique(vm, x, return_counts),
     "diff": _differences,
     "cumprod logcumsumexp": arithmetic.cumulative,
     "cummax cummin": lambda vm, x, axis: selecting.with_indices(vm, arithmetic.cumulative(vm, x, axis)),
@@ -320,23 +329,23 @@ _SHARED: dict[str, Callable[..., Value]] = {
     "flatten ravel": layout.flatten,
     "unflatten": layout.unflatten,
     "broadcast_to": layout.expand,
-    "tile": views.copying(layout.tile),
+    "tile": layout.tile,
     "repeat_interleave": layout.repeat_each,
     "chunk": layout.chunk,
     "split": layout.split_sizes,
-    "tensor_split": layout.split_sections,
+    "tensor_split": layout.split_evenly,
     "unbind": layout.unbind,
     "flip": layout.flip,
-    "roll": views.copying(layout.roll),
+    "roll": layout.roll,
     "narrow": _narrow,
     "select": indexing.take_along,
-    "index_select": views.copying(indexing.take_along),
-    "clone": lambda vm, x, **options: from_nested(vm, x.cls, x) if type(x) is Tensor else x,
-    "detach": first_argument,
+    "index_select": indexing.take_along,
+    "clone": lambda vm, x: from_nested(vm, x.cls, x) if type(x) is Tensor else x,
+    "detach": lambda vm, x: x,
     "masked_fill": _masked_fill,
     "numel": lambda vm, x: fold(vm, "*", sizes_of(known(x)), 1),
     "is_floating_point": lambda vm, x: True,
-    "is_complex": lambda vm, x: False,
+    "is_complex": spectral.is_complex,
 }
 _NAMES = {
     "dim": "axis",
@@ -347,10 +356,9 @@ _NAMES = {
     "indices": "sections",
     "split_size_or_sections": "sizes",
 }
-_SHARED = {
-    names: function if function is layout.unflatten else renaming(function, **_NAMES)
-    for names, function in _SHARED.items()
-}
+_SHARED = all_bound(_SHARED, EVERYWHERE, **_NAMES)
+_SHARED |= {name: views.copying(_SHARED[name]) for name in ("index_select", "roll", "tile")}
+_CHANGE_WEIGHTS = ("as_strided", "squeeze", "t", "transpose", "tril", "triu", "unsqueeze")
 _GIVE_VIEWS = (
     "chunk flatten movedim narrow permute reshape select split squeeze t tensor_split transpose unbind "
     "unflatten unsqueeze"
@@ -371,7 +379,7 @@ TENSOR.attrs |= methods(
 TENSOR.attrs |= methods(
     {
         " ".join(f"{name}_" for name in names.split()): writing.in_place(
-            function, names not in ("unsqueeze", "tril", "triu")
+            function, names.split()[0] not in _CHANGE_WEIGHTS
         )
         for names, function in _SHARED.items()
     }
@@ -387,10 +395,10 @@ TENSOR.attrs |= methods(
         "requires_grad_": writing.set_requires_grad,
         "__setattr__": writing.set_attribute,
         "where": lambda vm, x, condition, other: arithmetic.combine(vm, (condition, x, other), name="where"),
-        "numpy": lambda vm, x, **options: from_nested(vm, ARRAY, x) if vm.is_outside_models() else x,
+        "numpy": lambda vm, x, force=False: from_nested(vm, ARRAY, x) if vm.is_outside_models() else x,
         "byte char int long short": _truncate,
         "to": _to,
-        "type": lambda vm, x, dtype=None, **options: (
+        "type": lambda vm, x, dtype=None, non_blocking=False: (
             "torch.FloatTensor" if dtype is None else _to(vm, x, dtype)
         ),
         "size": _size,
@@ -401,7 +409,7 @@ TENSOR.attrs |= methods(
         "view_as reshape_as": lambda vm, x, other: layout.reshaped(vm, x, known(other).shape),
         "expand": layout.expand,
         "expand_as": lambda vm, x, other: layout.expand(vm, x, sizes_of(known(other))),
-        "repeat": views.copying(layout.tile),
+        "repeat": views.copying(bound(_repeat)),
         "unfold": _unfold,
         "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
         "new_tensor": _on_tensor(_from_data),
@@ -417,7 +425,6 @@ TENSOR.attrs |= methods(
         "is_contiguous": _unknown("a tensor's layout in memory"),
     }
 )
-TENSOR.attrs |= methods({_WRITERS: writing.in_place(writing.written_into)})
 TENSOR.attrs |= properties(
     {
         "shape": lambda vm, x: sizes_of(x),
@@ -439,23 +446,25 @@ PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter})
 BUFFER = native_class("Buffer", TENSOR, functions({"__new__": as_buffer}))
 
 
-def _arange(vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1, **options: Value) -> Value:
+def _arange(vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1) -> Value:
     return arithmetic.arange(vm, TENSOR, start, end, step)
 
 
-def _linspace(vm: Tracer, start: Value, end: Value, steps: Value, **options: Value) -> Value:
+def _linspace(vm: Tracer, start: Value, end: Value, steps: Value) -> Value:
     return also_reading(vm, arithmetic.evenly_spaced(vm, TENSOR, start, end, steps), start, end)
 
 
-def _eye(vm: Tracer, n: Value, m: Value = None, **options: Value) -> Value:
-    return _to(vm, masks.identity(TENSOR)(vm, n, m), **options)
+def _eye(vm: Tracer, n: Value, m: Value = None, *, dtype: Value = None) -> Value:
+    return _to(vm, masks.identity(TENSOR)(vm, n, m), dtype)
 
 
-def _vector(vm: Tracer, size: Value, *more: Value, **options: Value) -> Value:
-    return constant(vm, TENSOR, (as_dim(size),))
+@harmless("periodic alpha beta")
+def _vector(vm: Tracer, window_length: Value) -> Value:
+    return constant(vm, TENSOR, (as_dim(window_length),))
 
 
-def _random_integers(vm: Tracer, *bounds: Value, size: Value = None, **options: Value) -> Value:
+@harmless("* low high")
+def _random_integers(vm: Tracer, *bounds: Value, size: Value = None) -> Value:
     shape = as_shape(size or plain(bounds[-1:])[0])
     is_position = shape in ((), (1,)) and vm.is_outside_models()
     return constant(vm, TENSOR, shape, [random_integer(vm)] if is_position else None)
@@ -465,6 +474,38 @@ def _spread_and_mean(vm: Tracer, *arguments: Value, **keywords: Value) -> Value:
     return (_SHARED["std var"](vm, *arguments, **keywords),) * 2
 
 
+_OF_TORCH = all_bound(
+    {
+        **_MAKERS,
+        "complex polar": spectral.complex_from,
+        "tensor as_tensor asarray from_numpy": _from_data,
+        "cat concat concatenate": layout.concat,
+        "stack": layout.stack,
+        "hstack": _stacking(1),
+        "vstack": _stacking(0),
+        "einsum": arithmetic.einsum,
+        "empty_like rand_like randn_like": _like(None),
+        "zeros_like": _like(0),
+        "ones_like": _like(1),
+        "full_like": lambda vm, x, fill_value, *, dtype=None: _full(
+            vm, sizes_of(known(x)), fill_value, dtype=dtype
+        ),
+        "outer": lambda vm, a, b: arithmetic.einsum(vm, "i,j->ij", a, b),
+        "finfo": lambda vm, *dtype: _LIMITS,
+        "arange": _arange,
+        "linspace": _linspace,
+        "eye": _eye,
+        "randint": _random_integers,
+        "bartlett_window blackman_window hann_window hamming_window kaiser_window randperm": _vector,
+        "meshgrid": _mesh,
+        "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),
+        "var_mean std_mean": _spread_and_mean,
+        "device get_default_dtype": _unknown("a tensor's type and device"),
+    },
+    EVERYWHERE,
+    dim="axis",
+    input="x",
+)
 FUNCTIONS: Keywords = {
     **_DTYPES,
     "Tensor": TENSOR,
@@ -474,32 +515,5 @@ FUNCTIONS: Keywords = {
     "dtype": _DTYPE,
     "pi": math.pi,
     "inf": math.inf,
-    **functions({names: writing.with_out(run) for names, run in _SHARED.items()} | _VIEWS | _MAKERS),
-    **functions(
-        {
-            "tensor as_tensor asarray from_numpy": _from_data,
-            "cat concat concatenate": writing.with_out(renaming(layout.concat, dim="axis")),
-            "stack": writing.with_out(renaming(layout.stack, dim="axis")),
-            "hstack": _stacking(1),
-            "vstack": _stacking(0),
-            "einsum": arithmetic.einsum,
-            "empty_like rand_like randn_like": _like(None),
-            "zeros_like": _like(0),
-            "ones_like": _like(1),
-            "full_like": lambda vm, x, fill_value, **options: _full(
-                vm, sizes_of(known(x)), fill_value, **options
-            ),
-            "outer": lambda vm, a, b: arithmetic.einsum(vm, "i,j->ij", a, b),
-            "finfo": lambda vm, *dtype: _LIMITS,
-            "arange": _arange,
-            "linspace": _linspace,
-            "eye": _eye,
-            "randint": _random_integers,
-            "hann_window hamming_window randperm": _vector,
-            "meshgrid": _mesh,
-            "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),
-            "var_mean std_mean": _spread_and_mean,
-            "device get_default_dtype": _unknown("a tensor's type and device"),
-        }
-    ),
+    **functions({names: writing.with_out(run) for names, run in (_SHARED | _OF_TORCH).items()} | _VIEWS),
 }

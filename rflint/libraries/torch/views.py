@@ -8,6 +8,7 @@ from weakref import ref
 
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors import assignment, indexing
 from rflint.libraries.tensors.kernels import write
@@ -44,9 +45,10 @@ def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
 def copying(function: Callable[..., Value]) -> Callable[..., Value]:
     """The function, giving a new tensor even where it changes nothing."""
 
-    def run(vm: Tracer, x: Value, *arguments: Value, **keywords: Value) -> Value:
-        result = function(vm, x, *arguments, **keywords)
-        return from_nested(vm, x.cls, x) if result is x else result
+    def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+        result = function(vm, *arguments, **keywords)
+        is_given = type(result) is Tensor and any(result is each for each in (*arguments, *keywords.values()))
+        return from_nested(vm, result.cls, result) if is_given else result
 
     return wraps(function)(run)
 
@@ -86,6 +88,9 @@ def contiguous(vm: Tracer, x: Tensor, /, *arguments: Value, **options: Value) ->
 def get_item(vm: Tracer, x: Value, index: Value) -> Value:
     """A subscript with a list or a tensor makes a copy."""
     parts = index if type(index) is tuple else (index,)
+    for part in parts:
+        if type(part) is slice and type(part.step) is int and part.step < 0:
+            raise NotUnderstoodError("with a negative step, which PyTorch refuses")
     return (indexing.get_item if any(map(indexing.is_array, parts)) else _get_view)(vm, x, index)
 
 

@@ -12,6 +12,7 @@ from rflint.interpreter.values import MISSING, Keywords, Unknown, Value
 from rflint.libraries.layers import LayerArguments, count, whole
 from rflint.libraries.tensors.layout import pad_mode
 from rflint.libraries.tensors.values import as_dim, plain
+from rflint.results.places import BlindSpot
 
 # From the arguments and the first spatial axis to the operation.
 Build = Callable[[LayerArguments, int], ops.Operation]
@@ -44,7 +45,13 @@ def read_conv(read: LayerArguments, first: int) -> ops.Operation:
             read.refuse(f'`padding="same"` needs stride 1, and the stride is {stride}')
         paddings: list[Any] = ["same" if word == "same" else (0, 0)] * read.dims
     else:
-        paddings = _both_sides(read.per_axis("padding", 0 if mode == "zeros" else -(1 << 30)))
+        is_plain = mode in ("zeros", MISSING)  # otherwise the amounts go to `F.pad`
+        paddings = _both_sides(read.per_axis("padding", 0 if is_plain else -(1 << 30), repeats=is_plain))
+        if type(word[0] if type(word) is tuple and word else word) is bool:
+            read.unknown(Unknown(BlindSpot("unmodelled", "only old versions take a bool for `padding`")))
+            paddings = [None] * read.dims
+    if type(given["groups"]) is int and given["groups"] < 1:
+        read.refuse(f"`groups` must be at least 1, and is {given['groups']}")
     if mode is not MISSING and mode not in ("zeros", "reflect", "replicate", "circular"):
         read.refuse(f"`padding_mode` must be zeros, reflect, replicate or circular, and is {mode!r}")
     taps = tuple(map(ops.WindowAxis, range(first, first + read.dims), kernels, strides, dilations, paddings))
@@ -123,7 +130,13 @@ def read_resize(read: LayerArguments, first: int) -> ops.Operation:
     size, scale = plain(given["size"]), plain(given["scale_factor"])
     name, corners = read.option("mode"), read.option("align_corners")
     mode, takes = RESIZE_MODES.get(name, (None, None)) if type(name) is str else (None, None)
-    if name is not MISSING and (mode is None or takes not in (None, read.dims)):
+    if name == "lanczos" and read.dims == 2:
+        read.unknown(
+            Unknown(BlindSpot("unmodelled", "which positions a Lanczos resize reads is not followed"))
+        )
+    elif plain(given.get("antialias")) is True and name not in ("bilinear", "bicubic", MISSING):
+        read.refuse(f"`antialias` can't be set with `mode={name!r}`")
+    elif name is not MISSING and (mode is None or takes not in (None, read.dims)):
         read.refuse(f"`mode={name!r}` does not apply to {read.dims} spatial axes")
     elif corners not in (None, MISSING) and mode in ("nearest", "nearest-exact", "area"):
         read.refuse(f"`align_corners` can't be set with `mode={name!r}`")

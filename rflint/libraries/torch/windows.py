@@ -10,10 +10,11 @@ from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.interpreter.classes import methods, native_class, properties
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.objects import get_attribute
+from rflint.interpreter.objects import call_method, get_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
-from rflint.libraries.layers import apply_spatial, count, declared, layer_for, note_built, wrong_rank
+from rflint.libraries.binding import declared
+from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, wrong_rank
 from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
 from rflint.libraries.tensors.values import (
@@ -26,7 +27,7 @@ from rflint.libraries.tensors.values import (
     same,
     sizes_of,
 )
-from rflint.libraries.torch.modules import MODULE, layer_class
+from rflint.libraries.torch.modules import MODULE, Helpers, as_built, known_weight, layer_class
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.libraries.torch.window_arguments import (
     RESIZE_MODES,
@@ -43,6 +44,7 @@ from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
+_FIRST_PADDING = "<padding>"
 _HAS_BIAS = "<has bias>"  # the argument, as `bias` is the weight
 
 
@@ -73,7 +75,7 @@ def _applied(
     operation, read = read_operation(build, given, dims, rank - dims)
     if output_size is not None and isinstance(operation, ops.Transposed):
         x = ranked(vm, TENSOR, x, rank)
-        operation = _grown_to(vm, operation, x, as_items(output_size)[-dims:])
+        operation = _grown_to(vm, read, operation, x, as_items(output_size)[-dims:])
     layer, weight = given.get(LAYER) or layer_for(vm, label, given), given.get("weight")
     axes = (1, 0, *range(2, dims + 2)) if build is read_transposed else range(dims + 2)
     result = apply_spatial(vm, TENSOR, x, operation, read, layer, rank, weight, axes)
@@ -83,7 +85,9 @@ def _applied(
     return (result, same(vm, result)) if with_indices is True else result
 
 
-def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) -> ops.Transposed:
+def _grown_to(
+    vm: Tracer, read: LayerArguments, layer: ops.Transposed, x: Tensor, sizes: list[Value]
+) -> ops.Transposed:
     """`output_size=` takes the place of the output padding."""
     spreads = []
     for spread, size in zip(layer.axes, sizes, strict=False):
@@ -93,6 +97,12 @@ def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) 
         end: Any = None if full is None else as_dim(binary(vm, "-", full, plain(size)))
         if type(end) is type(start) is int and spread.stride and layer.kind == "conv_transpose":
             _check_output_size(vm, plain(size), start - end, spread.stride)
+        if type(end) is type(start) is int and spread.stride:
+            least = 1 - spread.stride if layer.kind == "unpool" else 0
+            if not least <= start - end < spread.stride:
+                read.refuse(
+                    f"`output_size` ({plain(size)}) is out of this layer's reach at stride {spread.stride}"
+                )
         crop: Any = None if end is None else (start, end)
         spreads.append(structs.replace(spread, crop=crop))
     return structs.replace(layer, axes=tuple(spreads))
@@ -111,6 +121,8 @@ def _layer(
         attrs = module.attrs
         if attrs.get("stride", MISSING) is None:
             attrs["stride"] = attrs["kernel_size"]
+        if type(attrs.get("scale_factor")) is list:
+            attrs[LAYER].refusal = "`scale_factor` must be a number or a tuple, and is a list"
         if dims and build is not read_adaptive:
             note_built(module, *read_operation(build, attrs, dims, 2))
         if dims and build in (read_conv, read_transposed):
@@ -128,20 +140,31 @@ def _layer(
             output_size = second
         if build is read_unpool and type(x) is type(positions := second or indices) is Tensor:
             x = combine(vm, (x, positions))  # each value needs its index
-        if "weight" in attrs and "transposed" in attrs:
-            attrs = attrs | _channels_of(vm, attrs)
-        return _applied(vm, build, dims, name, attrs, x, output_size)
+        return _applied(vm, build, dims, name, _at_call(vm, attrs) if is_conv else attrs, x, output_size)
 
-    return layer_class(name, spec, forward, built, base, extra=extra)
+    is_conv = build in (read_conv, read_transposed)
+    helpers = Helpers(("_conv_forward",), _through_conv_forward) if build is read_conv else None
+    sizes = ("in_channels", "out_channels", "kernel_size") if is_conv else ()
+    return layer_class(name, spec, forward, built, base, extra=extra, sizes=sizes, helpers=helpers)
 
 
-def _channels_of(vm: Tracer, conv: Keywords) -> Keywords:
-    """The sizes of a weight that the program gave a convolution, whatever its constructor was told."""
-    weight = conv["weight"]
-    if type(weight) is not Tensor or len(weight.shape) < 3:
-        return {"in_channels": None}
+def _at_call(vm: Tracer, conv: Keywords) -> Keywords:
+    """A convolution's arguments, with the sizes of the weight that it has now."""
+    if conv["padding_mode"] != "zeros":  # the constructor worked out the amounts
+        if "_reversed_padding_repeated_twice" in conv:
+            raise NotUnderstoodError("as the program has replaced its amounts of padding")
+        conv = conv | {"padding": conv[_FIRST_PADDING]}
+    if "weight" not in conv:
+        return conv
+    if (weight := known_weight(conv)) is None or len(weight.shape) < 3:
+        return conv | {"in_channels": None}
     own = _from_weight(vm, conv, len(weight.shape) - 2, conv["transposed"])
-    return {name: own[name] for name in ("in_channels", "out_channels", "kernel_size")}
+    return own | {"kernel_size": conv["kernel_size"]} if None in weight.shape[2:] else own
+
+
+def _through_conv_forward(vm: Tracer, conv: Instance, x: Value) -> Value:
+    weights = [get_attribute(vm, conv, name) for name in ("weight", "bias")]
+    return call_method(vm, conv, "_conv_forward", x, *weights)
 
 
 def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> None:
@@ -160,12 +183,12 @@ def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> 
         layer.refusal = (
             layer.refusal or f"`groups` ({groups}) must divide the channels ({inputs} in, {outputs} out)"
         )
-    attrs["transposed"] = transposed
+    attrs["transposed"], attrs[_FIRST_PADDING] = transposed, attrs["padding"]
     attrs[_HAS_BIAS] = attrs.pop("bias")
 
 
 def _weight(vm: Tracer, conv: Instance) -> Value:
-    attrs = conv.attrs
+    attrs = as_built(conv.attrs)
     if "transposed" not in attrs:
         raise NotUnderstoodError("on this layer")
     outer, inner, groups = (count(attrs.get(name)) for name in ("out_channels", "in_channels", "groups"))
@@ -203,16 +226,22 @@ def _function(name: str, spec: str, build: Build, dims: int | None, **fixed: Val
         given = given | {LAYER: layer_for(vm, name, given)} | fixed
         if dims and "weight" in given:
             given = _from_weight(vm, given, dims, build is read_transposed)
-        return _applied(vm, build, dims, name, given, given["input"], given.get("output_size"))
+        x = given["input"]
+        if type(x) is type(given.get("indices")) is Tensor:
+            x = combine(vm, (x, given["indices"]))
+        return _applied(vm, build, dims, name, given, x, given.get("output_size"))
 
     return declared(name, f"input {spec}", run)
 
 
 def _conv_forward(vm: Tracer, conv: Instance, x: Value, weight: Value, bias: Value = None) -> Value:
-    dims = len(as_items(conv.attrs["stride"]))
-    return _applied(
-        vm, read_conv, dims, "conv", _from_weight(vm, conv.attrs | {"weight": weight}, dims, False), x
+    if "transposed" not in conv.attrs:
+        raise NotUnderstoodError("on this layer")
+    dims, given = (
+        len(as_items(conv.attrs["stride"])),
+        _at_call(vm, conv.attrs) | {"weight": weight, "bias": bias},
     )
+    return _applied(vm, read_conv, dims, "conv", _from_weight(vm, given, dims, False), x)
 
 
 _CONV = "out_channels kernel_size stride=1 padding=0 dilation=1 groups=1 bias=True padding_mode=zeros"
@@ -290,3 +319,19 @@ for _dims in (1, 2, 3):
         ("adaptive_max_pool", "output_size return_indices=False", read_adaptive),
     ):
         FUNCTIONS[f"{_name}{_dims}d"] = _function(f"{_name}{_dims}d", _spec, _build, _dims)
+    for _name in (f"max_pool{_dims}d", f"adaptive_max_pool{_dims}d"):
+        _spec = f"{_POOL} dilation=1 ceil_mode=False" if _name.startswith("max") else "output_size"
+        _build = read_pool if _name.startswith("max") else read_adaptive
+        FUNCTIONS[f"{_name}_with_indices"] = _function(
+            _name, f"{_spec} return_indices=False", _build, _dims, return_indices=True
+        )
+# Those that `torch` itself has too.
+OF_TORCH = {
+    **{
+        name: run
+        for name, run in FUNCTIONS.items()
+        if name.startswith(("conv", "max_pool")) and name[-1] == "d"
+    },
+    **{name: FUNCTIONS[name] for name in ("adaptive_avg_pool1d", "avg_pool1d", "max_pool1d_with_indices")},
+    "adaptive_max_pool1d": FUNCTIONS["adaptive_max_pool1d_with_indices"],
+}

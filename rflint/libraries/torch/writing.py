@@ -8,12 +8,16 @@ from functools import wraps
 from rflint.graph import operations as ops
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import store_attribute
+from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import (
+    Unknown,
     Value,
     unboxed,
 )
+from rflint.libraries.binding import harmless
 from rflint.libraries.tensors import arithmetic, indexing, kernels
 from rflint.libraries.tensors.values import (
+    also_reading,
     as_axis,
     as_shape,
     constant,
@@ -25,6 +29,8 @@ from rflint.libraries.tensors.values import (
 from rflint.libraries.torch import views
 from rflint.tracing.tensors import DATA, LEARNED, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
+
+REPLACED = "<replaced>"  # on a tensor whose `data` is now something unknown, of any shape
 
 
 def in_place(function: Callable[..., Value], keeps_weights: bool = True) -> Callable[..., Value]:
@@ -99,11 +105,13 @@ def copy_into(vm: Tracer, x: Tensor, source: Value, non_blocking: Value = False)
 
 
 def written_into(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
-    tensors = [value for value in (*arguments, *keywords.values()) if type(value) is Tensor]
-    return unfollowed(vm, "scatter", x.shape, x, *tensors)
+    given = leaves([arguments, keywords])
+    result = unfollowed(vm, "scatter", known(x).shape, x, *(each for each in given if type(each) is Tensor))
+    return also_reading(vm, result, *(each for each in given if isinstance(each, Unknown)))
 
 
-def index_add(vm: Tracer, x: Value, axis: Value, index: Value, source: Value, **options: Value) -> Value:
+@harmless("* alpha")
+def index_add(vm: Tracer, x: Value, axis: Value, index: Value, source: Value) -> Value:
     axis, rank = as_axis(vm, axis, len(known(x).shape)), len(x.shape)
     if len(known(index).shape) != 1 or len(known(source).shape) != rank:
         raise NotUnderstoodError("with these arguments")
@@ -139,8 +147,8 @@ def set_attribute(vm: Tracer, x: Tensor, name: Value, value: Value) -> None:
         become(vm, x, value)
     elif name == "requires_grad" and value is False:
         kernels.freeze(vm, x)
-    elif name != "data":
-        store_attribute(vm, x, name, value)
+    else:
+        store_attribute(vm, x, REPLACED if name == "data" else name, value)
 
 
 def set_requires_grad(vm: Tracer, x: Tensor, requires_grad: Value = True) -> Tensor:

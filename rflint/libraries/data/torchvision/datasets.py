@@ -6,9 +6,9 @@ from rflint.interpreter.classes import functions, methods, native_class, propert
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import OPEN, Class, Instance, Keywords, Value
 from rflint.libraries.batches import unknown_count
+from rflint.libraries.binding import declared
 from rflint.libraries.data.loaders import DATASET
 from rflint.libraries.data.pictures import IMAGE, Area, decoded, free_area
-from rflint.libraries.layers import declared
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors.values import as_shape
 from rflint.libraries.torch.tensor import TENSOR

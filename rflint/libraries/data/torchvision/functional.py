@@ -11,6 +11,7 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value
+from rflint.libraries.binding import bound
 from rflint.libraries.data import pillow
 from rflint.libraries.data.pictures import (
     IMAGE,
@@ -25,15 +26,7 @@ from rflint.libraries.data.pictures import (
 )
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors import arithmetic, indexing, layout
-from rflint.libraries.tensors.values import (
-    as_dim,
-    as_items,
-    from_nested,
-    known,
-    renaming,
-    same,
-    sizes_of,
-)
+from rflint.libraries.tensors.values import as_dim, as_items, from_nested, known, same, sizes_of
 from rflint.libraries.torch import functional, windows
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor
@@ -170,7 +163,7 @@ def _function(change: Callable[..., Value]) -> Callable[..., Value]:
         named = [keywords.pop(name) for name in ("img", "inpt", "pic", "tensor", "image") if name in keywords]
         if not (given := (*named, *arguments)):
             raise NotUnderstoodError("without a picture")
-        return on_picture(vm, given[0], IMAGE, lambda x: renaming(change)(vm, x, *given[1:], **keywords))
+        return on_picture(vm, given[0], IMAGE, lambda x: bound(change)(vm, x, *given[1:], **keywords))
 
     return run
 

@@ -9,13 +9,14 @@ from rflint.interpreter.classes import functions, methods, native_class, nothing
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, has_unknown_items
 from rflint.libraries.batches import unknown_count
+from rflint.libraries.binding import declared
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.data import pillow  # noqa: F401 (which gives a picture its methods)
 from rflint.libraries.data.pictures import IMAGE
 from rflint.libraries.keras.data.elements import ITERABLE, element_of, in_batches_of, source_of
 from rflint.libraries.keras.data.pipelines import dataset_of
 from rflint.libraries.keras.tensor import TENSOR, channels_first
-from rflint.libraries.layers import count, declared
+from rflint.libraries.layers import count
 from rflint.libraries.numpy import ARRAY
 from rflint.libraries.tensors import layout
 from rflint.libraries.tensors.values import as_dim, as_shape, from_nested, known
