@@ -10,7 +10,7 @@ from rflint.discovery.forward_pass import TraceTarget
 from rflint.graph.nodes import Layer
 from rflint.interpreter.frames import Code, Function
 from rflint.interpreter.structures import leaves
-from rflint.interpreter.values import Instance, Unknown, unboxed
+from rflint.interpreter.values import Bound, Instance, Unknown, Wrapper, unboxed
 from rflint.syntax import tree
 from rflint.syntax.walking import parts_of, single_targets
 from rflint.tracing.adapter import LAYER
@@ -40,11 +40,14 @@ class _Holdings:
         parts = [part for _, part in target.adapter.parts(target.instance)]
         self._parts = {part.attrs[LAYER]: part for part in parts if LAYER in part.attrs}
         self._holders: dict[Instance, list[tuple[Instance, str]]] = defaultdict(list)
-        for holder in parts:
+        seen = set(parts)
+        for holder in parts:  # which grows by the other objects that they hold, such as a `partial`
             for name, value in _attributes(holder).items():
                 for part in leaves(value):
                     if type(part) is Instance:
                         self._holders[part].append((holder, name))
+                        parts += [part] * (part not in seen)
+                        seen.add(part)
 
     def is_unreachable(self, layer: Layer) -> bool:
         part = self._parts.get(layer)
@@ -168,6 +171,8 @@ def _reads(method: Code, name: str) -> bool:
             building += [_container(each) for target in part.targets for each in single_targets(target)]
         elif isinstance(part, tree.Attribute) and part.name in _BUILDING:
             building.append(_container(part.value))
+        elif isinstance(part, tree.For):  # a layer that is stored from there has a second holder
+            building.append(part.iterable)
     mentions = {id(part) for part in syntax if isinstance(part, tree.Attribute) and part.name == name}
     return bool(mentions - set(map(id, building)))
 
@@ -177,6 +182,9 @@ def _hides_reads(holder: Instance, name: str) -> bool:
     members = (value for cls in holder.cls.mro if cls.definition for value in cls.attrs.values())
     has_unread_base = any(cls.open and cls.open.spot.kind != "unmodelled" for cls in holder.cls.mro)
     if "__" in name or has_unread_base or any(isinstance(member, Unknown) for member in members):
+        return True
+    held = leaves([value for key, value in holder.attrs.items() if not str(key).startswith("<")])
+    if any(isinstance(value, Function | Bound | Wrapper) for value in held):  # which may enclose a layer
         return True
     return any(map(_takes_all_parts, _methods(holder)))
 
