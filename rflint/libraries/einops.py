@@ -11,7 +11,7 @@ from rflint.interpreter.forks import require
 from rflint.interpreter.objects import call, get_attribute, store_attribute
 from rflint.interpreter.operators import binary, negation, truth
 from rflint.interpreter.values import Class, Instance, Keywords, Value
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, contractions, layout, pieces
 from rflint.libraries.tensors.values import as_dim, as_items, as_shape, known, sizes_of
 from rflint.sizes import Dim, Size
 from rflint.tracing.tensors import Tensor
@@ -62,7 +62,7 @@ def _split(vm: Tracer, x: Tensor, groups: Groups, sizes: Sizes) -> Value:
 
 
 def _transform(vm: Tracer, x: Value, pattern: Value, lengths: Keywords, reduces: bool) -> Value:
-    x = arithmetic.combine(vm, [x]) if type(x) not in (list, tuple) else layout.stack(vm, x)
+    x = arithmetic.combine(vm, [x]) if type(x) not in (list, tuple) else pieces.stack(vm, x)
     if type(pattern) is not str or pattern.count("->") != 1:
         raise NotUnderstoodError("with this pattern")
     left, right = pattern.split("->")
@@ -95,7 +95,7 @@ def _einsum(vm: Tracer, /, *arguments: Value) -> Value:
     equation = re.sub(
         r"\w+", lambda name: letters.setdefault(name[0], chr(ord("a") + len(letters))), arguments[-1]
     )
-    return arithmetic.einsum(vm, equation, *map(known, arguments[:-1]))
+    return contractions.einsum(vm, equation, *map(known, arguments[:-1]))
 
 
 def _layer(name: str, base: Class, method: str) -> Class:
@@ -134,7 +134,7 @@ def _pack(vm: Tracer, tensors: Value, pattern: Value) -> Value:
             raise vm.error("ValueError", f"the pattern has more axes than the tensor's {len(x.shape)}")
         shapes.append(sizes_of(x)[before:end])
         parts.append(layout.flatten(vm, x, before, end - 1) if end > before else layout.unsqueeze(vm, x, end))
-    return layout.concat(vm, parts, before), vm.fresh(shapes)
+    return pieces.concat(vm, parts, before), vm.fresh(shapes)
 
 
 def _unpack(vm: Tracer, tensor: Value, packed_shapes: Value, pattern: Value) -> Value:
@@ -142,7 +142,7 @@ def _unpack(vm: Tracer, tensor: Value, packed_shapes: Value, pattern: Value) -> 
     counts = [layout.product(shape) for shape in shapes]
     if len(shapes) != 1 and any(-1 in shape or None in shape for shape in shapes):
         raise NotUnderstoodError("with these shapes")
-    parts = layout.split_sizes(vm, tensor, counts, axis) if len(shapes) != 1 else [known(tensor)]
+    parts = pieces.split_sizes(vm, tensor, counts, axis) if len(shapes) != 1 else [known(tensor)]
     return vm.fresh([layout.unflatten(vm, x, axis, shape) for x, shape in zip(parts, shapes, strict=True)])
 
 

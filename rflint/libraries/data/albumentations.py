@@ -32,7 +32,7 @@ from rflint.libraries.data.pictures import (
     with_area,
     with_shape,
 )
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.values import as_dim, sizes_of
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor

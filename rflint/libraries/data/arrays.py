@@ -6,7 +6,7 @@ from rflint.interpreter.classes import methods
 from rflint.interpreter.containers import get_item
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import Class, Native, Unknown, Value
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors import layout
 from rflint.libraries.tensors.crops import MAX_FILE_RANK, crop_length, load_unranked
 from rflint.libraries.torch.tensor import TENSOR

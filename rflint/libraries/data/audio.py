@@ -8,7 +8,7 @@ from rflint.interpreter.symbols import symbol
 from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.binding import declared
 from rflint.libraries.data.signals import along_axis, scaled_length
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.crops import with_size
 from rflint.libraries.tensors.values import as_axis, as_dim, as_int, constant, known, same, sizes_of
 from rflint.sizes import Dim, Size

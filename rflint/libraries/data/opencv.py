@@ -21,8 +21,8 @@ from rflint.libraries.data.pictures import (
     with_area,
     with_shape,
 )
-from rflint.libraries.numpy import ARRAY
-from rflint.libraries.tensors import layout
+from rflint.libraries.numpy.arrays import ARRAY
+from rflint.libraries.tensors import pieces
 from rflint.libraries.tensors.values import same
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -163,8 +163,8 @@ _MEMBERS: Keywords = {
                 vm.unknown("tensor-value", "this depends on the values in a picture"),
                 _function(same)(vm, src),
             ),
-            "split": _function(lambda vm, x: layout.unbind(vm, x, 2) if x.shape[2:] else (x,)),
-            "merge": lambda vm, mv: _function(same)(vm, layout.stack(vm, mv, 2)),
+            "split": _function(lambda vm, x: pieces.unbind(vm, x, 2) if x.shape[2:] else (x,)),
+            "merge": lambda vm, mv: _function(same)(vm, pieces.stack(vm, mv, 2)),
             "imshow imwrite setNumThreads": nothing,
         }
     ),

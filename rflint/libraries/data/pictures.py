@@ -13,7 +13,7 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.numbers import random_number
 from rflint.interpreter.values import Class, OneOf, Unknown, Value
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.crops import load_unranked, padded_shape
 from rflint.libraries.tensors.values import as_dim, as_items, known, plain, sizes_of, unfollowed
 from rflint.sizes import Dim, Shape, Size

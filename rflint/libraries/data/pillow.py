@@ -18,7 +18,7 @@ from rflint.libraries.data.pictures import (
     with_area,
     with_shape,
 )
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.values import AS_ARRAY, as_items, same, sizes_of
 from rflint.tracing.samples import unranked
 from rflint.tracing.tensors import Tensor

@@ -24,7 +24,7 @@ from rflint.libraries.data.pictures import (
     with_shape,
 )
 from rflint.libraries.data.pillow import bands_of
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.crops import load_unranked
 from rflint.libraries.tensors.values import as_dim, as_items, as_shape, from_nested, known, sizes_of
 from rflint.sizes import Dim

@@ -11,7 +11,7 @@ from rflint.libraries.binding import declared, parse_parameters
 from rflint.libraries.data.audio import clip_length, resampled_length, sample_rate
 from rflint.libraries.data.pictures import with_shape
 from rflint.libraries.data.transform_classes import transform_class
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import contractions, layout, pads
 from rflint.libraries.tensors.values import as_int, known, same, sizes_of
 from rflint.libraries.torch import spectral
 from rflint.libraries.torch.tensor import TENSOR
@@ -34,7 +34,7 @@ def _resample(
 
 def _spectrogram(vm: Tracer, given: Keywords, x: Value) -> Value:
     leading, width = known(x).shape[:-1], given["win_length"] or given["n_fft"]
-    x = layout.padded(vm, x, {len(leading): (given["pad"], given["pad"])})
+    x = pads.padded(vm, x, {len(leading): (given["pad"], given["pad"])})
     options = {name: given[name] for name in ("n_fft", "center", "pad_mode", "onesided")}
     options |= {
         "hop_length": given["hop_length"] or as_int(width) // 2,
@@ -48,7 +48,7 @@ def _spectrogram(vm: Tracer, given: Keywords, x: Value) -> Value:
 
 
 def _mel_spectrogram(vm: Tracer, given: Keywords, x: Value) -> Value:
-    return arithmetic.dense(vm, _spectrogram(vm, given, x), given["n_mels"], axis=-2)
+    return contractions.dense(vm, _spectrogram(vm, given, x), given["n_mels"], axis=-2)
 
 
 def _mfcc(vm: Tracer, given: Keywords, x: Value) -> Value:

@@ -11,7 +11,7 @@ from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.binding import bound
 from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes
 from rflint.libraries.layers import LayerArguments, apply_spatial, layer_for
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import contractions, layout, pads, reductions
 from rflint.libraries.tensors.values import (
     as_int,
     as_items,
@@ -162,7 +162,7 @@ def _crop_or_pad(vm: Tracer, image: Value, target_height: Value, target_width: V
         total = binary(vm, "-", plain(target), size)
         before = _half(vm, total)
         amounts[axis] = before, binary(vm, "-", total, before)
-    return layout.padded(vm, image, {**amounts})
+    return pads.padded(vm, image, {**amounts})
 
 
 def _central_crop(vm: Tracer, image: Value, central_fraction: Value) -> Value:
@@ -170,7 +170,7 @@ def _central_crop(vm: Tracer, image: Value, central_fraction: Value) -> Value:
         axis: _half(vm, binary(vm, "-", binary(vm, "*", size, central_fraction), size))
         for axis, size in _height_and_width(image).items()
     }
-    return layout.padded(vm, image, {axis: (margin, margin) for axis, margin in margins.items()})
+    return pads.padded(vm, image, {axis: (margin, margin) for axis, margin in margins.items()})
 
 
 def _to_box(sign: int) -> Value:
@@ -189,7 +189,7 @@ def _to_box(sign: int) -> Value:
         for (axis, size), (offset, target) in zip(_height_and_width(image).items(), boxes, strict=True):
             before = binary(vm, "*", plain(offset), sign)
             amounts[axis] = before, binary(vm, "-", binary(vm, "-", plain(target), size), before)
-        return layout.padded(vm, image, {**amounts})
+        return pads.padded(vm, image, {**amounts})
 
     return run
 
@@ -276,7 +276,7 @@ def _margins(sign: int) -> Value:
                 change, at = binary(vm, "-", plain(target), sizes_of(images)[axis]), pair.index(None)
                 pair[at] = binary(vm, "-", change, pair[1 - at])
             amounts[axis] = pair
-        return layout.padded(vm, images, {**amounts})
+        return pads.padded(vm, images, {**amounts})
 
     return run
 
@@ -296,11 +296,11 @@ TENSORFLOW_FUNCTIONS = functions(
         "extract_patches": _tensorflow_patches,
         "flip_left_right": lambda vm, image: layout.flip(vm, image, -2),
         "flip_up_down": lambda vm, image: layout.flip(vm, image, -3),
-        "rgb_to_grayscale": lambda vm, images: arithmetic.dense(vm, images, 1),
-        "grayscale_to_rgb": lambda vm, images: arithmetic.dense(vm, images, 3),
-        "per_image_standardization": lambda vm, image: arithmetic.normalize(vm, image, (-3, -2, -1)),
+        "rgb_to_grayscale": lambda vm, images: contractions.dense(vm, images, 1),
+        "grayscale_to_rgb": lambda vm, images: contractions.dense(vm, images, 3),
+        "per_image_standardization": lambda vm, image: reductions.normalize(vm, image, (-3, -2, -1)),
         "adjust_brightness convert_image_dtype": same,
-        "hsv_to_rgb rgb_to_hsv rgb_to_yuv yuv_to_rgb": lambda vm, images: arithmetic.dense(vm, images, 3),
+        "hsv_to_rgb rgb_to_hsv rgb_to_yuv yuv_to_rgb": lambda vm, images: contractions.dense(vm, images, 3),
     }
 )
 KERAS_FUNCTIONS = functions(
@@ -309,7 +309,7 @@ KERAS_FUNCTIONS = functions(
         "extract_patches": _patches,
         "pad_images": bound(_margins(1), **{f"{side}_padding": side for side in _SIDES}),
         "crop_images": bound(_margins(-1), **{f"{side}_cropping": side for side in _SIDES}),
-        "rgb_to_grayscale": lambda vm, images, data_format=None: arithmetic.dense(
+        "rgb_to_grayscale": lambda vm, images, data_format=None: contractions.dense(
             vm, images, 1, axis=-3 if channels_first(vm, data_format) else -1
         ),
     }

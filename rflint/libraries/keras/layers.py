@@ -29,7 +29,7 @@ from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes, n
 from rflint.libraries.keras.window_functions import stft
 from rflint.libraries.keras.windows import activated, take_whole_floats
 from rflint.libraries.layers import LayerArguments, count
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, contractions, layout, pads, pieces, reductions
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import (
     as_axes,
@@ -95,7 +95,7 @@ def _margin_layer(name: str, argument: str, default: int, dims: int, sign: int) 
         (x, axes), pairs = _spatial(vm, attrs, x, dims), _sides(attrs[argument], dims)
         if pairs is None:
             raise NotUnderstoodError("with arguments that Keras refuses")
-        return layout.padded(
+        return pads.padded(
             vm,
             x,
             {axis: [binary(vm, "*", n, sign) for n in pair] for axis, pair in zip(axes, pairs, strict=True)},
@@ -131,7 +131,7 @@ def _upsampling(dims: int) -> Class:
 def _global_pool(dims: int) -> Callable[..., Value]:
     def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         x, axes = _spatial(vm, attrs, x, dims)
-        return arithmetic.reduction()(vm, x, tuple(axes), attrs["keepdims"])
+        return reductions.reduction()(vm, x, tuple(axes), attrs["keepdims"])
 
     return apply
 
@@ -169,7 +169,7 @@ def _pointwise(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 def _softmax(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     mask = next(iter(attrs.get(CALL_ARGUMENTS, ())), attrs.get(CALL_KEYWORDS, {}).get("mask"))
     x = x if mask is None else arithmetic.combine(vm, (x, mask), name="nonzero")
-    return arithmetic.softmax(vm, x, attrs["axis"])
+    return reductions.softmax(vm, x, attrs["axis"])
 
 
 def _flatten(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -206,7 +206,7 @@ def _merge_by_mode(
     """Keras 1's `merge`."""
     if mode not in ("concat", "sum", "mul", "ave", "max"):
         raise NotUnderstoodError("in this mode")
-    return layout.concat(vm, inputs, concat_axis) if mode == "concat" else _merge(vm, {}, inputs)
+    return pieces.concat(vm, inputs, concat_axis) if mode == "concat" else _merge(vm, {}, inputs)
 
 
 def _time_distributed(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -241,9 +241,9 @@ def _mel_spectrogram(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     time, size = len(known(x).shape) - 1, as_int(attrs["fft_length"])
     width = as_int(attrs["sequence_length"] or size)
     before = size // 2 - (size - width) // 2
-    x = layout.padded(vm, x, {time: (before, size // 2 * 2 - (size - width) - before)}, "reflect")
+    x = pads.padded(vm, x, {time: (before, size // 2 * 2 - (size - width) - before)}, "reflect")
     frames = stft(vm, x, width, attrs["sequence_stride"])
-    return layout.swap_axes(vm, arithmetic.dense(vm, frames, attrs["num_mel_bins"]), -1, -2)
+    return layout.swap_axes(vm, contractions.dense(vm, frames, attrs["num_mel_bins"]), -1, -2)
 
 
 def _center_crop(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -262,11 +262,11 @@ _DENSE = layer_class(
     "Dense",
     "units activation=None ...",
     lambda vm, attrs, x: activated(
-        vm, attrs, arithmetic.dense(vm, x, attrs["units"], other_channels(vm, attrs, x, -1))
+        vm, attrs, contractions.dense(vm, x, attrs["units"], other_channels(vm, attrs, x, -1))
     ),
 )
 _CONCATENATE = layer_class(
-    "Concatenate", "axis=-1", lambda vm, attrs, inputs: layout.concat(vm, inputs, attrs["axis"])
+    "Concatenate", "axis=-1", lambda vm, attrs, inputs: pieces.concat(vm, inputs, attrs["axis"])
 )
 
 
@@ -317,7 +317,7 @@ _CLASSES = [
     layer_class(
         "Embedding",
         "input_dim output_dim ...",
-        lambda vm, attrs, x: arithmetic.dense(vm, layout.unsqueeze(vm, x), attrs["output_dim"]),
+        lambda vm, attrs, x: contractions.dense(vm, layout.unsqueeze(vm, x), attrs["output_dim"]),
     ),
     layer_class("Flatten", "data_format=None", _flatten),
     layer_class("GroupNormalization", "groups=32 axis=-1 ...", _group_norm),

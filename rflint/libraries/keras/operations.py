@@ -27,8 +27,19 @@ from rflint.libraries.keras.tensor import (
     shape_attribute,
     with_static_shape,
 )
-from rflint.libraries.numpy import on_arrays
-from rflint.libraries.tensors import arithmetic, indexing, layout, masks
+from rflint.libraries.numpy.arrays import on_arrays
+from rflint.libraries.tensors import (
+    arithmetic,
+    contractions,
+    framing,
+    indexing,
+    layout,
+    masks,
+    pads,
+    pieces,
+    ranges,
+    reductions,
+)
 from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.attention import attend
 from rflint.libraries.tensors.values import (
@@ -76,12 +87,12 @@ def _split_in_sizes(
     name: Value = None,
 ) -> Value:
     if type(plain(num_or_size_splits)) not in (list, tuple):
-        return layout.split_sections(vm, value, num_or_size_splits, axis)
+        return pieces.split_sections(vm, value, num_or_size_splits, axis)
     sizes = [plain(size) for size in as_items(num_or_size_splits)]
     if -1 in sizes:
         total = sizes_of(known(value))[as_axis(vm, axis, len(value.shape))]
         sizes[sizes.index(-1)] = binary(vm, "-", total, fold(vm, "+", sizes, 1))
-    return vm.fresh(list(layout.split_sizes(vm, value, sizes, axis)))
+    return vm.fresh(list(pieces.split_sizes(vm, value, sizes, axis)))
 
 
 def _gather(vm: Tracer, x: Value, indices: Value, axis: Value = 0) -> Value:
@@ -118,7 +129,7 @@ def repeat_vector(vm: Tracer, x: Value, n: Value) -> Value:
 
 def _pad_images(vm: Tracer, x: Value, padding: Value = ((1, 1), (1, 1)), data_format: Value = None) -> Value:
     axes = format_axes(vm, 2, data_format)[1]
-    return layout.padded(vm, known(x), dict(zip(axes, map(as_items, as_items(padding)), strict=False)))
+    return pads.padded(vm, known(x), dict(zip(axes, map(as_items, as_items(padding)), strict=False)))
 
 
 def _on_tensors(function: Callable[..., Value]) -> Callable[..., Value]:
@@ -134,7 +145,7 @@ def _on_tensors(function: Callable[..., Value]) -> Callable[..., Value]:
             raise NotUnderstoodError("with these arguments")
         x, *rest = arguments or [keywords.pop(names[0])]
         if type(x) in (list, tuple) and not all(map(is_constant, nodes_in(x))):
-            x = layout.stack(vm, x)
+            x = pieces.stack(vm, x)
         return on_one(vm, x, *rest, **keywords)
 
     return run
@@ -178,7 +189,7 @@ def _rearranging(move: Callable[..., Value]) -> Callable[..., Value]:
 
 @harmless("synchronized")
 def _moments(vm: Tracer, x: Value, axes: Value, keepdims: Value = False) -> Value:
-    return (arithmetic.reduction()(vm, x, axes, keepdims),) * 2
+    return (reductions.reduction()(vm, x, axes, keepdims),) * 2
 
 
 def _cumulative_sum(
@@ -186,14 +197,14 @@ def _cumulative_sum(
 ) -> Value:
     axis = as_axis(vm, axis, len(known(x).shape))
     x = layout.flip(vm, x, axis) if as_int(reverse) else x
-    x = arithmetic.cumulative_sum(vm, x, axis)
-    x = layout.padded(vm, x, {axis: (1, -1)}) if as_int(exclusive) else x
+    x = reductions.cumulative_sum(vm, x, axis)
+    x = pads.padded(vm, x, {axis: (1, -1)}) if as_int(exclusive) else x
     return layout.flip(vm, x, axis) if as_int(reverse) else x
 
 
 @harmless("dtype")
 def _flat_cumulative_sum(vm: Tracer, x: Value, axis: Value = None) -> Value:
-    return arithmetic.cumulative_sum(vm, layout.flatten(vm, x) if axis is None else x, axis or 0)
+    return reductions.cumulative_sum(vm, layout.flatten(vm, x) if axis is None else x, axis or 0)
 
 
 def _position_along(default: int) -> Callable[..., Value]:
@@ -201,7 +212,7 @@ def _position_along(default: int) -> Callable[..., Value]:
 
     @harmless("output_type")
     def run(vm: Tracer, x: Value, axis: Value = None) -> Value:
-        return arithmetic.reduction()(vm, x, default if axis is None else axis)
+        return reductions.reduction()(vm, x, default if axis is None else axis)
 
     return _on_tensors(run)
 
@@ -284,7 +295,7 @@ def _with_sizes(function: Callable[..., Value]) -> Callable[..., Value]:
 def _dot(vm: Tracer, x: Value, y: Value) -> Value:
     if len(known(y).shape) > 2:
         return products.tensordot(vm, x, y, (-1, -2))
-    return arithmetic.matmul(vm, x, y)
+    return contractions.matmul(vm, x, y)
 
 
 def _to_tensor(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
@@ -304,22 +315,22 @@ _ON_ARRAYS: dict[str, Value] = {
     "batch_normalization bias_add": same,
     "local_response_normalization lrn": _across_channels,
     "atan2 arctan2 complex divide_no_nan": arithmetic.elementwise,
-    "all any logsumexp median reduce_all reduce_any reduce_logsumexp": arithmetic.reduction(),
+    "all any logsumexp median reduce_all reduce_any reduce_logsumexp": reductions.reduction(),
     "slice_update": _of_constants,
     "band_part": masks.band,
     **masks.TRIANGLES,
     "tensordot": products.tensordot,
     "gather": lambda vm, x, indices, *, axis=0: _gather(vm, x, indices, axis or 0),
     ("clip clip_by_value squared_difference"): arithmetic.elementwise,
-    **{f"{name} reduce_{name}": arithmetic.reduction(name) for name in ("max", "min", "prod", "sum")},
-    "mean reduce_mean std reduce_std var reduce_variance argmax argmin amax amin": arithmetic.reduction(),
-    "softmax": arithmetic.softmax,
-    "log_softmax": arithmetic.normalize,
+    **{f"{name} reduce_{name}": reductions.reduction(name) for name in ("max", "min", "prod", "sum")},
+    "mean reduce_mean std reduce_std var reduce_variance argmax argmin amax amin": reductions.reduction(),
+    "softmax": reductions.softmax,
+    "log_softmax": reductions.normalize,
     "l2_normalize": _unit_norm,
     "normalize": harmless("order epsilon")(lambda vm, x, axis=-1: normalized(vm, x, axis)),
     "moments": _moments,
     "cumsum": _cumulative_sum,
-    "matmul": arithmetic.matmul,
+    "matmul": contractions.matmul,
     "dot": _dot,
     "reshape": _with_sizes(layout.reshape),
     "transpose permute_dimensions": bound(
@@ -336,11 +347,11 @@ _ON_ARRAYS: dict[str, Value] = {
     "repeat repeat_elements": layout.repeat_each,
     "flip reverse": layout.flip,
     "roll": layout.roll,
-    "pad": layout.pad_each_axis,
+    "pad": pads.pad_each_axis,
     "slice": _slice,
     "take": lambda vm, x, indices, axis=None: _gather(vm, x, indices, axis),
-    "norm": lambda vm, x, ord=None, axis=None, keepdims=False: arithmetic.reduction()(vm, x, axis, keepdims),
-    "unstack": lambda vm, x, num=None, axis=0: vm.fresh(list(layout.unbind(vm, x, axis))),
+    "norm": lambda vm, x, ord=None, axis=None, keepdims=False: reductions.reduction()(vm, x, axis, keepdims),
+    "unstack": lambda vm, x, num=None, axis=0: vm.fresh(list(pieces.unbind(vm, x, axis))),
     "cast": cast,
     "zeros_like": like(TENSOR, 0),
     "ones_like": like(TENSOR, 1),
@@ -351,20 +362,20 @@ _ON_ARRAYS: dict[str, Value] = {
 
 
 def _arange(vm: Tracer, start: Value, stop: Value = None, step: Value = 1, dtype: Value = None) -> Value:
-    return arithmetic.arange(vm, TENSOR, start, stop, 1 if step is None else step)
+    return ranges.arange(vm, TENSOR, start, stop, 1 if step is None else step)
 
 
 def _linspace(vm: Tracer, start: Value, stop: Value, num: Value = 50, endpoint: Value = True) -> Value:
-    return arithmetic.evenly_spaced(vm, TENSOR, start, stop, num, endpoint)
+    return ranges.evenly_spaced(vm, TENSOR, start, stop, num, endpoint)
 
 
 OPERATIONS: dict[str, Value] = {
     **{names: _on_tensors(function) for names, function in _ON_ARRAYS.items()},
     "add_n": lambda vm, inputs, name=None: arithmetic.combine(vm, as_items(inputs)),
-    "einsum": bound(arithmetic.einsum),
+    "einsum": bound(contractions.einsum),
     "ensure_shape": with_static_shape,
-    "concat": _joining(layout.concat, 0),
-    "stack": _joining(layout.stack, 0),
+    "concat": _joining(pieces.concat, 0),
+    "stack": _joining(pieces.stack, 0),
     "convert_to_tensor constant array": _to_tensor,
     "variable Variable": _variable,
     "eye": masks.identity(TENSOR),
@@ -381,8 +392,8 @@ OPERATIONS: dict[str, Value] = {
     "linspace": bound(_linspace, "dtype name"),
     "meshgrid": _grids,
     "cond": _cond,
-    "depth_to_space": _rearranging(layout.depth_to_space),
-    "space_to_depth": _rearranging(layout.space_to_depth),
+    "depth_to_space": _rearranging(framing.depth_to_space),
+    "space_to_depth": _rearranging(framing.space_to_depth),
     "ndim rank": lambda vm, x: len(known(x).shape),
     "is_tensor is_keras_tensor": _is_symbolic,
 }
@@ -391,10 +402,10 @@ KERAS_OPERATIONS = OPERATIONS | {
     "concatenate": OPERATIONS["concat"],
     "identity": lambda vm, n, dtype=None: masks.identity(TENSOR)(vm, n),
     "cumsum": _on_tensors(_flat_cumulative_sum),
-    "softmax": _on_tensors(lambda vm, x, axis=-1: arithmetic.softmax(vm, x, _or_all(x, axis))),
+    "softmax": _on_tensors(lambda vm, x, axis=-1: reductions.softmax(vm, x, _or_all(x, axis))),
     "log_softmax": _on_tensors(lambda vm, x, axis=-1: normalized(vm, x, axis)),
     "binary_crossentropy": bound(_binary_crossentropy),
-    "split": on_arrays(layout.split_sections, TENSOR),
+    "split": on_arrays(pieces.split_sections, TENSOR),
 }
 BACKEND_OPERATIONS = OPERATIONS | {
     "shape": _shape_tensor,
@@ -408,8 +419,8 @@ BACKEND_OPERATIONS = OPERATIONS | {
     "flatten": layout.flatten,
     "spatial_2d_padding": _pad_images,
     "in_train_phase": _outside_training,
-    "temporal_padding": lambda vm, x, padding=(1, 1): layout.pad_each_axis(vm, x, ((0, 0), padding, (0, 0))),
-    "concatenate": _joining(layout.concat, -1),
+    "temporal_padding": lambda vm, x, padding=(1, 1): pads.pad_each_axis(vm, x, ((0, 0), padding, (0, 0))),
+    "concatenate": _joining(pieces.concat, -1),
 }
 TENSORFLOW_OPERATIONS = OPERATIONS | {
     "shape": bound(_shape_tensor, input="x"),

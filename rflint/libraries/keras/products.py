@@ -6,7 +6,7 @@ import string
 
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Value
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import contractions, layout
 from rflint.libraries.tensors.values import as_axes, as_int, as_items, as_shape, constant, known, plain
 from rflint.tracing.tracer import Tracer
 
@@ -21,7 +21,7 @@ def _summed_over(vm: Tracer, a: Value, b: Value, axes_a: Value, axes_b: Value, b
     output = [letter for axis, letter in enumerate(left) if axis not in summed] + [
         *filter(str.isupper, right)
     ]
-    return arithmetic.einsum(vm, f"{left},{''.join(right)}->{''.join(output)}", a, b)
+    return contractions.einsum(vm, f"{left},{''.join(right)}->{''.join(output)}", a, b)
 
 
 def tensordot(vm: Tracer, a: Value, b: Value, axes: Value = 2) -> Value:
@@ -45,4 +45,4 @@ def einsum_dense(vm: Tracer, x: Value, equation: Value, output_shape: Value) -> 
         raise NotUnderstoodError("with this equation")
     sizes = dict(zip(output[::-1], as_shape(output_shape)[::-1], strict=False))
     sizes |= zip(own[::-1], known(x).shape[::-1], strict=False)
-    return arithmetic.einsum(vm, equation, x, constant(vm, x.cls, tuple(map(sizes.get, weights))))
+    return contractions.einsum(vm, equation, x, constant(vm, x.cls, tuple(map(sizes.get, weights))))

@@ -13,7 +13,7 @@ from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLA
 from rflint.libraries.keras.built import other_channels
 from rflint.libraries.keras.tensor import TENSOR, format_axes
 from rflint.libraries.keras.windows import over_frames
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, contractions, layout, pieces
 from rflint.libraries.tensors.attention import attend, attention_weights, recur
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import UNKNOWN_VALUE, also_reading, as_items, known, ranked
@@ -80,9 +80,9 @@ def _recur(vm: Tracer, attrs: Keywords, x: Value, direction: str = "past") -> tu
     units = cells[-1]["units"]
     built_for = other_channels(vm, attrs, x, -1)
     x = _with_step_mask(vm, x, attrs.get(CALL_KEYWORDS, {}).get("mask"))
-    x = arithmetic.dense(vm, cut(vm, x, 1, slice(None, None, -1)) if backwards else x, units, built_for)
+    x = contractions.dense(vm, cut(vm, x, 1, slice(None, None, -1)) if backwards else x, units, built_for)
     starts = [layout.unsqueeze(vm, ranked(vm, TENSOR, state, 2), 1) for state in _initial_states(attrs)]
-    x = recur(vm, x, 1, direction, [arithmetic.dense(vm, start, units) for start in starts])
+    x = recur(vm, x, 1, direction, [contractions.dense(vm, start, units) for start in starts])
     if any("units" not in cell[LAYER].parameters for cell in cells if LAYER in cell):
         # A cell of the project's own need not carry its state on.
         x = vm.apply(ops.Pointwise(ops.Formula("*", (ops.Operand(0), _OWN_CELL))), known(x))
@@ -107,7 +107,7 @@ def _bidirectional(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     halves = ((inner, "past"), (back, "future"))
     ways, states = zip(*(_recur(vm, half.attrs | given, x, way) for half, way in halves), strict=True)
     if mode:
-        ways = (layout.concat(vm, ways, -1) if mode == "concat" else arithmetic.combine(vm, ways),)
+        ways = (pieces.concat(vm, ways, -1) if mode == "concat" else arithmetic.combine(vm, ways),)
     results = [*ways, *states[0], *states[1]]
     return results if len(results) > 1 else results[0]
 
@@ -157,11 +157,11 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
         # Over several axes, each pass goes on from the last.
         x = attend(vm, axis, x, [*others, *[x] * (axis > 1 or not others)], mask, "nonzero", is_causal)
     if "use_scale" in attrs and others and others[0].shape[-1] != x.shape[-1]:  # it has no projection
-        x = arithmetic.dense(vm, x, others[0].shape[-1])
+        x = contractions.dense(vm, x, others[0].shape[-1])
     if attrs.get("output_shape") is not None:
         if len(sizes := as_items(attrs["output_shape"])) != 1:
             raise NotUnderstoodError("with several output axes")
-        x = arithmetic.dense(vm, x, sizes[0])
+        x = contractions.dense(vm, x, sizes[0])
     if keywords.get("return_attention_scores"):
         if len(query.shape) != 3 or not others:
             return x, vm.unknown("unmodelled", "these attention scores are not followed", x)

@@ -12,7 +12,7 @@ from rflint.interpreter.values import Value
 from rflint.libraries.binding import all_bound
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.keras.window_functions import stft
-from rflint.libraries.tensors import layout
+from rflint.libraries.tensors import framing, layout, pads
 from rflint.libraries.tensors.values import as_axis, as_dim, as_int, as_items, constant, known, sizes_of
 from rflint.tracing.tracer import Tracer
 
@@ -30,8 +30,8 @@ def _frame(
     axis, width, hop = as_axis(vm, axis, len(known(signal).shape)), as_int(frame_length), as_int(frame_step)
     if min(width, hop) < 1:
         raise NotUnderstoodError("with these arguments")
-    signal = layout.padded(vm, signal, {axis: (0, (width - 1) * as_int(pad_end))})
-    return layout.frames(vm, signal, ops.WindowAxis(axis, width, hop))
+    signal = pads.padded(vm, signal, {axis: (0, (width - 1) * as_int(pad_end))})
+    return framing.frames(vm, signal, ops.WindowAxis(axis, width, hop))
 
 
 def _overlap_and_add(vm: Tracer, signal: Value, frame_step: Value, name: Value = None) -> Value:

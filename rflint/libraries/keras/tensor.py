@@ -16,7 +16,7 @@ from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import OBJECT, Instance, Unknown, Value
-from rflint.libraries.tensors import arithmetic, assignment, indexing, layout
+from rflint.libraries.tensors import arithmetic, assignment, indexing, pieces, reductions
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import as_axes, as_shape, copy, plain, same, sizes_of
 from rflint.results.places import BlindSpot
@@ -36,9 +36,9 @@ ACTIVATION_FUNCTIONS = functions(
     {
         ACTIVATIONS: same,
         "linear": copy,
-        "softmax": arithmetic.softmax,
-        "log_softmax sparsemax": arithmetic.normalize,
-        "glu": lambda vm, x, axis=-1: arithmetic.combine(vm, layout.split_sections(vm, x, 2, axis)),
+        "softmax": reductions.softmax,
+        "log_softmax sparsemax": reductions.normalize,
+        "glu": lambda vm, x, axis=-1: arithmetic.combine(vm, pieces.split_sections(vm, x, 2, axis)),
     }
 )
 

@@ -21,7 +21,7 @@ from rflint.libraries.keras.functional import GRAPH
 from rflint.libraries.keras.losses import loss_named
 from rflint.libraries.keras.models import MODEL, accepted
 from rflint.libraries.keras.tensor import TENSOR
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.tracing.calls import call_from_script
 from rflint.tracing.samples import is_unranked
 from rflint.tracing.tensors import Tensor, nodes_in

@@ -1,8 +1,7 @@
-"""Elementwise operations, reductions and products."""
+"""Elementwise operations."""
 
 from __future__ import annotations
 
-import string
 from collections.abc import Callable, Sequence
 
 from rflint.graph import operations as ops
@@ -14,25 +13,15 @@ from rflint.interpreter.classes import BUILT_IN
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import BUILTINS
-from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.numbers import MODULES
 from rflint.interpreter.values import MISSING, Class, OneOf, Unknown, Value
-from rflint.libraries.binding import harmless
-from rflint.libraries.tensors.indexing import cut
+from rflint.libraries.tensors.contractions import matmul
 from rflint.libraries.tensors.values import (
-    MAX_DATA,
     also_reading,
-    as_axes,
-    as_axis,
-    as_dim,
     as_scalar,
-    constant,
     converted,
     data_of,
-    fixed,
     from_nested,
-    known,
-    plain,
     pointwise,
     ranked,
     with_data,
@@ -42,10 +31,11 @@ from rflint.tracing.tensors import Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 _NUMBER_KINDS = ("free-size", "random", "size", "tensor-value", "unknown-size")
+
 Formula = Callable[..., Value]  # takes the machine, then one number from each operand
 
 
-def _on_numbers(name: str) -> Value:
+def on_numbers(name: str) -> Value:
     return BUILTINS.get(name) or MODULES["math"][name]
 
 
@@ -186,7 +176,7 @@ def operator_methods() -> dict[str, Value]:
 
 def scalar_function(name: str, arity: int = 1) -> Callable[..., Value]:
     """A built-in or `math` function, for each element."""
-    function = _on_numbers(name)
+    function = on_numbers(name)
 
     def formula(vm: Tracer, *numbers: Value) -> Value:
         return call(vm, function, numbers)
@@ -233,155 +223,6 @@ def elementwise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
     return combine(
         vm, [value for value in (*arguments, *keywords.values()) if isinstance(value, Tensor | Unknown)]
     )
-
-
-def reduction(on_numbers: str | None = None) -> Callable[..., Value]:
-    """`sum`, `mean` and their kin. `on_numbers` names the function for the values of a small constant."""
-
-    def run(vm: Tracer, x: Value, axis: Value = None, keepdims: Value = False) -> Value:
-        x = known(x)
-        axes = as_axes(vm, axis, len(x.shape))
-        if isinstance(keepdims, Unknown):
-            raise NotUnderstoodError(keepdims)
-        if x.shape and not axes:  # to some functions that is all of them, and to others none
-            raise NotUnderstoodError("with an empty list of axes")
-        pooled = vm.apply(ops.Reduce(tuple((axis, 1) for axis in axes)), x)
-        if not keepdims:
-            pooled = vm.apply(ops.Permute(tuple(a for a in range(len(x.shape)) if a not in axes)), pooled)
-        data = data_of(x)
-        if on_numbers and data and len(axes) == len(x.shape):
-            with_data(vm, pooled, [call(vm, _on_numbers(on_numbers), (data,))])
-        return pooled
-
-    return run
-
-
-def _normalizing(is_softmax: bool) -> Callable[..., Value]:
-    def run(vm: Tracer, x: Value, axis: Value = -1) -> Value:
-        if type(x) is not Tensor:
-            return x
-        return vm.apply(ops.Normalize(as_axes(vm, -1 if axis is None else axis, len(x.shape)), is_softmax), x)
-
-    return run
-
-
-normalize, softmax = _normalizing(False), _normalizing(True)
-
-
-def cumulative(vm: Tracer, x: Value, axis: Value = 0, *, adds: bool = False) -> Value:
-    x = known(x)
-    axis = as_axis(vm, axis, len(x.shape))
-    return vm.apply(ops.Mix("sum" if adds else "scan", axis, x.shape[axis], direction="past"), x)
-
-
-def cumulative_sum(vm: Tracer, x: Value, axis: Value = 0) -> Value:
-    result, data, totals = cumulative(vm, x, axis, adds=True), data_of(x), [0]
-    for value in data if data and len(x.shape) == 1 else ():
-        totals.append(operators.binary(vm, "+", totals[-1], value))
-    return with_data(vm, result, totals[1:] or None)
-
-
-def differences(vm: Tracer, x: Value, *, axis: Value = -1) -> Value:
-    axis = as_axis(vm, axis, len(known(x).shape))
-    return operator("-")(vm, cut(vm, x, axis, slice(1, None)), cut(vm, x, axis, slice(None, -1)))
-
-
-def unique(vm: Tracer, x: Value, return_counts: Value = False) -> Value:
-    data = data_of(known(x))
-    if data is None:
-        raise NotUnderstoodError("on unknown values")
-    require_plain(data)
-    values = sorted(set(data))
-    counts = [data.count(value) for value in values]
-    arrays = tuple(constant(vm, x.cls, (len(values),), items) for items in (values, counts))
-    return arrays if return_counts else arrays[0]
-
-
-def dense(vm: Tracer, x: Value, size: Value, expects: Value = None, axis: int = -1) -> Value:
-    """A fully connected layer along one axis."""
-    x = known(x)
-    size, expects = plain(size), plain(expects)
-    axis = as_axis(vm, axis, len(x.shape))
-    mix = ops.Mix(
-        "dense", axis, size if type(size) is int else None, expects if type(expects) is int else None
-    )
-    return vm.apply(mix, x)
-
-
-def linear(vm: Tracer, x: Value, weight: Value, size: Value, expects: Value = None) -> Value:
-    """A dense layer whose weight, with the axes (output, input), may be masked or come from the input."""
-    if type(weight) is Tensor and len(weight.shape) == 1:
-        return matmul(vm, x, weight)
-    if (
-        type(weight) is Tensor
-        and len(weight.shape) == 2
-        and (weight.node.has_values or not weight.node.is_constant)
-    ):
-        sizes = (*known(x).shape[-1:], weight.shape[1])
-        if len({size for size in sizes if type(size) is int}) < 2:  # otherwise the dense layer refuses it
-            return matmul(vm, x, weight, transpose_b=True)
-    return also_reading(vm, dense(vm, x, size, expects), weight)
-
-
-def matmul(vm: Tracer, a: Value, b: Value, transpose_a: Value = False, transpose_b: Value = False) -> Value:
-    a, b = known(a), known(b)
-    if not a.shape or not b.shape:
-        raise vm.error("RuntimeError", "a matrix product needs at least one axis")
-    batch = string.ascii_uppercase[: max(len(a.shape), len(b.shape), 2) - 2]
-
-    def letters(x: Tensor, matrix: str) -> str:
-        return "j" if len(x.shape) == 1 else (batch + matrix)[-len(x.shape) :]
-
-    left, right = letters(a, "ji" if transpose_a else "ij"), letters(b, "kj" if transpose_b else "jk")
-    return vm.apply(ops.Einsum((left, right), batch + "i" * (left != "j") + "k" * (right != "j")), a, b)
-
-
-@harmless("* optimize name")
-def einsum(vm: Tracer, equation: Value, /, *operands: Value) -> Value:
-    if type(equation) is not str or not operands:
-        raise NotUnderstoodError("with this equation")
-    tensors = [known(x) for x in (operands[0] if type(operands[0]) in (list, tuple) else operands)]
-    inputs, arrow, output = equation.replace(" ", "").partition("->")
-    terms = inputs.split(",")
-    spare = "".join(letter for letter in string.ascii_letters if letter not in equation)
-    extra = [
-        len(x.shape) - len(term) + 3 if "..." in term else 0 for term, x in zip(terms, tensors, strict=False)
-    ]
-    batch = spare[: max(extra, default=0)]
-    if not arrow:
-        output = "..." + "".join(
-            sorted(letter for letter in inputs if letter.isalpha() and inputs.count(letter) == 1)
-        )
-    terms = [term.replace("...", batch[len(batch) - n :]) for term, n in zip(terms, extra, strict=False)]
-    if not tensors or [len(term) for term in terms] != [len(x.shape) for x in tensors]:
-        raise vm.error("RuntimeError", "the equation of `einsum` does not fit its operands")
-    return vm.apply(ops.Einsum(tuple(terms), output.replace("...", batch)), *tensors)
-
-
-def evenly_spaced(
-    vm: Tracer, cls: Value, start: Value, stop: Value, count: Value, endpoint: Value = True
-) -> Value:
-    start, stop, count = plain(start), plain(stop), plain(count)
-    if type(count) is not int or not 0 <= count <= MAX_DATA:
-        return constant(vm, cls, (as_dim(count),))
-    span = operators.binary(vm, "-", stop, start)
-    parts = [operators.binary(vm, "*", span, i / max(count - bool(endpoint), 1)) for i in range(count)]
-    return constant(vm, cls, (count,), [operators.binary(vm, "+", start, part) for part in parts])
-
-
-def arange(vm: Tracer, cls: Value, start: Value, stop: Value = None, step: Value = 1) -> Value:
-    start, stop = (0, plain(start)) if stop is None else (plain(start), plain(stop))
-    step = plain(step)
-    steps = operators.binary(vm, "/", operators.binary(vm, "-", stop, start), step)
-    count = call(vm, _on_numbers("ceil"), (steps,))
-    if (
-        type(count) is int
-        and count <= MAX_DATA
-        and all(type(value) in (int, float) for value in (start, step))
-    ):
-        return constant(vm, cls, (max(count, 0),), [start + i * step for i in range(count)])
-    ramp = ops.Ramp(as_scalar(start), as_scalar(step))
-    return fixed(vm, cls, (None if isinstance(count, Unknown) else count,), ramp)
 
 
 POINTWISE_WITH_VALUES: dict[str, Callable[..., Value]] = {

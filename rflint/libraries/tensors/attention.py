@@ -8,7 +8,7 @@ from typing import Literal
 
 from rflint.graph import operations as ops
 from rflint.interpreter.values import Unknown, Value
-from rflint.libraries.tensors import arithmetic, layout, masks
+from rflint.libraries.tensors import arithmetic, contractions, layout, masks, reductions
 from rflint.libraries.tensors.values import UNKNOWN_VALUE, filled, fixed, ranked
 from rflint.results.places import BlindSpot
 from rflint.tracing.tensors import Tensor
@@ -54,14 +54,14 @@ def attention_weights(
     vm: Tracer, query: Tensor, key: Tensor, mask: Value, kind: MaskKind, is_causal: Value
 ) -> Value:
     """The weights, with the axes (batch, query, key), of queries and keys that have the batch first."""
-    scores = arithmetic.matmul(vm, query, arithmetic.dense(vm, key, query.shape[-1]), transpose_b=True)
+    scores = contractions.matmul(vm, query, contractions.dense(vm, key, query.shape[-1]), transpose_b=True)
     if is_causal is True:
         below = masks.lower(vm, filled(vm, query.cls, scores.shape[-2:], 1))
         scores = arithmetic.combine(vm, (below, scores, -math.inf), name="where")
     if mask is not None:
         is_shared = type(mask) is Tensor and len(mask.shape) == 2
         scores = arithmetic.combine(vm, (scores, mask if is_shared else Unknown(_PER_HEAD)), name=kind)
-    return arithmetic.softmax(vm, scores)
+    return reductions.softmax(vm, scores)
 
 
 def recur(vm: Tracer, x: Tensor, axis: int, direction: Value, starts: Sequence[Value] = ()) -> Value:

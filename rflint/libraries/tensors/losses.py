@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer
 from rflint.interpreter.values import Value
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, layout, reductions
 from rflint.libraries.tensors.values import known
 from rflint.tracing.samples import is_unranked
 from rflint.tracing.tensors import Tensor
@@ -70,4 +70,4 @@ def by_class_index(vm: Tracer, layer: Layer, output: Value, target: Value, axis:
 
 def over(vm: Tracer, x: Value, axes: Sequence[int] | None = None) -> Value:
     """The sum or the mean over some axes, or over all."""
-    return arithmetic.reduction()(vm, x, axes and tuple(axes)) if known(x).shape else x
+    return reductions.reduction()(vm, x, axes and tuple(axes)) if known(x).shape else x

@@ -21,6 +21,7 @@ from rflint.libraries.torch import (
     layers,
     losses,
     modules,
+    namespace,
     parametrizations,
     recurrent,
     spectral,
@@ -110,7 +111,7 @@ def _run_sequence(
 
 _MODULES: dict[str, Keywords] = {
     "torch": {
-        **tensor.FUNCTIONS,
+        **namespace.FUNCTIONS,
         **spectral.FUNCTIONS,
         **windows.OF_TORCH,
         **{name: functional.FUNCTIONS[name] for name in ("pixel_shuffle", "pixel_unshuffle")},
@@ -136,7 +137,7 @@ _MODULES: dict[str, Keywords] = {
     **distributed.MODULES,
     **dict.fromkeys(("torch.distributions", "torch.distributions.normal"), distributions.CLASSES),
     "torch.fft": spectral.FOURIER,
-    "torch.linalg": dict.fromkeys(("norm", "vector_norm"), tensor.FUNCTIONS["norm"]),
+    "torch.linalg": dict.fromkeys(("norm", "vector_norm"), namespace.FUNCTIONS["norm"]),
     "torch.fx": functions({"wrap": first_argument}) | {"Proxy": native_class("Proxy")},
     "torch.jit": {
         "ScriptModule": native_class("ScriptModule", modules.MODULE),
@@ -167,7 +168,7 @@ _MODULES: dict[str, Keywords] = {
         {"has_torch_function has_torch_function_unary has_torch_function_variadic": _false}
     ),
     "torch.special": {
-        name: tensor.FUNCTIONS[name] for name in "erf erfc expit expm1 log1p logit sinc".split()
+        name: namespace.FUNCTIONS[name] for name in "erf erfc expit expm1 log1p logit sinc".split()
     },
     "torch.testing": ASSERTIONS,
     "torch.utils.checkpoint": functions(

@@ -14,7 +14,7 @@ from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.binding import all_bound, harmless
 from rflint.libraries.channels import with_channels
 from rflint.libraries.layers import LayerArguments, layer_for
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, contractions, framing, layout, pads, pieces, reductions
 from rflint.libraries.tensors.indexing import take_along
 from rflint.libraries.tensors.values import (
     also_reading,
@@ -61,7 +61,7 @@ def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: V
     layer = layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
     if floats := [amount for amount in amounts if type(amount) is float]:
         layer.refusal = f"an amount of padding must be a whole number, and is {floats[0]}"
-    return layout.padded(vm, x, {**pairs}, mode, layer, value=value)
+    return pads.padded(vm, x, {**pairs}, mode, layer, value=value)
 
 
 def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
@@ -155,15 +155,15 @@ def shuffle_channels(vm: Tracer, input: Value, groups: Value) -> Value:
 
 def _linear(vm: Tracer, input: Value, weight: Value, bias: Value = None) -> Value:
     sizes = sizes_of(weight) if type(weight) is Tensor and len(weight.shape) == 2 else (None, None)
-    return also_reading(vm, arithmetic.linear(vm, input, weight, *sizes), bias)
+    return also_reading(vm, contractions.linear(vm, input, weight, *sizes), bias)
 
 
 def embed(vm: Tracer, x: Value, size: Value) -> Value:
-    return arithmetic.dense(vm, layout.unsqueeze(vm, x, -1), size)
+    return contractions.dense(vm, layout.unsqueeze(vm, x, -1), size)
 
 
 def glu(vm: Tracer, input: Value, dim: Value = -1) -> Value:
-    return arithmetic.combine(vm, layout.chunk(vm, input, 2, dim))
+    return arithmetic.combine(vm, pieces.chunk(vm, input, 2, dim))
 
 
 def _shuffle(move: Value) -> Value:
@@ -176,7 +176,7 @@ def _shuffle(move: Value) -> Value:
     return run
 
 
-pixel_shuffle, pixel_unshuffle = _shuffle(layout.depth_to_space), _shuffle(layout.space_to_depth)
+pixel_shuffle, pixel_unshuffle = _shuffle(framing.depth_to_space), _shuffle(framing.space_to_depth)
 
 
 def _patches(
@@ -203,9 +203,9 @@ def unfold(
     if len(known(input).shape) != 4:
         raise vm.error("RuntimeError", "`unfold` takes 4 axes")
     patches = _patches(kernel_size, dilation, padding, stride)
-    x = layout.padded(vm, input, {axis: (side, side) for axis, (_, side) in enumerate(patches, 2)})
+    x = pads.padded(vm, input, {axis: (side, side) for axis, (_, side) in enumerate(patches, 2)})
     for axis in (1, 0):
-        x = layout.frames(vm, x, ops.WindowAxis(2 + axis, *patches[axis][0]))
+        x = framing.frames(vm, x, ops.WindowAxis(2 + axis, *patches[axis][0]))
     x = layout.permuted(vm, x, (0, 1, 3, 5, 2, 4))
     return layout.reshaped(vm, x, (x.shape[0], layout.product(x.shape[1:4]), layout.product(x.shape[4:])))
 
@@ -237,8 +237,8 @@ def fold(
     x, first = layout.reshaped(vm, input, (*batch, channels, *kernel, *counts)), len(batch) + 1
     x = layout.permuted(vm, x, (*range(first), first + 2, first, first + 3, first + 1))
     for axis, ((numbers, side), size) in enumerate(zip(patches, padded, strict=True), first):
-        x = layout.overlap_add(vm, x, ops.WindowAxis(axis, *numbers), size)
-        x = layout.padded(vm, x, {axis: (binary(vm, "-", 0, side),) * 2})
+        x = framing.overlap_add(vm, x, ops.WindowAxis(axis, *numbers), size)
+        x = pads.padded(vm, x, {axis: (binary(vm, "-", 0, side),) * 2})
     return x
 
 
@@ -248,7 +248,7 @@ def _affine_grid(vm: Tracer, theta: Value, size: Value, align_corners: Value = N
 
 
 def _cosine_similarity(vm: Tracer, x1: Value, x2: Value, dim: Value = 1, eps: Value = 0) -> Value:
-    return arithmetic.reduction()(vm, arithmetic.combine(vm, (x1, x2)), dim)
+    return reductions.reduction()(vm, arithmetic.combine(vm, (x1, x2)), dim)
 
 
 def _first(run: Value) -> Value:
@@ -269,12 +269,12 @@ FUNCTIONS = functions(
             "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout": _first(copy),
             "local_response_norm": _first(across_channels),
             "channel_shuffle": shuffle_channels,
-            "softmax": along_classes(arithmetic.softmax),
-            "log_softmax softmin": along_classes(arithmetic.normalize),
-            "gumbel_softmax": lambda vm, logits, tau=1, hard=False, eps=0, dim=-1: arithmetic.softmax(
+            "softmax": along_classes(reductions.softmax),
+            "log_softmax softmin": along_classes(reductions.normalize),
+            "gumbel_softmax": lambda vm, logits, tau=1, hard=False, eps=0, dim=-1: reductions.softmax(
                 vm, logits, dim
             ),
-            "normalize": harmless("eps")(lambda vm, input, p=2, dim=1: arithmetic.normalize(vm, input, dim)),
+            "normalize": harmless("eps")(lambda vm, input, p=2, dim=1: reductions.normalize(vm, input, dim)),
             "batch_norm": _batch_norm,
             "group_norm": _first(lambda vm, x: normalize_from(vm, x, 1)),
             "instance_norm": _instance_norm,

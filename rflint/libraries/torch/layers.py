@@ -10,7 +10,7 @@ from rflint.interpreter.objects import call
 from rflint.interpreter.values import Class, Instance, Keywords, Native, Unbound, Unknown, Value
 from rflint.libraries.binding import bound, harmless
 from rflint.libraries.channels import with_channels
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, contractions, layout, pieces, reductions
 from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
 from rflint.libraries.tensors.values import also_reading, as_dim, constant, copy, plain, same, sizes_of
 from rflint.libraries.torch import functional
@@ -76,7 +76,7 @@ def _linear(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     outputs, inputs = _built_for(attrs, attrs["out_features"], 0), _built_for(attrs, attrs["in_features"], 1)
     if "weight" in attrs and REPLACED in getattr(attrs["weight"], "attrs", ()):
         outputs = attrs["out_features"]
-    return _with_vectors(vm, attrs, arithmetic.linear(vm, x, attrs.get("weight"), outputs, inputs), "bias")
+    return _with_vectors(vm, attrs, contractions.linear(vm, x, attrs.get("weight"), outputs, inputs), "bias")
 
 
 @harmless("freeze padding_idx max_norm norm_type scale_grad_by_freq sparse")
@@ -167,11 +167,11 @@ _CLASSES = [
             lambda vm, attrs, x, run=run: functional.along_classes(run)(vm, x, attrs["dim"]),
         )
         for name, run in (
-            dict.fromkeys(("LogSoftmax", "Softmin"), arithmetic.normalize) | {"Softmax": arithmetic.softmax}
+            dict.fromkeys(("LogSoftmax", "Softmin"), reductions.normalize) | {"Softmax": reductions.softmax}
         ).items()
     ),
     *(_pad_layer(f"{kind}Pad{dims}d", mode, dims) for kind, mode in _PADS.items() for dims in (1, 2, 3)),
-    layer_class("Softmax2d", "", lambda vm, attrs, x: arithmetic.softmax(vm, x, -3)),
+    layer_class("Softmax2d", "", lambda vm, attrs, x: reductions.softmax(vm, x, -3)),
     layer_class(
         "LocalResponseNorm", "size alpha=0 beta=0 k=1", lambda vm, attrs, x: functional.across_channels(vm, x)
     ),
@@ -195,7 +195,7 @@ _CLASSES = [
     layer_class(
         "LazyLinear",
         "out_features bias=True",
-        lambda vm, attrs, x: arithmetic.dense(vm, x, attrs["out_features"]),
+        lambda vm, attrs, x: contractions.dense(vm, x, attrs["out_features"]),
         _linear_built,
         extra=_LINEAR,
     ),
@@ -295,7 +295,7 @@ FLOAT_FUNCTIONAL = native_class(
     methods(
         {
             "add add_relu mul add_scalar mul_scalar": lambda vm, module, a, b: arithmetic.combine(vm, (a, b)),
-            "cat": lambda vm, module, tensors, dim=0: layout.concat(vm, tensors, dim),
+            "cat": lambda vm, module, tensors, dim=0: pieces.concat(vm, tensors, dim),
         }
     ),
 )

@@ -10,7 +10,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.binding import declared, parse_parameters
 from rflint.libraries.installed import is_at_least
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, layout, reductions
 from rflint.libraries.tensors.losses import Comparison, broadcast, by_class_index, exact, merged, over
 from rflint.libraries.tensors.values import known
 from rflint.libraries.torch.modules import call_as_function, layer_class
@@ -53,7 +53,7 @@ def _connectionist(vm: Tracer, layer: Layer, output: Value, target: Value) -> Va
         raise vm.error("RuntimeError", f"`{layer.label}` takes 2 or 3 axes, and is given {rank}")
     if rank == 3 and type(target) is Tensor and len(target.shape) == 2:
         loss = ops.Loss((output.shape, target.shape), False, (0, 2))
-        output = merged(vm, layer, loss, output, arithmetic.reduction()(vm, target, 1, True))
+        output = merged(vm, layer, loss, output, reductions.reduction()(vm, target, 1, True))
     return over(vm, output, [0, rank - 1])
 
 

@@ -11,7 +11,7 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Keywords, Unknown, Value
 from rflint.libraries.layers import count
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, contractions, layout, pads, pieces, reductions
 from rflint.libraries.tensors.attention import recur
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import (
@@ -49,27 +49,27 @@ def time_axis(vm: Tracer, attrs: Keywords, x: Value) -> int:
 def _starts(vm: Tracer, hx: Value, x: Tensor, axis: int) -> list[Value]:
     """The initial states that come from the input, each as one step of `x`."""
     states = [state for state in leaves(hx) if not all(node.is_constant for node in nodes_in([state]))]
-    merged = (arithmetic.reduction()(vm, ranked(vm, TENSOR, state, len(x.shape)), 0) for state in states)
-    return [layout.unsqueeze(vm, arithmetic.dense(vm, state, x.shape[-1]), axis) for state in merged]
+    merged = (reductions.reduction()(vm, ranked(vm, TENSOR, state, len(x.shape)), 0) for state in states)
+    return [layout.unsqueeze(vm, contractions.dense(vm, state, x.shape[-1]), axis) for state in merged]
 
 
 def _run(vm: Tracer, attrs: Keywords, x: Tensor, axis: int, hx: Value) -> tuple[Value, Value]:
     """The sequence and the final state."""
     both, depth = attrs["bidirectional"], count(attrs["num_layers"])
     hidden = count(attrs["proj_size"] or attrs["hidden_size"])
-    x = arithmetic.dense(vm, x, hidden, attrs["input_size"])
+    x = contractions.dense(vm, x, hidden, attrs["input_size"])
     starts = _starts(vm, hx, x, axis)
     if isinstance(both, Unknown):
-        x = arithmetic.dense(vm, recur(vm, x, axis, None, starts), None)
-        last = layout.unsqueeze(vm, arithmetic.dense(vm, cut(vm, x, axis, -1), hidden), 0)
+        x = contractions.dense(vm, recur(vm, x, axis, None, starts), None)
+        last = layout.unsqueeze(vm, contractions.dense(vm, cut(vm, x, axis, -1), hidden), 0)
         return x, vm.apply(ops.Expand((None, *last.shape[1:])), last)
     # Above the first layer, each direction reads the other.
     directions = ("past",) if not both else ("past", "future") if depth == 1 else ("both", "both")
     ways = [recur(vm, x, axis, direction, starts) for direction in directions]
     with vm.graph.unrecorded():
-        last = layout.stack(vm, [cut(vm, way, axis, end) for way, end in zip(ways, (-1, 0), strict=False)])
+        last = pieces.stack(vm, [cut(vm, way, axis, end) for way, end in zip(ways, (-1, 0), strict=False)])
         state = layout.tile(vm, last, depth or Unknown(UNKNOWN_SIZE), *[1] * (len(last.shape) - 1))
-    return layout.concat(vm, ways, -1), state
+    return pieces.concat(vm, ways, -1), state
 
 
 def _recurrent(states: int) -> Value:
@@ -83,18 +83,21 @@ def _recurrent(states: int) -> Value:
         if states == 1:
             return x, state
         # A projection narrows the hidden state alone.
-        return x, (state, arithmetic.dense(vm, state, attrs["hidden_size"]) if attrs["proj_size"] else state)
+        return x, (
+            state,
+            contractions.dense(vm, state, attrs["hidden_size"]) if attrs["proj_size"] else state,
+        )
 
     return forward
 
 
 def _cell(states: int) -> Value:
     def forward(vm: Tracer, attrs: Keywords, x: Value, hx: Value = None) -> Value:
-        x = arithmetic.dense(vm, ranked(vm, TENSOR, x, 2), attrs["hidden_size"], attrs["input_size"])
+        x = contractions.dense(vm, ranked(vm, TENSOR, x, 2), attrs["hidden_size"], attrs["input_size"])
         for state in leaves(hx):
             if not all(node.is_constant for node in nodes_in([state])):
                 x = arithmetic.combine(
-                    vm, (x, arithmetic.dense(vm, ranked(vm, TENSOR, state, 2), x.shape[-1]))
+                    vm, (x, contractions.dense(vm, ranked(vm, TENSOR, state, 2), x.shape[-1]))
                 )
         return (x,) * states if states > 1 else x
 
@@ -120,7 +123,7 @@ def _unpack(
         raise NotUnderstoodError(sequence if isinstance(sequence, Unknown) else "on what is not packed")
     x = known(sequence.attrs[_STEPS])
     if total_length is not None and as_dim(total_length) is not None:
-        x = layout.padded(vm, x, {0: (0, binary(vm, "-", total_length, sizes_of(x)[0]))})
+        x = pads.padded(vm, x, {0: (0, binary(vm, "-", total_length, sizes_of(x)[0]))})
     return layout.swap_axes(vm, x, 0, 1) if as_int(batch_first) else x, constant(vm, TENSOR, x.shape[1:2])
 
 

@@ -12,7 +12,7 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.binding import all_bound, declared, harmless, require_read
 from rflint.libraries.layers import layer_for
-from rflint.libraries.tensors import arithmetic, layout
+from rflint.libraries.tensors import arithmetic, layout, pads
 from rflint.libraries.tensors.values import as_axes, as_dim, as_int, as_items, known, sizes_of
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -73,8 +73,8 @@ def _convolved(vm: Tracer, spectrum: Tensor, axis: int, size: Value) -> Value:
     room = binary(vm, "-", size, sizes_of(x)[axis])
     if type(room) is not int or room < 0 or (type(size) is int and size < taps):
         return None
-    x = layout.padded(vm, x, {axis: (0, room)})
-    x = layout.padded(vm, x, {axis: (taps - 1, 0)}, "constant" if room >= taps - 1 else "circular")
+    x = pads.padded(vm, x, {axis: (0, room)})
+    x = pads.padded(vm, x, {axis: (taps - 1, 0)}, "constant" if room >= taps - 1 else "circular")
     return vm.apply(ops.Window("pool", (ops.WindowAxis(axis, taps),)), x)
 
 
@@ -124,8 +124,8 @@ def _stft(vm: Tracer, given: Keywords) -> Value:
     time, layer = len(x.shape), layer_for(vm, "stft", given)
     if time not in (1, 2):
         raise vm.refusal("RuntimeError", f"`stft` takes 1 or 2 axes, and is given {time}")
-    x = layout.padded(vm, layout.unsqueeze(vm, x, -2), {time: (margin, margin)}, given["pad_mode"], layer)
-    x = layout.padded(vm, x, {time: (-zeros[0], -zeros[1])}, layer=layer)
+    x = pads.padded(vm, layout.unsqueeze(vm, x, -2), {time: (margin, margin)}, given["pad_mode"], layer)
+    x = pads.padded(vm, x, {time: (-zeros[0], -zeros[1])}, layer=layer)
     x = vm.apply(ops.Window("pool", (ops.WindowAxis(time, width, hop),)), x, layer=layer)
     size, is_one_sided = width + sum(zeros), _is_one_sided(given)
     x = _transformed(vm, x, time - 1, size // 2 + 1 if is_one_sided else size)
@@ -141,7 +141,7 @@ def _istft(vm: Tracer, given: Keywords) -> Value:
     x = vm.apply(ops.Transposed("unpool", (spread,)), _transformed(vm, x, time - 1, 1), layer=layer)
     if given["length"] is not None:
         missing = binary(vm, "-", given["length"], sizes_of(x)[time])
-        x = layout.padded(vm, x, {time: (0, missing)}, layer=layer)
+        x = pads.padded(vm, x, {time: (0, missing)}, layer=layer)
     return layout.squeeze(vm, x, time - 1)
 
 

@@ -10,7 +10,7 @@ from rflint.graph import operations as ops
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import MISSING, Keywords, Unknown, Value
 from rflint.libraries.layers import LayerArguments, count, whole
-from rflint.libraries.tensors.layout import pad_mode
+from rflint.libraries.tensors.pads import pad_mode
 from rflint.libraries.tensors.values import as_dim, plain
 from rflint.results.places import BlindSpot
 

@@ -9,7 +9,7 @@ from rflint.libraries.batches import unknown_count
 from rflint.libraries.binding import declared
 from rflint.libraries.data.loaders import DATASET
 from rflint.libraries.data.pictures import IMAGE, Area, decoded, free_area
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.values import as_shape
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tracer import Tracer

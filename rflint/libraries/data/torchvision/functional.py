@@ -24,8 +24,8 @@ from rflint.libraries.data.pictures import (
     with_area,
     with_shape,
 )
-from rflint.libraries.numpy import ARRAY
-from rflint.libraries.tensors import arithmetic, indexing, layout
+from rflint.libraries.numpy.arrays import ARRAY
+from rflint.libraries.tensors import contractions, indexing, layout, pads
 from rflint.libraries.tensors.values import as_dim, as_items, from_nested, known, same, sizes_of
 from rflint.libraries.torch import functional, windows
 from rflint.libraries.torch.tensor import TENSOR
@@ -98,7 +98,7 @@ def pad(vm: Tracer, x: Tensor, padding: Value, fill: Value = 0, padding_mode: Va
     if not _has_geometry(vm, x):
         return pillow.bordered(vm, x, padding)
     left, top, right, bottom = (as_items(padding) * 4)[:4]
-    return layout.padded(
+    return pads.padded(
         vm, x, {height_axis(x): (top, bottom), height_axis(x) + 1: (left, right)}, padding_mode
     )
 
@@ -134,7 +134,7 @@ def with_channels(vm: Tracer, x: Tensor, num_output_channels: Value = 1) -> Valu
     channels = as_dim(num_output_channels)
     if x.cls is IMAGE:
         return with_shape(vm, x, (*area_of(x), channels))
-    return arithmetic.dense(vm, x, channels, axis=-3)
+    return contractions.dense(vm, x, channels, axis=-3)
 
 
 def _rotate(

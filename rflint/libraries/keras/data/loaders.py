@@ -17,7 +17,7 @@ from rflint.libraries.keras.data.elements import ITERABLE, element_of, in_batche
 from rflint.libraries.keras.data.pipelines import dataset_of
 from rflint.libraries.keras.tensor import TENSOR, channels_first
 from rflint.libraries.layers import count
-from rflint.libraries.numpy import ARRAY
+from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors import layout
 from rflint.libraries.tensors.values import as_dim, as_shape, from_nested, known
 from rflint.sizes import Dim, Shape

@@ -1,0 +1,62 @@
+"""Trading positions for frames or channels, and back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rflint.graph import operations as ops
+from rflint.graph import windows
+from rflint.interpreter.forks import require
+from rflint.interpreter.operators import binary, negation, truth
+from rflint.interpreter.values import Value
+from rflint.libraries.tensors.layout import product
+from rflint.libraries.tensors.values import (
+    as_dim,
+    as_int,
+    sizes_of,
+)
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
+
+
+def frames(vm: Tracer, x: Tensor, taps: ops.WindowAxis) -> Value:
+    """The axis gives way to two: the windows along it, and the taps of each."""
+    axis, kernel = taps.axis, taps.kernel
+    count = windows.window_size(taps, x.shape[axis])
+    if type(count) is int and count < 1:
+        raise vm.refusal("RuntimeError", f"a window of {kernel} does not fit in {x.shape[axis]}")
+    x = vm.apply(ops.Mix("gather", axis, product((count, kernel)), frames=taps), x)
+    return vm.apply(ops.Reshape((*x.shape[:axis], count, kernel, *x.shape[axis + 1 :])), x)
+
+
+def overlap_add(vm: Tracer, x: Tensor, taps: ops.WindowAxis, size: Value) -> Value:
+    """The reverse of `frames`: the windows on an axis, with their taps on the next, are added up."""
+    axis = taps.axis
+    x = vm.apply(ops.Reshape((*x.shape[:axis], product(x.shape[axis : axis + 2]), *x.shape[axis + 2 :])), x)
+    return vm.apply(ops.Mix("scatter", axis, as_dim(size), frames=taps), x)
+
+
+def _positive(vm: Tracer, factor: Value) -> int:
+    if as_int(factor) < 1:
+        raise vm.error("ValueError", "the factor has to be positive")
+    return as_int(factor)
+
+
+def depth_to_space(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:
+    scale = _positive(vm, factor)
+    if type(given := x.shape[channel_axis]) is int and given % scale ** len(axes):
+        raise vm.error("RuntimeError", f"{given} channels are no multiple of {scale ** len(axes)}")
+    channels = as_dim(binary(vm, "//", sizes_of(x)[channel_axis], scale ** len(axes)))
+    x = vm.apply(ops.Mix("transform", channel_axis, channels), x)
+    return vm.apply(ops.Resize(tuple(ops.ResizeAxis(axis, scale=scale) for axis in axes)), x)
+
+
+def space_to_depth(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:
+    scale = _positive(vm, factor)
+    for axis in axes:
+        remainder = binary(vm, "%", sizes_of(x)[axis], scale)
+        require(vm, negation(truth(vm, remainder)), f"a size is no multiple of {scale}")
+    x = vm.apply(ops.Window("pool", tuple(ops.WindowAxis(axis, scale, scale) for axis in axes)), x)
+    return vm.apply(
+        ops.Mix("transform", channel_axis, product((x.shape[channel_axis], scale ** len(axes)))), x
+    )

@@ -1,0 +1,73 @@
+"""PyTorch's element types and devices, and conversions between them."""
+
+from __future__ import annotations
+
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    is_a,
+    methods,
+    native_class,
+)
+from rflint.interpreter.stdlib.containers import NEVER_COPIED
+from rflint.interpreter.values import (
+    OBJECT,
+    Instance,
+    Unknown,
+    Value,
+    Wrapper,
+)
+from rflint.libraries.tensors import arithmetic
+from rflint.libraries.tensors.values import (
+    converted,
+)
+from rflint.results.places import BlindSpot
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
+
+DTYPE = native_class("dtype", OBJECT, {NEVER_COPIED: True})
+
+_WHOLE_TYPES = "int int8 int16 int32 int64 long short uint8"
+
+DTYPES = {
+    name: Wrapper(DTYPE, name)
+    for name in f"{_WHOLE_TYPES} bfloat16 bool double float float16 float32 float64 half".split()
+}
+
+DTYPES |= {"float": DTYPES["float32"], "half": DTYPES["float16"], "long": DTYPES["int64"]}
+
+DTYPE.open = Unknown(BlindSpot("tensor-value", "the details of a type are not followed"))
+
+CPU = Instance(
+    native_class("device", OBJECT, {NEVER_COPIED: True}, methods({"__str__": lambda vm, device: "cpu"})),
+    {"type": "cpu", "index": None},
+)
+
+LIMITS = Instance(
+    native_class("finfo", OBJECT, {NEVER_COPIED: True}),
+    {"min": -3.4028234663852886e38, "max": 3.4028234663852886e38, "eps": 2.0**-23, "tiny": 2.0**-126},
+)
+
+LIMITS.cls.open = DTYPE.open
+
+
+def to_type(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
+    wanted: tuple[Value, ...] = (*arguments, keywords.get("dtype"))
+    whole = any(is_a(value, DTYPE) and value.wrapped in _WHOLE_TYPES.split() for value in wanted)
+    if whole:
+        return truncate(vm, x)
+    if any(value is DTYPES["bool"] or value is BUILT_IN[bool] for value in wanted):
+        return converted(vm, x, "bool")
+    return (
+        converted(vm, x, "float")
+        if any(is_a(value, DTYPE) or type(value) is Tensor for value in wanted)
+        else x
+    )
+
+
+def truncate(vm: Tracer, x: Value) -> Value:
+    return arithmetic.scalar_function("int")(vm, x)
+
+
+def typed_value(value: Value, dtype: Value) -> Value:
+    is_bool = dtype is DTYPES["bool"] or dtype is BUILT_IN[bool]
+    return bool(value) if is_bool and type(value) in (int, float) else value

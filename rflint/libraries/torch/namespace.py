@@ -1,0 +1,129 @@
+"""The members of `torch` itself: the functions that make tensors, and those that are no methods."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from rflint.interpreter import containers
+from rflint.interpreter.classes import (
+    BUILT_IN,
+    functions,
+)
+from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.stdlib.numbers import random_integer
+from rflint.interpreter.stdlib.types import is_instance
+from rflint.interpreter.values import (
+    Keywords,
+    Value,
+)
+from rflint.libraries.binding import all_bound, harmless
+from rflint.libraries.tensors import contractions, layout, masks, pieces, ranges
+from rflint.libraries.tensors.values import (
+    also_reading,
+    as_dim,
+    as_shape,
+    constant,
+    known,
+    like,
+    plain,
+    sizes_of,
+)
+from rflint.libraries.torch import spectral, writing
+from rflint.libraries.torch.dtypes import DTYPE, DTYPES, LIMITS, to_type, typed_value
+from rflint.libraries.torch.keywords import EVERYWHERE
+from rflint.libraries.torch.operations import SHARED, VIEWS, not_followed
+from rflint.libraries.torch.tensor import MAKERS, TENSOR, from_data, full
+from rflint.tracing.tracer import Tracer
+
+
+def _like(value: Value) -> Callable[..., Value]:
+    return lambda vm, x, *, dtype=None: like(TENSOR, typed_value(value, dtype))(vm, x)
+
+
+def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
+    listed = tensors[0] if len(tensors) == 1 and type(tensors[0]) in (list, tuple) else tensors
+    return layout.grids(vm, listed, indexing == "xy")
+
+
+def _stacking(axis: int) -> Callable[..., Value]:
+    def run(vm: Tracer, tensors: Value) -> Value:
+        if any(len(known(x).shape) < 2 for x in containers.as_list(vm, tensors)):
+            raise NotUnderstoodError("on vectors")
+        return pieces.concat(vm, tensors, axis)
+
+    return run
+
+
+def _arange(vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1) -> Value:
+    return ranges.arange(vm, TENSOR, start, end, step)
+
+
+def _linspace(vm: Tracer, start: Value, end: Value, steps: Value) -> Value:
+    return also_reading(vm, ranges.evenly_spaced(vm, TENSOR, start, end, steps), start, end)
+
+
+def _eye(vm: Tracer, n: Value, m: Value = None, *, dtype: Value = None) -> Value:
+    return to_type(vm, masks.identity(TENSOR)(vm, n, m), dtype)
+
+
+@harmless("periodic alpha beta")
+def _vector(vm: Tracer, window_length: Value) -> Value:
+    return constant(vm, TENSOR, (as_dim(window_length),))
+
+
+@harmless("* low high")
+def _random_integers(vm: Tracer, *bounds: Value, size: Value = None) -> Value:
+    shape = as_shape(size or plain(bounds[-1:])[0])
+    is_position = shape in ((), (1,)) and vm.is_outside_models()
+    return constant(vm, TENSOR, shape, [random_integer(vm)] if is_position else None)
+
+
+def _spread_and_mean(vm: Tracer, *arguments: Value, **keywords: Value) -> Value:
+    return (SHARED["std var"](vm, *arguments, **keywords),) * 2
+
+
+_OF_TORCH = all_bound(
+    {
+        **MAKERS,
+        "complex polar": spectral.complex_from,
+        "tensor as_tensor asarray from_numpy": from_data,
+        "cat concat concatenate": pieces.concat,
+        "stack": pieces.stack,
+        "hstack": _stacking(1),
+        "vstack": _stacking(0),
+        "einsum": contractions.einsum,
+        "empty_like rand_like randn_like": _like(None),
+        "zeros_like": _like(0),
+        "ones_like": _like(1),
+        "full_like": lambda vm, x, fill_value, *, dtype=None: full(
+            vm, sizes_of(known(x)), fill_value, dtype=dtype
+        ),
+        "outer": lambda vm, a, b: contractions.einsum(vm, "i,j->ij", a, b),
+        "finfo": lambda vm, *dtype: LIMITS,
+        "arange": _arange,
+        "linspace": _linspace,
+        "eye": _eye,
+        "randint": _random_integers,
+        "bartlett_window blackman_window hann_window hamming_window kaiser_window randperm": _vector,
+        "meshgrid": _mesh,
+        "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),
+        "var_mean std_mean": _spread_and_mean,
+        "device get_default_dtype": not_followed("a tensor's type and device"),
+    },
+    EVERYWHERE,
+    dim="axis",
+    input="x",
+)
+
+FUNCTIONS: Keywords = {
+    **DTYPES,
+    "Tensor": TENSOR,
+    "FloatTensor": TENSOR,
+    "LongTensor": TENSOR,
+    "Size": BUILT_IN[tuple],
+    "dtype": DTYPE,
+    "pi": math.pi,
+    "inf": math.inf,
+    **functions({names: writing.with_out(run) for names, run in (SHARED | _OF_TORCH).items()} | VIEWS),
+}

@@ -1,0 +1,193 @@
+"""What is both a function of `torch` and a method of its tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rflint.interpreter.operators import binary
+from rflint.interpreter.stdlib.builtins import fold
+from rflint.interpreter.values import (
+    Value,
+)
+from rflint.libraries.binding import all_bound, harmless
+from rflint.libraries.tensors import (
+    arithmetic,
+    contractions,
+    indexing,
+    layout,
+    masks,
+    pieces,
+    reductions,
+)
+from rflint.libraries.tensors.values import (
+    as_axis,
+    as_int,
+    copy,
+    from_nested,
+    known,
+    pointwise,
+    same,
+    sizes_of,
+)
+from rflint.libraries.torch import selecting, spectral, views, writing
+from rflint.libraries.torch.dtypes import truncate
+from rflint.libraries.torch.keywords import EVERYWHERE
+from rflint.tracing.tensors import Tensor
+from rflint.tracing.tracer import Tracer
+
+_SAME = (
+    "acos asin atan conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan "
+    "log1p logit reciprocal rsqrt selu sigmoid sign sinc sinh square tan "
+    "tanh angle bernoulli "
+    "acosh arccos arcsin arctan asinh atanh deg2rad digamma erfc expit lgamma "
+    "rad2deg sgn signbit"
+)
+
+_ELEMENTWISE = (
+    "addcdiv addcmul atan2 fmod hypot lerp bitwise_xor copysign fmax fmin heaviside isclose "
+    "logaddexp logical_xor xlogy"
+)
+
+
+def _divide(vm: Tracer, x: Value, other: Value, rounding_mode: Value = None) -> Value:
+    quotient = arithmetic.operator("//" if rounding_mode == "floor" else "/")(vm, x, other)
+    return truncate(vm, quotient) if rounding_mode == "trunc" else quotient
+
+
+def _extreme(name: str) -> Callable[..., Value]:
+    def run(vm: Tracer, x: Value, axis: Value = None, keepdims: Value = False, other: Value = None) -> Value:
+        if type(axis) is Tensor or other is not None:
+            return arithmetic.scalar_function(name, 2)(vm, x, other or axis)
+        values = reductions.reduction(name if name in ("max", "min") else None)(vm, x, axis, keepdims)
+        return values if axis is None else selecting.with_indices(vm, values)
+
+    return run
+
+
+@harmless("* correction")
+def _spread(
+    vm: Tracer, x: Value, axis: Value = None, unbiased: Value = True, keepdims: Value = False
+) -> Value:
+    """`var` and `std`, whose second argument may be a flag."""
+    return reductions.reduction()(vm, x, None if type(axis) is bool else axis, keepdims)
+
+
+def masked_fill(vm: Tracer, x: Value, mask: Value, value: Value) -> Value:
+    return arithmetic.combine(vm, (mask, value, x), name="where")
+
+
+def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
+    axis = as_axis(vm, axis, len(known(x).shape))
+    stop, size = binary(vm, "+", start, length), x.shape[axis]
+    if type(start) is type(stop) is type(size) is int and not -size <= start <= stop <= size * (start >= 0):
+        raise vm.error("RuntimeError", f"{length} positions from {start} do not fit in {size}")
+    return indexing.cut(
+        vm, x, axis, slice(start, None if type(start) is int and start < 0 and stop == 0 else stop)
+    )
+
+
+def not_followed(what: str) -> Callable[..., Value]:
+    return lambda vm, /, *arguments, **keywords: vm.unknown("tensor-value", f"{what} is not followed")
+
+
+def _differences(
+    vm: Tracer, x: Value, n: Value = 1, axis: Value = -1, prepend: Value = None, append: Value = None
+) -> Value:
+    x = pieces.concat(vm, [part for part in (prepend, x, append) if part is not None], axis)
+    for _ in range(as_int(n)):
+        vm.step()
+        x = reductions.differences(vm, x, axis=axis)
+    return x
+
+
+def _renorm(vm: Tracer, x: Value, p: Value, axis: Value, maxnorm: Value) -> Value:
+    kept = as_axis(vm, axis, len(known(x).shape))
+    return reductions.normalize(vm, x, tuple(other for other in range(len(x.shape)) if other != kept))
+
+
+@harmless("* ord")
+def _norm(vm: Tracer, x: Value, p: Value = None, axis: Value = None, keepdims: Value = False) -> Value:
+    return reductions.reduction()(vm, x, axis, keepdims)
+
+
+SHARED: dict[str, Callable[..., Value]] = {
+    **arithmetic.POINTWISE_WITH_VALUES,
+    "equal": not_followed("whether two tensors are equal"),
+    **selecting.FUNCTIONS,
+    **masks.TRIANGLES,
+    _SAME: same,
+    "relu": pointwise("relu"),
+    "dropout nan_to_num": copy,
+    "clamp clip clamp_min": arithmetic.clamp,
+    "clamp_max": lambda vm, x, max: arithmetic.clamp(vm, x, None, max),
+    "index_add": writing.index_add,
+    "scatter_add": writing.scatter_add,
+    "index_copy index_fill index_put masked_scatter put scatter scatter_reduce": writing.written_into,
+    _ELEMENTWISE: arithmetic.elementwise,
+    "div": _divide,
+    "sum": reductions.reduction("sum"),
+    "prod": reductions.reduction("prod"),
+    "all": reductions.reduction("all"),
+    "any": reductions.reduction("any"),
+    "amax amin argmax argmin logsumexp mean nanmean nansum": reductions.reduction(),
+    "std var": _spread,
+    "norm": _norm,
+    "renorm": _renorm,
+    **{name: _extreme(name) for name in ("max", "min", "median")},
+    "softmax": harmless("dtype")(lambda vm, x, axis: reductions.softmax(vm, x, axis)),
+    "log_softmax": harmless("dtype")(lambda vm, x, axis: reductions.normalize(vm, x, axis)),
+    "cumsum": reductions.cumulative_sum,
+    "unique": lambda vm, x, *, return_counts=False: reductions.unique(vm, x, return_counts),
+    "diff": _differences,
+    "cumprod logcumsumexp": reductions.cumulative,
+    "cummax cummin": lambda vm, x, axis: selecting.with_indices(vm, reductions.cumulative(vm, x, axis)),
+    "matmul bmm mm": contractions.matmul,
+    "permute": layout.permute,
+    "t": layout.permute,
+    "transpose swapaxes swapdims": layout.swap_axes,
+    "movedim moveaxis": layout.move_axes,
+    "squeeze": layout.squeeze,
+    "unsqueeze": layout.unsqueeze,
+    "reshape": layout.reshape,
+    "flatten ravel": layout.flatten,
+    "unflatten": layout.unflatten,
+    "broadcast_to": layout.expand,
+    "tile": layout.tile,
+    "repeat_interleave": layout.repeat_each,
+    "chunk": pieces.chunk,
+    "split": pieces.split_sizes,
+    "tensor_split": pieces.split_evenly,
+    "unbind": pieces.unbind,
+    "flip": layout.flip,
+    "roll": layout.roll,
+    "narrow": _narrow,
+    "select": indexing.take_along,
+    "index_select": indexing.take_along,
+    "clone": lambda vm, x: from_nested(vm, x.cls, x) if type(x) is Tensor else x,
+    "detach": lambda vm, x: x,
+    "masked_fill": masked_fill,
+    "numel": lambda vm, x: fold(vm, "*", sizes_of(known(x)), 1),
+    "is_floating_point": lambda vm, x: True,
+    "is_complex": spectral.is_complex,
+}
+
+_NAMES = {
+    "dim": "axis",
+    "dims": "axis",
+    "keepdim": "keepdims",
+    "input": "x",
+    "split_size": "sizes",
+    "indices": "sections",
+    "split_size_or_sections": "sizes",
+}
+
+SHARED = all_bound(SHARED, EVERYWHERE, **_NAMES)
+
+SHARED |= {name: views.copying(SHARED[name]) for name in ("index_select", "roll", "tile")}
+
+_GIVE_VIEWS = (
+    "chunk flatten movedim narrow permute reshape select split squeeze t tensor_split transpose unbind "
+    "unflatten unsqueeze"
+).split()
+
+VIEWS = {names: views.sharing(run) for names, run in SHARED.items() if names.split()[0] in _GIVE_VIEWS}
