@@ -35,7 +35,7 @@ _NUMBER_KINDS = ("free-size", "random", "size", "tensor-value", "unknown-size")
 Formula = Callable[..., Value]  # takes the machine, then one number from each operand
 
 
-def on_numbers(name: str) -> Value:
+def plain_function(name: str) -> Value:
     return BUILTINS.get(name) or MODULES["math"][name]
 
 
@@ -176,7 +176,7 @@ def operator_methods() -> dict[str, Value]:
 
 def scalar_function(name: str, arity: int = 1) -> Callable[..., Value]:
     """A built-in or `math` function, for each element."""
-    function = on_numbers(name)
+    function = plain_function(name)
 
     def formula(vm: Tracer, *numbers: Value) -> Value:
         return call(vm, function, numbers)

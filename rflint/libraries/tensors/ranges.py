@@ -6,7 +6,7 @@ from rflint.graph import operations as ops
 from rflint.interpreter import operators
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import Unknown, Value
-from rflint.libraries.tensors.arithmetic import on_numbers
+from rflint.libraries.tensors.arithmetic import plain_function
 from rflint.libraries.tensors.values import (
     MAX_DATA,
     as_dim,
@@ -33,7 +33,7 @@ def arange(vm: Tracer, cls: Value, start: Value, stop: Value = None, step: Value
     start, stop = (0, plain(start)) if stop is None else (plain(start), plain(stop))
     step = plain(step)
     steps = operators.binary(vm, "/", operators.binary(vm, "-", stop, start), step)
-    count = call(vm, on_numbers("ceil"), (steps,))
+    count = call(vm, plain_function("ceil"), (steps,))
     if (
         type(count) is int
         and count <= MAX_DATA

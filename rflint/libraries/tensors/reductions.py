@@ -10,7 +10,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.values import Unknown, Value
-from rflint.libraries.tensors.arithmetic import operator
+from rflint.libraries.tensors.arithmetic import operator, plain_function
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import (
     as_axes,
@@ -39,7 +39,7 @@ def reduction(on_numbers: str | None = None) -> Callable[..., Value]:
             pooled = vm.apply(ops.Permute(tuple(a for a in range(len(x.shape)) if a not in axes)), pooled)
         data = data_of(x)
         if on_numbers and data and len(axes) == len(x.shape):
-            with_data(vm, pooled, [call(vm, on_numbers(on_numbers), (data,))])
+            with_data(vm, pooled, [call(vm, plain_function(on_numbers), (data,))])
         return pooled
 
     return run
