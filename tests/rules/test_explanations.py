@@ -8,7 +8,7 @@ import pytest
 
 import rflint
 from rflint.results.findings import Finding
-from tests.rules.support import FIXTURES, TORCH, check, check_text
+from tests.rules.support import TORCH, check, check_text, copy_fixture
 
 POOLS_AND_MERGES = """
 class Net(nn.Module):
@@ -22,13 +22,14 @@ class Net(nn.Module):
 """
 
 
-def only_finding(fixture: str) -> Finding:
-    (finding,) = check(FIXTURES / fixture)
+def only_finding(fixture: str, folder: Path) -> Finding:
+    """Of a copy, as in this repository all its scripts would be run too."""
+    (finding,) = check(copy_fixture(fixture, folder))
     return finding
 
 
-def test_a_unet_is_explained_in_full() -> None:
-    finding = only_finding("torch/unet_pool_floor_bad.py")
+def test_a_unet_is_explained_in_full(tmp_path: Path) -> None:
+    finding = only_finding("torch/unet_pool_floor_bad.py", tmp_path)
     assert finding.message.endswith("UNet only runs when height and width are multiples of 8")
     assert finding.label == "at height 100: 25 and 24"
     assert [note.text for note in finding.notes] == [
@@ -40,14 +41,14 @@ def test_a_unet_is_explained_in_full() -> None:
     assert finding.witness == (1, 3, 100, 100)
 
 
-def test_a_vanishing_map_comes_with_its_sizes_and_the_smallest_input() -> None:
-    finding = only_finding("torch/alexnet_on_thumbnails_bad.py")
+def test_a_vanishing_map_comes_with_its_sizes_and_the_smallest_input(tmp_path: Path) -> None:
+    finding = only_finding("torch/alexnet_on_thumbnails_bad.py", tmp_path)
     assert finding.label == "at height 32: 32 → 7 → 3 → 1"
     assert "feed at least 63×63" in finding.help
 
 
-def test_a_flatten_comes_with_the_right_count_and_the_size_that_fits() -> None:
-    finding = only_finding("torch/lenet_view_bad.py")
+def test_a_flatten_comes_with_the_right_count_and_the_size_that_fits(tmp_path: Path) -> None:
+    finding = only_finding("torch/lenet_view_bad.py", tmp_path)
     assert "expects 300 features, but gets 12×4×4 = 192" in finding.message
     assert "feed 32×32" in finding.help
 
@@ -60,8 +61,8 @@ def test_a_flatten_comes_with_the_right_count_and_the_size_that_fits() -> None:
         ("keras/positional_stride_bad.py", "`Conv2D(n, 3, 3)`"),
     ],
 )
-def test_a_likely_slip_is_named(fixture: str, hint: str) -> None:
-    assert hint in only_finding(fixture).help
+def test_a_likely_slip_is_named(fixture: str, hint: str, tmp_path: Path) -> None:
+    assert hint in only_finding(fixture, tmp_path).help
 
 
 @pytest.mark.parametrize(
@@ -72,8 +73,10 @@ def test_a_likely_slip_is_named(fixture: str, hint: str) -> None:
         ("torch/lenet_view_ok.py", None, "fixed by a weight or a reshape"),
     ],
 )
-def test_show_gives_the_sizes_that_work(fixture: str, smallest: int | None, sizes: str) -> None:
-    (model,) = rflint.analyze(FIXTURES / fixture, cache=False)
+def test_show_gives_the_sizes_that_work(
+    fixture: str, smallest: int | None, sizes: str, tmp_path: Path
+) -> None:
+    (model,) = rflint.analyze(copy_fixture(fixture, tmp_path), cache=False)
     assert [(axis.smallest_input, axis.sizes_that_work) for axis in model.report.axes] == [
         (smallest, sizes)
     ] * 2
@@ -102,7 +105,7 @@ def test_a_package_is_blamed_only_for_a_declared_input(
     assert [(Path(f.place.path).name, f.place.line) for f in findings] == [("net.py", n) for n in lines]
 
 
-def test_an_unknown_has_a_place() -> None:
+def test_an_unknown_has_a_place(tmp_path: Path) -> None:
     source = f"{TORCH}import nowhere\nnet = nn.Sequential(nn.Conv1d(4, 4, 3), nowhere.Warp())\n"
-    (model,) = rflint.analyze("net.py", source=source, cache=False)
+    (model,) = rflint.analyze(tmp_path / "net.py", source=source, cache=False)
     assert any(spot.site for spot in model.report.unknowns)
