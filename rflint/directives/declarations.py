@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from rflint.directives import keys
-from rflint.directives.contract import DATA_SUFFIXES, Contract, DataFile, Duration
+from rflint.directives.contract import DATA_SUFFIXES, Contract, DataFile, Duration, Formula
 from rflint.directives.sources import Sources
 from rflint.results.places import Place
 from rflint.syntax import tree
@@ -116,6 +116,11 @@ class Declarations:
                     message = f"`{key}` is a duration, but no `rate` says how long a step is"
                     self._complain(place_of(name), message, "add the input's rate, such as `rate=16kHz`")
                 del fields[name]
+        fields["formulas"] = {
+            key: Formula(fields.pop(name).text, self._entry_places.get((owner, name)))
+            for key, (name, _) in keys.KEYS.items()
+            if isinstance(fields.get(name), Formula)
+        }
         return (
             Contract() if any((owner, key) in self._invalid for key in _DEFINING_KEYS) else Contract(**fields)
         )

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from rflint.directives import values as values
+from rflint.directives.contract import Formula
+from rflint.directives.formulas import QUANTITIES, is_formula
 from rflint.results.places import Place
 from rflint.results.wording import near_miss
 from rflint.syntax import tree
@@ -45,6 +47,8 @@ _PLAIN_VALUE = re.compile(
     rf"(?:(?<=\d)\s+(?:{_UNITS})(?![\w=-]))?",
     re.IGNORECASE,
 )
+# What carries a formula on: `a + b`, `(a + b)*2`.
+_OPERATOR = re.compile(r"\s*(?:[*/]{1,2}|\+)\s*|\s*-\s+|-")
 
 
 class DirectiveError(Exception):
@@ -75,9 +79,20 @@ def entries(text: str) -> Iterator[Entry]:
     while position < len(code) and (key := _KEY.match(code, position)):
         position = key.end()
         if key[2] is not None or not key[1]:
-            position = _end_of_value(code, position)
+            is_quantity = canonical(key[1] or "") in QUANTITIES
+            position = (_end_of_formula if is_quantity else _end_of_value)(code, position)
         start = key.start(1) if key[1] else key.end()
         yield Entry(key[1] or text[start:position], text[key.end() : position], start, position)
+
+
+def _end_of_formula(code: str, start: int) -> int:
+    end = _end_of_value(code, start)
+    while start < end < len(code):
+        more = _OPERATOR.match(code, end - (code[end - 1] in "*/+-"))
+        if not more or more.end() <= end:
+            break
+        start, end = end, _end_of_value(code, more.end())
+    return end
 
 
 def _end_of_value(code: str, start: int) -> int:
@@ -110,6 +125,8 @@ def read_entry(written_key: str, text: str) -> tuple[str, Any]:
             raise ValueError(f"at most {MAX_LENGTH:,} characters")
         return key, KEYS[key].read(text)
     except (ValueError, RecursionError) as error:
+        if key in QUANTITIES and is_formula(text):
+            return key, Formula(text)
         given = f"bad value `{_shortened(text)}`" if text else "no value"
         raise DirectiveError(f"{given} for `{key}`: expected {error}", key) from None
 

@@ -28,7 +28,7 @@ HERTZ = {"": 1, "hz": 1, "fps": 1, "k": 1000, "khz": 1000, "mhz": 10**6}
 STEPS = ("", "px", "pixels", "steps", "samples", "frames")
 
 _QUANTITY = re.compile(r"((?:\d[\d_]*\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?(?:/[1-9]\d*)?)\s*([^\W\d]*)")
-_FREE = re.compile(r"(?:(\d+)\s*\*?\s*)?n|n\s*\*\s*(\d+)|none|null|\?|-1")
+_FREE = re.compile(r"(?:(?:(\d+)\s*\*?\s*)?n|n\s*\*\s*(\d+))(?:\s*([-+])\s*(\d{1,9}))?")
 _NAMED = re.compile(r"\s*([\w.]+)\s*=(?!=)(.*)", re.DOTALL)
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 _ALIGNS: dict[str, Align] = {"start": "start", "centre": "centre", "center": "centre", "end": "end"}
@@ -76,16 +76,18 @@ def _count(text: str) -> int | None:
 
 
 def _size(text: str) -> int | Free | None:
+    if text in ("none", "null", "?", "-1"):
+        return Free()
     if free := _FREE.fullmatch(text):
         multiple = _count(free[1] or free[2] or "1")
-        return Free(multiple) if multiple else None
+        return Free(multiple, int(free[3] + free[4]) if free[3] else 0, is_n=True) if multiple else None
     return _count(text)
 
 
 def shape(text: str) -> DeclaredShape:
     sizes = [_size(axis) for axis in _axes(text)]
     if not sizes or None in sizes or len(sizes) > MAX_RANK:
-        raise ValueError("a shape such as (1, 3, 224, 224), in which a size may be None or 16*n")
+        raise ValueError("a shape such as (1, 3, 224, 224), in which a size may be None, 16*n or n+4")
     return tuple(size for size in sizes if size is not None)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from rflint.directives.contract import Contract
 from rflint.discovery.contracts import Contracts, Owner
 from rflint.discovery.model_factory import ModelFactory, has_geometry
+from rflint.discovery.named_settings import SettingsTracer
 from rflint.discovery.results import DiscoveredModels, Scope
 from rflint.discovery.script import Script
 from rflint.discovery.search import Search
@@ -18,7 +19,6 @@ from rflint.project.sources import SourceStore
 from rflint.project.view import ProjectView
 from rflint.results.places import Place
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.tracer import Tracer
 
 
 def find_models(
@@ -31,7 +31,9 @@ def find_models(
     contracts = Contracts(path, contracts_of)
     contracts.claimed |= {(path, key) for key in scope.claimed}
     process = Process(ProjectView(sources, resolver), path, scope.run)
-    vm = Tracer(process, sources, resolver, LIBRARIES, lambda place: place.line in contracts_of(place.path))
+    vm = SettingsTracer(
+        contracts, process, sources, resolver, LIBRARIES, lambda place: place.line in contracts_of(place.path)
+    )
     factory, discovered = ModelFactory(vm, contracts), DiscoveredModels(vm, contracts)
     if scope.run:
         script = Script(vm, factory, scope.only)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from msgspec import structs
 
 from rflint.directives.contract import Contract
+from rflint.directives.keys import KEYS
 from rflint.results.places import Place
 
 NO_CONTRACT = Contract()
@@ -18,6 +19,12 @@ class Contracts:
         self.of_file = of_file
         self.claimed: set[tuple[str, Owner]] = {(main, "*")}  # those that a model was found for
         self._main = main
+        self._has_formulas: dict[str, bool] = {}
+
+    def has_formulas(self, path: str) -> bool:
+        if path not in self._has_formulas:
+            self._has_formulas[path] = any(contract.formulas for contract in self.of_file(path).values())
+        return self._has_formulas[path]
 
     def is_main(self, place: Place) -> bool:
         return place.path == self._main
@@ -29,12 +36,17 @@ class Contracts:
     def of(self, name: str, place: Place) -> Contract:
         """Later ones go over earlier ones: settings, then the directive, then the command line."""
         merged, own = NO_CONTRACT, self.of_file(place.path)
-        for stated in filter(None, (own.get(name), own.get(place.line), self.of_file(self._main).get("*"))):
+        command_line = self.of_file(self._main).get("*")
+        for stated in filter(None, (own.get(name), own.get(place.line), command_line)):
             given = {
                 key: value
                 for key, value in structs.asdict(stated).items()
                 if value != getattr(NO_CONTRACT, key)
             }
+            kept = {key: each for key, each in merged.formulas.items() if KEYS[key].field not in given}
+            given["formulas"] = kept | stated.formulas
+            if stated is command_line:
+                given["args"] = merged.args | stated.args
             merged = structs.replace(merged, **given)
         return merged
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rflint.directives.contract import DeclaredShape, Free
@@ -135,14 +136,20 @@ def trace_function(
 
 
 def _shapes(inputs: Inputs) -> list[Shape]:
-    return [_shape(shape, source) for source, shape in enumerate(inputs.values())]
+    shared: dict[int, Variable] = {}  # for the k-th `n` of each input
+    return [tuple(_sizes(shape, source, shared)) for source, shape in enumerate(inputs.values())]
 
 
-def _shape(declared: DeclaredShape, source: int) -> Shape:
-    return tuple(
-        Size.of(Variable(source, axis, size.multiple)) if isinstance(size, Free) else size
-        for axis, size in enumerate(declared)
-    )
+def _sizes(declared: DeclaredShape, source: int, shared: dict[int, Variable]) -> Iterator[int | Size]:
+    numbers = itertools.count()
+    for axis, size in enumerate(declared):
+        if isinstance(size, Free):
+            own = Variable(source, axis, size.multiple, size.offset)
+            yield Size(
+                shared.setdefault(next(numbers), own) if size.is_n else own, size.multiple, (size.offset,)
+            )
+        else:
+            yield size
 
 
 def _with_slots(target: TraceTarget, names: list[str], own_count: int) -> TraceTarget:

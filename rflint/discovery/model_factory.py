@@ -9,10 +9,12 @@ from typing import Literal
 from msgspec import structs
 
 from rflint.directives.contract import Contract
+from rflint.directives.formulas import settled
 from rflint.discovery.builds import Build
 from rflint.discovery.contracts import NO_CONTRACT, Contracts
 from rflint.discovery.forward_pass import Traced, TraceTarget
 from rflint.discovery.inputs import trace_function, trace_model, trace_variants
+from rflint.discovery.named_settings import SettingsTracer
 from rflint.discovery.steps import Steps
 from rflint.discovery.unreachable import unreachable
 from rflint.graph import operations as ops
@@ -27,16 +29,19 @@ from rflint.results.places import BlindSpot, Place, Site
 from rflint.tracing.adapter import LAYER, Adapter, adapter_of
 from rflint.tracing.execution import ModelUse
 from rflint.tracing.tensors import Tensor
-from rflint.tracing.tracer import Tracer
 
 
 class ModelFactory:
-    def __init__(self, vm: Tracer, contracts: Contracts) -> None:
+    def __init__(self, vm: SettingsTracer, contracts: Contracts) -> None:
         self._vm = vm
         self.contracts = contracts
 
     def _owns(self, place: Place) -> bool:
         return self._vm.importer.is_own(place.path)
+
+    def _claim(self, name: str, place: Place, instance: Instance | None = None) -> Contract:
+        contract = self.contracts.claim(name, place)
+        return settled(contract, self._vm.settings_of(place, instance)) if contract.formulas else contract
 
     def definitions_of(self, instance: Instance) -> list[tuple[str, Place]]:
         """The project's functions that returned a model, outermost first, and then its class."""
@@ -56,7 +61,7 @@ class ModelFactory:
     def of_object(
         self, name: str, place: Place, instance: Instance, built: Build, method: str | None = None
     ) -> Model:
-        adapter, contract = adapter_of(instance), self.contracts.claim(name, place)
+        adapter, contract = adapter_of(instance), self._claim(name, place, instance)
         assert adapter is not None
         own, classes = [], set()
         for path, part in adapter.parts(instance):
@@ -136,7 +141,7 @@ class ModelFactory:
         self, name: str, place: Place, function: Value, built: Build, changes: Level | None = None
     ) -> Model:
         """A function from tensors to tensors, as Keras blocks are. It takes its inputs by name."""
-        contract = self.contracts.claim(name, place)
+        contract = self._claim(name, place)
         target = TraceTarget(
             self._vm, self._adapter(built.layers), function, changes or {}, built.usage, place
         )
@@ -154,7 +159,7 @@ class ModelFactory:
 
     def not_built(self, name: str, place: Place, cause: BlindSpot, layers: Sequence[Layer] = ()) -> Model:
         spot = structs.replace(cause, site=cause.site or Site(place))
-        model = self._without_graph(name, place, self.contracts.claim(name, place), layers, [spot])
+        model = self._without_graph(name, place, self._claim(name, place), layers, [spot])
         model.is_built = False
         return model
 

@@ -90,7 +90,8 @@ class Script:
             else []
         )
         # One that only declares an input is inherited, and the model keeps its own name.
-        owners = [owner for owner in owners if factory.contracts.of(*owner).has_target]
+        stated = {owner: factory.contracts.of(*owner) for owner in owners}
+        owners = [owner for owner, contract in stated.items() if contract.has_target or contract.has_rate]
         if not owners or factory.contracts.is_declared(use.name, use.place):
             owners.insert(0, (use.name, use.place))
         wanted = [(name, place) for name, place in owners if self._only in (None, name)]

@@ -11,6 +11,7 @@ from rflint.discovery.arguments import build
 from rflint.discovery.builds import Build, models_in
 from rflint.discovery.candidates import Candidate, called_layers, candidates
 from rflint.discovery.model_factory import ModelFactory, has_window
+from rflint.discovery.named_settings import SettingsTracer
 from rflint.discovery.pieces import joining_method
 from rflint.discovery.results import DiscoveredModels, Scope
 from rflint.discovery.script import Script
@@ -39,7 +40,9 @@ _MAX_COUNTS_TRIED = 2  # arguments that are given a trial count at once
 
 
 class Search:
-    def __init__(self, vm: Tracer, factory: ModelFactory, scope: Scope, discovered: DiscoveredModels) -> None:
+    def __init__(
+        self, vm: SettingsTracer, factory: ModelFactory, scope: Scope, discovered: DiscoveredModels
+    ) -> None:
         self._vm, self._factory, self._scope, self._discovered = vm, factory, scope, discovered
         self._contracts, self._module, self._only = factory.contracts, vm.importer.main, scope.only
         self._script = Script(vm, factory, scope.only)
@@ -195,6 +198,7 @@ class Search:
         is_declared = self._factory.contracts.is_declared(candidate.name, candidate.place)
         trace = Trace(Budget(MAX_SCRIPT_STEPS if is_declared else steps), usage=usage)
         built = Build(trace.uses, trace.recorder.layers, usage, tensor_arguments=trace.tensor_arguments)
+        vm.forget_recent_builds()
         vm.journal.begin()
         with vm.executing(trace, Site(candidate.place)):
             try:

@@ -120,9 +120,10 @@ class Prover:
 
     def locality(self, source: int, axis: Axis) -> FarRead | BlindSpot | None:
         """A read from outside any bounded field, or why there is no proof. None if there is none."""
-        from rflint.geometry.locality import probe_far_read, suspected_far_read
+        from rflint.geometry.locality import far_read_in_regimes, probe_far_read, suspected_far_read
 
         outputs = self._geometry.outputs
+        prober = Prober(self._model, self._geometry, (source, axis.axis))
         for aligned in self._along(source, axis):
             suspected, bound = suspected_far_read(aligned, outputs), self._bound(aligned, causal=False)
             if suspected and bound is Bound.EXACT:
@@ -131,8 +132,8 @@ class Prover:
             if suspected or bound is Bound.NONE or not all(isinstance(s, AxisField | None) for s in states):
                 break
         else:
-            return undeclared_input(outputs)
-        probed = probe_far_read(Prober(self._model, self._geometry, (source, axis.axis)))
+            return far_read_in_regimes(prober, self._model) or undeclared_input(outputs)
+        probed = probe_far_read(prober) or far_read_in_regimes(prober, self._model)
         if probed and not isinstance(probed, BlindSpot) and suspected and suspected.kind == probed.kind:
             return suspected
         return probed or undeclared_input(outputs)

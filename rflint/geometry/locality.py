@@ -5,15 +5,17 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from rflint.geometry.dependence.lengths import Prober
+from rflint.geometry.dependence.probe import Probe
 from rflint.geometry.dependence.reasons import TOO_LARGE, no_pass, why_inexact
 from rflint.geometry.dependence.verdicts import probe_span
-from rflint.geometry.measure import Axis, unbounded_by
+from rflint.geometry.measure import Axis, Geometry, unbounded_by
 from rflint.geometry.propagation.propagator import occupies
 from rflint.geometry.propagation.states import AxisField, Collapsed
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.elements import cells
 from rflint.graph.elements.tables import TooLargeError
+from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
 
@@ -63,6 +65,29 @@ def _wrapped_axes(operation: ops.Operation) -> list[int]:
     return []
 
 
+def _pooled_read(probe: Probe) -> FarRead | BlindSpot | None:
+    read = cells.union(cell for output in probe.outputs for cell in probe.tables[output].cells)
+    if read[cells.MUST_POOLED] > cells.NEVER:
+        return FarRead("statistics")
+    if read[cells.MAY_POOLED] > cells.NEVER or not probe.has_known_outputs():
+        return why_inexact(probe)
+    return None
+
+
+def far_read_in_regimes(prober: Prober, model: Model) -> FarRead | BlindSpot | None:
+    """The same for the shorter lengths at which the model runs other code."""
+    try:
+        for probe in prober.in_regimes(0, is_longest_proved=True):
+            if pooled := _pooled_read(probe):
+                return pooled
+            axes = Geometry(probe.graph, model.framework, model.contract).axes_by_input[prober.key[0]]
+            if any(suspected_far_read(axis, list(probe.outputs)) for axis in axes):
+                return _NO_BOUND
+    except TooLargeError:
+        return TOO_LARGE
+    return None
+
+
 def probe_far_read(prober: Prober) -> FarRead | BlindSpot | None:
     """A far read that probes prove, or why there is no proof. None if there is no far read."""
     try:
@@ -71,11 +96,8 @@ def probe_far_read(prober: Prober) -> FarRead | BlindSpot | None:
         return TOO_LARGE
     if probe is None:
         return no_pass(prober.failed)
-    read = cells.union(cell for output in probe.outputs for cell in probe.tables[output].cells)
-    if read[cells.MUST_POOLED] > cells.NEVER:
-        return FarRead("statistics")
-    if read[cells.MAY_POOLED] > cells.NEVER or not probe.has_known_outputs():
-        return why_inexact(probe)
+    if pooled := _pooled_read(probe):
+        return pooled
     if not all(probe.sequence(output, is_output=True) for output in probe.outputs):
         return _NO_MAP
     span = probe_span(prober)

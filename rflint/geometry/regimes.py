@@ -43,8 +43,11 @@ def _without_sizes(operation: ops.Operation) -> object:
     return type(operation) if isinstance(operation, ops.Reshape | ops.Expand) else operation
 
 
-def regimes_of(model: Model, graph: Graph, variable: Variable) -> list[Regime]:
-    """The regimes, shortest first. There are none if nothing is compared, and too many past `MAX_REGIMES`."""
+def regimes_of(model: Model, graph: Graph, variable: Variable, scale: Variable | None = None) -> list[Regime]:
+    """The regimes, shortest first. There are none if nothing is compared, and too many past `MAX_REGIMES`.
+
+    `scale` gives the lengths of the axis, if it is not the variable's own but tied to it.
+    """
     starts = graph.thresholds.turns(variable)
     if not starts or model.trace_as_if is None:
         return []
@@ -55,6 +58,6 @@ def regimes_of(model: Model, graph: Graph, variable: Variable) -> list[Regime]:
         start = min(pending)
         graphs[start] = model.trace_as_if(shapes, {variable: start})
         starts |= graphs[start].thresholds.turns(variable)
-    order, unit = sorted(graphs), variable.multiple
-    ends = [*((start - 1) * unit for start in order[1:]), None]
-    return [Regime(start * unit, end, graphs[start]) for start, end in zip(order, ends, strict=True)]
+    order, scale = sorted(graphs), scale or variable
+    ends = [*(scale.length(start - 1) for start in order[1:]), None]
+    return [Regime(scale.length(start), end, graphs[start]) for start, end in zip(order, ends, strict=True)]

@@ -101,6 +101,22 @@ class InputSizes:
         return {(v.source, v.axis): v for size in sizes for v in variables_of(size)}
 
     @cached_property
+    def tied(self) -> dict[InputAxis, Size]:
+        """The axes that are declared with the `n` of an earlier input."""
+        return {
+            (source, axis): size
+            for source, node in enumerate(self.graph.inputs if self.model.contract.inputs else ())
+            for axis, size in enumerate(node.shape or ())
+            if isinstance(size, Size) and size.variable.source != source
+        }
+
+    def resized(self, shapes: Shapes, sizes: Mapping[InputAxis, int]) -> Shapes:
+        """The shapes with those sizes. Tied axes follow the input that they are tied to."""
+        new = resized(shapes, sizes)
+        values = {v: v.value(new[v.source][v.axis]) for v in (size.variable for size in self.tied.values())}
+        return resized(new, {key: int(size.at(values[size.variable])) for key, size in self.tied.items()})
+
+    @cached_property
     def fixed_by_weights(self) -> set[Variable]:
         """The variables that weights fix, even those of a dense layer whose own size is unknown."""
         dense = (
@@ -130,24 +146,27 @@ class InputSizes:
         """A round size that keeps every map above 1, where broadcasting would hide a fault."""
         sizes = {size for node in self.graph.nodes for size in node.shape or () if type(size) is Size}
         growing = [size for size in sizes if size.slope > 0]
-        roomy = (n for n in _ROUND_SIZES if all(s.at(n // s.variable.multiple) > 2 for s in growing))
+        roomy = (n for n in _ROUND_SIZES if all(s.at(s.variable.value(n)) > 2 for s in growing))
         return next(roomy, _ROUND_SIZES[-1])
 
     def sample(self, domain: Domain, near: Mapping[InputAxis, int] | None = None) -> Shapes:
         """Concrete shapes in the domain, as close as possible to `near` or else to round sizes."""
         values = {}
         for key, variable in self.variables.items():
-            natural = self.round_size if key in self.spatial else 1 if key[1] == 0 else _SOME_CHANNELS
-            wanted = max((near or {}).get(key, natural) // variable.multiple, 1)
+            is_map = key in self.spatial or any(
+                size.variable == variable and tied in self.spatial for tied, size in self.tied.items()
+            )
+            natural = self.round_size if is_map else 1 if key[1] == 0 else _SOME_CHANNELS
+            wanted = max(variable.value((near or {}).get(key, natural)), 1)
             values[variable] = self.graph.fixed.get(variable) or _nearest(domain[variable], wanted)
         shapes = (node.shape or () for node in self.graph.inputs)
         return tuple(tuple(evaluate(size, values) or _SOME_CHANNELS for size in shape) for shape in shapes)
 
     def with_free_axes(self) -> InputSizes:
         """The sizes of a pass with every spatial axis free, which is traced if need be."""
-        if all(key in self.variables for key in self.spatial):
+        free = {key: Size.of(Variable(*key)) for key in self.spatial if not self._is_free(key)}
+        if not free:
             return self
-        free = {key: Size.of(Variable(*key)) for key in self.spatial if key not in self.variables}
         shapes = [
             tuple(free.get((index, axis), size) for axis, size in enumerate(node.shape or ()))
             for index, node in enumerate(self.graph.inputs)
@@ -155,6 +174,9 @@ class InputSizes:
         with_free_axes = InputSizes(self.model, self.model.trace_at(shapes))
         with_free_axes.spatial = self.spatial
         return with_free_axes
+
+    def _is_free(self, key: InputAxis) -> bool:
+        return key in self.variables or key in self.tied
 
     def spatial_sizes(self, shapes: Shapes) -> dict[InputAxis, int]:
         return {(index, axis): shapes[index][axis] for index, axis in self.spatial}
@@ -169,22 +191,28 @@ class InputSizes:
                 key: self._next_round(key, size, direction)
                 for key, size in self.spatial_sizes(shapes).items()
             }
-            found.append(resized(shapes, sizes))
+            found.append(self.resized(shapes, sizes))
         candidates = (new for new in dict.fromkeys(found) if new != shapes and min(map(min, new)) > 0)
         return [new for new in candidates if succeeds(self.model.trace_at(new))]
 
     def smallest(self) -> Shapes | None:
         """The smallest shapes that run, as a concrete pass confirms. The spatial axes have to be free."""
-        if self.valid.is_empty or not self.spatial or not set(self.spatial) <= set(self.variables):
+        if self.valid.is_empty or not self.spatial or not all(map(self._is_free, self.spatial)):
             return None
         roomy = self.sample(self.valid)
-        sizes = {key: self._smallest_along(key, roomy) for key in self.spatial}
-        shapes = resized(roomy, sizes)
+        owners = [
+            (size.variable.source, size.variable.axis)
+            for key, size in self.tied.items()
+            if key in self.spatial
+        ]
+        keys = [key for key in dict.fromkeys([*self.spatial, *owners]) if key not in self.tied]
+        sizes = {key: self._smallest_along(key, roomy) for key in keys}
+        shapes = self.resized(roomy, sizes)
         return shapes if succeeds(self.model.trace_at(shapes)) else None
 
     def _smallest_along(self, key: InputAxis, roomy: Shapes) -> int:
         def nothing_vanishes(size: int) -> bool:
-            shapes = resized(roomy, {key: self._next_valid(key, size, 1)})
+            shapes = self.resized(roomy, {key: self._next_valid(key, size, 1)})
             nodes = replay_at(self.graph, shapes, self.graph.nodes).values()
             return not any(
                 isinstance(constraint, Vanishes) for node in nodes for constraint in node.constraints
@@ -207,10 +235,10 @@ class InputSizes:
         variable = self.variables.get(key)
         if variable is None:
             return size
-        value = size // variable.multiple if direction < 0 else -(-size // variable.multiple)
+        value = variable.value(size) if direction < 0 else max(variable.value(size, up=True), 1)
         while value not in self.valid[variable]:
             value += direction
-        return value * variable.multiple
+        return variable.length(value)
 
 
 def input_limits(model: Model) -> dict[int, AxisLimits]:
@@ -221,14 +249,16 @@ def input_limits(model: Model) -> dict[int, AxisLimits]:
     graph = inputs.graph
     if graph.blind_spots or graph.raised or graph.not_periodic:
         return {}
-    variables = {key[1]: inputs.variables[key] for key in inputs.spatial if key[0] == 0}
+    variables = {
+        key[1]: inputs.variables[key] for key in inputs.spatial if key[0] == 0 and key in inputs.variables
+    }
     if inputs.valid.is_empty:
         return dict.fromkeys(variables, AxisLimits(None, "none"))
     if inputs.fixed_by_weights & set(variables.values()):
         return dict.fromkeys(variables, AxisLimits(None, "fixed by a weight or a reshape"))
     smallest = inputs.smallest()
     return {
-        axis: AxisLimits(smallest[0][axis] if smallest else None, sizes_in_words(inputs.valid[v], v.multiple))
+        axis: AxisLimits(smallest[0][axis] if smallest else None, sizes_in_words(inputs.valid[v], v))
         for axis, v in variables.items()
     }
 

@@ -28,8 +28,10 @@ def replay(
     for old, new in replaced.items():
         for size, value in zip(old.shape or (), new.shape or (), strict=False):
             if isinstance(size, Size) and size == Size.of(size.variable) and size != value:
-                multiple = size.variable.multiple
-                values[size.variable] = value // multiple if isinstance(value, int | Size) else None
+                multiple, offset = size.variable.multiple, size.variable.offset
+                values[size.variable] = (
+                    (value - offset) // multiple if isinstance(value, int | Size) else None
+                )
     copies = dict(replaced)
     for node in _with_recipes(nodes, copies) if values else nodes:
         if node in copies or (node.domain.limits and not _admits(node.domain, values)):

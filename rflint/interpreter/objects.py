@@ -91,6 +91,8 @@ def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Va
     execution.usage.definitions.add(code.place)
     stack.append((function, variables))
     try:
+        if parent.module.notes_assignments:
+            vm.on_call(function, variables)
         result = code.run(Frame(vm, variables, parent, parent.module, site))
         if type(result) is Instance and parent.module.notes_assignments:
             vm.on_return(code.name, code.place, result)
@@ -180,13 +182,13 @@ def instantiate(vm: Interpreter, cls: Class, arguments: Sequence[Value], keyword
     )
     if isinstance(instance, Instance) and cls in instance.cls.mro:
         method = _bound(vm, instance.cls.find("__init__"), instance, cls)
-        vm.constructing.append(Construction(instance, method, arguments, keywords))
+        vm.constructing.append(construction := Construction(instance, method, arguments, keywords))
         try:
             call(vm, method, arguments, keywords)
         finally:
             vm.constructing.pop()
-        if cls.definition and vm.process.run:
-            vm.on_built(instance)
+        if cls.definition:
+            vm.on_built(construction)
     return instance
 
 

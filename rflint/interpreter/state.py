@@ -183,11 +183,14 @@ class Interpreter:
         """The value of an expression that raised, if the program is followed past that. Else raises it."""
         raise error
 
-    def on_built(self, value: Instance) -> None:
-        """Called when a run has made an object of a class in source."""
+    def on_built(self, construction: Construction) -> None:
+        """Called when an object of a class in source has been made."""
+
+    def on_call(self, function: Value, variables: Keywords) -> None:
+        """Called when one of the project's functions starts, with its arguments by name."""
 
     def on_return(self, name: str, place: Place, value: Instance) -> None:
         """Called when one of the project's functions returns an object."""
 
-    def on_assignment(self, place: Place, name: str, value: Value) -> None:
+    def on_assignment(self, place: Place, name: str, value: Value, frame: Value) -> None:
         """Called when the project's code binds an object, or something unknown, to a name."""

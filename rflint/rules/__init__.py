@@ -27,6 +27,10 @@ def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
     from rflint.rules.facts import ModelFacts  # not needed by commands that only list the rules
 
     found: dict[object, Diagnosis] = {}
+    if model.contract.unsettled:
+        from rflint.rules.support.unsettled import check_settings
+
+        found |= dict(enumerate(each for each in check_settings(model) if each.finding.code in codes))
     wanted = [
         (model, codes if model.is_sized else codes - _ABOUT_SIZES),
         *((each, codes & _ABOUT_SIZES) for each in model.variants),

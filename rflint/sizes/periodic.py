@@ -24,11 +24,19 @@ class NotPeriodicError(ArithmeticError):
 
 
 class Variable(Struct, frozen=True, order=True, gc=False):
-    """A free size. The input's axis has `multiple` times its value."""
+    """A free size. The input's axis has `multiple` times its value, plus `offset`."""
 
     source: int  # which of the model's inputs
     axis: int
     multiple: int = 1
+    offset: int = 0
+
+    def length(self, value: int) -> int:
+        return self.multiple * value + self.offset
+
+    def value(self, length: int, *, up: bool = False) -> int:
+        """The value for that length of the axis, rounded down or else up."""
+        return (length - self.offset + (self.multiple - 1) * up) // self.multiple
 
 
 class Size:
@@ -50,7 +58,7 @@ class Size:
     @staticmethod
     def of(variable: Variable) -> Size:
         """The size of the input axis that the variable stands for."""
-        return Size(variable, variable.multiple, (0,))
+        return Size(variable, variable.multiple, (variable.offset,))
 
     @staticmethod
     def from_table(variable: Variable, slope: Number, table: Sequence[Number]) -> Length:

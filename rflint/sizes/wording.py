@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rflint.sizes.conditions import Residues
+from rflint.sizes.periodic import Variable
 
 MAX_REMAINDERS_LISTED = 5
 
 
-def sizes_in_words(residues: Residues, multiple: int = 1, *, plural: bool = True) -> str:
-    """The sizes `multiple * n` for `n` in the residues: "multiples of 16", "odd", "any"."""
-    period, remainders = residues.period * multiple, [r * multiple for r in residues.remainders()]
+def sizes_in_words(residues: Residues, variable: Variable, *, plural: bool = True) -> str:
+    """The sizes of an axis whose variable is in the residues: "multiples of 16", "odd", "any"."""
+    period = residues.period * variable.multiple
+    remainders = sorted(variable.length(value) % period for value in residues.remainders())
     if len(remainders) == period:
         return "any"
     if period == 2:

@@ -16,7 +16,7 @@ from rflint.interpreter.forks import distribute, fork
 from rflint.interpreter.importer import Importer, ModelledModules
 from rflint.interpreter.objects import call
 from rflint.interpreter.process import Process
-from rflint.interpreter.state import Interpreter
+from rflint.interpreter.state import Construction, Interpreter
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import (
     MISSING,
@@ -334,15 +334,15 @@ class Tracer(Interpreter):
         self.process.failures.append(error.spot())
         return Unknown(error.spot())
 
-    def on_built(self, value: Instance) -> None:
-        if _is_layer(value) and self.is_outside_models():
-            self.note_use(value)
+    def on_built(self, construction: Construction) -> None:
+        if self.process.run and _is_layer(construction.instance) and self.is_outside_models():
+            self.note_use(construction.instance)
 
     def on_return(self, name: str, place: Place, value: Instance) -> None:
         if self.in_script and _is_layer(value):
             self.returned_by.setdefault(value, []).append((name, place))
 
-    def on_assignment(self, place: Place, name: str, value: Value) -> None:
+    def on_assignment(self, place: Place, name: str, value: Value, frame: Value) -> None:
         if self.in_script and (not self._is_building_layer() or self._is_declared(place)):
             self.execution.uses.append(ModelUse(value, place, name))
 

@@ -25,8 +25,12 @@ def declared(*lines: str) -> Declarations:
         ("input=1x3x224x224", IMAGE),
         ("input: 1, 3, 224 × 224", IMAGE),
         ("input=(1, 3, 224x224)  # as in the paper", IMAGE),
-        ("input=(None, 16*n, 8 n, n*4, none)", Contract({"": (Free(), Free(16), Free(8), Free(4), Free())})),
+        (
+            "input=(None, 16*n, 8 n, n*4, none)",
+            Contract({"": (Free(), *(Free(m, is_n=True) for m in (16, 8, 4)), Free())}),
+        ),
         ("input=(x=(1, 2), skip=(3, None))", Contract({"x": (1, 2), "skip": (3, Free())})),
+        ("input=(n+4, 2*n - 1)", Contract({"": (Free(1, 4, is_n=True), Free(2, -1, is_n=True))})),
         ("rate=16kHz min-rf=250ms causal", AUDIO),
         ("Rate = 16 kHz, MIN_RF = 0.25s; Causal", AUDIO),
         ("causal=true min-rf=250 ms rate=16000 -- streaming", AUDIO),
@@ -56,6 +60,15 @@ def test_spellings(text: str, contract: Contract) -> None:
     assert (found.problems, found.contracts) == ([], {2: contract})
 
 
+@pytest.mark.parametrize(
+    "formula",
+    ["h.hop", "2*cfg.window", "2 * w + 1", "(a + b)*2", "2*(a - b)", "a -  1", "c['a b'][-1]/2", "2**n"],
+)
+def test_a_formula_ends_where_the_next_key_starts(formula: str) -> None:
+    (contract,) = declared(f"min-rf={formula} causal").contracts.values()
+    assert (contract.formulas["min-rf"].text, contract.causal) == (formula, True)
+
+
 def test_several_lines_make_one_contract() -> None:
     found = declared("args=(a=1) rate=16kHz", "args=(b=2)", "min-rf=250ms")
     assert found.contracts == {4: Contract(args={"a": 1, "b": 2}, rate=16000, min_rf=Duration(0.25))}
@@ -68,6 +81,7 @@ def test_several_lines_make_one_contract() -> None:
         ("casual", ["`casual`", "did you mean `causal`"]),
         ("this model is fine", ["`this`", "the keys are"]),
         ("min-rf=lots", ["`min-rf`", "`lots`"]),
+        ("min-rf=len(a)", ["`min-rf`", "`len(a)`"]),
         ("min-rf=0", ["`min-rf`"]),
         ("min-rf=2.5", ["`min-rf`"]),
         ("min-rf", ["no value for `min-rf`"]),

@@ -13,7 +13,7 @@ from rflint.geometry.dependence.horizon import Horizon, horizon_of
 from rflint.geometry.dependence.probe import Probe
 from rflint.geometry.measure import Geometry
 from rflint.geometry.regimes import MAX_REGIMES, regimes_of
-from rflint.geometry.valid_sizes import InputSizes, Shapes, first_fault, resized, succeeds
+from rflint.geometry.valid_sizes import InputSizes, Shapes, first_fault, succeeds
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Fixed, Mismatch
 from rflint.graph.dataflow import Graph, upstream
@@ -22,7 +22,7 @@ from rflint.graph.elements.tables import TooLargeError
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.places import Site
-from rflint.sizes import Size
+from rflint.sizes import Size, Variable
 
 MAX_WORK = 1 << 22  # cells, over all the probes for one contract along one axis
 _TRACE_COST = 64  # in cells, for each node of a pass
@@ -40,7 +40,12 @@ class Prober:
         self._model, self._geometry, self.key = model, geometry, key
         self._graph = geometry.graph
         self._sizes = InputSizes(model, self._graph)
-        self._variable = self._sizes.variables.get(key)
+        tied = self._sizes.tied.get(key)
+        self._variable = tied.variable if tied else self._sizes.variables.get(key)
+        # How this axis's length follows from the variable, which may be another input's.
+        self._scale = (
+            Variable(*key, int(tied.slope), int(tied.at(0))) if tied else self._variable or Variable(*key)
+        )
         self._work = Work(MAX_WORK)
         self._probes: dict[int, Probe | None] = {}
         self.failed: Graph | None = None  # the latest pass that did not reach an output
@@ -110,12 +115,12 @@ class Prober:
             if isinstance(cut := node.operation, ops.Slice) and isinstance(cut.start, int):
                 size = node.inputs[0].shape and node.inputs[0].shape[cut.axis]
                 if isinstance(size, Size) and size.variable == self._variable and size.slope > 0:
-                    reach = max(reach, math.ceil(cut.start / size.rate) * self._variable.multiple)
+                    reach = max(reach, math.ceil(cut.start / size.rate) * self._scale.multiple)
         return reach if reach >= _USUAL else 0
 
     def in_regimes(self, length: int, *, is_longest_proved: bool) -> Iterator[Probe]:
         """A probe near that length in each range of lengths that runs other code than the rest."""
-        regimes = regimes_of(self._model, self._graph, self._variable) if self._variable else []
+        regimes = regimes_of(self._model, self._graph, self._variable, self._scale) if self._variable else []
         if len(regimes) > MAX_REGIMES:
             raise TooLargeError
         seen = [self._graph] * is_longest_proved
@@ -132,6 +137,8 @@ class Prober:
 
     def at(self, length: int) -> Probe | None:
         """The probe at that length. None if the model does not run there."""
+        if self._scale.length(self._scale.value(length)) != length:
+            return None  # the declared input does not allow it
         if length not in self._probes:
             graph = self._pass_at(length)
             outputs = graph.outputs_at(self._model.contract.output)
@@ -148,13 +155,17 @@ class Prober:
         graph = self._model.trace_at(shapes)
         self._work.spend(len(graph.nodes) * _TRACE_COST)
         fault = first_fault(graph)
-        others = [key for key in self._others if key in self._sizes.variables]
+        others = [
+            key for key in self._others if self._sizes.variables.get(key, self._variable) != self._variable
+        ]
         if others and fault and isinstance(fault.constraint, Mismatch):
             a, b = (size if isinstance(size, int) and size else 1 for size in fault.constraint.sizes)
             for ratio in (Fraction(a, b), Fraction(b, a)):
                 sizes = {(source, axis): shapes[source][axis] * ratio for source, axis in others}
                 if all(size.denominator == 1 for size in sizes.values()):
-                    retried = self._model.trace_at(resized(shapes, {key: int(n) for key, n in sizes.items()}))
+                    retried = self._model.trace_at(
+                        self._sizes.resized(shapes, {key: int(n) for key, n in sizes.items()})
+                    )
                     if succeeds(retried):
                         return retried
         return graph
@@ -198,7 +209,7 @@ class Prober:
         """Probes at the next lengths, one for each remainder at which the model aligns differently."""
         if self._variable is None:
             return []
-        multiple, period = self._variable.multiple, period_of(self._graph, self._variable)
+        multiple, period = self._scale.multiple, period_of(self._graph, self._variable)
         if self._graph.blind_spots or self._graph.raised:
             period = math.lcm(period, probe.period() // math.gcd(probe.period(), multiple), 4)
         remainders = list(range(max(period, 2)))
@@ -208,9 +219,9 @@ class Prober:
             )
             if self._model.contract.align:
                 remainders += fullest_remainders(self._graph, self._variable)
-        start = probe.length // multiple
+        start = self._scale.value(probe.length)
         values = (start + (remainder - start) % max(period, 2) for remainder in remainders)
-        valid = (value * multiple for value in values if value in self._sizes.valid[self._variable])
+        valid = (self._scale.length(value) for value in values if value in self._sizes.valid[self._variable])
         return [found for found in map(self.at, valid) if found and found is not probe]
 
     def short(self) -> list[Probe]:
@@ -221,9 +232,9 @@ class Prober:
 
     def _valid(self, length: int) -> int:
         assert self._variable is not None
-        residues, value = self._sizes.valid[self._variable], -(-length // self._variable.multiple)
+        residues, value = self._sizes.valid[self._variable], max(self._scale.value(length, up=True), 1)
         nearest = next((at for at in range(value, value + residues.period) if at in residues), value)
-        return nearest * self._variable.multiple
+        return self._scale.length(nearest)
 
     def _shapes(self, length: int) -> Shapes:
         """The shapes with that length, and with the other inputs' lengths in step."""
@@ -231,7 +242,11 @@ class Prober:
         given = sample[self.key[0]][self.key[1]]
         for source, axis in self._others:
             sizes[source, axis] = length if self.is_free else max(sample[source][axis] * length // given, 1)
-        return resized(sample, sizes | self._tied(length))
+        if self._variable:
+            sizes[self._variable.source, self._variable.axis] = self._variable.length(
+                self._scale.value(length)
+            )
+        return self._sizes.resized(sample, sizes | self._tied(length))
 
     @cached_property
     def _others(self) -> list[InputAxis]:
@@ -263,10 +278,10 @@ class Prober:
                             and isinstance(other, Size)
                             and own.variable == self._variable != other.variable
                         ):
-                            value = other.solve(int(own.at(length // own.variable.multiple)))
+                            value = other.solve(int(own.at(self._scale.value(length))))
                             if value and other.variable.source != self.key[0]:
-                                tied[other.variable.source, other.variable.axis] = (
-                                    value * other.variable.multiple
+                                tied[other.variable.source, other.variable.axis] = other.variable.length(
+                                    value
                                 )
         return tied
 

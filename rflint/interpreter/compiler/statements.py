@@ -104,7 +104,7 @@ def _assign(scope: Scope, node: tree.Assign) -> Runner:
             with suppress(RaisedError):
                 store(frame, value)
         if name and type(value) in _OBJECTS and frame.module.notes_assignments:
-            frame.vm.on_assignment(place, name, value)
+            frame.vm.on_assignment(place, name, value, frame)
 
     return _settling_rank(scope, node, run)
 

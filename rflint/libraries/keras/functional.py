@@ -132,7 +132,9 @@ def _check_guards(vm: Tracer, guards: Domain, old: Node, new: Node) -> None:
             if isinstance(value, int):
                 require(vm, value in allowed, "a layer refuses this size")
             elif (
-                isinstance(value, Size) and value == Size.of(value.variable) and value.variable.multiple == 1
+                isinstance(value, Size)
+                and value == Size.of(value.variable)
+                and (value.slope, value.table) == (1, (0,))
             ):
                 holds, fails = (Domain(((value.variable, part),)) for part in (allowed, ~allowed))
                 require(vm, Condition(holds, fails))

@@ -243,16 +243,17 @@ def _stride_suggestion(general: InputSizes, merge: Node) -> list[Suggestion]:
 
 def _condition(general: InputSizes) -> str:
     """The valid sizes in words: "height and width are multiples of 8"."""
-    axes: dict[tuple[object, int], list[str]] = {}
+    axes: dict[str, list[str]] = {}
     clauses = {}
     for key in general.spatial:
         variable = general.variables.get(key)
         if variable and (residues := general.valid[variable]).period > 1:
-            names = axes.setdefault((residues, variable.multiple), [])
+            kind = sizes_in_words(residues, variable)
+            names = axes.setdefault(kind, [])
             names.append(axis_name(general, key))
             plural = len(set(names)) > 1
-            sizes = sizes_in_words(residues, variable.multiple, plural=plural)
-            clauses[residues, variable.multiple] = f"{listed(names)} {'are' if plural else 'is'} {sizes}"
+            sizes = sizes_in_words(residues, variable, plural=plural)
+            clauses[kind] = f"{listed(names)} {'are' if plural else 'is'} {sizes}"
     return ", and ".join(clauses.values())
 
 
@@ -307,7 +308,7 @@ def _declaration(general: InputSizes, shapes: Shapes) -> list[Suggestion]:
     for key in general.spatial:
         if variable := general.variables.get(key):
             residues = general.valid[variable]
-            if 0 not in residues:
+            if 0 not in residues or variable.offset:
                 return []
             multiple = residues.period * variable.multiple
             sizes[key[1]] = f"{multiple}*n" if multiple > 1 else "None"

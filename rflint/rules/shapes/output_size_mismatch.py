@@ -54,7 +54,7 @@ class _Target:
         model = facts.model
         self.model, self.scale = model, scale
         self.inputs = facts.input_sizes(model.graph)
-        self.text = f"output-scale={model.contract.output_scale:g}"
+        self.text = model.contract.spelled("output-scale", f"{model.contract.output_scale:g}")
         time_axis = model.contract.time_axis
         rank = len(model.graph.inputs[0].shape or ()) if model.graph.inputs else 0
         first = [key for key in self.inputs.spatial if key[0] == 0]
@@ -142,7 +142,7 @@ class _Target:
     def _narrowing(self, key: InputAxis, name: str, kept: Domain) -> Suggestion:
         variable = self.inputs.variables[key]
         return Suggestion(
-            f"admit only a {name} that is {sizes_in_words(kept[variable], variable.multiple, plural=False)}"
+            f"admit only a {name} that is {sizes_in_words(kept[variable], variable, plural=False)}"
         )
 
     def _suspects(self, graph: Graph) -> list[Node] | None:

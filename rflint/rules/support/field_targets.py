@@ -45,7 +45,7 @@ def measure_target(
 ) -> tuple[list[Measurement], list[Probed], list[Diagnosis]]:
     """The fields that break the target, periodic and probed, and RF003 if some axis cannot be judged."""
     model, geometry = facts.model, facts.geometry
-    spelled = f"{key}={spell_target(target)}"
+    spelled = spell_target(model, key, target)
     if blocked := list(missing_output(model, geometry, spelled)):
         return [], [], blocked
     try:
@@ -94,10 +94,9 @@ def unusable(model: Model, spelled: str, error: UnusableTargetError) -> Diagnosi
     return unverified(model, spelled, BlindSpot("unusable-target", str(error), hint=error.advice))
 
 
-def spell_target(target: FieldTarget) -> str:
-    return (
-        duration(Fraction(target.seconds)).replace(" ", "") if isinstance(target, Duration) else str(target)
-    )
+def spell_target(model: Model, key: str, target: FieldTarget) -> str:
+    value = duration(Fraction(target.seconds)).replace(" ", "") if isinstance(target, Duration) else target
+    return model.contract.spelled(key, str(value))
 
 
 def duration(seconds: Fraction) -> str:

@@ -89,7 +89,7 @@ def _is_leak(verdict: object) -> bool:
 
 def _spelled(model: Model) -> str:
     limit = model.contract.max_lookahead
-    return "causal" if model.contract.causal or limit is None else f"max-lookahead={spell_target(limit)}"
+    return "causal" if model.contract.causal or limit is None else spell_target(model, "max-lookahead", limit)
 
 
 def _headline(model: Model) -> str:

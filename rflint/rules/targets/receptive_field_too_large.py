@@ -77,6 +77,7 @@ def _check_limit(facts: ModelFacts) -> Iterator[Diagnosis]:
         return
     found, probed, blocked = measure_target(facts, "max-rf", target)
     yield from blocked
+    spelled = spell_target(model, "max-rf", target)
     spans = [(measurement, span_of(measurement.state)) for measurement in found]
     over = [
         (measurement, span)
@@ -84,12 +85,12 @@ def _check_limit(facts: ModelFacts) -> Iterator[Diagnosis]:
         if not isinstance(span, int) or span > measurement.target
     ]
     if not over:
-        yield from (_report_probed(facts, each, spell_target(target)) for each in probed[:1])
+        yield from (_report_probed(facts, each, spelled) for each in probed[:1])
         return
     measurement, span = over[0]
     alike = [other.axis.name for other, seen in over if (other.target, seen) == (measurement.target, span)]
     where = f" along {listed(alike)}" * (len(facts.geometry.axes) > 1)
-    subject, limit = f"the receptive field of {model.title}", f"`max-rf={spell_target(target)}`"
+    subject, limit = f"the receptive field of {model.title}", f"`{spelled}`"
     if isinstance(span, int):
         excess = steps_text(measurement.axis, span - measurement.target)
         message = f"{subject} is {steps_text(measurement.axis, span)}{where}, {excess} over {limit}"
@@ -113,7 +114,7 @@ def _report_probed(facts: ModelFacts, probed: Probed, target: str) -> Diagnosis:
     span = "unbounded" if field.grows else f"at least {steps_text(axis, field.span)}"
     return at_model(model).report(
         "RF402",
-        f"the receptive field of {model.title} is {span}{where}, so it exceeds `max-rf={target}`",
+        f"the receptive field of {model.title} is {span}{where}, so it exceeds `{target}`",
         label=f"allows {steps_text(axis, probed.target)}",
         suggestions=[Suggestion("narrow the widest path, or its mask"), Suggestion("raise `max-rf`")],
     )

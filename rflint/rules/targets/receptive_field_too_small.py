@@ -25,6 +25,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         return
     found, probed, blocked = measure_target(facts, "min-rf", target)
     yield from blocked
+    spelled = spell_target(model, "min-rf", target)
     spans = {
         measurement.axis: (measurement, measurement.state.field.smallest_span)
         for measurement in found
@@ -32,7 +33,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     }
     short = [(measurement, span) for measurement, span in spans.values() if span < measurement.target]
     if not short:
-        yield from (_report_probed(facts, each, spell_target(target)) for each in probed[:1])
+        yield from (_report_probed(facts, each, spelled) for each in probed[:1])
         return
     measurement, span = max(short, key=lambda item: item[0].target - item[1])
     assert isinstance(measurement.state, AxisField)
@@ -43,7 +44,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     yield at_model(model).report(
         "RF401",
         f"the receptive field of {model.title} is {steps_text(axis, span)}{where}{varies}, "
-        f"{steps_text(axis, measurement.target - span)} short of `min-rf={spell_target(target)}`",
+        f"{steps_text(axis, measurement.target - span)} short of `{spelled}`",
         label=f"needs {steps_text(axis, measurement.target)}",
         notes=_notes(measurement, stages),
         suggestions=map(Suggestion, _ways_to_widen(measurement, stages, span)),
@@ -56,7 +57,7 @@ def _report_probed(facts: ModelFacts, probed: Probed, target: str) -> Diagnosis:
     return at_model(model).report(
         "RF401",
         f"the receptive field of {model.title} is {steps_text(axis, span)}{where}, "
-        f"{steps_text(axis, probed.target - span)} short of `min-rf={target}`",
+        f"{steps_text(axis, probed.target - span)} short of `{target}`",
         label=f"needs {steps_text(axis, probed.target)}",
         suggestions=[
             Suggestion(
