@@ -25,7 +25,7 @@ IMPORTS = {
     "fixes": "results sizes syntax project graph geometry rules",
     "engine": "results sizes syntax directives project graph interpreter discovery geometry rules fixes",
     "report": "results project rules",
-    "server": "results directives project graph engine report",
+    "server": "results directives project engine report",
     "cli": "results directives project rules engine report server",
 }
 NEVER_IMPORTED = {"torch", "keras", "tensorflow", "numpy", "einops", "pickle"}

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[int, int], None]  # files done, of how many
 
+UNUSED_IGNORE = "RF004"
 _BYTES_PER_WORKER = 60_000  # with less to do, a worker's start costs more than it saves
 _BYTES_PER_RUN = 20_000  # for what it imports
 _MAX_WORKERS = 8  # each parses the shared imports again, and holds its own copy
@@ -36,16 +37,15 @@ class ShowTarget(NamedTuple):
 
 
 def check_each(
-    workspace: Workspace, files: Iterable[str], progress: Progress | None = None
+    workspace: Workspace, files: Iterable[str], progress: Progress | None = None, explains: bool = True
 ) -> list[FileResult]:
     """For each file: what is found in it on its own, and by the runs that use it."""
-    return RunEvidence(workspace, partial(_responses, workspace, FileResult, progress)).check_files(
-        list(files)
-    )
+    respond = partial(_responses, workspace, FileResult, progress)
+    return RunEvidence(workspace, respond, explains).check_files(list(files))
 
 
-def check_live(workspace: Workspace, path: str) -> tuple[FileResult, list[Model]]:
-    """One file's result, and its models: those of its first run, and those that no run builds."""
+def live_models(workspace: Workspace, path: str) -> list[Model]:
+    """A file's models: those of its first run, and those that no run builds."""
     models: dict[bool, list[Model]] = {}
 
     def respond(request: Request) -> FileResult:
@@ -55,30 +55,34 @@ def check_live(workspace: Workspace, path: str) -> tuple[FileResult, list[Model]
         models[request.run is None] = analyzed.models
         return analyzed.result
 
-    (result,) = RunEvidence(workspace, lambda requests: list(map(respond, requests))).check_files([path])
-    findings = tuple(filter(workspace.is_wanted, result.findings))
-    return structs.replace(result, findings=findings), [model for each in models.values() for model in each]
+    RunEvidence(workspace, lambda requests: list(map(respond, requests)), explains=False).check_files([path])
+    return [model for each in models.values() for model in each]
 
 
 def check(workspace: Workspace, files: Sequence[str], progress: Progress | None = None) -> CheckRun:
     return merge_results(workspace, check_each(workspace, files, progress))
 
 
-def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckRun:
-    """All results, one finding a cause. If several files report it, the file that it stands in wins."""
+def findings_by_cause(results: Iterable[FileResult]) -> dict[tuple[Place, str], Finding]:
+    """One finding a cause. If several files report it, the file that it stands in wins."""
     causes: dict[tuple[Place, str], Finding] = {}
     for result in results:
-        for finding in filter(workspace.is_wanted, result.findings):
+        for finding in result.findings:
             earlier = causes.get((finding.place, finding.code))
             if earlier is None or (finding.place.path == result.path and (finding.run or not earlier.run)):
                 causes[finding.place, finding.code] = finding
+    return causes
+
+
+def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckRun:
+    causes = {cause: each for cause, each in findings_by_cause(results).items() if workspace.is_wanted(each)}
     # An ignore in a block is in use if it silences a finding of any model that is built from the block.
-    if with_unused_ignores := {place.path for place, code in causes if code == "RF004"}:
+    if with_unused_ignores := {place.path for place, code in causes if code == UNUSED_IGNORE}:
         for result in check_each(
             workspace, sorted(workspace.importers(with_unused_ignores) | with_unused_ignores)
         ):
             for place in result.used_ignores:
-                causes.pop((place, "RF004"), None)
+                causes.pop((place, UNUSED_IGNORE), None)
     return CheckRun(
         tuple(result.path for result in results),
         tuple(causes[cause] for cause in sorted(causes)),

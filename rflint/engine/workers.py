@@ -21,7 +21,7 @@ from rflint.results.checks import ShownFile
 from rflint.results.findings import FileResult
 
 _FORKS = sys.platform == "linux"
-_ATTEMPTS = 2  # the first death may have had another cause, such as the system running out of memory
+ATTEMPTS = 2  # the first death may have had another cause, such as the system running out of memory
 
 
 class _Worker:
@@ -31,7 +31,7 @@ class _Worker:
         arguments = theirs, inherited, workspace.options, workspace.sources.contents
         context = multiprocessing.get_context("fork") if _FORKS else multiprocessing.get_context("spawn")
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
-        with nullcontext() if _FORKS else _clean_start():
+        with nullcontext() if _FORKS else clean_start():
             self._process.start()
         theirs.close()
 
@@ -43,7 +43,7 @@ class _Worker:
 
 
 @contextmanager
-def _clean_start() -> Iterator[None]:
+def clean_start() -> Iterator[None]:
     """Keeps a Python that is spawned meanwhile from running the caller's script or the project's modules."""
     before, main = os.environ.get("PYTHONSAFEPATH"), sys.modules["__main__"]
     sys.modules["__main__"] = ModuleType("__main__")
@@ -97,7 +97,7 @@ def compute_in_parallel(
                     yield index, _with_interned_names(connection.recv())
                 except (EOFError, OSError):
                     status = workers.pop(connection).stop()
-                    if attempt < _ATTEMPTS:
+                    if attempt < ATTEMPTS:
                         pending.appendleft((index, attempt + 1))
                     else:
                         yield index, _worker_died(requests[index], status)

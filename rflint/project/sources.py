@@ -88,6 +88,17 @@ class SourceStore:
         }
         return store
 
+    def without_saved_overlay(self) -> SourceStore:
+        """The same texts, with those that are saved read from their files, so that the cache takes them."""
+        store = copy.copy(self)
+        store._overlay = {}
+        store._overlay = {
+            path: text
+            for path, text in self._overlay.items()
+            if not text or store.text_or_empty(path) != text
+        }
+        return store
+
     def refreshed(self, contents: Mapping[str, bytes] | None = None) -> SourceStore:
         """A store that reads the disk anew, or these contents in its place, and keeps the parsed trees."""
         store = SourceStore(self._cache)

@@ -6,11 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from lsprotocol import types as lsp
 
-from rflint.directives.ignores import ignore_edits
-from rflint.engine.pending_edits import may_edit
-from rflint.engine.workspace import Workspace
 from rflint.report.text import printable
 from rflint.results.findings import Edit, Finding
+from rflint.server.jobs import Remedies
 from rflint.server.positions import Positions
 
 
@@ -44,7 +42,9 @@ def internal_error_notice(error: str, path: str, positions: Positions) -> lsp.Di
     return lsp.Diagnostic(first_line, message, lsp.DiagnosticSeverity.Information, source="rflint")
 
 
-def actions(finding: Finding, workspace: Workspace, positions: Positions) -> Iterator[lsp.CodeAction]:
+def actions(remedies: Remedies, positions: Positions) -> Iterator[lsp.CodeAction]:
+    finding, fix, comments = remedies
+
     def action(title: str, edits: Iterable[Edit], is_preferred: bool) -> lsp.CodeAction:
         changes: dict[str, list[lsp.TextEdit]] = {}
         for edit in edits:
@@ -57,10 +57,7 @@ def actions(finding: Finding, workspace: Workspace, positions: Positions) -> Ite
             edit=lsp.WorkspaceEdit(changes),
         )
 
-    def is_editable(edit: Edit) -> bool:
-        return may_edit(workspace, edit.place.path, finding.place.path)
-
-    if finding.fix and all(map(is_editable, finding.fix.edits)):
-        yield action(finding.fix.title, finding.fix.edits, is_preferred=True)
-    if comments := ignore_edits([finding], workspace.sources):
+    if fix:
+        yield action(fix.title, fix.edits, is_preferred=True)
+    if comments:
         yield action("ignore in this statement", comments, is_preferred=False)

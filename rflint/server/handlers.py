@@ -16,31 +16,27 @@ from rflint.server.connection import Server
 def did_open(ls: Server, params: lsp.DidOpenTextDocumentParams) -> None:
     uri = params.text_document.uri
     if (path := ls.documents.path(uri)) and not is_notebook(path):
-        ls.documents.uris[path], ls.scheduler.buffers[path] = uri, params.text_document.text
-        _check_with_importers(ls, path)
+        ls.documents.uris[path], ls.state.buffers[path] = uri, params.text_document.text
+        ls.last_complaint = ""
+        # Around a stray file there is no project to search: it might be the whole home folder.
+        ls.scheduler.changed([path], find_importers=ls.documents.is_in_workspace(path))
 
 
 def did_change(ls: Server, params: lsp.DidChangeTextDocumentParams) -> None:
     if (path := _open_file(ls, params.text_document.uri)) and params.content_changes:
-        ls.scheduler.buffers[path] = params.content_changes[-1].text
-        ls.scheduler.typed(path)
+        ls.scheduler.typed(path, params.content_changes[-1].text)
 
 
 def did_save(ls: Server, params: lsp.DidSaveTextDocumentParams) -> None:
     if path := _open_file(ls, params.text_document.uri):
-        _check_with_importers(ls, path)
+        ls.last_complaint = ""
+        ls.scheduler.saved(path, find_importers=ls.documents.is_in_workspace(path))
 
 
 def did_close(ls: Server, params: lsp.DidCloseTextDocumentParams) -> None:
     if path := _open_file(ls, params.text_document.uri):
-        del ls.documents.uris[path], ls.scheduler.buffers[path]
+        del ls.documents.uris[path], ls.state.buffers[path]
         ls.scheduler.changed([path])
-
-
-def _check_with_importers(ls: Server, path: str) -> None:
-    ls.last_complaint = ""
-    # Around a stray file there is no project to search: it might be the whole home folder.
-    ls.scheduler.changed([path], find_importers=ls.documents.is_in_workspace(path))
 
 
 def _open_file(ls: Server, uri: str) -> str | None:
@@ -51,30 +47,20 @@ def _open_file(ls: Server, uri: str) -> str | None:
 async def inlay_hints(ls: Server, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
     if not (path := ls.documents.open_path(params.text_document.uri)):
         return []
-    models = await ls.scheduler.reports(path)
-
-    def placed() -> list[lsp.InlayHint]:
-        positions = ls.positions()
-        return [
-            lsp.InlayHint(positions.end_of_line(path, line), text, lsp.InlayHintKind.Type, padding_left=True)
-            for line, text in layers.hints(models, path).items()
-            if positions.overlaps(Place(path, line, 1, line, 1), params.text_document.uri, params.range)
-        ]
-
-    return await ls.scheduler.call(placed)
+    models, positions = await ls.scheduler.open.reports(path), ls.positions()
+    return [
+        lsp.InlayHint(positions.end_of_line(path, line), text, lsp.InlayHintKind.Type, padding_left=True)
+        for line, text in layers.hints(models, path).items()
+        if positions.overlaps(Place(path, line, 1, line, 1), params.text_document.uri, params.range)
+    ]
 
 
 async def hover(ls: Server, params: lsp.HoverParams) -> lsp.Hover | None:
     if not (path := ls.documents.open_path(params.text_document.uri)):
         return None
-    models = await ls.scheduler.reports(path)
-
-    def details() -> list[str]:
-        context = Context(ls.scheduler.session.workspace.sources)
-        point = ls.positions().point(path, params.text_document.uri, params.position)
-        return layers.details(models, path, point, context)
-
-    if not (text := "\n".join(await ls.scheduler.call(details))):
+    models = await ls.scheduler.open.reports(path)
+    point = ls.positions().point(path, params.text_document.uri, params.position)
+    if not (text := "\n".join(layers.details(models, path, point, Context(ls.sources())))):
         return None
     if lsp.MarkupKind.Markdown not in (ls.supports("text_document.hover.content_format") or ()):
         return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.PlainText, text))
@@ -86,17 +72,12 @@ async def code_actions(ls: Server, params: lsp.CodeActionParams) -> list[lsp.Cod
     path, wanted = ls.documents.open_path(params.text_document.uri), params.context.only
     if not path or (wanted and lsp.CodeActionKind.QuickFix not in wanted):
         return []
-
-    def offered() -> list[lsp.CodeAction]:
-        session, positions = ls.scheduler.session, ls.positions()
-        return [
-            action
-            for finding in session.findings().get(path, ())
-            if positions.overlaps(finding.place, params.text_document.uri, params.range)
-            for action in findings.actions(finding, session.workspace, positions)
-        ]
-
-    return await ls.scheduler.call_when_settled(offered)
+    asked = ls.positions()
+    remedies = await ls.scheduler.open.remedies(
+        path, lambda finding: asked.overlaps(finding.place, params.text_document.uri, params.range)
+    )
+    positions = ls.positions()
+    return [action for each in remedies for action in findings.actions(each, positions)]
 
 
 _HANDLERS: dict[str, Callable[..., Any]] = {

@@ -11,7 +11,7 @@ def did_open(ls: Server, params: lsp.DidOpenNotebookDocumentParams) -> None:
     if (path := ls.documents.path(uri)) and is_notebook(path):
         ls.documents.uris[path] = uri
         ls.documents.open_cells(params.cell_text_documents)
-        _read_cells(ls, path, uri)
+        ls.state.buffers[path] = _read_cells(ls, path, uri)
         ls.scheduler.changed([path])
 
 
@@ -25,23 +25,22 @@ def did_change(ls: Server, params: lsp.DidChangeNotebookDocumentParams) -> None:
     for edited in cells.text_content or ():
         for change in edited.changes:
             ls.documents.change_cell(edited.document.uri, change, ls.workspace.position_codec)
-    _read_cells(ls, path, uri)
-    ls.scheduler.typed(path)
+    ls.scheduler.typed(path, _read_cells(ls, path, uri))
 
 
 def did_save(ls: Server, params: lsp.DidSaveNotebookDocumentParams) -> None:
     if path := ls.documents.open_path(params.notebook_document.uri):
-        ls.scheduler.changed([path])
+        ls.scheduler.saved(path, find_importers=False)
 
 
 def did_close(ls: Server, params: lsp.DidCloseNotebookDocumentParams) -> None:
     ls.documents.close_cells(params.cell_text_documents)
     if path := ls.documents.open_path(params.notebook_document.uri):
-        del ls.documents.uris[path], ls.documents.cells[path], ls.scheduler.buffers[path]
+        del ls.documents.uris[path], ls.documents.cells[path], ls.state.buffers[path]
         ls.scheduler.changed([path])
 
 
-def _read_cells(ls: Server, path: str, uri: str) -> None:
+def _read_cells(ls: Server, path: str, uri: str) -> str:
     notebook = ls.workspace.get_notebook_document(notebook_uri=uri)
     ls.documents.cells[path] = [
         cell.document
@@ -49,4 +48,4 @@ def _read_cells(ls: Server, path: str, uri: str) -> None:
         if cell.kind == lsp.NotebookCellKind.Code
         and ls.workspace.get_text_document(cell.document).language_id == "python"
     ]
-    ls.scheduler.buffers[path] = ls.documents.notebook_text(path)
+    return ls.documents.notebook_text(path)

@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 
 from lsprotocol import types as lsp
 
 from rflint.project.commands import may_hold_commands
 from rflint.project.files import is_within
 from rflint.project.listing import walk
-from rflint.project.working_folders import set_editor_folders
 from rflint.results.findings import Dependencies
 from rflint.server.connection import Server
+from rflint.server.jobs import enter_folders
 
 
 def initialize(ls: Server, params: lsp.InitializeParams) -> None:
@@ -36,8 +35,9 @@ def did_change_workspace_folders(ls: Server, params: lsp.DidChangeWorkspaceFolde
     _set_folders(ls, [*kept, *(folder.uri for folder in params.event.added)])
     for old, uri in list(ls.documents.uris.items()):
         if (new := ls.documents.path(uri)) and new != old:  # it is under a linked folder
-            ls.documents.uris[new], ls.scheduler.buffers[new] = uri, ls.scheduler.buffers.pop(old)
+            ls.documents.uris[new], ls.state.buffers[new] = uri, ls.state.buffers.pop(old)
             del ls.documents.uris[old]
+            ls.scheduler.changed([old])
             if old in ls.documents.cells:
                 ls.documents.cells[new] = ls.documents.cells.pop(old)
     _check_everything(ls)
@@ -45,8 +45,8 @@ def did_change_workspace_folders(ls: Server, params: lsp.DidChangeWorkspaceFolde
 
 def did_change_watched_files(ls: Server, params: lsp.DidChangeWatchedFilesParams) -> None:
     changes = [(path, change.type) for change in params.changes if (path := ls.documents.path(change.uri))]
-    read = [result.dependencies for result in ls.scheduler.session.results.values()]
-    changed = [path for path, _ in changes if path not in ls.scheduler.buffers]
+    read = [result.dependencies for result in ls.state.latest.results.values()]
+    changed = [path for path, _ in changes if path not in ls.state.buffers]
     if any(_reshapes_project(path, kind, read) for path, kind in changes):
         _check_everything(ls, *changed)
     else:
@@ -67,8 +67,8 @@ def _reshapes_project(path: str, kind: lsp.FileChangeType, read: list[Dependenci
 
 
 def _check_everything(ls: Server, *changed: str) -> None:
-    ls.scheduler.changed([*changed, *ls.scheduler.buffers, *ls.scheduler.session.results])
-    ls.scheduler.changed(filter(ls.documents.is_in_workspace, ls.scheduler.buffers), find_importers=True)
+    ls.scheduler.changed([*changed, *ls.state.buffers, *ls.state.latest.results])
+    ls.scheduler.changed(filter(ls.documents.is_in_workspace, ls.state.buffers), find_importers=True)
 
 
 def _set_folders(ls: Server, uris: Iterable[str]) -> None:
@@ -78,7 +78,5 @@ def _set_folders(ls: Server, uris: Iterable[str]) -> None:
         by_folder = {ls.documents.path(uri): python for uri, python in chosen.items()}
     else:
         by_folder = dict.fromkeys(folders, chosen)
-    set_editor_folders({f: python if isinstance(python := by_folder.get(f), str) else None for f in folders})
-    for first in folders[:1]:
-        with suppress(OSError):
-            os.chdir(first)  # paths in messages are relative to it
+    ls.state.folders = {f: python if isinstance(python := by_folder.get(f), str) else None for f in folders}
+    enter_folders(ls.state.folders)

@@ -99,7 +99,7 @@ def test_settings_apply_as_on_the_command_line(start: Start, tmp_path: Path) -> 
     text = GRIDDED + STALE.replace("net =", "other =") + "x = 1  # rflint: ignore[RF101]\n"
     client = start({"pyproject.toml": settings, "net.py": text})
     client.open("net.py")
-    diagnostics = client.expect("net.py", "RF201", "RF004")
+    diagnostics = client.expect("net.py", "RF201", "RF004")  # an unused ignore comes with the help
     findings = json.loads(run(tmp_path, RFLINT, "check", "--output-format", "json").stdout)
     for finding, diagnostic in zip(findings, diagnostics, strict=True):
         assert diagnostic["range"]["start"] == {
@@ -115,7 +115,7 @@ def test_every_fixture_gives_the_findings_of_the_command_line(start: Start, tmp_
     client, names = start({}), [path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.py")]
     for name in names:
         client.open(name)
-    client.hints(names[-1])  # answered once every open file is checked
+    client.wait(lambda: all(map(client.published, names)))
     shown = {
         (name, diagnostic["range"]["start"]["line"] + 1, diagnostic["message"].split("\n")[0])
         for name in names
@@ -172,6 +172,27 @@ def test_a_finding_stands_in_the_block_that_another_files_model_misuses(start: S
     assert client.uri("model.py") in [note["location"]["uri"] for note in diagnostic["relatedInformation"]]
     client.change("blocks.py", "\n\n" + BLOCKS["blocks.py"])
     client.wait(lambda: [d["range"]["start"]["line"] for d in client.published("blocks.py")[-1]] == [5])
+    assert all(client.published("blocks.py")[1:])  # it moves with its line, and never blinks
+
+
+def test_diagnostics_come_first_and_their_help_follows(start: Start) -> None:
+    client = start({"net.py": GRIDDED})
+    client.open("net.py")
+    client.wait(lambda: len(client.published("net.py")) == 2)
+    [first], [second] = client.published("net.py")
+    assert "help:" not in first["message"]
+    assert second["message"].startswith(first["message"] + "\nhelp: ")
+
+
+def test_the_command_line_finds_what_was_saved_in_its_cache(start: Start, tmp_path: Path) -> None:
+    client = start({"net.py": STALE})
+    client.open("net.py")
+    client.save("net.py", GRIDDED)
+    assert client.actions("net.py", 4) + client.actions("net.py", 5)
+    done = run(tmp_path, RFLINT, "check", "net.py", PYTHONPROFILEIMPORTTIME="1")
+    assert "RF201" in done.stdout
+    assert "rflint.engine.batch" in done.stderr
+    assert "rflint.interpreter" not in done.stderr
 
 
 def test_changes_on_disk_are_seen_by_a_client_that_watches(start: Start, tmp_path: Path) -> None:

@@ -23,8 +23,8 @@ _RUNS_NAMED = 3  # in the notes of one finding
 
 
 class RunEvidence:
-    def __init__(self, workspace: Workspace, respond: Respond) -> None:
-        self._workspace, self._respond = workspace, respond
+    def __init__(self, workspace: Workspace, respond: Respond, explains: bool = True) -> None:
+        self._workspace, self._respond, self._explains = workspace, respond, explains
         self._plans: dict[str, Plan[FileResult]] = {}
         self._by_file: dict[str, list[Plan[FileResult]]] = {}
 
@@ -39,7 +39,7 @@ class RunEvidence:
         self._check_again(
             [(checked, {"fed": fed}) for checked in (*own, *runs) if (fed := self._fed(checked))]
         )
-        firsts = {sharers[0] for sharers in self._sharers(runs).values()}
+        firsts = {sharers[0] for sharers in self._sharers(runs).values() if self._explains}
         self._check_again(
             [
                 (checked, {"explains": True})
@@ -63,7 +63,7 @@ class RunEvidence:
             for script in each
             if script.path not in self._plans
         }
-        for plan in plan_runs(self._workspace, list(new.values()), self._workspace.request, self._respond):
+        for plan in plan_runs(self._workspace, list(new.values()), self._request, self._respond):
             self._plans[plan.script.path] = plan
         self._by_file |= {
             path: [self._plans[script.path] for script in each] for path, each in scripts.items()
@@ -76,8 +76,11 @@ class RunEvidence:
     def _runs_of(self, path: str) -> list[CheckedRun[FileResult]]:
         return [checked for plan in self._by_file[path] for checked in plan.runs]
 
+    def _request(self, path: str) -> Request:
+        return structs.replace(self._workspace.request(path), explains=self._explains)
+
     def _file_request(self, path: str) -> Request:
-        return settled_request(self._workspace.request(path), self._by_file[path])
+        return settled_request(self._request(path), self._by_file[path])
 
     def _check_again(self, changes: list[tuple[CheckedRun[FileResult], dict[str, object]]]) -> None:
         requests = [structs.replace(checked.request, **change) for checked, change in changes]
