@@ -200,7 +200,7 @@ class Search:
         built = Build(trace.uses, trace.recorder.layers, usage, tensor_arguments=trace.tensor_arguments)
         vm.forget_recent_builds()
         vm.journal.begin()
-        with vm.executing(trace, Site(candidate.place)):
+        with vm.executing(trace, Site(candidate.place)), vm.summaries.building(is_kept=True):
             try:
                 if candidate.method and not candidate.is_layer_class:
                     is_static = type(builder.find(candidate.method)) is Unbound

@@ -70,6 +70,12 @@ class Node:
     def is_constant(self) -> bool:
         return type(self.operation) is ops.Constant
 
+    def __copy__(self) -> Node:
+        new = object.__new__(Node)
+        for name in self.__slots__:
+            setattr(new, name, getattr(self, name))
+        return new
+
     def __repr__(self) -> str:
         return f"Node({self.operation}, shape={self.shape})"
 

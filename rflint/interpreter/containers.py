@@ -266,6 +266,7 @@ def _equal_key(vm: Interpreter, key: Instance) -> Value:
     """The first key that was equal to an object with a `__hash__` of its own."""
     if key.cls.find("__eq__") is OBJECT.attrs["__eq__"]:
         return key
+    vm.unrepeatable += 1
     earlier = vm.keys.setdefault(key.cls, [])
     for other in earlier:
         verdict = equals(vm, other, key)

@@ -48,9 +48,14 @@ class Usage:
     classes: set[Class] = field(default_factory=set)  # that were instantiated
     # The model's unknown arguments that a loop count waited for, and whether it was for their length.
     counts: dict[str, bool] = field(default_factory=dict)
-    keys: dict[str, list[Value]] = field(
-        default_factory=dict
-    )  # those that picked from a table, with its keys
+    # Those that picked from a table, with its keys.
+    keys: dict[str, list[Value]] = field(default_factory=dict)
+
+    def add(self, other: Usage) -> None:
+        self.definitions |= other.definitions
+        self.classes |= other.classes
+        self.counts |= other.counts
+        self.keys |= other.keys
 
 
 @dataclass(slots=True, eq=False)

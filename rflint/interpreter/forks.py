@@ -58,7 +58,7 @@ def run_arms(
         execution.doubts += doubtful
         try:
             if variables is not None:
-                vm.touch(variables)
+                vm.journal.touch_variables(variables)
             result = run()
         except RaisedError as error:
             errors.append(error.with_traceback(None))  # which would hold this frame in a cycle

@@ -13,15 +13,55 @@ Container = Any
 # By `id`: the container and a copy of it, or None in place of the copy if it was made at this level.
 Level = dict[int, tuple[Container, Container | None]]
 
+_MAX_WATCHED = 100  # no call is summarised once so many old containers have changed
+
 
 class Journal:
     def __init__(self) -> None:
         self.level: Level = {}
         self._outer: list[Level] = []
+        self.is_lasting = False
+        self.lasting_changes = 0  # how often an import has changed what was there before it
+        # While a build is watched: its first level, and what it has changed that is older, as that was.
+        self._watched: int | None = None
+        self.changed_old: list[tuple[Container, Container]] = []
+        self.variables: dict[int, Container] = {}  # of its calls, which forks save though they are new
 
     def touch(self, container: Container) -> None:
-        if id(container) not in self.level:
-            self.level[id(container)] = container, container.copy()
+        key = id(container)
+        if key not in self.level:
+            entry = self.level[key] = container, container.copy()
+            if self._watched is not None and not self.is_lasting and key not in self.variables:
+                for level in self._outer[self._watched :]:
+                    if key in level:
+                        return
+                if not any(container is old for old, _ in self.changed_old[:_MAX_WATCHED]):
+                    self.changed_old.append(entry)
+
+    def touch_variables(self, variables: Container) -> None:
+        if self._watched is not None:
+            self.variables[id(variables)] = variables
+        self.touch(variables)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Tells what is made meanwhile from what is older. It has a level of its own, which is kept."""
+        self.begin()
+        self._watched = len(self._outer)
+        try:
+            yield
+        finally:
+            self.undo_all(self._watched or 0)
+            self._watched, self.changed_old, self.variables = None, [], {}
+            self.commit()
+
+    def is_fresh(self, container: Container) -> bool:
+        """Whether the watched build made it."""
+        key = id(container)
+        for level in (*self._outer[self._watched :], self.level):
+            if key in level:
+                return level[key][1] is None
+        return False
 
     def fresh(self, container: T) -> T:
         """The list, dict or set, noted as new: nothing to undo, and no version in a fork's other arm."""
@@ -39,6 +79,15 @@ class Journal:
             container, saved = changes[key]
             changes[key] = container, container.copy()
             refill(container, saved)
+        return changes
+
+    def commit(self) -> Level:
+        """Ends a level, and leaves its changes to the one around it."""
+        changes, outer = self.level, self._outer.pop()
+        earlier = {key: outer[key] for key in changes.keys() & outer.keys()}
+        outer |= changes
+        outer |= earlier
+        self.level = outer
         return changes
 
     @property
@@ -69,10 +118,12 @@ class Journal:
     def lasting(self) -> Iterator[None]:
         """Changes that no open level takes back: an imported module is set up once for a program."""
         self.begin()
+        was_lasting, self.is_lasting = self.is_lasting, True
         try:
             yield
         finally:
-            made, self.level = self.level, self._outer.pop()
+            made, self.level, self.is_lasting = self.level, self._outer.pop(), was_lasting
+            self.lasting_changes += any(saved is not None for _, saved in made.values())
             for level in (*self._outer, self.level):
                 for key in made.keys() & level.keys():
                     _carry_over(*made[key], level[key][1])

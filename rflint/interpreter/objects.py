@@ -56,6 +56,8 @@ def call(
         vm.step()
         arguments, callee, kind = (callee, *arguments), method, Native
     if kind is Function:
+        if vm.is_summarising and callee.code not in vm.unsummarised:
+            return vm.call_once(_call_function, callee.code, callee, arguments, keywords)
         return run_function(vm, callee, bind(vm, callee, arguments, keywords))
     if kind is Native:
         if keywords and OPEN in keywords:
@@ -70,8 +72,16 @@ def call(
     if kind is Class:
         if callee.meta and (custom := callee.meta.find("__call__")) is not TYPE.attrs["__call__"]:
             return call(vm, custom, (callee, *arguments), keywords)
+        if callee.definition and callee not in vm.unsummarised:
+            return vm.call_once(instantiate, callee, callee, arguments, keywords)
         return instantiate(vm, callee, arguments, keywords)
     return _call_other(vm, callee, arguments, keywords)
+
+
+def _call_function(
+    vm: Interpreter, function: Function, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    return run_function(vm, function, bind(vm, function, arguments, keywords))
 
 
 def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Value:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
@@ -65,6 +65,9 @@ class Interpreter:
         self.site: Site | None = None  # the call being made
         self.stack: list[tuple[Value, Keywords]] = []  # the running functions, with their variables
         self.constructing: list[Construction] = []
+        self.is_summarising = False
+        self.unsummarised: set[object] = set()  # the code and the classes whose calls are not worth it
+        self.unrepeatable = 0  # counts what a summary could not do again, such as reading a caller's frame
         self.execution = self.new_execution(Budget(MAX_STEPS))
         self.budget = self.execution.budget
 
@@ -114,6 +117,17 @@ class Interpreter:
     def new_execution(self, budget: Budget, continued: bool = False) -> Execution:
         """An execution for a top-level statement. One that is `continued` adds to the present log."""
         return Execution(budget)
+
+    def call_once(
+        self,
+        run: Callable[..., Value],
+        code: object,
+        callee: Value,
+        arguments: Sequence[Value],
+        keywords: Keywords,
+    ) -> Value:
+        """`run(self, callee, arguments, keywords)`, or a copy of what that gave before."""
+        return run(self, callee, arguments, keywords)
 
     def copied(self, value: Value) -> Value:
         """A deep copy of one of the tracer's own records."""

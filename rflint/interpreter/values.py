@@ -243,9 +243,13 @@ def unboxed(value: Value) -> Value:
 class Native:
     """A function that rflint models itself. `run` takes the machine, then the call's arguments."""
 
-    __slots__ = ("attrs", "binds", "name", "parameters", "run")
+    __slots__ = ("attrs", "binds", "name", "number", "parameters", "run")
+
+    count = 0
 
     def __init__(self, run: Callable[..., Value], name: str = "", binds: bool = False) -> None:
+        self.number = Native.count  # one that is older than a build holds nothing that the build made
+        Native.count += 1
         self.run = run
         self.name = name or run.__name__
         self.parameters: Keywords | None = None  # with defaults, for a `run` that takes `*args, **kwargs`

@@ -15,22 +15,22 @@ from rflint.interpreter.objects import find_attribute
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.numbers import MODULES
-from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, Native, Unknown, Value
+from rflint.interpreter.values import MISSING, OPEN, Bound, Class, Instance, Keywords, Native, Unknown, Value
+from rflint.libraries.initialiser_text import Body, names_weight
 from rflint.syntax import tree
-from rflint.syntax.walking import bound_names, parts_of, statements_of, targets_of
+from rflint.syntax.walking import statements_of
 from rflint.tracing.adapter import adapter_of
 from rflint.tracing.tensors import DATA, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 _PURE_BUILTINS = "abs float getattr hasattr int isinstance issubclass len max min print range str sum type"
-_PURE = {*(BUILTINS[name] for name in _PURE_BUILTINS.split()), *MODULES["math"].values()}
+_PURE = {PARTIAL, *(BUILTINS[name] for name in _PURE_BUILTINS.split()), *MODULES["math"].values()}
 # Methods of strings, tensors and modules.
 _PURE_METHODS = frozenset(
     "children dim endswith find join lower modules named_children named_modules named_parameters numel "
     "parameters size split startswith".split()
 )
 _VALUE_SETTERS = frozenset("add_ clamp_ copy_ div_ erfinv_ fill_ mul_ normal_ uniform_ zero_".split())
-_CONTROL = (tree.If, tree.For, tree.With, tree.Jump, tree.Return, tree.Evaluate, tree.FunctionDef)
 _MAX_DEPTH = 8
 _BY_LAYERS = object()  # in place of a verdict that depends on the classes of the layers
 
@@ -43,6 +43,9 @@ def is_inert(vm: Tracer, code: Value, arguments: Sequence[Value], keywords: Keyw
     given = [*arguments, *keywords.values(), *([code.receiver] if type(code) is Bound else ())]
     if any(type(value) is Tensor and not _is_weight(value) for value in given):
         return False
+    if type(code) is Function and OPEN not in keywords:
+        passed = code.code.signature.positional[: len(arguments)]
+        keywords = {name: value for name, value in code.defaults.items() if name not in passed} | keywords
     return _Judge(vm, given).callee(code, arguments, keywords)
 
 
@@ -54,30 +57,11 @@ def _is_weight(x: Tensor) -> bool:
     return is_constant(x.node) and DATA not in x.attrs and not x.node.has_values
 
 
-class _Body:
-    """What the text of a function's or a loop's body says, before any name is resolved."""
-
-    def __init__(self, block: tree.Block, parameters: Sequence[str], loop: tree.For | None) -> None:
-        self.block = block
-        self.assigned = set(bound_names((loop,) if loop else block))
-        self.parameters = set(parameters) - self.assigned
-        self.has_harmless_statements = all(map(self._is_harmless, statements_of(block)))
-        parts = list(parts_of(block)) if self.has_harmless_statements else []
-        self.has_harmless_statements &= all(map(self._is_harmless, parts))
-        self.calls = [part for part in parts if isinstance(part, tree.Call)]
-        self.functions = {part.name for part in parts if isinstance(part, tree.FunctionDef)}
-        self.constants = {part.value for part in parts if isinstance(part, tree.Constant)}  # as for `hasattr`
-
-    def _is_harmless(self, part: tree.Syntax) -> bool:
-        if isinstance(part, tree.Assign | tree.Augmented):
-            return all(_sets_no_layer(target, part) for target in targets_of(part))
-        return isinstance(part, _CONTROL) or not isinstance(part, tree.Statement | tree.Yield)
-
-
 class _Judge:
     def __init__(self, vm: Tracer, given: Sequence[Value]) -> None:
         self._vm, self._given = vm, given
         self._entered: list[object] = []
+        self._sees_all = not any(type(value) in (list, tuple, dict) for value in given)  # layers in reach
         self._is_general = True  # whether the verdict holds whatever the layers are
 
     @cached_property
@@ -91,6 +75,7 @@ class _Judge:
     def loop(self, loop: Loop) -> bool:
         node, variables = loop.node, loop.frame.vars
         body = self._body(node.body, (), node)
+        self._sees_all &= body.loops_over_calls
         statements = {type(part) for part in statements_of(node.body)}
         # A variable that is carried from one iteration to the next may be wanted afterwards.
         is_closed = (
@@ -105,20 +90,19 @@ class _Judge:
             fixed = callee.attrs
             return self.callee(fixed["func"], (*fixed["args"], *arguments), fixed["keywords"] | keywords)
         if type(callee) is Function:
-            return self._function(
-                callee, dict(zip(callee.code.signature.positional, arguments, strict=False)) | keywords
-            )
+            given = dict(zip(callee.code.signature.positional, arguments, strict=False))
+            return self._function(callee, given | keywords)
         if type(callee) is Unknown:
             return callee.spot.kind == "unmodelled" and callee.name.startswith("torch.nn.init.")
         if type(callee) is Native and callee.run in (first_argument, nothing, transparent_decorator):
             return True
         return type(callee) in (Native, Class) and callee in _PURE
 
-    def _body(self, block: tree.Block, parameters: Sequence[str], loop: tree.For | None = None) -> _Body:
+    def _body(self, block: tree.Block, parameters: Sequence[str], loop: tree.For | None = None) -> Body:
         memo = self._vm.inert
         if id(block) not in memo:
-            memo[id(block)] = _Body(block, parameters, loop)
-        body: _Body = memo[id(block)]
+            memo[id(block)] = Body(block, parameters, loop)
+        body: Body = memo[id(block)]
         return body
 
     def _function(self, function: Function, given: Keywords) -> bool:
@@ -126,7 +110,12 @@ class _Judge:
         if not body.has_harmless_statements:
             return False
         known = {name: value for name, value in given.items() if name in body.parameters and _identity(value)}
-        key = (function, *map(_identity, known.values()))
+        for name, default in body.fallbacks.items():
+            value = given.get(name, MISSING)
+            value = self._outer(function.frame, default) if value is None else value
+            known[name] = value if _identity(value) else MISSING
+        self._sees_all &= body.loops_over_calls
+        key = (function, self._sees_all, *known, *map(_identity, known.values()))
         if memo.get(key) is _BY_LAYERS:
             self._is_general, key = False, (*key, self._classes)
         if key in memo or key in self._entered:
@@ -142,13 +131,17 @@ class _Judge:
             memo[key] = verdict
         return verdict
 
-    def _block(self, body: _Body, frame: Frame, known: Keywords) -> bool:
+    def _block(self, body: Body, frame: Frame, known: Keywords) -> bool:
         """`known` has the variables whose values are known."""
 
         def value_of(node: tree.Expression) -> Value:
             if isinstance(node, tree.Name):
                 is_local = node.name in known or node.name in body.assigned or node.name in body.parameters
                 return known.get(node.name, MISSING) if is_local else self._outer(frame, node.name)
+            if isinstance(node, tree.Call) and node.arguments and value_of(node.function) is PARTIAL:
+                function, *fixed = map(value_of, node.arguments)
+                named = {name: value_of(value) for name, value in node.keywords}
+                return Instance(PARTIAL, {"func": function, "args": fixed, "keywords": named})
             owner = value_of(node.value) if isinstance(node, tree.Attribute) else None
             if isinstance(node, tree.Attribute) and isinstance(owner, Namespace):
                 return find_attribute(self._vm, owner, node.name)
@@ -162,10 +155,25 @@ class _Judge:
             if not isinstance(callee, tree.Attribute):
                 return isinstance(callee, tree.Name) and callee.name in body.functions
             if callee.name in _VALUE_SETTERS:
-                return _names_weight(callee.value, body.parameters)
+                return names_weight(callee.value, body.parameters)
             return callee.name in _PURE_METHODS or self._method(callee, callee.name in body.constants)
 
-        return body.has_harmless_statements and all(map(is_harmless, body.calls))
+        def is_unreached(call: tree.Call) -> bool:
+            """Whether it is only for layers of a class that is not among them."""
+            test = body.guards.get(id(call))
+            if test is None or not self._sees_all or value_of(test.function) is not BUILTINS["isinstance"]:
+                return False
+            cls, self._is_general = value_of(test.arguments[1]), False
+            is_layer = type(cls) is Class and adapter_of(cls) is not None
+            return (
+                is_layer
+                and bool(self._classes)
+                and not any(cls in each.mro or each.open for each in self._classes)
+            )
+
+        return body.has_harmless_statements and all(
+            is_harmless(call) or is_unreached(call) for call in body.calls
+        )
 
     def _outer(self, frame: Frame | None, name: str) -> Value:
         while frame and frame.parent:
@@ -199,23 +207,3 @@ def _identity(value: Value) -> object:
         )
         return tuple(map(_identity, fixed))
     return value if type(value) in (Function, Native, Class) else None
-
-
-def _sets_no_layer(target: tree.Expression, statement: tree.Statement) -> bool:
-    if isinstance(target, tree.Name):  # `+=` changes a list in place
-        return not (isinstance(statement, tree.Augmented) and statement.operator in "+|")
-    if isinstance(target, tree.Subscript):
-        return _names_weight(target.value, set())
-    return isinstance(target, tree.Attribute) and (
-        target.name == "requires_grad"
-        or (isinstance(statement, tree.Augmented) and _names_weight(target, set()))
-    )
-
-
-def _names_weight(node: tree.Expression, parameters: set[str]) -> bool:
-    """Whether it is a layer's weight or bias, or a parameter, which is known not to hold values."""
-    while isinstance(node, tree.Subscript) or (isinstance(node, tree.Attribute) and node.name == "data"):
-        node = node.value
-    if isinstance(node, tree.Name):
-        return node.name in parameters
-    return isinstance(node, tree.Attribute) and node.name in ("weight", "bias")

@@ -37,6 +37,7 @@ from rflint.tracing import samples
 from rflint.tracing.adapter import LAYER, WRAPPED, adapter_of
 from rflint.tracing.builder import GraphBuilder
 from rflint.tracing.execution import Mode, ModelUse, Trace
+from rflint.tracing.summaries.table import Call, Summaries
 from rflint.tracing.tensors import NODE, Tensor, is_constant, nodes_in, settled
 
 _FIRST_DATA_SOURCE = 1000  # past the numbers of a model's own inputs
@@ -85,6 +86,7 @@ class Tracer(Interpreter):
         self.graph = self.execution.recorder
         self.settings: Keywords = {}  # a framework's global state, under the undo log
         self.inert: dict[object, Value] = {}  # what `is_inert` has worked out
+        self.summaries = Summaries(self)
         self._libraries, self._is_declared = libraries, is_declared
 
     def _switch_to(self, execution: Value) -> None:
@@ -116,6 +118,7 @@ class Tracer(Interpreter):
     def free_size(self) -> Size:
         """A size of the data that nothing fixes, such as the width of a picture as it comes."""
         self._free_sizes += 1
+        self.unrepeatable += 1
         return Size.of(Variable(_FIRST_DATA_SOURCE + self._free_sizes, 1))
 
     def load_data(self, cls: Class, shape: Shape) -> Value:
@@ -205,6 +208,16 @@ class Tracer(Interpreter):
             lambda: self.in_turn(gap.alternatives[0], x),
             lambda: self.in_turn(gap.alternatives[1], x),
         )
+
+    def call_once(
+        self, run: Call, code: object, callee: Value, arguments: Sequence[Value], keywords: Keywords
+    ) -> Value:
+        if self.is_summarising:
+            return self.summaries.call(run, code, callee, arguments, keywords)
+        if not self.in_script or self.execution.forks or self.journal.is_lasting or not adapter_of(callee):
+            return run(self, callee, arguments, keywords)
+        with self.summaries.building(is_kept=False):  # a script's model
+            return run(self, callee, arguments, keywords)
 
     def copied(self, value: Value) -> Value:
         return replace(value) if type(value) is Layer else value
@@ -353,6 +366,7 @@ class Tracer(Interpreter):
                     self.note_use(value)
         elif callee.spot.kind in _UNREAD and not all(map(is_constant, nodes_in(arguments))):
             self.graph.calls_unknown_layer = True
+            self.unrepeatable += 1
 
     def note_use(
         self,

@@ -161,6 +161,7 @@ def _frame(vm: Interpreter, depth: Value = 0) -> Value:
 
 
 def _frame_at(vm: Interpreter, index: int) -> Value:
+    vm.unrepeatable += 1
     if not 0 <= index < len(vm.stack):
         return vm.unknown("unmodelled", "this frame is not modelled")
     function, variables = vm.stack[index]

@@ -270,6 +270,7 @@ def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
             if isinstance(below, Instance):
                 store_attribute(vm, below, MODE_IN_PASS, mode)
     time = max((time for time, _ in vm.mode_changes.values()), default=0) + 1
+    vm.unrepeatable += 1
     vm.mode_changes[module] = time, mode is True
     return module
 
