@@ -49,7 +49,8 @@ def _remainder(
     counts = [dim for dim in given if isinstance(dim, int)], [dim for dim in named if isinstance(dim, int)]
     if len(counts[0]) == len(given) and len(counts[1]) == len(named):
         return _whole_remainder(math.prod(counts[0]), math.prod(counts[1]), open_ended, constraints)
-    (coefficient, factors), (divisor, divisors) = factorise(given), factorise(named)
+    (constant, factors), (other, divisors) = factorise(given), factorise(named)
+    coefficient, divisor = Fraction(constant), Fraction(other)
     if not divisor:
         return None
     for factor in divisors:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rflint.syntax import tree
 from rflint.syntax.walking import bound_names, parts_of, statements_of, targets_of
 
+VALUE_SETTERS = frozenset("add_ clamp_ copy_ div_ erfinv_ fill_ mul_ normal_ uniform_ zero_".split())
 _CONTROL = (tree.If, tree.For, tree.With, tree.Try, tree.Jump, tree.Return, tree.Evaluate, tree.FunctionDef)
 
 
@@ -91,6 +92,9 @@ def _sets_no_layer(target: tree.Expression, statement: tree.Statement) -> bool:
 
 def names_weight(node: tree.Expression, parameters: set[str]) -> bool:
     """Whether it is a layer's weight or bias, or a parameter, which is known not to hold values."""
+    match node:
+        case tree.Call(function=tree.Attribute() as method) if method.name in VALUE_SETTERS:
+            return names_weight(method.value, parameters)
     while isinstance(node, tree.Subscript) or (isinstance(node, tree.Attribute) and node.name == "data"):
         node = node.value
     if isinstance(node, tree.Name):

@@ -16,7 +16,7 @@ from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.numbers import MODULES
 from rflint.interpreter.values import MISSING, OPEN, Bound, Class, Instance, Keywords, Native, Unknown, Value
-from rflint.libraries.initialiser_text import Body, names_weight
+from rflint.libraries.initialiser_text import VALUE_SETTERS, Body, names_weight
 from rflint.syntax import tree
 from rflint.syntax.walking import statements_of
 from rflint.tracing.adapter import adapter_of
@@ -30,7 +30,6 @@ _PURE_METHODS = frozenset(
     "children dim endswith find join lower modules named_children named_modules named_parameters numel "
     "parameters size split startswith".split()
 )
-_VALUE_SETTERS = frozenset("add_ clamp_ copy_ div_ erfinv_ fill_ mul_ normal_ uniform_ zero_".split())
 _MAX_DEPTH = 8
 _BY_LAYERS = object()  # in place of a verdict that depends on the classes of the layers
 
@@ -154,7 +153,7 @@ class _Judge:
                 return self.callee(value, list(map(value_of, call.arguments)), named)
             if not isinstance(callee, tree.Attribute):
                 return isinstance(callee, tree.Name) and callee.name in body.functions
-            if callee.name in _VALUE_SETTERS:
+            if callee.name in VALUE_SETTERS:
                 return names_weight(callee.value, body.parameters)
             return callee.name in _PURE_METHODS or self._method(callee, callee.name in body.constants)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import cast, overload
 
 from msgspec import Struct
 
-from rflint.sizes.periodic import NotPeriodicError, Size, Variable
+from rflint.sizes.periodic import NotPeriodicError, Number, Size, Variable
 
 
 class Product(Struct, frozen=True, gc=False):
@@ -23,23 +24,34 @@ Dim = int | Size | Product
 Shape = tuple[Dim | None, ...]  # None where a size is unknown
 
 
-def factorise(dims: Iterable[Dim | Fraction]) -> tuple[Fraction, list[Size]]:
+def factorise(dims: Iterable[Dim | Fraction]) -> tuple[Number, list[Size]]:
     """The constant part of a product, and its sizes with their own common factors taken out."""
-    coefficient = Fraction(1)
+    coefficient: Number = 1
     factors: list[Size] = []
     for dim in dims:
         if isinstance(dim, Product):
             coefficient *= dim.coefficient
             factors += dim.factors
         elif isinstance(dim, Size):
-            if not dim.is_whole:
-                raise NotPeriodicError
-            common = math.gcd(int(dim.slope), *map(int, dim.table))
+            common, rest = _split(dim)
             coefficient *= common
-            factors.append(cast(Size, dim // common))  # an exact division leaves it varying
+            factors.append(rest)
         else:
             coefficient *= dim
     return coefficient, factors
+
+
+@lru_cache(maxsize=1024)  # a model's blocks share a few sizes, whose tables may be long
+def _split(size: Size) -> tuple[int, Size]:
+    if not size.is_whole:
+        raise NotPeriodicError
+    common = math.gcd(int(size.slope), *map(int, size.table))
+    return common, cast(Size, size // common)  # an exact division leaves it varying
+
+
+@lru_cache(maxsize=1024)
+def _scaled(size: Size, coefficient: Number) -> Dim:
+    return size * (int(coefficient) if coefficient.denominator == 1 else coefficient)
 
 
 @overload
@@ -51,8 +63,10 @@ def multiply(dims: Iterable[Dim | Fraction]) -> Dim | Fraction:
     if not factors or not coefficient:
         return int(coefficient) if coefficient.denominator == 1 else coefficient
     if len(factors) == 1:
-        return factors[0] * coefficient
-    return Product(coefficient, tuple(sorted(factors, key=lambda f: (f.variable, f.slope, f.table))))
+        return _scaled(factors[0], coefficient)
+    return Product(
+        Fraction(coefficient), tuple(sorted(factors, key=lambda f: (f.variable, f.slope, f.table)))
+    )
 
 
 def variables_of(dim: Dim | None) -> frozenset[Variable]:
