@@ -40,6 +40,7 @@ def find_models(
         discovered.guarded("the top level", script.run)
         models = discovered.guarded("its models", script.models)
         process.failures += vm.importer.main.failures.values()
+        discovered.trains = any(use.training for use in script.built.uses)
         discovered.used = _judged(script, models, bool(process.failures), path)
     else:
         models = Search(vm, factory, scope, discovered).models()

@@ -31,6 +31,7 @@ class DiscoveredModels:
     models: list[Model] = field(default_factory=list)
     fragments: list[Model] = field(default_factory=list)  # code that builds layers but no model
     used: set[Place] = field(default_factory=set)  # the definitions that a run has judged
+    trains: bool = False  # whether a run calls a model in training mode
     internal_errors: list[str] = field(default_factory=list)
 
     def guarded(self, subject: str, find: Callable[[], list[Model] | None]) -> list[Model]:

@@ -130,13 +130,13 @@ def show_with(
         parts = [checked.response for each in plan for checked in each.runs]
         if not (requests[len(files)].only and any(part.models for part in parts)):
             parts.append(file)
+        problems = [problem for part in (*parts, file) for problem in part.problems]
+        problems += [problem for each in plan for problem in each.refused()]
         files.append(
             structs.replace(
                 file,
                 models=tuple({model.report: model for part in parts for model in part.models}.values()),
-                problems=tuple(
-                    dict.fromkeys(problem for part in (*parts, file) for problem in part.problems)
-                ),
+                problems=tuple(dict.fromkeys(problems)),
                 missing_packages=tuple(sorted({name for part in parts for name in part.missing_packages})),
                 internal_errors=tuple(
                     dict.fromkeys(error for part in parts for error in part.internal_errors)

@@ -101,7 +101,7 @@ def converted(vm: Interpreter, name: str, text: str | Unknown, convert: Callable
 def refusal(vm: Interpreter, reason: str) -> RaisedError:
     """The exit of a parser that does not take its words. A command that has such words is stale."""
     if vm.process.run and vm.process.run.arguments and not vm.execution.doubts:
-        vm.process.is_stale = True
+        vm.process.refusal = vm.process.refusal or reason
     return deliberate(vm.error("SystemExit", reason))
 
 

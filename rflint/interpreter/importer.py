@@ -199,7 +199,7 @@ class Importer:
     def not_found(self, vm: Interpreter, name: str) -> Unknown:
         if vm.execution.imports_may_fail:
             raise vm.error("ModuleNotFoundError", f"no module named `{name}`")
-        if "." not in name:
+        if name and "." not in name:
             self.missing_packages.add(name)
         reason = f"the module `{name}` was not found"
         return Unknown(BlindSpot("missing-import", reason, vm.site, INSTALL_HINT), name=name)

@@ -49,7 +49,7 @@ class Process:
         self.configurations: dict[str, None] = {}  # the paths, in the order of reading
         self.choices: list[Choice] = []
         self.subcommands: list[tuple[str, ...]] = []  # command lines that name one, where this one does not
-        self.is_stale = False  # whether a parser refused the command line
+        self.refusal = ""  # why a parser refused the command line, if one did
         self.lacks_configuration = False
         self.failures: list[BlindSpot] = []  # exceptions that the script was followed past
         self.broken: dict[str, tuple[Place, str]] = {}  # configurations that can't be read, with the cause

@@ -116,3 +116,32 @@ def test_a_run_reads_nothing_outside_the_project(project: Project) -> None:
         {"a.sh": "python train.py --config ../outside.yaml\npython train.py --config configs/link.yaml\n"}
     )
     assert project.findings() == []
+
+
+def test_a_named_run_that_the_parser_refuses_is_reported(project: Project) -> None:
+    runs = '[\n"train.py --config configs/base.yaml",\n"train.py --config configs/base.yaml --faster 2",\n]'
+    experiments(project, base=config()).write({"pyproject.toml": f"[tool.rflint]\nruns = {runs}\n"})
+    (finding,) = project.findings()
+    assert (finding["path"], finding["line"], finding["code"]) == ("pyproject.toml", 4, "RF002")
+    assert finding["message"].endswith("is refused: unrecognized arguments: --faster 2")
+    assert finding["message"] in project.run("show", "train.py").err
+
+
+def test_a_written_command_that_the_parser_refuses_gives_nothing(project: Project) -> None:
+    stale = "python train.py --config configs/base.yaml --faster 2"
+    assert experiments(project, base=config()).write({"a.sh": stale}).findings() == []
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("eval", []), ("train", ["model.py:7 RF307"])])
+def test_another_script_s_configurations_are_offered_only_to_one_that_trains(
+    project: Project, mode: str, expected: list[str]
+) -> None:
+    def script(channels: int, mode: str) -> str:
+        return f"{TRAIN}import torch\n    net.{mode}()(torch.randn(1, {channels}, 64))\n"
+
+    model = MODEL.format(directive="").replace("1, width", "width, 4")
+    files = {"model.py": model, "mono.py": script(1, mode), "stereo.py": script(2, "eval")}
+    files["a.sh"] = "python mono.py --config mono/a.yaml\npython stereo.py --config stereo/a.yaml\n"
+    for name, width in (("mono/a", "1"), ("stereo/a", "2"), ("stereo/b", "2")):
+        files[f"{name}.yaml"] = config().replace("16", width)
+    assert project.write(files).brief() == expected

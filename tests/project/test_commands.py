@@ -115,6 +115,33 @@ python train.py yaml
     assert [run.origin and run.origin.line for run in runs_in(tmp_path, {"README.md": text})] == [5, 12]
 
 
+def test_restructured_text(tmp_path: Path) -> None:
+    text = """python train.py prose
+
+.. code-block:: console
+   :caption: python train.py option
+
+   $ python train.py --data <your data> \\
+       --k 3
+
+.. note::
+
+   python train.py note
+
+   Or else::
+
+      python train.py literal
+
+   python train.py after
+
+.. code:: yaml
+
+   python train.py yaml
+"""
+    assert lines_in(tmp_path, "README.rst", text) == ["train.py --data … --k 3", "train.py literal"]
+    assert [run.origin and run.origin.line for run in runs_in(tmp_path, {"README.rst": text})] == [6, 15]
+
+
 def test_a_makefile(tmp_path: Path) -> None:
     text = "K ?= 3\nK ?= 4\nA = --k $(K)\nA += -v\n"
     text += "all:\n\t@cd tools && $(PY) fit.py $(A) \\\n\t\t$(shell date)\n"

@@ -143,7 +143,8 @@ class RunEvidence:
                     combined = structs.replace(
                         combined, dependencies=combined.dependencies | checked.response.dependencies
                     )
-                combined = structs.replace(combined, unchecked_runs=plan.unchecked)
+                findings_of_plan = (*combined.findings, *plan.refused())
+                combined = structs.replace(combined, findings=findings_of_plan, unchecked_runs=plan.unchecked)
             unverified = [each for each in self._past_limit(plan) if is_own or each.place.path == path]
             combined = structs.replace(combined, findings=(*combined.findings, *unverified))
         return combined

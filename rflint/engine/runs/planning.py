@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import structs
 
 from rflint.engine.request import Request
+from rflint.engine.runs.likeness import Likeness, folders_of_others
 from rflint.engine.workspace import Workspace
 from rflint.project.commands import named_runs
 from rflint.project.scripts import Script
 from rflint.results.checks import ShownFile
-from rflint.results.findings import FileResult
+from rflint.results.findings import FileResult, Finding
 from rflint.results.places import Place
-from rflint.results.runs import Choice, Run, RunOutcome
+from rflint.results.runs import Run, RunOutcome, command_line
+from rflint.rules.files.findings import file_finding
 
 MAX_RUNS = 64  # of one script
 _SUBCOMMAND_DEPTH = 2
 
 R = TypeVar("R", FileResult, ShownFile)
-_KEY = r"""(?m)^[ \t{]*["'\[]?([\w.]+)["']?[ \t]*[:=\]]"""
 
 
 class CheckedRun(Generic[R]):
@@ -44,16 +44,25 @@ class CheckedRun(Generic[R]):
 class Plan(Generic[R]):
     """One script's runs."""
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: Script, is_named: bool) -> None:
         self.script = script
+        self.is_named = is_named  # whether the settings say which they are
         self.runs: list[CheckedRun[R]] = []  # those that count
         self.dropped: list[CheckedRun[R]] = []
         self.unchecked = 0  # past the limit
 
+    def refused(self) -> Iterator[Finding]:
+        """A finding for each run that the settings name, and that the script's parser does not take."""
+        for checked in self.dropped if self.is_named else ():
+            run, reason = checked.run, checked.outcome.refusal
+            if reason and run.origin and "RF002" in checked.request.codes:
+                message = f"the run `{command_line(run, checked.request.folder)}` is refused: {reason}"
+                yield file_finding("RF002", run.origin, message, "mend the command, or take it out of `runs`")
+
 
 class _Commands(NamedTuple):
     runs: list[Run]
-    offer_choices: bool
+    is_named: bool
 
 
 def plan_runs(
@@ -63,10 +72,8 @@ def plan_runs(
     respond: Callable[[list[Request]], list[R]],
 ) -> list[Plan[R]]:
     """The runs of these scripts, checked. Each round is answered at once, so that workers can share it."""
-    plans, commands = (
-        [Plan[R](script) for script in scripts],
-        [_commands(workspace, script) for script in scripts],
-    )
+    commands = [_commands(workspace, script) for script in scripts]
+    plans = [Plan[R](script, each.is_named) for script, each in zip(scripts, commands, strict=True)]
 
     def check(wanted: list[list[Run]], is_choice: bool) -> None:
         requests: list[tuple[Plan[R], Request]] = []
@@ -87,10 +94,9 @@ def plan_runs(
             plan.runs.append(CheckedRun(request, response))
 
     check([each.runs for each in commands], False)
-    pairs = list(zip(plans, commands, strict=True))
     for _ in range(_SUBCOMMAND_DEPTH):
-        check([_subcommands(plan) if each.offer_choices else [] for plan, each in pairs], False)
-    check([_choices(workspace, plan) if each.offer_choices else [] for plan, each in pairs], True)
+        check([[] if plan.is_named else _subcommands(plan) for plan in plans], False)
+    check([[] if plan.is_named else _choices(workspace, plan) for plan in plans], True)
     for plan in plans:
         _drop_misfits(plan)
     return plans
@@ -99,10 +105,10 @@ def plan_runs(
 def _commands(workspace: Workspace, script: Script) -> _Commands:
     settings = workspace.settings.of(script.path)
     if named := [run for run in named_runs(settings) if run.script == script.path]:
-        return _Commands(_distinct(named), False)
+        return _Commands(_distinct(named), True)
     if settings.table.runs == ():
-        return _Commands([Run(script.path)], False)
-    return _Commands(_distinct([Run(script.path), *script.commands]), True)
+        return _Commands([Run(script.path)], True)
+    return _Commands(_distinct([Run(script.path), *script.commands]), False)
 
 
 def _distinct(runs: Iterable[Run]) -> list[Run]:
@@ -114,7 +120,7 @@ def _distinct(runs: Iterable[Run]) -> list[Run]:
 
 def _subcommands(plan: Plan[R]) -> list[Run]:
     """A run for each subcommand that no command names."""
-    named = {word for checked in plan.runs if not checked.outcome.is_stale for word in checked.run.arguments}
+    named = {word for checked in plan.runs if not checked.outcome.refusal for word in checked.run.arguments}
     tried = {checked.run.arguments for checked in plan.runs}
     return _distinct(
         structs.replace(checked.run, arguments=arguments)
@@ -126,7 +132,12 @@ def _subcommands(plan: Plan[R]) -> list[Run]:
 
 def _choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
     """For each option that names a configuration: the files that no command reads, put into one command."""
-    read = {path for checked in plan.runs if not checked.outcome.is_stale for path in checked.outcome.configs}
+    read = {path for checked in plan.runs if not checked.outcome.refusal for path in checked.outcome.configs}
+    # What tests one task's models is seldom meant for another's, whereas one script trains them all.
+    is_particular = read and not any(checked.outcome.trains for checked in plan.runs)
+    foreign = (
+        folders_of_others(workspace, plan.script) - set(map(os.path.dirname, read)) if is_particular else ()
+    )
     varied: set[str] = set()
     ranked: list[tuple[tuple[object, ...], Run]] = []
     for base in sorted(
@@ -134,41 +145,13 @@ def _choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
     ):
         choices = [choice for choice in base.outcome.choices if choice.option not in varied]
         varied.update(choice.option for choice in choices)
-        likeness = _Likeness(workspace, base.outcome.configs)
+        likeness = Likeness(workspace, base.outcome.configs)
         for choice in choices:
-            if choice.path not in read and (rank := likeness.rank(choice)):
+            is_new = choice.path not in read and os.path.dirname(choice.path) not in foreign
+            if is_new and (rank := likeness.rank(choice)):
                 origin = Place(choice.path, 1, 1, 1, 1)
                 ranked.append((rank, structs.replace(base.run, arguments=choice.arguments, origin=origin)))
     return _distinct(run for _, run in sorted(ranked, key=itemgetter(0)))
-
-
-class _Likeness:
-    """How much a file is like the configurations that a run read."""
-
-    def __init__(self, workspace: Workspace, configs: Sequence[str]) -> None:
-        self._workspace, self._configs = workspace, configs
-        self._keys = [keys for path in configs if (keys := self._keys_of(path))]
-
-    def _keys_of(self, path: str) -> set[str]:
-        return set(re.findall(_KEY, self._workspace.sources.text_or_empty(path)[:20_000]))
-
-    def rank(self, choice: Choice) -> tuple[object, ...] | None:
-        """A key that sorts the likeliest first. None for a file that is plainly about something else."""
-        path, root = choice.path, self._workspace.resolver(choice.path).roots.project
-        if os.sep + "." in path[len(root) :] or self._workspace.settings.is_excluded(path):
-            return None
-        keys, folder = self._keys_of(path), os.path.dirname(path)
-        is_beside = any(os.path.dirname(config) == folder for config in self._configs)
-        is_code = path.endswith(".py") and re.search(
-            r"(?m)^class |__main__", self._workspace.sources.text_or_empty(path)
-        )
-        is_alike = not self._keys or any(
-            3 * len(keys & own) >= min(len(keys), len(own)) > 0 for own in self._keys
-        )
-        if is_code or not keys or not (is_beside or is_alike):
-            return None
-        shared = max((len(os.path.commonpath([folder, config])) for config in self._configs), default=0)
-        return not is_beside, -shared, path
 
 
 def _drop_misfits(plan: Plan[R]) -> None:
@@ -177,15 +160,13 @@ def _drop_misfits(plan: Plan[R]) -> None:
     with_models = [
         checked
         for checked in plan.runs
-        if checked.response.models
-        and not checked.outcome.lacks_configuration
-        and not checked.outcome.is_stale
+        if checked.response.models and not checked.outcome.lacks_configuration and not checked.outcome.refusal
     ]
     references = [checked for checked in commands if checked in with_models]
     references = references or sorted(with_models, key=lambda checked: len(_failures(checked)))[:1]
     usual = set().union(*map(_failures, references))
     fitting = [checked for checked in plan.runs if not checked.request.is_choice or _fits(checked, usual)]
-    fitting = [checked for checked in fitting if not checked.outcome.is_stale]
+    fitting = [checked for checked in fitting if not checked.outcome.refusal]
     whole = [checked for checked in fitting if checked in with_models and not checked.outcome.is_incomplete]
     if any(checked in with_models for checked in fitting):
         fitting = [checked for checked in fitting if not checked.outcome.lacks_configuration]

@@ -14,6 +14,7 @@ __all__ = ["may_hold_commands", "named_runs", "written_runs"]
 _KIND_BY_SUFFIX = {
     **dict.fromkeys((".sh", ".bash", ".sbatch", ".slurm"), "shell"),
     **dict.fromkeys((".md", ".markdown"), "markdown"),
+    ".rst": "rst",
     ".mk": "make",
 }
 _KIND_BY_NAME = {

@@ -1,4 +1,4 @@
-"""The shell code in Markdown and in Makefiles. Each piece keeps its lines."""
+"""The shell code in Markdown, reStructuredText and Makefiles. Each piece keeps its lines."""
 
 from __future__ import annotations
 
@@ -14,6 +14,11 @@ _OPTIONAL = re.compile(r"(?<!\S)\[-(?:[^\[\]]|\[[^\[\]]*\])*\]")
 _PLACEHOLDER = re.compile(
     r"(?<!<)<[^\s<>](?:[^<>\n]*[^\s<>])?>|(?<![^\s/])\[[A-Za-z][\w ./|-]*\]"
     r"|(?<!\$)\{[A-Za-z][\w ,./|-]*\}|(?<!\S)\.\.\.(?!\S)"
+)
+_RST_BLOCK = re.compile(
+    r"(?m)^(?P<indent>[ \t]*+)"
+    r"(?:\.\. +(?:code-block|code|sourcecode|prompt):: *+(?P<language>\S*+).*|(?!\.\. ).*::[ \t]*+)\n"
+    r"(?:[ \t]++:[\w-]+:.*\n)*+(?P<code>(?:[ \t]*+\n|(?P=indent)[ \t].*\n?)++)"
 )
 _ASSIGNMENT = re.compile(r"(export +)?(?:override +)?([\w.-]+) *([:?+!]*)=\s*([^#]*)")
 _REFERENCE = re.compile(r"\$(?:[({]([\w.-]+)[)}]|\((?:[^()]|\([^()]*\))*\)|(.))")
@@ -33,21 +38,30 @@ def logical_lines(text: str) -> Iterator[Snippet]:
         before += line.count("\n") + 1
 
 
-def code_blocks(text: str) -> Iterator[Snippet]:
-    """Markdown's code blocks, without prompts and optional parts, and with placeholders made unknown."""
+def markdown_blocks(text: str) -> Iterator[Snippet]:
     from markdown_it import MarkdownIt
 
     for token in MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text):
         is_code = token.type in ("fence", "code_block") and token.info.strip().lower() not in _OTHER_LANGUAGES
         if is_code and token.map:
-            code = "\n".join(_PROMPT.sub("", line) for line in token.content.split("\n"))
-            code = re.sub(r"\\[ \t]+(?:#.*)?$", r"\\", code, flags=re.MULTILINE)
-            # Writers leave out the backslash before a line of options.
-            code = re.sub(
-                r"(?m)^([^#\n]*[^\\#\n])(?:(?<=\s)#.*)?\n(?=[ \t]*\[?--?[A-Za-z])", r"\1 \\\n", code
-            )
-            code = _OPTIONAL.sub(lambda found: "\\\n" * found[0].count("\n"), code)
-            yield Snippet(_PLACEHOLDER.sub(UNKNOWN_TEXT, code), token.map[0] + (token.type == "fence"))
+            yield Snippet(_as_typed(token.content), token.map[0] + (token.type == "fence"))
+
+
+def rst_blocks(text: str) -> Iterator[Snippet]:
+    """What is indented below a `code-block` directive, or below a paragraph that ends in `::`."""
+    for block in _RST_BLOCK.finditer(text):
+        if (block["language"] or "").lower() not in _OTHER_LANGUAGES:
+            yield Snippet(_as_typed(block["code"]), text.count("\n", 0, block.start("code")))
+
+
+def _as_typed(code: str) -> str:
+    """A document's code, without prompts and optional parts, and with placeholders made unknown."""
+    code = "\n".join(_PROMPT.sub("", line) for line in code.split("\n"))
+    code = re.sub(r"\\[ \t]+(?:#.*)?$", r"\\", code, flags=re.MULTILINE)
+    # Writers leave out the backslash before a line of options.
+    code = re.sub(r"(?m)^([^#\n]*[^\\#\n])(?:(?<=\s)#.*)?\n(?=[ \t]*\[?--?[A-Za-z])", r"\1 \\\n", code)
+    code = _OPTIONAL.sub(lambda found: "\\\n" * found[0].count("\n"), code)
+    return _PLACEHOLDER.sub(UNKNOWN_TEXT, code)
 
 
 def recipes(text: str, folder: str) -> Iterator[Snippet]:

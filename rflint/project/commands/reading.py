@@ -9,7 +9,7 @@ from functools import cache
 
 from msgspec import structs
 
-from rflint.project.commands.documents import Snippet, code_blocks, recipes
+from rflint.project.commands.documents import Snippet, markdown_blocks, recipes, rst_blocks
 from rflint.project.commands.launchers import Launcher
 from rflint.project.commands.shell import Shell
 from rflint.project.commands.words import Scope
@@ -80,7 +80,8 @@ def _follow(shell: Shell, kind: str, text: str, path: str, root: str) -> None:
         for line in recipes(text, folders[0]):
             shell.follow(line, scope.copy())
     else:
-        for block in code_blocks(text):  # a block may use the variables of earlier ones, but starts afresh
+        # A block may use the variables of earlier ones, but starts afresh.
+        for block in rst_blocks(text) if kind == "rst" else markdown_blocks(text):
             scope.exported = set()
             scope.folders = list(dict.fromkeys(folders + scope.folders))
             shell.follow(block, scope, may_be_prose=True)

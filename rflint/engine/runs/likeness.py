@@ -1,0 +1,55 @@
+"""Tells from text which of a project's files are worth trying as a script's configuration."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from rflint.engine.workspace import Workspace
+from rflint.project.scripts import Script
+from rflint.results.runs import Choice
+
+# The start of an entry in any format, or of a change to an inherited one, as in `model.update(...)`.
+_KEY = r"""(?m)^[ \t{]*["'\[]?([\w.]+?)["']?[ \t]*(?:[:=\]]|\.(?:update|merge)\()"""
+
+
+class Likeness:
+    """How much a file is like the configurations that a run read."""
+
+    def __init__(self, workspace: Workspace, configs: Sequence[str]) -> None:
+        self._workspace, self._configs = workspace, configs
+        self._keys = [keys for path in configs if (keys := self._keys_of(path))]
+
+    def _keys_of(self, path: str) -> set[str]:
+        return set(re.findall(_KEY, self._workspace.sources.text_or_empty(path)[:20_000]))
+
+    def rank(self, choice: Choice) -> tuple[object, ...] | None:
+        """A key that sorts the likeliest first. None for a file that is plainly about something else."""
+        path, root = choice.path, self._workspace.resolver(choice.path).roots.project
+        if os.sep + "." in path[len(root) :] or self._workspace.settings.is_excluded(path):
+            return None
+        keys, folder = self._keys_of(path), os.path.dirname(path)
+        is_beside = any(os.path.dirname(config) == folder for config in self._configs)
+        is_code = path.endswith(".py") and re.search(
+            r"(?m)^class |__main__", self._workspace.sources.text_or_empty(path)
+        )
+        is_alike = not self._keys or any(
+            3 * len(keys & own) >= min(len(keys), len(own)) > 0 for own in self._keys
+        )
+        if is_code or not keys or not (is_beside or is_alike):
+            return None
+        shared = max((len(os.path.commonpath([folder, config])) for config in self._configs), default=0)
+        return not is_beside, -shared, path
+
+
+def folders_of_others(workspace: Workspace, script: Script) -> set[str]:
+    """The folders of the files that the commands of the project's other scripts name."""
+    paths = {
+        os.path.normpath(os.path.join(run.folder, word.rpartition("=")[2]))
+        for other in workspace.scripts_beside(script.path)
+        for run in other.commands
+        for word in run.arguments
+        if other.path != script.path and run.folder and "." in word
+    }
+    return {os.path.dirname(path) for path in paths if os.path.isfile(path)}
