@@ -27,6 +27,10 @@ class Recorder:
         """A number that grows whenever something is added to a model."""
         return 0
 
+    def work_on_arrays(self, mark: int) -> object:
+        """A summary of what was logged since the mark, or None if any of it may be a part of a model."""
+        return None
+
     def discard(self, mark: int) -> None:
         """Drops what was logged since the mark, as it led to an exception."""
 

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 
 from msgspec import Struct, structs
@@ -32,6 +33,7 @@ class Resolver:
         self._sources = sources
         self._listings = listings or Listings()
         self._with_path: dict[tuple[str, ...], Resolver] = {}
+        self._foreign_packages: dict[str, str] = {}  # that hold each file; empty for the project's own
         self._found: dict[str, tuple[ModuleFile | None, tuple[str, ...]]] = {}
 
     def find(self, dotted: str, first: tuple[str, ...] = ()) -> ModuleFile | None:
@@ -63,11 +65,12 @@ class Resolver:
 
     def is_owned(self, path: str, entry: str) -> bool:
         """False for installed and `--search-path` code, unless it is in the entry's own top-level package."""
-        holders = [root for root in self.roots.foreign if is_within(path, root)]
-        if not holders:
-            return True
-        root = max(holders, key=len)
-        return is_within(entry, os.path.join(root, path[len(root) :].lstrip(os.sep).split(os.sep)[0]))
+        if path not in self._foreign_packages:
+            root = max((root for root in self.roots.foreign if is_within(path, root)), key=len, default="")
+            top = path[len(root) :].lstrip(os.sep).split(os.sep)[0]
+            self._foreign_packages[path] = root and os.path.join(root, top)
+        package = self._foreign_packages[path]
+        return not package or is_within(entry, package)
 
     def modules_defining(self, package: str, name: str) -> list[ModuleFile]:
         """The modules with a top-level `def` or `class` of that name, or a decorator that quotes it.
@@ -165,6 +168,7 @@ def _defined_names(text: str) -> Iterator[str]:
         yield from [name] if name else re.findall(_QUOTED, decorator)
 
 
+@lru_cache(maxsize=1 << 12)
 def absolute_name(package: str, written: str) -> str:
     """The module that a name such as `..blocks` stands for inside a package."""
     module = written.lstrip(".")

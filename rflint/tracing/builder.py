@@ -76,6 +76,12 @@ class GraphBuilder(Recorder):
     def progress(self) -> int:
         return len(self.nodes) - self._data_recorded + self.objects_built
 
+    def work_on_arrays(self, mark: int) -> object:
+        nodes = self.nodes[mark:]
+        if any(node.layer for node in nodes) or (self.layers and not self.data.issuperset(nodes)):
+            return None
+        return [(type(node.operation), node.shape) for node in nodes]
+
     def discard(self, mark: int) -> None:
         if self.data:
             self._data_recorded -= sum(node in self.data for node in self.nodes[mark:])

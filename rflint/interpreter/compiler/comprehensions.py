@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from rflint.interpreter import containers, operators
-from rflint.interpreter.compiler.flow import LoopWatch, branch, repeat_unknown, visit_unknown_items
+from rflint.interpreter.compiler.flow import branch, repeat_unknown, visit_unknown_items
+from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Storer
 from rflint.interpreter.forks import Test
 from rflint.interpreter.frames import Evaluator, Frame

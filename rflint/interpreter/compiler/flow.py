@@ -10,12 +10,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from rflint.interpreter.budget import MAX_IDLE_STEPS
+from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.forks import Arm, Joiner, Undecided, item_of, run_arms
 from rflint.interpreter.frames import Frame
 from rflint.interpreter.journal import Level
-from rflint.interpreter.state import Interpreter
 from rflint.interpreter.symbols import pinned
 from rflint.interpreter.values import MISSING, Interval, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.sizes import Condition, Domain
@@ -26,7 +25,6 @@ CONTINUE = "continue"
 EXHAUSTED = "exhausted"  # a loop has no further iteration
 _NEXT = "next"
 _RETURN = "return"
-_FEW_ITERATIONS = 20  # so many are always run, however long each takes
 
 
 class Mixed(NamedTuple):
@@ -191,54 +189,29 @@ def function_result(frame: Frame, ending: Ending) -> Value:
     return ending[0] if type(ending) is tuple else None
 
 
-class LoopWatch:
-    """Decides when a loop that adds nothing to a model is no longer followed iteration by iteration."""
-
-    __slots__ = ("_budget", "_calls", "_count", "_progress", "_recorder", "_repeats", "_review_at", "_vm")
-
-    def __init__(self, vm: Interpreter) -> None:
-        self._vm, self._budget, self._recorder, self._count = vm, vm.budget, vm.execution.recorder, 0
-        self._progress, self._review_at = self._recorder.progress(), vm.budget.spent + MAX_IDLE_STEPS
-        self._calls = self._repeats = 0  # as they stood when the last iteration began
-
-    def reason_to_stop(self) -> Unknown | None:
-        """Counts one iteration."""
-        budget, recorder = self._budget, self._recorder
-        budget.spend()
-        self._count += 1
-        if recorder.model_calls:
-            if self._count > 2 and any(first < self._calls for first in recorder.repeats[self._repeats :]):
-                return self._vm.unknown(
-                    "unknown-loop", "this loop is not followed once it calls a model again"
-                )
-            self._calls, self._repeats = recorder.model_calls, len(recorder.repeats)
-        if budget.limit - budget.left > self._review_at and self._count > _FEW_ITERATIONS:
-            if recorder.progress() == self._progress:
-                return self._vm.unknown(
-                    "unknown-loop", f"this loop is not followed past {MAX_IDLE_STEPS:,} steps"
-                )
-            self._progress, self._review_at = recorder.progress(), budget.spent + MAX_IDLE_STEPS
-        return None
-
-
 def run_loop(
     frame: Frame,
     iteration: Callable[[], Ending],
     any_iteration: Callable[[Unknown], Ending],
     otherwise: Runner,
     patience: int,
+    length: int = 0,
 ) -> Ending:
     """Repeats `iteration` until it gives `EXHAUSTED` or leaves, going on past so many undecided exits.
 
     Where the loop is given up, `any_iteration` stands for all the rest, and what it writes is unknown.
     """
-    vm, watch = frame.vm, LoopWatch(frame.vm)
+    vm, watch = frame.vm, LoopWatch(frame.vm, length)
     while True:
         if cause := watch.reason_to_stop():
-            # The first makes the counters unknown, so that the second takes each branch that they decide.
+            # This makes the counters unknown, so that `any_iteration` takes each branch that they decide.
             leave_loop(frame, repeat_unknown(frame, cause, iteration))
+        else:
+            ending, cause = (
+                _compared(frame, iteration, watch) if watch.compares_next() else (iteration(), None)
+            )
+        if cause:
             return leave_loop(frame, repeat_unknown(frame, cause, partial(any_iteration, cause)))
-        ending = iteration()
         if ending is None or ending is CONTINUE:
             continue
         if ending is EXHAUSTED:
@@ -259,6 +232,26 @@ def run_loop(
         )
     cause = mixed.doubt or vm.unknown("unknown-loop", "it is not known when this loop ends")
     return leave_loop(frame, repeat_unknown(frame, cause, iteration))
+
+
+def _compared(
+    frame: Frame, iteration: Callable[[], Ending], watch: LoopWatch
+) -> tuple[Ending, Unknown | None]:
+    """Runs an iteration. If it gives a reason to leave the loop, what it has changed becomes unknown."""
+    journal, cause = frame.vm.journal, None
+    journal.begin()
+    journal.touch(frame.vars)
+    try:
+        ending = iteration()
+    except BaseException:
+        journal.redo(journal.undo())
+        raise
+    changes = journal.undo()
+    if (ending is None or ending is CONTINUE) and (cause := watch.reason_in(changes)):
+        repeat_unknown(frame, cause, partial(journal.redo, changes))
+    else:
+        journal.redo(changes)
+    return ending, cause
 
 
 def leave_loop(frame: Frame, ending: Ending) -> Ending:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from operator import length_hint
+
 from rflint.interpreter import containers
 from rflint.interpreter.compiler import flow
 from rflint.interpreter.compiler.expressions import (
@@ -76,6 +78,7 @@ def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
             remaining = iter([UnknownItems(iterable)])
         if type(iterable) is Stream and frame.vm.constructing and _skip_inert_loop(frame, node, iterable):
             return None
+        length = len(iterable.items) if type(iterable) is Stream else length_hint(remaining)
 
         def visit(item: Value) -> Ending:
             try:
@@ -90,7 +93,7 @@ def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
                 return EXHAUSTED
             return visit_unknown_items(frame, item, visit) if type(item) is UnknownItems else visit(item)
 
-        return flow.run_loop(frame, iteration, visit, otherwise, patience=12)
+        return flow.run_loop(frame, iteration, visit, otherwise, patience=12, length=length)
 
     return run
 
