@@ -9,6 +9,7 @@ MAX_SCRIPT_STEPS = 150_000  # for one top-level statement, until it builds a lay
 MAX_SEARCH_STEPS = 20_000  # for a function, until it builds a layer
 MAX_LATE_SEARCH_STEPS = 1_500  # the same, once a file's functions have spent `MAX_SCRIPT_STEPS` in vain
 MAX_IDLE_STEPS = 10_000  # in a loop that adds nothing to a model; what it goes on to compute is unknown
+MUCH_WORK = 2_000  # operations of a script on its data, past which even short loops and generators are cut
 MAX_CALL_DEPTH = 150
 MAX_INTEGER_BITS = 4096
 MAX_ITEMS = 200_000  # in a container or a string

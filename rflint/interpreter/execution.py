@@ -17,6 +17,7 @@ class Recorder:
 
     def __init__(self) -> None:
         self.model_calls = 0  # that a script made, each with other arguments
+        self.own_work = 0  # operations on data that no model made
         self.repeats: list[int] = []  # for each call that was made again, its number among those
 
     def mark(self) -> int:
@@ -26,6 +27,14 @@ class Recorder:
     def progress(self) -> int:
         """A number that grows whenever something is added to a model."""
         return 0
+
+    def layers_built(self) -> int:
+        """How many layers with a window there are."""
+        return 0
+
+    def loads_batch(self, mark: int) -> bool:
+        """Whether data was read since the mark."""
+        return False
 
     def work_on_arrays(self, mark: int) -> object:
         """A summary of what was logged since the mark, or None if any of it may be a part of a model."""

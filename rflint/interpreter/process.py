@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from rflint.interpreter.values import Unknown, Value
@@ -124,6 +125,16 @@ class Process:
             if file.endswith(".py") and not file.startswith("_"):
                 arguments = tuple(option.replaced_by(package + file.removesuffix(".py")))
                 self.choices.append(Choice(arguments, os.path.join(folder, file), option.name))
+
+    def completions(self) -> Iterator[tuple[Place, tuple[str, ...]]]:
+        """Where the program refused to go on after a test that names an empty option: a command that fills it."""
+        for spot in self.failures:
+            if spot.kind == "raises" and spot.site:
+                place = spot.site.place
+                lines = (self.files.read(place.path) or b"").decode(errors="replace").splitlines()
+                words = re.findall(r"\w+", " ".join(lines[max(place.line - 2, 0) : place.line]))
+                empty = (option for option in self.options if option.value == "" and option.name in words)
+                yield from ((place, tuple(option.replaced_by(UNKNOWN_TEXT))) for option in empty)
 
     def _option_behind(self, written: str | Unknown) -> tuple[Option | None, str, str]:
         """The option, and the text that the program puts before and after its value."""

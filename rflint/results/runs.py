@@ -36,6 +36,8 @@ class RunOutcome(Struct, frozen=True):
     configs: tuple[str, ...] = ()  # the configuration files that it read
     choices: tuple[Choice, ...] = ()
     subcommands: tuple[tuple[str, ...], ...] = ()  # command lines that name one, where this one does not
+    # Where the script refuses an option that is left empty, each with a command line that fills it.
+    completions: tuple[tuple[Place, tuple[str, ...]], ...] = ()
     refusal: str = ""  # why the script's parser refuses the command line, if it does
     trains: bool = False  # it calls a model in training mode
     lacks_configuration: bool = False  # an option that should name one does not

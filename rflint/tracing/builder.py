@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from rflint.graph import operations as ops
 from rflint.graph.constraints import Fixed, Guard
 from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.errors import LimitError
@@ -46,6 +47,7 @@ class GraphBuilder(Recorder):
         if self.data and not self.data.isdisjoint((node, *node.inputs)):
             self.data.add(node)
             self._data_recorded += 1
+            self.own_work += not self.applying
 
     def count_round(self, layer: Instance, mark: int) -> None:
         """Notes that a layer object has run, and made the nodes since `mark`."""
@@ -76,11 +78,18 @@ class GraphBuilder(Recorder):
     def progress(self) -> int:
         return len(self.nodes) - self._data_recorded + self.objects_built
 
+    def layers_built(self) -> int:
+        return sum(layer.operation is not None for layer in self.layers)
+
+    def loads_batch(self, mark: int) -> bool:
+        return any(not node.inputs and node in self.data for node in self.nodes[mark:])
+
     def work_on_arrays(self, mark: int) -> object:
         nodes = self.nodes[mark:]
         if any(node.layer for node in nodes) or (self.layers and not self.data.issuperset(nodes)):
             return None
-        return [(type(node.operation), node.shape) for node in nodes]
+        # An assignment to one row cuts the array at another place each time.
+        return [(type(node.operation), node.shape) for node in nodes if type(node.operation) is not ops.Slice]
 
     def discard(self, mark: int) -> None:
         if self.data:

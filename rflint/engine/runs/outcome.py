@@ -39,6 +39,7 @@ def outcome_of(
         configs=tuple(process.configurations),
         choices=() if request.is_choice else tuple(dict.fromkeys(process.choices)),
         subcommands=tuple(dict.fromkeys(process.subcommands)),
+        completions=tuple(dict.fromkeys(process.completions())),
         refusal=process.refusal,
         trains=discovered.trains,
         lacks_configuration=process.lacks_configuration,

@@ -21,7 +21,7 @@ from rflint.results.runs import Run, RunOutcome, command_line
 from rflint.rules.files.findings import file_finding
 
 MAX_RUNS = 64  # of one script
-_SUBCOMMAND_DEPTH = 2
+_ADDED_WORDS = 2  # subcommands or options, to a command that lacks them
 
 R = TypeVar("R", FileResult, ShownFile)
 
@@ -94,8 +94,8 @@ def plan_runs(
             plan.runs.append(CheckedRun(request, response))
 
     check([each.runs for each in commands], False)
-    for _ in range(_SUBCOMMAND_DEPTH):
-        check([[] if plan.is_named else _subcommands(plan) for plan in plans], False)
+    for _ in range(_ADDED_WORDS):
+        check([[] if plan.is_named else _subcommands(plan) + _completions(plan) for plan in plans], False)
     check([[] if plan.is_named else _choices(workspace, plan) for plan in plans], True)
     for plan in plans:
         _drop_misfits(plan)
@@ -127,6 +127,19 @@ def _subcommands(plan: Plan[R]) -> list[Run]:
         for checked in (() if plan.unchecked else plan.runs)
         for arguments in checked.outcome.subcommands
         if arguments[-1] not in named and arguments not in tried
+    )
+
+
+def _completions(plan: Plan[R]) -> list[Run]:
+    """Runs that give an option a value, where every command so far is stopped for want of one."""
+    tried = {checked.run.arguments for checked in plan.runs}
+    taken = [checked for checked in plan.runs if not checked.outcome.refusal]
+    return _distinct(
+        structs.replace(checked.run, arguments=arguments)
+        for checked in (() if plan.unchecked else taken)
+        for place, arguments in checked.outcome.completions
+        if arguments not in tried
+        and all(place in _failures(other) for other in taken[taken.index(checked) :])
     )
 
 

@@ -194,14 +194,14 @@ def run_loop(
     iteration: Callable[[], Ending],
     any_iteration: Callable[[Unknown], Ending],
     otherwise: Runner,
+    watch: LoopWatch,
     patience: int,
-    length: int = 0,
 ) -> Ending:
     """Repeats `iteration` until it gives `EXHAUSTED` or leaves, going on past so many undecided exits.
 
     Where the loop is given up, `any_iteration` stands for all the rest, and what it writes is unknown.
     """
-    vm, watch = frame.vm, LoopWatch(frame.vm, length)
+    vm = frame.vm
     while True:
         if cause := watch.reason_to_stop():
             # This makes the counters unknown, so that `any_iteration` takes each branch that they decide.
@@ -227,7 +227,7 @@ def run_loop(
             frame,
             mixed,
             left,
-            lambda: run_loop(frame, iteration, any_iteration, otherwise, patience - 1),
+            lambda: run_loop(frame, iteration, any_iteration, otherwise, LoopWatch(vm), patience - 1),
             False,
         )
     cause = mixed.doubt or vm.unknown("unknown-loop", "it is not known when this loop ends")

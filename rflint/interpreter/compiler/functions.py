@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter.budget import MAX_STREAM_ITEMS
+from rflint.interpreter.budget import MAX_STREAM_ITEMS, MUCH_WORK
 from rflint.interpreter.containers import stream
 from rflint.interpreter.forks import any_item
 from rflint.interpreter.frames import Evaluator, Frame
@@ -45,8 +45,9 @@ def emit(frame: Frame, item: Value) -> None:
     if callable(sink):
         sink(item)
     elif type(sink) is list:
+        few = 0 if frame.vm.execution.recorder.own_work > MUCH_WORK else 8
         if len(sink) >= MAX_STREAM_ITEMS or (
-            len(sink) > 8 and (isinstance(item, Unknown) or _is_sample(frame, item))
+            len(sink) > few and (isinstance(item, Unknown) or _is_sample(frame, item))
         ):
             raise _EnoughItemsError
         frame.vm.touch(sink)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.budget import MAX_IDLE_STEPS
+from rflint.interpreter.budget import MAX_IDLE_STEPS, MUCH_WORK
 from rflint.interpreter.journal import Level
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown
@@ -15,10 +15,11 @@ _COMPARED_ITERATIONS = 4
 class LoopWatch:
     __slots__ = (
         "_budget",
+        "_built",
         "_calls",
         "_count",
         "_grown",
-        "_is_long",
+        "_length",
         "_mark",
         "_progress",
         "_recorder",
@@ -28,12 +29,16 @@ class LoopWatch:
         "_work",
     )
 
-    def __init__(self, vm: Interpreter, length: int = 0) -> None:
-        """`length` is the number of iterations, if that is known."""
+    def __init__(self, vm: Interpreter, length: int = 0, may_leave: bool = True) -> None:
+        """`length` is the most iterations that it has, or 0 if they are not known to be many."""
         self._vm, self._budget, self._recorder, self._count = vm, vm.budget, vm.execution.recorder, 0
         self._progress, self._review_at = self._recorder.progress(), vm.budget.spent + MAX_IDLE_STEPS
-        self._is_long = length > _SHORT_LOOP
-        self._calls = self._repeats = self._mark = 0  # as they stood when the last iteration began
+        self._length = length
+        if length > MAX_IDLE_STEPS and not may_leave:  # it could never be followed to its end
+            self._review_at = 0
+        self._calls = self._repeats = self._mark = self._built = (
+            0  # as they stood when the last iteration began
+        )
         self._work: object = None  # what the last iteration did to arrays
         self._grown: Level = {}  # the containers whose length it changed
 
@@ -43,44 +48,52 @@ class LoopWatch:
         budget.spend()
         self._count += 1
         if recorder.model_calls:
-            if self._count > 2 and (cause := self._calls_model_again()):
-                return cause
+            if self._count > 2 and self._calls_model_again():
+                return self._stop("once it calls a model again")
             self._calls, self._repeats = recorder.model_calls, len(recorder.repeats)
         if budget.limit - budget.left > self._review_at and self._count > _FEW_ITERATIONS:
             if recorder.progress() == self._progress:
-                return self._vm.unknown(
-                    "unknown-loop", f"this loop is not followed past {MAX_IDLE_STEPS:,} steps"
-                )
+                return self._stop(f"past {MAX_IDLE_STEPS:,} steps")
             self._progress, self._review_at = recorder.progress(), budget.spent + MAX_IDLE_STEPS
         return None
 
     def compares_next(self) -> bool:
         """Whether the coming iteration's changes are wanted by `reason_in`."""
-        vm = self._vm
-        if self._count > _COMPARED_ITERATIONS or not (self._is_long or (self._count > 1 and self._calls)):
+        if self._count > _COMPARED_ITERATIONS or not (self._is_long() or (self._count > 1 and self._calls)):
             return False
-        self._mark = self._recorder.mark()
-        return vm.process.run is not None and vm.is_outside_models()
+        self._mark, self._built = self._recorder.mark(), self._recorder.layers_built()
+        return self._vm.process.run is not None and self._vm.is_outside_models()
 
     def reason_in(self, changes: Level) -> Unknown | None:
         """Why the iteration that made these changes, which are undone, may stand for all the rest."""
-        if self._count > 1 and (cause := self._calls_model_again()):
-            return cause
-        is_idle = self._is_long and self._recorder.model_calls == self._calls
-        work = self._recorder.work_on_arrays(self._mark) if is_idle else None
+        recorder = self._recorder
+        if self._count > 1 and self._calls_model_again():
+            return self._stop("once it calls a model again")
+        if recorder.model_calls > self._calls or len(recorder.repeats) > self._repeats:
+            is_epoch = (
+                self._length > _SHORT_LOOP
+                and recorder.loads_batch(self._mark)
+                and recorder.layers_built() == self._built
+            )
+            return self._stop("past its first round of batches") if is_epoch else None
+        if not self._is_long():
+            return None
+        work = recorder.work_on_arrays(self._mark)
         grown = {
             key: each for key, each in changes.items() if each[1] is not None and len(each[0]) != len(each[1])
         }
         # The length of a list that is being filled may be a model's channels.
         is_alike = work and work == self._work and grown.keys().isdisjoint(self._grown)
         self._work, self._grown = work, grown
-        if is_alike:
-            return self._vm.unknown(
-                "unknown-loop", "this loop is not followed once it repeats its work on data"
-            )
-        return None
+        return self._stop("once it repeats its work on data") if is_alike else None
 
-    def _calls_model_again(self) -> Unknown | None:
-        if any(first < self._calls for first in self._recorder.repeats[self._repeats :]):
-            return self._vm.unknown("unknown-loop", "this loop is not followed once it calls a model again")
-        return None
+    def _is_long(self) -> bool:
+        return self._length > _SHORT_LOOP or (
+            self._recorder.own_work > MUCH_WORK and not 0 < self._length <= 3
+        )
+
+    def _calls_model_again(self) -> bool:
+        return any(first < self._calls for first in self._recorder.repeats[self._repeats :])
+
+    def _stop(self, when: str) -> Unknown:
+        return self._vm.unknown("unknown-loop", f"this loop is not followed {when}")

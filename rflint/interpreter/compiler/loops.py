@@ -5,6 +5,7 @@ from __future__ import annotations
 from operator import length_hint
 
 from rflint.interpreter import containers
+from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.compiler import flow
 from rflint.interpreter.compiler.expressions import (
     expression,
@@ -18,6 +19,7 @@ from rflint.interpreter.compiler.flow import (
     Runner,
     visit_unknown_items,
 )
+from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.frames import Frame, Loop
@@ -29,7 +31,7 @@ from rflint.interpreter.values import MISSING, Stream, Unknown, UnknownItems, Va
 from rflint.results.places import Site
 from rflint.sizes import Condition
 from rflint.syntax import tree
-from rflint.syntax.walking import bound_names
+from rflint.syntax.walking import bound_names, statements_of
 
 # A loop that runs until a map is small never ends on a free size.
 _MAX_ROUNDS_ON_FREE_SIZE = 3
@@ -59,7 +61,9 @@ def while_statement(scope: Scope, node: tree.While, block: BlockCompiler) -> Run
                 return flow.branch(frame, verdict, lambda: body(frame), lambda: EXHAUSTED)
             return body(frame) if verdict else EXHAUSTED
 
-        return flow.run_loop(frame, iteration, lambda cause: body(frame), otherwise, patience=1)
+        return flow.run_loop(
+            frame, iteration, lambda cause: body(frame), otherwise, LoopWatch(vm, MAX_ITEMS), patience=1
+        )
 
     return run
 
@@ -67,6 +71,7 @@ def while_statement(scope: Scope, node: tree.While, block: BlockCompiler) -> Run
 def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
     evaluate, store, place = expression(scope, node.iterable), target(scope, node.target), scope.place()
     body, otherwise = block(scope, node.body), block(scope, node.otherwise)
+    may_leave = any(isinstance(each, tree.Jump | tree.Return) for each in statements_of(node.body))
 
     def run(frame: Frame) -> Ending:
         try:
@@ -79,6 +84,7 @@ def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
         if type(iterable) is Stream and frame.vm.constructing and _skip_inert_loop(frame, node, iterable):
             return None
         length = len(iterable.items) if type(iterable) is Stream else length_hint(remaining)
+        watch = LoopWatch(frame.vm, length, may_leave)
 
         def visit(item: Value) -> Ending:
             try:
@@ -93,7 +99,7 @@ def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
                 return EXHAUSTED
             return visit_unknown_items(frame, item, visit) if type(item) is UnknownItems else visit(item)
 
-        return flow.run_loop(frame, iteration, visit, otherwise, patience=12, length=length)
+        return flow.run_loop(frame, iteration, visit, otherwise, watch, patience=12)
 
     return run
 
