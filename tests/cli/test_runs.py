@@ -1,10 +1,12 @@
 """Runs as the command line reports them: their names, their settings, and the limit."""
 
 import json
+import shutil
 
 import pytest
 
 from rflint.engine.runs import planning
+from tests.rules.support import FIXTURES
 from tests.scratch import Project
 
 MODEL = """\
@@ -145,3 +147,14 @@ def test_another_script_s_configurations_are_offered_only_to_one_that_trains(
     for name, width in (("mono/a", "1"), ("stereo/a", "2"), ("stereo/b", "2")):
         files[f"{name}.yaml"] = config().replace("16", width)
     assert project.write(files).brief() == expected
+
+
+def test_the_readme_shows_what_its_example_prints(project: Project) -> None:
+    shutil.copytree(FIXTURES / "projects/segmenter", project.root, dirs_exist_ok=True)
+    finding = project.run("check").out.split("\n\n")[0]
+    assert "configs/large.yaml:3 it follows from this setting: `crop: 350`" in finding
+    assert f"```\n{finding}\n```" in (FIXTURES.parent / "README.md").read_text(encoding="utf-8")
+    assert (
+        project.write({"configs/large.yaml": "epochs: 30\nwidths: [32, 64, 128]\ncrop: 352\n"}).findings()
+        == []
+    )
