@@ -17,6 +17,14 @@ inputs:
   output-file:
     description: A file to write the findings to instead of the log, such as `rflint.sarif`.
     default: ""
+  diff:
+    description: >-
+      A git revision, such as a pull request's base. The job's summary then lists the models whose field, stride,
+      lookahead or sizes changed since. The checkout has to hold that revision.
+    default: ""
+  diff-args:
+    description: More options for `rflint diff`, separated by spaces, such as `--python .venv`.
+    default: ""
 
 runs:
   using: composite
@@ -43,10 +51,17 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_OUTPUT_FORMAT: ${{ inputs.output-format }}
         INPUT_OUTPUT_FILE: ${{ inputs.output-file }}
+        INPUT_DIFF: ${{ inputs.diff }}
+        INPUT_DIFF_ARGS: ${{ inputs.diff-args }}
       run: |
         set -o noglob
         arguments=($INPUT_ARGS --output-format "$INPUT_OUTPUT_FORMAT" --)
+        comparison=($INPUT_DIFF_ARGS --output-format markdown -- "$INPUT_DIFF")
         IFS=$'\n'
         arguments+=($INPUT_PATHS)
+        comparison+=($INPUT_PATHS)
         if [ -n "$INPUT_OUTPUT_FILE" ]; then exec > "$INPUT_OUTPUT_FILE"; fi
-        "$RFLINT" check "${arguments[@]}"
+        status=0
+        "$RFLINT" check "${arguments[@]}" || status=$?
+        if [ -n "$INPUT_DIFF" ]; then "$RFLINT" diff "${comparison[@]}" >> "$GITHUB_STEP_SUMMARY"; fi
+        exit $status

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
+from msgspec import structs
+
+from rflint.directives import sweeps
 from rflint.directives.values import inputs
 from rflint.engine import batch
 from rflint.engine.request import Request
+from rflint.engine.sweeps import show_sweep
 from rflint.engine.workspace import Workspace
 from rflint.project.settings import Options
 from rflint.project.settings import SettingsError as SettingsError
-from rflint.results.checks import CheckRun, ShownFile
+from rflint.results.checks import CheckRun, ShownFile, Verdict
 from rflint.results.findings import Finding
 from rflint.results.reports import ModelReport
 from rflint.syntax.errors import UnreadableSourceError
@@ -25,6 +29,8 @@ if TYPE_CHECKING:
     from rflint.graph.nodes import Node
 
 StrPath = str | os.PathLike[str]
+T = TypeVar("T")
+V = TypeVar("V")
 
 
 class Keywords(TypedDict, total=False):
@@ -51,6 +57,8 @@ class AnalyzedModel:
     report: ModelReport
     findings: tuple[Finding, ...]
     _graph: Graph = field(repr=False)
+    args: dict[str, Any] = field(default_factory=dict)  # those of `analyze` that it was built with
+    verdict: Verdict | None = None  # on its targets, if `args` or `target` was given
 
     @property
     def name(self) -> str:
@@ -81,37 +89,57 @@ def analyze(
     name: str | None = None,
     *,
     input: str | Sequence[int | None] | None = None,
+    args: str | Mapping[str, object] | None = None,
+    target: str | None = None,
     source: str | None = None,
     **options: Unpack[Keywords],
 ) -> list[AnalyzedModel]:
     """The models of one file, or the one of that name. `input` is a shape, or its text in a directive.
 
-    Raises `SettingsError`, `UnreadableSourceError`, `InternalError`, and `ValueError` for a bad `input`.
+    `args` and `target` are the texts of `--args` and `--target`. `args` may also be a mapping, in which a
+    `range` gives a model for each of its values, and a path stands for its file's content.
+
+    Raises `SettingsError`, `UnreadableSourceError`, `InternalError`, and `ValueError` for bad arguments.
     """
     file = os.path.abspath(path)
     workspace = _workspace(options, {} if source is None else {file: source})
-    try:
-        shapes = None if input is None else inputs(input if isinstance(input, str) else repr(tuple(input)))
-    except ValueError as error:
-        raise ValueError(f"bad `input` {input!r}: expected {error}") from None
-    request = batch.show_request(workspace, batch.ShowTarget(file, name), shapes, with_findings=True)
+    declared = {} if target is None else _read("target", target, sweeps.targets)
+    if input is not None:
+        shape = input if isinstance(input, str) else repr(tuple(input))
+        declared["inputs"] = _read("input", shape, inputs, "expected ")
+    request = batch.show_request(workspace, batch.ShowTarget(file, name), declared, with_findings=True)
+    request = structs.replace(request, judges=target is not None)
     graphs: dict[int, Graph] = {}
 
     def respond(request: Request) -> ShownFile:
         analyzed = workspace.analyze(request)
         shown = workspace.show(request, analyzed)
         graphs.update(
-            (id(each), model.graph) for each, model in zip(shown.models, analyzed.models, strict=False)
+            (id(each.report), model.graph) for each, model in zip(shown.models, analyzed.models, strict=False)
         )
         return shown
 
-    (shown,) = batch.show_with(workspace, [request], lambda requests: list(map(respond, requests)))
+    if args is None:
+        (shown,) = batch.show_with(workspace, [request], lambda requests: list(map(respond, requests)))
+    else:
+        builds = _read("args", args, sweeps.sweep)
+        shown = show_sweep(request, builds, lambda requests: list(map(respond, requests)))
     if shown.internal_errors:
         raise InternalError("\n".join(shown.internal_errors))
     for problem in shown.problems:
         if problem.code == "RF001":
             raise UnreadableSourceError(problem.message, problem.place.line, problem.place.column)
-    return [AnalyzedModel(each.report, each.findings, graphs[id(each)]) for each in shown.models]
+    return [
+        AnalyzedModel(each.report, each.findings, graphs[id(each.report)], each.args, each.verdict)
+        for each in shown.models
+    ]
+
+
+def _read(keyword: str, given: V, read: Callable[[V], T], opening: str = "") -> T:
+    try:
+        return read(given)
+    except ValueError as error:
+        raise ValueError(f"bad `{keyword}` {given!r}: {opening}{error}") from None
 
 
 def _workspace(keywords: Keywords, overlay: dict[str, str]) -> Workspace:

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -23,3 +24,11 @@ def project(
     for name in ("NO_COLOR", "FORCE_COLOR", "CONDA_PREFIX"):
         monkeypatch.delenv(name, raising=False)
     return Project(root, capsysbinary)
+
+
+@pytest.fixture
+def repository(project: Project, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Project:
+    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    project.git("init")
+    return project

@@ -13,6 +13,7 @@ import pytest
 from rflint.cli import main
 
 COMMAND = [sys.executable, "-m", "rflint"]
+GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
 
 # RF101 on line 3.
 SKIPPING = """\
@@ -96,6 +97,16 @@ class Project:
 
     def spawn(self, *arguments: str, **options: Any) -> subprocess.CompletedProcess[bytes]:
         return subprocess.run([*COMMAND, *arguments], capture_output=True, timeout=120, **options)
+
+    def git(self, *arguments: str) -> str:
+        return subprocess.run(
+            [*GIT, *arguments], cwd=self.root, capture_output=True, check=True
+        ).stdout.decode()
+
+    def commit(self) -> "Project":
+        self.git("add", ".")
+        self.git("commit", "--allow-empty", "-m", "Change")
+        return self
 
     def findings(self, *arguments: str) -> list[dict[str, Any]]:
         outcome = self.run("check", "--output-format", "json", *arguments)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from rflint import __version__
 from rflint.project.settings import Options
-from rflint.report import CHECK_FORMATS, SHOW_FORMATS
+from rflint.report import CHECK_FORMATS, DIFF_FORMATS, SHOW_FORMATS
 
 
 def parser() -> ArgumentParser:
@@ -23,6 +23,9 @@ def parser() -> ArgumentParser:
 
     _check_arguments(command("check", "lint files, notebooks and folders"))
     _show_arguments(command("show", "list each model's layers, with shape, receptive field and stride"))
+    _diff_arguments(
+        command("diff", "say which models' field, stride, lookahead or sizes changed since a commit")
+    )
     rule = command("rule", "list the rules, or explain one")
     rule.add_argument("rule", nargs="?", metavar="CODE", help="a code or a name")
     command("server", "run the language server on stdio").add_argument(
@@ -55,12 +58,26 @@ def _check_arguments(check: ArgumentParser) -> None:
 
 
 def _show_arguments(show: ArgumentParser) -> None:
-    show.add_argument("targets", nargs="+", metavar="PATH[:NAME]", help="a file, a folder, or one model")
+    show.add_argument("targets", nargs="*", metavar="PATH[:NAME]", help="a file, a folder, or one model")
+    show.add_argument("--summary", action="store_true", help="one line a model and run; PATH defaults to .")
+    show.add_argument(
+        "--args", metavar="VALUES", help='build it so; "depth=4..10 kernel=3,5" gives a line each'
+    )
+    show.add_argument(
+        "--target", metavar="KEYS", help='keys over the directive, such as "rate=16kHz min-rf=2s"'
+    )
     show.add_argument(
         "--input", metavar="SHAPE", help="the whole input shape, such as 1,3,224,224 or 1,1,None"
     )
     show.add_argument("--output-format", choices=SHOW_FORMATS, default="table", help="default: table")
     _shared_arguments(show)
+
+
+def _diff_arguments(diff: ArgumentParser) -> None:
+    diff.add_argument("revision", nargs="?", default="HEAD", metavar="REVISION", help="default: HEAD")
+    diff.add_argument("paths", nargs="*", metavar="PATH", help="default: the working directory")
+    diff.add_argument("--output-format", choices=DIFF_FORMATS, default="text", help="default: text")
+    _shared_arguments(diff)
 
 
 def _shared_arguments(command: ArgumentParser) -> None:

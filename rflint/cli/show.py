@@ -5,35 +5,45 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from msgspec import structs
 
 from rflint.cli import terminal
 from rflint.cli.arguments import options_of
-from rflint.directives.contract import DeclaredShape
 from rflint.engine import batch
+from rflint.engine.request import Request
 from rflint.engine.workspace import Workspace
 from rflint.report import SHOW_FORMATS_WITH_FINDINGS, render_show
 from rflint.report.concise import headline
 from rflint.report.context import Context
+from rflint.results.checks import ShownFile, ShownModel
+
+T = TypeVar("T")
 
 
 def execute(given: Namespace) -> int:
-    workspace, inputs = Workspace(options_of(given)), _inputs(given.input)
-    targets = [target for written in given.targets for target in _targets(workspace, written)]
-    with_findings = given.output_format in SHOW_FORMATS_WITH_FINDINGS
-    requests = [batch.show_request(workspace, each, inputs, with_findings) for each in dict.fromkeys(targets)]
+    if not given.targets and not given.summary:
+        raise terminal.UsageError("name a file, a folder or one model, as in net.py:UNet")
+    if given.summary and given.output_format == "html":
+        raise terminal.UsageError("--summary is a table or JSON, not a page")
+    workspace = Workspace(options_of(given))
+    named = (target for written in given.targets or ["."] for target in _targets(workspace, written))
+    targets = list(dict.fromkeys(named))
     with terminal.progress_bar() as progress:
-        files = batch.show(workspace, requests, progress)
+        files = _shown(workspace, targets, given, progress)
     context = Context(workspace.sources, terminal.wants_color(given.color))
     models = [model for file in files for model in file.models]
-    terminal.emit(render_show(given.output_format, models, context))
+    terminal.emit(_rendered(models, given, context))
 
     status, plain = terminal.CLEAN, Context(workspace.sources)
-    for request, file in zip(requests, files, strict=True):
+    for target, file in zip(targets, files, strict=True):
         for problem in file.problems:
             terminal.emit(headline(problem, plain) + "\n", sys.stderr)
             status = terminal.FINDINGS
-        if request.only and not (file.models or file.problems or file.internal_errors):
-            terminal.complain(f"{plain.relative(file.path)} has no model named `{request.only}`")
+        if target.name and not (file.models or file.problems or file.internal_errors):
+            terminal.complain(f"{plain.relative(file.path)} has no model named `{target.name}`")
             status = terminal.FINDINGS
     errors = [error for file in files for error in file.internal_errors]
     terminal.report_internal_errors(errors)
@@ -56,12 +66,57 @@ def _targets(workspace: Workspace, written: str) -> list[batch.ShowTarget]:
     return [batch.ShowTarget(os.path.abspath(path), name or None)]
 
 
-def _inputs(text: str | None) -> dict[str, DeclaredShape] | None:
-    if text is None:
-        return None
-    from rflint.directives.values import inputs
+def _shown(
+    workspace: Workspace, targets: list[batch.ShowTarget], given: Namespace, progress: batch.Progress | None
+) -> list[ShownFile]:
+    declared, with_findings = _declared(given), given.output_format in SHOW_FORMATS_WITH_FINDINGS
 
+    def request_for(target: batch.ShowTarget) -> Request:
+        request = batch.show_request(workspace, target, declared, with_findings)
+        return structs.replace(request, judges=given.target is not None)
+
+    if given.args is not None:
+        from rflint.directives.sweeps import sweep
+        from rflint.engine.sweeps import ArgumentsError, show_sweep
+
+        if len(targets) != 1:
+            raise terminal.UsageError("--args is for one model, as in net.py:UNet")
+        builds = _read("--args", given.args, sweep)
+        try:
+            return [show_sweep(request_for(targets[0]), builds, batch.responder(workspace, progress))]
+        except ArgumentsError as error:
+            raise terminal.UsageError(f"bad --args `{given.args}`: {error}") from None
+    if given.summary:
+        from rflint.engine.summaries import summarise
+
+        return summarise(workspace, targets, request_for, progress)
+    return batch.show(workspace, list(map(request_for, targets)), progress)
+
+
+def _rendered(models: list[ShownModel], given: Namespace, context: Context) -> str:
+    is_sweep = any(model.args != models[0].args for model in models)
+    if given.output_format == "table" and (given.summary or is_sweep):
+        from rflint.report import overview
+
+        return overview.render_show(models, context)
+    return render_show(given.output_format, models, context)
+
+
+def _declared(given: Namespace) -> dict[str, Any]:
+    declared = {}
+    if given.target is not None:
+        from rflint.directives.sweeps import targets
+
+        declared = _read("--target", given.target, targets)
+    if given.input is not None:
+        from rflint.directives.values import inputs
+
+        declared["inputs"] = _read("--input", given.input, inputs, "expected ")
+    return declared
+
+
+def _read(option: str, text: str, read: Callable[[str], T], opening: str = "") -> T:
     try:
-        return inputs(text)
+        return read(text)
     except ValueError as error:
-        raise terminal.UsageError(f"bad --input `{text}`: expected {error}") from None
+        raise terminal.UsageError(f"bad {option} `{text}`: {opening}{error}") from None

@@ -111,7 +111,7 @@ class Declarations:
             del fields["args"]
         for key in ("min-rf", "max-rf", "max-lookahead"):
             name = keys.KEYS[key].field
-            if isinstance(fields.get(name), Duration) and "rate" not in fields:
+            if isinstance(fields.get(name), Duration) and "rate" not in fields and owner != "*":
                 if (owner, "rate") not in self._invalid:
                     message = f"`{key}` is a duration, but no `rate` says how long a step is"
                     self._complain(place_of(name), message, "add the input's rate, such as `rate=16kHz`")

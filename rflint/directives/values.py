@@ -35,14 +35,14 @@ _ALIGNS: dict[str, Align] = {"start": "start", "centre": "centre", "center": "ce
 _TRUTH = {"": True, "true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def _unbracketed(text: str) -> str:
+def unbracketed(text: str) -> str:
     text = text.strip()
     return text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
 
 
-def _items(text: str) -> Iterator[str]:
+def items(text: str) -> Iterator[str]:
     """What stands between the commas of a bracketed list."""
-    text = _unbracketed(text)
+    text = unbracketed(text)
     depth = start = 0
     for position, character in enumerate(Masked(text).code):
         depth += (character in "([{") - (character in ")]}")
@@ -55,7 +55,7 @@ def _items(text: str) -> Iterator[str]:
 
 def _axes(text: str) -> list[str]:
     """`(1, 3, 8, 8)` or `1x3x8x8`."""
-    return [axis.strip() for item in _items(text.lower()) for axis in re.split(r"(?<!p)x|×", item)]
+    return [axis.strip() for item in items(text.lower()) for axis in re.split(r"(?<!p)x|×", item)]
 
 
 def _quantity(text: str) -> tuple[Fraction, str | None]:
@@ -92,7 +92,7 @@ def shape(text: str) -> DeclaredShape:
 
 
 def inputs(text: str) -> dict[str, DeclaredShape]:
-    named = [_NAMED.fullmatch(item) for item in _items(text)]
+    named = [_NAMED.fullmatch(item) for item in items(text)]
     if named and all(named):
         return {match[1]: shape(match[2]) for match in named if match}
     return {"": shape(text)}
@@ -167,13 +167,13 @@ def output(text: str) -> int | str:
 
 
 def arguments(text: str) -> dict[str, Any]:
-    named = [_NAMED.fullmatch(item) for item in _items(text)]
+    named = [_NAMED.fullmatch(item) for item in items(text)]
     if not text or not all(named):
         raise ValueError('named values such as (depth=8, cfg=file("conf/base.yaml"))')
-    return {match[1]: _argument(match[1], match[2].strip()) for match in named if match}
+    return {match[1]: argument(match[1], match[2].strip()) for match in named if match}
 
 
-def _argument(name: str, text: str) -> Any:
+def argument(name: str, text: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             node = ast.parse(text, mode="eval").body

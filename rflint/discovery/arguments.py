@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from rflint.directives.contract import DataFile
@@ -12,6 +13,7 @@ from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value, unboxed
 from rflint.results.places import BlindSpot, Site
+from rflint.results.wording import near_miss
 from rflint.tracing.tracer import Tracer
 
 _MAX_UNLISTED_ARGUMENTS = 24
@@ -45,6 +47,20 @@ def build(vm: Tracer, builder: Value, declared: dict[str, Any]) -> Value:
             keywords[error.missing] = Argument(error.missing, site, vm.fresh({}))
             vm.graph.layers.clear()
     return call(vm, builder, arguments, keywords)
+
+
+def refused_argument(name: str, builder: Value, given: Iterable[str]) -> BlindSpot | None:
+    """Why the class or function does not take arguments of those names, if its signature says so."""
+    parameters = parameters_of(builder)
+    if parameters is None or _takes_any_keyword(builder):
+        return None
+    taken = [parameter.name for parameter, _ in parameters if parameter.kind != "*"]
+    for root in (path.partition(".")[0] for path in given):
+        if root not in taken:
+            meant = near_miss(root, taken)
+            hint = f"did you mean `{meant}`?" if meant else f"it takes {', '.join(taken) or 'none'}"
+            return BlindSpot("unknown-argument", f"{name} takes no argument `{root}`", None, hint)
+    return None
 
 
 def _takes_any_keyword(builder: Value) -> bool:

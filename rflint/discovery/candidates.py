@@ -11,7 +11,7 @@ from rflint.interpreter.errors import FAILURES
 from rflint.interpreter.frames import Namespace
 from rflint.interpreter.modules import SourceModule
 from rflint.interpreter.objects import find_attribute
-from rflint.interpreter.values import Class, Unknown, Value
+from rflint.interpreter.values import Class, Unbound, Unknown, Value
 from rflint.results.places import Place
 from rflint.syntax import tree
 from rflint.syntax.walking import parts_of, statements_of
@@ -30,14 +30,17 @@ class Candidate(NamedTuple):
     node: tree.FunctionDef | tree.ClassDef | None = None  # of a function
 
 
-def candidates(vm: Tracer, module: SourceModule, declared_lines: Container[int]) -> list[Candidate]:
-    """Those that are likely to use others come first, so that what they use need not be built again."""
+def candidates(vm: Tracer, module: SourceModule, declared: Container[int | str]) -> list[Candidate]:
+    """Those that are likely to use others come first, so that what they use need not be built again.
+
+    `declared` has the lines of directives, and the names that settings or the command line ask for.
+    """
     found: list[Candidate] = []
     for index, statement in enumerate(module.outline.body):
         bound = module.bindings.get(index, {})
         for node in statements_of((statement,)):
             if isinstance(node, tree.FunctionDef | tree.ClassDef) and node.name in bound:
-                found += _from_definition(vm, module, node, bound[node.name], declared_lines)
+                found += _from_definition(vm, module, node, bound[node.name], declared)
     found.reverse()  # a definition uses those above it
     return sorted(found, key=lambda candidate: candidate.is_layer_class)
 
@@ -47,28 +50,31 @@ def _from_definition(
     module: SourceModule,
     node: tree.FunctionDef | tree.ClassDef,
     value: Value,
-    declared_lines: Container[int],
+    declared: Container[int | str],
 ) -> Iterator[Candidate]:
     path = module.path or ""
-    if _is_test(node, declared_lines):
+    if _is_test(node, declared):
         return
     if isinstance(node, tree.FunctionDef) or type(value) is not Class:
         calls = isinstance(node, tree.ClassDef) or any(
             isinstance(part, tree.Call) for part in parts_of(node.body)
         )
-        if node.span[0] in declared_lines or (calls and not isinstance(value, Unknown)):
+        if node.span[0] in declared or (calls and not isinstance(value, Unknown)):
             yield Candidate(node.name, Place(path, *node.span), value, node=node)
         return
     is_layer = adapter_of(value) is not None
     own_methods = [method for method in node.body if isinstance(method, tree.FunctionDef)]
     builds = {method.name for method in own_methods if not is_layer and _builds_model(vm, module, method)}
-    if is_layer or "__init__" in builds or node.span[0] in declared_lines:
+    if is_layer or "__init__" in builds or node.span[0] in declared:
         yield Candidate(node.name, Place(path, *node.span), value, is_layer)
     for method in own_methods:
-        if method.span[0] in declared_lines or (method.name in builds and method.name != "__init__"):
+        name = f"{node.name}.{method.name}"
+        is_declared = method.span[0] in declared or name in declared
+        if is_declared or (method.name in builds and method.name != "__init__"):
             called = None if method.name == "__init__" else method.name
+            is_factory = type(value.attrs.get(method.name)) is Unbound  # a static method or a class method
             yield Candidate(
-                f"{node.name}.{method.name}", Place(path, *method.span), value, is_layer, called, method
+                name, Place(path, *method.span), value, is_layer and not is_factory, called, method
             )
 
 
@@ -105,13 +111,11 @@ def _global(vm: Tracer, module: SourceModule, node: tree.Expression, local: Cont
     return module.resolve(vm, node.name) if isinstance(node, tree.Name) and node.name not in local else None
 
 
-def _is_test(node: tree.FunctionDef | tree.ClassDef, declared_lines: Container[int]) -> bool:
+def _is_test(node: tree.FunctionDef | tree.ClassDef, declared: Container[int | str]) -> bool:
     """Tests make faulty models on purpose. What returns a value or is a layer only has such a name."""
     if not _TEST.match(node.name):
         return False
     inside = list(statements_of(node.body))
     returns = any(isinstance(part, tree.Return) and part.value for part in inside)
     computes = any(isinstance(part, tree.FunctionDef) and part.name in ("forward", "call") for part in inside)
-    return (
-        not returns and not computes and not any(part.span[0] in declared_lines for part in (node, *inside))
-    )
+    return not returns and not computes and not any(part.span[0] in declared for part in (node, *inside))

@@ -26,6 +26,10 @@ class Contracts:
             self._has_formulas[path] = any(contract.formulas for contract in self.of_file(path).values())
         return self._has_formulas[path]
 
+    @property
+    def of_command_line(self) -> Contract:
+        return self.of_file(self._main).get("*", NO_CONTRACT)
+
     def is_main(self, place: Place) -> bool:
         return place.path == self._main
 

@@ -38,7 +38,9 @@ def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()
         target = replace(target, arguments=arguments, keywords=keywords)
     shapes, made_up = _as_inputs(given, call.domain)
     graph, compared = with_room(lambda: target.trace_with_pins(shapes))
-    if doubtful := _refused_at_fixed(graph) & made_up.intersection(compared) - spatial_variables(graph):
+    doubtful = _refused_at_fixed(graph) & made_up.intersection(compared)
+    doubtful |= {each for each in made_up if graph.raised and graph.thresholds.turns(each)}
+    if doubtful := doubtful - spatial_variables(graph):
         # The code took the arm for a large size, which the data need not have.
         shapes = [tuple(None if variables_of(n) & doubtful else n for n in shape) for shape in shapes]
         graph = target.trace(shapes)

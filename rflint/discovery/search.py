@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rflint.discovery.arguments import build
+from rflint.discovery.arguments import build, refused_argument
 from rflint.discovery.builds import Build, models_in
 from rflint.discovery.candidates import Candidate, called_layers, candidates
 from rflint.discovery.model_factory import ModelFactory, has_window
@@ -54,8 +54,10 @@ class Search:
         self._discovered.guarded(
             "the top level", partial(self._script.run, self._may_define if is_script else None)
         )
-        lines = {key for key in self._contracts.of_file(self._vm.process.script) if isinstance(key, int)}
-        found = candidates(self._vm, self._module, lines)
+        declared = (*self._contracts.of_file(self._vm.process.script), self._only or "")
+        found = candidates(
+            self._vm, self._module, {key for key in declared if isinstance(key, int) or "." in key}
+        )
         results: list[tuple[Candidate | None, list[Model]]] = []
         for owner in found if is_script else (None, *found):
             if self._is_wanted(owner):
@@ -206,7 +208,9 @@ class Search:
                     is_static = type(builder.find(candidate.method)) is Unbound
                     owner = builder if is_static else build(vm, builder, {})
                     builder = get_attribute(vm, owner, candidate.method)
-                built.result = build(vm, builder, arguments)
+                if given := self._contracts.of_command_line.args:
+                    built.failure = refused_argument(candidate.name, builder, given)
+                built.result = None if built.failure else build(vm, builder, arguments)
             except FAILURES as error:
                 built.failure = failure_spot(error, vm.site)
         built.changes = {key: change for key, change in vm.journal.undo().items() if change[1] is not None}

@@ -7,11 +7,10 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
 
-from rflint.directives.contract import DeclaredShape
 from rflint.engine.request import Request
 from rflint.engine.runs.evidence import RunEvidence, settled_request
 from rflint.engine.runs.planning import Plan, R, plan_runs
@@ -104,16 +103,21 @@ def _counted_once(models: Iterable[Coverage]) -> tuple[Coverage, ...]:
 
 
 def show_request(
-    workspace: Workspace, target: ShowTarget, inputs: dict[str, DeclaredShape] | None, with_findings: bool
+    workspace: Workspace, target: ShowTarget, declared: dict[str, Any], with_findings: bool
 ) -> Request:
+    """`declared` has the `Contract` fields that go over every model's own."""
     request = workspace.request(target.path)
     codes = tuple(sorted({"RF001", "RF002", *(request.codes if with_findings else ())}))
-    configured = request.configured | ({"*": {"inputs": inputs}} if inputs else {})
+    configured = request.configured | ({"*": declared} if declared else {})
     return structs.replace(request, codes=codes, configured=configured, only=target.name, describe=True)
 
 
 def show(workspace: Workspace, requests: Sequence[Request], progress: Progress | None) -> list[ShownFile]:
-    return show_with(workspace, requests, partial(_responses, workspace, ShownFile, progress))
+    return show_with(workspace, requests, responder(workspace, progress))
+
+
+def responder(workspace: Workspace, progress: Progress | None) -> Callable[[list[Request]], list[ShownFile]]:
+    return partial(_responses, workspace, ShownFile, progress)
 
 
 def show_with(

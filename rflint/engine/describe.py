@@ -20,8 +20,10 @@ from rflint.geometry.valid_sizes import AxisLimits, input_limits
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
+from rflint.results.checks import Verdict
 from rflint.results.places import BlindSpot
 from rflint.results.reports import AxisReport, InputReport, LayerReport, ModelReport, Spans
+from rflint.rules import RULES, check_model
 from rflint.sizes import Shape, Size, Variable, substitute
 from rflint.sizes.spelling import spell_shape
 
@@ -52,7 +54,21 @@ def describe(model: Model) -> ModelReport:
         layers=_layers(geometry, names),
         unknowns=_unknowns(geometry),
         other_inputs=tuple(others),
+        maker=model.maker,
     )
+
+
+def files_of(model: Model) -> tuple[str, ...]:
+    return tuple(sorted({place.path for place in (model.place, *model.definitions, *model.parts)}))
+
+
+def verdict_of(model: Model) -> Verdict | None:
+    """Whether it meets its targets, whichever rules are selected or ignored. None if it has none."""
+    if not model.contract.has_target:
+        return None
+    broken = {rule.code for rule in RULES.values() if rule.default == "if declared"}
+    found = {diagnosis.finding.code for diagnosis in check_model(model, broken | {"RF002", "RF003"})}
+    return "missed" if found & broken else "unverified" if found else "met"
 
 
 def _input_report(model: Model, geometry: Geometry, prover: Prover, source: int) -> InputReport:
@@ -60,7 +76,7 @@ def _input_report(model: Model, geometry: Geometry, prover: Prover, source: int)
         return InputReport("", None, (), model.contract.rate)
     spans = tuple(prover.span(source, axis) for axis in geometry.axes_by_input[source])
     return InputReport(
-        name=getattr(geometry.graph.inputs[source].operation, "name", "") or str(source + 1),
+        name=getattr(geometry.graph.inputs[source].operation, "name", "") or f"#{source + 1}",
         receptive_field=spans if any(span is not None for span in spans) else None,
         axes=_axis_reports(model, geometry, source, spans),
         rate=time.rate if (time := geometry.time_axis(source)) else model.contract.rate,

@@ -18,6 +18,7 @@ class Request(Struct, frozen=True):
     folder: str  # the project's, which data files may be relative to
     only: str | None = None  # the one model that is wanted
     describe: bool = False  # for `show`
+    judges: bool = False  # for `show`: whether each model is said to meet its targets or not
     run: Run | None = None  # with it, the models of this run are wanted, and no others
     configured_elsewhere: dict[str, dict[str, dict[str, Any]]] = {}  # for a run: `configured`, by file
     is_choice: bool = False  # whether the run varies another's configuration, and so offers no choices itself

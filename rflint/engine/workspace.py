@@ -191,12 +191,16 @@ class Workspace:
         """What `show` reports about an analysed file's models."""
         result, shown, errors = checked.result, [], list(checked.result.internal_errors)
         for model in checked.models:
-            from rflint.engine.describe import describe
+            from rflint.engine.describe import describe, files_of, verdict_of
 
             try:
                 findings = tuple(finding for finding in result.findings if finding.model == model.name)
                 report = structs.replace(describe(model), **run_fields(request, result.run))
-                shown.append(ShownModel(report, findings))
+                shown.append(
+                    ShownModel(
+                        report, findings, files_of(model), verdict_of(model) if request.judges else None
+                    )
+                )
             except Exception as error:
                 errors.append(internal_error(f"{request.path}: {model.name}", error))
         problems = tuple(finding for finding in result.findings if finding.code in ("RF001", "RF002"))
@@ -250,16 +254,19 @@ class Workspace:
         if missing := next((path for path in given if not os.path.isdir(path)), None):
             raise SettingsError(f"the search path {missing} is not a folder")
         # One from settings may be missing here: it may be a submodule that is not checked out.
-        return (*given, *map(settings.path, settings.table.search_path))
+        paths = (*given, *map(settings.path, settings.table.search_path))
+        return tuple(map(self.options.copy.if_held, paths)) if self.options.copy else paths
 
     def _packages(self, settings: Settings, project: str) -> tuple[str, ...]:
         given, written = self.options.python, settings.table.python
         named = os.path.abspath(given) if given else written and settings.path(written)
+        if copy := self.options.copy:
+            project, named = copy.original_of(project), named and copy.original_of(named)
         if (project, named) not in self._installed:
             folders = environment.packages_of(named) if named else environment.default_packages(project)
             if named and not folders:
                 raise SettingsError(f"{named} is not a Python environment: no site-packages was found in it")
-            self._installed[project, named] = folders
+            self._installed[project, named] = tuple(map(copy.if_held, folders)) if copy else folders
         return self._installed[project, named]
 
 

@@ -32,6 +32,20 @@ def with_margin(target: int) -> int:
     return target + target // 10
 
 
+def before_upsampling(stages: list[Stage]) -> list[Stage]:
+    """The stages to build on. After an upsampling a tap gains little, so those before it are taken."""
+    if not stages:
+        return stages
+    cycle, _ = cycle_of(stages)
+    earlier = stages[: stages.index(cycle[-1]) + 1]
+    coarsest = max(1, *(stage.unit for stage in earlier))
+    if cycle[-1].unit == coarsest:
+        return stages
+    return stages[
+        : max((place + 1 for place, stage in enumerate(earlier) if stage.unit == coarsest), default=0)
+    ]
+
+
 def cycle_of(stages: list[Stage]) -> tuple[list[Stage], int]:
     """The stages that rise to the largest dilation, and how many times in a row that cycle occurs."""
     windows = [(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in stages]

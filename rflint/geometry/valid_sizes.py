@@ -208,6 +208,12 @@ class InputSizes:
         keys = [key for key in dict.fromkeys([*self.spatial, *owners]) if key not in self.tied]
         sizes = {key: self._smallest_along(key, roomy) for key in keys}
         shapes = self.resized(roomy, sizes)
+        # Code that compares a size may take shorter inputs along another branch.
+        compared = (key for key in keys if self.graph.thresholds.turns(self.variables[key]))
+        below = ({key: self._next_valid(key, sizes[key] - 1, -1)} for key in compared)
+        shorter = (self.resized(shapes, each) for each in below if min(each.values()) > 0)
+        if any(succeeds(self.model.trace_at(each)) for each in shorter):
+            return None
         return shapes if succeeds(self.model.trace_at(shapes)) else None
 
     def _smallest_along(self, key: InputAxis, roomy: Shapes) -> int:

@@ -14,7 +14,7 @@ _MAX_TEXT_BYTES = 2_000_000
 _SECONDS = 60  # a pipe in place of one of its files would block git for ever
 
 
-def plumbing(folder: str, *arguments: str) -> bytes | None:
+def plumbing(folder: str, *arguments: str, given: bytes = b"") -> bytes | None:
     """The output of a plumbing command in a folder. None with no git, no repository, or an error."""
     root = up_to_repository(folder)[-1]
     if not os.path.exists(os.path.join(root, ".git")) or not (program := _program()):
@@ -26,7 +26,7 @@ def plumbing(folder: str, *arguments: str) -> bytes | None:
     command = [program, *_SAFE_OPTIONS, *arguments]
     try:
         done = subprocess.run(
-            command, cwd=folder, env=variables, input=b"", capture_output=True, timeout=_SECONDS
+            command, cwd=folder, env=variables, input=given, capture_output=True, timeout=_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired):
         return None

@@ -18,6 +18,24 @@ class SettingsError(Exception):
     """Bad settings or options. The message names the cause."""
 
 
+class Copy(Struct, frozen=True):
+    """A scratch copy of a repository. It borrows what no commit holds, such as the environment."""
+
+    original: str
+    folder: str
+
+    def of(self, path: str) -> str:
+        return self.folder + path[len(self.original) :] if is_within(path, self.original) else path
+
+    def original_of(self, text: str) -> str:
+        return text.replace(self.folder, self.original)
+
+    def if_held(self, path: str) -> str:
+        """The path in the copy if that has it, and otherwise in the original."""
+        path = self.original_of(path)
+        return self.of(path) if os.path.exists(self.of(path)) else path
+
+
 class Options(Struct, frozen=True):
     """The command line's or the API's options. Paths may be relative to the working directory."""
 
@@ -31,6 +49,7 @@ class Options(Struct, frozen=True):
     cache_dir: str | None = None
     force_exclude: bool = False
     jobs: int = 1
+    copy: Copy | None = None  # if that is what is read
 
 
 class Table(Struct, frozen=True, rename="kebab"):

@@ -29,6 +29,7 @@ SHOW_FORMATS = {
     "json": "rflint.report.json_output",
     "html": "rflint.report.html",
 }
+DIFF_FORMATS = ("text", "markdown", "json")  # see `differences.py`
 SHOW_FORMATS_WITH_FINDINGS = {"html"}  # for the others, `ShownModel.findings` is not worked out
 
 

@@ -1,11 +1,13 @@
 """A model's figures in words, for the table, the page and the editor alike."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from rflint.report.context import Context
 from rflint.results.reports import AxisReport, InputReport, ModelReport
 from rflint.results.wording import counted
 
 _NAMES_LISTED = 4
+_LARGEST_DENOMINATOR = 1_000_000
 
 
 def _number(value: object) -> str:
@@ -17,10 +19,30 @@ def _whole(value: object) -> str:
 
 
 def per_axis(values: Sequence[object] | None) -> str:
-    return " × ".join(map(_number, values)) if values else ""
+    return " × ".join(map(_exact, values)) if values else ""
 
 
-def _time(seconds: float) -> str:
+def _exact(value: object) -> str:
+    """A stride after upsampling is a fraction: "1/256"."""
+    if not isinstance(value, float) or not value % 1:
+        return _number(value)
+    from fractions import Fraction
+
+    fraction = Fraction(value).limit_denominator(_LARGEST_DENOMINATOR)
+    return str(fraction) if float(fraction) == value else _number(value)
+
+
+def spell_arguments(arguments: Mapping[str, object], context: Context) -> str:
+    """As `--args` takes them."""
+    return " ".join(f"{name}={argument_text(value, context)}" for name, value in arguments.items())
+
+
+def argument_text(value: object, context: Context) -> str:
+    path = getattr(value, "path", None)  # of a data file, whereas all else is a literal
+    return f'file("{context.relative(path)}")' if path else repr(value)
+
+
+def time_text(seconds: float) -> str:
     return f"{seconds * 1000:.4g} ms" if seconds < 1 else f"{_number(round(seconds, 3))} s"
 
 
@@ -29,7 +51,7 @@ def field_text(spans: Sequence[object] | None, report: ModelReport | InputReport
     text = per_axis(spans)
     for axis, span in zip(report.axes, spans or (), strict=False):
         if report.rate and isinstance(span, int) and (axis.seconds is not None or len(report.axes) == 1):
-            return f"{text} ({_time(span / report.rate)})"
+            return f"{text} ({time_text(span / report.rate)})"
     return text
 
 
@@ -86,4 +108,4 @@ def _lookahead(axis: AxisReport, rate: float | None) -> str:
 
 
 def _steps(count: int, rate: float | None) -> str:
-    return counted(count, "step") + (f" ({_time(count / rate)})" if rate else "")
+    return counted(count, "step") + (f" ({time_text(count / rate)})" if rate else "")

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from msgspec import structs, to_builtins
 
 from rflint.report.context import Context
+from rflint.report.facts import argument_text
 from rflint.results.checks import CheckRun, ShownModel
 from rflint.results.findings import Finding, Fix
 from rflint.results.places import BlindSpot, Place
-from rflint.results.reports import LayerReport, ModelReport
+from rflint.results.reports import LayerReport
 
 Json = dict[str, object]
 
@@ -17,14 +18,14 @@ _LAYER_KEYS = ("name", "kind", "label", "inputs", "shape", "shape_text", "size",
 
 
 def render_check(result: CheckRun, context: Context) -> str:
-    return _listed([_finding(finding, context) for finding in result.findings])
+    return listed([_finding(finding, context) for finding in result.findings])
 
 
 def render_show(models: Sequence[ShownModel], context: Context) -> str:
-    return _listed([_model(model.report, context) for model in models])
+    return listed([_model(model, context) for model in models])
 
 
-def _listed(items: list[Json]) -> str:
+def listed(items: list[Json]) -> str:
     """A JSON list with one item a line, since `json` is many times slower when it indents."""
     return "[\n" + ",\n".join(map(json.dumps, items)) + "\n]\n" if items else "[]\n"
 
@@ -61,8 +62,9 @@ def _fix(fix: Fix, context: Context) -> Json:
     return {"title": fix.title, "edits": [_range(e.place, context) | {"text": e.text} for e in fix.edits]}
 
 
-def _model(report: ModelReport, context: Context) -> Json:
-    return _line(report.place, context) | {
+def summary_of(model: ShownModel) -> Json:
+    report = model.report
+    return {
         "name": report.name,
         "run": report.run,
         "configs": report.configs,
@@ -73,9 +75,30 @@ def _model(report: ModelReport, context: Context) -> Json:
         "axes": [structs.asdict(axis) for axis in report.axes],
         "other_inputs": to_builtins(report.other_inputs),
         "global_context": report.global_context,
-        "unknowns": [_unknown(spot, context) for spot in report.unknowns],
-        "layers": [_layer(layer, context) for layer in report.layers],
+        "verdict": model.verdict,
     }
+
+
+def _model(model: ShownModel, context: Context) -> Json:
+    report = model.report
+    return (
+        _line(report.place, context)
+        | summary_of(model)
+        | {
+            "args": {name: _argument(value, context) for name, value in model.args.items()},
+            "unknowns": [_unknown(spot, context) for spot in report.unknowns],
+            "layers": [_layer(layer, context) for layer in report.layers],
+        }
+    )
+
+
+def _argument(value: object, context: Context) -> object:
+    """The value, or its text if JSON has no such thing."""
+    try:
+        json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError):
+        return argument_text(value, context)
+    return value
 
 
 def _layer(layer: LayerReport, context: Context) -> Json:

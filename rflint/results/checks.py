@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any, Literal
+
 from msgspec import Struct
 
 from rflint.results.findings import Coverage, Dependencies, Finding
 from rflint.results.reports import ModelReport
 from rflint.results.runs import RunOutcome
+
+Verdict = Literal["met", "missed", "unverified"]
 
 
 class CheckRun(Struct, frozen=True):
@@ -21,6 +25,9 @@ class CheckRun(Struct, frozen=True):
 class ShownModel(Struct, frozen=True):
     report: ModelReport
     findings: tuple[Finding, ...] = ()
+    files: tuple[str, ...] = ()  # that define it or its parts
+    verdict: Verdict | None = None  # on its targets, if it has any and that was asked for
+    args: dict[str, Any] = {}  # from the command line
 
 
 class ShownFile(Struct, frozen=True):

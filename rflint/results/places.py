@@ -61,6 +61,7 @@ UnknownKind = Literal[
     "undeclared-input",
     "undefined-name",
     "unfinished",  # code that built no layer within the steps that such code gets
+    "unknown-argument",
     "unknown-loop",
     "unknown-mask",
     "unknown-size",  # computed from a free size and something unknown

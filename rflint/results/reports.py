@@ -75,3 +75,4 @@ class ModelReport(Struct, frozen=True):
     run: str | None = None  # the command line of the run that builds it
     configs: tuple[str, ...] = ()  # the configuration files that the run read, relative to the project
     other_inputs: tuple[InputReport, ...] = ()  # the further maps that reach an output
+    maker: str = ""  # the project's class that it is of, or else the function that returned it

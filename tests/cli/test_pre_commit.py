@@ -10,11 +10,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.scratch import SKIPPING, TARGETED, Project
+from tests.scratch import GIT, SKIPPING, TARGETED, Project
 
 REPOSITORY = Path(__file__).parents[2]
 PRE_COMMIT = [sys.executable, "-m", "pre_commit"]
-GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
 FROM_DATA = """\
     from torch import nn
     # rflint: input=(1, 1, None) min-rf=5 args=(cfg=file("conf.yaml"))
@@ -30,14 +29,6 @@ def run(*command: str, folder: Path | None = None) -> subprocess.CompletedProces
 def commit(*options: str, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
     run(*GIT, "add", ".", folder=folder).check_returncode()
     return run(*GIT, "commit", "-m", "Change", *options, folder=folder)
-
-
-@pytest.fixture
-def repository(project: Project, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Project:
-    monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    run(*GIT, "init").check_returncode()
-    return project
 
 
 @pytest.fixture

@@ -54,9 +54,22 @@ def test_following_the_sizing_help_meets_the_target(
         return analyzed(layers, "min-rf=200").findings
 
     (finding,) = findings(levels)
-    pattern = r"levels? \(dilation ([\d, ]+)\).* (\d+) more cycles.* downsample by (\d+) first"
+    pattern = r"levels? \(dilation ([\d, ]+)\)(?:.* (\d+) more cycles)?.* downsample by (\d+) first"
     ((added, cycles, factor),) = re.findall(pattern, finding.help)
     deeper = [int(dilation) for dilation in added.split(",") for _ in range(levels.count(levels[-1]))]
     assert not findings(levels + deeper)
-    assert not findings(levels * (1 + int(cycles)))
+    if cycles:
+        assert int(cycles) * len(levels) <= 20
+        assert not findings(levels * (1 + int(cycles)))
     assert not findings(levels, first=f"nn.AvgPool1d({factor})")
+
+
+def test_a_vocoder_is_widened_before_it_upsamples() -> None:
+    upsampler = ["nn.ConvTranspose1d(4, 4, 16, 8, padding=4)", *stack(3, [1, 3, 5])] * 2
+    (finding,) = analyzed([conv(7), *upsampler], "min-rf=80").findings
+    assert re.fullmatch(r"add 3 more levels \(dilation 2, 4, 8\) before it upsamples for [^;]*", finding.help)
+    assert not analyzed([*(conv(7, dilation) for dilation in (1, 2, 4, 8)), *upsampler], "min-rf=80").findings
+
+    (finding,) = analyzed(upsampler, "min-rf=20").findings
+    ((kernel),) = re.findall(r"^add a convolution with kernel (\d+) first[^;]*$", finding.help)
+    assert not analyzed([conv(int(kernel)), *upsampler], "min-rf=20").findings

@@ -50,6 +50,7 @@ from rflint.interpreter.values import (
     sealed,
     unboxed,
 )
+from rflint.sizes import Size
 
 
 def _extend(vm: Interpreter, items: Value, more: Value) -> None:
@@ -246,6 +247,15 @@ def _mutable_constructor(kind: type, fill: Callable[..., Value]) -> dict[str, Va
 
 def _range(vm: Interpreter, cls: Class, *bounds: Value) -> Value:
     if len(bounds) == 3:
+        start, stop, step = bounds
+        if (
+            type(start) is int
+            and not start
+            and type(stop) is Size
+            and stop == step
+            and stop.at(1) > 0 < stop.slope
+        ):
+            return range(1)  # one chunk that is as long as the input
         vm.execution.thresholds.note_division(bounds[1], bounds[2])
     numbers = [as_index(vm, bound) for bound in bounds]
     for number in numbers:

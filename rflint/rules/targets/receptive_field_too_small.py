@@ -17,6 +17,9 @@ from rflint.rules.support.field_targets import Measurement, Probed, measure_targ
 from rflint.rules.support.placing import at_model, label_of, note_on
 from rflint.rules.support.wording import listed, rates
 
+# Advice adds at most this many times the layers or taps that there are, or else a few.
+_MAX_GROWTH, _FEW = 3, 12
+
 
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     model = facts.model
@@ -47,7 +50,9 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         f"{steps_text(axis, measurement.target - span)} short of `{spelled}`",
         label=f"needs {steps_text(axis, measurement.target)}",
         notes=_notes(measurement, stages),
-        suggestions=map(Suggestion, _ways_to_widen(measurement, stages, span)),
+        suggestions=map(
+            Suggestion, _ways_to_widen(measurement, stages, span, model.contract.output_scale is None)
+        ),
     )
 
 
@@ -79,34 +84,50 @@ def _notes(measurement: Measurement, stages: list[Stage]) -> Iterator[Note]:
         yield from note_on(pooled, f"{label_of(pooled)} pools the whole axis, which does not count as reach")
 
 
-def _ways_to_widen(measurement: Measurement, stages: list[Stage], span: int) -> Iterator[str]:
+def _ways_to_widen(
+    measurement: Measurement, stages: list[Stage], span: int, may_stride: bool
+) -> Iterator[str]:
+    """Only ways that keep the model's character: its resolutions, and roughly its depth and kernels."""
     assert isinstance(measurement.state, AxisField)
-    goal, about = growth.with_margin(measurement.target), "about " * (len(measurement.state.field.phases) > 1)
+    field, goal = measurement.state.field, growth.with_margin(measurement.target)
+    about, coarse = "about " * (len(field.phases) > 1), growth.before_upsampling(stages)
+    where = " before it upsamples" * (coarse != stages)
 
     def gives(grown: int) -> str:
         return f"for {about}{steps_text(measurement.axis, grown)}"
 
-    if stages:
-        cycle, cycles = growth.cycle_of(stages)
-        if levels := growth.more_levels(cycle, cycles, span, goal):
-            each = f" to each of the {cycles} cycles" * (cycles > 1)
-            what = f"{counted(levels.amount, 'more level')} (dilation {rates(levels.dilations)})"
-            yield f"add {what}{each} {gives(levels.span)}"
-        last = stages[-1].sliding
-        dilated = f" and dilation {last.dilation}" * (last.dilation > 1)
-        is_cycle = cycle[0].sliding.dilation != cycle[-1].sliding.dilation
-        copies = growth.more_copies(cycle if is_cycle else stages[-1:], span, goal)
-        what = (
-            counted(copies.amount, "more cycle")
-            if is_cycle
-            else f"{counted(copies.amount, 'more layer')} of kernel {last.kernel}{dilated}"
+    ways = [f"{how}{where} {gives(grown)}" for how, grown in _ways_to_deepen(measurement, coarse, span, goal)]
+    yield from ways or [f"add a convolution with kernel {goal - span + 1} first {gives(goal)}"]
+    if may_stride and abs(field.stride) >= 1:
+        factor = -(-goal // max(span, 1))
+        yield f"downsample by {factor} first {gives(span * factor)}"
+
+
+def _ways_to_deepen(
+    measurement: Measurement, stages: list[Stage], span: int, goal: int
+) -> Iterator[tuple[str, int]]:
+    """Each way with the field that it gives."""
+    if not stages:
+        return
+    cycle, cycles = growth.cycle_of(stages)
+    if levels := growth.more_levels(cycle, cycles, span, goal):
+        each = f" to each of the {cycles} cycles" * (cycles > 1)
+        yield (
+            f"add {counted(levels.amount, 'more level')} (dilation {rates(levels.dilations)}){each}",
+            levels.span,
         )
-        yield f"add {what} {gives(copies.span)}"
-        ((kernel, _),) = Counter(stage.sliding.kernel for stage in stages).most_common(1)
-        usual = [stage for stage in stages if stage.sliding.kernel == kernel]
-        if wider := growth.wider_kernel(measurement.axis, usual, measurement.node, span, goal):
-            yield f"widen kernel {kernel} to {wider.amount} {gives(wider.span)}"
-    else:
-        yield f"add convolutions wider than 1: one with kernel {goal - span + 1} {gives(goal)}"
-    factor = -(-goal // max(span, 1))
-    yield f"downsample by {factor} first {gives(span * factor)}"
+    last = stages[-1].sliding
+    is_cycle = cycle[0].sliding.dilation != cycle[-1].sliding.dilation
+    copied = cycle if is_cycle else stages[-1:]
+    copies = growth.more_copies(copied, span, goal)
+    if copies.amount * len(copied) <= max(_MAX_GROWTH * len(stages), _FEW):
+        kind = f" of kernel {last.kernel}" + f" and dilation {last.dilation}" * (last.dilation > 1)
+        what = (
+            counted(copies.amount, "more cycle") if is_cycle else counted(copies.amount, "more layer") + kind
+        )
+        yield f"add {what}", copies.span
+    ((kernel, _),) = Counter(stage.sliding.kernel for stage in stages).most_common(1)
+    usual = [stage for stage in stages if stage.sliding.kernel == kernel]
+    wider = growth.wider_kernel(measurement.axis, usual, measurement.node, span, goal)
+    if wider and wider.amount - kernel <= max(_MAX_GROWTH * kernel, _FEW):
+        yield f"widen kernel {kernel} to {wider.amount}", wider.span
