@@ -127,7 +127,7 @@ class Process:
                 self.choices.append(Choice(arguments, os.path.join(folder, file), option.name))
 
     def completions(self) -> Iterator[tuple[Place, tuple[str, ...]]]:
-        """Where the program refused to go on after a test that names an empty option: a command that fills it."""
+        """For each exception after a test that names an empty option: a command line that fills it."""
         for spot in self.failures:
             if spot.kind == "raises" and spot.site:
                 place = spot.site.place

@@ -49,3 +49,8 @@ def test_lone_layers_and_repeats_in_a_loop_are_not_counted(project: Project) -> 
         "    model = nn.Sequential(nn.Conv1d(1, 1 + fold, 3))\n"
     )
     assert "1 model traced fully, 0 in part" in closing_line(project, source)
+
+
+def test_an_import_of_no_name_is_no_missing_package(project: Project) -> None:
+    text = "import importlib, torch\nprint(importlib.import_module(__name__.rpartition('.')[0]))\n"
+    assert "Packages not found" not in project.write({"registry.py": text}).run("check").out
