@@ -155,4 +155,6 @@ def test_the_action_writes_the_summary_even_with_findings(repository: Project, t
         ["bash", "-eo", "pipefail", "-c", script], env=os.environ | variables, capture_output=True
     )
     assert (done.returncode, b"RF401" in done.stdout) == (1, True), done.stderr
-    assert "| `model.py:model (stack)` | `model.py` | field | `9` | `7` |" in (tmp_path / "summary").read_text()
+    assert (
+        "| `model.py:model (stack)` | `model.py` | field | `9` | `7` |" in (tmp_path / "summary").read_text()
+    )

@@ -158,3 +158,14 @@ def test_the_readme_shows_what_its_example_prints(project: Project) -> None:
         project.write({"configs/large.yaml": "epochs: 30\nwidths: [32, 64, 128]\ncrop: 352\n"}).findings()
         == []
     )
+
+
+@pytest.mark.parametrize(("use", "unchecked"), [("net.train()", 3), ("net.eval()", 6)])
+def test_past_the_limit_the_script_that_trains_gets_more_runs(
+    project: Project, monkeypatch: pytest.MonkeyPatch, use: str, unchecked: int
+) -> None:
+    monkeypatch.setattr(planning, "MAX_RUNS", 6)
+    monkeypatch.setattr(planning, "_SAMPLED_CHOICES", 2)
+    experiments(project, **{name: config() for name in "abcdefgh"})
+    project.write({"train.py": f"{TRAIN}import torch\n    {use}(torch.randn(1, 1, 64))\n"})
+    assert f"Not checked: {unchecked} runs of train.py" in project.run("check").out

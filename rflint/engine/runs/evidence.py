@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec import structs
 
 from rflint.engine.request import Request
-from rflint.engine.runs.planning import MAX_RUNS, CheckedRun, Plan, R, plan_runs
+from rflint.engine.runs.planning import CheckedRun, Plan, R, plan_runs
 from rflint.engine.workspace import Workspace
 from rflint.results.findings import Dependencies, FileResult, Finding, Note
 from rflint.results.places import Place
@@ -152,7 +152,7 @@ class RunEvidence:
     def _past_limit(self, plan: Plan[FileResult]) -> Iterator[Finding]:
         if plan.unchecked and plan.runs and "RF003" in plan.runs[0].request.codes:
             script = os.path.basename(plan.script.path)
-            left = f"{counted(plan.unchecked, 'run')} of {script} past the limit of {MAX_RUNS}"
+            left = f"{counted(plan.unchecked, 'run')} of {script} past the limit"
             for name, place in dict.fromkeys(
                 target for checked in plan.runs for target in checked.outcome.targets
             ):

@@ -39,8 +39,8 @@ class Likeness:
         )
         if is_code or not keys or not (is_beside or is_alike):
             return None
-        shared = max((len(os.path.commonpath([folder, config])) for config in self._configs), default=0)
-        return not is_beside, -shared, path
+        # The first is the one that the command names. What is beside its bases is seldom whole.
+        return -len(os.path.commonpath([folder, self._configs[0]])) if self._configs else 0, path
 
 
 def folders_of_others(workspace: Workspace, script: Script) -> set[str]:

@@ -21,6 +21,7 @@ from rflint.results.runs import Run, RunOutcome, command_line
 from rflint.rules.files.findings import file_finding
 
 MAX_RUNS = 64  # of one script
+_SAMPLED_CHOICES = 8  # of a script that trains nothing, and has too many to check them all
 _ADDED_WORDS = 2  # subcommands or options, to a command that lacks them
 
 R = TypeVar("R", FileResult, ShownFile)
@@ -51,6 +52,10 @@ class Plan(Generic[R]):
         self.dropped: list[CheckedRun[R]] = []
         self.unchecked = 0  # past the limit
 
+    @property
+    def trains(self) -> bool:
+        return any(checked.outcome.trains for checked in self.runs)
+
     def refused(self) -> Iterator[Finding]:
         """A finding for each run that the settings name, and that the script's parser does not take."""
         for checked in self.dropped if self.is_named else ():
@@ -79,6 +84,8 @@ def plan_runs(
         requests: list[tuple[Plan[R], Request]] = []
         for plan, runs in zip(plans, wanted, strict=True):
             room, base = MAX_RUNS - len(plan.runs), request_for(plan.script.path)
+            if is_choice and len(runs) > room and not plan.trains:
+                room = min(room, _SAMPLED_CHOICES)
             plan.unchecked += len(runs[room:])
             elsewhere = workspace.settings.of(base.path).contracts
             for run in runs[:room]:
@@ -147,7 +154,7 @@ def _choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
     """For each option that names a configuration: the files that no command reads, put into one command."""
     read = {path for checked in plan.runs if not checked.outcome.refusal for path in checked.outcome.configs}
     # What tests one task's models is seldom meant for another's, whereas one script trains them all.
-    is_particular = read and not any(checked.outcome.trains for checked in plan.runs)
+    is_particular = read and not plan.trains
     foreign = (
         folders_of_others(workspace, plan.script) - set(map(os.path.dirname, read)) if is_particular else ()
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from rflint.results.places import Place
 from rflint.results.runs import Run, RunOutcome
 
 _TRIALS = 8  # for one run
+_TRIED_ALONE = 2
 _SETTINGS_NAMED = 2  # for one finding
 _LONGEST_TEXT = 60
 _NUMBER = re.compile(r"(?<![\w./-])\d{1,9}(?![\w./-])")
@@ -47,17 +48,20 @@ def with_settings(
     ]
     rankings = [sorted(settings, key=_unlikeliness(finding, sources)) for finding in about_models]
     notes: dict[Finding, list[Note]] = {finding: [] for finding in about_models}
-    for setting in islice(
-        dict.fromkeys(each for row in zip(*rankings, strict=True) for each in row), _TRIALS
-    ):
-        after = trial(*_changed(request, sources, setting))
-        for finding, own in notes.items():
-            is_same = after is None or any(_gist(each) == _gist(finding) for each in after)
-            if (
-                not is_same
-                and len(own) < _SETTINGS_NAMED
-                and all(note.text != _note(setting).text for note in own)
-            ):
+
+    def changed_by(settings: Sequence[_Setting]) -> list[Finding] | None:
+        after = trial(*_changed(request, sources, settings))
+        return None if after is None else [each for each in notes if _gist(each) not in map(_gist, after)]
+
+    likeliest = list(
+        islice(dict.fromkeys(each for row in zip(*rankings, strict=True) for each in row), _TRIALS)
+    )
+    for at, setting in enumerate(likeliest):
+        # Most of the rest bear on nothing, which one trial of them all shows.
+        if at == _TRIED_ALONE < len(likeliest) - 1 and changed_by(likeliest[at:]) == []:
+            break
+        for own in map(notes.__getitem__, changed_by([setting]) or ()):
+            if len(own) < _SETTINGS_NAMED and all(note.text != _note(setting).text for note in own):
                 own.append(_note(setting))
         if all(len(own) == _SETTINGS_NAMED for own in notes.values()):
             break
@@ -125,14 +129,21 @@ def _unlikeliness(finding: Finding, sources: SourceStore) -> Callable[[_Setting]
     return key
 
 
-def _changed(request: Request, sources: SourceStore, setting: _Setting) -> tuple[Request, SourceStore]:
+def _changed(
+    request: Request, sources: SourceStore, settings: Sequence[_Setting]
+) -> tuple[Request, SourceStore]:
     """Doubling keeps the multiples that channels and groups have to be."""
-    new, place = str(setting.value * 2 or 1), setting.place
-    if setting.argument and request.run:
-        (index, start, end), words = setting.argument, list(request.run.arguments)
-        words[index] = words[index][:start] + new + words[index][end:]
-        return structs.replace(request, run=structs.replace(request.run, arguments=tuple(words))), sources
-    lines = sources.text(place.path).split("\n")
-    line = lines[place.line - 1]
-    lines[place.line - 1] = line[: place.column - 1] + new + line[place.end_column - 1 :]
-    return request, sources.with_overlay({place.path: "\n".join(lines)})
+    assert request.run
+    words = list(request.run.arguments)
+    # From the end, so that the places of the others hold.
+    for setting in sorted(settings, key=lambda each: (each.argument or (), each.place), reverse=True):
+        new, place = str(setting.value * 2 or 1), setting.place
+        if setting.argument:
+            index, start, end = setting.argument
+            words[index] = words[index][:start] + new + words[index][end:]
+        else:
+            lines = sources.text(place.path).split("\n")
+            line = lines[place.line - 1]
+            lines[place.line - 1] = line[: place.column - 1] + new + line[place.end_column - 1 :]
+            sources = sources.with_overlay({place.path: "\n".join(lines)})
+    return structs.replace(request, run=structs.replace(request.run, arguments=tuple(words))), sources
