@@ -34,6 +34,7 @@ Inputs = Mapping[str, DeclaredShape]
 _MAX_EXAMPLES = 4
 _MAX_OPTIONS_TRIED = 3
 _LONGEST_LIST = 6
+_FLAGS = (bool, int, str, type(None))
 _RANKS = (4, 3, 5, 2)
 
 
@@ -122,6 +123,30 @@ def trace_variants(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
         in_training = replace(target, training=True)
         variants.append(traced._replace(target=in_training, graph=in_training.trace(traced.shapes)))
     return [variant for variant in variants if variant.declared]
+
+
+def trace_other_calls(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
+    """The same pass with each other set of flags that a call gives the model, as in `net(x, center=True)`."""
+    target, parameters = traced.target, _parameters(traced.target)
+    names = [parameter.name for parameter, _ in parameters if parameter.kind == "plain"]
+    given = dict(zip(names, target.arguments, strict=False)) | (target.keywords or {})
+    own = {parameter.name: default for parameter, default in parameters} | given
+    if target.method or len(target.arguments) > len(names):
+        return []
+    flags: list[Keywords] = []
+    for call in calls:
+        passed = dict(zip(names, call.arguments, strict=False)) | (call.keywords or {})
+        other = {
+            name: value
+            for name, value in passed.items()
+            if type(value) in _FLAGS and type(own.get(name, MISSING)) in _FLAGS and value != own[name]
+        }
+        other.pop("training", None)
+        flags += [other] * (bool(other) and other not in flags)
+    shapes = [node.shape or () for node in traced.graph.inputs]
+    targets = (replace(target, arguments=(), keywords=given | other) for other in flags[:_MAX_EXAMPLES])
+    passes = (Traced(each, each.trace(shapes), traced.declared) for each in targets)
+    return [each for each in passes if not each.graph.raised]  # a flag may need an input that is not declared
 
 
 def trace_function(

@@ -13,7 +13,7 @@ from rflint.directives.formulas import settled
 from rflint.discovery.builds import Build
 from rflint.discovery.contracts import NO_CONTRACT, Contracts
 from rflint.discovery.forward_pass import Traced, TraceTarget
-from rflint.discovery.inputs import trace_function, trace_model, trace_variants
+from rflint.discovery.inputs import trace_function, trace_model, trace_other_calls, trace_variants
 from rflint.discovery.named_settings import SettingsTracer
 from rflint.discovery.steps import Steps
 from rflint.discovery.unreachable import unreachable
@@ -91,6 +91,10 @@ class ModelFactory:
         model.parts = tuple({base.definition for cls in classes for base in cls.mro if base.definition})
         variants = trace_variants(traced, calls)
         model.variants = [self._model(name, contract, variant, own) for variant in variants]
+        if contract.has_target:
+            model.other_calls = [
+                self._model(name, contract, each, own) for each in trace_other_calls(traced, calls)
+            ]
         has_unknown_size = any(None in shape[1:] for shape in adapter.own_inputs(instance) or ())
         for each, its_pass in zip([model, *model.variants], [traced, *variants], strict=True):
             each.has_one_size = has_unknown_size and not (stated.inputs or its_pass.is_fed)

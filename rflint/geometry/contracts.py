@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from rflint.geometry.allowance import Allowance
+from rflint.geometry.axes.reference_input import dim_of
 from rflint.geometry.axes.residues import distinct_remainders, fullest_remainders, period_of
-from rflint.geometry.dependence.lengths import Prober
+from rflint.geometry.dependence.lengths import BRIEF_WORK, Prober
 from rflint.geometry.dependence.reasons import TOO_LARGE, undeclared_input
 from rflint.geometry.dependence.verdicts import (
     ProbedField,
@@ -20,12 +21,13 @@ from rflint.geometry.dependence.verdicts import (
 )
 from rflint.geometry.faults.causality import Leak, find_leak
 from rflint.geometry.measure import Axis, Geometry, Span, span_of, unbounded_by
-from rflint.geometry.propagation.exactness import Bound, bound_of
+from rflint.geometry.propagation.exactness import Bound, bound_of, may_differ
 from rflint.geometry.propagation.states import AxisField, State, UnknownField
 from rflint.geometry.valid_sizes import InputSizes
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.results.places import BlindSpot
+from rflint.sizes import Size
 
 if TYPE_CHECKING:
     from rflint.geometry.locality import FarRead
@@ -85,14 +87,21 @@ class Prover:
             for axis in axes if source != geometry.source else ():
                 is_read = any(output in axis.propagator.states for output in geometry.outputs)
                 is_map = axis.propagator.is_spatial or geometry.are_alike(source, geometry.source)
+                is_map = is_map or _meet(axis, main, geometry.outputs)
                 if axis.name == main.name and is_map and (is_read or geometry.graph.blind_spots):
                     yield source, axis
 
     def span(self, source: int, axis: Axis) -> Span:
-        """The span of the model's field: the periodic one, unless a contract made it worth probing."""
+        """The span of the model's field: the periodic one where that is exact, and otherwise a probe's."""
         widest = axis.widest(self._geometry.outputs)
         periodic = widest and span_of(widest[1])
-        if not self._model.contract.has_target or self._bound(axis, causal=False) is Bound.EXACT:
+        if not self._model.contract.has_target:
+            if periodic is None or not may_differ(axis.propagator, self._geometry.outputs):
+                return periodic
+            return (
+                probe_span(Prober(self._model, self._geometry, (source, axis.axis), BRIEF_WORK)) or periodic
+            )
+        if self._bound(axis, causal=False) is Bound.EXACT:
             return periodic
         return probe_span(Prober(self._model, self._geometry, (source, axis.axis)))
 
@@ -169,6 +178,19 @@ class Prover:
         if isinstance(probed, ProbedField) and widest and _is_same_field(probed, widest[1], at_least):
             return Widest(aligned, *widest)
         return probed
+
+
+def _meet(axis: Axis, main: Axis, outputs: Sequence[Node]) -> bool:
+    """Whether the axes of two inputs are both free, or end as one axis of an output."""
+    if all(isinstance(dim_of(each.start, each.axis), Size) for each in (axis, main)):
+        return True
+    ends = ([each.propagator.states.get(output) for each in (axis, main)] for output in outputs)
+    return any(
+        isinstance(own, AxisField)
+        and isinstance(theirs, AxisField)
+        and own.layout[-1].axis == theirs.layout[-1].axis
+        for own, theirs in ends
+    )
 
 
 def _agree(probed: ProbedLeak, leak: Leak) -> bool:

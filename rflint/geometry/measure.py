@@ -183,7 +183,7 @@ class Geometry:
 
     def _axes(self, node: Node) -> tuple[Axis, ...]:
         rank, declared = len(node.shape or ()), self._contract.time_axis
-        time = declared % rank if declared is not None and -rank <= declared < rank else None
+        time = self._declared_time(node)
         candidates = [axis for axis in range(rank) if axis or axis == time or self._is_time_major(node)]
         propagators = self._propagators(node, candidates)
         spatial = [axis for axis in candidates if propagators[axis].is_spatial or axis == time]
@@ -195,10 +195,29 @@ class Geometry:
             # An axis that a dense layer mixes may hold features rather than positions.
             spatial = [] if any(_is_mixed(propagators[axis]) for axis in usual) else list(usual)
         names = list(axis_names(len(spatial)))
-        if declared is not None:
+        # A further input with fewer axes than `time-axis=` counts is a sequence if a window slides along it.
+        if declared is not None and (time is not None or node is self.graph.inputs[0]):
             others = iter(axis_names(max(len(spatial) - (time is not None), 2)))
             names = ["time" if axis == time else next(others) for axis in spatial]
         return tuple(Axis(axis, name, propagators[axis]) for axis, name in zip(spatial, names, strict=True))
+
+    def _declared_time(self, node: Node) -> int | None:
+        """The axis that `time-axis=` names. In an input of another layout, the one of that length."""
+        declared, shape = self._contract.time_axis, node.shape or ()
+        if declared is None:
+            return None
+        shapes = [each.shape or () for each in self.graph.inputs]
+        lengths = [each[declared] for each in shapes if -len(each) <= declared < len(each)]
+        named = declared % len(shape) if -len(shape) <= declared < len(shape) else None
+        if not lengths or (named is not None and (shape[named] == lengths[0] or type(shape[named]) is Size)):
+            return named
+        is_free = isinstance(lengths[0], Size)
+        alike = [
+            axis
+            for axis, size in enumerate(shape)
+            if axis and (isinstance(size, Size) if is_free else size == lengths[0])
+        ]
+        return alike[0] if len(alike) == 1 else named
 
     def _propagators(self, start: Node, axes: list[int]) -> dict[int, Propagator]:
         propagators: dict[int, Propagator] = {}
@@ -227,6 +246,8 @@ class Geometry:
 
 
 def measure(model: Model) -> Geometry:
-    """The model's geometry, at its example input if it has one. Fields are worked out on demand."""
-    graph = next((example for example in model.examples if example.outputs), model.graph)
+    """The model's geometry, at its example input unless a target covers all sizes. Fields come on demand."""
+    is_for_all = model.contract.has_target and model.graph.outputs and not model.graph.blind_spots
+    examples = () if is_for_all else model.examples
+    graph = next((example for example in examples if example.outputs), model.graph)
     return Geometry(graph, model.framework, model.contract)

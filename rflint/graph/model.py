@@ -44,6 +44,7 @@ class Model:
     sizes_fed: Sequence[tuple[int, ...]] | None = None
     # The same model at a run's other inputs, or in training mode. Only the size rules look at these.
     variants: Sequence[Model] = ()
+    other_calls: Sequence[Model] = ()  # with other flags, under which its targets must hold too
     is_sized: bool = True  # False if the run calls it in training mode only, which takes another path
     training_graph: Graph | None = None  # at the input of `graph`, if that mode was traced and may differ
     # Where a loop count waits for a required argument: the same model with a given count, and the text

@@ -159,6 +159,7 @@ class Permute(Operation, frozen=True):
 
 class Reshape(Operation, frozen=True):
     target: Shape  # at most one -1
+    doubt: BlindSpot | None = None  # of an unknown size that is only taken to be the tensor's own
 
 
 class Expand(Operation, frozen=True):
@@ -247,7 +248,8 @@ class Mix(Operation, frozen=True):
     direction: Literal["past", "future", "both"] | None = "both"  # None under an unknown mask
     frames: WindowAxis | None = None  # the windows that a gather picks, or a scatter adds up, in turn
     # With a mask as the last input, what its True means. Its numbers are added, except under "nonzero".
-    mask: Literal["allows", "hides", "nonzero"] | None = None
+    # A "hinted" one hides, unless the framework takes the hint that it is causal, and shows all of the past.
+    mask: Literal["allows", "hides", "hinted", "nonzero"] | None = None
 
 
 class Einsum(Operation, frozen=True):

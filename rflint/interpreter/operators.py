@@ -199,6 +199,8 @@ def _with_unknown(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
         return type(other)(
             sealed([*other, UnknownItems(unknown)] if unknown is b else [UnknownItems(unknown), *other])
         )
+    if unknown.spot.kind == "free-size":
+        vm.execution.thresholds.note_step(symbol, other)
     if type(other) in _FREE and unknown.spot.kind != "unknown-size":
         return Unknown(structs.replace(unknown.spot, kind="unknown-size"), None, unknown.argument)
     return vm.computed_from(unknown, (other,))

@@ -10,7 +10,7 @@ from functools import wraps
 from rflint.interpreter.binding import is_from_inside, missing_argument
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import MISSING, Keywords, Native, Value
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import comes_from_input
 from rflint.tracing.tracer import Tracer
 
 Entry = Callable[..., Value]
@@ -33,7 +33,7 @@ def harmless(names: str) -> Callable[[Entry], Entry]:
 
 
 def _drop(values: Iterable[Value]) -> None:
-    if any(type(value) is Tensor and not value.node.is_constant for value in values):
+    if any(map(comes_from_input, values)):
         raise NotUnderstoodError("with an argument that comes from the input")
 
 

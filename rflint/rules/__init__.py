@@ -20,6 +20,9 @@ __all__ = ["DEFAULT_CODES", "RULES", "Rule", "check_model", "find_rule"]
 
 
 _ABOUT_SIZES = frozenset({"RF301", "RF303", "RF304", "RF307", "RF309"})
+_ABOUT_TARGETS = frozenset(
+    {"RF003", *(rule.code for rule in RULES.values() if rule.default == "if declared")}
+)
 
 
 def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
@@ -34,6 +37,7 @@ def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
     wanted = [
         (model, codes if model.is_sized else codes - _ABOUT_SIZES),
         *((each, codes & _ABOUT_SIZES) for each in model.variants),
+        *((each, codes & _ABOUT_TARGETS) for each in model.other_calls),
     ]
     for each, its_codes in wanted:
         facts = ModelFacts(each)

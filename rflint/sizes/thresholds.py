@@ -17,6 +17,7 @@ class Thresholds:
     as_if: Mapping[Variable, int] = field(default_factory=dict)  # values that decide the comparisons
     comparisons: set[tuple[str, Size | float, Size | float]] = field(default_factory=set)
     divisions: set[tuple[Size, int]] = field(default_factory=set)
+    latest_step: int = 0
 
     def note_comparison(self, symbol: str, a: object, b: object) -> bool | None:
         """The verdict at the values of `as_if`, if they decide a comparison that depends on magnitude."""
@@ -32,6 +33,11 @@ class Thresholds:
     def note_division(self, size: object, divisor: object) -> None:
         if isinstance(size, Size) and size.slope > 0 and type(divisor) is int:
             self.divisions.add((size, divisor))
+
+    def note_step(self, symbol: str, number: object) -> None:
+        """A number that meets what follows from a free size, as the counter of a step loop does."""
+        if type(number) is int and number < _LARGEST and symbol not in ("+", "-", "*"):
+            self.latest_step = max(self.latest_step, number)
 
     def turns(self, variable: Variable) -> set[int]:
         """The values at which a comparison comes out otherwise than at the value before."""

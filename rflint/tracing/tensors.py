@@ -44,6 +44,13 @@ def is_constant(node: Node) -> bool:
     return type(node.operation) is ops.Constant
 
 
+def comes_from_input(value: Value) -> bool:
+    """Whether it is a tensor that an input went into, or a number that was read out of one."""
+    if type(value) is Tensor:
+        return not is_constant(value.node)
+    return isinstance(value, Unknown) and value.source is not None and value.spot.kind == "tensor-value"
+
+
 def size_key(node: Node, axis: int) -> tuple[Node, int]:
     """The key of the symbol for an unknown size, which is the same wherever the axis was only moved."""
     while True:

@@ -25,18 +25,19 @@ from rflint.results.places import Site
 from rflint.sizes import Size, Variable
 
 MAX_WORK = 1 << 22  # cells, over all the probes for one contract along one axis
+BRIEF_WORK = MAX_WORK >> 4  # for a field that is only shown
 _TRACE_COST = 64  # in cells, for each node of a pass
 # Primes, so that a length is not taken for a number of channels.
-_SHORTEST, _USUAL = 7, 37
+_FEWEST, _SHORTEST, _USUAL = 3, 7, 37
 _LONGEST_SQUARE, _SHORTENED = 256, 96
 _FAR = 512  # no longer probe is made just in case
 _FULL_PERIOD = 16  # a period up to this is probed at each remainder
 
 
 class Prober:
-    """Probes of one input axis. Each method may raise `TooLargeError`, once `MAX_WORK` is spent."""
+    """Probes of one input axis. Each method may raise `TooLargeError`, once its work is spent."""
 
-    def __init__(self, model: Model, geometry: Geometry, key: InputAxis) -> None:
+    def __init__(self, model: Model, geometry: Geometry, key: InputAxis, work: int = MAX_WORK) -> None:
         self._model, self._geometry, self.key = model, geometry, key
         self._graph = geometry.graph
         self._sizes = InputSizes(model, self._graph)
@@ -46,7 +47,7 @@ class Prober:
         self._scale = (
             Variable(*key, int(tied.slope), int(tied.at(0))) if tied else self._variable or Variable(*key)
         )
-        self._work = Work(MAX_WORK)
+        self._work = Work(work)
         self._probes: dict[int, Probe | None] = {}
         self.failed: Graph | None = None  # the latest pass that did not reach an output
 
@@ -56,7 +57,15 @@ class Prober:
 
     @cached_property
     def _sample(self) -> Shapes:
-        return self._sizes.sample(self._sizes.valid)
+        sizes = self._sizes
+        batches = [
+            key for key in sizes.variables if key[1] == 0 and key != self.key and key not in sizes.spatial
+        ]
+        if batches and _mixes_batch(self._graph):
+            several = sizes.sample(sizes.valid, dict.fromkeys(batches, 2))
+            if succeeds(self._model.trace_at(several)):
+                return several
+        return sizes.sample(sizes.valid)
 
     @cached_property
     def first(self) -> Probe | None:
@@ -107,16 +116,17 @@ class Prober:
         return found._replace(windows=found.windows + self._reach_of_cuts())
 
     def _reach_of_cuts(self) -> int:
-        """The length that chunks and late slices need to show, where the first probe holds none of them."""
+        """The length that chunks, late slices and late steps need to show, where the first probe is short."""
         if self._variable is None:
             return 0
-        reach = 2 * self._graph.thresholds.longest_chunk(self._variable) * bool(self._graph.blind_spots)
-        for node in self._graph.nodes:
-            if isinstance(cut := node.operation, ops.Slice) and isinstance(cut.start, int):
-                size = node.inputs[0].shape and node.inputs[0].shape[cut.axis]
+        thresholds, reach = self._graph.thresholds, Fraction(0)
+        if self._graph.blind_spots:
+            reach += 2 * max(thresholds.longest_chunk(self._variable), thresholds.latest_step)
+        for node in upstream(self._graph.nodes, through_recipes=True):
+            for size, value in _marks(node):
                 if isinstance(size, Size) and size.variable == self._variable and size.slope > 0:
-                    reach = max(reach, math.ceil(cut.start / size.rate) * self._scale.multiple)
-        return reach if reach >= _USUAL else 0
+                    reach = max(reach, value / size.rate * self._scale.multiple)
+        return math.ceil(reach) if reach >= _USUAL else 0
 
     def in_regimes(self, length: int, *, is_longest_proved: bool) -> Iterator[Probe]:
         """A probe near that length in each range of lengths that runs other code than the rest."""
@@ -131,7 +141,7 @@ class Prober:
             # What a loop of unknown length does is not in the graph.
             may_differ = regime.graph.blind_spots and at <= _LONGEST_SQUARE
             is_new = may_differ or not any(map(regime.runs_as, seen))
-            if at >= _SHORTEST and is_new and (probe := self.at(at)):
+            if at >= _FEWEST and is_new and (probe := self.at(at)):
                 seen.append(regime.graph)
                 yield probe
 
@@ -284,6 +294,21 @@ class Prober:
                                     value
                                 )
         return tied
+
+
+def _marks(node: Node) -> Iterator[tuple[object, int]]:
+    """Sizes, each with the value from which on the node acts: a slice's start, or a mask's `n // 200`."""
+    operation = node.operation
+    if isinstance(operation, ops.Slice) and isinstance(operation.start, int) and node.inputs[0].shape:
+        yield node.inputs[0].shape[operation.axis], operation.start
+    elif formula := getattr(operation, "formula", None):
+        yield from ((operand, 1) for operand in formula.operands)
+
+
+def _mixes_batch(graph: Graph) -> bool:
+    """Whether a reshape regroups the first axis, which does no harm to a batch of one."""
+    reshapes = (node for node in graph.nodes if isinstance(node.operation, ops.Reshape))
+    return any((node.shape or ())[:1] != (node.inputs[0].shape or ())[:1] for node in reshapes)
 
 
 def _is_refused_product(node: Node) -> bool:

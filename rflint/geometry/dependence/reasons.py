@@ -46,6 +46,15 @@ def blind_spots_in(nodes: Iterable[Node]) -> Iterator[BlindSpot]:
                 yield structs.replace(spot, site=spot.site or node.site)
 
 
+def doubtful_reshape(outputs: Iterable[Node]) -> BlindSpot | None:
+    """The blind spot of an unknown size that a reshape on the way to an output was taken to keep."""
+    for node in upstream(outputs):
+        if isinstance(node.operation, ops.Reshape) and (spot := node.operation.doubt):
+            reason = f"a reshape may move steps between axes: {spot.reason}"
+            return structs.replace(spot, reason=reason, site=node.site)
+    return None
+
+
 def undeclared_input(outputs: Iterable[Node]) -> BlindSpot | None:
     """The blind spot of an argument that reaches an output and may be a sequence of its own."""
     nodes = (

@@ -29,6 +29,11 @@ def bound_of(propagator: Propagator, outputs: Sequence[Node], *, causal: bool) -
     return _Review(propagator, outputs, causal).bound()
 
 
+def may_differ(propagator: Propagator, outputs: Sequence[Node]) -> bool:
+    """Whether a mask, a choice of channels, a chunk or a bottleneck is on the way. The field ignores them."""
+    return _Review(propagator, outputs, causal=False).may_differ()
+
+
 class _Review:
     def __init__(self, propagator: Propagator, outputs: Sequence[Node], causal: bool) -> None:
         self._propagator, self._states, self._outputs, self._causal = (
@@ -49,6 +54,18 @@ class _Review:
             if isinstance(state, AxisField) and (len(state.layout) > 1 or state.layout[0].extent):
                 return Bound.NONE
         return min(map(self._at, nodes), default=Bound.EXACT)
+
+    def may_differ(self) -> bool:
+        ends = [(self._states.get(output), len(output.shape or ())) for output in self._outputs]
+        if any(isinstance(end, Collapsed) and end.kind != "pooled" and rank > 2 for end, rank in ends):
+            return True
+        for node in upstream(self._outputs):
+            if node.inputs and (state := self._states.get(node)):
+                sources = [(source, self._states[source]) for source in node.inputs if source in self._states]
+                picks = self._picks_channels(node, state, sources)
+                if picks or _is_masked(node) or self._joins_steps(node, state):
+                    return True
+        return False
 
     def _at(self, node: Node) -> Bound:
         state = self._states[node]

@@ -141,7 +141,7 @@ def as_bias(kind: str | None, entry: Cell) -> Cell:
     if isinstance(entry, tuple):
         return entry if reads_input(entry) or kind != "nonzero" else UNKNOWN
     if kind == "nonzero" or isinstance(entry, bool):
-        return 0.0 if bool(entry) != (kind == "hides") else -math.inf
+        return 0.0 if bool(entry) != (kind in ("hides", "hinted")) else -math.inf
     return entry
 
 

@@ -83,10 +83,10 @@ def _under_mask(operation: ops.Mix, keys: Table, mask: Table, size: int) -> Tabl
         raise NotFollowedError
     mask = tables.mapped(mask, lambda cell: cells.as_bias(operation.mask, cell))
     mask = moving.expand(mask, (*mask.shape[:-2], size, length))
-    if operation.direction == "past":
+    if operation.direction == "past" or operation.mask == "hinted":
         steps = [tables.along([*[1] * (rank - 2), size, 1], rank - 2, range(size))]
         steps.append(tables.along([*[1] * (rank - 1), length], rank - 1, range(length)))
-        mask = tables.zipped([mask, *steps], lambda cell, query, key: cell if key <= query else -math.inf)
+        mask = tables.zipped([mask, *steps], _hinted if operation.mask == "hinted" else _causal)
     width = mask.counts[-1]
     pairs = set(zip(mask.classes[-1], keys.classes[axis], strict=True))
     # For each class of queries: the classes of keys that it must read, those that it may, and the mask's own.
@@ -101,6 +101,14 @@ def _under_mask(operation: ops.Mix, keys: Table, mask: Table, size: int) -> Tabl
         return [cells.mixed([cells.product(cells.union([line[k] for k in read]), w)]) for read, w in rows]
 
     return tables.by_lines(keys, axis, attended, mask.classes[-2])
+
+
+def _causal(bias: Cell, query: Any, key: Any) -> Cell:
+    return bias if key <= query else -math.inf
+
+
+def _hinted(bias: Cell, query: Any, key: Any) -> Cell:
+    return cells.UNKNOWN if key <= query and cells.is_sunk(bias) else bias
 
 
 def einsum(operation: ops.Einsum, *operands: Table) -> Table:

@@ -51,11 +51,16 @@ HARMLESS = re.compile(
     r"\w+_(initializer|regularizer|constraint|init)|\w*dropout|lora_\w+|renorm\w*|(batch_)?input_\w+|"
     r"activity_regularizer|autocast|batch_size|bias|bias_axes|center|dtype|dynamic|enable_caching_device|eps|"
     r"epsilon|fill_mode|fill_value|flash_attention|fused|implementation|init|inner_activation|mask_zero|"
-    r"momentum|name|normalize|power_iterations|quantization_config|recurrent_activation|reset_after|"
+    r"momentum|name|power_iterations|quantization_config|recurrent_activation|reset_after|"
     r"rms_scaling|scale|seed|stateful|synchronized|trainable|unit_forget_bias|unroll|use_bias|use_cudnn|"
     r"vocabulary|weights|zero_output_for_mask|(min|max)_(freq|power)|power_to_db|top_db|mag_exp|ref_power|"
     r"num_(query|key_value)_heads|pad_to_max_tokens|encoding|data_init"
 )
+# The methods that the `call` of a convolution, an attention or a recurrent layer leaves its steps to.
+_STEPS = (
+    "_apply_scores _calculate_score_mask _calculate_scores _compute_attention _compute_attention_mask "
+    "_compute_causal_mask _compute_causal_padding _masked_softmax inner_loop"
+).split()
 # In Keras 2 these have their channels last, whatever the format of images is.
 _ALWAYS_LAST = re.compile(r"(Conv|ZeroPadding|\w*Pooling)1D")
 NESTED = "<nested>"  # on a layer that was called inside another
@@ -71,6 +76,8 @@ def initialise(
         record.handle = layer
     layer.attrs["name"] = name or layer.attrs.get("name") or _automatic_name(vm, layer.cls)
     layer.attrs.setdefault("built", False)
+    if keywords.get("trainable") is False:
+        layer.attrs["trainable"] = False
     shape = keywords.get("input_shape", _older_input_shape(layer, keywords))
     with suppress(NotUnderstoodError):  # an unknown shape says no more than none
         if (sizes := own_input(shape, keywords.get("batch_input_shape"))) is not None:
@@ -150,7 +157,12 @@ def is_forced_to_train(vm: Tracer, attrs: Keywords) -> bool:
     """Whether the layer, or one around it, is called with `training=True`, which holds in evaluation too."""
     if attrs.get(CALL_KEYWORDS, {}).get("training") is True:
         return True
-    return any(around.attrs.get(_TRAINING) is True for around in vm.graph.applying[:-1])
+    return any(around.attrs.get(_TRAINING) is True for around in vm.graph.applying)
+
+
+def is_frozen(vm: Tracer, attrs: Keywords) -> bool:
+    """Whether the layer, or one around it, is not trainable. A batch norm then keeps to its statistics."""
+    return any(each.get("trainable") is False for each in (attrs, *(o.attrs for o in vm.graph.applying)))
 
 
 def _build(vm: Tracer, layer: Instance, inputs: tuple[Value, ...]) -> None:
@@ -303,6 +315,10 @@ def layer_class(
         if not layer.attrs.keys() >= {LAYER, *names}:
             raise NotUnderstoodError(f"as `{name}.__init__` was not called")
         require_read(layer.attrs)
+        if layer.cls.definition and (
+            own := [each for each in _STEPS if type(layer.cls.find(each)) is Function]
+        ):
+            raise NotUnderstoodError(f"as the program has overridden its `{own[0]}`")
         if inputs is None and keywords:
             inputs = keywords.pop(next(iter(keywords)))
         return apply(

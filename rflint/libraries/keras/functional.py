@@ -22,11 +22,13 @@ from rflint.libraries.keras.base import (
     OWN_INPUT,
     count_use,
     initialise,
+    is_forced_to_train,
+    is_frozen,
     own_input,
     with_free_sizes,
 )
 from rflint.libraries.keras.tensor import TENSOR
-from rflint.libraries.tensors.values import ranked
+from rflint.libraries.tensors.values import as_axes, ranked
 from rflint.sizes import Condition, Domain, Size, Variable
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import NODE, Tensor, UnrankedInput, is_constant, nodes_in
@@ -113,7 +115,7 @@ def call_graph(vm: Tracer, model: Instance, inputs: Value, /, *more: Value, **op
             )
         _check_guards(vm, guards, old, new)
     nodes = upstream(nodes_in([outputs]), replaced)
-    copies = replay(nodes, replaced)
+    copies = replay(nodes, replaced, _in_training(vm, nodes) if is_forced_to_train(vm, model.attrs) else None)
     for node in dict.fromkeys(copies[node] for node in nodes if node in copies and not is_constant(node)):
         vm.graph.record(node)
 
@@ -123,6 +125,19 @@ def call_graph(vm: Tracer, model: Instance, inputs: Value, /, *more: Value, **op
         return Unknown(x.spot, x.source and copies.get(x.source), x.argument) if isinstance(x, Unknown) else x
 
     return map_leaves(outputs, replayed)
+
+
+def _in_training(vm: Tracer, nodes: list[Node]) -> dict[Node, ops.Operation]:
+    """The operations of the batch norms among those nodes, under `training=True`."""
+    changed: dict[Node, ops.Operation] = {}
+    for node in nodes:
+        layer = node.layer.handle if node.layer and node.layer.label == "BatchNormalization" else None
+        if isinstance(layer, Instance) and node.shape and not is_frozen(vm, layer.attrs):
+            kept = as_axes(vm, layer.attrs["axis"], len(node.shape))
+            changed[node] = ops.Normalize(tuple(axis for axis in range(len(node.shape)) if axis not in kept))
+    return {
+        node: operation for node, operation in changed.items() if isinstance(node.operation, ops.Pointwise)
+    }
 
 
 def _check_guards(vm: Tracer, guards: Domain, old: Node, new: Node) -> None:

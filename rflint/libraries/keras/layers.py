@@ -20,6 +20,7 @@ from rflint.libraries.keras.base import (
     LAYER_CLASS,
     as_function,
     is_forced_to_train,
+    is_frozen,
     layer_class,
 )
 from rflint.libraries.keras.built import other_channels, rank_error
@@ -186,7 +187,7 @@ def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     """A call with `training=True` takes the batch's own statistics, in evaluation too."""
     axis = attrs["axis"]
     x = with_channels(vm, x, axis, other_channels(vm, attrs, x, axis)) if type(axis) is int else x
-    if not is_forced_to_train(vm, attrs) or type(x) is not Tensor:
+    if not is_forced_to_train(vm, attrs) or is_frozen(vm, attrs) or type(x) is not Tensor:
         return same(vm, x)
     kept = as_axes(vm, axis, len(x.shape))
     return normalized(vm, x, tuple(other for other in range(len(x.shape)) if other not in kept))
@@ -227,6 +228,9 @@ def _wrapped(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 def _dot(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
     if len(pair := as_items(inputs)) != 2:
         raise vm.error("ValueError", "`Dot` takes two tensors")
+    if attrs["normalize"] is not False:
+        axes = as_items(attrs["axes"])
+        pair = [normalized(vm, pair[0], axes[0]), normalized(vm, pair[1], axes[-1])]
     return products.batch_dot(vm, pair[0], pair[1], attrs["axes"])
 
 
@@ -294,7 +298,7 @@ _CLASSES = [
     ),
     layer_class("BatchNormalization", "axis=-1 ...", _batch_norm),
     layer_class("Activation", "activation", activated),
-    layer_class("Dot", "axes ...", _dot),
+    layer_class("Dot", "axes normalize=False", _dot),
     layer_class(
         "EinsumDense",
         "equation output_shape activation=None ...",

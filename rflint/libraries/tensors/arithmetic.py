@@ -146,6 +146,8 @@ def operator(symbol: str, reflected: bool = False) -> Callable[..., Value]:
     def run(vm: Tracer, x: Value, other: Value, /, *more: Value, **options: Value) -> Value:
         if other is None or type(other) is str:
             return NotImplemented
+        if type(options.get("alpha")) in (int, float):
+            other = operators.binary(vm, "*", other, options.pop("alpha"))
         exact = not more and options.keys() <= {"name"}
         operands = (other, x) if reflected else (x, other)
         return (
@@ -216,6 +218,13 @@ def clamp(vm: Tracer, x: Value, min: Value = None, max: Value = None) -> Value:
     for name, bound in (("max", min), ("min", max)):
         x = x if bound is None else combine(vm, (x, bound), name=name)
     return x
+
+
+def interpolated(vm: Tracer, x: Value, end: Value, weight: Value) -> Value:
+    """`lerp`, which at a weight of 0 or 1 reads only one end."""
+    if type(weight) in (int, float) and weight in (0, 1):
+        x, end = operator("*")(vm, x, 1 - weight), operator("*")(vm, end, weight)
+    return elementwise(vm, x, end, weight)
 
 
 def elementwise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:

@@ -14,7 +14,7 @@ from rflint.results.places import BlindSpot
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
-MaskKind = Literal["allows", "hides", "nonzero"]
+MaskKind = Literal["allows", "hides", "hinted", "nonzero"]
 
 
 def attend(

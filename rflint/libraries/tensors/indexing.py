@@ -16,6 +16,7 @@ from rflint.libraries.tensors import crops
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import (
     UNKNOWN_VALUE,
+    also_reading,
     as_axis,
     as_dim,
     constant,
@@ -31,7 +32,7 @@ from rflint.libraries.tensors.values import (
 )
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Size
-from rflint.tracing.tensors import DATA, Tensor, is_constant
+from rflint.tracing.tensors import DATA, Tensor, comes_from_input, is_constant
 from rflint.tracing.tracer import Tracer
 
 CHANNEL_AXIS = "<channel axis>"  # a class attribute: where the framework usually has its channels
@@ -46,7 +47,8 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
         position, size = as_dim(index), x.shape[axis]
         if type(position) is int and type(size) is int and not -size <= position < size:
             raise vm.error("IndexError", f"index {position} is out of range for size {size}")
-        return _keeping_data(vm, x, axis, position, vm.apply(ops.Index(axis, position), x))
+        picked = _keeping_data(vm, x, axis, position, vm.apply(ops.Index(axis, position), x))
+        return picked if position is not None else _chosen_by(vm, picked, index)
     start, stop, step = bounds = [plain(bound) for bound in (index.start, index.stop, index.step)]
     if start in (None, 0) and stop is None and step in (None, 1):
         return x
@@ -63,12 +65,19 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
         or step == 0
     ):
         unknown = next((bound for bound in bounds if isinstance(bound, Unknown)), None)
-        return _gathered(vm, x, axis, unknown or vm.unknown("unmodelled", "this slice is not understood"))
+        taken = _gathered(vm, x, axis, unknown or vm.unknown("unmodelled", "this slice is not understood"))
+        return _chosen_by(vm, taken, index.start)
     ends = (_from_start(vm, as_dim(bound), x.shape[axis]) for bound in (start, stop))
     result = vm.apply(ops.Slice(axis, next(ends), next(ends), step or 1), x)
     vm.execution.not_periodic |= result.shape[axis] is None and x.shape[axis] is not None
     whole = all(isinstance(bound, int | None) for bound in bounds)
     return _keeping_data(vm, x, axis, slice(*bounds) if whole else None, result)
+
+
+def _chosen_by(vm: Tracer, part: Value, position: Value) -> Value:
+    """A part of a tensor, which reads the input if that gave its position."""
+    is_read = comes_from_input(position) and not vm.is_outside_models()
+    return also_reading(vm, part, position) if is_read else part
 
 
 def _from_start(vm: Tracer, bound: Dim | None, size: Dim | None) -> Dim | None:

@@ -27,6 +27,7 @@ from rflint.libraries.tensors.values import (
     unfollowed,
     with_data,
 )
+from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Shape, Size, multiply
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -86,13 +87,12 @@ def reshape(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
     target = as_shape(*sizes, *named.values())
     if isinstance(x, Unknown):
         raise NotUnderstoodError(x)
-    if (
-        vm.in_script
-        and -1 in target
-        and not _keeps_unknown_sizes(known(x), spread((*sizes, *named.values())))
-    ):
+    asked = spread((*sizes, *named.values())) if -1 in target else ()
+    if not asked or _keeps_unknown_sizes(known(x), asked):
+        return reshaped(vm, known(x), target)
+    if vm.in_script:
         return vm.apply(ops.Opaque(tuple(None if size == -1 else size for size in target)), x)
-    return reshaped(vm, known(x), target)
+    return reshaped(vm, x, target, next(size.spot for size in asked if isinstance(size, Unknown)))
 
 
 def _keeps_unknown_sizes(x: Tensor, target: Sequence[Value]) -> bool:
@@ -101,12 +101,12 @@ def _keeps_unknown_sizes(x: Tensor, target: Sequence[Value]) -> bool:
     return all(size.form and size.form in own for size in target if isinstance(size, Unknown))
 
 
-def reshaped(vm: Tracer, x: Tensor, target: Shape) -> Value:
+def reshaped(vm: Tracer, x: Tensor, target: Shape, doubt: BlindSpot | None = None) -> Value:
     if target.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in target):
         raise vm.refusal("RuntimeError", "a shape may have one -1, and no other negative size")
     if target == x.shape and None not in target:
         return x
-    result = vm.apply(ops.Reshape(target), x)
+    result = vm.apply(ops.Reshape(target, doubt), x)
     return with_data(vm, result, data_of(x) if None not in result.shape else None)
 
 

@@ -11,7 +11,11 @@ from rflint.interpreter.values import Class, Value
 from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.values import as_dim, as_int, fixed, known, plain
 from rflint.sizes import Shape
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
+
+_GIVE_TRUTH = ("<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "bool")
+_KEEP_TYPE = ("~", "&", "|", "^", "keep", "where")  # that of their last operand
 
 
 def _compared(vm: Tracer, cls: Class, shape: Shape, symbol: str, diagonal: Value) -> Value:
@@ -33,6 +37,22 @@ def _triangle(symbol: str) -> Callable[..., Value]:
 
 lower, upper = _triangle("<="), _triangle(">=")
 TRIANGLES = {"tril": lower, "triu": upper}
+
+
+def is_boolean(x: Value) -> bool:
+    """Whether it is a constant that is known to hold truth values."""
+    node = x.node if type(x) is Tensor and x.node.is_constant else None
+    while node is not None and node.has_values:
+        node = node.recipe or node
+        if isinstance(node.operation, ops.Constant):
+            values = node.operation.values
+            return type(values[0] if type(values) is tuple and values else values) is bool
+        formula = getattr(node.operation, "formula", None)
+        if formula and formula.name not in _KEEP_TYPE:
+            return formula.name in _GIVE_TRUTH
+        last = formula.operands[-1] if formula and formula.operands else ops.Operand(0)
+        node = node.inputs[last.place] if isinstance(last, ops.Operand) else None
+    return False
 
 
 def band(vm: Tracer, x: Value, num_lower: Value, num_upper: Value) -> Value:

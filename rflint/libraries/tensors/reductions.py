@@ -10,7 +10,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.values import Unknown, Value
-from rflint.libraries.tensors.arithmetic import operator, plain_function
+from rflint.libraries.tensors.arithmetic import combine, operator, plain_function
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import (
     as_axes,
@@ -57,6 +57,18 @@ def _normalizing(is_softmax: bool) -> Callable[..., Value]:
 normalize = _normalizing(False)
 
 softmax = _normalizing(True)
+
+
+def log_softmax(vm: Tracer, x: Value, axis: Value = -1) -> Value:
+    if type(x) is Tensor and x.node.has_values:  # what a mask hides stays hidden
+        return combine(vm, (softmax(vm, x, axis),), name="log")
+    return normalize(vm, x, axis)
+
+
+def position_of_extreme(vm: Tracer, x: Value, axis: Value = None, keepdims: Value = False) -> Value:
+    """`argmax`, which among one value is a constant, as a softmax is."""
+    is_lone = type(axis) is int and known(x).shape[as_axis(vm, axis, len(x.shape))] == 1
+    return reduction()(vm, normalize(vm, x, axis) if is_lone else x, axis, keepdims)
 
 
 def cumulative(vm: Tracer, x: Value, axis: Value = 0, *, adds: bool = False) -> Value:

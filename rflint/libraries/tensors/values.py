@@ -26,7 +26,16 @@ from rflint.interpreter.values import (
 )
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Shape, Size
-from rflint.tracing.tensors import DATA, LEARNED, NODE, Tensor, UnrankedInput, nodes_in, size_key
+from rflint.tracing.tensors import (
+    DATA,
+    LEARNED,
+    NODE,
+    Tensor,
+    UnrankedInput,
+    comes_from_input,
+    nodes_in,
+    size_key,
+)
 from rflint.tracing.tracer import Tracer
 
 MAX_DATA = 4096  # values of a constant that are kept
@@ -135,17 +144,9 @@ def maker(cls: Class, value: Value = None) -> Callable[..., Value]:
         is_bool = value is not None and (dtype == "bool" or dtype is BUILT_IN[bool])
         made = filled(vm, cls, as_shape(shape), bool(value) if is_bool else value)
         # Noise may be drawn around a mean that comes from the input.
-        return (
-            made
-            if value is not None
-            else also_reading(vm, made, *_tensors_in(dtype, *more, *options.values()))
-        )
+        return also_reading(vm, made, *filter(comes_from_input, (dtype, *more, *options.values())))
 
     return make
-
-
-def _tensors_in(*values: Value) -> list[Value]:
-    return [value for value in values if type(value) is Tensor]
 
 
 def like(cls: Class, value: Value = None) -> Callable[..., Value]:

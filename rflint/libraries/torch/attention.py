@@ -11,7 +11,7 @@ from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, get_attribute, unmodelled
 from rflint.interpreter.values import Instance, Keywords, Value
 from rflint.libraries.tensors import arithmetic, layout, masks
-from rflint.libraries.tensors.attention import attend, attention_weights
+from rflint.libraries.tensors.attention import MaskKind, attend, attention_weights
 from rflint.libraries.tensors.values import (
     also_reading,
     as_axis,
@@ -59,17 +59,22 @@ def _scaled_dot_product(
 def _attended(
     vm: Tracer, attrs: Keywords, query: Value, others: tuple[Value, ...], mask: Value, hint: Value
 ) -> Value:
-    """In a layer, `is_causal` only says what the mask is, and the mask decides."""
+    """In a layer, `is_causal` only says what the mask is. Some paths then put a triangle in its place."""
     query = ranked(vm, TENSOR, query, 3)
-    return attend(vm, time_axis(vm, attrs, query), query, others, mask, "hides", mask is None and hint)
+    kind: MaskKind = "hinted" if hint is True else "hides"
+    return attend(vm, time_axis(vm, attrs, query), query, others, mask, kind, mask is None and hint)
 
 
 def _padded(vm: Tracer, attrs: Keywords, keys: Value, mask: Value) -> Value:
-    """The keys, each of which also reads its entry of a padding mask that comes from the input."""
-    if type(keys) is not Tensor or type(mask) is not Tensor or mask.node.is_constant or len(mask.shape) != 2:
+    """The keys without those that a fixed padding mask hides. Each reads its entry of any other mask."""
+    if type(keys) is not Tensor or type(mask) is not Tensor or len(mask.shape) != 2:
         return keys
-    order = (0, 1, None) if time_axis(vm, attrs, keys) else (1, 0, None)
-    return arithmetic.combine(vm, (keys, layout.permuted(vm, mask, order)))
+    if mask.node.is_constant and not mask.node.has_values:
+        return keys
+    steps = layout.permuted(vm, mask, (0, 1, None) if time_axis(vm, attrs, keys) else (1, 0, None))
+    if mask.node.is_constant:
+        return arithmetic.combine(vm, (steps, 0.0, keys), name="where")
+    return arithmetic.combine(vm, (keys, steps))
 
 
 def _own_parts(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -94,7 +99,10 @@ def _multi_head(
     average_attn_weights: Value = True,
     is_causal: Value = False,
 ) -> Value:
-    x = _attended(vm, attrs, query, (_padded(vm, attrs, key, key_padding_mask), value), attn_mask, is_causal)
+    keys = _padded(vm, attrs, key, key_padding_mask)
+    values = keys if value is key else _padded(vm, attrs, value, key_padding_mask)
+    takes_hint = attn_mask is None or (need_weights is not True and key_padding_mask is None)
+    x = _attended(vm, attrs, query, (keys, values), attn_mask, takes_hint and is_causal)
     if need_weights is False:
         return x, None
     with vm.graph.unrecorded():

@@ -11,12 +11,14 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.values import (
     OBJECT,
+    Class,
     Instance,
     Unknown,
     Value,
     Wrapper,
 )
 from rflint.libraries.tensors import arithmetic
+from rflint.libraries.tensors.masks import is_boolean
 from rflint.libraries.tensors.values import (
     converted,
 )
@@ -55,13 +57,27 @@ def to_type(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Va
     whole = any(is_a(value, DTYPE) and value.wrapped in _WHOLE_TYPES.split() for value in wanted)
     if whole:
         return truncate(vm, x)
-    if any(value is DTYPES["bool"] or value is BUILT_IN[bool] for value in wanted):
+    if any(value is DTYPES["bool"] or value is BUILT_IN[bool] or is_boolean(value) for value in wanted):
         return converted(vm, x, "bool")
     return (
         converted(vm, x, "float")
         if any(is_a(value, DTYPE) or type(value) is Tensor for value in wanted)
         else x
     )
+
+
+def legacy_type(vm: Tracer, x: Value, dtype: Value = None, non_blocking: Value = False) -> Value:
+    """`Tensor.type`, which also takes a class of tensors, or its name."""
+    if dtype is None:
+        return "torch.BoolTensor" if is_boolean(x) else "torch.FloatTensor"
+    name = dtype.name if isinstance(dtype, Unknown | Class) else dtype
+    if type(name) is str and name.endswith("Tensor"):
+        return converted(vm, x, "bool" if name.endswith("BoolTensor") else "float")
+    return to_type(vm, x, dtype)
+
+
+def type_of(x: Value) -> Value:
+    return DTYPES["bool" if is_boolean(x) else "float32"]  # as a model is checked for its usual input
 
 
 def truncate(vm: Tracer, x: Value) -> Value:

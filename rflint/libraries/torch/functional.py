@@ -30,6 +30,7 @@ from rflint.libraries.tensors.values import (
     unfollowed,
 )
 from rflint.libraries.torch.selecting import grid_sample
+from rflint.libraries.torch.writing import activated, dropped_out
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -256,6 +257,17 @@ def _first(run: Value) -> Value:
     return lambda vm, input, *more, **options: also_reading(vm, run(vm, input), *more, *options.values())
 
 
+def _activation(function: Value, is_in_place: bool = False) -> Value:
+    apply = _first(function)
+
+    def run(vm: Tracer, input: Value, *more: Value, inplace: Value = is_in_place, **options: Value) -> Value:
+        return activated(
+            vm, input, apply(vm, input, *more, **options), (more and more[-1] is True) or inplace
+        )
+
+    return run
+
+
 @harmless("padding_idx max_norm norm_type scale_grad_by_freq sparse")
 def _embedding(vm: Tracer, input: Value, weight: Value) -> Value:
     return also_reading(vm, embed(vm, input, sizes_of(known(weight))[-1]), weight)
@@ -264,15 +276,18 @@ def _embedding(vm: Tracer, input: Value, weight: Value) -> Value:
 FUNCTIONS = functions(
     all_bound(
         {
-            f"{ACTIVATIONS} elu_ leaky_relu_ hardtanh_": _first(same),
-            "relu relu_": _first(pointwise("relu")),
-            "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout": _first(copy),
+            ACTIVATIONS: _activation(same),
+            "elu_ leaky_relu_ hardtanh_": _activation(same, True),
+            "relu": _activation(pointwise("relu")),
+            "relu_": _activation(pointwise("relu"), True),
+            "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout": _first(dropped_out),
             "local_response_norm": _first(across_channels),
             "channel_shuffle": shuffle_channels,
             "softmax": along_classes(reductions.softmax),
-            "log_softmax softmin": along_classes(reductions.normalize),
-            "gumbel_softmax": lambda vm, logits, tau=1, hard=False, eps=0, dim=-1: reductions.softmax(
-                vm, logits, dim
+            "log_softmax": along_classes(reductions.log_softmax),
+            "softmin": along_classes(reductions.normalize),
+            "gumbel_softmax": lambda vm, logits, tau=1, hard=False, eps=0, dim=-1: also_reading(
+                vm, reductions.softmax(vm, logits, dim), tau
             ),
             "normalize": harmless("eps")(lambda vm, input, p=2, dim=1: reductions.normalize(vm, input, dim)),
             "batch_norm": _batch_norm,

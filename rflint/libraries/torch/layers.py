@@ -12,11 +12,11 @@ from rflint.libraries.binding import bound, harmless
 from rflint.libraries.channels import with_channels
 from rflint.libraries.tensors import arithmetic, contractions, layout, pieces, reductions
 from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
-from rflint.libraries.tensors.values import also_reading, as_dim, constant, copy, plain, same, sizes_of
+from rflint.libraries.tensors.values import also_reading, as_dim, constant, plain, same, sizes_of
 from rflint.libraries.torch import functional
 from rflint.libraries.torch.modules import MODE_IN_PASS, MODULE, as_built, known_weight, layer_class
 from rflint.libraries.torch.tensor import TENSOR
-from rflint.libraries.torch.writing import REPLACED
+from rflint.libraries.torch.writing import REPLACED, activated, dropped_out
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -38,7 +38,7 @@ _PADS = {
 
 
 def _pointwise(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    return same(vm, x)
+    return activated(vm, x, same(vm, x), attrs.get("inplace"))
 
 
 def _weights(*names: str, attributes: str = "weight bias") -> Keywords:
@@ -105,7 +105,8 @@ def _norm(accepts: tuple[int, ...], pooled_by_default: bool) -> Callable[..., Va
             built_for = _built_for(attrs, attrs.get("num_features"), 0)
             x = with_channels(vm, x, 0 if is_unbatched else 1, built_for, attrs.get(_NORM_LAYER))
         pooled = pooled_by_default if isinstance(tracks, Unknown) else not tracks
-        pooled = pooled or attrs.get(MODE_IN_PASS) is True
+        has_no_statistics = attrs.get("running_mean", True) is attrs.get("running_var", True) is None
+        pooled = pooled or has_no_statistics or attrs.get(MODE_IN_PASS) is True
         x = _with_vectors(vm, attrs, x, "weight bias running_mean running_var")
         if pooled and pooled_by_default:
             return functional.instance_statistics(vm, x, accepts[0] - 1 if accepts else None)
@@ -157,7 +158,9 @@ _CLASSES = [
     _INSTANCE_NORM,
     *(layer_class(name, "inplace=False", _pointwise, recorded=False) for name in _POINTWISE.split()),
     *(
-        layer_class(f"Dropout{kind}", "p=0 inplace=False", lambda vm, attrs, x: copy(vm, x), recorded=False)
+        layer_class(
+            f"Dropout{kind}", "p=0 inplace=False", lambda vm, attrs, x: dropped_out(vm, x), recorded=False
+        )
         for kind in ("", "1d", "2d", "3d")
     ),
     *(
@@ -167,7 +170,11 @@ _CLASSES = [
             lambda vm, attrs, x, run=run: functional.along_classes(run)(vm, x, attrs["dim"]),
         )
         for name, run in (
-            dict.fromkeys(("LogSoftmax", "Softmin"), reductions.normalize) | {"Softmax": reductions.softmax}
+            {
+                "LogSoftmax": reductions.log_softmax,
+                "Softmin": reductions.normalize,
+                "Softmax": reductions.softmax,
+            }
         ).items()
     ),
     *(_pad_layer(f"{kind}Pad{dims}d", mode, dims) for kind, mode in _PADS.items() for dims in (1, 2, 3)),

@@ -77,7 +77,7 @@ def _set_attribute(vm: Tracer, module: Instance, name: Value, value: Value) -> N
         if is_child or name in children:
             add_module(vm, module, name, value)
             return
-    store_attribute(vm, module, name, value)
+    store_attribute(vm, module, MODE_IN_PASS if name == "training" and not vm.in_script else name, value)
 
 
 def _may_be_layer(value: Unknown) -> bool:

@@ -30,7 +30,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
 )
 from rflint.libraries.torch import spectral, writing
-from rflint.libraries.torch.dtypes import DTYPE, DTYPES, LIMITS, to_type, typed_value
+from rflint.libraries.torch.dtypes import DTYPE, DTYPES, LIMITS, to_type, type_of, typed_value
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.libraries.torch.operations import SHARED, VIEWS, not_followed
 from rflint.libraries.torch.tensor import MAKERS, TENSOR, from_data, full
@@ -38,7 +38,7 @@ from rflint.tracing.tracer import Tracer
 
 
 def _like(value: Value) -> Callable[..., Value]:
-    return lambda vm, x, *, dtype=None: like(TENSOR, typed_value(value, dtype))(vm, x)
+    return lambda vm, x, *, dtype=None: like(TENSOR, typed_value(value, dtype or type_of(x)))(vm, x)
 
 
 def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
@@ -97,7 +97,7 @@ _OF_TORCH = all_bound(
         "zeros_like": _like(0),
         "ones_like": _like(1),
         "full_like": lambda vm, x, fill_value, *, dtype=None: full(
-            vm, sizes_of(known(x)), fill_value, dtype=dtype
+            vm, sizes_of(known(x)), fill_value, dtype=dtype or type_of(x)
         ),
         "outer": lambda vm, a, b: contractions.einsum(vm, "i,j->ij", a, b),
         "finfo": lambda vm, *dtype: LIMITS,

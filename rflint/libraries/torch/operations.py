@@ -22,15 +22,17 @@ from rflint.libraries.tensors import (
 from rflint.libraries.tensors.values import (
     as_axis,
     as_int,
+    as_shape,
     copy,
     from_nested,
     known,
     pointwise,
     same,
     sizes_of,
+    unfollowed,
 )
 from rflint.libraries.torch import selecting, spectral, views, writing
-from rflint.libraries.torch.dtypes import truncate
+from rflint.libraries.torch.dtypes import truncate, type_of, typed_value
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -44,7 +46,7 @@ _SAME = (
 )
 
 _ELEMENTWISE = (
-    "addcdiv addcmul atan2 fmod hypot lerp bitwise_xor copysign fmax fmin heaviside isclose "
+    "addcdiv addcmul atan2 fmod hypot bitwise_xor copysign fmax fmin heaviside isclose "
     "logaddexp logical_xor xlogy"
 )
 
@@ -72,8 +74,20 @@ def _spread(
     return reductions.reduction()(vm, x, None if type(axis) is bool else axis, keepdims)
 
 
+def _diagonal(vm: Tracer, x: Value, offset: Value = 0, dim1: Value = 0, dim2: Value = 1) -> Value:
+    pair = [as_axis(vm, axis, len(known(x).shape)) for axis in (dim1, dim2)]
+    others = [size for axis, size in enumerate(x.shape) if axis not in pair]
+    rows, columns = (x.shape[axis] for axis in pair)
+    length = rows if offset == 0 and rows == columns else None
+    return unfollowed(vm, "diagonal", (*others, length), x)
+
+
+def _as_strided(vm: Tracer, x: Value, size: Value, stride: Value, storage_offset: Value = None) -> Value:
+    return unfollowed(vm, "as_strided", as_shape(size), known(x))
+
+
 def masked_fill(vm: Tracer, x: Value, mask: Value, value: Value) -> Value:
-    return arithmetic.combine(vm, (mask, value, x), name="where")
+    return arithmetic.combine(vm, (mask, typed_value(value, type_of(x)), x), name="where")
 
 
 def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
@@ -129,13 +143,15 @@ SHARED: dict[str, Callable[..., Value]] = {
     "prod": reductions.reduction("prod"),
     "all": reductions.reduction("all"),
     "any": reductions.reduction("any"),
-    "amax amin argmax argmin logsumexp mean nanmean nansum": reductions.reduction(),
+    "lerp": arithmetic.interpolated,
+    "argmax argmin": reductions.position_of_extreme,
+    "amax amin logsumexp mean nanmean nansum": reductions.reduction(),
     "std var": _spread,
     "norm": _norm,
     "renorm": _renorm,
     **{name: _extreme(name) for name in ("max", "min", "median")},
     "softmax": harmless("dtype")(lambda vm, x, axis: reductions.softmax(vm, x, axis)),
-    "log_softmax": harmless("dtype")(lambda vm, x, axis: reductions.normalize(vm, x, axis)),
+    "log_softmax": harmless("dtype")(lambda vm, x, axis: reductions.log_softmax(vm, x, axis)),
     "cumsum": reductions.cumulative_sum,
     "unique": lambda vm, x, *, return_counts=False: reductions.unique(vm, x, return_counts),
     "diff": _differences,
@@ -161,6 +177,8 @@ SHARED: dict[str, Callable[..., Value]] = {
     "flip": layout.flip,
     "roll": layout.roll,
     "narrow": _narrow,
+    "diagonal": views.overlapping(_diagonal),
+    "as_strided": views.overlapping(_as_strided),
     "select": indexing.take_along,
     "index_select": indexing.take_along,
     "clone": lambda vm, x: from_nested(vm, x.cls, x) if type(x) is Tensor else x,

@@ -50,7 +50,15 @@ from rflint.libraries.tensors.values import (
     spread,
 )
 from rflint.libraries.torch import views, writing
-from rflint.libraries.torch.dtypes import CPU, DTYPE, DTYPES, to_type, truncate, typed_value
+from rflint.libraries.torch.dtypes import (
+    CPU,
+    DTYPE,
+    legacy_type,
+    to_type,
+    truncate,
+    type_of,
+    typed_value,
+)
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.libraries.torch.operations import SHARED, VIEWS, masked_fill, not_followed
 from rflint.tracing.tensors import LEARNED, Tensor, is_constant
@@ -100,7 +108,9 @@ def _maker(value: Value = None) -> Callable[..., Value]:
 
 def _on_tensor(make: Callable[..., Value]) -> Callable[..., Value]:
     run = bound(make, EVERYWHERE)
-    return lambda vm, x, /, *arguments, **keywords: run(vm, *arguments, **keywords)
+    return lambda vm, x, /, *arguments, dtype=None, **keywords: run(
+        vm, *arguments, dtype=dtype or (type_of(x) if masks.is_boolean(x) else None), **keywords
+    )
 
 
 def full(vm: Tracer, size: Value, fill_value: Value, *, dtype: Value = None) -> Value:
@@ -188,16 +198,15 @@ TENSOR.attrs |= methods(
     {
         _UNCHANGED: first_argument,
         "bool": lambda vm, x: converted(vm, x, "bool"),
-        "bfloat16 double float half type_as": lambda vm, x, *other: converted(vm, x, "float"),
+        "bfloat16 double float half": lambda vm, x, *other: converted(vm, x, "float"),
+        "type_as": lambda vm, x, other: to_type(vm, x, type_of(other)),
         "requires_grad_": writing.set_requires_grad,
         "__setattr__": writing.set_attribute,
         "where": lambda vm, x, condition, other: arithmetic.combine(vm, (condition, x, other), name="where"),
         "numpy": lambda vm, x, force=False: from_nested(vm, ARRAY, x) if vm.is_outside_models() else x,
         "byte char int long short": truncate,
         "to": to_type,
-        "type": lambda vm, x, dtype=None, non_blocking=False: (
-            "torch.FloatTensor" if dtype is None else to_type(vm, x, dtype)
-        ),
+        "type": legacy_type,
         "size": _size,
         "dim ndimension": lambda vm, x: len(x.shape),
         "nelement": SHARED["numel"],
@@ -207,7 +216,7 @@ TENSOR.attrs |= methods(
         "expand": layout.expand,
         "expand_as": lambda vm, x, other: layout.expand(vm, x, sizes_of(known(other))),
         "repeat": views.copying(bound(_repeat)),
-        "unfold": _unfold,
+        "unfold": views.overlapping(_unfold),
         "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
         "new_tensor": _on_tensor(from_data),
         "bernoulli_ normal_ uniform_": writing.overwrite,
@@ -231,7 +240,7 @@ TENSOR.attrs |= properties(
         "real imag": same,
         "T": views.sharing(layout.permute),
         "mT": views.sharing(lambda vm, x: layout.swap_axes(vm, x, -1, -2)),
-        "dtype": lambda vm, x: DTYPES["float32"],  # as a model is checked for its usual input
+        "dtype": lambda vm, x: type_of(x),
         "device": lambda vm, x: CPU,
         "grad layout": not_followed("a tensor's gradient and layout"),
         # A pass is taken to run without gradients, as `is_grad_enabled` says.

@@ -12,7 +12,8 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors import assignment, indexing
 from rflint.libraries.tensors.kernels import write
-from rflint.libraries.tensors.values import copy, from_nested
+from rflint.libraries.tensors.values import copy, from_nested, unfollowed
+from rflint.results.places import BlindSpot
 from rflint.tracing.tensors import DATA, Tensor, View, is_constant
 from rflint.tracing.tracer import Tracer
 
@@ -38,6 +39,20 @@ def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
                 if type(view) is type(end) is Tensor:
                     _link(x, view, start.node, end.node)
         return result
+
+    return wraps(function)(run)
+
+
+def overlapping(function: Callable[..., Value]) -> Callable[..., Value]:
+    """As `sharing`, for a view that is read as it should be, but through which no write is followed."""
+
+    def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        view = function(vm, x, *arguments, **keywords)
+        if type(view) is type(x) is Tensor and view is not x:
+            base, path = getattr(x, "view", None) or (x, ())
+            view.view = View(base, (*path, ops.Opaque(view.shape)))
+            base.views = (*_live_views(base)[-_MOST_VIEWS:], ref(view))
+        return view
 
     return wraps(function)(run)
 
@@ -118,8 +133,12 @@ def _update_views(vm: Tracer, changed: Tensor) -> None:
         if other and other is not changed and other.view and not _are_apart(path, other.view.path):
             value = base
             for step in other.view.path:
-                value = vm.apply(step, value)
+                value = _taken(vm, step, value)
             _replace(vm, other, value)
+
+
+def _taken(vm: Tracer, step: ops.Operation, x: Tensor) -> Value:
+    return unfollowed(vm, "view", step.shape or (), x) if isinstance(step, ops.Opaque) else vm.apply(step, x)
 
 
 def _replace(vm: Tracer, x: Tensor, value: Tensor) -> None:
@@ -147,6 +166,9 @@ def _written(vm: Tracer, whole: Tensor, path: Path, value: Tensor) -> Value:
     """The tensor with `value` in place of the view that the path leads to."""
     if not path:
         return value
+    if isinstance(path[0], ops.Opaque):
+        spot = BlindSpot("unmodelled", "a write through this view is not followed", vm.site)
+        return vm.apply(ops.Opaque(whole.shape), whole, value, blind_spot=spot)
     step, part = path[0], _written(vm, vm.apply(path[0], whole), path[1:], value)
     if isinstance(step, ops.Permute):
         order = tuple(step.axes.index(a) if a in step.axes else None for a in range(len(whole.shape)))

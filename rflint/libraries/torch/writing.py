@@ -27,7 +27,7 @@ from rflint.libraries.tensors.values import (
     unfollowed,
 )
 from rflint.libraries.torch import views
-from rflint.tracing.tensors import DATA, LEARNED, Tensor, is_constant
+from rflint.tracing.tensors import DATA, LEARNED, Tensor, comes_from_input, is_constant
 from rflint.tracing.tracer import Tracer
 
 REPLACED = "<replaced>"  # on a tensor whose `data` is now something unknown, of any shape
@@ -38,7 +38,8 @@ def in_place(function: Callable[..., Value], keeps_weights: bool = True) -> Call
 
     def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
         is_weight = is_constant(x.node) and not x.node.has_values
-        if is_weight and Tensor not in map(type, arguments) and keeps_weights:
+        is_given_numbers = Tensor not in map(type, arguments) and not any(map(comes_from_input, arguments))
+        if is_weight and is_given_numbers and keeps_weights:
             return x
         return become(vm, x, function(vm, x, *arguments, **keywords))
 
@@ -62,16 +63,31 @@ def become(vm: Tracer, x: Tensor, result: Value) -> Value:
     x.attrs.pop(DATA, None)
     if DATA in result.attrs and LEARNED not in x.attrs:
         x.attrs[DATA] = result.attrs[DATA]
-    kernels.write(vm, x, result.node)
+    # Arms that the data picks between are told apart by their nodes, which a pointwise step shares.
+    is_hidden = result.node is before and vm.execution.doubts and not is_constant(before)
+    kernels.write(vm, x, vm.add(ops.Pointwise(), (before,)) if is_hidden else result.node)
     if x.node is not before:
         views.spread_change(vm, x) if x.shape == before.shape else views.unlink(x)
     return x
 
 
+def activated(vm: Tracer, x: Value, result: Value, inplace: Value) -> Value:
+    """The result of an activation, which with `inplace=True` is its input itself."""
+    if inplace is not True or type(x) is not Tensor or type(result) is not Tensor:
+        return result
+    return x if result.node is x.node and not vm.execution.doubts else become(vm, x, result)
+
+
+def dropped_out(vm: Tracer, x: Value) -> Value:
+    """In evaluation, dropout returns its input itself."""
+    return copy(vm, x) if vm.in_script or vm.execution.training else x
+
+
 def overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Tensor:
     """Initialisers such as `normal_`."""
-    if x.node.has_values or not is_constant(x.node):
-        become(vm, x, constant(vm, x.cls, x.shape))
+    read = list(filter(comes_from_input, (*arguments, *keywords.values())))
+    if read or x.node.has_values or not is_constant(x.node):
+        become(vm, x, also_reading(vm, constant(vm, x.cls, x.shape), *read))
     return x
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from rflint.geometry.axes.provenance import AxisSources, InputAxis, NodeAxis, provenance
+from rflint.geometry.dependence.reasons import doubtful_reshape
 from rflint.geometry.regimes import regimes_of
 from rflint.geometry.valid_sizes import Shapes, first_fault, mismatches, succeeds
 from rflint.graph.dataflow import Graph
@@ -29,6 +30,9 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
         return
     target = _Target(facts, Fraction(model.contract.output_scale).limit_denominator(MAX_DENOMINATOR))
     inputs = target.inputs
+    if doubt := doubtful_reshape(model.graph.outputs_at(model.contract.output)):
+        yield unverified(model, target.text, doubt)
+        return
     verdicts = target.verdicts(model.graph)
     for key, verdict in verdicts.items():
         for shapes in (*target.suspect_shapes(key, verdict), *target.regime_shapes(key)):

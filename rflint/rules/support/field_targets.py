@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rflint.directives.contract import Duration, FieldTarget
 from rflint.geometry.contracts import Widest
+from rflint.geometry.dependence.reasons import doubtful_reshape
 from rflint.geometry.dependence.verdicts import ProbedField
 from rflint.geometry.measure import Axis, Geometry, span_of
 from rflint.geometry.propagation.states import State
@@ -84,6 +85,8 @@ def missing_output(model: Model, geometry: Geometry, spelled: str) -> Iterator[D
         or (graph.blind_spots and not geometry.axes)
     ):
         yield unverified(model, spelled)
+    elif doubt := doubtful_reshape(geometry.outputs):
+        yield unverified(model, spelled, doubt)
     elif graph.outputs and not geometry.outputs:
         keys = ", ".join(map(repr, graph.outputs))
         reason = f"it has no output {model.contract.output!r}"
