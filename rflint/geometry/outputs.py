@@ -30,9 +30,15 @@ def _is_scalar(node: Node) -> bool:
 
 def _is_final_state(node: Node) -> bool:
     """Whether it is made of the last step, or the last few, of other tensors."""
-    while isinstance(node.operation, _REARRANGE) and len(node.inputs) <= _MOST_STATES:
+    while isinstance(node.operation, _REARRANGE) and len(node.inputs) == 1:
         node = node.inputs[0]
     operation = node.operation
+    if isinstance(operation, ops.Concat):
+        first, *others = node.inputs
+        # The second half of a bidirectional layer's state is its first step.
+        return _is_final_state(first) and all(
+            _is_final_state(each) or _is_first_step(each) for each in others
+        )
     if (
         not isinstance(operation, ops.Index | ops.Slice)
         or not (shape := node.inputs[0].shape)
@@ -49,7 +55,10 @@ def _is_final_state(node: Node) -> bool:
     return is_short and operation.stop in (None, length) and operation.step == 1 and _is_padded_or_free(node)
 
 
-_MOST_STATES = 16
+def _is_first_step(node: Node) -> bool:
+    while isinstance(node.operation, _REARRANGE) and len(node.inputs) == 1:
+        node = node.inputs[0]
+    return node.is_constant or (isinstance(node.operation, ops.Index) and node.operation.index == 0)
 
 
 def _is_padded_or_free(cut: Node) -> bool:

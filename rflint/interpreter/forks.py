@@ -199,7 +199,9 @@ class Joiner:
 
     def _cause(self) -> Unknown:
         if isinstance(self._test, Unknown):
-            by_data = self._test.spot.kind == "tensor-value"  # what is chosen then reads that tensor
+            # What is chosen then reads that tensor.
+            kind = self._test.spot.kind
+            by_data = kind == "tensor-value" or (kind == "unmodelled" and not self._vm.is_outside_models())
             return Unknown(self._test.spot, self._test.source if by_data else None, self._test.argument)
         self._vm.execution.not_periodic = True
         return self._vm.unknown("free-size", "this depends on the input size")

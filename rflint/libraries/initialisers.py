@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
 from rflint.interpreter.classes import first_argument, is_a, nothing
 from rflint.interpreter.frames import Frame, Function, Loop, Namespace
 from rflint.interpreter.objects import find_attribute
@@ -17,10 +19,11 @@ from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.numbers import MODULES
 from rflint.interpreter.values import MISSING, OPEN, Bound, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.initialiser_text import VALUE_SETTERS, Body, names_weight
+from rflint.libraries.tensors.values import UNKNOWN_VALUE
 from rflint.syntax import tree
 from rflint.syntax.walking import statements_of
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.tensors import DATA, Tensor, is_constant
+from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 _PURE_BUILTINS = "abs float getattr hasattr int isinstance issubclass len max min print range str sum type"
@@ -32,6 +35,16 @@ _PURE_METHODS = frozenset(
 )
 _MAX_DEPTH = 8
 _BY_LAYERS = object()  # in place of a verdict that depends on the classes of the layers
+
+
+def initialise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+    """A function of `nn.init`. A tensor of known values, such as a mask, no longer has them."""
+    x = first_argument(vm, *arguments, **keywords)
+    if type(x) is Tensor and x.node.is_constant and x.node.has_values:
+        vm.touch(x.attrs)
+        x.attrs.pop(DATA, None)
+        x.attrs[NODE] = Node(ops.Constant(x.shape, UNKNOWN_VALUE))
+    return x
 
 
 def is_inert(vm: Tracer, code: Value, arguments: Sequence[Value], keywords: Keywords) -> bool:
@@ -93,7 +106,12 @@ class _Judge:
             return self._function(callee, given | keywords)
         if type(callee) is Unknown:
             return callee.spot.kind == "unmodelled" and callee.name.startswith("torch.nn.init.")
-        if type(callee) is Native and callee.run in (first_argument, nothing, transparent_decorator):
+        if type(callee) is Native and callee.run in (
+            first_argument,
+            initialise,
+            nothing,
+            transparent_decorator,
+        ):
             return True
         return type(callee) in (Native, Class) and callee in _PURE
 

@@ -20,7 +20,7 @@ LEARNED = "<learned>"  # on a weight that training changes: the node of the valu
 class Tensor(Instance):
     __slots__ = ("__weakref__", "view", "views")
 
-    # Set only on PyTorch's tensors that share memory.
+    # Set only on tensors that share memory.
     view: View | None
     views: tuple[ref[Tensor], ...]
 

@@ -12,7 +12,7 @@ from rflint.geometry.propagation.states import AxisField, Collapsed, State, Unbo
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Node
-from rflint.sizes import Size
+from rflint.sizes import Size, variables_of
 
 
 class Bound(IntEnum):
@@ -30,7 +30,7 @@ def bound_of(propagator: Propagator, outputs: Sequence[Node], *, causal: bool) -
 
 
 def may_differ(propagator: Propagator, outputs: Sequence[Node]) -> bool:
-    """Whether a mask, a choice of channels, a chunk or a bottleneck is on the way. The field ignores them."""
+    """Whether a mask, a choice of channels or a chunk is on the way. The periodic field ignores them."""
     return _Review(propagator, outputs, causal=False).may_differ()
 
 
@@ -56,9 +56,6 @@ class _Review:
         return min(map(self._at, nodes), default=Bound.EXACT)
 
     def may_differ(self) -> bool:
-        ends = [(self._states.get(output), len(output.shape or ())) for output in self._outputs]
-        if any(isinstance(end, Collapsed) and end.kind != "pooled" and rank > 2 for end, rank in ends):
-            return True
         for node in upstream(self._outputs):
             if node.inputs and (state := self._states.get(node)):
                 sources = [(source, self._states[source]) for source in node.inputs if source in self._states]
@@ -78,10 +75,18 @@ class _Review:
             follows = all(self._is_followed(node, state, *source) for source in sources)
         else:
             follows = False
-        if not follows:
+        if not follows or self._swaps_free_sizes(node, state):
             return Bound.NONE
         picks = self._picks_channels(node, state, sources)
         return Bound.MAY if picks or _is_masked(node) else Bound.EXACT
+
+    def _swaps_free_sizes(self, node: Node, state: State) -> bool:
+        """Whether a reshape is only followed because two free sizes are equal in the reference input."""
+        if not isinstance(node.operation, ops.Reshape) or not isinstance(state, AxisField):
+            return False
+        sizes = (dim_of(node, digit.axis) for digit in state.layout)
+        own = set(variables_of(self._length))
+        return any(isinstance(size, Size) and size.slope and size.variable not in own for size in sizes)
 
     def _is_head(self, node: Node, state: Collapsed, sources: Sequence[tuple[Node, State]]) -> bool:
         """Whether a collapsed value is a vector for each sample, of a whole map or of its last step."""

@@ -24,7 +24,7 @@ from rflint.interpreter.values import (
 )
 from rflint.libraries.data import signals
 from rflint.libraries.dtypes import SCALAR_TYPES, as_dtype, promoted
-from rflint.libraries.numpy.arrays import ARRAY, SHARED, as_array, as_entries, repeating, rounded
+from rflint.libraries.numpy.arrays import ARRAY, SHARED, as_array, as_entries, repeating, rounded, scramble
 from rflint.libraries.numpy.random import RANDOM, as_sizes
 from rflint.libraries.tensors import (
     arithmetic,
@@ -256,6 +256,7 @@ _MODULES: dict[str, Keywords] = {
                 "vstack": _stacking(0, 2),
                 "dstack": _stacking(2, 3),
                 "where": lambda vm, condition, x, y: arithmetic.elementwise(vm, condition, x, y),
+                "copyto fill_diagonal place put put_along_axis putmask": scramble,
                 "matmul": contractions.matmul,
                 "dot": _dot,
                 "resize": _resize,

@@ -25,17 +25,19 @@ from rflint.libraries.binding import bound
 from rflint.libraries.dtypes import as_dtype, dtype_of, promoted
 from rflint.libraries.tensors import (
     arithmetic,
-    assignment,
     indexing,
     layout,
     reductions,
+    views,
 )
 from rflint.libraries.tensors.values import (
     AS_ARRAY,
     MAX_DATA,
+    UNKNOWN_VALUE,
     as_int,
     constant,
     data_of,
+    fixed,
     from_nested,
     known,
     number_if_known,
@@ -125,7 +127,7 @@ def _store(vm: Tracer, x: Value, index: Value, value: Value) -> None:
     data, dtype = data_of(x), dtype_of(x)
     is_followed = dtype and len(x.shape) == 1 and type(index) is int and type(value) in (bool, int, float)
     if not data or not is_followed or not -len(data) <= index < len(data):
-        assignment.set_item(vm, x, index, value)
+        views.set_item(vm, x, index, value)
         return
     data = list(data)
     data[index] = as_dtype(vm, value, dtype)
@@ -135,6 +137,12 @@ def _store(vm: Tracer, x: Value, index: Value, value: Value) -> None:
 def _become(vm: Tracer, x: Tensor, other: Tensor) -> None:
     vm.touch(x.attrs)
     refill(x.attrs, dict(other.attrs))
+    views.spread_change(vm, x)
+
+
+def _get(vm: Tracer, x: Value, index: Value) -> Value:
+    """A part of an array with known values is a view, through which a mask may be filled in."""
+    return number_if_known((views.get_item if x.node.has_values else indexing.get_item)(vm, x, index))
 
 
 def _reshape(vm: Tracer, x: Value, /, *sizes: Value, order: Value = "C", **named: Value) -> Value:
@@ -148,7 +156,7 @@ def _in_place(symbol: str) -> Callable[..., Value]:
 
     def run(vm: Tracer, x: Value, other: Value) -> Value:
         result = binary(vm, symbol, x, other)
-        if not data_of(x):
+        if not data_of(x) and not (x.node.is_constant and x.node.has_values and type(result) is Tensor):
             return result
         _become(vm, x, ranked(vm, ARRAY, result, len(x.shape)))
         return x
@@ -162,6 +170,8 @@ def scramble(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> N
         forget(vm, x, random_number(vm))
     elif data_of(x):
         _become(vm, x, constant(vm, ARRAY, x.shape))
+    elif type(x) is Tensor and x.node.is_constant and x.node.has_values:
+        _become(vm, x, fixed(vm, ARRAY, x.shape, UNKNOWN_VALUE))
 
 
 def _clip(vm: Tracer, x: Value, a_min: Value = None, a_max: Value = None, **options: Value) -> Value:
@@ -209,7 +219,11 @@ def as_entries(table: dict[str, Callable[..., Value]]) -> dict[str, Callable[...
 
 ARRAY.attrs |= methods(as_entries(SHARED | {"flatten": SHARED["ravel"]}))
 
-ARRAY.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
+ARRAY.attrs |= methods(
+    arithmetic.operator_methods()
+    | indexing.special_methods(indexing.number_or_tensor)
+    | {"__getitem__": _get}
+)
 
 ARRAY.attrs |= methods(
     {f"__i{ARITHMETIC[symbol][1]}__": _in_place(symbol) for symbol in ("+", "-", "*", "/", "//")}

@@ -284,7 +284,8 @@ def _length(vm: Tracer, x: Tensor) -> Value:
 
 def _unmodelled_attribute(vm: Tracer, x: Tensor, name: str) -> Value:
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
-        if name.endswith("_") and is_constant(x.node):
+        is_given_input = any(map(comes_from_input, (*arguments, *keywords.values())))
+        if name.endswith("_") and is_constant(x.node) and not is_given_input:
             x.attrs.pop(DATA, None)
             if x.node.has_values:
                 write(vm, x, fixed(vm, x.cls, x.shape, UNKNOWN_VALUE).node)

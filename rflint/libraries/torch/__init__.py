@@ -11,6 +11,7 @@ from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import OBJECT, Keywords, Native, Unbound, Unknown, Value
+from rflint.libraries.initialisers import initialise
 from rflint.libraries.testing import ASSERTIONS
 from rflint.libraries.torch import (
     attention,
@@ -154,7 +155,7 @@ _MODULES: dict[str, Keywords] = {
     },
     "torch.nn": _PUBLIC_NN,
     "torch.nn.functional": functional.FUNCTIONS | losses.FUNCTIONS | windows.FUNCTIONS | attention.FUNCTIONS,
-    "torch.nn.init": functions({f"{name} {name}_": first_argument for name in _INITIALISERS.split()}),
+    "torch.nn.init": functions({f"{name} {name}_": initialise for name in _INITIALISERS.split()}),
     "torch.nn.modules.utils": _TUPLES | functions({"_ntuple": _n_tuple}),
     "torch.nn.parallel": _PUBLIC_NN,
     "torch.nn.parameter": _PUBLIC_NN,

@@ -18,6 +18,7 @@ from rflint.libraries.tensors import (
     masks,
     pieces,
     reductions,
+    views,
 )
 from rflint.libraries.tensors.values import (
     as_axis,
@@ -31,7 +32,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     unfollowed,
 )
-from rflint.libraries.torch import selecting, spectral, views, writing
+from rflint.libraries.torch import selecting, spectral, writing
 from rflint.libraries.torch.dtypes import truncate, type_of, typed_value
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.tracing.tensors import Tensor
@@ -100,8 +101,13 @@ def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> V
     )
 
 
-def not_followed(what: str) -> Callable[..., Value]:
-    return lambda vm, /, *arguments, **keywords: vm.unknown("tensor-value", f"{what} is not followed")
+def not_followed(what: str, reads: bool = False) -> Callable[..., Value]:
+    """With `reads`, the result depends on the values of its arguments."""
+    return lambda vm, /, *arguments, **keywords: vm.unknown(
+        "tensor-value",
+        f"{what} is not followed",
+        *(arguments if reads and not vm.is_outside_models() else ()),
+    )
 
 
 def _differences(
@@ -126,7 +132,7 @@ def _norm(vm: Tracer, x: Value, p: Value = None, axis: Value = None, keepdims: V
 
 SHARED: dict[str, Callable[..., Value]] = {
     **arithmetic.POINTWISE_WITH_VALUES,
-    "equal": not_followed("whether two tensors are equal"),
+    "allclose equal": not_followed("whether two tensors are equal", reads=True),
     **selecting.FUNCTIONS,
     **masks.TRIANGLES,
     _SAME: same,

@@ -34,6 +34,7 @@ from rflint.libraries.tensors import (
     kernels,
     layout,
     masks,
+    views,
 )
 from rflint.libraries.tensors.values import (
     as_axis,
@@ -49,7 +50,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     spread,
 )
-from rflint.libraries.torch import views, writing
+from rflint.libraries.torch import writing
 from rflint.libraries.torch.dtypes import (
     CPU,
     DTYPE,
@@ -242,7 +243,8 @@ TENSOR.attrs |= properties(
         "mT": views.sharing(lambda vm, x: layout.swap_axes(vm, x, -1, -2)),
         "dtype": lambda vm, x: type_of(x),
         "device": lambda vm, x: CPU,
-        "grad layout": not_followed("a tensor's gradient and layout"),
+        "grad": not_followed("a tensor's gradient", reads=True),
+        "layout": not_followed("a tensor's layout"),
         # A pass is taken to run without gradients, as `is_grad_enabled` says.
         "requires_grad": lambda vm, x: is_constant(x.node) and not_followed("a weight's gradient")(vm),
     }

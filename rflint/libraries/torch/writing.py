@@ -15,7 +15,7 @@ from rflint.interpreter.values import (
     unboxed,
 )
 from rflint.libraries.binding import harmless
-from rflint.libraries.tensors import arithmetic, indexing, kernels
+from rflint.libraries.tensors import arithmetic, indexing, kernels, views
 from rflint.libraries.tensors.values import (
     also_reading,
     as_axis,
@@ -26,7 +26,6 @@ from rflint.libraries.tensors.values import (
     known,
     unfollowed,
 )
-from rflint.libraries.torch import views
 from rflint.tracing.tensors import DATA, LEARNED, Tensor, comes_from_input, is_constant
 from rflint.tracing.tracer import Tracer
 
