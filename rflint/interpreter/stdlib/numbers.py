@@ -6,7 +6,7 @@ import math
 
 from rflint.interpreter.budget import MAX_OPTIONS
 from rflint.interpreter.classes import BUILT_IN, functions
-from rflint.interpreter.containers import as_list, get_item
+from rflint.interpreter.containers import as_list, forget, get_item
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.host import pure
@@ -37,6 +37,12 @@ def random_integer(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> 
     return symbol(random_number(vm), True)
 
 
+def _shuffle(vm: Interpreter, x: Value) -> None:
+    """The order of a script's samples does not matter, whereas a model may index with the list."""
+    if type(x) is list and not vm.is_outside_models():
+        forget(vm, x, random_number(vm))
+
+
 def random_choice(vm: Interpreter, seq: Value) -> Value:
     items = as_list(vm, seq)
     if 1 < len(items) <= MAX_OPTIONS and not has_unknown_items(items):
@@ -51,6 +57,7 @@ MODULES = {
             "random": random_share,
             "getrandbits randint randrange": random_integer,
             "choice": random_choice,
+            "shuffle": _shuffle,
         }
     ),
     "math": {
