@@ -19,7 +19,6 @@ from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.numbers import MODULES
 from rflint.interpreter.values import MISSING, OPEN, Bound, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.initialiser_text import VALUE_SETTERS, Body, names_weight
-from rflint.libraries.tensors.values import UNKNOWN_VALUE
 from rflint.syntax import tree
 from rflint.syntax.walking import statements_of
 from rflint.tracing.adapter import adapter_of
@@ -38,12 +37,12 @@ _BY_LAYERS = object()  # in place of a verdict that depends on the classes of th
 
 
 def initialise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
-    """A function of `nn.init`. A tensor of known values, such as a mask, no longer has them."""
+    """A function of `nn.init`. A tensor of known values, such as a mask, becomes an ordinary weight."""
     x = first_argument(vm, *arguments, **keywords)
     if type(x) is Tensor and x.node.is_constant and x.node.has_values:
         vm.touch(x.attrs)
         x.attrs.pop(DATA, None)
-        x.attrs[NODE] = Node(ops.Constant(x.shape, UNKNOWN_VALUE))
+        x.attrs[NODE] = Node(ops.Constant(x.shape))
     return x
 
 
