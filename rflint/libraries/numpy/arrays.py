@@ -141,8 +141,9 @@ def _become(vm: Tracer, x: Tensor, other: Tensor) -> None:
 
 
 def _get(vm: Tracer, x: Value, index: Value) -> Value:
-    """A part of an array with known values is a view, through which a mask may be filled in."""
-    return number_if_known((views.get_item if x.node.has_values else indexing.get_item)(vm, x, index))
+    """A part of a matrix with known values is a view, through which a mask may be filled in."""
+    may_be_mask = x.node.has_values and len(x.shape) > 1
+    return number_if_known((views.get_item if may_be_mask else indexing.get_item)(vm, x, index))
 
 
 def _reshape(vm: Tracer, x: Value, /, *sizes: Value, order: Value = "C", **named: Value) -> Value:

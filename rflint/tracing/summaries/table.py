@@ -33,6 +33,7 @@ _course = attrgetter(
     *(field.name for field in fields(Trace) if field.name not in _ACCOUNTED_FOR),
     "thresholds.comparisons",
     "thresholds.divisions",
+    "thresholds.latest_step",
 )
 _PLAIN_COURSE = _course(Trace(Budget(0)))
 
