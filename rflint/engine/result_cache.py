@@ -1,22 +1,34 @@
 """Results kept on disk between checks, each with its dependencies.
 
 Files are told apart by content alone. Hashing is about as quick as a `stat`, and can't be fooled by a clock.
+Where a module has changed, its earlier text shows which definitions did.
 """
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from rflint.project.cache import Cache, build_stamp
 from rflint.project.resolver import Resolver
-from rflint.project.sources import SourceStore
+from rflint.project.versions import Versions
 from rflint.project.view import kind_of, listing_of
-from rflint.results.findings import Dependencies
+from rflint.results.findings import Dependencies, FileResult
+from rflint.results.reads import Reads
+
+if TYPE_CHECKING:
+    from rflint.engine.reuse import Edits
 
 T = TypeVar("T")
+
+
+class Earlier(NamedTuple):
+    """The last result for a request, and the parts of it that still hold."""
+
+    result: FileResult
+    reads: Reads
 
 
 class _Entry(Struct, array_like=True):
@@ -24,29 +36,62 @@ class _Entry(Struct, array_like=True):
     contents: list[bytes]  # a digest for each of the files
     found: list[str | None]  # the paths that the imports and searches gave
     result: msgspec.Raw
+    reads: msgspec.Raw  # decoded only after an edit
 
 
 class ResultCache:
-    def __init__(self, cache: Cache, sources: SourceStore, resolver: Resolver, request: object) -> None:
+    def __init__(self, cache: Cache, versions: Versions, resolver: Resolver, request: object) -> None:
         """`request` is all that decides the result apart from files: the path, rules and contracts."""
-        self._cache, self._sources, self._resolver = cache, sources, resolver
+        self._cache, self._versions, self._resolver = cache, versions, resolver
+        self._sources = versions.sources
         self._key = build_stamp() + ascii((request, resolver.roots)).encode()
 
-    def load(self, kind: type[T]) -> T | None:
-        entry = self._cache.load(self._key, _Entry)
-        if entry is None or entry.contents != self._contents(entry.dependencies):
+    def load(self, kind: type[T]) -> T | FileResult | None:
+        if (entry := self._entry()) is None:
             return None
-        if entry.found != self._lookups(entry.dependencies):
-            return None
-        return msgspec.msgpack.decode(entry.result, type=kind)
+        if entry.contents == self._contents(entry.dependencies):
+            return msgpack.decode(entry.result, type=kind)
+        if edited := self._edited(entry):
+            edits, reads = edited
+            if kept := edits.of_result(msgpack.decode(entry.result, type=FileResult), reads):
+                self.store(kept[0], entry.dependencies, kept[1])
+                return kept[0]
+        return None
 
-    def store(self, result: object, dependencies: Dependencies) -> None:
+    def earlier(self) -> Earlier | None:
+        entry = self._entry()
+        if entry and (edited := self._edited(entry)) and (reads := edited[0].of_parts(edited[1])):
+            return Earlier(msgpack.decode(entry.result, type=FileResult), reads)
+        return None
+
+    def store(self, result: object, dependencies: Dependencies, reads: Reads | None = None) -> None:
+        """Without `reads`, any change to one of its files ends the result."""
         try:
-            packed = msgspec.Raw(msgspec.msgpack.encode(result))
+            packed = msgspec.Raw(msgpack.encode(result)), msgspec.Raw(msgpack.encode(reads))
         except (ValueError, OverflowError, RecursionError):  # a lone surrogate, a size past 64 bits
             return
-        entry = _Entry(dependencies, self._contents(dependencies), self._lookups(dependencies), packed)
+        for path in dependencies.files if reads else ():
+            if path.endswith(".py") and self._resolver.is_owned(path, ""):
+                self._versions.keep(path)
+        entry = _Entry(dependencies, self._contents(dependencies), self._lookups(dependencies), *packed)
         self._cache.store(self._key, entry)
+
+    def _entry(self) -> _Entry | None:
+        entry = self._cache.load(self._key, _Entry)
+        return entry if entry and entry.found == self._lookups(entry.dependencies) else None
+
+    def _edited(self, entry: _Entry) -> tuple[Edits, Reads] | None:
+        if (reads := msgpack.decode(entry.reads, type=Reads | None)) is None:
+            return None
+        differences = {}
+        for path, before in zip(entry.dependencies.files, entry.contents, strict=True):
+            if before != self._sources.digest(path):
+                if (found := self._versions.difference(path, before)) is None:
+                    return None
+                differences[path] = found
+        from rflint.engine.reuse import Edits
+
+        return Edits(differences), reads
 
     def _contents(self, dependencies: Dependencies) -> list[bytes]:
         return list(map(self._sources.digest, dependencies.files))

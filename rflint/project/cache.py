@@ -59,6 +59,9 @@ class Cache:
             pass
         return None
 
+    def has(self, key: bytes) -> bool:
+        return os.path.exists(self._path(key))
+
     def store(self, key: bytes, value: object) -> None:
         with suppress(OSError, ValueError, OverflowError, RecursionError):
             payload = msgspec.msgpack.encode(value)
