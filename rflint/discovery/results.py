@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rflint.discovery.contracts import Contracts, Owner
 from rflint.graph.model import Model
+from rflint.interpreter.execution import Usage
 from rflint.results.internal_errors import internal_error
 from rflint.results.places import Place
+from rflint.results.reads import Part
 from rflint.results.runs import Run
 from rflint.tracing.tracer import Tracer
 
@@ -22,6 +24,17 @@ class Scope(NamedTuple):
     is_script: bool = False  # whether its top level is left to its runs
     used_lines: tuple[int, ...] = ()  # of the definitions that runs use
     claimed: tuple[Owner, ...] = ()  # the contracts that runs have checked
+    skipped: Sequence[Part] = ()  # the candidates that are known to give what they gave before
+
+
+@dataclass(eq=False)
+class Outcome:
+    """What became of one candidate."""
+
+    part: Part
+    models: list[Model] = field(default_factory=list)
+    usage: Usage | None = None  # None if it was skipped
+    is_judged: bool = True  # False if another model turned out to use it
 
 
 @dataclass
@@ -30,6 +43,7 @@ class DiscoveredModels:
     contracts: Contracts
     models: list[Model] = field(default_factory=list)
     fragments: list[Model] = field(default_factory=list)  # code that builds layers but no model
+    outcomes: list[Outcome] = field(default_factory=list)
     used: set[Place] = field(default_factory=set)  # the definitions that a run has judged
     trains: bool = False  # whether a run calls a model in training mode
     internal_errors: list[str] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from rflint.discovery.candidates import Candidate, called_layers, candidates
 from rflint.discovery.model_factory import ModelFactory, has_window
 from rflint.discovery.named_settings import SettingsTracer
 from rflint.discovery.pieces import joining_method
-from rflint.discovery.results import DiscoveredModels, Scope
+from rflint.discovery.results import DiscoveredModels, Outcome, Scope
 from rflint.discovery.script import Script
 from rflint.graph.model import Model
 from rflint.interpreter.budget import (
@@ -29,6 +29,7 @@ from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import Argument, Instance, Native, Unbound, Value
 from rflint.results.places import Place, Site
+from rflint.results.reads import Part
 from rflint.syntax import tree
 from rflint.syntax.walking import statements_of
 from rflint.tracing.execution import Trace
@@ -47,7 +48,7 @@ class Search:
         self._contracts, self._module, self._only = factory.contracts, vm.importer.main, scope.only
         self._script = Script(vm, factory, scope.only)
         self._used_by_models: set[Place] = set()
-        self._idle_steps = 0  # spent on functions that built no layer
+        self._idle_steps = self._last_idle_steps = 0  # spent on functions that built no layer
 
     def models(self) -> list[Model]:
         is_script = self._scope.is_script
@@ -58,14 +59,20 @@ class Search:
         found = candidates(
             self._vm, self._module, {key for key in declared if isinstance(key, int) or "." in key}
         )
-        results: list[tuple[Candidate | None, list[Model]]] = []
-        for owner in found if is_script else (None, *found):
-            if self._is_wanted(owner):
-                find = (
-                    partial(self._candidate_models, owner) if owner else lambda usage: self._script.models()
-                )
-                results.append((owner, self._collect(owner, find)))
-        return [model for owner, models in results if self._is_wanted(owner) for model in models]
+        models = [] if is_script else self._top_level_models()
+        earlier = {(part.name, part.place): part for part in self._scope.skipped}
+        outcomes = []
+        for candidate in filter(self._is_wanted, found):
+            part = earlier.get((candidate.name, candidate.place))
+            outcome = Outcome(part) if part and part.budget == self._budget else self._try(candidate)
+            self._idle_steps += outcome.part.idle_steps
+            self._used_by_models.update(outcome.part.used)
+            outcomes.append((candidate, outcome))
+        for candidate, outcome in outcomes:
+            outcome.is_judged = self._is_wanted(candidate)
+            models += outcome.models if outcome.is_judged else ()
+            self._discovered.outcomes.append(outcome)
+        return models
 
     def _may_define(self, statement: tree.Statement) -> bool:
         """Of a script, whose runs have judged the rest: whether a statement defines what they did not use."""
@@ -83,10 +90,8 @@ class Search:
         is_claimed = not {name, place.line}.isdisjoint(self._scope.claimed)
         return not is_claimed or bool(self._contracts.of(name, place).args)
 
-    def _is_wanted(self, candidate: Candidate | None) -> bool:
+    def _is_wanted(self, candidate: Candidate) -> bool:
         """What another model of the file uses is judged inside that model, unless it has a contract."""
-        if candidate is None:
-            return True
         if self._only:
             return self._only == candidate.name or self._only not in self._module.outline.binders
         is_declared = self._contracts.is_declared(candidate.name, candidate.place)
@@ -94,19 +99,31 @@ class Search:
             is_declared or candidate.place not in self._used_by_models
         )
 
-    def _collect(self, owner: Candidate | None, find: Callable[[Usage], list[Model]]) -> list[Model]:
-        usage = Usage() if owner else self._script.built.usage
-        models = self._discovered.guarded(owner.name if owner else "the top level", lambda: find(usage))
+    def _top_level_models(self) -> list[Model]:
+        models = self._discovered.guarded("the top level", self._script.models)
         if any(model.graph.outputs for model in models):
-            self._used_by_models |= usage.definitions - {owner.place} if owner else usage.definitions
+            self._used_by_models |= self._script.built.usage.definitions
         return models
+
+    @property
+    def _budget(self) -> int:
+        return MAX_SEARCH_STEPS if self._idle_steps < MAX_SCRIPT_STEPS else MAX_LATE_SEARCH_STEPS
+
+    def _try(self, candidate: Candidate) -> Outcome:
+        usage, budget, place = Usage(), self._budget, candidate.place
+        models = self._discovered.guarded(candidate.name, lambda: self._candidate_models(candidate, usage))
+        inside = usage.definitions - {place} if any(model.graph.outputs for model in models) else ()
+        used = tuple(sorted(each for each in inside if each.path == place.path))
+        return Outcome(Part(candidate.name, place, budget, self._last_idle_steps, used), models, usage)
 
     def _candidate_models(
         self, candidate: Candidate, usage: Usage, assumed: dict[str, Any] | None = None
     ) -> list[Model]:
         vm, factory, name, place = self._vm, self._factory, candidate.name, candidate.place
         arguments = factory.contracts.of(name, place).args | (assumed or {})
-        built = self._build(candidate, arguments, usage)
+        built = self._build(
+            candidate, arguments, usage, self._budget if assumed is None else MAX_SEARCH_STEPS
+        )
         with vm.journal.undone():
             vm.journal.redo(built.changes)
             own = self._own_models(candidate, built, arguments)
@@ -194,11 +211,10 @@ class Search:
             models = self._candidate_models(candidate, Usage(), {name: key})
             yield next(((f"{name}={key!r}", model) for model in models), None)
 
-    def _build(self, candidate: Candidate, arguments: dict[str, Any], usage: Usage) -> Build:
+    def _build(self, candidate: Candidate, arguments: dict[str, Any], usage: Usage, budget: int) -> Build:
         vm, builder = self._vm, candidate.builder
-        steps = MAX_SEARCH_STEPS if self._idle_steps < MAX_SCRIPT_STEPS else MAX_LATE_SEARCH_STEPS
         is_declared = self._factory.contracts.is_declared(candidate.name, candidate.place)
-        trace = Trace(Budget(MAX_SCRIPT_STEPS if is_declared else steps), usage=usage)
+        trace = Trace(Budget(MAX_SCRIPT_STEPS if is_declared else budget), usage=usage)
         built = Build(trace.uses, trace.recorder.layers, usage, tensor_arguments=trace.tensor_arguments)
         vm.forget_recent_builds()
         vm.journal.begin()
@@ -215,5 +231,5 @@ class Search:
                 built.failure = failure_spot(error, vm.site)
         built.changes = {key: change for key, change in vm.journal.undo().items() if change[1] is not None}
         built.steps = trace.budget.spent
-        self._idle_steps += 0 if trace.recorder.objects_built else built.steps
+        self._last_idle_steps = 0 if trace.recorder.objects_built else built.steps
         return built

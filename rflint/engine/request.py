@@ -1,12 +1,20 @@
-"""What is asked about one file."""
+"""What is asked about one file, and what analysing it gives."""
+
+from __future__ import annotations
 
 import os
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
+from rflint.results.findings import Dependencies, FileResult
 from rflint.results.places import Place
+from rflint.results.reads import Reads
 from rflint.results.runs import Run, RunOutcome, command_line
+
+if TYPE_CHECKING:
+    from rflint.graph.model import Model
 
 
 class Request(Struct, frozen=True):
@@ -36,3 +44,10 @@ def run_fields(request: Request, outcome: RunOutcome | None) -> dict[str, Any]:
         return {}
     configs = (os.path.relpath(path, request.folder).replace(os.sep, "/") for path in outcome.configs)
     return {"run": command_line(request.run, request.folder), "configs": tuple(configs)}
+
+
+class AnalyzedFile(NamedTuple):
+    result: FileResult
+    models: list[Model]
+    read_so_far: Callable[[], Dependencies] = Dependencies  # describing the models may read more
+    reads: Reads | None = None

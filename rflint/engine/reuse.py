@@ -32,8 +32,6 @@ class Edits:
         entered = (reads.entered, reads.tried, *(part.entered for part in reads.parts))
         if any(each.has_code for each in searched) or not self._leaves(reads, *entered):
             return None
-        if self._reach({}, reads.tried):
-            return None
         claimed = result.run.claimed if result.run else ()
         with suppress(_GoneError):
             if all(type(owner) is str or self._line(path, owner) == owner for path, owner in claimed):

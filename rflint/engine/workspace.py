@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from rflint.engine.request import Request, run_fields
-from rflint.engine.result_cache import ResultCache
+from rflint.engine.request import AnalyzedFile, Request, run_fields
+from rflint.engine.result_cache import Earlier, ResultCache
 from rflint.project import environment
 from rflint.project.cache import Cache, default_folder
 from rflint.project.commands import named_runs
@@ -22,6 +22,7 @@ from rflint.project.roots import Roots, project_root, roots_for
 from rflint.project.scripts import Script, find_scripts
 from rflint.project.settings import Options, Settings, SettingsError, SettingsFinder
 from rflint.project.sources import SourceStore
+from rflint.project.versions import Versions
 from rflint.results.checks import ShownFile, ShownModel
 from rflint.results.findings import Dependencies, FileResult, Finding
 from rflint.results.internal_errors import internal_error
@@ -32,17 +33,11 @@ from rflint.syntax.errors import UnreadableSourceError
 from rflint.syntax.screening import python_syntax_error
 
 if TYPE_CHECKING:
-    from rflint.graph.model import Model
+    pass
 
 Response = FileResult | ShownFile
 
 _KEPT_FOLDERS = 50  # each has a memo of all that its files import
-
-
-class AnalyzedFile(NamedTuple):
-    result: FileResult
-    models: list[Model]
-    read_so_far: Callable[[], Dependencies] = Dependencies  # describing the models may read more
 
 
 class Workspace:
@@ -53,6 +48,7 @@ class Workspace:
         self.settings = SettingsFinder(options)
         self.sources = sources or SourceStore(self._cache)
         self._listings = Listings()
+        self._versions: Versions | None = None
         self._by_folder: dict[str, Resolver] = {}
         self._installed: dict[tuple[str, str | None], tuple[str, ...]] = {}
         self._scripts: dict[str, list[Script]] = {}
@@ -154,14 +150,15 @@ class Workspace:
 
     def compute_response(self, request: Request) -> Response:
         """A newly computed response, which is also written to the cache."""
-        checked = self.analyze(request)
+        results = self._results(request)
+        checked = self.analyze(request, results.earlier() if results and not request.describe else None)
         response = self.show(request, checked) if request.describe else checked.result
-        if not response.internal_errors and (results := self._results(request)):
-            results.store(response, response.dependencies)
+        if results and not response.internal_errors:
+            results.store(response, response.dependencies, None if request.describe else checked.reads)
         return response
 
-    def analyze(self, request: Request) -> AnalyzedFile:
-        checked = self._analyze_text(request)
+    def analyze(self, request: Request, earlier: Earlier | None = None) -> AnalyzedFile:
+        checked = self._analyze_text(request, earlier)
         if (
             "RF001" in request.codes
             and not request.run
@@ -171,7 +168,7 @@ class Workspace:
             return checked._replace(result=structs.replace(checked.result, findings=findings))
         return checked
 
-    def _analyze_text(self, request: Request) -> AnalyzedFile:
+    def _analyze_text(self, request: Request, earlier: Earlier | None) -> AnalyzedFile:
         path, resolver = request.path, self.resolver(request.path)
         try:
             if not request.configured and (read := self._dependencies_if_no_model(path)):
@@ -180,7 +177,7 @@ class Workspace:
             from rflint.engine.check_file import check_file
             from rflint.interpreter.host_stack import with_room
 
-            return AnalyzedFile(*with_room(lambda: check_file(request, self.sources, resolver)))
+            return with_room(lambda: check_file(request, self.sources, resolver, earlier))
         except UnreadableSourceError as error:
             findings = (unreadable(path, error),) if "RF001" in request.codes else ()
             return AnalyzedFile(FileResult(path, findings, dependencies=Dependencies((path,))), [])
@@ -224,7 +221,8 @@ class Workspace:
     def _results(self, request: Request) -> ResultCache | None:
         if self._cache is None:
             return None
-        return ResultCache(self._cache, self.sources, self.resolver(request.path), request)
+        self._versions = self._versions or Versions(self._cache, self.sources)
+        return ResultCache(self._cache, self._versions, self.resolver(request.path), request)
 
     def _dependencies_if_no_model(self, path: str) -> Dependencies | None:
         """The dependencies of a valid file that can hold no model, and so needs no parse; else None."""

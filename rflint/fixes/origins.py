@@ -6,12 +6,13 @@ These are guesses from the syntax alone. An edit that rests on one is put throug
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import libcst as cst
 
-from rflint.fixes.parsed_source import ParsedSource, argument_of
+from rflint.fixes.parsed_source import ParsedSource, argument_of, find_all
 from rflint.results.places import Site
 
 MAX_HOPS = 8
@@ -73,7 +74,8 @@ def _step_back(expression: Expression, load: Callable[[str], ParsedSource]) -> E
         case cst.Attribute(attr=cst.Name(value=name)):
             return _if_unique(expression, attribute_values(expression.source, name))
         case cst.Subscript(slice=[cst.SubscriptElement(slice=cst.Index(value=cst.SimpleString() as key))]):
-            entries = (node for node in expression.source.nodes if isinstance(node, cst.DictElement))
+            nodes = expression.source.nodes(re.escape(key.raw_value))
+            entries = (node for node in nodes if isinstance(node, cst.DictElement))
             return _if_unique(
                 expression, (e.value for e in entries if literal_value(e.key) == key.evaluated_value)
             )
@@ -138,8 +140,8 @@ def parameters_of(function: cst.FunctionDef | cst.Lambda) -> list[cst.Param]:
     return [*function.params.posonly_params, *function.params.params, *function.params.kwonly_params]
 
 
-def _assignments(source: ParsedSource) -> Iterator[tuple[cst.BaseExpression, cst.BaseExpression]]:
-    for node in source.nodes:
+def _assignments(nodes: Iterable[cst.CSTNode]) -> Iterator[tuple[cst.BaseExpression, cst.BaseExpression]]:
+    for node in nodes:
         if isinstance(node, cst.Assign):
             yield from ((target.target, node.value) for target in node.targets)
         elif isinstance(node, cst.AnnAssign) and node.value:
@@ -153,14 +155,16 @@ def _scope_of(source: ParsedSource, node: cst.CSTNode) -> cst.CSTNode:
 
 
 def _assigned(source: ParsedSource, scope: cst.CSTNode, name: str) -> Iterator[cst.BaseExpression]:
-    for target, value in _assignments(source):
-        if isinstance(target, cst.Name) and target.value == name and _scope_of(source, target) is scope:
-            yield value
+    for each in source.top_level(name) if isinstance(scope, cst.Module) else [scope]:
+        for target, value in _assignments((*find_all(each, cst.Assign), *find_all(each, cst.AnnAssign))):
+            if isinstance(target, cst.Name) and target.value == name and _scope_of(source, target) is each:
+                yield value
 
 
 def attribute_values(source: ParsedSource, name: str) -> Iterator[cst.BaseExpression]:
     """What the file assigns to any `something.name`, or to `name` in a class body."""
-    for target, value in _assignments(source):
+    assigned = rf"\.\s*{name}\b|(?s:\bclass\b.*\b{name}\b)"
+    for target, value in _assignments(source.nodes(assigned)):
         match target:
             case cst.Attribute(attr=cst.Name(value=attribute)) if attribute == name:
                 yield value

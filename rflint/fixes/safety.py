@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import PurePath
 
 from rflint.fixes import unseen_uses
 from rflint.fixes.analysis import Analysis
 from rflint.fixes.behaviour import changes_weights, keeps_sizes, passes, resized_layers
-from rflint.fixes.parsed_source import ParsedSource
-from rflint.fixes.variability import holds_for_other_arguments, is_constant_call
+from rflint.fixes.variability import Load, holds_for_other_arguments, is_constant_call
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
-from rflint.project.resolver import Resolver
-from rflint.project.sources import SourceStore
 from rflint.results.findings import Edit, Finding, Fix
 from rflint.results.places import Place, Site
 from rflint.rules.diagnosis import Diagnosis, Suggestion
@@ -32,14 +29,12 @@ class Safety:
     def __init__(
         self,
         found: Analysis,
-        sources: SourceStore,
-        resolver: Resolver,
+        load: Load,
+        mentioning: Callable[[str], set[str]],
         owns: Callable[[Place], bool],
-        searched_words: list[str],
     ) -> None:
-        """`searched_words` is given each word that the project is searched for."""
-        self._found, self._resolver, self._owns, self._searched_words = found, resolver, owns, searched_words
-        self.load = cache(lambda path: ParsedSource(path, sources.text(path)))
+        """`mentioning` gives the project's files that hold a word."""
+        self._found, self.load, self._mentioning, self._owns = found, load, mentioning, owns
 
     def fix(
         self, suggestion: Suggestion, cause: Sequence[Diagnosis], edits: tuple[Edit, ...], after: Analysis
@@ -121,9 +116,7 @@ class Safety:
             return True
         module = PurePath(source.path)
         module_name = module.parent.name if module.stem == "__init__" else module.stem
-        self._searched_words += name, module_name
-        importers = set(self._resolver.files_mentioning(name))
-        importers &= set(self._resolver.files_mentioning(module_name))
+        importers = self._mentioning(name) & self._mentioning(module_name)
         return bool(importers - {source.path} - {place.path for place in self._analysed})
 
     @cached_property

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import libcst as cst
-from libcst import matchers
 
 from rflint.fixes.origins import Expression, literal_value, origin_of
-from rflint.fixes.parsed_source import ParsedSource, argument_of, names_in
+from rflint.fixes.parsed_source import ParsedSource, argument_of, find_all, names_in
 from rflint.results.findings import Edit
 from rflint.results.places import Site
 from rflint.rules.diagnosis import SetArgument, spell
@@ -60,7 +59,7 @@ def _options(site: Site, changes: list[SetArgument], load: Load) -> Iterator[Edi
 def _follows_window(padding: cst.BaseExpression, call: cst.Call) -> bool:
     """Whether a padding is a formula of the call's other arguments, as `"same"` is of the kernel."""
     others = [argument.value for argument in call.args if argument.value is not padding]
-    is_formula = bool(matchers.findall(padding, matchers.BinaryOperation()))
+    is_formula = any(find_all(padding, cst.BinaryOperation))
     return is_formula and names_in(padding) - {"int"} <= set().union(*map(names_in, others))
 
 

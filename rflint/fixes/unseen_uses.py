@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 
 import libcst as cst
-from libcst import matchers
 
-from rflint.fixes.parsed_source import ParsedSource, names_in
+from rflint.fixes.parsed_source import ParsedSource, find_all, names_in
 from rflint.fixes.variability import Load, is_variable, test_of
 from rflint.graph.nodes import Layer
 from rflint.results.findings import Edit
@@ -26,11 +25,8 @@ def is_conditional(place: Place, load: Load) -> bool:
         if (test := test_of(outer)) and is_variable(source, test):
             return True
         if isinstance(outer, cst.FunctionDef):
-            tests = (each for each in matchers.findall(outer, matchers.If()) if isinstance(each, cst.If))
-            earlier = (each for each in tests if source.place(each).end_line < place.line)
-            return any(
-                matchers.findall(e, matchers.Return()) and is_variable(source, e.test) for e in earlier
-            )
+            earlier = (each for each in find_all(outer, cst.If) if source.place(each).end_line < place.line)
+            return any(any(find_all(e, cst.Return)) and is_variable(source, e.test) for e in earlier)
     return False
 
 
@@ -40,7 +36,7 @@ def has_branches(place: Place, load: Load, *, only_earlier: bool = False) -> boo
     node = source.node_around(place)
     for outer in source.ancestors(node) if node else ():
         if isinstance(outer, cst.FunctionDef):
-            tests = map(test_of, matchers.findall(outer, matchers.If() | matchers.IfExp()))
+            tests = map(test_of, (*find_all(outer, cst.If), *find_all(outer, cst.IfExp)))
             return any(
                 is_variable(source, test) and not (only_earlier and source.place(test).line > place.end_line)
                 for test in filter(None, tests)
@@ -51,9 +47,9 @@ def has_branches(place: Place, load: Load, *, only_earlier: bool = False) -> boo
 def has_unseen_calls(layers: Iterable[Layer], seen: Set[Place], load: Load, owns: Owns) -> bool:
     """Whether a class calls one of the layers, or a block that holds it, somewhere that no pass came by."""
     for source, target, scope in _holders(layers, load, owns):
-        calls = (each for each in matchers.findall(scope, matchers.Call()) if isinstance(each, cst.Call))
+        calls = find_all(scope, cst.Call)
         own = {call for call in calls if isinstance(target, cst.Attribute) and call.func.deep_equals(target)}
-        if own and own - {source.call_at(place) for place in seen if place.path == source.path}:
+        if _ends(map(source.place, own)) - _ends(seen):
             return True
     return False
 
@@ -62,9 +58,7 @@ def sets_weights(layers: Iterable[Layer], load: Load, owns: Owns) -> bool:
     """Whether code gives one of the layers a weight of its own, which has the old shape."""
     setting = r"(\[\w+\])?\.(weight(\.data)?(\s*=[^=]|\.copy_|\[)|set_weights)"
     return any(
-        re.search(
-            re.escape(source.module.code_for_node(target)) + setting, source.module.code_for_node(scope)
-        )
+        re.search(re.escape(source.code(target)) + setting, source.code(scope))
         for source, target, scope in _holders(layers, load, owns)
     )
 
@@ -77,14 +71,18 @@ def feeds_other_calls(layers: Iterable[Layer], edits: Sequence[Edit], load: Load
         node = source.node_around(edit.place)
         outer = list(source.ancestors(node)) if node else []
         names = _bound_names(outer)
-        scope = next((n for n in outer[-2:] if isinstance(n, cst.ClassDef | cst.FunctionDef)), source.module)
-        own = {source.call_at(place) for place in chains if place.path == source.path}
-        for call in matchers.findall(scope, matchers.Call()) if names else ():
-            if isinstance(call, cst.Call) and call not in own:
-                direct = (a.value for a in call.args if not matchers.findall(a, matchers.Call()))
+        definitions = [node for node in outer[-2:] if isinstance(node, cst.ClassDef | cst.FunctionDef)]
+        scopes = {each for name in names for each in source.scopes((definitions or outer[::-1])[0], name)}
+        for call in (call for scope in scopes for call in find_all(scope, cst.Call)):
+            if not _ends([source.place(call)]) <= _ends(chains):
+                direct = (a.value for a in call.args if not any(find_all(a, cst.Call)))
                 if any(names & names_in(value) for value in direct):
                     return True
     return False
+
+
+def _ends(places: Iterable[Place]) -> set[tuple[str, int, int]]:
+    return {(place.path, place.end_line, place.end_column) for place in places}
 
 
 def _bound_names(outer: Sequence[cst.CSTNode]) -> set[str]:
@@ -112,4 +110,5 @@ def _holders(
         for assignment in (node for node in outer if isinstance(node, cst.Assign)):
             target = assignment.targets[0].target
             kind = cst.ClassDef if isinstance(target, cst.Attribute) else cst.FunctionDef
-            yield source, target, next((node for node in outer if isinstance(node, kind)), source.module)
+            scope = next((node for node in outer if isinstance(node, kind)), outer[-1])
+            yield from ((source, target, each) for each in source.scopes(scope, source.code(target)))

@@ -141,9 +141,9 @@ def _bindings(source: ParsedSource, use: cst.CSTNode, name: str) -> list[cst.CST
             parameters = [*parameters_of(scope), *(p for p in starred if isinstance(p, cst.Param))]
             if any(parameter.name.value == name for parameter in parameters):
                 return []
-        if isinstance(scope, cst.FunctionDef | cst.Module) and (found := list(_bound_in(scope.body, name))):
-            return found
-    return []
+            if isinstance(scope, cst.FunctionDef) and (found := list(_bound_in(scope.body, name))):
+                return found
+    return [found for each in source.top_level(name) for found in _bound_in(each.body, name)]
 
 
 def _bound_in(body: cst.CSTNode | Sequence[cst.CSTNode], name: str) -> Iterator[cst.CSTNode]:

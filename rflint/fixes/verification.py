@@ -3,73 +3,48 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from rflint.fixes.analysis import Analysis
+from rflint.fixes.analysis import Analysis, Trials
 from rflint.fixes.applying import apply_edits
 from rflint.graph.model import Model
-from rflint.results.findings import Dependencies, Edit, Finding, Fix
+from rflint.results.findings import Edit, Finding, Fix
 from rflint.results.places import Place
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.syntax.errors import UnreadableSourceError
 
 if TYPE_CHECKING:
-    from rflint.fixes.safety import Safety
+    from rflint.fixes.parsed_source import ParsedSource
     from rflint.project.resolver import Resolver
     from rflint.project.sources import SourceStore
 
-# A trial analyses the whole file again, so a file with more graph nodes gets fewer.
 TRIALS_PER_FINDING = 4
-TRIALS_PER_FILE = 24
-TRIAL_NODES_PER_FILE = 8_000
 
 
 def verify_suggestions(
-    path: str,
-    found: Analysis,
-    sources: SourceStore,
-    resolver: Resolver,
-    reanalyze: Callable[[SourceStore], Analysis],
-) -> tuple[list[Finding], Dependencies]:
-    """One finding for each cause, with its help and its fix, and the words that the project was searched for.
-
-    `reanalyze` analyses the file again, on edited sources.
-    """
+    path: str, diagnoses: Sequence[Diagnosis], sources: SourceStore, resolver: Resolver, trials: Trials
+) -> list[Finding]:
+    """One finding for each cause, with its help and its fix."""
     causes: dict[tuple[str, Place], list[Diagnosis]] = {}
-    for diagnosis in found.diagnoses:
+    for diagnosis in diagnoses:
         causes.setdefault((diagnosis.finding.code, diagnosis.finding.place), []).append(diagnosis)
-    if not causes:
-        return [], Dependencies()
-    verifier = _Verifier(path, found, sources, resolver, reanalyze)
-    findings = [verifier.finding_for(cause) for cause in causes.values()]
-    return findings, Dependencies(mentions=tuple(verifier.searched_words))
+    return list(map(_Verifier(path, sources, resolver, trials).finding_for, causes.values()))
 
 
 class _Verifier:
     """Tries the suggestions of one file, within its limits on trials."""
 
-    def __init__(
-        self,
-        path: str,
-        found: Analysis,
-        sources: SourceStore,
-        resolver: Resolver,
-        reanalyze: Callable[[SourceStore], Analysis],
-    ) -> None:
-        self._path, self._found = path, found
-        self._sources, self._resolver, self._reanalyze = sources, resolver, reanalyze
-        nodes = sum(len(model.graph.nodes) for model in found.models)
-        self._trials_in_file = min(TRIALS_PER_FILE, TRIAL_NODES_PER_FILE // (nodes + 1))
-        self._trials = 0
-        self.searched_words: list[str] = []
+    def __init__(self, path: str, sources: SourceStore, resolver: Resolver, trials: Trials) -> None:
+        self._path, self._sources, self._resolver, self._trials = path, sources, resolver, trials
+        self._parsed: dict[str, ParsedSource] = {}
+        self._trials_left = 0  # for the finding at hand
 
     def finding_for(self, cause: list[Diagnosis]) -> Finding:
         finding = cause[0].finding
-        self._trials = min(TRIALS_PER_FINDING, self._trials_in_file)
+        self._trials_left = TRIALS_PER_FINDING
         advice, fix = [], None
         for suggestion in cause[0].suggestions:
             is_valid, found = self._try(suggestion, cause) if suggestion.changes else (True, None)
@@ -83,37 +58,40 @@ class _Verifier:
 
     def _try(self, suggestion: Suggestion, cause: list[Diagnosis]) -> tuple[bool, Fix | None]:
         """Whether the suggestion holds, and its fix if that is safe."""
-        candidates = self._candidates(suggestion)
+        candidates = (
+            self._candidates(suggestion) if self._trials_left and self._trials.can_afford(cause) else []
+        )
         origins = [change.layer.origin for change in suggestion.changes]
         if not candidates and not all(origin and self._owns(origin.place) for origin in origins):
             return False, None
         is_valid = suggestion.proved
         for edits in candidates:
-            after = self._trial(edits)
-            if after is not None and _is_fixed(self._found, after, cause[0].finding.code):
-                is_valid = True
-                if fix := self._safety.fix(suggestion, cause, edits, after):
+            if (trial := self._trial(edits)) is None:
+                continue
+            before, after = trial
+            if _is_fixed(before, after, cause[0].finding.code):
+                from rflint.fixes.safety import Safety
+
+                is_valid, safety = True, Safety(before, self._load, self._mentioning, self._owns)
+                if fix := safety.fix(suggestion, cause, edits, after):
                     return True, fix
-            elif after is not None and edits is candidates[-1] and _adds_findings(self._found, after):
+            elif edits is candidates[-1] and _adds_findings(before, after):
                 return False, None
         return is_valid, None
 
     def _candidates(self, suggestion: Suggestion) -> list[tuple[Edit, ...]]:
-        if self._trials <= 0:
-            return []
         from rflint.fixes.spelling import candidate_edits
 
         try:
-            candidates = candidate_edits(suggestion.changes, self._safety.load)
+            candidates = candidate_edits(suggestion.changes, self._load)
         except RecursionError:  # libcst's visitors give up on nesting that its parser takes
             return []
         return [edits for edits in candidates if all(self._owns(edit.place) for edit in edits)]
 
-    def _trial(self, edits: tuple[Edit, ...]) -> Analysis | None:
-        if self._trials <= 0:
+    def _trial(self, edits: tuple[Edit, ...]) -> tuple[Analysis, Analysis] | None:
+        if not self._trials_left:
             return None
-        self._trials -= 1
-        self._trials_in_file -= 1
+        self._trials_left -= 1
         try:
             texts = {
                 path: apply_edits(self._sources.text(path), [e for e in edits if e.place.path == path])
@@ -122,15 +100,21 @@ class _Verifier:
         except ValueError:  # two layers need different values from one expression
             return None
         try:
-            return self._reanalyze(self._sources.with_overlay(texts))
+            return self._trials.run(texts)
         except UnreadableSourceError:
             return None
 
-    @cached_property
-    def _safety(self) -> Safety:
-        from rflint.fixes.safety import Safety  # imports libcst
+    def _load(self, path: str) -> ParsedSource:
+        from rflint.fixes.parsed_source import ParsedSource  # imports libcst
 
-        return Safety(self._found, self._sources, self._resolver, self._owns, self.searched_words)
+        if path not in self._parsed:
+            self._parsed[path] = ParsedSource(path, self._sources.text(path))
+            self._trials.note_search([path], ())
+        return self._parsed[path]
+
+    def _mentioning(self, word: str) -> set[str]:
+        self._trials.note_search((), [word])
+        return set(self._resolver.files_mentioning(word))
 
     def _owns(self, place: Place) -> bool:
         return self._resolver.is_owned(place.path, self._path)

@@ -22,6 +22,7 @@ from rflint.project.resolver import ModuleFile, Resolver, absolute_name
 from rflint.project.sources import SourceStore
 from rflint.results.findings import Dependencies
 from rflint.results.places import BlindSpot, Place, Site
+from rflint.results.reads import Reads, joined
 from rflint.syntax import tree
 from rflint.syntax.errors import UnreadableSourceError
 
@@ -65,6 +66,7 @@ class Importer:
         self._loading: list[SourceModule] = []
         self._registries: dict[int, tuple[dict[Value, Value], SourceModule]] = {}
         self._files: set[str] = set()
+        self._searched: set[str] = set()  # the files whose text was handed out
         self._names: set[str] = set()
         self._path_imports: set[tuple[str, tuple[str, ...]]] = set()
         self._searches: set[tuple[str, str]] = set()
@@ -81,6 +83,16 @@ class Importer:
     def has_found(self, name: str) -> bool:
         """Whether the program has used the module of that dotted name so far."""
         return self._modules.get(name, MISSING) is not MISSING
+
+    def reads(self) -> Reads:
+        """Which top-level statements ran or were looked into, and which files were taken as text."""
+        modules = [each for each in (self.main, *self._by_path.values()) if each.path and each.is_read]
+        ran = ({str(m.path): [m.outline.body[index].span[0] for index in m.bindings]} for m in modules)
+        return Reads(
+            joined(*({str(each.path): each.outline.inspected} for each in modules)),
+            joined(*ran),
+            verbatim=(*sorted(self._searched), *self._process.files.dependencies().files),
+        )
 
     def is_own(self, path: str) -> bool:
         """Whether a file is the project's, rather than an installed package's."""
@@ -230,6 +242,7 @@ class Importer:
     def source_text(self, name: str) -> str:
         """The source of an installed module, also of one that is modelled. Empty if there is none."""
         file = self._file_of(name)
+        self._searched.update([file.path] if file and file.path else [])
         return self._text(self._module_of(file)) if file else ""
 
     def import_name(self, vm: Interpreter, module: str, name: str) -> Value:

@@ -55,6 +55,11 @@ class Outline:
             self._runners[index] = statement(self._scope, self.body[index])
         return self._runners[index]
 
+    @property
+    def inspected(self) -> list[int]:
+        """The lines of the functions whose bodies decide what a statement changes."""
+        return [self._functions[name].span[0] for name in self._effects]
+
     def needed_for(self, name: str, horizon: int) -> list[int]:
         """The statements up to `horizon` that give a name its value there, in order."""
         binders = [index for index in self.binders.get(name, ()) if index <= horizon]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from rflint.interpreter.budget import MAX_STEPS, Budget
 from rflint.interpreter.errors import RaisedError, exception_class
-from rflint.interpreter.execution import Execution
+from rflint.interpreter.execution import Execution, Usage
 from rflint.interpreter.journal import Journal
 from rflint.interpreter.process import Process
 from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, Unknown, Value
@@ -65,16 +65,20 @@ class Interpreter:
         self.site: Site | None = None  # the call being made
         self.stack: list[tuple[Value, Keywords]] = []  # the running functions, with their variables
         self.constructing: list[Construction] = []
+        self.usages: set[Usage] = set()  # of all executions
+        self.inspected: set[Place] = set()  # the functions whose bodies were read without being run
         self.is_summarising = False
         self.unsummarised: set[object] = set()  # the code and the classes whose calls are not worth it
         self.unrepeatable = 0  # counts what a summary could not do again, such as reading a caller's frame
         self.execution = self.new_execution(Budget(MAX_STEPS))
         self.budget = self.execution.budget
+        self.usages.add(self.execution.usage)
 
     @contextmanager
     def executing(self, execution: E, site: Site | None = None) -> Iterator[E]:
         outer, outer_site = self.execution, self.site
         self._switch_to(execution)
+        self.usages.add(execution.usage)
         self.site = site or outer_site
         try:
             yield execution

@@ -123,6 +123,7 @@ class _Judge:
 
     def _function(self, function: Function, given: Keywords) -> bool:
         body, memo = self._body(function.code.body, function.code.signature.names), self._vm.inert
+        self._vm.inspected.add(function.code.place)
         if not body.has_harmless_statements:
             return False
         known = {name: value for name, value in given.items() if name in body.parameters and _identity(value)}

@@ -20,8 +20,10 @@ def lines_of(places: Iterable[Place]) -> Lines:
 
 
 def joined(*each: Lines) -> Lines:
-    paths = sorted(set().union(*each))
-    return {path: sorted(set().union(*(lines.get(path, ()) for lines in each))) for path in paths}
+    found: dict[str, set[int]] = {}
+    for path, lines in (entry for one in each for entry in one.items()):
+        found.setdefault(path, set()).update(lines)
+    return {path: sorted(lines) for path, lines in sorted(found.items()) if lines}
 
 
 class Part(Struct, frozen=True, array_like=True):
@@ -46,3 +48,8 @@ class Reads(Struct, frozen=True, array_like=True):
     tried: Lines = {}
     searched: tuple[str, ...] = ()
     verbatim: tuple[str, ...] = ()  # files that were read as text, in which every character counts
+
+    def with_imports_of(self, other: Reads) -> Reads:
+        verbatim = tuple(dict.fromkeys(self.verbatim + other.verbatim))
+        entered, defined = joined(self.entered, other.entered), joined(self.defined, other.defined)
+        return Reads(entered, defined, self.parts, verbatim=verbatim)

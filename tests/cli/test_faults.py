@@ -8,7 +8,7 @@ from textwrap import dedent
 
 import pytest
 
-from rflint.engine import check_file
+from rflint.engine import file_analysis
 from rflint.graph.model import Model
 from tests.scratch import COMMAND, MISCOUNTED, SKIPPING, Project
 
@@ -24,9 +24,9 @@ def with_fault(fault: str, *arguments: str) -> subprocess.CompletedProcess[str]:
         from rflint.engine.workspace import Workspace
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
         analyze = Workspace.analyze
-        def faulty(workspace, request):
+        def faulty(workspace, request, *more):
             {fault}
-            return analyze(workspace, request)
+            return analyze(workspace, request, *more)
         Workspace.analyze = faulty
         sys.exit(main())
         """
@@ -109,14 +109,14 @@ def test_fix_spares_a_file_that_was_saved_meanwhile(project: Project) -> None:
 def test_an_internal_error_costs_one_model_and_is_not_cached(
     project: Project, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    real = check_file.check_model
+    real = file_analysis.check_model
 
     def failing(model: Model, codes: frozenset[str]) -> object:
         return 1 / 0 if model.name == "other" else real(model, codes)
 
     project.write({"net.py": SKIPPING + SKIPPING.replace("model", "other")})
     with monkeypatch.context() as patch:
-        patch.setattr(check_file, "check_model", failing)
+        patch.setattr(file_analysis, "check_model", failing)
         outcome = project.run("check", "--exit-zero")
     assert (outcome.status, outcome.out.count("RF101")) == (2, 1)
     assert "a bug in rflint" in outcome.err

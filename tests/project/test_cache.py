@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -75,10 +76,10 @@ def analysed(monkeypatch: pytest.MonkeyPatch) -> list[str]:
     names: list[str] = []
     analyze = Workspace.analyze
 
-    def spy(workspace: Workspace, request: Request) -> object:
+    def spy(workspace: Workspace, request: Request, *more: Any) -> object:
         if not request.is_script:  # a script's run stands for it
             names.append(Path(request.path).name)
-        return analyze(workspace, request)
+        return analyze(workspace, request, *more)
 
     monkeypatch.setattr(Workspace, "analyze", spy)
     return names
@@ -112,7 +113,7 @@ def test_only_what_a_change_reaches_is_done_again(project: Project, analysed: li
     project.write(TARGETED | {"other.py": SKIPPING}).findings()
     for edit, expected in (
         ({}, []),
-        ({"other.py": SKIPPING + "\n"}, ["other.py"]),
+        ({"other.py": SKIPPING + "x = 1\n"}, ["other.py"]),
         ({"config.py": SHORT}, TARGETED),
     ):
         analysed.clear()
