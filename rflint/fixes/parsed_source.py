@@ -1,4 +1,4 @@
-"""A file's libcst trees, in which the ranges to edit are found. Each top-level statement is parsed on need."""
+"""A file's libcst trees, in which the ranges to edit are found. A statement is parsed on need."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""After an edit, only the models that ran the edited definitions are traced, and the result is the cold one."""
+"""An edit costs only the models that ran the edited definitions, and the result is the cold one."""
 
 import random
 import re

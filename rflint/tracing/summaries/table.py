@@ -66,7 +66,7 @@ class Summaries:
 
     @contextmanager
     def building(self, is_kept: bool) -> Iterator[None]:
-        """Calls are summarised meanwhile. The summaries are kept if the program is then put back as it was."""
+        """Calls are summarised meanwhile. They are kept if the program is then put back as it was."""
         vm = self._vm
         self._keys, vm.is_summarising = Keys(vm.journal), True
         self._table = self._kept if is_kept else {}
