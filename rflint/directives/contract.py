@@ -81,12 +81,8 @@ class Contract(Struct, frozen=True):
     def has_target(self) -> bool:
         """Whether the contract declares a target. One that can't be verified is reported as RF003."""
         limits = (self.min_rf, self.max_rf, self.output_scale, self.lookahead_limit)
-        is_named = bool(self.unsettled or self.formulas.keys() - {"rate"})
+        is_named = bool(self.unsettled or self.formulas.keys() - {"rate", "input"})
         return self.local or is_named or any(limit is not None for limit in limits)
-
-    @property
-    def has_rate(self) -> bool:
-        return self.rate is not None or "rate" in self.formulas
 
     def spelled(self, key: str, value: str) -> str:
         """A target as messages give it: "min-rf=128", or "min-rf=2*window (128)"."""

@@ -91,8 +91,9 @@ class Declarations:
     def _add(self, owner: int, key: str, value: Any, place: Place) -> None:
         fields, name = self._fields.setdefault(owner, {}), keys.KEYS[key].field
         earlier = fields.get(name, value)
-        merged = value | earlier if isinstance(value, dict) else earlier
-        if merged != (earlier | value if isinstance(value, dict) else value):
+        adds_up = isinstance(value, dict) and isinstance(earlier, dict)
+        merged = value | earlier if adds_up else earlier
+        if merged != (earlier | value if adds_up else value):
             raise keys.DirectiveError(f"`{key}` is given twice, with different values", key, "keep one")
         fields[name] = merged
         self._entry_places[owner, name] = place

@@ -125,7 +125,7 @@ def read_entry(written_key: str, text: str) -> tuple[str, Any]:
             raise ValueError(f"at most {MAX_LENGTH:,} characters")
         return key, KEYS[key].read(text)
     except (ValueError, RecursionError) as error:
-        if key in QUANTITIES and is_formula(text):
+        if is_formula(key, text):
             return key, Formula(text)
         given = f"bad value `{_shortened(text)}`" if text else "no value"
         raise DirectiveError(f"{given} for `{key}`: expected {error}", key) from None

@@ -40,7 +40,9 @@ class ModelFactory:
         return self._vm.importer.is_own(place.path)
 
     def _claim(self, name: str, place: Place, instance: Instance | None = None) -> Contract:
-        contract = self.contracts.claim(name, place)
+        return self._settled(self.contracts.claim(name, place), place, instance)
+
+    def _settled(self, contract: Contract, place: Place, instance: Instance | None) -> Contract:
         return settled(contract, self._vm.settings_of(place, instance)) if contract.formulas else contract
 
     def definitions_of(self, instance: Instance) -> list[tuple[str, Place]]:
@@ -136,7 +138,10 @@ class ModelFactory:
 
     def _inherited(self, instance: Instance) -> Contract:
         """A declared input holds wherever else the class or the builder is used."""
-        stated = (self.contracts.of(*definition) for definition in self.definitions_of(instance))
+        stated = (
+            self._settled(self.contracts.of(name, place), place, instance)
+            for name, place in self.definitions_of(instance)
+        )
         return next(
             (Contract(each.inputs, method=each.method) for each in stated if each.inputs), NO_CONTRACT
         )

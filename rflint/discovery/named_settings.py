@@ -87,8 +87,7 @@ class SettingsTracer(Tracer):
                 self._of_model[place, value] = outcomes
 
     def _has_formulas(self, place: Place) -> bool:
-        is_wanted = self.process.run or place.path == self.process.script
-        return bool(is_wanted) and self._contracts.has_formulas(place.path) and self.in_script
+        return self._contracts.has_formulas(place.path) and self.in_script
 
     def _arguments(self, construction: Construction) -> Keywords:
         """A constructor's arguments by name. Fields of a data class are found on the object."""
@@ -101,15 +100,16 @@ class SettingsTracer(Tracer):
 
     def _work_out(self, name: str, place: Place, names: Sequence[Names]) -> Outcomes:
         formulas = self._contracts.of(name, place).formulas
-        outcomes = {key: self._outcome(formula.text, names) for key, formula in formulas.items()}
+        outcomes = {key: self._outcome(key, formula.text, names) for key, formula in formulas.items()}
         if outcomes:
+            self.unrepeatable += 1  # a copy of the running call would lack them
             self._recent.setdefault(place, []).append(outcomes)
         return outcomes
 
-    def _outcome(self, text: str, names: Sequence[Names]) -> Outcome:
+    def _outcome(self, key: str, text: str, names: Sequence[Names]) -> Outcome:
         try:
             with self.isolated_trace():
-                return compute(text, lambda node: _number(self, node, names))
+                return compute(key, text, lambda node: _number(self, node, names))
         except BadSettingError as error:
             return error.fault
         except FAILURES as error:

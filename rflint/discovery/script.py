@@ -91,7 +91,11 @@ class Script:
         )
         # One that only declares an input is inherited, and the model keeps its own name.
         stated = {owner: factory.contracts.of(*owner) for owner in owners}
-        owners = [owner for owner, contract in stated.items() if contract.has_target or contract.has_rate]
+        owners = [
+            owner
+            for owner, contract in stated.items()
+            if contract.has_target or contract.rate or contract.formulas
+        ]
         if not owners or factory.contracts.is_declared(use.name, use.place):
             owners.insert(0, (use.name, use.place))
         wanted = [(name, place) for name, place in owners if self._only in (None, name)]

@@ -86,6 +86,15 @@ DIRECTIVE_ENTRIES = (
     *("min-rf=5", "min-rf=1000000000", "min-rf=3x4x5", "min-rf=2s", "max-rf=1", "max-rf=1us", "rate=50Hz"),
     *("causal", "time-axis=0", "time-axis=-1", "time-axis=2", "time-axis=9", "output=1", "output=logits"),
     *("output-scale=1", "output-scale=1/7", "method=__init__", "method=missing", "args=(c=file('no.yaml'))"),
+    *(
+        "max-lookahead=3",
+        "max-lookahead=1ms",
+        "align=end",
+        "align=centre",
+        "local",
+        "min-rf=self.width/depth",
+    ),
+    *("input=(x=(1, 1, 4*n-3), y=(1, 2, n+4))", "input=(1, channels, 2*n)", "rate=cfg['a'][0]"),
 )
 
 

@@ -89,6 +89,7 @@ def test_several_lines_make_one_contract() -> None:
         ("min-rf=1s rate=fast", ["`rate`", "16kHz"]),
         ("min-rf=2 min-rf=3", ["twice"]),
         ("input=(1, 1, 8 min-rf=99", ["`input`"]),
+        ("input=(1, 1, a) input=(1, 1, 8)", ["twice"]),
         ("input=(1, 1, -5)", ["`input`"]),
         ("input=(1, 1, 1e99)", ["up to"]),
         ("args=(a=__import__('os'))", ["`a`", "literal"]),
