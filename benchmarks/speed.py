@@ -19,7 +19,7 @@ from benchmarks.timing import Cost, cost
 from tests.editor.client import Client
 
 EDITS = 1000
-PARTS = ("peers", "server", "growth", "interfaces")
+PARTS = ("peers", "server", "growth", "runs", "interfaces")
 RESNET, TORCHVISION, TIMM = "torchvision/models/resnet.py", "torchvision/models", "timm/models"
 _RUN_RESNET = "import torch, torchvision; torchvision.models.resnet50()(torch.zeros(1, 3, 224, 224))"
 _STACK = "from torch import nn\n# rflint: min-rf=3\nnet = nn.Sequential(*[{layer} for i in range({count})])\n"
@@ -171,6 +171,41 @@ class Bench:
                 f"{large.cpu / small.cpu:.1f}×",
                 f"{large.megabytes / small.megabytes:.1f}×",
             )
+
+    def runs(self) -> None:
+        """The README's example, with many configurations."""
+        folder = self.project / "segmenter"
+        shutil.copytree(Path(__file__).parents[1] / "fixtures/projects/segmenter", folder)
+        (folder / ".git").mkdir()
+        model = (folder / "model.py").read_text()
+
+        def configure(name: object, epochs: int) -> None:
+            text = f"epochs: {epochs}\nwidths: [16, 32, 64, 128, 256]\ncrop: 256\n"
+            (folder / f"configs/{name}.yaml").write_text(text)
+
+        def measure(what: str, *arguments: str, before: Callable[[], object] = lambda: None) -> None:
+            row(what, cost([self.rflint, "check", "-j", "1", *arguments], folder, 5, before).cpu)
+
+        heading("With many runs", "CPU s")
+        configure("large", 30)
+        for count in (2, 6, 60):
+            for number in range(count - 2):
+                configure(number, 30 + number)
+            measure(f"cold, with {count} configurations", "--no-cache")
+        measure("unchanged")
+        hook = ("--with-importers", "configs/0.yaml")
+        measure("the hook, after an edit to one of them", *hook, before=lambda: configure(0, time.time_ns()))
+        client, seconds = Client(folder), []
+        client.open("model.py")
+        client.expect("model.py")
+        for edit in range(10):
+            start = time.perf_counter()
+            text = model.replace("3, widths[0]", f"{3 + (edit + 1) % 2}, widths[0]")
+            client.save("model.py", f"{text}EDIT = {edit}\n")
+            client.expect("model.py", *([] if edit % 2 else ["RF307"]))
+            seconds.append(time.perf_counter() - start)
+        client.stop()
+        row("save to diagnostics in the model that they all use (wall time)", statistics.median(seconds))
 
     def interfaces(self) -> None:
         densenet = "torchvision/models/densenet.py"

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from rflint.engine.runs import planning
+from rflint.engine.workspace import Workspace
 from tests.rules.support import FIXTURES
 from tests.scratch import Project
 
@@ -169,3 +170,16 @@ def test_past_the_limit_the_script_that_trains_gets_more_runs(
     experiments(project, **{name: config() for name in "abcdefgh"})
     project.write({"train.py": f"{TRAIN}import torch\n    {use}(torch.randn(1, 1, 64))\n"})
     assert f"Not checked: {unchecked} runs of train.py" in project.run("check").out
+
+
+def test_a_commit_of_one_configuration_follows_only_the_run_that_reads_it(
+    project: Project, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    assert experiments(project, **{name: config() for name in "abcd"}).findings() == []
+    project.write({"configs/c.yaml": config(kernel=5)})
+    followed, analyze = [], Workspace.analyze
+    monkeypatch.setattr(
+        Workspace, "analyze", lambda self, request: followed.append(request) or analyze(self, request)
+    )
+    assert project.findings("--with-importers", "configs/c.yaml") == []
+    assert [request.run and request.run.arguments for request in followed] == [("--config", "configs/c.yaml")]
