@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph, upstream
-from rflint.graph.nodes import Node
+from rflint.graph.nodes import Node, lacks_size
 from rflint.interpreter.budget import MAX_STEPS, Budget
 from rflint.interpreter.errors import LimitError, RaisedError, failure_spot
 from rflint.interpreter.execution import Usage
@@ -156,7 +156,3 @@ def _blind_spots(nodes: list[Node], others: list[BlindSpot]) -> list[BlindSpot]:
             if lacks_size(node)
         ][:1]
     return list({(spot.reason, spot.site and spot.site.place): spot for spot in spots}.values())
-
-
-def lacks_size(node: Node) -> bool:
-    return any(node.shape is None or node.shape[axis] is None for axis in ops.spatial_axes(node.operation))

@@ -13,12 +13,11 @@ from rflint.discovery.forward_pass import (
     Traced,
     TraceTarget,
     apart_from_script,
-    lacks_size,
     spatial_variables,
 )
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
-from rflint.graph.nodes import Layer
+from rflint.graph.nodes import Layer, lacks_size
 from rflint.interpreter.frames import Function
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import leaves, map_leaves

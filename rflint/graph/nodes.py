@@ -125,3 +125,7 @@ def folded(node: Node) -> Node:
         constant.recipe = node
         constant.has_values = node.has_values = True
     return constant
+
+
+def lacks_size(node: Node) -> bool:
+    return any(node.shape is None or node.shape[axis] is None for axis in ops.spatial_axes(node.operation))

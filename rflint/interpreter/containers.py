@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
+from operator import methodcaller
 
 from rflint.interpreter.budget import MAX_ITEMS, MAX_OBJECT_KEYS, MAX_STREAM_ITEMS
 from rflint.interpreter.classes import class_of
@@ -230,12 +231,18 @@ def length(vm: Interpreter, value: Value) -> Value:
     if type(value) is OneOf and vm.is_unranked(value):
         return distribute(vm, value, lambda option: length(vm, option))
     if isinstance(value, Unknown):
-        return _of_unknown_length(vm, value).derived()
+        cause = _of_unknown_length(vm, value).derived()
+        if vm.process.run and vm.is_outside_models():  # one value has one length
+            return symbol(cause, True, value.form and ("len", *value.form.terms))
+        return cause
     if type(value) is dict:
         spend_on(vm, value)
         value = keyed_items(value, list(value))
     if type(value) in (list, tuple):
-        return Unknown(value[-1].spot, None, value[-1].argument) if has_unknown_items(value) else len(value)
+        if not has_unknown_items(value):
+            return len(value)
+        cause = Unknown(value[-1].spot, None, value[-1].argument)
+        return symbol(cause, True) if vm.process.run and vm.is_outside_models() else cause
     if type(value) is range:
         return max(0, -((value.start - value.stop) // value.step))
     if type(value) in (set, frozenset):
@@ -350,6 +357,8 @@ def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
         return distribute(vm, container, lambda option: get_item(vm, option, index))
     if kind is Argument and type(index) is str:
         return container.member(index)
+    if type(index) is OneOf and all(type(option) is tuple for option in index.options):
+        return distribute(vm, index, lambda option: get_item(vm, container, option))
     if isinstance(container, Unknown):
         if type(index) in (slice, tuple) and vm.process.run and vm.is_outside_models():
             return call(vm, vm.library_attribute(container, "__getitem__"), (container, index))
@@ -401,6 +410,8 @@ def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Val
     try:
         return vm.fresh(items[index]) if type(index) is slice and type(items) is list else items[index]
     except HOST_ERRORS as error:
+        if items is vm.process.argv and vm.process.run and not vm.execution.catchers:
+            return vm.unknown("command-line", "the command does not give this argument")
         raise host_error(vm, error) from None
 
 
@@ -484,6 +495,9 @@ def as_dict(vm: Interpreter, source: Value) -> dict[Value, Value]:
     content = unboxed(source)
     if type(content) is dict:
         return content
+    if type(source) is OneOf and all(type(option) is dict for option in source.options):
+        names = dict.fromkeys(key for option in source.options for key in option)
+        return {key: distribute(vm, source, methodcaller("get", key, MISSING)) for key in names}
     if isinstance(source, Unknown):
         return {OPEN: source.derived()}
     entries: dict[Value, Value] = vm.fresh({})

@@ -86,11 +86,13 @@ class Execution:
     handling: RaisedError | None = None
     catchers: int = 0  # `try` blocks and built-ins around the running code that wait for an exception
     decorating: int = 0  # decorated definitions that are being made
+    is_collating: bool = False  # inside the program's function that makes a batch
     imports_may_fail: bool = False  # inside a `try` that imports, where a missing package raises
 
     # What it saw.
     pins: dict[Variable, int] = field(default_factory=dict)  # values that free sizes were compared with
     thresholds: Thresholds = field(default_factory=Thresholds)
     assumed_large: int = 0  # comparisons that were decided only by taking a free size to be large
+    kept_sizes: int = 0  # lists whose items were given a number by one round of a loop
     not_periodic: bool = False  # a size was lost that a concrete input would give
     unknown_guard: BlindSpot | None = None  # an assert or raise on a size, whose test is unknown

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS
+from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS, MAX_RANKS
 from rflint.interpreter.errors import LimitError, RaisedError
 from rflint.interpreter.journal import Container, Level, refill
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.symbols import is_number, symbol
+from rflint.interpreter.structures import leaves
+from rflint.interpreter.symbols import is_number, is_size, is_usual, symbol
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
+    UNKNOWN_RANK,
     Bound,
     Keywords,
     OneOf,
@@ -138,12 +140,23 @@ def distribute(vm: Interpreter, either: OneOf, action: Callable[[Value], Value])
     return from_option(0)
 
 
+def _arms_that_happen(test: Undecided) -> tuple[bool, bool]:
+    """For each arm, whether some of the data takes it: by chance, or by its size."""
+    if not isinstance(test, Unknown):
+        return False, False
+    if test.spot.kind == "random":
+        return True, True
+    holds, fails = test.claim or ((), ())
+    return is_usual(holds, fails), is_usual(fails, holds)
+
+
 class Joiner:
     """Joins the outcomes of two arms. If `repeated`, the first is a loop's body, run any number of times."""
 
     def __init__(self, vm: Interpreter, test: Undecided, repeated: bool = False) -> None:
         self._vm = vm
-        self._test = test
+        self._test = test.derived() if isinstance(test, Unknown) and test.claim else test
+        self._happens = _arms_that_happen(test)
         self._repeated = repeated
         self._joined: dict[tuple[int, int], tuple[Value, Value, Value]] = {}
 
@@ -169,6 +182,9 @@ class Joiner:
 
     def _join_different(self, a: Value, b: Value) -> Value:
         vm, test = self._vm, self._test
+        for happens, one, other in zip(self._happens, (a, b), (b, a), strict=True):
+            if happens and not self._repeated and vm.stands_for(one, other):
+                return one
         if (tensor := vm.join_tensors(a, b, test, self._repeated)) is not MISSING:
             return tensor
         if type(a) is type(b):
@@ -193,7 +209,8 @@ class Joiner:
         if Unknown in (type(a), type(b)) and is_number(a) and is_number(b) and vm.process.run:
             return symbol(cause, True)
         options = {id(option): option for value in (a, b) for option in _options(value)}
-        if self._repeated or len(options) > MAX_OPTIONS + (id(MISSING) in options):
+        most = MAX_RANKS if cause.spot.reason == UNKNOWN_RANK or vm.is_data(a, b) else MAX_OPTIONS
+        if self._repeated or len(options) > most + (id(MISSING) in options):
             return vm.computed_from(cause, (a, b))
         return OneOf(cause, list(options.values()), vm.source_of(cause, (a, b)))
 
@@ -231,6 +248,7 @@ class Joiner:
             return list(a)
         cause = self._cause()
         source, item = self._vm.source_of(cause, tails), any_item(self._vm, [*tails[0], *tails[1]], cause)
+        self._vm.execution.kept_sizes += self._repeated and any(map(is_size, leaves(item)))
         return sealed([*a[:shared], UnknownItems(cause, () if self._repeated else tails, source, item)])
 
 

@@ -65,9 +65,10 @@ def call(
         try:
             return callee.run(vm, *arguments, **keywords)
         except (NotUnderstoodError, NotPeriodicError, TypeError, AttributeError) as error:
-            is_undecided = type(getattr(error, "cause", None)) is OneOf
-            if is_undecided and (result := vm.call_by_rank(callee, arguments, keywords)) is not MISSING:
-                return result
+            if type(cause := getattr(error, "cause", None)) is OneOf:
+                result = vm.call_with_each(cause, callee, arguments, keywords)
+                if result is not MISSING:
+                    return result
             return _native_failure(vm, callee, error, [*arguments, *keywords.values()])
     if kind is Class:
         if callee.meta and (custom := callee.meta.find("__call__")) is not TYPE.attrs["__call__"]:
@@ -247,6 +248,8 @@ def find_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
     if type(owner) is Super:
         return _super_attribute(vm, owner, name)
     if isinstance(owner, Namespace):
+        if name == "__getattribute__":
+            return Bound(Native(_named_member, name), owner)
         return owner.values[name] if name in owner.values else owner.member(vm, name)
     if isinstance(owner, Unknown):
         return _unknown_attribute(vm, owner, name)
@@ -265,6 +268,12 @@ def find_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
     if type(owner) is Native:
         return vm.unknown("unmodelled", f"`{cls.name}.{name}` is not modelled")
     return _real_attribute(vm, cls, name)
+
+
+def _named_member(vm: Interpreter, module: Namespace, name: Value) -> Value:
+    if type(name) is not str:
+        raise NotUnderstoodError(name if isinstance(name, Unknown) else "with this name")
+    return get_attribute(vm, module, name)
 
 
 def _real_attribute(vm: Interpreter, cls: Class, name: str) -> Value:

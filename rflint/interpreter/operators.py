@@ -94,6 +94,8 @@ def too_large(vm: Interpreter, what: str) -> Unknown:
 
 def binary(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     if isinstance(a, Instance) or isinstance(b, Instance):
+        if vm.is_unranked(a) or vm.is_unranked(b):
+            return _unknown_arithmetic(vm, symbol, a, b)
         result = _overloaded(vm, f"__{ARITHMETIC[symbol][1]}__", f"__r{ARITHMETIC[symbol][1]}__", a, b)
         if result is not MISSING:
             return result

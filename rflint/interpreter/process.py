@@ -51,7 +51,7 @@ class Process:
         self.choices: list[Choice] = []
         self.subcommands: list[tuple[str, ...]] = []  # command lines that name one, where this one does not
         self.refusal = ""  # why a parser refused the command line, if one did
-        self.lacks_configuration = False
+        self.lacks_configuration = self.has_blanks = False
         self.failures: list[BlindSpot] = []  # exceptions that the script was followed past
         self.broken: dict[str, tuple[Place, str]] = {}  # configurations that can't be read, with the cause
         self.origins: dict[

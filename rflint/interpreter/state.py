@@ -11,7 +11,7 @@ from rflint.interpreter.errors import RaisedError, exception_class
 from rflint.interpreter.execution import Execution, Usage
 from rflint.interpreter.journal import Journal
 from rflint.interpreter.process import Process
-from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, OneOf, Unknown, Value
 from rflint.results.places import BlindSpot, Place, Site, UnknownKind
 from rflint.sizes import Condition
 
@@ -145,6 +145,10 @@ class Interpreter:
         """One value for two arms of a fork, or `MISSING` if they are no tensors."""
         return MISSING
 
+    def stands_for(self, sample: Value, other: Value) -> bool:
+        """Whether it is data that the other may be just like, but of which more is known."""
+        return False
+
     def typical_item(self, items: Sequence[Value], cause: Unknown) -> Value:
         """A value that stands for any of those items of data, or `MISSING` where data is not followed."""
         return MISSING
@@ -174,8 +178,10 @@ class Interpreter:
         """The object that a wrapper only passes its calls on to, or else the callee itself."""
         return callee
 
-    def call_by_rank(self, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
-        """The result of a call for each rank of an argument that `is_unranked`, or else `MISSING`."""
+    def call_with_each(
+        self, either: OneOf, callee: Value, arguments: Sequence[Value], keywords: Keywords
+    ) -> Value:
+        """The result of a script's call for each option of an argument that stopped it, or else `MISSING`."""
         return MISSING
 
     def library_attribute(self, owner: Value, name: str) -> Value:

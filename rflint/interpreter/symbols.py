@@ -9,6 +9,8 @@ from math import inf
 from rflint.interpreter.values import Claim, Interval, Linear, OneOf, Unknown, Value
 from rflint.sizes import Length, NotPeriodicError, Size
 
+_LONGEST_FEW = 8  # of channels, axes or items
+
 
 def symbol(cause: Unknown, is_number: bool = False, key: object = None) -> Unknown:
     """An unknown that equals itself wherever it goes. Symbols with one `key` are equal too."""
@@ -33,6 +35,11 @@ def is_number(value: Value) -> bool:
         return all(map(is_number, value.options))
     form = form_of(value)
     return form is not None and form.is_number
+
+
+def is_size(value: Value) -> bool:
+    """Whether it is a known number that could be a size, rather than a flag or a first count."""
+    return type(value) is int and value > 1
 
 
 def known_value(value: Value) -> Length | None:
@@ -137,6 +144,14 @@ def claiming(verdict: Unknown, claim: Claim) -> Unknown:
     made = Unknown(verdict.spot, verdict.source, verdict.argument)
     made.claim = claim
     return made
+
+
+def is_usual(bounds: Sequence[Interval], otherwise: Sequence[Interval]) -> bool:
+    """Whether data as it comes is taken to meet them: it is longer than a size, or has not just that size."""
+    lows = [low for _, low, high in bounds if high == inf]
+    if len(lows) < len(bounds):
+        return False
+    return max([*lows, *pinned(otherwise).values()], default=0) > _LONGEST_FEW
 
 
 def pinned(bounds: Sequence[Interval]) -> dict[object, int]:

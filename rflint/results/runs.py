@@ -20,6 +20,7 @@ class Run(Struct, frozen=True):
     folder: str | None = None  # the working directory, if the command sets or implies one
     environment: tuple[tuple[str, str], ...] = ()
     origin: Place | None = None  # where the command is written
+    fills_blanks: bool = False  # whether text options that have no value are taken to be given
 
 
 class Choice(Struct, frozen=True):
@@ -41,6 +42,7 @@ class RunOutcome(Struct, frozen=True):
     refusal: str = ""  # why the script's parser refuses the command line, if it does
     trains: bool = False  # it calls a model in training mode
     lacks_configuration: bool = False  # an option that should name one does not
+    has_blanks: bool = False  # a text option has no value
     is_incomplete: bool = False  # a model depends on an option or a file that the run does not have
     failures: tuple[BlindSpot, ...] = ()  # exceptions and limits that it met
     used: tuple[Place, ...] = ()  # the classes and functions that it has judged

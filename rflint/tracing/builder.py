@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Fixed, Guard
 from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.errors import LimitError
 from rflint.interpreter.execution import Recorder
-from rflint.interpreter.values import Instance
+from rflint.interpreter.values import Instance, Keywords, Value
 from rflint.results.places import BlindSpot, Site
 
 MAX_NODES = 50_000
@@ -25,6 +26,16 @@ class RepeatedNetworkError(LimitError):
         super().__init__("it applies one network too many times to follow", "unknown-loop")
 
 
+class InnerCall(NamedTuple):
+    """A call of a part of a model, and the marks between which it recorded its nodes."""
+
+    layer: Instance
+    arguments: tuple[Value, ...]
+    keywords: Keywords
+    start: int
+    end: int
+
+
 class GraphBuilder(Recorder):
     def __init__(self, data: set[Node] | None = None) -> None:
         super().__init__()
@@ -34,6 +45,7 @@ class GraphBuilder(Recorder):
         self.outside_models: set[Node] = set()  # those with constraints that no layer object made
         self.layers: list[Layer] = []  # all that were built, in order
         self.applying: list[Instance] = []  # the layer objects whose call is running
+        self.inner_calls: list[InnerCall] | None = None  # kept while a script's data goes through a model
         self._rounds: dict[Instance, int] = {}  # how often each large layer object ran in the model's call
         self.objects_built = 0  # layer objects, with or without a `Layer`
         self.calls_unknown_layer = False  # whether code that was not read was given the input

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Fixed
-from rflint.graph.nodes import Node
+from rflint.graph.nodes import Node, lacks_size
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.operators import SCALARS
 from rflint.interpreter.structures import leaves, map_leaves
-from rflint.interpreter.values import Instance, Keywords, Value
+from rflint.interpreter.values import Instance, Keywords, OneOf, Unknown, Value
 from rflint.sizes import Size
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.builder import RepeatedNetworkError
+from rflint.tracing.builder import GraphBuilder, InnerCall, RepeatedNetworkError
 from rflint.tracing.samples import is_unranked, with_option
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _MAX_KINDS_OF_CALL = 12  # of one model; what further ones give is unknown
+_MAX_UNRANKED = 4  # of a call's arguments
+_MOST_NETWORKS = 5  # in one model, so that a block is not taken for one
+_FEWEST_WINDOWS = 4
 
 Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
 
@@ -36,11 +39,15 @@ def run_layer(
 ) -> Value:
     graph = vm.graph
     mark = graph.mark()
+    is_noted = graph.inner_calls is not None and layer.cls.definition and graph.applying
+    given = map_leaves((arguments, keywords), _snapshot) if is_noted else None
     graph.applying.append(layer)
     try:
         result = forward(vm, layer, arguments, keywords)
     finally:
         graph.applying.pop()
+    if given and graph.inner_calls is not None and not _may_hold_loss(result):
+        graph.inner_calls.append(InnerCall(layer, given[0], given[1], mark, graph.mark()))
     graph.count_round(layer, mark)
     return result
 
@@ -61,23 +68,56 @@ def call_from_script(
             result, lambda leaf: vm.tensor(leaf.cls, leaf.node) if type(leaf) is Tensor else leaf
         )
     if any(map(vm.is_unranked, given)):
-        arguments, keywords = _with_rank(vm, model, forward, arguments, keywords)
+        for at in range(min(len(given), _MAX_UNRANKED)):
+            if vm.is_unranked(array := leaves([arguments, keywords])[at]):
+                arguments, keywords = _with_rank(vm, model, forward, arguments, keywords, array)
         given = leaves([arguments, keywords])
     vm.note_use(model, map_leaves(arguments, _snapshot), map_leaves(keywords, _snapshot), training)
     number, result = graph.model_calls, unknown
     graph.model_calls += 1
     if Tensor in map(type, given):
-        with suppress(RaisedError, RepeatedNetworkError):  # the model's own pass meets it again
-            result = run_layer(vm, model, forward, arguments, keywords)
+        start, graph.inner_calls = graph.mark(), [] if vm.is_data(*given) else None
+        try:
+            with suppress(RaisedError, RepeatedNetworkError):  # the model's own pass meets it again
+                result = run_layer(vm, model, forward, arguments, keywords)
+        finally:
+            inner_calls, graph.inner_calls = graph.inner_calls, None
+        for inner in _networks(graph, start, inner_calls) if inner_calls and _may_hold_loss(result) else ():
+            vm.note_use(inner.layer, inner.arguments, inner.keywords, training)
     earlier[kind] = number, map_leaves(result, _snapshot)
     return result
 
 
+def _may_hold_loss(result: Value) -> bool:
+    return any(
+        isinstance(leaf, Unknown) or (type(leaf) is Tensor and not leaf.shape) for leaf in leaves(result)
+    )
+
+
+def _networks(graph: GraphBuilder, start: int, calls: list[InnerCall]) -> Iterator[InnerCall]:
+    """The outermost large parts of a model that works out its own loss. They are models too."""
+
+    def windows(first: int, last: int) -> int:
+        return sum(bool(ops.spatial_axes(node.operation)) for node in graph.nodes[first:last])
+
+    least = max(_FEWEST_WINDOWS, windows(start, graph.mark()) / _MOST_NETWORKS)
+    before = graph.mark()
+    for inner in reversed(calls):  # one ends after those inside it
+        if inner.end <= before and windows(inner.start, inner.end) >= least:
+            before = inner.start
+            yield inner
+
+
 def _with_rank(
-    vm: Tracer, model: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
+    vm: Tracer,
+    model: Instance,
+    forward: Forward,
+    arguments: tuple[Value, ...],
+    keywords: Keywords,
+    array: OneOf,
 ) -> tuple[tuple[Value, ...], Keywords]:
-    """The arguments at the one rank that gives the model's first convolution a batch, if there is one."""
-    array, fitting = next(filter(vm.is_unranked, leaves([arguments, keywords]))), []
+    """The arguments at the one rank of that array at which the model's convolutions get a batch, if any."""
+    fitting = []
     for option in array.options:
         chosen = with_option((arguments, keywords), array, option)
         with vm.isolated_trace(), suppress(RaisedError):
@@ -86,10 +126,14 @@ def _with_rank(
                 node for node in vm.graph.nodes if getattr(node.operation, "channel_axis", None) is not None
             ]
             if layers and _takes_batch(layers[0]):
-                fitting.append((chosen, bool(layers[0].constraints)))
-    # The channels decide only between several, so that a wrong number of them is still found.
-    best = [chosen for chosen, is_refused in fitting if not is_refused or len(fitting) == 1]
-    return best[0] if len(best) == 1 else (arguments, keywords)
+                # The channels decide only between several, so that a wrong number of them is still found.
+                unbatched = sum(not _takes_batch(layer) for layer in layers)
+                doubts = bool(layers[0].constraints), unbatched, lacks_size(layers[0])
+                fitting.append((doubts, option.shape, chosen))
+    least = min((doubts for doubts, _, _ in fitting), default=None)
+    best = [(shape, chosen) for doubts, shape, chosen in fitting if doubts == least]
+    is_settled = len({(len(shape), shape[2:]) for shape, _ in best}) == 1
+    return best[0][1] if is_settled else (arguments, keywords)
 
 
 def _takes_batch(layer: Node) -> bool:

@@ -10,10 +10,19 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from rflint.graph import operations as ops
-from rflint.interpreter.budget import MAX_OPTIONS
+from rflint.interpreter.budget import MAX_RANKS
 from rflint.interpreter.structures import map_leaves
-from rflint.interpreter.symbols import distance, is_number, substituted, symbol, with_algebra
-from rflint.interpreter.values import MISSING, OPEN, Instance, OneOf, Unknown, Value, has_unknown_items
+from rflint.interpreter.symbols import distance, is_number, is_size, substituted, symbol, with_algebra
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    UNKNOWN_RANK,
+    Instance,
+    OneOf,
+    Unknown,
+    Value,
+    has_unknown_items,
+)
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Size
 from rflint.tracing.adapter import adapter_of
@@ -24,6 +33,7 @@ if TYPE_CHECKING:
 
 _MAX_ITEMS = 256
 _MAX_DEPTH = 4
+_MOST_CHANNELS = 4
 
 
 def options_of(value: Value) -> list[Value]:
@@ -34,24 +44,44 @@ def is_unranked(value: Value) -> bool:
     return type(value) is OneOf and all(type(option) is Tensor for option in value.options)
 
 
+def _unknown_rank(vm: Tracer) -> Unknown:
+    return Unknown(BlindSpot("size", UNKNOWN_RANK, vm.site))
+
+
 def unranked(vm: Tracer, options: Sequence[Value]) -> Value:
     """One of those tensors, whose ranks differ."""
     if len(options) == 1:
         return options[0]
-    cause = Unknown(BlindSpot("size", "the number of this array's axes is unknown", vm.site))
-    if len(options) > MAX_OPTIONS:
+    cause = _unknown_rank(vm)
+    if len(options) > MAX_RANKS:
         return vm.computed_from(cause, options)
     return OneOf(cause, options, vm.source_of(cause, options))
 
 
-def by_rank(vm: Tracer, values: Sequence[Value], join: Callable[[list[Tensor]], Value]) -> Value:
-    """One tensor for those of each rank, or `MISSING` if the values are not all tensors."""
+def by_rank(
+    vm: Tracer, values: Sequence[Value], join: Callable[[list[Tensor]], Value], are_guesses: bool = False
+) -> Value:
+    """One tensor for those of each rank, or `MISSING` if the values are not all tensors.
+
+    What different guesses at a rank have led to stays apart, so that the model can settle which was right.
+    """
+    options = [option for value in values for option in options_of(value)]
+    if any(type(option) is not Tensor for option in options):
+        return MISSING
+    layouts = [set(map(_layout, options_of(value))) for value in values]
+    stay_apart = are_guesses or all(each == layouts[0] for each in layouts)
+    stay_apart &= len(set().union(*layouts)) <= MAX_RANKS
+    # A reshape makes the guesses alike.
+    stay_apart &= not any(type(x) is Tensor and type(x.node.operation) is ops.Reshape for x in values)
     groups: dict[object, list[Tensor]] = {}
-    for option in (option for value in values for option in options_of(value)):
-        if type(option) is not Tensor:
-            return MISSING
-        groups.setdefault((option.cls, len(option.shape)), []).append(option)
+    for x in options:
+        groups.setdefault(_layout(x) if stay_apart else (x.cls, len(x.shape)), []).append(x)
     return unranked(vm, [join(group) for group in groups.values()])
+
+
+def _layout(x: Tensor) -> object:
+    """Its class, and where it has known sizes that are more than a picture's channels."""
+    return x.cls, *(type(size) is int and size > _MOST_CHANNELS for size in x.shape)
 
 
 def with_free_sizes(vm: Tracer, either: Tensor, tensors: Sequence[Tensor]) -> Value:
@@ -67,15 +97,35 @@ def _is_any_size(size: Dim | None) -> bool:
     return type(size) is Size and size == Size.of(size.variable)
 
 
-def with_option(structure: Value, array: OneOf, option: Tensor) -> Value:
-    """The values with one rank chosen for that array, and for each other that has the same choice."""
-    ranks = [len(each.shape) for each in array.options]
+def with_option(structure: Value, either: OneOf, option: Value) -> Value:
+    """The values with that option chosen. Each array that has the same choice of ranks gets the same rank."""
+    ranks = is_unranked(either) and [len(each.shape) for each in either.options]
 
     def choose(leaf: Value) -> Value:
+        if leaf is either:
+            return option
         is_alike = is_unranked(leaf) and [len(each.shape) for each in leaf.options] == ranks
-        return leaf.options[array.options.index(option)] if is_alike else leaf
+        return leaf.options[either.options.index(option)] if is_alike else leaf
 
     return map_leaves(structure, choose)
+
+
+def says_more(a: Value, b: Value) -> bool:
+    """Whether `b` may be just like the array `a`, but is less known."""
+    if type(a) is not Tensor and not is_unranked(a):
+        return False
+    if type(b) is not Tensor and not is_unranked(b):
+        vague = [option for option in options_of(b) if option is not None]
+        return bool(vague) and all(type(option) is Unknown and not is_number(option) for option in vague)
+    if type(b) is Tensor and b.node.operation == ops.Choice(None):
+        sides = [source.shape for source in b.node.inputs]
+        if not any(None in (shape or [None]) for shape in sides):
+            return False  # it is known to have other sizes
+    shapes = {len(x.shape): x.shape for x in options_of(b)}
+    pairs = [pair for x in options_of(a) for pair in zip(x.shape, shapes.get(len(x.shape), ()), strict=False)]
+    return all(other in (None, size) for size, other in pairs) and any(
+        other is None and type(size) is int and size > 1 for size, other in pairs
+    )
 
 
 def narrowed(vm: Tracer, value: Value, numbers: dict[object, int]) -> Value:
@@ -101,7 +151,7 @@ def of_rank(value: Value, rank: int) -> Value:
 
 
 def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int = 0) -> Value:
-    """A new value that stands for any of the items. It keeps their structure and shapes, and no number."""
+    """A new value that stands for any of the items. It keeps their structure, shapes and common sizes."""
     items = list({id(x): x for item in items for x in options_of(item) if x is not MISSING}.values())
     if not 0 < len(items) <= _MAX_ITEMS or depth > _MAX_DEPTH:
         return cause.derived()
@@ -110,7 +160,8 @@ def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int 
     if (tensor := by_rank(vm, items, lambda group: _typical_tensor(vm, group))) is not MISSING:
         return tensor
     if all(map(is_number, items)):
-        return symbol(cause, True)
+        is_common = is_size(first) and all(type(item) is int and item == first for item in items)
+        return first if is_common else symbol(cause, True)
     if all(type(item) is type(first) for item in items):
         if type(first) is dict and OPEN not in first and all(item.keys() == first.keys() for item in items):
             columns = {key: [item[key] for item in items] for key in first}
@@ -120,9 +171,12 @@ def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int 
         if type(first) in (list, tuple) and all(_is_as_long(item, first) for item in items):
             row = [typical_item(vm, column, cause, depth + 1) for column in zip(*items, strict=True)]
             return vm.fresh(row) if type(first) is list else tuple(row)
-        if type(first) is slice and (length := _length_of_all(items)):
-            start = symbol(cause, True)
-            return slice(start, with_algebra("+", start, length, cause))
+        if type(first) is tuple and len(lengths := set(map(len, items))) == 2:  # an index for each rank
+            groups = ([item for item in items if len(item) == length] for length in sorted(lengths))
+            return OneOf(_unknown_rank(vm), [typical_item(vm, each, cause, depth) for each in groups])
+        if type(first) is slice and all(item.step is None for item in items):
+            start, length = symbol(cause, True), _length_of_all(items)
+            return slice(start, with_algebra("+", start, length, cause) if length else symbol(cause, True))
         if type(first) is Instance and len(items) == 1 and not adapter_of(first):
             return first
     return vm.computed_from(cause, items)

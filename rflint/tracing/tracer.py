@@ -20,11 +20,13 @@ from rflint.interpreter.state import Construction, Interpreter
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import (
     MISSING,
+    UNKNOWN_RANK,
     Bound,
     Class,
     Instance,
     Keywords,
     Native,
+    OneOf,
     Unknown,
     UnknownItems,
     Value,
@@ -243,7 +245,8 @@ class Tracer(Interpreter):
                 either = self.tensor(group[0].cls, reduce(choose, (x.node for x in group)))
                 return samples.with_free_sizes(self, either, group)
 
-            if (joined := samples.by_rank(self, (a, b), join)) is not MISSING:
+            are_guesses = isinstance(test, Unknown) and test.spot.reason == UNKNOWN_RANK
+            if (joined := samples.by_rank(self, (a, b), join, are_guesses)) is not MISSING:
                 return joined
         if type(a) is Tensor and type(b) is Tensor:
             return self.tensor(a.cls, self._join_nodes(a.node, b.node, test, repeated))
@@ -267,6 +270,9 @@ class Tracer(Interpreter):
         return self.add(
             ops.Opaque(choice.shape) if repeated else choice.operation, (a, b), blind_spot=test.spot
         )
+
+    def stands_for(self, sample: Value, other: Value) -> bool:
+        return samples.says_more(sample, other) and self.is_data(sample) and self.is_outside_models()
 
     def typical_item(self, items: Sequence[Value], cause: Unknown) -> Value:
         item = samples.typical_item(self, items, cause) if self.is_outside_models() else MISSING
@@ -296,12 +302,24 @@ class Tracer(Interpreter):
             callee = inner(callee)
         return callee
 
-    def call_by_rank(self, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    def call_with_each(
+        self, either: OneOf, callee: Value, arguments: Sequence[Value], keywords: Keywords
+    ) -> Value:
         given = [list(arguments), keywords]
         array = next(filter(self.is_unranked, leaves(given)), None) if self.data else None
+        if array is None and self.process.run and self.is_outside_models():
+            array = next((argument for argument in arguments if argument is either), None)
         if array is None:
             return MISSING
-        return distribute(self, array, lambda x: call(self, callee, *samples.with_option(given, array, x)))
+
+        def with_option(option: Value) -> Value:
+            result = call(self, callee, *samples.with_option(given, array, option))
+            is_like_data = array.spot.reason == UNKNOWN_RANK and type(option) is tuple
+            if is_like_data and type(result) is Tensor and is_constant(result.node):  # as `randn(x.shape)` is
+                return self.load_data(result.cls, result.shape)
+            return result
+
+        return distribute(self, array, with_option)
 
     def library_attribute(self, owner: Value, name: str) -> Value:
         return self._libraries.attribute(owner, name)
@@ -327,9 +345,10 @@ class Tracer(Interpreter):
         return any(adapter_of(construction.instance) for construction in self.constructing)
 
     def stands_for_call(self, method: Bound) -> bool:
-        model = method.receiver
+        model, graph = method.receiver, self.graph
+        is_inner = graph.inner_calls is not None and all(model is not each for each in graph.applying)
         return (
-            self.is_outside_models()
+            (self.is_outside_models() or is_inner)
             and _is_layer(model)
             and model.cls.find("forward") is method.function
             and type(model.cls.find("__call__")) is Native

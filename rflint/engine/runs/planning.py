@@ -103,6 +103,7 @@ def plan_runs(
     check([each.runs for each in commands], False)
     for _ in range(_ADDED_WORDS):
         check([[] if plan.is_named else _subcommands(plan) + _completions(plan) for plan in plans], False)
+    check([[] if plan.is_named else _with_blanks_filled(plan) for plan in plans], False)
     check([[] if plan.is_named else _choices(workspace, plan) for plan in plans], True)
     for plan in plans:
         _drop_misfits(plan)
@@ -148,6 +149,14 @@ def _completions(plan: Plan[R]) -> list[Run]:
         if arguments not in tried
         and all(place in _failures(other) for other in taken[taken.index(checked) :])
     )
+
+
+def _with_blanks_filled(plan: Plan[R]) -> list[Run]:
+    """Where no run gets to a model, an option that is not declared as required may be so in effect."""
+    if any(checked.response.models for checked in plan.runs):
+        return []
+    failed = (each for each in plan.runs if each.outcome.has_blanks and each.outcome.failures)
+    return [structs.replace(each.run, fills_blanks=True) for each in failed if not each.outcome.refusal][:1]
 
 
 def _choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:

@@ -65,6 +65,16 @@ def framing(kernel: int, stride: int, dilation: int) -> Stencil:
     return Stencil(stride, tuple(range(tap * dilation, tap * dilation + 1) for tap in range(kernel)))
 
 
+def overlapping(kernel: int, stride: int, dilation: int) -> Stencil | None:
+    """The reverse of `framing`, which adds up the taps that fall on one position."""
+    if dilation != 1 or stride > kernel:
+        return None
+    check_phases(stride)
+    gap = kernel - stride or 1
+    earlier = (len(range(phase + stride, kernel, stride)) for phase in range(stride))
+    return Stencil(kernel, tuple(range(phase - n * gap, phase + 1, gap) for phase, n in enumerate(earlier)))
+
+
 @lru_cache(maxsize=256)
 def transposed(kernel: int, stride: int, dilation: int, crop: int) -> Stencil:
     check_phases(stride)

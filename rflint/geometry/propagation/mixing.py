@@ -85,12 +85,13 @@ def _mixed(propagator: Propagator, node: Node, operation: ops.Mix, source: Node,
 def _gathered(propagator: Propagator, node: Node, operation: ops.Mix, state: State) -> State:
     if not isinstance(state, AxisField) or not occupies(state, operation.axis):
         return state
-    numbers = operation.kind == "gather" and operation.frames and window_numbers(operation.frames)
+    numbers = operation.frames and window_numbers(operation.frames)
+    stencil = numbers and (stencils.framing if operation.kind == "gather" else stencils.overlapping)(*numbers)
     along = propagator.along(state, node.inputs[0], operation.axis)
-    if not numbers or along is None:
+    if not stencil or along is None:
         return unknown_field(node, "which positions are picked here is not followed")
     propagator.is_spatial = True
-    return propagator.through(along, stencils.framing(*numbers))
+    return propagator.through(along, stencil)
 
 
 def _is_among_features(propagator: Propagator, source: Node, axis_field: AxisField) -> bool:

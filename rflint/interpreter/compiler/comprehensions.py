@@ -48,7 +48,8 @@ def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evalu
             verdict = (
                 operators.conjunction(condition(frame) for condition in conditions) if conditions else True
             )
-            if verdict is True:
+            # The batch that stands for all is one from which no sample is left out.
+            if verdict is True or (verdict is not False and vm.execution.is_collating):
                 produce()
             elif verdict is not False:
                 branch(frame, verdict, produce, lambda: None)

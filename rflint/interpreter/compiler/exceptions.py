@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 
 from rflint.interpreter.classes import class_of
+from rflint.interpreter.compiler import ranks
 from rflint.interpreter.compiler.expressions import (
     expression,
     optional,
@@ -51,12 +52,15 @@ def raise_statement(scope: Scope, node: tree.Raise) -> Runner:
 
 def assert_statement(scope: Scope, node: tree.Assert) -> Runner:
     decide, place = test(scope, node.test), scope.place()
+    by_rank = ranks.splitter(scope, node.test, decide)
 
     def run(frame: Frame) -> None:
         verdict = decide(frame)
         if verdict is not True:
             frame.vm.site = Site(place, frame.site)
             require(frame.vm, verdict)
+            if split := by_rank(frame):
+                split.where(True)
 
     return run
 

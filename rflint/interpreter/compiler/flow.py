@@ -15,8 +15,16 @@ from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.forks import Arm, Joiner, Undecided, item_of, run_arms
 from rflint.interpreter.frames import Frame
 from rflint.interpreter.journal import Level
-from rflint.interpreter.symbols import pinned
-from rflint.interpreter.values import MISSING, Interval, Unknown, UnknownItems, Value, has_unknown_items
+from rflint.interpreter.symbols import claiming, pinned
+from rflint.interpreter.values import (
+    MISSING,
+    Claim,
+    Interval,
+    Unknown,
+    UnknownItems,
+    Value,
+    has_unknown_items,
+)
 from rflint.sizes import Condition, Domain
 from rflint.syntax import tree
 
@@ -33,6 +41,7 @@ class Mixed(NamedTuple):
     doubt: Unknown | None  # None if the input size alone decides
     # The state where it left and where it goes on, before they were joined. It holds until other code runs.
     apart: tuple[Level, Level] | None = None
+    leaves_if: Unknown | None = None  # with `apart`: the doubt, with what it says of each of the two
 
 
 Ending = str | tuple[Value] | Mixed | None
@@ -73,7 +82,8 @@ def branch(
     otherwise: Callable[[], Ending],
     repeated: bool = False,
 ) -> Ending:
-    vm, variables = frame.vm, frame.vars
+    vm, variables, joiner = frame.vm, frame.vars, Joiner(frame.vm, test, repeated)
+    claim = test.claim if isinstance(test, Unknown) else None
     if isinstance(test, Unknown) and test.claim:
         then = partial(_under_claim, frame, test.claim.holds, then)
         otherwise = partial(_under_claim, frame, test.claim.fails, otherwise)
@@ -88,12 +98,15 @@ def branch(
     if frame.parent is None:
         _add_earlier_globals(frame, *(arm.changes[id(variables)][1] for arm in arms))
     apart = None if repeated else _states_apart(arms)
-    joiner = Joiner(vm, test, repeated)
     joiner.apply(arms[0].changes, arms[1].changes, variables)
     returns = [mixed.returned for mixed in (first, second) if _RETURN in mixed.ways]
     ways = first.ways | {way: first.ways.get(way, domain) | domain for way, domain in second.ways.items()}
     doubt = test if isinstance(test, Unknown) else first.doubt or second.doubt
-    return _simplified(Mixed(ways, joiner.join(returns[0], returns[-1]) if returns else None, doubt, apart))
+    returned = joiner.join(returns[0], returns[-1]) if returns else None
+    if apart and claim and doubt:
+        claim = Claim(claim.fails, claim.holds) if arms[0].result is None else claim
+        return _simplified(Mixed(ways, returned, doubt, apart, claiming(doubt, claim)))
+    return _simplified(Mixed(ways, returned, doubt, apart))
 
 
 def _states_apart(arms: list[Arm]) -> tuple[Level, Level] | None:
@@ -166,7 +179,7 @@ def _unless_left(
 
     arms = zip(mixed.apart, (lambda: _simplified(left), rest), strict=True)
     then, otherwise = (partial(from_state, *arm) for arm in arms)
-    return branch(frame, test, then, otherwise, repeated)
+    return branch(frame, mixed.leaves_if or test, then, otherwise, repeated)
 
 
 def run_block(frame: Frame, statements: Sequence[Runner], start: int = 0) -> Ending:
@@ -263,7 +276,13 @@ def leave_loop(frame: Frame, ending: Ending) -> Ending:
 
 def repeat_unknown(frame: Frame, cause: Unknown, body: Callable[[], Ending]) -> Ending:
     """A loop's body, run an unknown number of times: whatever it changes becomes unknown."""
-    return branch(frame, cause.derived(), body, lambda: None, repeated=True)
+    kept = frame.vm.execution.kept_sizes
+    ending = branch(frame, cause.derived(), body, lambda: None, repeated=True)
+    if frame.vm.execution.kept_sizes > kept and type(ending) is not tuple:
+        # A second round, with the counters unknown, shows whether the number is the same in all.
+        ending = branch(frame, cause.derived(), body, lambda: None, repeated=True)
+        frame.vm.execution.kept_sizes = kept
+    return ending
 
 
 def visit_unknown_items(frame: Frame, gap: UnknownItems, visit: Callable[[Value], Ending]) -> Ending:

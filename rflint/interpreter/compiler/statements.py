@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from rflint.interpreter import operators
-from rflint.interpreter.compiler import exceptions, flow, loops
+from rflint.interpreter.compiler import exceptions, flow, loops, ranks
 from rflint.interpreter.compiler.definitions import class_def, function_def
 from rflint.interpreter.compiler.expressions import (
     call_statement,
@@ -28,7 +28,7 @@ from rflint.interpreter.objects import (
     delete_attribute,
 )
 from rflint.interpreter.symbols import symbol
-from rflint.interpreter.values import ANNOTATION_TEXTS, MISSING, Instance, OneOf, Unknown, Value
+from rflint.interpreter.values import ANNOTATION_TEXTS, MISSING, Instance, Unknown, Value
 from rflint.project.resolver import absolute_name
 from rflint.results.places import Site
 from rflint.syntax import tree
@@ -106,27 +106,7 @@ def _assign(scope: Scope, node: tree.Assign) -> Runner:
         if name and type(value) in _OBJECTS and frame.module.notes_assignments:
             frame.vm.on_assignment(place, name, value, frame)
 
-    return _settling_rank(scope, node, run)
-
-
-def _settling_rank(scope: Scope, node: tree.Assign, assign: Runner) -> Runner:
-    """After `height, width = x.shape`, the variable `x` has two axes."""
-    match node:
-        case tree.Assign(
-            targets=(tree.Display(items=sizes),), value=tree.Attribute(tree.Name() as array, "shape")
-        ):
-            key = local_key(scope, array)
-        case _:
-            return assign
-    if not key or tree.Starred in map(type, sizes):
-        return assign
-
-    def run(frame: Frame) -> None:
-        assign(frame)
-        if type(value := frame.vars.get(key)) is OneOf:
-            frame.vars[key] = frame.vm.of_rank(value, len(sizes))
-
-    return run
+    return ranks.unpacking(scope, node, run)
 
 
 def _annotated(scope: Scope, node: tree.Annotated) -> Runner:
@@ -245,7 +225,7 @@ def _import(scope: Scope, node: tree.Import) -> Runner:
 
 def _if(scope: Scope, node: tree.If) -> Runner:
     decide, then, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
-    has_else = bool(node.otherwise)
+    has_else, by_rank = bool(node.otherwise), ranks.splitter(scope, node.test, decide)
 
     def run(frame: Frame) -> Ending:
         try:
@@ -256,6 +236,10 @@ def _if(scope: Scope, node: tree.If) -> Runner:
             return then(frame)
         if verdict is False:
             return otherwise(frame) if has_else else None
+        if split := by_rank(frame):
+            return flow.branch(
+                frame, split.cause, lambda: then(split.where(True)), lambda: otherwise(split.where(False))
+            )
         return flow.branch(frame, verdict, lambda: then(frame), lambda: otherwise(frame))
 
     return run

@@ -19,7 +19,7 @@ _FILES = {
     "functional": "functools",
     "introspection": "abc builtins inspect sys typing typing_extensions",
     "iterators": "bisect heapq itertools",
-    "loading": "imp importlib importlib.machinery importlib.util pkgutil pydoc runpy",
+    "loading": "imp importlib importlib.machinery importlib.util pkgutil pydoc runpy shutil tempfile",
     "numbers": "math numbers random",
     "operator": "operator",
     "paths": "pathlib",

@@ -22,7 +22,7 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.containers import as_list, iterate, lazy_stream, stream
 from rflint.interpreter.errors import RaisedError, exception_class
 from rflint.interpreter.evaluation import evaluate_text
-from rflint.interpreter.forks import Test, deliberate, fork, item_of
+from rflint.interpreter.forks import Test, any_item, deliberate, fork, item_of
 from rflint.interpreter.frames import Function, Namespace
 from rflint.interpreter.objects import (
     call,
@@ -42,6 +42,7 @@ from rflint.interpreter.stdlib.loading import execute_file, import_by_name
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.sequences import COLLECTION_TYPES, reverse, sort
 from rflint.interpreter.stdlib.types import TYPES, is_instance, is_subclass
+from rflint.interpreter.symbols import is_number
 from rflint.interpreter.symbols import symbol as new_symbol
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
@@ -118,7 +119,10 @@ def mapped(vm: Interpreter, function: Value, iterable: Value, spreads: bool = Tr
     def produce(items: Sequence[Value], results: list[Value]) -> None:
         for item in items:
             if type(item) is UnknownItems:
-                results.append(UnknownItems(vm.computed_from(item, ())))
+                is_known = item.item is not MISSING and not spreads and item.alternatives != [()]
+                like = call(vm, function, (item_of(vm, item),)) if is_known else MISSING
+                cause = vm.computed_from(item, ())
+                results.append(UnknownItems(cause, item=any_item(vm, [like], cause)))
             else:
                 results.append(call(vm, function, as_list(vm, item) if spreads else (item,)))
 
@@ -192,6 +196,8 @@ def _extreme(symbol: str) -> Callable[..., Value]:
             if default is MISSING:
                 raise vm.error("ValueError", "the sequence is empty")
             return default
+        if has_unknown_items(items) and is_number(common := any_item(vm, items, items[-1].derived())):
+            return common
         best = items[0]
         for item in items[1:]:
             best = _better(vm, symbol, item, best, key)
@@ -212,7 +218,9 @@ def _better(vm: Interpreter, symbol: str, item: Value, best: Value, key: Value) 
     a, b = (item, best) if key is None else (call(vm, key, (item,)), call(vm, key, (best,)))
     verdict = truth(vm, compare(vm, symbol, a, b))
     if isinstance(verdict, Unknown):
-        return vm.computed_from(verdict, (item, best))
+        either = vm.computed_from(verdict, (item, best))
+        is_whole = is_number(item) and is_number(best) and vm.process.run and vm.is_outside_models()
+        return new_symbol(either, True) if is_whole else either
     return fork(vm, verdict, lambda: item, lambda: best)
 
 

@@ -37,7 +37,7 @@ def path_text(vm: Interpreter, path: Value) -> str | Unknown:
     path = unboxed(path)
     if isinstance(path, Instance) and path.cls.find("__fspath__") is not MISSING:
         path = call_method(vm, path, "__fspath__")
-    return path if isinstance(path, str | Unknown) else vm.unknown("text", "this is no path")
+    return path if isinstance(path, str | Unknown) else vm.unknown("missing-file", "this is no path")
 
 
 def absent(vm: Interpreter, written: str | Unknown) -> Unknown:

@@ -25,7 +25,10 @@ from rflint.interpreter.values import (
     unboxed,
 )
 from rflint.project.resolver import absolute_name
+from rflint.results.places import BlindSpot
 from rflint.syntax.errors import UnreadableSourceError
+
+_TEMPORARY = BlindSpot("missing-file", "this is a temporary file")
 
 
 def _text(value: Value) -> str:
@@ -46,10 +49,19 @@ def module_at(vm: Interpreter, path: Value) -> Value:
 
 def module_named(vm: Interpreter, name: Value, package: Value = None) -> Value:
     """`importlib.import_module`. A module that an option names is a configuration."""
+    if isinstance(name, Unknown) and name.spot is _TEMPORARY and _TEMPORARY in vm.process.origins:
+        return module_at(vm, vm.process.origins[_TEMPORARY])
     dotted = absolute_name(_text(package or ""), name) if type(name) is str else name
     module = vm.loader.import_whole(vm, dotted) if type(dotted) is str else MISSING
     vm.process.note_module(dotted, getattr(module, "path", None))
     return _text(name) if module is MISSING else module
+
+
+def _copy_file(vm: Interpreter, src: Value, dst: Value, **options: Value) -> Value:
+    """A configuration may be copied to a temporary file, to be imported under a name that is free."""
+    if isinstance(dst, Unknown) and dst.spot is _TEMPORARY:
+        vm.process.origins[_TEMPORARY] = path_text(vm, src)
+    return dst
 
 
 def locate(vm: Interpreter, path: Value) -> Value:
@@ -167,6 +179,10 @@ def _iter_modules(vm: Interpreter, path: Value, prefix: Value = "") -> Value:
 MODULES: dict[str, Keywords] = {
     "imp": functions({"load_source": lambda vm, name, path: module_at(vm, path)}),
     "importlib": functions({"import_module": module_named, "__import__": import_by_name}),
+    "shutil": functions({"copy copyfile": _copy_file}),
+    "tempfile": functions(
+        {"NamedTemporaryFile TemporaryDirectory mkdtemp": lambda vm, *given, **options: Unknown(_TEMPORARY)}
+    ),
     "importlib.machinery": {"SourceFileLoader": _LOADER},
     "importlib.util": functions(
         {

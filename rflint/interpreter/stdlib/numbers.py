@@ -7,14 +7,16 @@ import math
 from rflint.interpreter.budget import MAX_OPTIONS
 from rflint.interpreter.classes import BUILT_IN, functions
 from rflint.interpreter.containers import as_list, forget, get_item
+from rflint.interpreter.forks import any_item
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import rounding
 from rflint.interpreter.stdlib.types import VIRTUAL
 from rflint.interpreter.symbols import Chance, symbol
-from rflint.interpreter.values import OBJECT, Class, OneOf, Unknown, Value, has_unknown_items
+from rflint.interpreter.values import OBJECT, Class, OneOf, Unknown, UnknownItems, Value, has_unknown_items
 
+_MOST_DRAWN = 64
 _PURE = (
     "acos asin atan atan2 copysign cos cosh degrees erf exp expm1 fabs fmod fsum gcd hypot isclose isfinite "
     "isinf isnan isqrt lcm log log10 log1p log2 modf pow radians sin sinh sqrt tan tanh"
@@ -50,6 +52,13 @@ def random_choice(vm: Interpreter, seq: Value) -> Value:
     return get_item(vm, items, 0 if len(items) < 2 else random_integer(vm))
 
 
+def _random_items(vm: Interpreter, population: Value, k: Value) -> Value:
+    items, cause = as_list(vm, population), random_number(vm)
+    if type(k) is not int or not 0 <= k <= _MOST_DRAWN:
+        return vm.fresh([UnknownItems(vm.computed_from(cause, items), item=any_item(vm, items, cause))])
+    return vm.fresh([random_choice(vm, items) for _ in range(k)])
+
+
 MODULES = {
     "random": functions(
         {
@@ -58,6 +67,7 @@ MODULES = {
             "getrandbits randint randrange": random_integer,
             "choice": random_choice,
             "shuffle": _shuffle,
+            "sample": _random_items,
         }
     ),
     "math": {

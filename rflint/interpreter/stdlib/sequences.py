@@ -19,6 +19,7 @@ from rflint.interpreter.containers import (
     or_default,
 )
 from rflint.interpreter.errors import LimitError, NotUnderstoodError
+from rflint.interpreter.forks import any_item
 from rflint.interpreter.journal import refill
 from rflint.interpreter.objects import call, call_method, instantiate
 from rflint.interpreter.operators import (
@@ -122,9 +123,8 @@ def sort(vm: Interpreter, iterable: Value, /, key: Value = None, reverse: Value 
         return -less
 
     if has_unknown_items(items) or isinstance(reverse, Unknown):
-        return vm.fresh(
-            [UnknownItems(vm.computed_from(items[-1] if has_unknown_items(items) else reverse, items))]
-        )
+        cause = vm.computed_from(items[-1] if has_unknown_items(items) else reverse, items)
+        return vm.fresh([UnknownItems(cause, item=any_item(vm, items, cause))])
     return vm.fresh(
         [items[i] for i in sorted(range(len(items)), key=cmp_to_key(order), reverse=bool(reverse))]
     )
@@ -257,6 +257,8 @@ def _range(vm: Interpreter, cls: Class, *bounds: Value) -> Value:
         ):
             return range(1)  # one chunk that is as long as the input
         vm.execution.thresholds.note_division(bounds[1], bounds[2])
+    if len(bounds) == 3 and bounds[0] == 0 and type(bounds[1]) is Size and bounds[1] == bounds[2]:
+        return range(1)  # one chunk of the whole length
     numbers = [as_index(vm, bound) for bound in bounds]
     for number in numbers:
         if isinstance(number, Unknown):

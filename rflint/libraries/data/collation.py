@@ -72,7 +72,12 @@ def collated_by(vm: Tracer, collate: Value, sample: Value, size: Dim | None) -> 
 
     def batch_of(count: int) -> Value:
         samples = [_copy(vm, sample) for _ in range(count)]
-        return call(vm, collate, (vm.fresh(samples),))
+        execution, was_collating = vm.execution, vm.execution.is_collating
+        execution.is_collating = True
+        try:
+            return call(vm, collate, (vm.fresh(samples),))
+        finally:
+            execution.is_collating = was_collating
 
     if type(size) is int and 0 < size <= _FEW + _MORE:
         batch = batch_of(size)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from rflint.graph import operations as ops
+from rflint.interpreter.classes import functions
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Value
@@ -54,7 +56,19 @@ def fourier(signal: str) -> Keywords:
     }
 
 
+def _convolve(vm: Tracer, in1: Value, in2: Value, mode: Value = "full", **options: Value) -> Value:
+    x, kernel = known(in1), known(in2)
+    if mode not in ("full", "same") or not vm.is_outside_models():
+        raise NotUnderstoodError("with these arguments")
+    if len(x.shape) != len(kernel.shape):
+        raise vm.error("ValueError", "the two arrays must have the same number of axes")
+    pairs = zip(x.shape, kernel.shape, strict=True)
+    grown = tuple(a + b - 1 if type(a) is int and type(b) is int else None for a, b in pairs)
+    return vm.apply(ops.Opaque(grown if mode == "full" else x.shape), x)
+
+
 FILTERS: Keywords = {
+    **functions({"convolve correlate fftconvolve oaconvolve": _convolve}),
     **along_axis("detrend", "data axis=-1", signal="data"),
     **along_axis("filtfilt", "b a x axis=-1"),
     **along_axis("lfilter", "b a x axis=-1 zi=None"),

@@ -31,6 +31,8 @@ def transform_class(
             initialise(vm, transform)
         vm.touch(transform.attrs)
         transform.attrs.update(given)
+        if base is MODULE and "Crop" in name and type(given.get("size")) is int:  # as subclasses read it
+            transform.attrs["size"] = given["size"], given["size"]
 
     def run(vm: Tracer, transform: Instance, /, *inputs: Value, **keywords: Value) -> Value:
         return bound(forward)(vm, parse_parameters(spec) | transform.attrs, *inputs, **keywords)

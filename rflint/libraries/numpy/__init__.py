@@ -27,6 +27,7 @@ from rflint.libraries.dtypes import SCALAR_TYPES, as_dtype, promoted
 from rflint.libraries.numpy.arrays import ARRAY, SHARED, as_array, as_entries, repeating, rounded, scramble
 from rflint.libraries.numpy.random import RANDOM, as_sizes
 from rflint.libraries.tensors import (
+    algebra,
     arithmetic,
     contractions,
     crops,
@@ -143,6 +144,9 @@ _ON_ARRAYS: dict[str, Value] = {
     "product": SHARED["prod"],
     "atleast_1d": lambda vm, x: x if known(x).shape else layout.unsqueeze(vm, x),
     "diff": reductions.differences,
+    "argsort sort": algebra.mixed_along,
+    "cumprod": lambda vm, x, axis=None: algebra.mixed_along(vm, x, axis),
+    "median nanmean": SHARED["mean std var"],
     "expand_dims": layout.unsqueeze,
     "flip": layout.flip,
     "fliplr": lambda vm, x: layout.flip(vm, x, 1),
@@ -251,6 +255,7 @@ _MODULES: dict[str, Keywords] = {
                 "array asanyarray asarray ascontiguousarray asfortranarray": as_array,
                 "load": _loader(crops.MAX_FILE_RANK),
                 "genfromtxt loadtxt": _loader(2),
+                "frombuffer fromfile fromstring": _loader(1),
                 "asfarray": lambda vm, a, dtype=None: as_array(vm, a, "f8"),
                 "hstack": _stacking(1, 1),
                 "vstack": _stacking(0, 2),
@@ -259,6 +264,10 @@ _MODULES: dict[str, Keywords] = {
                 "copyto fill_diagonal place put put_along_axis putmask": scramble,
                 "matmul": contractions.matmul,
                 "dot": _dot,
+                "tensordot": algebra.tensor_dot,
+                "meshgrid": lambda vm, *xi, indexing="xy": layout.grids(
+                    vm, [as_array(vm, x) for x in xi], indexing == "xy"
+                ),
                 "resize": _resize,
                 "interp": lambda vm, x, xp, fp, **options: _resize(vm, fp, sizes_of(known(x))),
                 "arange": _arange,
@@ -278,6 +287,7 @@ _MODULES: dict[str, Keywords] = {
         ),
     },
     "numpy.fft": signals.fourier("a"),
+    "numpy.linalg": functions(as_entries({"inv pinv": algebra.inverse, "norm": algebra.norm})),
     "numpy.testing": ASSERTIONS,
     "numpy.random": RANDOM,
 }

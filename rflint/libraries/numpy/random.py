@@ -5,12 +5,16 @@ from __future__ import annotations
 from rflint.interpreter.budget import MAX_OPTIONS
 from rflint.interpreter.classes import (
     functions,
+    methods,
+    native_class,
     nothing,
 )
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.stdlib.numbers import random_choice, random_integer, random_number, random_share
 from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import (
+    OBJECT,
+    Unknown,
     Value,
 )
 from rflint.libraries.numpy.arrays import ARRAY, scramble
@@ -21,6 +25,7 @@ from rflint.libraries.tensors.values import (
     known,
     sizes_of,
 )
+from rflint.results.places import BlindSpot
 from rflint.sizes import Shape
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -76,3 +81,10 @@ RANDOM = functions(
         "shuffle": scramble,
     }
 )
+
+# A generator of random numbers has the module's functions.
+_GENERATOR = native_class(
+    "RandomState", OBJECT, methods({"__init__": nothing}), RANDOM | {"integers": RANDOM["randint"]}
+)
+_GENERATOR.open = Unknown(BlindSpot("random", "this is a random number"))
+RANDOM |= dict.fromkeys(("RandomState", "default_rng"), _GENERATOR)

@@ -53,6 +53,8 @@ def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = Non
     arrays = [unknown for unknown in unknowns if not _is_number(unknown)]
     if (arrays or (unknowns and not rank)) and all(is_constant(tensor.node) for tensor in tensors):
         raise NotUnderstoodError((arrays or unknowns)[0])
+    if not rank and arrays and vm.is_outside_models() and not all(map(_is_statistic, arrays)):
+        raise NotUnderstoodError(arrays[0])
     # An unknown that no input went into is a number or a weight: it can only widen axes of size 1.
     terms = [_as_term(vm, cls, item, rank) for item in operands]
     result = vm.tensor(cls, _merged(vm, terms, name))

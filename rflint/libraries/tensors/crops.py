@@ -17,7 +17,7 @@ from rflint.tracing.samples import unranked
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
-MAX_FILE_RANK = 4
+MAX_FILE_RANK = 5
 
 
 def load_unranked(vm: Tracer, cls: Class, leading: Shape = (), most: int = MAX_FILE_RANK) -> Value:

@@ -125,6 +125,9 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
         and not data_of(index)
     ):
         return crops.with_size(vm, x, 0, None)  # positions, or a mask
+    is_table = type(index) is Tensor and len(index.shape) > len(x.shape) > 0  # with an entry for each value
+    if is_table and vm.is_data(index) and vm.is_outside_models():
+        return vm.apply(ops.Opaque((*index.shape, *x.shape[1:])), index)
     if any(isinstance(part, Unknown | str | float) for part in parts) and not _is_one_unknown_position(
         vm, parts
     ):

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from rflint.graph import operations as ops
 from rflint.interpreter import containers
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import distribute
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.builtins import BUILTINS
-from rflint.interpreter.values import Unknown, UnknownItems, Value, has_unknown_items
+from rflint.interpreter.values import OneOf, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.libraries.tensors import crops
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.layout import unsqueeze
@@ -36,9 +37,13 @@ _MAX_PIECES = 1024
 
 def concat(vm: Tracer, tensors: Value, axis: Value = 0) -> Value:
     if cls := _class_of_samples(vm, tensors):
-        samples = known(stacked_data(vm, cls, tensors))
-        x = crops.with_size(vm, samples, 0)
-        return crops.with_size(vm, x, as_axis(vm, axis, len(x.shape)), None)
+
+        def joined(samples: Value) -> Value:
+            x = crops.with_size(vm, known(samples), 0)
+            return crops.with_size(vm, x, as_axis(vm, axis, len(x.shape)), None)
+
+        stacked = stacked_data(vm, cls, tensors)
+        return distribute(vm, stacked, joined) if type(stacked) is OneOf else joined(stacked)
     parts = _parts(vm, tensors)
     parts = [part for part in parts if part.shape != (0,)] or parts  # PyTorch skips empty vectors
     if len({len(part.shape) for part in parts}) > 1:

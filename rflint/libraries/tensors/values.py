@@ -162,6 +162,9 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
         return Tensor(cls, vm.fresh({key: each for key, each in value.attrs.items() if key != LEARNED}))
     if type(value) in (list, tuple) and vm.is_data(value) and vm.is_outside_models():
         return stacked_data(vm, cls, value)
+    is_open = type(value) in (list, tuple) and has_unknown_items(value) and vm.is_outside_models()
+    if is_open and is_number(any_item(vm, value, value[-1].derived())):
+        return vm.load_data(cls, (None,))
     shape: list[int] = []
     level = [plain(value)]
     while level and all(type(item) in (list, tuple) and len(item) == len(level[0]) for item in level):
@@ -184,7 +187,7 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
 
 
 def _may_be_array(item: Value) -> bool:
-    unread = ("missing-file", "missing-import", "unmodelled")
+    unread = ("missing-file", "missing-import", "raises", "size", "unmodelled")
     return isinstance(item, Unknown) and not is_number(item) and item.spot.kind in unread
 
 

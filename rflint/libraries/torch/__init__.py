@@ -134,6 +134,7 @@ _MODULES: dict[str, Keywords] = {
         **functions({"Variable": first_argument}),
     },
     "torch.compiler": functions({"is_compiling is_exporting is_dynamo_compiling": _false}),
+    "torch.cuda": namespace.TYPED_TENSORS,
     "torch.cuda.amp": _GRAD_MODES,
     **distributed.MODULES,
     **dict.fromkeys(("torch.distributions", "torch.distributions.normal"), distributions.CLASSES),

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from rflint.interpreter import containers
 from rflint.interpreter.classes import BUILT_IN, methods, native_class, nothing
 from rflint.interpreter.containers import as_dict, as_list, keyed_items
+from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, get_attribute, unmodelled
 from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.functional import transparent_decorator
@@ -139,6 +140,9 @@ def _init_wrapper(vm: Tracer, wrapper: Value, module: Value, *more: Value, **opt
 
 
 def _call_wrapped(vm: Tracer, wrapper: Value, /, *inputs: Value, **keywords: Value) -> Value:
+    if type(wrapper.cls.find("scatter")) is Function:
+        cause = vm.unknown("unmodelled", "this wrapper hands out its inputs in a way of its own")
+        inputs = tuple(vm.computed_from(cause, (each,)) for each in inputs)
     return call(vm, get_attribute(vm, wrapper, "module"), inputs, keywords)
 
 

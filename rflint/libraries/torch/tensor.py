@@ -101,6 +101,8 @@ def _maker(value: Value = None) -> Callable[..., Value]:
 
     def make(vm: Tracer, /, *sizes: Value, size: Value = None, dtype: Value = None) -> Value:
         lone_number = len(sizes) == 1 and isinstance(sizes[0], Unknown)
+        if lone_number and vm.process.run and vm.is_outside_models():
+            lone_number = is_number(sizes[0])  # or else it may be a whole shape
         shape = (None,) if lone_number else as_shape(*sizes if size is None else (size,))
         return filled(vm, TENSOR, shape, typed_value(value, dtype))
 
@@ -130,7 +132,7 @@ def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, device: Value = No
         len(arguments) == 1
         and type(arguments[0]) is Unknown
         and not is_number(arguments[0])
-        and vm.is_outside_models()
+        and (vm.is_outside_models() or arguments[0].spot.kind == "unmodelled")
     ):
         raise NotUnderstoodError(arguments[0])
     return _maker()(vm, *arguments or (0,))

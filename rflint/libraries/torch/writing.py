@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import wraps
 
+from msgspec import structs
+
 from rflint.graph import operations as ops
+from rflint.graph.nodes import Node
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.structures import leaves
@@ -116,6 +119,10 @@ def fill(vm: Tracer, x: Tensor, value: Value = 0) -> Value:
 def copy_into(vm: Tracer, x: Tensor, source: Value, non_blocking: Value = False) -> Value:
     if type(source) is Tensor and source.shape == x.shape:
         return copy(vm, source)
+    if (
+        is_constant(x.node) and vm.is_outside_models() and isinstance(source, Unknown)
+    ):  # as when a checkpoint is loaded
+        return constant(vm, x.cls, x.shape)
     return arithmetic.combine(vm, (True, source, constant(vm, x.cls, x.shape)), name="where")
 
 
@@ -130,10 +137,46 @@ def index_add(vm: Tracer, x: Value, axis: Value, index: Value, source: Value) ->
     axis, rank = as_axis(vm, axis, len(known(x).shape)), len(x.shape)
     if len(known(index).shape) != 1 or len(known(source).shape) != rank:
         raise NotUnderstoodError("with these arguments")
-    added = vm.apply(
-        ops.Mix("scatter", axis, x.shape[axis]), source, indexing.along_axis(vm, index, axis, rank)
-    )
+    if frames := _frames_of_positions(index.node):
+        added = vm.apply(
+            ops.Mix("scatter", axis, x.shape[axis], frames=structs.replace(frames, axis=axis)), source
+        )
+    else:
+        positions = indexing.along_axis(vm, index, axis, rank)
+        added = vm.apply(ops.Mix("scatter", axis, x.shape[axis]), source, positions)
     return arithmetic.combine(vm, (x, added), name="+")
+
+
+def _frames_of_positions(node: Node) -> ops.WindowAxis | None:
+    """The windows in `arange(n).unfold(0, size, step).flatten()`."""
+    while True:
+        match (node := node.recipe or node).operation:
+            case ops.Reshape() | ops.Pointwise(formula=ops.Formula("int")) | ops.Permute((0, 1)):
+                node = node.inputs[0]
+            case ops.Mix("gather", frames=frames) if frames:
+                counted = node.inputs[0].operation
+                values = (
+                    counted.values
+                    if isinstance(counted, ops.Constant) and len(counted.shape or ()) == 1
+                    else None
+                )
+                is_count = type(values) is tuple and values == tuple(range(len(values)))
+                return frames if is_count or values == ops.Ramp(0, 1) else None
+            case _:
+                return None
+
+
+def scatter(
+    vm: Tracer, x: Value, axis: Value, index: Value, src: Value = None, *, value: Value = None
+) -> Value:
+    """A number that is written where the data says, as in a one-hot code, may land anywhere on the axis."""
+    axis, value = as_axis(vm, axis, len(known(x).shape)), src if value is None else value
+    is_spread = type(index) is Tensor and len(index.shape) == len(x.shape) and not index.node.is_constant
+    if type(value) in (int, float) and is_spread:
+        marks = vm.apply(ops.Mix("transform", axis, x.shape[axis]), index)
+        if all(None in pair or pair[0] == pair[1] for pair in zip(marks.shape, x.shape, strict=True)):
+            return arithmetic.combine(vm, (x, marks))
+    return written_into(vm, x, index, value)
 
 
 def scatter_add(vm: Tracer, x: Value, axis: Value, index: Value, src: Value) -> Value:

@@ -20,6 +20,7 @@ _RST_BLOCK = re.compile(
     r"(?:\.\. +(?:code-block|code|sourcecode|prompt):: *+(?P<language>\S*+).*|(?!\.\. ).*::[ \t]*+)\n"
     r"(?:[ \t]++:[\w-]+:.*\n)*+(?P<code>(?:[ \t]*+\n|(?P=indent)[ \t].*\n?)++)"
 )
+_IN_PROSE = re.compile(r"`\s*(?:\$ )?((?:\w+=\S+ +){0,4}python[\d.]* [^`\n]+)\s*`")
 _ASSIGNMENT = re.compile(r"(export +)?(?:override +)?([\w.-]+) *([:?+!]*)=\s*([^#]*)")
 _REFERENCE = re.compile(r"\$(?:[({]([\w.-]+)[)}]|\((?:[^()]|\([^()]*\))*\)|(.))")
 _MAX_TEXT = 10_000
@@ -41,10 +42,16 @@ def logical_lines(text: str) -> Iterator[Snippet]:
 def markdown_blocks(text: str) -> Iterator[Snippet]:
     from markdown_it import MarkdownIt
 
-    for token in MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(text):
+    closed = re.sub(r"``` *-->", "```", text)  # a fence at the end of a comment
+    for token in MarkdownIt("commonmark").disable(["inline", "html_block"]).parse(closed):
         is_code = token.type in ("fence", "code_block") and token.info.strip().lower() not in _OTHER_LANGUAGES
         if is_code and token.map:
             yield Snippet(_as_typed(token.content), token.map[0] + (token.type == "fence"))
+        elif token.type == "inline" and token.map:
+            for found in _IN_PROSE.finditer(token.content):
+                yield Snippet(
+                    _as_typed(found[1]), token.map[0] + token.content.count("\n", 0, found.start(1))
+                )
 
 
 def rst_blocks(text: str) -> Iterator[Snippet]:

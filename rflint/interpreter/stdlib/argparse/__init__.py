@@ -216,6 +216,9 @@ _CONTAINER = methods(
     {
         ON_ESCAPE: allow_unseen_options,
         "_add_action": _add_action,
+        "_get_optional_actions": lambda vm, owner: vm.fresh(
+            [action for action in owner.attrs["_actions"] if _flags(action) or isinstance(action, Unknown)]
+        ),
         "add_argument": _add_argument,
         "add_argument_group add_mutually_exclusive_group": _add_group,
         "get_default": _get_default,

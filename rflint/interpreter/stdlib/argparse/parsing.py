@@ -161,6 +161,10 @@ class Parse:
             self._lacking += not flag
         elif type(default) is str and default != SUPPRESS and self._value(dest) is default:
             set_attribute(vm, self.space, dest, self._convert(fields, default, flag))
+        elif flag and nargs is None and fields["type"] in (None, BUILT_IN[str]) and self._value(dest) is None:
+            vm.process.has_blanks = True
+            if vm.process.run and vm.process.run.fills_blanks:
+                set_attribute(vm, self.space, dest, self._convert(fields, not_given(vm, dest), flag))
         elif not flag and nargs != "?" and (default is None or nargs != "*"):
             call(vm, action, (self._parser, self.space, vm.fresh([]), None))
 
