@@ -13,7 +13,7 @@ from typing import cast
 
 from msgspec import Struct
 
-MAX_PERIOD = 8192
+MAX_PERIOD = 16384
 
 # Fractions appear between a true division and its rounding, as in `math.ceil(n / 2)`.
 Number = int | Fraction

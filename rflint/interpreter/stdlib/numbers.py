@@ -47,7 +47,7 @@ def _shuffle(vm: Interpreter, x: Value) -> None:
 
 def random_choice(vm: Interpreter, seq: Value) -> Value:
     items = as_list(vm, seq)
-    if 1 < len(items) <= MAX_OPTIONS and not has_unknown_items(items):
+    if 1 < len(items) <= MAX_OPTIONS and not has_unknown_items(items) and not vm.is_data(items):
         return OneOf(random_number(vm), items, vm.source_of(random_number(vm), items))
     return get_item(vm, items, 0 if len(items) < 2 else random_integer(vm))
 

@@ -294,7 +294,7 @@ def _with_sizes(function: Callable[..., Value]) -> Callable[..., Value]:
 
 def _dot(vm: Tracer, x: Value, y: Value) -> Value:
     if len(known(y).shape) > 2:
-        return products.tensordot(vm, x, y, (-1, -2))
+        return contractions.tensordot(vm, x, y, (-1, -2))
     return contractions.matmul(vm, x, y)
 
 
@@ -319,7 +319,7 @@ _ON_ARRAYS: dict[str, Value] = {
     "slice_update": _of_constants,
     "band_part": masks.band,
     **masks.TRIANGLES,
-    "tensordot": products.tensordot,
+    "tensordot": contractions.tensordot,
     "gather": lambda vm, x, indices, *, axis=0: _gather(vm, x, indices, axis or 0),
     ("clip clip_by_value squared_difference"): arithmetic.elementwise,
     **{f"{name} reduce_{name}": reductions.reduction(name) for name in ("max", "min", "prod", "sum")},

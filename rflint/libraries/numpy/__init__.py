@@ -264,7 +264,7 @@ _MODULES: dict[str, Keywords] = {
                 "copyto fill_diagonal place put put_along_axis putmask": scramble,
                 "matmul": contractions.matmul,
                 "dot": _dot,
-                "tensordot": algebra.tensor_dot,
+                "tensordot": contractions.tensordot,
                 "meshgrid": lambda vm, *xi, indexing="xy": layout.grids(
                     vm, [as_array(vm, x) for x in xi], indexing == "xy"
                 ),

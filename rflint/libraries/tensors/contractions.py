@@ -10,7 +10,10 @@ from rflint.interpreter.values import Value
 from rflint.libraries.binding import harmless
 from rflint.libraries.tensors.values import (
     also_reading,
+    as_axes,
     as_axis,
+    as_int,
+    as_items,
     known,
     plain,
 )
@@ -77,3 +80,22 @@ def einsum(vm: Tracer, equation: Value, /, *operands: Value) -> Value:
     if not tensors or [len(term) for term in terms] != [len(x.shape) for x in tensors]:
         raise vm.error("RuntimeError", "the equation of `einsum` does not fit its operands")
     return vm.apply(ops.Einsum(tuple(terms), output.replace("...", batch)), *tensors)
+
+
+def summed_over(vm: Tracer, a: Value, b: Value, axes_a: Value, axes_b: Value, batch: int) -> Value:
+    """The result has the `batch` leading axes that both share, then the others of `a`, then those of `b`."""
+    left = string.ascii_lowercase[: len(known(a).shape)]
+    right = [*left[:batch], *string.ascii_uppercase[batch : len(known(b).shape)]]
+    summed = as_axes(vm, axes_a, len(left))
+    for own, other in zip(summed, as_axes(vm, axes_b, len(right)), strict=False):
+        right[other] = left[own]
+    output = [letter for axis, letter in enumerate(left) if axis not in summed] + [
+        *filter(str.isupper, right)
+    ]
+    return einsum(vm, f"{left},{''.join(right)}->{''.join(output)}", a, b)
+
+
+def tensordot(vm: Tracer, a: Value, b: Value, axes: Value = 2) -> Value:
+    if type(plain(axes)) not in (list, tuple):
+        axes = range(-as_int(axes), 0), range(as_int(axes))
+    return summed_over(vm, a, b, as_items(axes)[0], as_items(axes)[-1], 0)

@@ -18,7 +18,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import all_bound, harmless
-from rflint.libraries.tensors import algebra, contractions, layout, masks, pieces, ranges
+from rflint.libraries.tensors import contractions, layout, masks, pieces, ranges
 from rflint.libraries.tensors.values import (
     also_reading,
     as_dim,
@@ -93,7 +93,7 @@ _OF_TORCH = all_bound(
         "hstack": _stacking(1),
         "vstack": _stacking(0),
         "einsum": contractions.einsum,
-        "tensordot": lambda vm, a, b, dims=2: algebra.tensor_dot(vm, a, b, dims),
+        "tensordot": lambda vm, a, b, dims=2: contractions.tensordot(vm, a, b, dims),
         "empty_like rand_like randn_like": _like(None),
         "zeros_like": _like(0),
         "ones_like": _like(1),

@@ -117,12 +117,10 @@ def fill(vm: Tracer, x: Tensor, value: Value = 0) -> Value:
 
 
 def copy_into(vm: Tracer, x: Tensor, source: Value, non_blocking: Value = False) -> Value:
+    if LEARNED in x.attrs and vm.is_data(source) and vm.is_outside_models():  # a checkpoint is loaded
+        return x
     if type(source) is Tensor and source.shape == x.shape:
         return copy(vm, source)
-    if (
-        is_constant(x.node) and vm.is_outside_models() and isinstance(source, Unknown)
-    ):  # as when a checkpoint is loaded
-        return constant(vm, x.cls, x.shape)
     return arithmetic.combine(vm, (True, source, constant(vm, x.cls, x.shape)), name="where")
 
 
