@@ -14,6 +14,7 @@ from rflint.project.revisions import RevisionError, Snapshot
 from rflint.report.concise import headline
 from rflint.report.context import Context
 from rflint.report.differences import RENDERERS, Row, differences
+from rflint.results.checks import ShownModel
 
 
 def execute(given: Namespace) -> int:
@@ -30,16 +31,16 @@ def execute(given: Namespace) -> int:
         advice = f"; a path goes after the revision: rflint diff HEAD {given.revision}" * is_path
         raise terminal.UsageError(f"{error}{advice}") from None
     context = Context(workspace.sources, terminal.wants_color(given.color))
-    old, new = (
-        [
-            Row(context.relative(copy.original_of(m.report.place.path)), m)
-            for file in files
-            for m in file.models
-        ]
-        for files in (before, after)
-    )
+    problems = list(dict.fromkeys(problem for file in after for problem in file.problems))
+    unreadable = {problem.place.path for problem in problems if problem.code == "RF001"}
+
+    def row(model: ShownModel) -> Row:
+        path, *others = map(copy.original_of, (model.report.place.path, *model.files))
+        return Row(context.relative(path), model, not unreadable.isdisjoint((path, *others)))
+
+    old, new = ([row(model) for file in files for model in file.models] for files in (before, after))
     terminal.emit(RENDERERS[given.output_format](differences(old, new), given.revision, context))
-    for problem in dict.fromkeys(problem for file in after for problem in file.problems):
+    for problem in problems:
         terminal.emit(headline(problem, Context(workspace.sources)) + "\n", sys.stderr)
     errors = [copy.original_of(error) for file in (*before, *after) for error in file.internal_errors]
     terminal.report_internal_errors(dict.fromkeys(errors))

@@ -11,7 +11,7 @@ from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.objects import call, get_attribute, set_attribute
 from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.stdlib.introspection import parameters_of
-from rflint.interpreter.values import MISSING, Argument, Keywords, Unknown, Value, unboxed
+from rflint.interpreter.values import MISSING, Argument, Instance, Keywords, Unknown, Value, unboxed
 from rflint.results.places import BlindSpot, Site
 from rflint.results.wording import near_miss
 from rflint.tracing.tracer import Tracer
@@ -54,12 +54,17 @@ def refused_argument(name: str, builder: Value, given: Iterable[str]) -> BlindSp
     parameters = parameters_of(builder)
     if parameters is None or _takes_any_keyword(builder):
         return None
-    taken = [parameter.name for parameter, _ in parameters if parameter.kind != "*"]
-    for root in (path.partition(".")[0] for path in given):
-        if root not in taken:
-            meant = near_miss(root, taken)
-            hint = f"did you mean `{meant}`?" if meant else f"it takes {', '.join(taken) or 'none'}"
-            return BlindSpot("unknown-argument", f"{name} takes no argument `{root}`", None, hint)
+    for path in given:
+        owner, known = name, {each.name: default for each, default in parameters if each.kind != "*"}
+        for step in path.split("."):
+            if step not in known:
+                meant = near_miss(step, known)
+                hint = f"did you mean `{meant}`?" if meant else f"it takes {', '.join(known) or 'none'}"
+                return BlindSpot("unknown-argument", f"{owner} takes no argument `{step}`", None, hint)
+            value = known[step]
+            if type(value) is not Instance or value.cls.find("__dataclass_fields__") is MISSING:
+                break  # any other object may be given new attributes
+            owner, known = value.cls.name, value.attrs
     return None
 
 

@@ -59,6 +59,10 @@ def _remainder(
             constraints.append(Fixed(factor, None))
             return None
         factors.remove(partner)
+        if not factor.rate:  # it is bounded, as `n % 4` is
+            if partner != factor:
+                return None
+            continue
         ratio = partner.rate / factor.rate
         coefficient *= ratio
         _require_equal(partner, factor * ratio, constraints)

@@ -19,6 +19,7 @@ _MAX_MARKDOWN_MODELS = 200  # a job's summary has a limit on its size
 class Row(NamedTuple):
     path: str  # of the model today, as it is shown
     model: ShownModel
+    is_unreadable: bool = False  # its file can't be read today, so it may well be there still
 
 
 class Difference(NamedTuple):
@@ -33,7 +34,9 @@ class Difference(NamedTuple):
 
     @property
     def status(self) -> str:
-        return "added" if self.before is None else "removed" if self.after is None else "changed"
+        if self.after is None:
+            return "unreadable" if self.latest.is_unreadable else "removed"
+        return "changed" if self.before else "added"
 
     def changes(self) -> list[tuple[str, str, str]]:
         """Each figure that differs, with its old and its new text."""
@@ -69,7 +72,9 @@ def _closing(found: Sequence[Difference], revision: str) -> str:
         return f"No model's field, stride, lookahead or sizes changed since {revision}."
     statuses = [each.status for each in found]
     (first, count), *rest = (
-        (name, statuses.count(name)) for name in ("changed", "added", "removed") if name in statuses
+        (name, statuses.count(name))
+        for name in ("changed", "added", "removed", "unreadable")
+        if name in statuses
     )
     return (
         f"{counted(count, 'model')} {first}{''.join(f', {n} {name}' for name, n in rest)} since {revision}."

@@ -65,6 +65,11 @@ def test_models_that_come_go_or_only_move(repository: Project) -> None:
     assert changes(repository, "HEAD", "gone") == [("gone/a.py", "removed", [3], None)]
 
 
+def test_a_model_in_a_broken_file_is_not_said_to_be_removed(repository: Project) -> None:
+    repository.write({"a.py": net(3)}).commit().write({"a.py": net("(")})
+    assert changes(repository) == [("a.py", "unreadable", [3], None)]
+
+
 def test_from_a_folder_only_its_models_count(repository: Project, monkeypatch: pytest.MonkeyPatch) -> None:
     repository.write({"one/a.py": net(3), "two/a.py": net(3)}).commit()
     repository.write({"one/a.py": net(5), "two/a.py": net(7)})

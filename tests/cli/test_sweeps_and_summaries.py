@@ -122,6 +122,21 @@ def test_bad_arguments_exit_2_and_name_the_cause(project: Project, arguments: li
     assert words in outcome.err
 
 
+def test_a_field_of_a_default_data_class_is_swept_and_checked(project: Project) -> None:
+    source = """\
+        from dataclasses import dataclass
+        from torch import nn
+        @dataclass
+        class Config:
+            kernel: int = 3
+        def build(cfg=Config()):
+            return nn.Sequential(nn.Conv1d(1, 1, cfg.kernel))
+        """
+    found = rows(project.write({"a.py": source}), "a.py", "--args", "cfg.kernel=5,7")
+    assert [row["field"] for row in found] == ["5", "7"]
+    assert "Config takes no argument `kernal`" in project.run("show", "a.py", "--args", "cfg.kernal=5").err
+
+
 def test_the_api_takes_the_same_arguments(project: Project) -> None:
     project.write({"tcn.py": TCN, "wide.json": '{"base": 5}'})
     models = rflint.analyze(
