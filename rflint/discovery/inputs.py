@@ -53,8 +53,11 @@ def trace_model(
     target, shapes = _with_slots(target, [] if own else list(inputs), len(own)), _shapes(inputs)
     shapes += (_with_unknowns_free(own) if target.vm.process.run else own)[len(shapes) :]
 
+    # The model is traced again with the declared inputs' slots, which an example has to fill.
+    alike = [graph for graph in (examples.examples if examples else ()) if len(graph.inputs) == len(shapes)]
+
     def at_shapes(target: TraceTarget) -> Traced:
-        return Traced(target, target.trace(shapes), True, examples.examples if examples else (), shapes)
+        return Traced(target, target.trace(shapes), True, alike, shapes)
 
     return _with_needed_options(at_shapes(target), at_shapes)
 
