@@ -18,13 +18,21 @@ _PATIENCE = 60  # seconds
 
 
 class Client:
-    def __init__(self, folder: Path, capabilities: Json | None = None, *, starts: bool = True) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        capabilities: Json | None = None,
+        *,
+        starts: bool = True,
+        program: str | Path = RFLINT,
+    ) -> None:
         self.folder = folder
         self.received: list[Json] = []
+        self._diagnostics: dict[str, list[list[Json]]] = {}  # all that were published, by URI
         self._arrived = threading.Condition()
         self._numbers = itertools.count(1)
         self.process = subprocess.Popen(
-            [RFLINT, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment(folder)
+            [program, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment(folder)
         )
         threading.Thread(target=self._read, daemon=True).start()
         if starts:
@@ -77,8 +85,7 @@ class Client:
         return self._ask("codeAction", name, range=_lines(line, line), context={"diagnostics": []})
 
     def published(self, name: str) -> list[list[Json]]:
-        sent = self.notifications("textDocument/publishDiagnostics")
-        return [params["diagnostics"] for params in sent if params["uri"] == self.uri(name)]
+        return list(self._diagnostics.get(self.uri(name), ()))
 
     def notifications(self, method: str) -> list[Json]:
         return [message["params"] for message in self.received if message.get("method") == method]
@@ -132,6 +139,9 @@ class Client:
             message = json.loads(stream.read(int(header.removeprefix(b"Content-Length:"))))
             with self._arrived:
                 self.received.append(message)
+                if message.get("method") == "textDocument/publishDiagnostics":
+                    params = message["params"]
+                    self._diagnostics.setdefault(params["uri"], []).append(params["diagnostics"])
                 self._arrived.notify_all()
 
 
