@@ -66,7 +66,8 @@ _IMPORTER = """from torch import nn
 from blocks import block
 
 # rflint: input=(1, 8, None) min-rf=100000
-net = nn.Sequential(*[block() for _ in range(8)], nn.Conv1d(8, {number} + 1, 3))
+def net():
+    return nn.Sequential(*[block() for _ in range(8)], nn.Conv1d(8, {number} + 1, 3))
 """
 
 

@@ -1,6 +1,6 @@
 """Which of a project's files are scripts, which commands start them, and which files each can reach.
 
-All of this is told from text, without a parse, and is cached until one of the files changes.
+All of this is told from text, without a parse, and is cached until an edit can change the answer.
 """
 
 from __future__ import annotations
@@ -8,8 +8,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Callable, Container, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterable, Sequence
 
 from msgspec import Struct
 
@@ -24,6 +23,8 @@ from rflint.syntax.screening import imports_by_text, written_imports
 _MAIN_GUARD = r"""\nif[ (]+(?:__name__ *(?:==|in)|["']__main__)"""
 _WORK_IN_PACKAGE = r"\n(?:(?:for|while|with) |\w.*parse_args\()"
 _WORK = r"\n(?!def |class |async |from |import )\w.*\("
+_KEPT_GISTS = 20
+_NAMES_SEARCHED_SINGLY = 10  # with more, reading a file's imports is quicker than searching it for each
 _RECENT_NANOSECONDS = 3 * 10**9  # within which a second change may leave the time stamp as it is
 
 
@@ -33,8 +34,14 @@ class Script(Struct, frozen=True):
     reach: frozenset[str] | None  # the project's files that it imports; None if it may import any
 
 
+_Stamp = tuple[int, int, int] | bytes  # a file's times and size, or else a digest of its content
+
+
 class _Entry(Struct):
-    state: bytes
+    listing: bytes
+    stamps: list[_Stamp]
+    variables: list[str]  # of the environment, that the code was searched for
+    gists: dict[str, bytes]  # of the modules that were edited last, as they are likely to be edited again
     scripts: list[Script]
 
 
@@ -46,65 +53,107 @@ def find_scripts(
     cache: Cache | None,
 ) -> list[Script]:
     """`files` are all the project's, of any type."""
+    variables: list[str] = []
     if cache is None:
-        return _scripts(root, files, sources, graph_of)
-    key, state = build_stamp() + os.fsencode(f"scripts of {root}"), _state(files, sources)
-    entry = cache.load(key, _Entry)
-    if entry is None or entry.state != state:
-        entry = _Entry(state, _scripts(root, files, sources, graph_of))
-        cache.store(key, entry)
-    return entry.scripts
+        return _scripts(root, files, sources, graph_of, variables)
+    key, listing = build_stamp() + os.fsencode(f"scripts of {root}"), digest(os.fsencode("\0".join(files)))
+    stamps = _stamps(files, sources)
+    edited = []
+    if (entry := cache.load(key, _Entry)) and entry.listing == listing:
+        changed = [path for path, old in zip(stamps, entry.stamps, strict=True) if stamps[path] != old]
+        if all(
+            path in entry.gists and entry.gists[path] == _gist(path, sources, entry.variables)
+            for path in changed
+        ):
+            return entry.scripts
+        edited = [path for path in (*entry.gists, *changed)[-_KEPT_GISTS:] if not may_hold_commands(path)]
+    scripts = _scripts(root, files, sources, graph_of, variables)
+    gists = {path: _gist(path, sources, variables) for path in edited}
+    cache.store(key, _Entry(listing, list(stamps.values()), variables, gists, scripts))
+    return scripts
 
 
-def _state(files: Sequence[str], sources: SourceStore) -> bytes:
-    """A digest that changes whenever one of the files does."""
-    recent, stamps = time.time_ns() - _RECENT_NANOSECONDS, list[object](files)
+def _stamps(files: Sequence[str], sources: SourceStore) -> dict[str, _Stamp]:
+    """For each file that scripts are told from, something that changes whenever the file does."""
+    recent = time.time_ns() - _RECENT_NANOSECONDS
+    stamps: dict[str, _Stamp] = {}
     for path in files:
         if path.endswith(SOURCE_SUFFIXES) or may_hold_commands(path):
-            stamp: object = None
-            with suppress(OSError):
-                status = os.stat(path)
-                stamp = (status.st_ctime_ns, status.st_mtime_ns, status.st_size) * (
-                    status.st_ctime_ns < recent
-                )
-            stamps.append(stamp if stamp and not sources.is_replaced(path) else sources.digest(path))
-    return digest(ascii(stamps).encode())
+            try:
+                status = None if sources.is_replaced(path) else os.stat(path)
+            except OSError:
+                status = None
+            if status and status.st_ctime_ns < recent:
+                stamps[path] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
+            else:
+                stamps[path] = sources.digest(path)
+    return stamps
+
+
+def _gist(path: str, sources: SourceStore, variables: Sequence[str]) -> bytes:
+    """A digest of all that is asked of a module's text here. Most edits leave it as it is."""
+    text = sources.text_or_empty(path)
+    signs = [_has(sign, text) for sign in (_MAIN_GUARD, _WORK_IN_PACKAGE, _WORK)]
+    mentions = [variable in text for variable in variables]
+    return digest(ascii((signs, mentions, imports_by_text(text), list(written_imports(text)))).encode())
+
+
+def _has(sign: str, text: str) -> bool:
+    return (sign is not _MAIN_GUARD or "__main__" in text) and re.search(sign, "\n" + text) is not None
 
 
 def _scripts(
-    root: str, files: Sequence[str], sources: SourceStore, graph_of: Callable[[str], ImportGraph]
+    root: str,
+    files: Sequence[str],
+    sources: SourceStore,
+    graph_of: Callable[[str], ImportGraph],
+    variables: list[str],
 ) -> list[Script]:
+    """Those that a command starts or that are meant to be, and those that work and that nothing imports."""
     modules = dict.fromkeys(path for path in files if path.endswith(SOURCE_SUFFIXES))
     commands: dict[str, list[Run]] = {}
-    for run in written_runs(root, files, sources):
+    for run in written_runs(root, files, sources, variables):
         commands.setdefault(run.script, []).append(run)
-    paths = [path for path in modules if path in commands or _is_script(path, root, modules, sources)]
+    found = {path for path in modules if path in commands or _is_meant_to_be_started(path, sources)}
+    working = [path for path in modules if path not in found and _does_work(path, root, modules, sources)]
+    found |= _never_imported(working, modules, sources)
     return [
         Script(path, tuple(commands.get(path, ())), reach_of(path, modules, sources, graph_of(path)))
-        for path in paths
+        for path in modules
+        if path in found
     ]
 
 
-def _is_script(path: str, root: str, modules: dict[str, None], sources: SourceStore) -> bool:
-    """A notebook, a file with a main block, or one that does something and that no other imports."""
-    folder, name = os.path.split(path)
-    if is_notebook(path) or name == "__main__.py":
-        return True
-    text = "\n" + sources.text_or_empty(path)
-    if "__main__" in text and re.search(_MAIN_GUARD, text):
-        return True
-    in_package = folder != root and os.path.join(folder, "__init__.py") in modules
-    if name == "__init__.py" or not re.search(_WORK_IN_PACKAGE if in_package else _WORK, text):
-        return False
-    nearest_first = sorted(modules, key=lambda other: not other.startswith(folder))
-    return not any(
-        _imports(sources.text_or_empty(other), name[:-3]) for other in nearest_first if other != path
+def _is_meant_to_be_started(path: str, sources: SourceStore) -> bool:
+    return (
+        is_notebook(path)
+        or os.path.basename(path) == "__main__.py"
+        or _has(_MAIN_GUARD, sources.text_or_empty(path))
     )
 
 
-def _imports(text: str, stem: str) -> bool:
-    written = written_imports(text) if stem in text else ()
-    return any(stem in name.split(".") for each in written for name in (each.module, *each.names))
+def _does_work(path: str, root: str, modules: Container[str], sources: SourceStore) -> bool:
+    folder, name = os.path.split(path)
+    in_package = folder != root and os.path.join(folder, "__init__.py") in modules
+    return name != "__init__.py" and _has(
+        _WORK_IN_PACKAGE if in_package else _WORK, sources.text_or_empty(path)
+    )
+
+
+def _never_imported(paths: Sequence[str], modules: Iterable[str], sources: SourceStore) -> set[str]:
+    """Those of `paths` whose name is in no import statement of another module."""
+    left: dict[str, set[str]] = {}
+    for path in paths:
+        left.setdefault(os.path.basename(path)[:-3], set()).add(path)
+    for module in modules if left else ():
+        text = sources.text_or_empty(module)
+        if len(left) > _NAMES_SEARCHED_SINGLY or any(stem in text for stem in left):
+            names = (name for each in written_imports(text) for name in (each.module, *each.names))
+            for stem in {word for name in names for word in name.split(".")}.intersection(left):
+                left[stem] &= {module}
+                if not left[stem]:
+                    del left[stem]
+    return {path for paths in left.values() for path in paths}
 
 
 def reach_of(

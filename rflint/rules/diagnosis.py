@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from rflint.graph.nodes import Layer
 from rflint.results.findings import Finding
@@ -47,11 +48,21 @@ class Suggestion:
     is_safe: bool = True  # False if the changes cost the model something, such as reach: they are only advice
 
 
+class Deferred:
+    """Suggestions that are worked out when first read, which in a trial or for diagnostics is never."""
+
+    def __init__(self, suggestions: Iterable[Suggestion]) -> None:
+        self._all = cache(lambda: tuple(suggestions))
+
+    def __iter__(self) -> Iterator[Suggestion]:
+        return iter(self._all())
+
+
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
     finding: Finding  # its help and fix come from the suggestions
     chain: tuple[Place, ...]  # an ignore comment in the statement of any of these silences it
-    suggestions: tuple[Suggestion, ...] = ()  # best first
+    suggestions: Iterable[Suggestion] = ()  # best first
     if_ignored: Callable[[], Iterable[Diagnosis]] = tuple  # what is still a fault once this one is accepted
 
 

@@ -26,7 +26,7 @@ def runs_in(root: Path, files: dict[str, str]) -> list[Run]:
     for name, text in (FILES | files).items():
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_text(text)
-    runs = written_runs(str(root), sorted(str(root / name) for name in FILES | files), SourceStore())
+    runs = written_runs(str(root), sorted(str(root / name) for name in FILES | files), SourceStore(), [])
     return [run for run in runs if run.origin and run.origin.path != str(root / "tools/launch.sh")]
 
 

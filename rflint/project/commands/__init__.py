@@ -33,9 +33,14 @@ def _kind(path: str) -> str:
     )
 
 
-def written_runs(root: str, files: Sequence[str], sources: SourceStore) -> Iterator[Run]:
-    """The runs that the project's own files write down. `files` are all of the project's."""
+def written_runs(
+    root: str, files: Sequence[str], sources: SourceStore, variables: list[str]
+) -> Iterator[Run]:
+    """The runs that the project's own files write down. `files` are all of the project's.
+
+    `variables` is given each environment variable that the project's code is searched for.
+    """
     if kinds := {path: kind for path in files if (kind := _kind(path))}:
         from rflint.project.commands.reading import read_runs
 
-        yield from read_runs(root, files, kinds, sources)
+        yield from read_runs(root, files, kinds, sources, variables)

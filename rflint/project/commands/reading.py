@@ -23,7 +23,7 @@ _DATA_PATH = re.compile(r"(?:/|\.\.?/|~|path/).*|.*/|.*/.*\.[a-z]\w{0,7}|.*\u202
 
 
 def read_runs(
-    root: str, files: Sequence[str], kinds: Mapping[str, str], sources: SourceStore
+    root: str, files: Sequence[str], kinds: Mapping[str, str], sources: SourceStore, variables: list[str]
 ) -> Iterator[Run]:
     """`kinds` has the files to read. Those nearest to the root come first."""
     launcher, real_root = Launcher(root, files), os.path.join(os.path.realpath(root), "")
@@ -35,6 +35,7 @@ def read_runs(
     @cache
     def is_read(variable: str) -> bool:
         """Whether an environment variable may matter to the project's code."""
+        variables.append(variable)
         return not _MACHINE_SETTINGS.match(variable) and (
             variable.startswith(("KERAS_", "PYTHONPATH"))
             or any(variable in sources.text_or_empty(path) for path in files if path.endswith(CODE_SUFFIXES))

@@ -10,7 +10,7 @@ from rflint.graph.nodes import Layer, Node
 from rflint.results.findings import Finding, Note
 from rflint.results.places import CALLED_FROM, BlindSpot, Place, Site
 from rflint.rules.catalogue import RULES
-from rflint.rules.diagnosis import Diagnosis, Suggestion
+from rflint.rules.diagnosis import Deferred, Diagnosis, Suggestion
 
 MAX_CALL_NOTES = 3
 
@@ -44,7 +44,7 @@ class Position:
             code, name, self.place, message, model, label, notes, picture, witness=witness, layer=self.layer
         )
         chain = (*self.chain, *(place for part in also for place in _places(_sites(part))))
-        return Diagnosis(finding, tuple(dict.fromkeys(chain)), tuple(suggestions))
+        return Diagnosis(finding, tuple(dict.fromkeys(chain)), Deferred(suggestions))
 
 
 def at_model(model: Model) -> Position:
