@@ -41,7 +41,7 @@ def measure(bench: Bench) -> None:
     replace(folder / _DENSENET, "kernel_size=7, stride=2, padding=3", "kernel_size=3, stride=4, padding=1")
     for what, arguments, prints in (
         ("the hook", (*HOOK, _DENSENET), r"densenet\.py:\d+:\d+: RF101"),
-        ("`diff`", ("diff",), "densenet201"),
+        ("`diff`", ("diff",), "densenet121"),
     ):
         cold(f"{what}, on a cold cache", *arguments, prints=prints)
         report(f"{what}, again", bench.own(folder, *arguments, runs=3, prints=prints))

@@ -68,10 +68,16 @@ def measure(bench: Bench) -> None:
     def edit() -> None:
         replace(folder / config, r"width: \d+", f"width: {100 + next(bench.numbers)}")
 
+    def edit_the_model() -> None:
+        replace(folder / "model.py", r"classes=\d+", f"classes={100 + next(bench.numbers)}")
+
     heading("Runs", "CPU s", "Against", "Its CPU s", "Ratio", "Target")
     row(f"cold, with {_MANY} configurations", many, f"with {_FEW}", few, *at_most(many / few, 10))
     commit = bench.own(folder, *HOOK, config, before=edit, prints=_FAULT).cpu
     row("a commit of one of them", commit, "a cold check of its run alone", one, *at_most(commit / one, 1))
+    for what, before in (("unchanged", None), ("after an edit to the model", edit_the_model)):
+        again = bench.own(folder, "check", runs=3, before=before, prints=_FAULT).cpu
+        row(what, again, "cold", many, times(again / many), "")
 
     heading("Save of the model's file", "Median s", "95th percentile s", "Median, against one run")
     medians = []
