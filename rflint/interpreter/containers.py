@@ -214,7 +214,7 @@ def unpack(vm: Interpreter, value: Value, count: int, star: int | None = None) -
         rest = (symbol(items[-1]) if vm.process.run else items[-1].derived() for _ in range(count - known))
         return [*items[:known], *rest]
     if len(items) != count if star is None else len(items) < count - 1:
-        raise vm.error("ValueError", f"expected {count} values to unpack, got {len(items)}")
+        raise vm.unpacking_error(items, count)
     if star is None:
         return items
     after = len(items) - (count - star - 1)

@@ -108,6 +108,9 @@ class Interpreter:
     def error(self, name: str, message: str = "") -> RaisedError:
         return RaisedError(Instance(exception_class(name), {"args": (message,)}), self.site)
 
+    def unpacking_error(self, items: Sequence[Value], count: int) -> RaisedError:
+        return self.error("ValueError", f"expected {count} values to unpack, got {len(items)}")
+
     def unknown(self, kind: UnknownKind, reason: str, *causes: Value) -> Unknown:
         return self.computed_from(Unknown(BlindSpot(kind, reason, self.site)), causes)
 

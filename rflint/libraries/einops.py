@@ -43,10 +43,10 @@ def _split(vm: Tracer, x: Tensor, groups: Groups, sizes: Sizes) -> Value:
     for group, size in zip(groups, x.shape, strict=True):
         missing = [name for name in group if name not in sizes]
         if len(missing) > 1:
-            raise vm.error("ValueError", f"the sizes of {missing} can't be inferred")
+            raise vm.refusal("ValueError", f"the sizes of {missing} can't be inferred")
         stated = None if missing else layout.product(tuple(sizes[name] for name in group))
         if type(stated) is type(size) is int and stated != size:
-            raise vm.error("ValueError", f"an axis of {size} is said to have {stated}")
+            raise vm.refusal("ValueError", f"an axis of {size} is said to have {stated}")
         if len(group) == 1 and (missing or size is not None):
             sizes[group[0]] = size
         elif missing:
@@ -70,14 +70,16 @@ def _transform(vm: Tracer, x: Value, pattern: Value, lengths: Keywords, reduces:
     ellipsis = [f"{axis}." for axis in range(len(x.shape) - len(_groups(left, [], {})))]
     before, after = _groups(left, ellipsis, sizes), _groups(right, ellipsis, sizes)
     if len(before) != len(x.shape):
-        raise vm.error("ValueError", f"the pattern has {len(before)} axes, and the tensor {len(x.shape)}")
+        raise vm.refusal(
+            "ValueError", f"the einops pattern has {len(before)} axes, and the tensor {len(x.shape)}"
+        )
     x = _split(vm, x, before, sizes)
     old, new = ([name for group in groups for name in group] for groups in (before, after))
     if any(name not in sizes for name in new):
-        raise vm.error("ValueError", "the size of a new axis is not given")
+        raise vm.refusal("ValueError", "the size of a new axis is not given")
     if reduced := tuple((axis, 1) for axis, name in enumerate(old) if name not in new):
         if not reduces:
-            raise vm.error("ValueError", "an axis is only on the left of the pattern")
+            raise vm.refusal("ValueError", "an axis is only on the left of the einops pattern")
         x = vm.apply(ops.Reduce(reduced), x)
     if all(len(group) <= 1 for group in after) and set(new) <= set(old):
         return layout.permuted(vm, x, [old.index(group[0]) if group else None for group in after])
@@ -131,7 +133,9 @@ def _pack(vm: Tracer, tensors: Value, pattern: Value) -> Value:
     (before, after), parts, shapes = _around_star(pattern), [], []
     for x in map(known, as_items(tensors)):
         if (end := len(x.shape) - after) < before:
-            raise vm.error("ValueError", f"the pattern has more axes than the tensor's {len(x.shape)}")
+            raise vm.refusal(
+                "ValueError", f"the einops pattern has more axes than the tensor's {len(x.shape)}"
+            )
         shapes.append(sizes_of(x)[before:end])
         parts.append(layout.flatten(vm, x, before, end - 1) if end > before else layout.unsqueeze(vm, x, end))
     return pieces.concat(vm, parts, before), vm.fresh(shapes)

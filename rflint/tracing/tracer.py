@@ -177,6 +177,12 @@ class Tracer(Interpreter):
             error.refusal = BlindSpot("refused", reason, self.site, hint)
         return error
 
+    def unpacking_error(self, items: Sequence[Value], count: int) -> RaisedError:
+        """`b, c, h, w = x.shape` is where a wrong rank most often shows."""
+        if items and any(node.shape is items for node in self.graph.nodes):
+            return self.refusal("ValueError", f"a shape of {len(items)} axes is unpacked into {count}")
+        return super().unpacking_error(items, count)
+
     def tensor(self, cls: Class, node: Node) -> Value:
         if node.shape is None:
             return Unknown(node.blind_spot or BlindSpot("size", "this shape is unknown", self.site), node)

@@ -16,33 +16,30 @@ from rflint.interpreter.budget import Budget
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import Unknown, Value
+from rflint.libraries.tensors import pieces
 from rflint.tracing.adapter import ADAPTER
 from rflint.tracing.execution import Mode, Trace
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 from tests.interpreter.support import start
 
-from .examples import IMPORTS, Example
+from .examples import IMPORTS, Example, variations
 from .real import Library, Run, reads, sample
 
 _REFUSED = "refused"
 
 
 def faults(library: Library, examples: list[Example], folder: Path) -> Iterator[str]:
-    """A line for each example, or each respelling of one, that rflint reads wrongly."""
-    own = {example.text for example in examples}
-    others = {
-        other.text: other
-        for example in examples
-        if "!" not in example.marks
-        for other in library.respellings(example)
-        if other.text not in own
-    }
-    every = [*examples, *others.values()]
+    """A line for each example, or each respelling or variation of one, that rflint reads wrongly."""
+    own = set(examples)
+    accepted = [example for example in examples if "!" not in example.marks]
+    others = [other for example in accepted for other in library.respellings(example)]
+    others += [other for example in accepted for other in variations(example)]
+    every = list(dict.fromkeys([*examples, *others]))
     listed = "".join(f"lambda x: {example.text},\n" for example in every)
     vm = start(folder, f"{IMPORTS[library.name]}functions = [\n{listed}]\n")
     for example, function in zip(every, vm.importer.main.resolve(vm, "functions"), strict=True):
-        if fault := _fault(library, example, vm, function, example.text in own):
+        if fault := _fault(library, example, vm, function, example in own):
             yield f"{example.text} at {example.shape}: {fault}"
 
 
@@ -54,6 +51,8 @@ def _fault(library: Library, example: Example, vm: Tracer, function: Value, is_o
         if "!" not in example.marks:
             return f"the library refuses it: {error!r:.150}" if is_own else None
         real = None
+    if not is_own and not real.size:  # which rflint counts as a fault
+        return None
     source = Node(ops.Input(example.shape))
     try:
         result = _traced(vm, "torch" if library.name == "torch" else "keras", function, source)
@@ -91,6 +90,8 @@ def _traced(vm: Tracer, framework: str, function: Value, source: Node) -> Value:
         graph = vm.graph
         if any(node.constraints for node in graph.nodes) or any(layer.refusal for layer in graph.layers):
             return _REFUSED
+        if type(result) is tuple and Tensor in map(type, result):  # as NumPy stacks the real ones
+            result = pieces.stack(vm, result)
         return Tensor(result.cls, dict(result.attrs)) if type(result) is Tensor else result
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import ast
 import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+FOLDER = Path(__file__).parent / "examples"
 _NUMPY = "import numpy as np\n"
 IMPORTS = {
     "torch": _NUMPY + "import einops, torch\nimport torch.nn.functional as F\nfrom torch import nn\n"
@@ -24,13 +26,14 @@ class Example(NamedTuple):
     marks: str
 
 
-def lines_of(name: str) -> list[str]:
-    return (Path(__file__).parent / "examples" / f"{name}.txt").read_text("utf-8").splitlines()
-
-
 def read(library: str) -> list[Example]:
+    names = [library] if library == "torch" else [library, "layers"]
+    return [example for name in names for example in read_file(FOLDER / f"{name}.txt")]
+
+
+def read_file(path: Path) -> list[Example]:
     examples, shape = [], ()
-    for line in lines_of(library) + ([] if library == "torch" else lines_of("layers")):
+    for line in path.read_text("utf-8").splitlines():
         if line.startswith("x = "):
             shape = ast.literal_eval(line.removeprefix("x = "))
         elif line and not line.startswith("#"):
@@ -53,3 +56,15 @@ def names_in(examples: list[Example]) -> set[str]:
             if isinstance(node, ast.Attribute):
                 names |= {ast.unparse(node), f".{node.attr}"}
     return names
+
+
+def variations(example: Example) -> Iterator[Example]:
+    """The example on other shapes, and with each of its whole numbers made larger in turn."""
+    shape, tree = example.shape, ast.parse(example.text)
+    for other in (shape[1:], (1, *shape), (*shape[:-1], 1)):
+        yield Example(example.text, other, "?")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and type(node.value) is int:
+            node.value += 1
+            yield Example(ast.unparse(tree), shape, "?")
+            node.value -= 1

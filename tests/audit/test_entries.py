@@ -82,7 +82,7 @@ def test_examples_have_the_real_shape_refusal_and_dependence(name: str, tmp_path
 def test_each_entry_has_an_example(name: str) -> None:
     library = Library(name)
     used = examples.names_in(_examples(library))
-    elsewhere = examples.lines_of("elsewhere")
+    elsewhere = (examples.FOLDER / "elsewhere.txt").read_text("utf-8").splitlines()
     used |= {word for line in elsewhere if not line.startswith("#") for word in line.split()}
     entries = list(_entries(library))
     shown = {(id(entry), id(real)) for label, entry, real in entries if label in used}

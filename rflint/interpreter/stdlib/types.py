@@ -257,6 +257,7 @@ FUNCTION.attrs |= properties(
         "__defaults__ __kwdefaults__ __annotations__ __globals__": _function_internals,
     }
 )
+FUNCTION.attrs |= functions({"__new__": not_constructed})
 FUNCTION.attrs |= methods(
     {"__call__": forwarding(lambda vm, function, /, *given, **named: call(vm, function, given, named))}
 )

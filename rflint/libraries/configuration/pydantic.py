@@ -37,12 +37,23 @@ def _field(vm: Interpreter, default: Value = ..., **options: Value) -> Value:
     return vm.new(_FIELD, {"default": default, **options})
 
 
+def _own_annotations(cls: Class) -> dict[str, str]:
+    """As they are written or, for a class that `type` made, by the names of the types."""
+    kinds = cls.attrs.get("__annotations__")
+    made = (
+        {name: kind.name if type(kind) is Class else "object" for name, kind in kinds.items()}
+        if type(kinds) is dict
+        else {}
+    )
+    return cls.attrs.get(ANNOTATION_TEXTS) or made
+
+
 def _annotations(cls: Class) -> dict[str, tuple[str, Class]]:
     """Each field's annotation, with the class that has it."""
     return {
         name: (text, owner)
         for owner in cls.mro[::-1]
-        for name, text in owner.attrs.get(ANNOTATION_TEXTS, {}).items()
+        for name, text in _own_annotations(owner).items()
         if not name.startswith("_") and name != "model_config" and "ClassVar" not in text
     }
 

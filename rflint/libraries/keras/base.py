@@ -10,7 +10,7 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.interpreter.classes import is_a, methods, native_class, nothing, properties
 from rflint.interpreter.containers import as_dict
-from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.stdlib.introspection import parameters_of
@@ -27,6 +27,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import UNREAD, declared, parse_parameters, require_read
+from rflint.libraries.keras.built import keep_refusal
 from rflint.libraries.keras.tensor import (
     TENSOR,
     activation_named,
@@ -321,13 +322,14 @@ def layer_class(
             raise NotUnderstoodError(f"as the program has overridden its `{own[0]}`")
         if inputs is None and keywords:
             inputs = keywords.pop(next(iter(keywords)))
-        return apply(
-            vm,
-            layer.attrs | {CALL_ARGUMENTS: more, CALL_KEYWORDS: keywords}
-            if more or keywords
-            else layer.attrs,
-            inputs,
+        given = (
+            layer.attrs | {CALL_ARGUMENTS: more, CALL_KEYWORDS: keywords} if more or keywords else layer.attrs
         )
+        try:
+            return apply(vm, given, inputs)
+        except RaisedError as error:
+            keep_refusal(vm, layer.attrs[LAYER], inputs, error)
+            raise
 
     attrs = methods({"call": run})
     attrs["call"].name = name

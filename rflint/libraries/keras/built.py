@@ -10,13 +10,13 @@ from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.values import Instance, Keywords, Value
-from rflint.libraries.installed import is_at_least
+from rflint.libraries.keras.tensor import is_version_3
 from rflint.libraries.layers import wrong_rank
 from rflint.libraries.tensors import layout
 from rflint.sizes import Shape
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.samples import is_unranked
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import Tensor, nodes_in
 from rflint.tracing.tracer import Tracer
 
 
@@ -48,23 +48,23 @@ def counts_read(nodes: Iterable[Node]) -> dict[Layer, int]:
 
 
 def rank_error(vm: Tracer, attrs: Keywords, label: str, dims: int, x: Tensor) -> RaisedError:
-    """The exception for a wrong rank. It ends a functional model's build, so the layer keeps the reason."""
     reason, advice = wrong_rank(label, dims, len(x.shape))
     # Keras 2 convolves over further leading axes.
-    if "groups" in attrs and len(x.shape) > dims + 2 and not _is_version_3(vm):
+    if "groups" in attrs and len(x.shape) > dims + 2 and not is_version_3(vm):
         return vm.error("ValueError", reason)
-    error = vm.refusal("ValueError", reason, advice)
-    if error.refusal and vm.in_script and LAYER in attrs and not (vm.execution.catchers or vm.is_data(x)):
-        nodes = upstream([x.node])
-        is_certain = all(node.certain and not isinstance(node.operation, ops.Opaque) for node in nodes)
-        if is_certain and any(isinstance(node.operation, ops.Input) for node in nodes):
-            attrs[LAYER].refusal = f"it takes {dims + 2} axes, and is given {len(x.shape)}"
-            attrs[LAYER].advice = advice
-    return error
+    return vm.refusal("ValueError", reason, advice)
 
 
-def _is_version_3(vm: Tracer) -> bool:
-    return is_at_least(vm, "keras", (3, 0)) and not vm.importer.source_text("tf_keras")
+def keep_refusal(vm: Tracer, layer: Layer, inputs: Value, error: RaisedError) -> None:
+    """A refusal ends a functional model's build, which leaves no pass to show it. So the layer keeps it."""
+    if not error.refusal or not vm.in_script or vm.execution.catchers or vm.is_data(inputs):
+        return
+    nodes = upstream(nodes_in([inputs]))
+    is_certain = all(node.certain and not isinstance(node.operation, ops.Opaque) for node in nodes)
+    if is_certain and any(isinstance(node.operation, ops.Input) for node in nodes):
+        layer.refusal = error.refusal.reason.replace(f"`{layer.label}`", "it")
+        layer.advice = error.refusal.hint or "give it the axes and sizes that it takes"
+        error.refusal = None  # the layers around it are not to blame
 
 
 def with_input_rank(vm: Tracer, x: Value, own: Shape) -> Value:

@@ -137,7 +137,7 @@ def _resize_by_factors(
     factors = map(as_int, (height_factor, width_factor))
     stretches = zip(format_axes(vm, 2, data_format)[1], factors, strict=True)
     if len(known(x).shape) != 4:
-        raise vm.error("ValueError", "this takes 4 axes")
+        raise NotUnderstoodError("without 4 axes")
     return resized(vm, x, [ops.ResizeAxis(axis, scale=factor) for axis, factor in stretches], interpolation)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -26,7 +27,7 @@ from rflint.libraries.keras.base import (
 from rflint.libraries.keras.built import other_channels, rank_error
 from rflint.libraries.keras.images import resize, resized
 from rflint.libraries.keras.operations import repeat_vector
-from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes, normalized
+from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes, major_version, normalized
 from rflint.libraries.keras.window_functions import stft
 from rflint.libraries.keras.windows import activated, take_whole_floats
 from rflint.libraries.layers import LayerArguments, count
@@ -34,6 +35,7 @@ from rflint.libraries.tensors import arithmetic, contractions, layout, pads, pie
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import (
     as_axes,
+    as_axis,
     as_int,
     as_items,
     as_shape,
@@ -41,6 +43,8 @@ from rflint.libraries.tensors.values import (
     known,
     plain,
     ranked,
+    refuse_if,
+    require_multiple,
     same,
     unfollowed,
 )
@@ -162,6 +166,8 @@ def _merge(vm: Tracer, attrs: Keywords, inputs: Value, name: str = "") -> Value:
 
 def _pointwise(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     name = attrs[LAYER].label
+    if type(x) is Tensor and (dropout := re.fullmatch(r"SpatialDropout(\d)D", name)):
+        _spatial(vm, attrs, x, int(dropout[1]))
     if is_forced_to_train(vm, attrs) and name.startswith(("Rand", "AugMix")) and type(x) is Tensor:
         return unfollowed(vm, name, x.shape, x)
     return same(vm, x)
@@ -186,7 +192,9 @@ def _lambda(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     """A call with `training=True` takes the batch's own statistics, in evaluation too."""
     axis = attrs["axis"]
-    x = with_channels(vm, x, axis, other_channels(vm, attrs, x, axis)) if type(axis) is int else x
+    if type(axis) is int and type(x) is Tensor:
+        refuse_if(vm, axis >= len(x.shape), f"axis {axis} is out of range for {len(x.shape)} axes")
+        x = with_channels(vm, x, axis, other_channels(vm, attrs, x, axis))
     if not is_forced_to_train(vm, attrs) or is_frozen(vm, attrs) or type(x) is not Tensor:
         return same(vm, x)
     kept = as_axes(vm, axis, len(x.shape))
@@ -197,6 +205,8 @@ def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     if type(x) is not Tensor:
         return x
     axis, rank = attrs["axis"], len(x.shape)
+    if type(axis) is int and attrs.get("groups") != -1:
+        require_multiple(vm, x.shape[as_axis(vm, axis, rank)], attrs.get("groups"))
     is_per_channel = type(axis) is int and -rank <= axis < rank and attrs.get("groups") in (-1, x.shape[axis])
     return normalized(vm, x, tuple(at for at in range(1, rank) if not is_per_channel or at != axis % rank))
 
@@ -211,7 +221,9 @@ def _merge_by_mode(
 
 
 def _time_distributed(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    if len(known(x).shape) <= 3 and isinstance(attrs["layer"], Instance) and attrs["layer"].cls is _DENSE:
+    rank = len(known(x).shape)
+    refuse_if(vm, rank < 3, f"`TimeDistributed` takes at least 3 axes, and is given {rank}")
+    if rank <= 3 and isinstance(attrs["layer"], Instance) and attrs["layer"].cls is _DENSE:
         return call(vm, attrs["layer"], (x,))
     y = known(call(vm, attrs["layer"], (layout.flatten(vm, x, 0, 1),)))
     return layout.reshaped(vm, y, (*x.shape[:2], *y.shape[1:]))
@@ -251,6 +263,8 @@ def _mel_spectrogram(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 
 def _center_crop(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    if type(x) is Tensor and len(x.shape) == 3 and not vm.guessing:
+        return layout.squeeze(vm, _center_crop(vm, attrs, layout.unsqueeze(vm, x, 0)), 0)
     x, axes = _spatial(vm, attrs, x, 2)
     for axis, size in zip(axes, (attrs["height"], attrs["width"]), strict=True):
         start = binary(
@@ -275,6 +289,8 @@ _CONCATENATE = layer_class(
 
 
 def _resizing(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    if attrs["antialias"] and major_version(vm) == 2:
+        raise NotUnderstoodError("with `antialias`, which Keras 2 lacks")
     options = {name: attrs[name] for name in attrs[LAYER].parameters[2:]}
     return resize(vm, ranked(vm, TENSOR, x, 4), (attrs["height"], attrs["width"]), **options)
 

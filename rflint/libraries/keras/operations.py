@@ -44,6 +44,7 @@ from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.attention import attend
 from rflint.libraries.tensors.values import (
     UNKNOWN_VALUE,
+    as_axes,
     as_axis,
     as_int,
     as_items,
@@ -51,6 +52,7 @@ from rflint.libraries.tensors.values import (
     constant,
     copy,
     data_of,
+    differ,
     filled,
     fixed,
     from_nested,
@@ -71,11 +73,22 @@ def _shape_tensor(vm: Tracer, x: Value, out_type: Value = None, name: Value = No
 
 
 def _slice(vm: Tracer, x: Value, begin: Value, size: Value) -> Value:
-    for axis, (start, count) in enumerate(zip(as_items(begin), as_items(size), strict=False)):
+    if not len(known(x).shape) == len(as_items(begin)) == len(as_items(size)):
+        raise NotUnderstoodError("without a start and a size for each axis")
+    for axis, (start, count) in enumerate(zip(as_items(begin), as_items(size), strict=True)):
+        if type(start) is type(count) is type(x.shape[axis]) is int and start + count > x.shape[axis]:
+            raise NotUnderstoodError("past the end of an axis")  # where the backends differ
         x = indexing.cut(
             vm, known(x), axis, slice(start, None if count == -1 else binary(vm, "+", start, count))
         )
     return x
+
+
+def _squeeze(vm: Tracer, x: Value, axis: Value = None) -> Value:
+    axes = () if axis is None else as_axes(vm, axis, len(known(x).shape))
+    if not vm.guessing and any(differ(x.shape[each], 1) for each in axes):
+        raise NotUnderstoodError("along an axis of another size than 1")  # which only some backends refuse
+    return layout.squeeze(vm, x, axis)
 
 
 def _split_in_sizes(
@@ -181,7 +194,7 @@ def _rearranging(move: Callable[..., Value]) -> Callable[..., Value]:
         vm: Tracer, input: Value, block_size: Value, data_format: Value = "NHWC", name: Value = None
     ) -> Value:
         if len(known(input).shape) != 4:
-            raise vm.error("ValueError", "this takes 4 axes")
+            raise vm.refusal("ValueError", "this takes 4 axes")
         return move(vm, input, block_size, *format_axes(vm, 2, data_format))
 
     return run
@@ -293,9 +306,19 @@ def _with_sizes(function: Callable[..., Value]) -> Callable[..., Value]:
 
 
 def _dot(vm: Tracer, x: Value, y: Value) -> Value:
-    if len(known(y).shape) > 2:
+    if len(known(y).shape) > 1:
         return contractions.tensordot(vm, x, y, (-1, -2))
     return contractions.matmul(vm, x, y)
+
+
+def _by_channel(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
+    """A function of each element and of weights, which keeps the shape if they have the tensor's sizes."""
+    weights = [each for each in (*more, *options.values()) if type(each) is Tensor]
+    if type(x) is Tensor and all(type(size) is int for size in x.shape[1:]):
+        others = {size for each in weights for size in each.shape if type(size) is int} - {1, *x.shape}
+        if others:
+            raise NotUnderstoodError("with weights of other sizes")
+    return same(vm, x, *more, **options)
 
 
 def _to_tensor(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
@@ -312,7 +335,7 @@ _ON_ARRAYS: dict[str, Value] = {
     "dropout nan_to_num linear": copy,
     "relu": pointwise("relu"),
     "absolute angle arctan atan cosh expm1 imag is_nan isnan real saturate_cast sinh tan": same,
-    "batch_normalization bias_add": same,
+    "batch_normalization bias_add": _by_channel,
     "local_response_normalization lrn": _across_channels,
     "atan2 arctan2 complex divide_no_nan": arithmetic.elementwise,
     "all any logsumexp median reduce_all reduce_any reduce_logsumexp": reductions.reduction(),
@@ -342,7 +365,7 @@ _ON_ARRAYS: dict[str, Value] = {
     "swapaxes": layout.swap_axes,
     "moveaxis": layout.move_axes,
     "expand_dims": layout.unsqueeze,
-    "squeeze": layout.squeeze,
+    "squeeze": _squeeze,
     "broadcast_to": _with_sizes(layout.expand),
     "tile": _with_sizes(layout.tile),
     "repeat repeat_elements": layout.repeat_each,

@@ -73,8 +73,15 @@ def _state_count(cells: list[Keywords]) -> int:
 def _recur(vm: Tracer, attrs: Keywords, x: Value, direction: str = "past") -> tuple[Value, list[Value]]:
     """The result of one recurrent layer, and its final states if it returns them."""
     (sequences, with_state, backwards), x = _flags(attrs), ranked(vm, TENSOR, x, 3)
+    if len(x.shape) > 3 and "units" not in attrs and not vm.guessing:  # a cell may take any rank
+        raise NotUnderstoodError("on more than 3 axes")
     if len(x.shape) != 3:
-        raise vm.error("ValueError", f"a recurrent layer takes 3 axes, and is given {len(x.shape)}")
+        hint = (
+            "reshape it to (steps, features)"
+            if len(x.shape) > 3
+            else "keep the steps, as with `return_sequences=True`"
+        )
+        raise vm.refusal("ValueError", f"a recurrent layer takes 3 axes, and is given {len(x.shape)}", hint)
     require_read(attrs)
     cells = _cells(attrs)
     units = cells[-1]["units"]
@@ -143,6 +150,8 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
     query, *others = [known(x) for x in given if x is not None]
     if attrs.get("attention_axes") is not None or any(len(x.shape) != len(query.shape) for x in others):
         raise NotUnderstoodError("with these arguments")
+    if len(query.shape) < 3 and not vm.guessing:
+        raise NotUnderstoodError("on what is no sequence")
     listed = keywords["mask"] if type(keywords.get("mask")) in (list, tuple) else ()
     for step_mask in (*listed[:1], keywords.get("query_mask")):
         query = _with_step_mask(vm, query, step_mask)

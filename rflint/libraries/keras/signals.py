@@ -31,6 +31,8 @@ def _frame(
     if min(width, hop) < 1:
         raise NotUnderstoodError("with these arguments")
     signal = pads.padded(vm, signal, {axis: (0, (width - 1) * as_int(pad_end))})
+    if type(size := signal.shape[axis]) is int and size < width:
+        raise NotUnderstoodError("on a signal that is too short for a frame")
     return framing.frames(vm, signal, ops.WindowAxis(axis, width, hop))
 
 

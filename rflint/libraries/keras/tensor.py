@@ -16,6 +16,7 @@ from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import OBJECT, Instance, Unknown, Value
+from rflint.libraries.installed import is_at_least
 from rflint.libraries.tensors import arithmetic, assignment, indexing, pieces, reductions
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import as_axes, as_shape, copy, plain, same, sizes_of
@@ -96,6 +97,13 @@ def channels_first(vm: Tracer, data_format: Value = None) -> bool:
 def major_version(vm: Tracer) -> int | None:
     """The version of Keras, where the modules that the program has used so far say it."""
     return 2 if vm.importer.has_found("tf_keras") else 3 if vm.importer.has_found("keras.ops") else None
+
+
+def is_version_3(vm: Tracer) -> bool:
+    """Whether the program or else the installation says so. Ask only where the versions differ."""
+    if version := major_version(vm):
+        return version == 3
+    return is_at_least(vm, "keras", (3, 0)) and not vm.importer.source_text("tf_keras")
 
 
 def image_data_format(vm: Tracer) -> Value:

@@ -23,7 +23,7 @@ from rflint.libraries.keras.windows import (
 )
 from rflint.libraries.layers import LayerArguments, apply_spatial, layer_for
 from rflint.libraries.tensors.layout import unsqueeze
-from rflint.libraries.tensors.values import as_dim, as_int, as_items, known, plain, sizes_of
+from rflint.libraries.tensors.values import as_dim, as_int, as_items, differ, known, plain, sizes_of
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -74,6 +74,13 @@ def _to_output_shape(vm: Tracer, operation: ops.Transposed, x: Tensor, given: Ke
     return structs.replace(operation, axes=tuple(spreads))
 
 
+def _held_to_kernel(operation: Any, x: Tensor, takes: Value, may_group: bool) -> Any:
+    """The convolution, built for its kernel's count of channels, unless it is given groups of so many."""
+    given = x.shape[operation.channel_axis]
+    is_wrong = differ(given, takes) and not (may_group and takes > 0 and given % takes == 0)
+    return structs.replace(operation, in_channels=takes) if is_wrong else operation
+
+
 def _function(name: str, spec: str, build: Build) -> Native:
     def run(vm: Tracer, given: Keywords) -> Value:
         x, layer = known(next(iter(given.values()))), layer_for(vm, name, given)
@@ -82,6 +89,8 @@ def _function(name: str, spec: str, build: Build) -> Native:
         # In TensorFlow 1, `convolution` takes the padding where the strides are now.
         if not 1 <= dims <= 3 or type(given["padding"]) in (list, tuple) or type(given.get("strides")) is str:
             raise NotUnderstoodError("with these arguments")
+        if any(f"{other}d" in name for other in {1, 2, 3} - {dims}):  # some take further leading axes
+            raise NotUnderstoodError(f"on {dims + 2} axes")
         given = dict.fromkeys(("dilation_rate", "output_padding", "pool_size")) | {
             _TENSORFLOW_NAMES.get(key, key): value for key, value in given.items()
         }
@@ -102,7 +111,9 @@ def _function(name: str, spec: str, build: Build) -> Native:
                 else sizes[-2 if build is transposed_window else -1]
             )
             if "pointwise_kernel" in given:
-                outputs = sizes_of(known(given["pointwise_kernel"]))[-1]
+                *taps, _, outputs = sizes_of(known(given["pointwise_kernel"]))
+                if taps != [1] * dims:
+                    raise NotUnderstoodError("with this pointwise kernel")
             given |= {"kernel_size": sizes[:dims], "filters": outputs}
         read = LayerArguments(given, dims)
         if name == "conv2d" and "input" in given and given["padding"] in ("same", "valid"):
@@ -118,6 +129,10 @@ def _function(name: str, spec: str, build: Build) -> Native:
             "avg",
         ):
             operation = structs.replace(operation, smooths=True)
+        if build is not pool_window:
+            takes = sizes[-1 if build is transposed_window else -2]
+            may_group = "input" in given or (build is conv_window and name.startswith("conv"))
+            operation = _held_to_kernel(operation, x, takes, may_group)
         if "output_shape" in given and isinstance(operation, ops.Transposed):
             operation = _to_output_shape(vm, operation, x, given)
         axes = kernel_axes(dims, build is transposed_window or "depthwise" in name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,7 @@ from rflint.interpreter.objects import call, call_method, get_attribute
 from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, Native, Value
 from rflint.libraries.keras.base import layer_class
 from rflint.libraries.keras.built import other_channels, rank_error
-from rflint.libraries.keras.tensor import TENSOR, format_axes, major_version
+from rflint.libraries.keras.tensor import TENSOR, format_axes, is_version_3, major_version
 from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
 from rflint.libraries.tensors.kernels import own_weight
 from rflint.libraries.tensors.layout import product
@@ -44,7 +45,12 @@ _OLD_NAMES = {
     "bias": "use_bias",
 }
 # PyTorch's keywords, which no version of Keras takes, and Keras's own for them.
-_TORCH_NAMES = {"dilation": "dilation_rate", "out_channels": "filters", "padding_mode": "padding"}
+_TORCH_NAMES = {
+    "dilation": "dilation_rate",
+    "stride": "strides",
+    "out_channels": "filters",
+    "padding_mode": "padding",
+}
 _VERSION = "<version>"  # on a layer
 _IS_VERSION_1 = "<keras 1>"
 
@@ -72,9 +78,8 @@ def _geometry(read: LayerArguments, refuses_both: bool) -> tuple[list[int | None
 def conv_window(read: LayerArguments, axes: range, channel_axis: int, channels: Dim | None) -> ops.Operation:
     given = read.given
     kernels, strides, dilations = _geometry(read, refuses_both="groups" in given or given.get(_VERSION) == 2)
-    is_refused = (
-        "depth_multiplier" in given and given.get(_VERSION) == 3
-    )  # Keras 2's separable layer takes it
+    # Only Keras 2's separable layer takes it.
+    is_refused = "depth_multiplier" in given and given.get(_VERSION) == 3
     may_be_causal = read.dims == 1 and "filters" in given and not is_refused
     word = _padding_word(read, ("valid", "same", "causal") if may_be_causal else ("valid", "same"))
     taps = []
@@ -182,10 +187,10 @@ def activated(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 
 def take_whole_floats(attrs: Keywords) -> None:
-    """Within a tuple, some version of Keras takes `4 / 2` for each of these."""
+    """Within a tuple, some version of Keras takes a float for each of these, and rounds it down."""
     for key in ("pool_size", "size", "strides"):
         if type(sizes := attrs.get(key, ())) in (tuple, list) and float in map(type, sizes):
-            attrs[key] = tuple(int(n) if type(n) is float and n.is_integer() else n for n in sizes)
+            attrs[key] = tuple(int(n) if type(n) is float and math.isfinite(n) else n for n in sizes)
 
 
 def _through_convolution_op(vm: Tracer, attrs: Keywords, dims: int, x: Value) -> Value:
@@ -204,7 +209,11 @@ def _through_convolution_op(vm: Tracer, attrs: Keywords, dims: int, x: Value) ->
 def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
     def built(vm: Tracer, layer: Instance) -> None:
         attrs = layer.attrs
-        attrs[_VERSION] = major_version(vm)
+        attrs[_VERSION] = (
+            3
+            if attrs["padding"] == "causal" and "depth_multiplier" in attrs and is_version_3(vm)
+            else major_version(vm)
+        )
         take_whole_floats(attrs)
         read = LayerArguments(attrs, dims)
         if type(attrs["data_format"]) is str:
@@ -215,8 +224,13 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
 
     def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         owner = attrs[LAYER].handle
-        if name == f"Conv{dims}D" and owner and type(owner.cls.find("convolution_op")) is Function:
+        is_overridden = (
+            name == f"Conv{dims}D" and owner and type(owner.cls.find("convolution_op")) is Function
+        )
+        if is_overridden and (dims > 1 or major_version(vm) == 2):
             return _through_convolution_op(vm, attrs, dims, x)
+        if is_overridden and not is_version_3(vm):
+            raise NotUnderstoodError("with a `convolution_op` of its own, which only Keras 2 calls")
         return _applied(vm, build, dims, name, attrs, x)
 
     cls = layer_class(name, spec, apply, built)
@@ -227,20 +241,7 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
         cls.attrs |= properties({"kernel": _kernel, "bias": _bias}) | {"rank": dims}
     if name == f"Conv{dims}D":
         cls.attrs |= methods({"convolution_op": _convolution_op})
-        if dims > 1:  # the 1D layer does not call it
-            cls.attrs["call"].run = _through_own_op(cls.attrs["call"].run)
     return cls
-
-
-def _through_own_op(run: Callable[..., Value]) -> Callable[..., Value]:
-    """The `call` of a convolution, which goes through `convolution_op` where a subclass has its own."""
-
-    def call_conv(vm: Tracer, conv: Instance, /, *inputs: Value, **keywords: Value) -> Value:
-        if type(own := conv.cls.find("convolution_op")) is not Function or len(inputs) != 1:
-            return run(vm, conv, *inputs, **keywords)
-        return activated(vm, conv.attrs, call(vm, own, (conv, inputs[0], _kernel(vm, conv))))
-
-    return call_conv
 
 
 def _convolution_op(vm: Tracer, conv: Instance, inputs: Value, kernel: Value) -> Value:
@@ -278,10 +279,14 @@ def _taking_old_spellings(initialiser: Native, dims: int, is_conv: bool) -> Nati
             elif is_conv and dims > 1 and [*map(type, arguments[2 : dims + 2])] == [int] * dims:
                 arguments = (*arguments[:2], arguments[2 : dims + 2])
         result = initialiser.run(vm, *arguments, **keywords)
-        foreign = _TORCH_NAMES if is_conv else {"kernel_size": "pool_size"}
+        foreign = _TORCH_NAMES if is_conv else {"kernel_size": "pool_size", "stride": "strides"}
         for name in sorted(foreign.keys() & keywords.keys())[:1]:
             layer = arguments[0].attrs[LAYER]
             layer.refusal, layer.advice = f"it has no argument `{name}`", f"use `{foreign[name]}`"
+        lacks_size = len(arguments) == 1 and keywords.keys().isdisjoint(("pool_size", *foreign))
+        if initialiser.name.startswith("Average") and lacks_size and is_version_3(vm):
+            layer = arguments[0].attrs[LAYER]
+            layer.refusal, layer.advice = "`pool_size` has no default in Keras 3", "pass `pool_size=2`"
         return result
 
     native = Native(run, initialiser.name, binds=True)

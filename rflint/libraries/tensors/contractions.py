@@ -14,8 +14,10 @@ from rflint.libraries.tensors.values import (
     as_axis,
     as_int,
     as_items,
+    differ,
     known,
     plain,
+    refuse_if,
 )
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -50,13 +52,16 @@ def linear(vm: Tracer, x: Value, weight: Value, size: Value, expects: Value = No
 def matmul(vm: Tracer, a: Value, b: Value, transpose_a: Value = False, transpose_b: Value = False) -> Value:
     a, b = known(a), known(b)
     if not a.shape or not b.shape:
-        raise vm.error("RuntimeError", "a matrix product needs at least one axis")
+        raise vm.refusal("RuntimeError", "a matrix product needs at least one axis")
     batch = string.ascii_uppercase[: max(len(a.shape), len(b.shape), 2) - 2]
 
     def letters(x: Tensor, matrix: str) -> str:
         return "j" if len(x.shape) == 1 else (batch + matrix)[-len(x.shape) :]
 
     left, right = letters(a, "ji" if transpose_a else "ij"), letters(b, "kj" if transpose_b else "jk")
+    own, other = a.shape[left.index("j")], b.shape[right.index("j")]
+    if 1 in (own, other):  # which `einsum` would broadcast
+        refuse_if(vm, differ(own, other), f"a matrix product sums over axes of {own} and {other}")
     return vm.apply(ops.Einsum((left, right), batch + "i" * (left != "j") + "k" * (right != "j")), a, b)
 
 
@@ -78,7 +83,7 @@ def einsum(vm: Tracer, equation: Value, /, *operands: Value) -> Value:
         )
     terms = [term.replace("...", batch[len(batch) - n :]) for term, n in zip(terms, extra, strict=False)]
     if not tensors or [len(term) for term in terms] != [len(x.shape) for x in tensors]:
-        raise vm.error("RuntimeError", "the equation of `einsum` does not fit its operands")
+        raise vm.refusal("RuntimeError", "the equation of `einsum` does not fit its operands")
     return vm.apply(ops.Einsum(tuple(terms), output.replace("...", batch)), *tensors)
 
 

@@ -38,14 +38,14 @@ def overlap_add(vm: Tracer, x: Tensor, taps: ops.WindowAxis, size: Value) -> Val
 
 def _positive(vm: Tracer, factor: Value) -> int:
     if as_int(factor) < 1:
-        raise vm.error("ValueError", "the factor has to be positive")
+        raise vm.refusal("ValueError", "the factor has to be positive")
     return as_int(factor)
 
 
 def depth_to_space(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:
     scale = _positive(vm, factor)
     if type(given := x.shape[channel_axis]) is int and given % scale ** len(axes):
-        raise vm.error("RuntimeError", f"{given} channels are no multiple of {scale ** len(axes)}")
+        raise vm.refusal("RuntimeError", f"{given} channels are no multiple of {scale ** len(axes)}")
     channels = as_dim(binary(vm, "//", sizes_of(x)[channel_axis], scale ** len(axes)))
     x = vm.apply(ops.Mix("transform", channel_axis, channels), x)
     return vm.apply(ops.Resize(tuple(ops.ResizeAxis(axis, scale=scale) for axis in axes)), x)
@@ -55,6 +55,8 @@ def space_to_depth(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes
     scale = _positive(vm, factor)
     for axis in axes:
         remainder = binary(vm, "%", sizes_of(x)[axis], scale)
+        if type(remainder) is int and remainder:
+            raise vm.refusal("RuntimeError", f"a size of {x.shape[axis]} is no multiple of {scale}")
         require(vm, negation(truth(vm, remainder)), f"a size is no multiple of {scale}")
     x = vm.apply(ops.Window("pool", tuple(ops.WindowAxis(axis, scale, scale) for axis in axes)), x)
     return vm.apply(

@@ -46,7 +46,7 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
     if type(index) is not slice:
         position, size = as_dim(index), x.shape[axis]
         if type(position) is int and type(size) is int and not -size <= position < size:
-            raise vm.error("IndexError", f"index {position} is out of range for size {size}")
+            raise vm.refusal("IndexError", f"index {position} is out of range for size {size}")
         picked = _keeping_data(vm, x, axis, position, vm.apply(ops.Index(axis, position), x))
         return picked if position is not None else _chosen_by(vm, picked, index)
     start, stop, step = bounds = [plain(bound) for bound in (index.start, index.stop, index.step)]
@@ -136,7 +136,7 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
         )
     taken = sum(part is not None and part is not ... for part in parts)
     if taken > len(x.shape):
-        raise vm.error("IndexError", f"{taken} indices are given for {len(x.shape)} axes")
+        raise vm.refusal("IndexError", f"{taken} indices are given for {len(x.shape)} axes")
     if sum(is_array(part) for part in parts) > 1:
         raise NotUnderstoodError("with several index tensors")
     axis, rank = 0, len(x.shape)
@@ -181,6 +181,8 @@ def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
     if not is_known or (type(positions) is Tensor and len(listed) > 1 and set(listed) <= {0, 1}):
         cause = vm.unknown("unmodelled", "indexing with these positions is not followed")
         return _gathered(vm, x, axis, cause, ops.Mix("gather", axis, None))
+    if type(size := x.shape[axis]) is int and not all(-size <= position < size for position in listed):
+        raise NotUnderstoodError("with a position that is out of range")  # some devices take it
     if (run := _as_slice(listed)) is not None:
         return copy(vm, cut(vm, x, axis, run)) if data_of(x) is None else cut(vm, x, axis, run)
     return _take_by_tensor(vm, x, axis, constant(vm, x.cls, (len(listed),), listed))

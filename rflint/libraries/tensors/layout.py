@@ -22,6 +22,7 @@ from rflint.libraries.tensors.values import (
     data_of,
     known,
     plain,
+    refuse_if,
     sizes_of,
     spread,
     unfollowed,
@@ -119,6 +120,7 @@ def product(sizes: Shape) -> Dim | None:
 def flatten(vm: Tracer, x: Value, start_dim: Value = 0, end_dim: Value = -1) -> Value:
     shape = known(x).shape or (1,)
     first, last = as_axis(vm, start_dim, len(shape)), as_axis(vm, end_dim, len(shape))
+    refuse_if(vm, first > last, f"a flatten starts at axis {first} and ends at {last}")
     return reshaped(vm, x, (*shape[:first], -1, *shape[last + 1 :])) if first < last or not x.shape else x
 
 
@@ -135,7 +137,7 @@ def expand(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
         raise vm.refusal("RuntimeError", "a tensor is expanded to fewer axes than it has")
     for own, size in zip(x.shape, target, strict=True):
         if type(own) is type(size) is int and own != 1 and size not in (own, -1):
-            raise vm.error("RuntimeError", f"an axis of size {own} is expanded to {size}")
+            raise vm.refusal("RuntimeError", f"an axis of size {own} is expanded to {size}")
     target = tuple(
         own if size == -1 or own not in (1, None) else size for own, size in zip(x.shape, target, strict=True)
     )

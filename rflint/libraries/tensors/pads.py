@@ -74,7 +74,7 @@ def pad_each_axis(
     rank = len(known(x).shape)
     pairs *= rank if len(pairs) == 1 else 1
     if len(pairs) != rank:
-        raise vm.error("ValueError", "padding takes a pair for each axis")
+        raise vm.refusal("ValueError", "padding takes a pair for each axis")
     if any(type(amount) is int and amount < 0 for pair in pairs for amount in pair):
         raise NotUnderstoodError("with a negative amount")
     return padded(vm, x, dict(enumerate(pairs)), mode, value=constant_values)

@@ -45,7 +45,9 @@ def concat(vm: Tracer, tensors: Value, axis: Value = 0) -> Value:
         stacked = stacked_data(vm, cls, tensors)
         return distribute(vm, stacked, joined) if type(stacked) is OneOf else joined(stacked)
     parts = _parts(vm, tensors)
-    parts = [part for part in parts if part.shape != (0,)] or parts  # PyTorch skips empty vectors
+    if all(part.shape == (0,) for part in parts):  # PyTorch skips empty vectors
+        return from_nested(vm, parts[0].cls, parts[0])
+    parts = [part for part in parts if part.shape != (0,)]
     if len({len(part.shape) for part in parts}) > 1:
         raise vm.refusal("RuntimeError", "tensors with different numbers of axes are joined")
     axis = as_axis(vm, axis, len(parts[0].shape))
@@ -100,8 +102,10 @@ def split_sizes(vm: Tracer, x: Value, sizes: Value, axis: Value = 0) -> tuple[Va
             return _equal_pieces(vm, x, axis, sizes)
         return split_at(vm, x, axis, range(sizes, total, sizes))
     counts = [plain(size) for size in sizes]
+    if any(type(count) is int and count < 0 for count in counts):
+        raise NotUnderstoodError("with a piece of negative size")
     if type(total) is int and all(type(count) is int for count in counts) and sum(counts) != total:
-        raise vm.error("RuntimeError", f"pieces of {sum(counts)} in all are cut from an axis of {total}")
+        raise vm.refusal("RuntimeError", f"pieces of {sum(counts)} in all are cut from an axis of {total}")
     bounds: list[Value] = [0]
     for size in as_items(sizes)[:-1]:
         bounds.append(binary(vm, "+", bounds[-1], plain(size)))
@@ -146,7 +150,7 @@ def split_sections(vm: Tracer, x: Value, sections: Value, axis: Value = 0) -> Va
         return vm.fresh(list(split_evenly(vm, x, sections, axis)))
     total, count = known(x).shape[as_axis(vm, axis, len(x.shape))], as_int(sections)
     if type(total) is int and count > 0 and total % count:
-        raise vm.error("ValueError", f"an axis of {total} is split into {count} equal pieces")
+        raise vm.refusal("ValueError", f"an axis of {total} is split into {count} equal pieces")
     return vm.fresh(list(chunk(vm, x, count, axis)))
 
 

@@ -113,7 +113,9 @@ def constant(vm: Tracer, cls: Class, shape: Shape, data: Sequence[Value] | None 
 
 def filled(vm: Tracer, cls: Class, shape: Shape, value: Value = None) -> Tensor:
     sizes = [size for size in shape if type(size) is int]
-    small = len(sizes) == len(shape) <= 2 and 0 <= math.prod(sizes) <= 64 and type(value) in _NUMBERS
+    if sizes and min(sizes) < 0:
+        raise vm.refusal("RuntimeError", f"a tensor is made with a size of {min(sizes)}")
+    small = len(sizes) == len(shape) <= 2 and math.prod(sizes) <= 64 and type(value) in _NUMBERS
     if type(value) is Tensor and value.node.is_constant:
         value = plain(value)
     if type(value) is Tensor or getattr(value, "source", None):
@@ -295,9 +297,29 @@ def as_int(value: Value) -> int:
 
 def as_axis(vm: Tracer, value: Value, rank: int) -> int:
     axis = as_int(value)
+    if not rank:  # PyTorch takes a lone number for a vector
+        raise NotUnderstoodError("along an axis of a tensor that has none")
     if not -rank <= axis < rank:
-        raise vm.error("IndexError", f"axis {axis} is out of range for {rank} axes")
+        raise vm.refusal("IndexError", f"axis {axis} is out of range for {rank} axes")
     return axis % rank
+
+
+def refuse_if(vm: Tracer, is_refused: object, reason: str, hint: str = "") -> None:
+    """Ends the pass where the framework raises. A guessed input goes on, as its sizes prove nothing."""
+    if is_refused and not vm.guessing:
+        raise vm.refusal("RuntimeError", reason, hint)
+
+
+def differ(size: Value, other: Value) -> bool:
+    """Whether both sizes are known numbers, and not the same."""
+    return type(size) is type(other) is int and size != other
+
+
+def require_multiple(vm: Tracer, channels: Value, groups: Value) -> None:
+    if type(channels) is type(groups) is int:
+        refuse_if(
+            vm, groups < 1 or channels % groups, f"{channels} channels do not make {groups} equal groups"
+        )
 
 
 def as_axes(vm: Tracer, value: Value, rank: int) -> tuple[int, ...]:

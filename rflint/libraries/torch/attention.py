@@ -10,6 +10,8 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, get_attribute, unmodelled
 from rflint.interpreter.values import Instance, Keywords, Value
+from rflint.libraries.channels import with_channels
+from rflint.libraries.layers import count
 from rflint.libraries.tensors import arithmetic, layout, masks
 from rflint.libraries.tensors.attention import MaskKind, attend, attention_weights
 from rflint.libraries.tensors.values import (
@@ -17,15 +19,18 @@ from rflint.libraries.tensors.values import (
     as_axis,
     as_dim,
     constant,
+    differ,
     filled,
     known,
     plain,
     ranked,
+    refuse_if,
 )
 from rflint.libraries.torch import layers
 from rflint.libraries.torch.modules import CHILDREN, Helpers, add_module, layer_class
 from rflint.libraries.torch.recurrent import time_axis
 from rflint.libraries.torch.tensor import TENSOR
+from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -50,6 +55,7 @@ def _scaled_dot_product(
     enable_gqa: Value = False,
 ) -> Value:
     axis = as_axis(vm, -2, len(known(query).shape))
+    _check_mask(vm, attn_mask, query.shape[axis])
     x = attend(vm, axis, query, (key, value), attn_mask, "allows", is_causal)
     x = also_reading(vm, x, scale)
     width = known(value).shape[-1]
@@ -61,8 +67,30 @@ def _attended(
 ) -> Value:
     """In a layer, `is_causal` only says what the mask is. Some paths then put a triangle in its place."""
     query = ranked(vm, TENSOR, query, 3)
+    axis = time_axis(vm, attrs, query)
+    if hint in (False, None):  # otherwise the mask may go unread
+        _check_mask(vm, mask, query.shape[axis])
+    query = with_channels(vm, query, -1, attrs.get("embed_dim", attrs.get("d_model")))
     kind: MaskKind = "hinted" if hint is True else "hides"
-    return attend(vm, time_axis(vm, attrs, query), query, others, mask, kind, mask is None and hint)
+    return attend(vm, axis, query, others, mask, kind, mask is None and hint)
+
+
+def _check_mask(vm: Tracer, mask: Value, queries: Value) -> None:
+    if type(mask) is Tensor and len(mask.shape) > 1 and (rows := mask.shape[-2]) != 1:
+        reason = f"a mask with {rows} rows is given for {queries} queries"
+        refuse_if(vm, differ(rows, queries), reason, "cut the mask to the sequence's length")
+
+
+def _check_heads(module: Instance, width: str, heads: str) -> None:
+    sizes = [count(module.attrs[name]) for name in (width, heads)]
+    if sizes[0] and sizes[1] and sizes[0] % sizes[1]:
+        layer = module.attrs[LAYER]
+        layer.refusal = f"`{heads}` ({sizes[1]}) must divide `{width}` ({sizes[0]})"
+        layer.advice = "use a number of heads that divides the width"
+
+
+def _layer_built(vm: Tracer, module: Instance) -> None:
+    _check_heads(module, "d_model", "nhead")
 
 
 def _padded(vm: Tracer, attrs: Keywords, keys: Value, mask: Value) -> Value:
@@ -116,6 +144,7 @@ def _multi_head(
 
 
 def _multi_head_built(vm: Tracer, module: Instance) -> None:
+    _check_heads(module, "embed_dim", "num_heads")
     width = module.attrs["embed_dim"]
     add_module(vm, module, "out_proj", call(vm, layers.CLASSES["Linear"], (width, width)))
 
@@ -239,8 +268,12 @@ def _transformer(
     memory_is_causal: Value = False,
 ) -> Value:
     parts = attrs[CHILDREN]
+    hints = {"is_causal": src_is_causal} if src_is_causal else {}
     memory = call(
-        vm, parts["encoder"], (src,), {"mask": src_mask, "src_key_padding_mask": src_key_padding_mask}
+        vm,
+        parts["encoder"],
+        (src,),
+        {"mask": src_mask, "src_key_padding_mask": src_key_padding_mask, **hints},
     )
     given = {
         "tgt_mask": tgt_mask,
@@ -248,7 +281,10 @@ def _transformer(
         "tgt_key_padding_mask": tgt_key_padding_mask,
         "memory_key_padding_mask": memory_key_padding_mask,
     }
-    return call(vm, parts["decoder"], (tgt, memory), given)
+    hints = {"tgt_is_causal": tgt_is_causal, "memory_is_causal": memory_is_causal}
+    return call(
+        vm, parts["decoder"], (tgt, memory), given | {key: hint for key, hint in hints.items() if hint}
+    )
 
 
 def _subsequent_mask(vm: Tracer, sz: Value, device: Value = None, dtype: Value = None) -> Value:
@@ -273,6 +309,8 @@ _CLASSES = [
         "TransformerEncoderLayer",
         f"d_model nhead {_LAYER.format('')}",
         _encoder_layer,
+        _layer_built,
+        sizes=("d_model",),
         extra=methods(
             {
                 "_sa_block": _self_attention_block,
@@ -285,6 +323,8 @@ _CLASSES = [
         "TransformerDecoderLayer",
         f"d_model nhead {_LAYER.format('')}",
         _decoder_layer,
+        _layer_built,
+        sizes=("d_model",),
         helpers=Helpers(("_sa_block", "_mha_block", "_ff_block"), _overridden),
     ),
     layer_class(

@@ -22,9 +22,12 @@ from rflint.libraries.tensors.values import (
     as_int,
     as_items,
     copy,
+    differ,
     known,
     plain,
     pointwise,
+    refuse_if,
+    require_multiple,
     same,
     sizes_of,
     unfollowed,
@@ -35,7 +38,7 @@ from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 ACTIVATIONS = (
-    "celu elu gelu hardshrink hardsigmoid hardswish hardtanh leaky_relu logsigmoid mish prelu "
+    "celu elu gelu hardshrink hardsigmoid hardswish hardtanh leaky_relu logsigmoid mish "
     "relu relu6 rrelu selu "
     "sigmoid silu softplus softshrink softsign tanh tanhshrink threshold"
 )
@@ -50,14 +53,14 @@ def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: V
         )
     if type(mode) is str and mode != "constant":
         if mode not in ("reflect", "replicate", "circular"):
-            raise vm.error("NotImplementedError", f"PyTorch has no padding mode {mode!r}")
+            raise vm.refusal("NotImplementedError", f"PyTorch has no padding mode {mode!r}")
         if not amounts or len(amounts) > 6 or len(x.shape) - len(amounts) // 2 not in (1, 2):
             reason = f"{mode!r} padding does not take {len(amounts)} amounts for {len(x.shape)} axes"
-            raise vm.error("NotImplementedError", reason)
+            raise vm.refusal("NotImplementedError", reason)
         if mode == "circular" and any(type(amount) is int and amount < 0 for amount in amounts):
             raise NotUnderstoodError("with circular padding that also crops")
         if type(value) in (int, float) and value:
-            raise vm.error("RuntimeError", f"{mode!r} padding takes no value")
+            raise vm.refusal("RuntimeError", f"{mode!r} padding takes no value")
     pairs = {len(x.shape) - 1 - i // 2: amounts[i : i + 2] for i in range(0, len(amounts), 2)}
     layer = layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
     if floats := [amount for amount in amounts if type(amount) is float]:
@@ -70,7 +73,7 @@ def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
     if type(x) is not Tensor:
         return x
     if not -len(x.shape) <= first < len(x.shape):
-        raise vm.error("RuntimeError", f"a normalisation is given a tensor with {len(x.shape)} axes")
+        raise vm.refusal("RuntimeError", f"a normalisation is given a tensor with {len(x.shape)} axes")
     return vm.apply(ops.Normalize(tuple(range(len(x.shape)))[first:]), x)
 
 
@@ -80,10 +83,40 @@ def layer_norm(
 ) -> Value:
     sizes = [normalized_shape] if isinstance(normalized_shape, Unknown) else as_items(normalized_shape)
     x = normalize_from(vm, with_channels(vm, input, -1, *sizes) if len(sizes) == 1 else input, -len(sizes))
+    for own, size in zip(x.shape[::-1], sizes[::-1], strict=False) if type(x) is Tensor else ():
+        if len(sizes) > 1 and 1 in (own, size):  # which the weights below would broadcast
+            refuse_if(vm, differ(own, size), f"a normalisation over {size} positions is given {own}")
     x = also_reading(vm, x, weight, bias)
     if type(x) is Tensor and len(sizes) > 1:  # its weights fix those sizes
         return arithmetic.combine(vm, (x, vm.tensor(x.cls, vm.add(ops.Constant(tuple(map(as_dim, sizes)))))))
     return x
+
+
+def _with_a_value_each(vm: Tracer, x: Value, *vectors: Value) -> Value:
+    """The tensor, held to as many channels as those vectors have values."""
+    for size in {each.shape[0] for each in vectors if type(each) is Tensor and len(each.shape) == 1}:
+        x = with_channels(vm, x, 1, size)
+    return x
+
+
+@harmless("eps")
+def group_norm(
+    vm: Tracer, input: Value, num_groups: Value, weight: Value = None, bias: Value = None
+) -> Value:
+    x = _with_a_value_each(vm, input, weight, bias)
+    if type(x) is Tensor and len(x.shape) > 1:
+        require_multiple(vm, x.shape[1], num_groups)
+    return also_reading(vm, normalize_from(vm, x, 1), weight, bias)
+
+
+def with_slopes(vm: Tracer, x: Value, slopes: Value) -> Value:
+    """A `prelu`, with one slope or one for each channel."""
+    return same(vm, x if slopes == 1 else with_channels(vm, x, 1, slopes))
+
+
+def _prelu(vm: Tracer, input: Value, weight: Value) -> Value:
+    slopes = layout.product(weight.shape) if type(weight) is Tensor else None
+    return also_reading(vm, with_slopes(vm, input, slopes), weight)
 
 
 @harmless("momentum eps")
@@ -96,7 +129,8 @@ def _batch_norm(
     bias: Value = None,
     training: Value = False,
 ) -> Value:
-    x = batch_statistics(vm, input) if training in (True, 1) else same(vm, input)
+    x = _with_a_value_each(vm, input, running_mean, running_var, weight, bias)
+    x = batch_statistics(vm, x) if training in (True, 1) else same(vm, x)
     return also_reading(vm, x, running_mean, running_var, weight, bias)
 
 
@@ -110,7 +144,8 @@ def _instance_norm(
     bias: Value = None,
     use_input_stats: Value = True,
 ) -> Value:
-    x = same(vm, input) if use_input_stats is False else instance_statistics(vm, input)
+    x = _with_a_value_each(vm, input, running_mean, running_var, weight, bias)
+    x = same(vm, x) if use_input_stats is False else instance_statistics(vm, x)
     return also_reading(vm, x, running_mean, running_var, weight, bias)
 
 
@@ -148,7 +183,9 @@ def along_classes(normalize: Callable[..., Value]) -> Callable[..., Value]:
 
 def shuffle_channels(vm: Tracer, input: Value, groups: Value) -> Value:
     shape = input.shape if type(input) is Tensor else ()
-    if len(shape) < 3 or type(shape[1]) is not int or shape[1] % max(as_int(groups), 1):
+    if len(shape) > 2:
+        require_multiple(vm, shape[1], groups)
+    if len(shape) < 3 or type(shape[1]) is not int or as_int(groups) < 1 or shape[1] % groups:
         return same(vm, input)
     order = [group * (shape[1] // groups) + at for at in range(shape[1] // groups) for group in range(groups)]
     return copy(vm, take_along(vm, input, 1, order))
@@ -201,8 +238,11 @@ def _patches(
 def unfold(
     vm: Tracer, input: Value, kernel_size: Value, dilation: Value = 1, padding: Value = 0, stride: Value = 1
 ) -> Value:
-    if len(known(input).shape) != 4:
-        raise vm.error("RuntimeError", "`unfold` takes 4 axes")
+    if len(known(input).shape) == 3 and not vm.guessing:
+        batch = unfold(vm, layout.unsqueeze(vm, input, 0), kernel_size, dilation, padding, stride)
+        return layout.squeeze(vm, batch, 0)
+    if len(input.shape) != 4:
+        raise vm.refusal("RuntimeError", f"`unfold` takes 4 axes, and is given {len(input.shape)}")
     patches = _patches(kernel_size, dilation, padding, stride)
     x = pads.padded(vm, input, {axis: (side, side) for axis, (_, side) in enumerate(patches, 2)})
     for axis in (1, 0):
@@ -233,7 +273,11 @@ def fold(
         windows.window_size(ops.WindowAxis(0, *numbers), as_dim(size))
         for (numbers, _), size in zip(patches, padded, strict=True)
     ]
-    if None in (channels, *counts) or layout.product(tuple(counts)) != input.shape[-1]:
+    (rows, given), blocks = input.shape[-2:], layout.product(tuple(counts))
+    refuse_if(vm, differ(blocks, given), f"this `fold` takes {blocks} blocks, and is given {given}")
+    reason = f"`fold` is given {rows} rows, which is no multiple of its kernel's {math.prod(kernel)} taps"
+    refuse_if(vm, type(rows) is int and rows % math.prod(kernel), reason)
+    if None in (channels, *counts) or blocks != given:
         return unfollowed(vm, "fold", (*batch, channels, *sizes), input)
     x, first = layout.reshaped(vm, input, (*batch, channels, *kernel, *counts)), len(batch) + 1
     x = layout.permuted(vm, x, (*range(first), first + 2, first, first + 3, first + 1))
@@ -291,7 +335,8 @@ FUNCTIONS = functions(
             ),
             "normalize": harmless("eps")(lambda vm, input, p=2, dim=1: reductions.normalize(vm, input, dim)),
             "batch_norm": _batch_norm,
-            "group_norm": _first(lambda vm, x: normalize_from(vm, x, 1)),
+            "group_norm": group_norm,
+            "prelu": _prelu,
             "instance_norm": _instance_norm,
             "layer_norm rms_norm": layer_norm,
             "embedding": _embedding,

@@ -87,7 +87,11 @@ def _from_pretrained(vm: Tracer, cls: Class, embeddings: Value) -> Value:
 
 def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     checked = with_channels(vm, x, 1, attrs["num_channels"]) if attrs["affine"] is True else x
-    return _with_vectors(vm, attrs, functional.normalize_from(vm, checked, 1), "weight bias")
+    return _with_vectors(vm, attrs, functional.group_norm(vm, checked, attrs["num_groups"]), "weight bias")
+
+
+def _prelu(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return functional.with_slopes(vm, x, _built_for(attrs, attrs["num_parameters"], 0))
 
 
 def _norm_built(vm: Tracer, module: Instance) -> None:
@@ -185,7 +189,12 @@ _CLASSES = [
     layer_class("Identity", "", lambda vm, attrs, x: x, recorded=False),
     layer_class("LeakyReLU", "negative_slope=0 inplace=False", _pointwise, recorded=False),
     layer_class(
-        "PReLU", "num_parameters=1 init=0", _pointwise, recorded=False, extra=_weights("num_parameters")
+        "PReLU",
+        "num_parameters=1 init=0",
+        _prelu,
+        recorded=False,
+        sizes=("num_parameters",),
+        extra=_weights("num_parameters"),
     ),
     layer_class(
         "SyncBatchNorm", _NORM.format(True), _norm((), False), _norm_built, base=_BATCH_NORM, recorded=False

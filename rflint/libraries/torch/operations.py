@@ -28,6 +28,7 @@ from rflint.libraries.tensors.values import (
     from_nested,
     known,
     pointwise,
+    refuse_if,
     same,
     sizes_of,
     unfollowed,
@@ -95,7 +96,7 @@ def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> V
     axis = as_axis(vm, axis, len(known(x).shape))
     stop, size = binary(vm, "+", start, length), x.shape[axis]
     if type(start) is type(stop) is type(size) is int and not -size <= start <= stop <= size * (start >= 0):
-        raise vm.error("RuntimeError", f"{length} positions from {start} do not fit in {size}")
+        raise vm.refusal("RuntimeError", f"{length} positions from {start} do not fit in {size}")
     return indexing.cut(
         vm, x, axis, slice(start, None if type(start) is int and start < 0 and stop == 0 else stop)
     )
@@ -123,6 +124,18 @@ def _differences(
 def _renorm(vm: Tracer, x: Value, p: Value, axis: Value, maxnorm: Value) -> Value:
     kept = as_axis(vm, axis, len(known(x).shape))
     return reductions.normalize(vm, x, tuple(other for other in range(len(x.shape)) if other != kept))
+
+
+def _product_of(name: str, rank: int) -> Callable[..., Value]:
+    """A matrix product that takes one rank, and does not broadcast."""
+
+    def run(vm: Tracer, x: Value, mat2: Value) -> Value:
+        for factor in (known(x), known(mat2)):
+            reason = f"`{name}` takes {rank} axes, and is given {len(factor.shape)}"
+            refuse_if(vm, len(factor.shape) != rank, reason, "use `matmul`")
+        return contractions.matmul(vm, x, mat2)
+
+    return run
 
 
 @harmless("* ord")
@@ -164,7 +177,9 @@ SHARED: dict[str, Callable[..., Value]] = {
     "diff": _differences,
     "cumprod logcumsumexp": reductions.cumulative,
     "cummax cummin": lambda vm, x, axis: selecting.with_indices(vm, reductions.cumulative(vm, x, axis)),
-    "matmul bmm mm": contractions.matmul,
+    "matmul": contractions.matmul,
+    "mm": _product_of("mm", 2),
+    "bmm": _product_of("bmm", 3),
     "permute": layout.permute,
     "t": layout.permute,
     "transpose swapaxes swapdims": layout.swap_axes,

@@ -21,6 +21,7 @@ from rflint.libraries.tensors.values import (
     constant,
     known,
     ranked,
+    refuse_if,
     sizes_of,
     stacked_data,
 )
@@ -93,7 +94,9 @@ def _recurrent(states: int) -> Value:
 
 def _cell(states: int) -> Value:
     def forward(vm: Tracer, attrs: Keywords, x: Value, hx: Value = None) -> Value:
-        x = contractions.dense(vm, ranked(vm, TENSOR, x, 2), attrs["hidden_size"], attrs["input_size"])
+        x = ranked(vm, TENSOR, x, 2)
+        refuse_if(vm, len(x.shape) > 2, f"a recurrent cell takes 2 axes, and is given {len(x.shape)}")
+        x = contractions.dense(vm, x, attrs["hidden_size"], attrs["input_size"])
         for state in leaves(hx):
             if not all(node.is_constant for node in nodes_in([state])):
                 x = arithmetic.combine(

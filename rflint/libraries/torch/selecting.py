@@ -12,7 +12,16 @@ from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.values import Class, Value
 from rflint.libraries.binding import harmless
 from rflint.libraries.tensors import layout
-from rflint.libraries.tensors.values import as_axis, as_dim, as_shape, known, same, unfollowed
+from rflint.libraries.tensors.values import (
+    as_axis,
+    as_dim,
+    as_shape,
+    differ,
+    known,
+    refuse_if,
+    same,
+    unfollowed,
+)
 from rflint.tracing.tracer import Tracer
 
 _CHOSEN = make_named_tuple(Class("max", [BUILT_IN[tuple]]), ["values", "indices"], {})
@@ -25,6 +34,8 @@ def with_indices(vm: Tracer, values: Value) -> Value:
 @harmless("largest sorted")
 def _top(vm: Tracer, x: Value, k: Value, axis: Value = -1) -> Value:
     axis = as_axis(vm, axis, len(known(x).shape))
+    if type(k) is type(size := x.shape[axis]) is int:
+        refuse_if(vm, not 0 <= k <= size, f"the top {k} are taken of {size}")
     return with_indices(vm, vm.apply(ops.Mix("transform", axis, as_dim(k)), x))
 
 
@@ -52,6 +63,10 @@ def grid_sample(vm: Tracer, input: Value, grid: Value, *more: Value, **options: 
     rank = len(known(input).shape)
     if rank != len(known(grid).shape):
         raise NotUnderstoodError("with these arguments")
+    batches, coordinates = (input.shape[0], grid.shape[0]), grid.shape[-1]
+    refuse_if(vm, differ(*batches), f"a batch of {batches[0]} is sampled at {batches[1]} grids")
+    reason = f"a grid has {rank - 2} coordinates on its last axis, and this one {coordinates}"
+    refuse_if(vm, differ(coordinates, rank - 2), reason, "permute its coordinates to the end")
     points = vm.apply(ops.Mix("dense", rank - 1, 1), grid)
     points = vm.apply(ops.Permute((0, rank - 1, *range(1, rank - 1))), points)
     return _picked(vm, input, range(2, rank), points)

@@ -13,7 +13,16 @@ from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.binding import all_bound, declared, harmless, require_read
 from rflint.libraries.layers import layer_for
 from rflint.libraries.tensors import arithmetic, layout, pads
-from rflint.libraries.tensors.values import as_axes, as_dim, as_int, as_items, known, sizes_of
+from rflint.libraries.tensors.values import (
+    as_axes,
+    as_dim,
+    as_int,
+    as_items,
+    differ,
+    known,
+    refuse_if,
+    sizes_of,
+)
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -124,6 +133,9 @@ def _stft(vm: Tracer, given: Keywords) -> Value:
     time, layer = len(x.shape), layer_for(vm, "stft", given)
     if time not in (1, 2):
         raise vm.refusal("RuntimeError", f"`stft` takes 1 or 2 axes, and is given {time}")
+    if type(window := given["window"]) is Tensor and window.shape:
+        reason = f"the window has {window.shape[0]} values, and `win_length` is {width}"
+        refuse_if(vm, differ(window.shape[0], width), reason, "pass the window's length as `win_length`")
     x = pads.padded(vm, layout.unsqueeze(vm, x, -2), {time: (margin, margin)}, given["pad_mode"], layer)
     x = pads.padded(vm, x, {time: (-zeros[0], -zeros[1])}, layer=layer)
     x = vm.apply(ops.Window("pool", (ops.WindowAxis(time, width, hop),)), x, layer=layer)

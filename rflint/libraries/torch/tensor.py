@@ -71,6 +71,8 @@ _UNCHANGED = "cpu cuda detach pin_memory detach_"
 
 
 def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
+    if type(dim) is int and x.shape:
+        return sizes_of(x)[as_axis(vm, dim, len(x.shape))]
     return sizes_of(x) if dim is None else containers.get_item(vm, sizes_of(x), dim)
 
 
@@ -91,7 +93,7 @@ def _view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
 def _unfold(vm: Tracer, x: Value, dimension: Value, size: Value, step: Value) -> Value:
     axis = as_axis(vm, dimension, len(known(x).shape))
     if min(as_int(size), as_int(step)) < 1:
-        raise vm.error("RuntimeError", "`unfold` takes a positive size and step")
+        raise NotUnderstoodError("without a positive size and step")
     framed = framing.frames(vm, x, ops.WindowAxis(axis, as_int(size), as_int(step)))
     return layout.move_axes(vm, framed, axis + 1, -1)
 
@@ -160,7 +162,7 @@ def as_buffer(vm: Tracer, cls: Class, data: Value = None, *, persistent: Value =
 def _repeat(vm: Tracer, x: Value, /, *counts: Value, repeats: Value = None) -> Value:
     times = spread(counts or (repeats,))
     if len(times) < len(known(x).shape):
-        raise vm.error("RuntimeError", f"`repeat` is given {len(times)} counts for {len(x.shape)} axes")
+        raise vm.refusal("RuntimeError", f"`repeat` is given {len(times)} counts for {len(x.shape)} axes")
     return layout.tile(vm, x, times)
 
 

@@ -14,7 +14,7 @@ from rflint.interpreter.objects import call_method, get_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.binding import declared
-from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, wrong_rank
+from rflint.libraries.layers import apply_spatial, count, layer_for, note_built, wrong_rank
 from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
 from rflint.libraries.tensors.values import (
@@ -75,7 +75,7 @@ def _applied(
     operation, read = read_operation(build, given, dims, rank - dims)
     if output_size is not None and isinstance(operation, ops.Transposed):
         x = ranked(vm, TENSOR, x, rank)
-        operation = _grown_to(vm, read, operation, x, as_items(output_size)[-dims:])
+        operation = _grown_to(vm, operation, x, as_items(output_size)[-dims:])
     layer, weight = given.get(LAYER) or layer_for(vm, label, given), given.get("weight")
     axes = (1, 0, *range(2, dims + 2)) if build is read_transposed else range(dims + 2)
     result = apply_spatial(vm, TENSOR, x, operation, read, layer, rank, weight, axes)
@@ -85,9 +85,7 @@ def _applied(
     return (result, same(vm, result)) if with_indices is True else result
 
 
-def _grown_to(
-    vm: Tracer, read: LayerArguments, layer: ops.Transposed, x: Tensor, sizes: list[Value]
-) -> ops.Transposed:
+def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) -> ops.Transposed:
     """`output_size=` takes the place of the output padding."""
     spreads = []
     for spread, size in zip(layer.axes, sizes, strict=False):
@@ -95,22 +93,18 @@ def _grown_to(
         uncropped = structs.replace(spread, crop=None if start is None else (start, 0))
         full = windows.transposed_size(uncropped, x.shape[spread.axis])
         end: Any = None if full is None else as_dim(binary(vm, "-", full, plain(size)))
-        if type(end) is type(start) is int and spread.stride and layer.kind == "conv_transpose":
-            _check_output_size(vm, plain(size), start - end, spread.stride)
         if type(end) is type(start) is int and spread.stride:
             least = 1 - spread.stride if layer.kind == "unpool" else 0
-            if not least <= start - end < spread.stride:
-                read.refuse(
-                    f"`output_size` ({plain(size)}) is out of this layer's reach at stride {spread.stride}"
-                )
+            _check_output_size(vm, plain(size), start - end, range(least, spread.stride))
         crop: Any = None if end is None else (start, end)
         spreads.append(structs.replace(spread, crop=crop))
     return structs.replace(layer, axes=tuple(spreads))
 
 
-def _check_output_size(vm: Tracer, size: Value, added: int, stride: int) -> None:
-    if type(size) is int and not 0 <= added < stride:
-        reason = f"`output_size` must be from {size - added} to {size - added + stride - 1}, and is {size}"
+def _check_output_size(vm: Tracer, size: Value, added: int, allowed: range) -> None:
+    if type(size) is int and added not in allowed:
+        least, most = (size - added + end for end in (allowed[0], allowed[-1]))
+        reason = f"`output_size` must be from {least} to {most}, and is {size}"
         raise vm.refusal("ValueError", reason, "change the stride, or resize the result")
 
 

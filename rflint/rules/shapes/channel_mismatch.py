@@ -19,7 +19,9 @@ from rflint.rules.support.placing import at_call, at_layer, label_of, note_on
 from rflint.rules.support.swapped_channels import data_format, swapped_layout
 from rflint.rules.support.witnesses import Witness, declared_passes, has_fixed_rank
 
-_PARAMETERS = ("in_channels", "in_features", "num_features", "num_channels", "input_size", "normalized_shape")
+_PARAMETERS = (
+    "in_channels in_features num_features num_channels input_size normalized_shape embed_dim d_model".split()
+)
 
 
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
