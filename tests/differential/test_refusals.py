@@ -56,7 +56,6 @@ def test_a_call_is_reported_where_the_framework_raises(code: str, framework: str
     found = {(examples[(finding.place.line - first) // _LINES], finding.code) for finding in run.findings}
     assert not run.internal_errors
     assert len(examples) / 4 < len(raising) < len(examples) * 3 / 4
-    assert not (wrong := found ^ {(example, code) for example in raising}), "\n".join(
-        f"{each.text} at {each.shape}: {'raises' if each in raising else 'runs'}, {rule} {'fires' if (each, rule) in found else 'is silent'}"
-        for each, rule in sorted(wrong)
-    )
+    expected = {(example, code) for example in raising}
+    assert sorted(found - expected) == [], "false alarms"
+    assert sorted(expected - found) == [], "missed"

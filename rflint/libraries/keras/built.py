@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Layer, Node
-from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.values import Instance, Keywords, Value
 from rflint.libraries.keras.tensor import is_version_3
@@ -47,11 +47,14 @@ def counts_read(nodes: Iterable[Node]) -> dict[Layer, int]:
     return counts
 
 
-def rank_error(vm: Tracer, attrs: Keywords, label: str, dims: int, x: Tensor) -> RaisedError:
+def rank_error(vm: Tracer, attrs: Keywords, label: str, dims: int, x: Tensor) -> Exception:
     reason, advice = wrong_rank(label, dims, len(x.shape))
-    # Keras 2 convolves over further leading axes.
-    if "groups" in attrs and len(x.shape) > dims + 2 and not is_version_3(vm):
-        return vm.error("ValueError", reason)
+    # Keras 2 convolves over further leading axes, and lets this one resize go unchecked.
+    may_be_taken = ("groups" in attrs and len(x.shape) > dims + 2) or label == "UpSampling3D"
+    if may_be_taken and not is_version_3(vm):
+        return (
+            vm.error("ValueError", reason) if vm.guessing else NotUnderstoodError(f"on {len(x.shape)} axes")
+        )
     return vm.refusal("ValueError", reason, advice)
 
 

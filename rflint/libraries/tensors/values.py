@@ -146,7 +146,10 @@ def maker(cls: Class, value: Value = None) -> Callable[..., Value]:
         is_bool = value is not None and (dtype == "bool" or dtype is BUILT_IN[bool])
         made = filled(vm, cls, as_shape(shape), bool(value) if is_bool else value)
         # Noise may be drawn around a mean that comes from the input.
-        return also_reading(vm, made, *filter(comes_from_input, (dtype, *more, *options.values())))
+        moments = list(filter(comes_from_input, (dtype, *more, *options.values())))
+        if any(type(each) is Tensor and len(each.shape) > len(made.shape) for each in moments):
+            raise NotUnderstoodError("around a mean with more axes")
+        return also_reading(vm, made, *moments)
 
     return make
 
