@@ -81,16 +81,18 @@ def _check_mask(vm: Tracer, mask: Value, queries: Value) -> None:
         refuse_if(vm, differ(rows, queries), reason, "cut the mask to the sequence's length")
 
 
-def _check_heads(module: Instance, width: str, heads: str) -> None:
+def _check_heads(vm: Tracer, module: Instance, width: str, heads: str) -> None:
     sizes = [count(module.attrs[name]) for name in (width, heads)]
     if sizes[0] and sizes[1] and sizes[0] % sizes[1]:
+        if vm.execution.catchers:  # the program may go on to another count
+            raise vm.error("AssertionError", "embed_dim must be divisible by num_heads")
         layer = module.attrs[LAYER]
         layer.refusal = f"`{heads}` ({sizes[1]}) must divide `{width}` ({sizes[0]})"
         layer.advice = "use a number of heads that divides the width"
 
 
 def _layer_built(vm: Tracer, module: Instance) -> None:
-    _check_heads(module, "d_model", "nhead")
+    _check_heads(vm, module, "d_model", "nhead")
 
 
 def _padded(vm: Tracer, attrs: Keywords, keys: Value, mask: Value) -> Value:
@@ -144,7 +146,7 @@ def _multi_head(
 
 
 def _multi_head_built(vm: Tracer, module: Instance) -> None:
-    _check_heads(module, "embed_dim", "num_heads")
+    _check_heads(vm, module, "embed_dim", "num_heads")
     width = module.attrs["embed_dim"]
     add_module(vm, module, "out_proj", call(vm, layers.CLASSES["Linear"], (width, width)))
 

@@ -24,6 +24,7 @@ from rflint.libraries.tensors.values import (
     constant,
     plain,
     ranked,
+    refuse_if,
     same,
     sizes_of,
 )
@@ -72,6 +73,8 @@ def _applied(
     rank = len(x.shape) if type(x) is Tensor else dims + 2
     if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
         raise vm.refusal("RuntimeError", *wrong_rank(label, dims, rank))
+    has_no_output = build is read_conv and count(given["out_channels"]) == 0
+    refuse_if(vm, has_no_output, "a convolution has no output channels", "keep one, as with `max(1, ...)`")
     operation, read = read_operation(build, given, dims, rank - dims)
     if output_size is not None and isinstance(operation, ops.Transposed):
         x = ranked(vm, TENSOR, x, rank)

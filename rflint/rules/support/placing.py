@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer, Node
 from rflint.results.findings import Finding, Note
@@ -77,6 +78,8 @@ def label_of(part: Node | Layer) -> str:
     if layer is not None:
         return layer.label
     assert isinstance(part, Node)
+    if isinstance(part.operation, ops.Pointwise) and part.operation.expects:
+        return "this call"
     return f"the {type(part.operation).__name__.lower()}"
 
 
