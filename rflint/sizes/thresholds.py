@@ -36,7 +36,7 @@ class Thresholds:
 
     def note_step(self, symbol: str, number: object) -> None:
         """A number that meets what follows from a free size, as the counter of a step loop does."""
-        if type(number) is int and number < _LARGEST and symbol not in ("+", "-", "*"):
+        if type(number) is int and number < _LARGEST and symbol not in ("+", "-", "*", "/", "**"):
             self.latest_step = max(self.latest_step, number)
 
     def turns(self, variable: Variable) -> set[int]:

@@ -302,7 +302,9 @@ def _marks(node: Node) -> Iterator[tuple[object, int]]:
     if isinstance(operation, ops.Slice) and isinstance(operation.start, int) and node.inputs[0].shape:
         yield node.inputs[0].shape[operation.axis], operation.start
     elif formula := getattr(operation, "formula", None):
-        yield from ((operand, 1) for operand in formula.operands)
+        yield from (
+            (operand, 1) for operand in formula.operands if isinstance(operand, Size) and operand.is_whole
+        )
 
 
 def _mixes_batch(graph: Graph) -> bool:

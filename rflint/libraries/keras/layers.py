@@ -196,7 +196,8 @@ def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         refuse_if(vm, axis >= len(x.shape), f"axis {axis} is out of range for {len(x.shape)} axes")
         x = with_channels(vm, x, axis, other_channels(vm, attrs, x, axis))
     if not is_forced_to_train(vm, attrs) or is_frozen(vm, attrs) or type(x) is not Tensor:
-        return same(vm, x)
+        # A functional model may be called in training later, and then finds the norm by its node.
+        return vm.apply(ops.Pointwise(), same(vm, x)) if vm.in_script and type(x) is Tensor else same(vm, x)
     kept = as_axes(vm, axis, len(x.shape))
     return normalized(vm, x, tuple(other for other in range(len(x.shape)) if other not in kept))
 

@@ -140,10 +140,14 @@ def _become(vm: Tracer, x: Tensor, other: Tensor) -> None:
     views.spread_change(vm, x)
 
 
-def _get(vm: Tracer, x: Value, index: Value) -> Value:
+def _with_views(take: Callable[..., Value], plain: Callable[..., Value]) -> Callable[..., Value]:
     """A part of a matrix with known values is a view, through which a mask may be filled in."""
-    may_be_mask = x.node.has_values and len(x.shape) > 1
-    return number_if_known((views.get_item if may_be_mask else indexing.get_item)(vm, x, index))
+    return lambda vm, x, /, *index: (take if x.node.has_values and len(x.shape) > 1 else plain)(vm, x, *index)
+
+
+_get = _with_views(
+    lambda vm, x, index: number_if_known(views.get_item(vm, x, index)), indexing.number_or_tensor
+)
 
 
 def _reshape(vm: Tracer, x: Value, /, *sizes: Value, order: Value = "C", **named: Value) -> Value:
@@ -220,14 +224,10 @@ def as_entries(table: dict[str, Callable[..., Value]]) -> dict[str, Callable[...
 
 ARRAY.attrs |= methods(as_entries(SHARED | {"flatten": SHARED["ravel"]}))
 
-ARRAY.attrs |= methods(
-    arithmetic.operator_methods()
-    | indexing.special_methods(indexing.number_or_tensor)
-    | {"__getitem__": _get}
-)
+ARRAY.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(_get))
 
 ARRAY.attrs |= methods(
-    {f"__i{ARITHMETIC[symbol][1]}__": _in_place(symbol) for symbol in ("+", "-", "*", "/", "//")}
+    {f"__i{ARITHMETIC[symbol][1]}__": _in_place(symbol) for symbol in ("+", "-", "*", "/", "//", "&", "|")}
 )
 
 ARRAY.attrs |= methods(
@@ -245,7 +245,7 @@ ARRAY.attrs |= properties(
         "shape": lambda vm, x: sizes_of(x),
         "ndim": lambda vm, x: len(x.shape),
         "size": lambda vm, x: fold(vm, "*", sizes_of(x), 1),
-        "T": layout.permute,
+        "T": _with_views(views.sharing(layout.permute), layout.permute),
         "dtype": lambda vm, x: vm.unknown("unmodelled", "an array's type is not followed"),
     }
 )

@@ -259,7 +259,7 @@ def _rows(vm: Tracer, x: Tensor, row: Callable[[Tracer, Value, Value], Value]) -
         return [
             UnknownItems(vm.unknown("unknown-loop", "a loop over a tensor is not followed", x), item=item)
         ]
-    if len(x.shape) == 1 and (data := data_of(x)) is not None and row is number_or_tensor:
+    if len(x.shape) == 1 and (data := data_of(x)) and type(row(vm, x, 0)) is not Tensor:
         return list(data)
     return [row(vm, x, index) for index in range(x.shape[0])]
 
