@@ -163,7 +163,7 @@ class TorchDialect(Dialect):
                 "torch.tanh({0})",
                 "{0} * 0.5 + 1",
                 "{0}.sigmoid()",
-                "F.softmax({0}, dim=1)",
+                "F.softmax({0}, dim=1)" if x.channels > 1 else "{0}.exp()",  # of one value, it is a constant
             )
             return Recipe("pointwise", self.random.choice(calls), stand_in="{0} * 1")
         layers = ("nn.ReLU()", "nn.GELU()", "nn.Dropout(0.1)", f"nn.BatchNorm{self.rank}d({x.channels})")

@@ -131,7 +131,9 @@ def _term(*factors: Any) -> Cell:
 
 def normalize(operation: ops.Normalize, table: Table, pools: bool) -> Table:
     """With `pools`, the statistics give no reach."""
-    if all(table.shape[axis] == 1 for axis in operation.axes):  # a lone value is normalised to a constant
+    if all(table.shape[axis] == 1 for axis in operation.axes):  # of a lone value, at most the sign is left
+        if operation.is_softmax:
+            return tables.uniform(table.shape, cells.WEIGHT)
         return tables.mapped(table, lambda cell: cells.possibly(cells.union([cell])))
     if operation.is_softmax and len(operation.axes) == 1:
         axis = operation.axes[0]

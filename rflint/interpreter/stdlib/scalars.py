@@ -114,6 +114,13 @@ for _kind in (str, bytes):
 BUILT_IN[str].attrs |= methods({"format": _format, "join": _join, "replace": _replace})
 BUILT_IN[int].attrs |= _host_methods(int, "bit_length bit_count")
 BUILT_IN[float].attrs |= _host_methods(float, "is_integer")
+
+
+def _none(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> None:
+    if arguments or keywords:
+        raise vm.error("TypeError", "`NoneType` takes no arguments")
+
+
 _CONVERSIONS: dict[type, Value] = {
     int: rounding(int, "__int__", "__index__"),
     float: rounding(float, "__float__"),
@@ -122,7 +129,7 @@ _CONVERSIONS: dict[type, Value] = {
         pure(str)(vm, value, *more, **options) if more or options else to_text(vm, value, "s")
     ),
     bytes: pure(bytes, MAX_ITEMS),
-    type(None): lambda vm: None,
+    type(None): _none,
 }
 for _type, _convert in _CONVERSIONS.items():
     BUILT_IN[_type].attrs |= functions({"__new__": constructor(_type, _convert)})

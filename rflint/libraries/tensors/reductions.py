@@ -68,7 +68,7 @@ def log_softmax(vm: Tracer, x: Value, axis: Value = -1) -> Value:
 def position_of_extreme(vm: Tracer, x: Value, axis: Value = None, keepdims: Value = False) -> Value:
     """`argmax`, which among one value is a constant, as a softmax is."""
     is_lone = type(axis) is int and known(x).shape[as_axis(vm, axis, len(x.shape))] == 1
-    return reduction()(vm, normalize(vm, x, axis) if is_lone else x, axis, keepdims)
+    return reduction()(vm, softmax(vm, x, axis) if is_lone else x, axis, keepdims)
 
 
 def cumulative(vm: Tracer, x: Value, axis: Value = 0, *, adds: bool = False) -> Value:
