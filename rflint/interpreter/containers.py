@@ -365,7 +365,7 @@ def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
         return vm.computed_from(container, (index,))
     if (method := special_method(vm, container, "__getitem__")) is not MISSING:
         return call(vm, method, (index,))
-    if kind is Class:
+    if kind is Class and container is not class_of(None):
         return container  # `Generic[T]`, `list[int]`
     raise vm.error("TypeError", f"`{class_of(container).name}` object is not subscriptable")
 
