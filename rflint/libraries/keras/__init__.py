@@ -16,7 +16,7 @@ from rflint.libraries.keras import (
     layers,
     losses,
     models,
-    operations,
+    namespaces,
     signals,
     tensor,
     training,
@@ -24,6 +24,7 @@ from rflint.libraries.keras import (
     windows,
 )
 from rflint.libraries.keras.data import decoding, loaders, pipelines
+from rflint.libraries.keras.refusals import keeping_refusals
 from rflint.libraries.tensors.values import as_int, as_items
 from rflint.tracing.tracer import Tracer
 
@@ -58,7 +59,7 @@ _LAYERS = layers.CLASSES | windows.CLASSES | functional.INPUTS
 _REGISTRATION = functions({"register_keras_serializable keras_export": transparent_decorator})
 _ACTIVATIONS = tensor.ACTIVATION_FUNCTIONS | functions({"get": tensor.activation_named})
 _OPERATIONS = (
-    functions(operations.KERAS_OPERATIONS)
+    functions(keeping_refusals(namespaces.KERAS_OPERATIONS))
     | window_functions.KERAS_FUNCTIONS
     | functional.UTILITIES
     | signals.KERAS_FUNCTIONS
@@ -88,7 +89,7 @@ _KERAS_MODULES: dict[str, Keywords] = {
     },
     "activations": _ACTIVATIONS,
     "api_export": _REGISTRATION,
-    "backend": functions(operations.BACKEND_OPERATIONS | operations.RANDOM)
+    "backend": functions(keeping_refusals(namespaces.BACKEND_OPERATIONS) | namespaces.RANDOM)
     | window_functions.KERAS_FUNCTIONS
     | images.BACKEND_FUNCTIONS
     | _CONFIG
@@ -103,13 +104,13 @@ _KERAS_MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("preprocessing", "preprocessing.image"), loaders.UTILITIES),
     "ops": _OPERATIONS,
     "ops.image": images.KERAS_FUNCTIONS,
-    "random": functions(operations.RANDOM),
+    "random": functions(namespaces.RANDOM),
     "tree": models.TREE,
     "utils.conv_utils": _CONFIG | functions({"normalize_tuple": _normalize_tuple}),
     "saving": _REGISTRATION,
     "utils": _REGISTRATION | functional.UTILITIES | loaders.UTILITIES | training.UTILITIES,
 }
-_TF = functions(operations.TENSORFLOW_OPERATIONS)
+_TF = functions(keeping_refusals(namespaces.TENSORFLOW_OPERATIONS))
 _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "": {
         **_TF,
@@ -142,7 +143,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "signal": signals.FUNCTIONS,
     "nest": models.TREE,
     "nn": _TF | losses.TENSORFLOW_FUNCTIONS | window_functions.TENSORFLOW_FUNCTIONS,
-    "random": functions(operations.RANDOM) | decoding.RANDOM,
+    "random": functions(namespaces.RANDOM) | decoding.RANDOM,
     "train": training.TENSORFLOW_TRAINING,
 }
 _ADDON_MODULES: dict[str, Keywords] = {"": {}, "layers": layers.ADDED_CLASSES, "activations": _ACTIVATIONS}

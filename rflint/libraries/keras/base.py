@@ -27,7 +27,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import UNREAD, declared, parse_parameters, require_read
-from rflint.libraries.keras.built import keep_refusal
+from rflint.libraries.keras.refusals import keep_refusal
 from rflint.libraries.keras.tensor import (
     TENSOR,
     activation_named,
@@ -328,7 +328,7 @@ def layer_class(
         try:
             return apply(vm, given, inputs)
         except RaisedError as error:
-            keep_refusal(vm, layer.attrs[LAYER], inputs, error)
+            keep_refusal(vm, error, inputs, layer.attrs[LAYER])
             raise
 
     attrs = methods({"call": run})

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from rflint.graph import operations as ops
-from rflint.graph.dataflow import upstream
 from rflint.graph.nodes import Layer, Node
-from rflint.interpreter.errors import NotUnderstoodError, RaisedError
+from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.values import Instance, Keywords, Value
 from rflint.libraries.keras.tensor import is_version_3
@@ -16,7 +15,7 @@ from rflint.libraries.tensors import layout
 from rflint.sizes import Shape
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.samples import is_unranked
-from rflint.tracing.tensors import Tensor, nodes_in
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 
@@ -56,18 +55,6 @@ def rank_error(vm: Tracer, attrs: Keywords, label: str, dims: int, x: Tensor) ->
             vm.error("ValueError", reason) if vm.guessing else NotUnderstoodError(f"on {len(x.shape)} axes")
         )
     return vm.refusal("ValueError", reason, advice)
-
-
-def keep_refusal(vm: Tracer, layer: Layer, inputs: Value, error: RaisedError) -> None:
-    """A refusal ends a functional model's build, which leaves no pass to show it. So the layer keeps it."""
-    if not error.refusal or not vm.in_script or vm.execution.catchers or vm.is_data(inputs):
-        return
-    nodes = upstream(nodes_in([inputs]))
-    is_certain = all(node.certain and not isinstance(node.operation, ops.Opaque) for node in nodes)
-    if is_certain and any(isinstance(node.operation, ops.Input) for node in nodes):
-        layer.refusal = error.refusal.reason.replace(f"`{layer.label}`", "it")
-        layer.advice = error.refusal.hint or "give it the axes and sizes that it takes"
-        error.refusal = None  # the layers around it are not to blame
 
 
 def with_input_rank(vm: Tracer, x: Value, own: Shape) -> Value:

@@ -17,6 +17,7 @@ from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import OBJECT, Instance, Unknown, Value
 from rflint.libraries.installed import is_at_least
+from rflint.libraries.keras.refusals import keeping_refusals
 from rflint.libraries.tensors import arithmetic, assignment, indexing, pieces, reductions
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import as_axes, as_shape, copy, plain, same, sizes_of
@@ -142,7 +143,9 @@ def _history(vm: Tracer, x: Tensor) -> Value:
 
 
 TENSOR.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
-TENSOR.attrs |= methods({"__setitem__": assignment.set_item})
+TENSOR.attrs |= methods(
+    keeping_refusals({"__getitem__": indexing.number_or_tensor}) | {"__setitem__": assignment.set_item}
+)
 TENSOR.attrs |= methods(
     {"get_shape": shape_attribute, "numpy": first_argument, "set_shape": _set_shape, "assign": _assign}
 )
