@@ -196,13 +196,13 @@ class SourceStore:
     def _parsed_tree(self, path: str, text: str, earlier: list[tuple[str, Module]]) -> Module:
         from rflint.syntax.reparsing import reparse
 
-        if self._cache is None:
+        # A process that has an earlier tree is an editor's or a trial's, and would flood the cache.
+        if self._cache is None or earlier:
             return reparse(text, earlier)
         last_text_key = b"last text " + os.fsencode(path)
-        old = None if earlier else self._cache.load(last_text_key, str)
-        if old and (old_module := self._stored_tree(old)):
-            earlier = [(old, old_module)]
-        module = reparse(text, earlier)
+        old = self._cache.load(last_text_key, str)
+        old_module = self._stored_tree(old) if old else None
+        module = reparse(text, [(old, old_module)] if old and old_module else [])
         if path not in self._overlay:
             self._cache.store(_tree_key(text), module)
             self._cache.store(last_text_key, text)

@@ -51,8 +51,8 @@ class Suggestion:
 class Deferred:
     """Suggestions that are worked out when first read, which in a trial or for diagnostics is never."""
 
-    def __init__(self, suggestions: Iterable[Suggestion]) -> None:
-        self._all = cache(lambda: tuple(suggestions))
+    def __init__(self, suggestions: Iterable[Suggestion] | Callable[[], Iterable[Suggestion]]) -> None:
+        self._all = cache(lambda: tuple(suggestions() if callable(suggestions) else suggestions))
 
     def __iter__(self) -> Iterator[Suggestion]:
         return iter(self._all())

@@ -2,15 +2,9 @@
 
 from __future__ import annotations
 
-import gc
-import multiprocessing
 import os
-import signal
-import threading
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from itertools import count
-from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 from msgspec import structs
@@ -19,16 +13,10 @@ from rflint.directives.ignores import ignore_edits
 from rflint.engine import batch
 from rflint.engine.pending_edits import may_edit
 from rflint.engine.workspace import Workspace
-from rflint.project.settings import Options, SettingsError
 from rflint.project.sources import SourceStore, is_notebook
 from rflint.project.working_folders import set_editor_folders
 from rflint.results.findings import Edit, FileResult, Finding, Fix
-from rflint.results.internal_errors import internal_error
 from rflint.results.reports import ModelReport
-
-# Old objects are collected only after this long without a job, or after this many jobs.
-_IDLE_SECONDS = 3
-_JOBS_PER_FULL_COLLECTION = 100
 
 
 class Snapshot(NamedTuple):
@@ -108,39 +96,6 @@ def enter_folders(folders: Mapping[str, str | None]) -> None:
             os.chdir(first)  # paths in messages are relative to it
 
 
-def _workspace_at(snapshot: Snapshot, earlier: Workspace) -> Workspace:
+def workspace_at(snapshot: Snapshot, earlier: Workspace) -> Workspace:
     enter_folders(snapshot.folders)
     return Workspace(earlier.options, with_buffers(earlier.sources, snapshot.buffers).without_saved_overlay())
-
-
-def serve_jobs(connection: Connection, niceness: int) -> None:
-    """The life of a worker's process."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server stops its workers
-    threading.Thread(target=_exit_with_the_server, daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(niceness)
-    gc.freeze()
-    gc.set_threshold(2_500_000, 0, 0)  # garbage is collected between jobs, when nobody waits
-    workspace, version = Workspace(Options()), -1
-    with suppress(EOFError, OSError):
-        for number in count(1):
-            job, snapshot, argument = connection.recv()
-            try:
-                if snapshot.version != version:
-                    workspace, version = _workspace_at(snapshot, workspace), snapshot.version
-                answer = job(workspace, argument)
-            except SettingsError as error:
-                answer = JobError(str(error))
-            except Exception as error:
-                answer = JobError(f"internal error: {internal_error('server', error)}")
-            connection.send(answer)
-            gc.collect(0)
-            if number % _JOBS_PER_FULL_COLLECTION == 0 or not connection.poll(_IDLE_SECONDS):
-                gc.collect()
-
-
-def _exit_with_the_server() -> None:
-    """A server that is killed can't stop its workers, and a job may be long."""
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(0)

@@ -15,13 +15,14 @@ from typing import Any, TypeVar
 
 from rflint.engine.workers import ATTEMPTS, clean_start
 from rflint.engine.workspace import Workspace
-from rflint.server.jobs import JobError, Snapshot, serve_jobs
+from rflint.server.job_loop import serve_jobs
+from rflint.server.jobs import JobError, Snapshot
 
 T = TypeVar("T")
 
 _GRACE = 0.3  # seconds for a stale job to end by itself, which keeps what its process has parsed and compiled
 _PRELOADED = [
-    *("rflint.server.jobs", "rflint.syntax.parsing", "rflint.syntax.reparsing"),
+    *("rflint.server.job_loop", "rflint.syntax.parsing", "rflint.syntax.reparsing"),
     *("rflint.engine.check_file", "rflint.libraries.torch"),
 ]
 _starting = threading.Lock()  # `clean_start` changes the whole process

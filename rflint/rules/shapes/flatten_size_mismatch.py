@@ -48,7 +48,7 @@ def check(facts: ModelFacts) -> Iterator[Diagnosis]:
                 label=f"gets {by(mismatch.map_sizes)}",
                 notes=mismatch.notes(),
                 witness=witness.shapes[0],
-                suggestions=mismatch.suggestions(),
+                suggestions=mismatch.suggestions,
                 also=mismatch.readers,
             )
 

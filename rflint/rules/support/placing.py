@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from rflint.graph import operations as ops
@@ -35,7 +35,7 @@ class Position:
         notes: Iterable[Note] = (),
         picture: str = "",
         witness: tuple[int, ...] | None = None,
-        suggestions: Iterable[Suggestion] = (),
+        suggestions: Iterable[Suggestion] | Callable[[], Iterable[Suggestion]] = (),
         also: Iterable[Node | Layer] = (),
     ) -> Diagnosis:
         """A diagnosis here. An ignore comment on the line of anything in `also` silences it too."""
