@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import signal
 import threading
-import time
 from contextlib import suppress
 from itertools import count
 from multiprocessing.connection import Connection
@@ -16,9 +15,10 @@ from rflint.results.internal_errors import internal_error
 from rflint.server.jobs import JobError, workspace_at
 
 _BACK_TO_BACK = 0.005  # seconds within which the next job of a queue arrives
-_LONG_PAUSE = 0.04  # seconds of collecting, after which what survived is no longer looked at
-# Until the worker has been idle for this many seconds, or has done this many jobs.
-_IDLE, _JOBS_PER_SWEEP = 30, 200
+# More survivors of a collection than this are left out of the next ones, as those would pause too long.
+_MANY_SURVIVORS = 100_000
+# All objects are swept once the worker has been idle for this many seconds, or has done this many jobs.
+_IDLE, _JOBS_PER_SWEEP = 30, 100
 
 
 def serve_jobs(connection: Connection, niceness: int) -> None:
@@ -46,10 +46,12 @@ def serve_jobs(connection: Connection, niceness: int) -> None:
 
 def _collect_garbage(connection: Connection, sweep: bool) -> None:
     """A job's compiled code outlives it until the next edit, so young objects alone are not enough."""
-    start = time.process_time()
-    gc.collect(0 if connection.poll(_BACK_TO_BACK) else 2)
-    if time.process_time() - start > _LONG_PAUSE:
-        gc.freeze()
+    if connection.poll(_BACK_TO_BACK):
+        gc.collect(0)
+    else:
+        gc.collect()
+        if len(gc.get_objects()) > _MANY_SURVIVORS:
+            gc.freeze()
     if sweep or not connection.poll(_IDLE):
         gc.unfreeze()
         gc.collect()
