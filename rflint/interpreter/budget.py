@@ -17,7 +17,7 @@ MAX_STREAM_ITEMS = 2_000  # taken from a generator; the rest is unknown
 MAX_OBJECT_KEYS = 200  # unequal objects of one class that are keys by value
 MAX_OPTIONS = 4  # values that a variable may be one of, before it is plainly unknown
 MAX_RANKS = 6  # the same, for an array with an unknown number of axes
-MAX_NESTED_DOUBT = 40  # undecided conditions inside one another
+MAX_NESTED_DOUBT = 64  # undecided conditions inside one another
 
 
 class Budget:

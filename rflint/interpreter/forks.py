@@ -16,8 +16,10 @@ from rflint.interpreter.values import (
     OPEN,
     UNKNOWN_RANK,
     Bound,
+    Instance,
     Keywords,
     OneOf,
+    OneOfMany,
     Unknown,
     UnknownItems,
     Value,
@@ -211,6 +213,9 @@ class Joiner:
         options = {id(option): option for value in (a, b) for option in _options(value)}
         most = MAX_RANKS if cause.spot.reason == UNKNOWN_RANK or vm.is_data(a, b) else MAX_OPTIONS
         if self._repeated or len(options) > most + (id(MISSING) in options):
+            objects = [x for option in options.values() for x in _objects(option)]
+            if all(type(x) is Instance for x in objects) and not self._repeated and vm.process.run:
+                return OneOfMany(cause, list(dict.fromkeys(objects)))
             return vm.computed_from(cause, (a, b))
         return OneOf(cause, list(options.values()), vm.source_of(cause, (a, b)))
 
@@ -282,3 +287,7 @@ def item_of(vm: Interpreter, gap: UnknownItems) -> Value:
 
 def _options(value: Value) -> Sequence[Value]:
     return value.options if type(value) is OneOf else (value,)
+
+
+def _objects(value: Value) -> Sequence[Value]:
+    return value.objects if type(value) is OneOfMany else (value,)

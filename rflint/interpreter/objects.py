@@ -27,6 +27,7 @@ from rflint.interpreter.values import (
     Keywords,
     Native,
     OneOf,
+    OneOfMany,
     Property,
     Stream,
     Super,
@@ -161,6 +162,8 @@ def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keyw
         given = [*arguments, *keywords.values()]
         _work_out_streams(given)
         vm.on_escape(callee, given)
+        if type(callee) is OneOfMany:
+            vm.on_call_of_any(callee.objects, arguments, keywords)
         for value in given:
             if type(value) is Stream:
                 vm.touch(value.state)

@@ -206,6 +206,11 @@ class Interpreter:
     def on_escape(self, callee: Unknown, arguments: Sequence[Value]) -> None:
         """Called when something unknown is called, as in `trainer.fit(Net())`."""
 
+    def on_call_of_any(
+        self, objects: Sequence[Instance], arguments: Sequence[Value], keywords: Keywords
+    ) -> None:
+        """Called when one of these is called, and it is not known which."""
+
     def recover(self, error: RaisedError) -> Unknown:
         """The value of an expression that raised, if the program is followed past that. Else raises it."""
         raise error

@@ -103,6 +103,16 @@ class OneOf(Unknown):
         ]
 
 
+class OneOfMany(Unknown):
+    """One of too many objects to follow each. Only what it is called on is noted."""
+
+    __slots__ = ("objects",)
+
+    def __init__(self, cause: Unknown, objects: Sequence[Instance]) -> None:
+        super().__init__(cause.spot, None, cause.argument)
+        self.objects = objects
+
+
 class UnknownItems(Unknown):
     """Any number of unknown items in a sequence, or one of a few lists of known ones.
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from rflint.interpreter.classes import first_argument, methods, properties
 from rflint.interpreter.containers import as_list, length
 from rflint.interpreter.stdlib.builtins import BUILTINS, fold
-from rflint.interpreter.values import MISSING, Stream, Unknown, Value
+from rflint.interpreter.values import MISSING, OneOfMany, Stream, Unknown, Value
 from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.values import as_items
 from rflint.sizes import Product, Size
@@ -27,6 +27,7 @@ _SCALAR = methods({"item tolist": first_argument, "astype": cast}) | properties(
 )
 _SIZE = _SCALAR | properties({"value": first_argument})  # of TensorFlow 1's `Dimension`
 _ITERATOR = methods({"next": BUILTINS["next"].run})  # of the loaders of early versions of PyTorch
+_OF_ANY_MODEL = methods({"cpu cuda eval to train": first_argument})
 _BY_TYPE = {
     tuple: _SHAPE,
     Stream: _ITERATOR,
@@ -36,7 +37,9 @@ _BY_TYPE = {
 
 
 def attribute(owner: Value, name: str) -> Value:
-    if isinstance(owner, Unknown) and name in ("__getitem__", "reshape"):
+    if type(owner) is OneOfMany and name in _OF_ANY_MODEL:
+        return _OF_ANY_MODEL[name]
+    if isinstance(owner, Unknown) and name in ("__getitem__", "convert", "reshape", "resize"):
         from rflint.libraries.data.arrays import METHODS
 
         return METHODS[name]

@@ -16,7 +16,7 @@ from rflint.sizes import Size
 from rflint.tracing.adapter import adapter_of
 from rflint.tracing.builder import GraphBuilder, InnerCall, RepeatedNetworkError
 from rflint.tracing.samples import is_unranked, with_option
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import NODE, Tensor
 from rflint.tracing.tracer import Tracer
 
 _MAX_KINDS_OF_CALL = 12  # of one model; what further ones give is unknown
@@ -77,15 +77,29 @@ def call_from_script(
     graph.model_calls += 1
     if Tensor in map(type, given):
         start, graph.inner_calls = graph.mark(), [] if vm.is_data(*given) else None
+        state = _state_of(model) if training and graph.inner_calls is not None else []
         try:
             with suppress(RaisedError, RepeatedNetworkError):  # the model's own pass meets it again
                 result = run_layer(vm, model, forward, arguments, keywords)
         finally:
             inner_calls, graph.inner_calls = graph.inner_calls, None
+        for tensor, node in state:
+            if tensor.node is not node and tensor.shape == node.shape and vm.is_data(tensor):
+                vm.touch(tensor.attrs)
+                tensor.attrs[NODE] = Node(ops.Constant(node.shape))  # trained, and so like a weight
         for inner in _networks(graph, start, inner_calls) if inner_calls and _may_hold_loss(result) else ():
             vm.note_use(inner.layer, inner.arguments, inner.keywords, training)
     earlier[kind] = number, map_leaves(result, _snapshot)
     return result
+
+
+def _state_of(model: Instance) -> list[tuple[Tensor, Node]]:
+    """The buffers of the project's own layers, which a step of training may update in place."""
+    adapter = adapter_of(model)
+    parts = (part for _, part in (adapter.parts(model) if adapter else ()) if part.cls.definition)
+    return [
+        (x, x.node) for part in parts for x in part.attrs.values() if type(x) is Tensor and x.node.is_constant
+    ]
 
 
 def _may_hold_loss(result: Value) -> bool:

@@ -393,6 +393,16 @@ class Tracer(Interpreter):
             self.graph.calls_unknown_layer = True
             self.unrepeatable += 1
 
+    def on_call_of_any(
+        self, objects: Sequence[Instance], arguments: Sequence[Value], keywords: Keywords
+    ) -> None:
+        is_known = not any(isinstance(leaf, Unknown) for leaf in leaves([arguments, keywords]))
+        if is_known and self.is_data(*arguments) and self.is_outside_models():
+            for model in filter(_is_layer, objects):
+                if model not in self.outputs:
+                    self.outputs[model] = {}
+                    self.note_use(model, tuple(arguments), keywords)
+
     def note_use(
         self,
         model: Value,

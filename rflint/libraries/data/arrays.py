@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rflint.interpreter.classes import methods
 from rflint.interpreter.containers import get_item
-from rflint.interpreter.objects import call
+from rflint.interpreter.objects import call, call_method
 from rflint.interpreter.values import Class, Native, Unknown, Value
+from rflint.libraries.data.pictures import IMAGE, on_picture
+from rflint.libraries.data.pillow import bands_of
 from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors import layout
 from rflint.libraries.tensors.crops import MAX_FILE_RANK, crop_length, load_unranked
@@ -41,7 +45,20 @@ def _reshape(vm: Tracer, owner: Unknown, /, *sizes: Value, **named: Value) -> Va
     return vm.load_data(UNTYPED, result.shape) if is_loaded and type(result) is Tensor else result
 
 
+def _of_picture(name: str, fits: Callable[[Value], bool]) -> Native:
+    """A method that, given such an argument, only PIL's pictures have."""
+
+    def run(vm: Tracer, owner: Unknown, /, *arguments: Value, **keywords: Value) -> Value:
+        if not (arguments and fits(arguments[0]) and vm.process.run and vm.is_outside_models()):
+            return call(vm, owner.derived(), arguments, keywords)
+        return on_picture(vm, owner, IMAGE, lambda x: call_method(vm, x, name, *arguments, **keywords))
+
+    return Native(run, name, binds=True)
+
+
 METHODS = {
+    "convert": _of_picture("convert", lambda mode: bands_of(mode) is not None),
+    "resize": _of_picture("resize", lambda size: type(size) in (tuple, list) and len(size) == 2),
     "__getitem__": Native(_subscript, "__getitem__"),
     "reshape": Native(_reshape, "reshape", binds=True),
 }

@@ -145,7 +145,9 @@ _ON_ARRAYS: dict[str, Value] = {
     "atleast_1d": lambda vm, x: x if known(x).shape else layout.unsqueeze(vm, x),
     "diff": reductions.differences,
     "argsort sort": algebra.mixed_along,
-    "cumprod": lambda vm, x, axis=None: algebra.mixed_along(vm, x, axis),
+    "cumprod cumproduct": lambda vm, x, axis=None: reductions.cumulative_product(
+        vm, layout.flatten(vm, x) if axis is None else x, axis or 0
+    ),
     "median nanmean": SHARED["mean std var"],
     "expand_dims": layout.unsqueeze,
     "flip": layout.flip,

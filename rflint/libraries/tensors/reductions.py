@@ -84,6 +84,13 @@ def cumulative_sum(vm: Tracer, x: Value, axis: Value = 0) -> Value:
     return with_data(vm, result, totals[1:] or None)
 
 
+def cumulative_product(vm: Tracer, x: Value, axis: Value = 0) -> Value:
+    result, data, totals = cumulative(vm, x, axis), data_of(x), [1]
+    for value in data if data and len(x.shape) == 1 else ():
+        totals.append(operators.binary(vm, "*", totals[-1], value))
+    return with_data(vm, result, totals[1:] or None)
+
+
 def differences(vm: Tracer, x: Value, *, axis: Value = -1) -> Value:
     axis = as_axis(vm, axis, len(known(x).shape))
     return operator("-")(vm, cut(vm, x, axis, slice(1, None)), cut(vm, x, axis, slice(None, -1)))
