@@ -19,7 +19,8 @@ STANDARD = (
 )
 # NumPy 2 no longer has the first ones, and Python 3.11 does not yet have the others.
 OF_OTHER_VERSIONS = set(
-    "numpy.asfarray numpy.cumproduct numpy.float numpy.int numpy.product typing.deprecated typing.override".split()
+    "numpy.asfarray numpy.cumproduct numpy.float numpy.int numpy.product "
+    "typing.deprecated typing.override".split()
 )
 # They read the project's files, which `tests/cases/configuration` and `tests/cases/runs` have.
 READ_FILES = {
