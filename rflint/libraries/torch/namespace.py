@@ -9,8 +9,10 @@ from rflint.interpreter import containers
 from rflint.interpreter.classes import (
     BUILT_IN,
     functions,
+    native_class,
 )
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.numbers import random_integer
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import (
@@ -24,6 +26,7 @@ from rflint.libraries.tensors.values import (
     as_dim,
     as_shape,
     constant,
+    converted,
     known,
     like,
     plain,
@@ -117,8 +120,14 @@ _OF_TORCH = all_bound(
     input="x",
 )
 
-TYPED_TENSORS = {
-    f"{kind}Tensor": TENSOR for kind in "Bool Byte Char Double Float Half Int Long Short".split()
+
+def _truth_values(vm: Tracer, cls: Value, /, *arguments: Value) -> Value:
+    return converted(vm, call(vm, TENSOR, arguments), "bool")
+
+
+# Only a mask's type matters.
+TYPED_TENSORS = {f"{kind}Tensor": TENSOR for kind in "Byte Char Double Float Half Int Long Short".split()} | {
+    "BoolTensor": native_class("BoolTensor", TENSOR, functions({"__new__": _truth_values}))
 }
 FUNCTIONS: Keywords = {
     **DTYPES,
