@@ -10,8 +10,8 @@ from rflint.cli.terminal import FAILED, INTERRUPTED, UsageError, complain
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    # Trees and graphs are many small objects that live long. Collecting, also at exit, frees little.
-    gc.set_threshold(2_500_000, 0, 0)
+    # Trees and graphs are many small objects that live long. The engine collects between files.
+    gc.set_threshold(5_000_000)
     atexit.register(gc.freeze)
     try:
         from rflint.cli.arguments import parser, with_dashed_files

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 Response = FileResult | ShownFile
 
+_GARBAGE = 300_000  # objects, which pile up where the command line has all but turned collecting off
 _KEPT_FOLDERS = 50  # each has a memo of all that its files import
 
 
@@ -150,6 +152,8 @@ class Workspace:
 
     def compute_response(self, request: Request) -> Response:
         """A newly computed response, which is also written to the cache."""
+        if gc.get_count()[0] > _GARBAGE:
+            gc.collect(0)  # now that no program is alive, and none of the older trees is looked at
         results = self._results(request)
         checked = self.analyze(request, results.earlier() if results and not request.describe else None)
         response = self.show(request, checked) if request.describe else checked.result
