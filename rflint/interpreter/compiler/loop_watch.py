@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.budget import MAX_IDLE_STEPS, MUCH_WORK
+from rflint.interpreter.budget import MAX_IDLE_STEPS, MAX_ITEMS, MUCH_WORK
 from rflint.interpreter.journal import Level
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown
 
-_FEW_ITERATIONS = 20  # so many are always run, however long each takes
+_FEW_ITERATIONS = 20  # a loop that may end within so many is followed, however long each takes
 _SHORT_LOOP = 8  # its iterations on data are all run, however alike they are
 _COMPARED_ITERATIONS = 4
 
@@ -21,6 +21,7 @@ class LoopWatch:
         "_grown",
         "_length",
         "_mark",
+        "_patience",
         "_progress",
         "_recorder",
         "_repeats",
@@ -34,6 +35,7 @@ class LoopWatch:
         self._vm, self._budget, self._recorder, self._count = vm, vm.budget, vm.execution.recorder, 0
         self._progress, self._review_at = self._recorder.progress(), vm.budget.spent + MAX_IDLE_STEPS
         self._length = length
+        self._patience = 2 if _FEW_ITERATIONS < length < MAX_ITEMS else _FEW_ITERATIONS
         if length > MAX_IDLE_STEPS and not may_leave:  # it could never be followed to its end
             self._review_at = 0
         self._calls = self._repeats = self._mark = self._built = (
@@ -51,7 +53,7 @@ class LoopWatch:
             if self._count > 2 and self._calls_model_again():
                 return self._stop("once it calls a model again")
             self._calls, self._repeats = recorder.model_calls, len(recorder.repeats)
-        if budget.limit - budget.left > self._review_at and self._count > _FEW_ITERATIONS:
+        if budget.limit - budget.left > self._review_at and self._count > self._patience:
             if recorder.progress() == self._progress:
                 return self._stop(f"past {MAX_IDLE_STEPS:,} steps")
             self._progress, self._review_at = recorder.progress(), budget.spent + MAX_IDLE_STEPS
