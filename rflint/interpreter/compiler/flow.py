@@ -15,6 +15,7 @@ from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.forks import Arm, Joiner, Undecided, item_of, run_arms
 from rflint.interpreter.frames import Frame
 from rflint.interpreter.journal import Level
+from rflint.interpreter.state import Interpreter
 from rflint.interpreter.symbols import claiming, pinned
 from rflint.interpreter.values import (
     MISSING,
@@ -67,11 +68,12 @@ def _simplified(mixed: Mixed) -> Ending:
 
 def _renamed(mixed: Mixed, old: str, new: str | None) -> Mixed:
     """With one way of ending counted as another, or left out."""
+    if old not in mixed.ways:
+        return mixed
     ways = dict(mixed.ways)
-    if old in ways:
-        domain = ways.pop(old)
-        if new:
-            ways[new] = ways[new] | domain if new in ways else domain
+    domain = ways.pop(old)
+    if new:
+        ways[new] = ways[new] | domain if new in ways else domain
     return Mixed(ways, mixed.returned, mixed.doubt)
 
 
@@ -93,7 +95,7 @@ def branch(
         vm.journal.redo(arms[0].changes)
         ending: Ending = arms[0].result
         return ending
-    first, second = (_as_mixed(arm.result, arm.domain) for arm in arms)
+    first, second = (_as_mixed(_as_returned(vm, arm, arms), arm.domain) for arm in arms)
     _drop_variables_of_returned(arms, id(variables))
     if frame.parent is None:
         _add_earlier_globals(frame, *(arm.changes[id(variables)][1] for arm in arms))
@@ -103,16 +105,30 @@ def branch(
     ways = first.ways | {way: first.ways.get(way, domain) | domain for way, domain in second.ways.items()}
     doubt = test if isinstance(test, Unknown) else first.doubt or second.doubt
     returned = joiner.join(returns[0], returns[-1]) if returns else None
-    if apart and claim and doubt:
+    if apart and apart[0] and claim and doubt:
         claim = Claim(claim.fails, claim.holds) if arms[0].result is None else claim
         return _simplified(Mixed(ways, returned, doubt, apart, claiming(doubt, claim)))
     return _simplified(Mixed(ways, returned, doubt, apart))
 
 
+def _as_returned(vm: Interpreter, arm: Arm, arms: list[Arm]) -> Ending:
+    """A script's list that is returned in place of None stays as that arm has left it."""
+    ending: Ending = arm.result
+    if (
+        type(ending) is not tuple
+        or type(ending[0]) is not list
+        or (None,) not in (each.result for each in arms)
+    ):
+        return ending
+    _, content = arm.changes.get(id(ending[0]), (None, None))
+    return (vm.fresh(list(content)),) if content and vm.process.run and vm.is_outside_models() else ending
+
+
 def _states_apart(arms: list[Arm]) -> tuple[Level, Level] | None:
     """What the changed containers hold after an arm that leaves, and after the other, which goes on."""
-    left, stayed = arms[::-1] if arms[0].result is None else arms
-    if stayed.result is not None or left.result is None or type(left.result) is Mixed:
+    left, stayed = arms[::-1] if arms[0].result is None or type(arms[0].result) is Mixed else arms
+    inner = stayed.result.apart if type(stayed.result) is Mixed else None
+    if (stayed.result is not None and not inner) or left.result is None or type(left.result) is Mixed:
         return None
     made = {key for arm in arms for key, (_, content) in arm.changes.items() if content is None}
     changed = {key: entry[0] for arm in arms for key, entry in arm.changes.items() if key not in made}
@@ -120,7 +136,8 @@ def _states_apart(arms: list[Arm]) -> tuple[Level, Level] | None:
         {key: arm.changes.get(key) or (container, container.copy()) for key, container in changed.items()}
         for arm in (left, stayed)
     )
-    return first, second
+    # Where the other arm may leave too, the joined state stands for both ways out.
+    return ({}, second | inner[1]) if inner else (first, second)
 
 
 def settled(ending: Ending) -> Ending:

@@ -1,4 +1,4 @@
-"""What statements tell of a variable that holds an array with an unknown number of axes."""
+"""What statements tell of a variable that holds an array with an unknown number of axes, or may be None."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from rflint.interpreter.compiler.scopes import Scope, local_key
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test
 from rflint.interpreter.frames import Frame
-from rflint.interpreter.values import OneOf, Unknown, Value
+from rflint.interpreter.values import MISSING, OneOf, Unknown, Value
 from rflint.syntax import tree
 from rflint.syntax.walking import parts_of
 
@@ -49,11 +49,15 @@ def splitter(
         asked = (
             part for part in parts_of(node) if isinstance(part, tree.Attribute) and part.name in _OF_AXES
         )
-        return [key for part in asked if (key := local_key(scope, part.value))]
+        tested = (
+            part.left for part in parts_of(node) if isinstance(part, tree.Compare) and _is_of_none(part)
+        )
+        names = (*(part.value for part in asked), *tested)
+        return [key for name in names if (key := local_key(scope, name))]
 
     def split(frame: Frame) -> Split | None:
         vm = frame.vm
-        key = vm.process.run and next((key for key in keys() if vm.is_unranked(frame.vars.get(key))), None)
+        key = vm.process.run and next((key for key in keys() if _is_open(frame, frame.vars.get(key))), None)
         if not key:
             return None
         array = frame.vars[key]
@@ -62,6 +66,16 @@ def splitter(
         return Split(frame, key, array, verdicts) if len(kinds) > 1 else None
 
     return split
+
+
+def _is_of_none(comparison: tree.Compare) -> bool:
+    return comparison.comparisons[0][1] == tree.Constant(None)
+
+
+def _is_open(frame: Frame, value: Value) -> bool:
+    if type(value) is not OneOf or not frame.vm.is_outside_models() or MISSING in value.options:
+        return False
+    return None in value.options or frame.vm.is_unranked(value)
 
 
 def _verdict(frame: Frame, key: str, option: Value, decide: Callable[[Frame], Test]) -> Test | None:

@@ -36,7 +36,7 @@ from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import boxed, constructor
 from rflint.interpreter.stdlib.views import VIEWS
-from rflint.interpreter.symbols import symbol
+from rflint.interpreter.symbols import distance, symbol
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
@@ -52,6 +52,8 @@ from rflint.interpreter.values import (
     unboxed,
 )
 from rflint.sizes import Size
+
+_MOST_FROM_ANYWHERE = 64  # items of a range whose start is unknown, as the frames of a clip are
 
 
 def _extend(vm: Interpreter, items: Value, more: Value) -> None:
@@ -260,6 +262,10 @@ def _range(vm: Interpreter, cls: Class, *bounds: Value) -> Value:
     if len(bounds) == 3 and bounds[0] == 0 and type(bounds[1]) is Size and bounds[1] == bounds[2]:
         return range(1)  # one chunk of the whole length
     numbers = [as_index(vm, bound) for bound in bounds]
+    if len(numbers) > 1 and isinstance(numbers[0], Unknown) and vm.is_outside_models():
+        length, step = distance(*numbers[:2]), (*numbers, 1)[2]
+        if type(length) is type(step) is int and 0 < length <= step * _MOST_FROM_ANYWHERE:
+            return tuple(binary(vm, "+", numbers[0], offset) for offset in range(0, length, step))
     for number in numbers:
         if isinstance(number, Unknown):
             if number.argument and type(number) is not OneOf:

@@ -125,6 +125,11 @@ def _unknown_attribute(vm: Tracer, x: Tensor, name: str) -> Value:
     return vm.unknown("unmodelled", f"`Image.{name}` is not modelled")
 
 
+def _mode(vm: Tracer, x: Tensor) -> Value:
+    """Which colours three bands hold makes no difference to any shape."""
+    return "RGB" if x.shape[2] == 3 else vm.unknown("missing-file", "this picture's mode is unknown")
+
+
 def _split(vm: Tracer, x: Tensor) -> Value:
     if type(bands := x.shape[2]) is not int:
         raise NotUnderstoodError("on a picture whose mode is unknown")
@@ -151,6 +156,7 @@ IMAGE.attrs |= methods(
 )
 IMAGE.attrs |= properties(
     {
+        "mode": _mode,
         "size": lambda vm, x: sizes_of(x)[1::-1],
         "height": lambda vm, x: sizes_of(x)[0],
         "width": lambda vm, x: sizes_of(x)[1],

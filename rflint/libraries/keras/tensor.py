@@ -142,6 +142,14 @@ def _history(vm: Tracer, x: Tensor) -> Value:
     return vm.new(_HISTORY, {"layer": layer, "operation": layer})
 
 
+def _equals(vm: Tracer, x: Tensor, other: Value) -> Value:
+    """While a functional model is built, two of its tensors are equal if they are the same one."""
+    are_symbolic = type(other) is Tensor and not (x.node.is_constant or other.node.is_constant)
+    if are_symbolic and vm.is_outside_models() and not vm.is_data(x, other):
+        return x.node is other.node
+    return arithmetic.operator("==")(vm, x, other)
+
+
 TENSOR.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(indexing.number_or_tensor))
 TENSOR.attrs |= methods(
     keeping_refusals({"__getitem__": indexing.number_or_tensor}) | {"__setitem__": assignment.set_item}
@@ -149,7 +157,7 @@ TENSOR.attrs |= methods(
 TENSOR.attrs |= methods(
     {"get_shape": shape_attribute, "numpy": first_argument, "set_shape": _set_shape, "assign": _assign}
 )
-TENSOR.attrs |= functions({"__new__": not_constructed})
+TENSOR.attrs |= functions({"__new__": not_constructed}) | methods({"__eq__": _equals})
 TENSOR.attrs |= properties(
     {
         "shape _keras_shape": shape_attribute,

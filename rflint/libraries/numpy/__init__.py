@@ -19,6 +19,7 @@ from rflint.interpreter.values import (
     Native,
     OneOf,
     Unknown,
+    UnknownItems,
     Value,
     has_unknown_items,
 )
@@ -39,6 +40,7 @@ from rflint.libraries.tensors import (
     reductions,
 )
 from rflint.libraries.tensors.values import (
+    AS_ARRAY,
     as_axis,
     as_dim,
     as_int,
@@ -206,9 +208,18 @@ def _linspace(
     return as_dtype(vm, x, dtype)
 
 
+def _pictures_as_arrays(vm: Tracer, items: Value) -> Value:
+    def convert(x: Value) -> Value:
+        if type(x) is UnknownItems and type(x.item) is Tensor and AS_ARRAY in x.item.cls.attrs:
+            return UnknownItems(x, item=convert(x.item))
+        return as_array(vm, x) if type(x) is Tensor and AS_ARRAY in x.cls.attrs else x
+
+    return list(map(convert, items)) if type(items) in (list, tuple) else items
+
+
 def _concatenate(vm: Tracer, arrays: Value, axis: Value = 0) -> Value:
     if type(arrays) in (list, tuple) and has_unknown_items(arrays):
-        return pieces.concat(vm, arrays, axis)
+        return pieces.concat(vm, _pictures_as_arrays(vm, arrays), axis)
     return promoted(vm, pieces.concat(vm, [as_array(vm, x) for x in as_items(arrays)], axis))
 
 
@@ -278,7 +289,7 @@ _MODULES: dict[str, Keywords] = {
                 "append": _append,
                 "logspace": _logspace,
                 "full": _full,
-                "stack": pieces.stack,
+                "stack": lambda vm, arrays, axis=0: pieces.stack(vm, _pictures_as_arrays(vm, arrays), axis),
                 "isscalar": _is_scalar,
                 "eye": masks.identity(ARRAY),
                 "tri": masks.ones_below(ARRAY),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from rflint.interpreter.classes import first_argument, functions, native_class, nothing
 from rflint.interpreter.containers import as_list
 from rflint.interpreter.forks import require
-from rflint.interpreter.objects import call
+from rflint.interpreter.objects import call, call_method
 from rflint.interpreter.operators import truth
 from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.functional import transparent_decorator
@@ -67,10 +67,25 @@ def _apply_function(vm: Value, cls: Value, /, *arguments: Value) -> Value:
     return call(vm, cls.find("forward"), (context, *arguments))
 
 
+def _load_from_hub(
+    vm: Value, repo_or_dir: Value, model: Value, /, *arguments: Value, **options: Value
+) -> Value:
+    """torchvision's models are read from the installed package."""
+    if (
+        type(repo_or_dir) is not str
+        or repo_or_dir.partition(":")[0] != "pytorch/vision"
+        or type(model) is not str
+    ):
+        return vm.unknown("missing-import", "this model's source is downloaded")
+    given = {name: value for name, value in options.items() if name not in _OF_HUB}
+    return call_method(vm, vm.loader.import_module(vm, "torchvision.models"), model, *arguments, **given)
+
+
 def _false(*arguments: Value, **keywords: Value) -> bool:
     return False
 
 
+_OF_HUB = ("force_reload", "skip_validation", "source", "trust_repo", "verbose")
 _INITIALISERS = (
     "constant dirac eye kaiming_normal kaiming_uniform normal ones orthogonal sparse trunc_normal uniform "
     "xavier_normal xavier_uniform zeros"
@@ -141,6 +156,7 @@ _MODULES: dict[str, Keywords] = {
     "torch.fft": spectral.FOURIER,
     "torch.linalg": dict.fromkeys(("norm", "vector_norm"), namespace.FUNCTIONS["norm"]),
     "torch.fx": functions({"wrap": first_argument}) | {"Proxy": native_class("Proxy")},
+    "torch.hub": functions({"load": _load_from_hub}),
     "torch.jit": {
         "ScriptModule": native_class("ScriptModule", modules.MODULE),
         **functions(
