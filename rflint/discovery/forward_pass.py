@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from rflint.graph.nodes import Node, lacks_size
 from rflint.interpreter.budget import MAX_STEPS, Budget
 from rflint.interpreter.errors import LimitError, RaisedError, failure_spot
 from rflint.interpreter.execution import Usage
+from rflint.interpreter.frames import Function
 from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.journal import Level
 from rflint.interpreter.objects import call, get_attribute
@@ -49,6 +51,7 @@ class TraceTarget:
     keywords: Keywords | None = None
     guessing: bool = False
     training: bool = False
+    sets_mode: bool = False  # whether the model's own `train` methods are asked for evaluation mode
     is_no_list: bool = False  # whether a guessed input is known to be one tensor
 
     def trace(self, shapes: Sequence[Shape], as_if: Mapping[Variable, int] | None = None) -> Graph:
@@ -72,6 +75,8 @@ class TraceTarget:
                 tensors[0].attrs[WHOLE] = True
             result, raised, refusal, spots = None, None, None, []
             try:
+                if self.sets_mode and not self.training:
+                    self._put_in_evaluation()
                 callee = get_attribute(vm, self.instance, self.method) if self.method else self.instance
                 result = call(
                     vm, callee, _filled(self.arguments, tensors), _filled(self.keywords or {}, tensors)
@@ -94,6 +99,13 @@ class TraceTarget:
                 trace.read_training,
             )
             return graph, trace.pins
+
+    def _put_in_evaluation(self) -> None:
+        """What `model.eval()` does where a layer overrides `train`, as one that keeps its dropout on does."""
+        for _, part in list(self.adapter.parts(self.instance)):
+            if type(method := part.cls.find("train")) is Function and len(method.code.parameters) == 2:
+                with suppress(RaisedError):
+                    call(self.vm, method, (part, False))
 
 
 class Traced(NamedTuple):

@@ -81,6 +81,7 @@ class ModelFactory:
             built.usage,
             place,
             None if method == adapter.method else method,
+            sets_mode=contract.has_target and adapter.name == "torch",
         )
         calls = [use for use in built.uses if use.model is instance and use.keywords is not None]
         calls += _own_example(instance, place)

@@ -211,6 +211,9 @@ class Interpreter:
     ) -> None:
         """Called when one of these is called, and it is not known which."""
 
+    def on_call_for_effect(self, callee: Unknown, arguments: Sequence[Value], result: Value) -> None:
+        """Called after something unknown was called in a statement of its own."""
+
     def recover(self, error: RaisedError) -> Unknown:
         """The value of an expression that raised, if the program is followed past that. Else raises it."""
         raise error

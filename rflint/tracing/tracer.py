@@ -40,7 +40,7 @@ from rflint.tracing.adapter import LAYER, WRAPPED, adapter_of
 from rflint.tracing.builder import GraphBuilder
 from rflint.tracing.execution import Mode, ModelUse, Trace
 from rflint.tracing.summaries.table import Call, Summaries
-from rflint.tracing.tensors import NODE, Tensor, is_constant, nodes_in, settled
+from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant, nodes_in, settled
 
 _FIRST_DATA_SOURCE = 1000  # past the numbers of a model's own inputs
 _SIZE_STEPS = (4, 8, 16, 32, 64, 128)  # the strides that scripts round sizes to
@@ -392,6 +392,17 @@ class Tracer(Interpreter):
         elif callee.spot.kind in _UNREAD and not all(map(is_constant, nodes_in(arguments))):
             self.graph.calls_unknown_layer = True
             self.unrepeatable += 1
+
+    def on_call_for_effect(self, callee: Unknown, arguments: Sequence[Value], result: Value) -> None:
+        """In a pass, a compiled extension or a function in place may write the input into any tensor."""
+        is_in_place = callee.name.startswith("torch.") and (callee.name[-1] == "_" or ".ops." in callee.name)
+        source = result.source if isinstance(result, Unknown) and not self.in_script else None
+        if source and (is_in_place or callee.spot.kind in _UNREAD):
+            for x in (leaf for leaf in leaves(list(arguments)) if type(leaf) is Tensor):
+                for each in (x, view.base) if (view := getattr(x, "view", None)) else (x,):
+                    self.touch(each.attrs)
+                    each.attrs.pop(DATA, None)
+                    each.attrs[NODE] = self.add(ops.Opaque(each.shape), (source,), blind_spot=result.spot)
 
     def on_call_of_any(
         self, objects: Sequence[Instance], arguments: Sequence[Value], keywords: Keywords

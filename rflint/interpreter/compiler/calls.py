@@ -49,6 +49,10 @@ def calling(
 def call_unless_inert(
     vm: Interpreter, callee: Value, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
+    if type(callee) is Unknown and not vm.constructing:
+        result = call(vm, callee, arguments, keywords)
+        vm.on_call_for_effect(callee, [*arguments, *keywords.values()], result)
+        return result
     is_skipped = vm.constructing and type(callee) is not Native and vm.is_inert(callee, arguments, keywords)
     return None if is_skipped else call(vm, callee, arguments, keywords)
 
