@@ -24,7 +24,7 @@ def render(program: Program) -> str:
 def _directive(program: Program) -> Lines:
     if program.by_example:
         return []
-    keys = ["causal"] * program.causal
+    keys = ["causal align=start"] * program.causal  # as the oracle counts
     if program.framework == "torch" or program.style == "class":
         free = "None" if program.multiple == 1 or program.asserts_multiple else f"{program.multiple}*n"
         sizes = [free if program.free else size for size in program.sizes]
