@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rflint.results.reports import ModelReport
     from rflint.syntax.errors import UnreadableSourceError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AnalyzedModel",
     "CheckRun",
