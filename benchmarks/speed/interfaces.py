@@ -43,8 +43,8 @@ def measure(bench: Bench) -> None:
         ("the hook", (*HOOK, _DENSENET), r"densenet\.py:\d+:\d+: RF101"),
         ("`diff`", ("diff",), "densenet121"),
     ):
-        cold(f"{what}, on a cold cache", *arguments, prints=prints)
-        report(f"{what}, again", bench.own(folder, *arguments, runs=3, prints=prints))
+        report(f"{what}, on a cold cache", bench.cold(folder, *arguments, runs=1, prints=prints))
+        report(f"{what}, again", bench.own(folder, *arguments, runs=1, prints=prints))
 
     heading("On a small model", "CPU s", "MB")
     stale = folder / "stale.py"

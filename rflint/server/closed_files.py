@@ -1,4 +1,4 @@
-"""The work on closed files that read open ones: one at a time, at the lowest priority."""
+"""The work on closed files that read open ones: one at a time, at a low priority."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Set
 from rflint.server import jobs
 from rflint.server.state import State
 
-_NICENESS = 19
+_NICENESS = 10  # much more would starve it on a machine that is training
 
 
 class ClosedFiles:

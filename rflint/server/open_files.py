@@ -12,7 +12,7 @@ from rflint.server.state import State
 from rflint.server.worker import Worker
 
 _QUICK_WORKERS = 3  # the last one that is idle is kept for the file that was touched last
-_NICENESS = 10  # of the workers for fixes and for hints
+_NICENESS = 5  # of the workers for fixes and for hints, which the user may be waiting for
 
 
 class OpenFiles:
