@@ -8,6 +8,7 @@ from rflint.syntax import tree
 from rflint.syntax.walking import bound_names, parts_of, statements_of, targets_of
 
 VALUE_SETTERS = frozenset("add_ clamp_ copy_ div_ erfinv_ fill_ mul_ normal_ uniform_ zero_".split())
+_WEIGHTS = ("weight", "bias")
 _CONTROL = (tree.If, tree.For, tree.With, tree.Try, tree.Jump, tree.Return, tree.Evaluate, tree.FunctionDef)
 
 
@@ -36,6 +37,17 @@ class Body:
         }
         self.functions = {part.name for part in parts if isinstance(part, tree.FunctionDef)}
         self.constants = {part.value for part in parts if isinstance(part, tree.Constant)}  # as for `hasattr`
+        self._aliases = _aliases(parts)
+
+    def handed_on(self, call: tree.Call) -> set[str]:
+        """The attributes, other than weights, whose tensors a call may be given."""
+        found = set[str]()
+        for argument in map(_whole, (*call.arguments, *(value for _, value in call.keywords))):
+            if isinstance(argument, tree.Attribute):
+                found.add(argument.name)
+            elif isinstance(argument, tree.Name):
+                found |= self._aliases.get(argument.name, set())
+        return found.difference(_WEIGHTS)
 
     def _is_harmless(self, part: tree.Syntax) -> bool:
         if isinstance(part, tree.Assign | tree.Augmented):
@@ -43,6 +55,23 @@ class Body:
         if isinstance(part, tree.Yield):  # a loop's yields would be missed
             return not self.is_loop
         return isinstance(part, _CONTROL) or not isinstance(part, tree.Statement)
+
+
+def _aliases(parts: Sequence[tree.Syntax]) -> dict[str, set[str]]:
+    """The attributes that each variable is bound to, as in `mask = self.mask`."""
+    found: dict[str, set[str]] = {}
+    for part in parts:
+        if isinstance(part, tree.Assign) and isinstance(value := _whole(part.value), tree.Attribute):
+            for name in bound_names((part,)):
+                found.setdefault(name, set()).add(value.name)
+    return found
+
+
+def _whole(node: tree.Expression) -> tree.Expression:
+    """The tensor that an expression such as `x.data[0]` is a view of."""
+    while isinstance(node, tree.Subscript) or (isinstance(node, tree.Attribute) and node.name == "data"):
+        node = node.value
+    return node
 
 
 def _loop_variables(block: tree.Block) -> set[str]:
@@ -95,8 +124,7 @@ def names_weight(node: tree.Expression, parameters: set[str]) -> bool:
     match node:
         case tree.Call(function=tree.Attribute() as method) if method.name in VALUE_SETTERS:
             return names_weight(method.value, parameters)
-    while isinstance(node, tree.Subscript) or (isinstance(node, tree.Attribute) and node.name == "data"):
-        node = node.value
+    node = _whole(node)
     if isinstance(node, tree.Name):
         return node.name in parameters
-    return isinstance(node, tree.Attribute) and node.name in ("weight", "bias")
+    return isinstance(node, tree.Attribute) and node.name in _WEIGHTS

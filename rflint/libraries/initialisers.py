@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
@@ -27,13 +28,13 @@ from rflint.tracing.tracer import Tracer
 
 _PURE_BUILTINS = "abs float getattr hasattr int isinstance issubclass len max min print range str sum type"
 _PURE = {PARTIAL, *(BUILTINS[name] for name in _PURE_BUILTINS.split()), *MODULES["math"].values()}
-# Methods of strings, tensors and modules.
-_PURE_METHODS = frozenset(
-    "children dim endswith find join lower modules named_children named_modules named_parameters numel "
-    "parameters size split startswith".split()
+_MODULE_METHODS = frozenset(
+    "children modules named_children named_modules named_parameters parameters".split()
 )
+# Methods of strings and tensors. A class of the program may have others of these names.
+_VALUE_METHODS = frozenset("dim endswith find join lower numel size split startswith".split())
 _MAX_DEPTH = 8
-_BY_LAYERS = object()  # in place of a verdict that depends on the classes of the layers
+_BY_REACH = object()  # in place of a verdict that depends on a `_Reach`
 
 
 def initialise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
@@ -68,7 +69,31 @@ def _is_weight(x: Tensor) -> bool:
     return is_constant(x.node) and DATA not in x.attrs and not x.node.has_values
 
 
+class _Reach(NamedTuple):
+    """What code can get at through its arguments."""
+
+    layers: frozenset[Class]
+    others: frozenset[Class]  # of the objects that are no layers
+    masks: frozenset[str]  # the attributes that hold tensors of known values
+
+
+def _reach_of(given: Sequence[Value]) -> _Reach:
+    objects = [value for value in given if type(value) is Instance]
+    layers = [part for each in objects if (adapter := adapter_of(each)) for _, part in adapter.parts(each)]
+    others, masks = {each.cls for each in objects}, set()
+    for holder in (*objects, *layers):
+        for name, value in holder.attrs.items():
+            if type(value) is Instance:
+                others.add(value.cls)
+            elif type(value) is Tensor and not _is_weight(value):
+                masks.add(name)
+    classes = frozenset(layer.cls for layer in layers)
+    return _Reach(classes, frozenset(others - classes), frozenset(masks))
+
+
 class _Judge:
+    """Decides whether one call or loop is inert."""
+
     def __init__(self, vm: Tracer, given: Sequence[Value]) -> None:
         self._vm, self._given = vm, given
         self._entered: list[object] = []
@@ -76,12 +101,8 @@ class _Judge:
         self._is_general = True  # whether the verdict holds whatever the layers are
 
     @cached_property
-    def _classes(self) -> frozenset[Class]:
-        """The classes of all layers that the code can reach."""
-        adapters = ((value, adapter_of(value)) for value in self._given if type(value) is Instance)
-        return frozenset(
-            part.cls for value, adapter in adapters if adapter for _, part in adapter.parts(value)
-        )
+    def _reach(self) -> _Reach:
+        return _reach_of(self._given)
 
     def loop(self, loop: Loop) -> bool:
         node, variables = loop.node, loop.frame.vars
@@ -133,8 +154,8 @@ class _Judge:
             known[name] = value if _identity(value) else MISSING
         self._sees_all &= body.loops_over_calls
         key = (function, self._sees_all, *known, *map(_identity, known.values()))
-        if memo.get(key) is _BY_LAYERS:
-            self._is_general, key = False, (*key, self._classes)
+        if memo.get(key) is _BY_REACH:
+            self._is_general, key = False, (*key, self._reach)
         if key in memo or key in self._entered:
             return memo.get(key) is not False
         if len(self._entered) > _MAX_DEPTH:
@@ -143,8 +164,8 @@ class _Judge:
         verdict = self._block(body, function.frame, known)
         self._entered.pop()
         if not verdict or not self._entered:  # or it may rest on an outer call that is not yet judged
-            if not self._is_general and key[-1] is not self._classes:
-                memo[key], key = _BY_LAYERS, (*key, self._classes)
+            if not self._is_general and key[-1] is not self._reach:
+                memo[key], key = _BY_REACH, (*key, self._reach)
             memo[key] = verdict
         return verdict
 
@@ -166,14 +187,18 @@ class _Judge:
 
         def is_harmless(call: tree.Call) -> bool:
             callee = call.function
-            if (value := value_of(callee)) is not MISSING:
+            value = value_of(callee)
+            is_pure = type(value) in (Native, Class) and value in _PURE
+            if not is_pure and self._may_be_masks(body.handed_on(call)):
+                return False
+            if value is not MISSING:
                 named = {name: value_of(node) for name, node in call.keywords if name}
                 return self.callee(value, list(map(value_of, call.arguments)), named)
             if not isinstance(callee, tree.Attribute):
                 return isinstance(callee, tree.Name) and callee.name in body.functions
             if callee.name in VALUE_SETTERS:
                 return names_weight(callee.value, body.parameters)
-            return callee.name in _PURE_METHODS or self._method(callee, callee.name in body.constants)
+            return self._method(body, callee, value_of(callee.value))
 
         def is_unreached(call: tree.Call) -> bool:
             """Whether it is only for layers of a class that is not among them."""
@@ -182,11 +207,8 @@ class _Judge:
                 return False
             cls, self._is_general = value_of(test.arguments[1]), False
             is_layer = type(cls) is Class and adapter_of(cls) is not None
-            return (
-                is_layer
-                and bool(self._classes)
-                and not any(cls in each.mro or each.open for each in self._classes)
-            )
+            layers = self._reach.layers
+            return is_layer and bool(layers) and not any(cls in each.mro or each.open for each in layers)
 
         return body.has_harmless_statements and all(
             is_harmless(call) or is_unreached(call) for call in body.calls
@@ -199,17 +221,34 @@ class _Judge:
             frame = frame.parent
         return frame.module.resolve(self._vm, name) if frame else MISSING
 
-    def _method(self, callee: tree.Attribute, may_be_absent: bool) -> bool:
-        """A method of some layer, which is inert if each layer's method of that name is."""
-        if not isinstance(callee.value, tree.Name) or callee.name in ("append", "extend", "insert", "update"):
+    def _may_be_masks(self, attributes: set[str]) -> bool:
+        if not attributes:
             return False
         self._is_general = False
-        found = {
-            id(method): method for cls in self._classes if (method := cls.find(callee.name)) is not MISSING
-        }
-        return (bool(found) or may_be_absent) and all(
-            self.callee(method, (), {}) for method in found.values()
-        )
+        return not self._sees_all or not attributes.isdisjoint(self._reach.masks)
+
+    def _method(self, body: Body, callee: tree.Attribute, receiver: Value) -> bool:
+        """Where the receiver is not known, each method of that name within reach has to be inert."""
+        name = callee.name
+        if name in _MODULE_METHODS or (name in _VALUE_METHODS and names_weight(callee.value, set())):
+            return True
+        self._is_general, classes = False, self._reach.layers | self._reach.others
+        if type(receiver) is Instance:
+            is_in_reach = receiver.cls in classes and name not in receiver.attrs
+            return is_in_reach and self.callee(receiver.cls.find(name), (), {})
+        found = (cls.find(name) for cls in classes)
+        methods = list({id(method): method for method in found if method is not MISSING}.values())
+        if name not in _VALUE_METHODS:
+            is_given = isinstance(callee.value, tree.Name) and callee.value.name in body.items
+            is_found = bool(methods) or name in body.constants  # which `hasattr` may ask for
+            if not (is_given and is_found and self._sees_all) or name in (
+                "append",
+                "extend",
+                "insert",
+                "update",
+            ):
+                return False
+        return all(self.callee(method, (), {}) for method in methods)
 
 
 def _identity(value: Value) -> object:
