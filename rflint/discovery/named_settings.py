@@ -68,6 +68,8 @@ class SettingsTracer(Tracer):
         instance, cls = construction.instance, construction.instance.cls
         if self.in_script and self.is_outside_models():
             self._constructions[instance] = construction
+            # A directive on an assignment may name its arguments, which a copy would lack.
+            self.unrepeatable += self._contracts.has_formulas(self.process.script)
         if not cls.definition or not self._has_formulas(cls.definition):
             return
         methods = {name: each for name, each in cls.attrs.items() if type(each) is Function}

@@ -58,6 +58,8 @@ class _Holdings:
             path += self._holders[part]
             part = path[-1][0]
         own = [(holder, name) for holder, name in path if holder.cls.definition]
+        # An edit of a method that never runs can change the verdict.
+        self._target.vm.inspected.update(method.place for holder, _ in own for method in _methods(holder))
         if any(_hides_reads(holder, name) for holder, name in own):
             return False
         is_certain = True  # that the layer would have run, had the part at hand been called

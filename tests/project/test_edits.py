@@ -212,3 +212,31 @@ def test_cached_equals_cold_after_random_edits(project: Project, seed: int) -> N
         if not any(finding.code == "RF001" for finding in cached.findings):
             texts[name] = "\n".join(lines)
         project.write(texts)
+
+
+def test_an_edit_of_a_method_that_was_only_read(project: Project) -> None:
+    """The method never runs, but it is why the layer is not reported as idle."""
+    shared = "def refine(self, x):\n    return self.wide(x)\n"
+    net = """\
+        from torch import nn
+
+        import shared
+
+
+        class Net(nn.Module):
+            refine = shared.refine
+
+            def __init__(self):
+                super().__init__()
+                self.conv = nn.Conv1d(1, 1, 3)
+                self.wide = nn.Conv1d(1, 1, 3, dilation=2)
+
+            def forward(self, x):
+                return self.conv(x)
+        """
+    path = project.write({"net.py": net, "shared.py": shared}).root / "net.py"
+    assert not rflint.check(path, cache=True, select=["RF2"]).findings
+    project.write({"shared.py": shared.replace("wide", "conv")})
+    cold = rflint.check(path, cache=False, select=["RF2"])
+    assert cold.findings
+    assert rflint.check(path, cache=True, select=["RF2"]) == cold
