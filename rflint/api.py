@@ -13,7 +13,7 @@ from rflint.directives import sweeps
 from rflint.directives.values import inputs
 from rflint.engine import batch
 from rflint.engine.request import Request
-from rflint.engine.sweeps import show_sweep
+from rflint.engine.showing.sweeps import show_sweep
 from rflint.engine.workspace import Workspace
 from rflint.project.settings import Options
 from rflint.project.settings import SettingsError as SettingsError

@@ -12,10 +12,10 @@ from rflint.cli.arguments import options_of
 from rflint.engine import batch
 from rflint.engine.workspace import Workspace
 from rflint.report import render_check
+from rflint.report.closing import totals, unknowns
 from rflint.report.context import Context
-from rflint.report.summary import summary, unknowns
 
-_FOR_PEOPLE = ("full", "concise")  # after any other format, the summary goes to standard error
+_FOR_PEOPLE = ("full", "concise")  # after any other format, the totals go to standard error
 
 
 def execute(given: Namespace) -> int:
@@ -71,7 +71,7 @@ def _report(workspace: Workspace, files: list[str], given: Namespace, stream: Te
     terminal.emit(render_check(given.output_format, result, context), stream)
     terminal.report_internal_errors(result.internal_errors)
     listing = unknowns(result, context) if given.show_unknowns else ""
-    closing = listing + summary(result, given.show_unknowns)
+    closing = listing + totals(result, given.show_unknowns)
     terminal.emit(closing, stream if given.output_format in _FOR_PEOPLE else sys.stderr)
     if result.internal_errors:
         return terminal.FAILED

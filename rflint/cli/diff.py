@@ -8,7 +8,7 @@ from argparse import Namespace
 
 from rflint.cli import terminal
 from rflint.cli.arguments import options_of
-from rflint.engine.revisions import compare
+from rflint.engine.showing.revisions import compare
 from rflint.engine.workspace import Workspace
 from rflint.project.revisions import RevisionError, Snapshot
 from rflint.report.concise import headline

@@ -77,7 +77,7 @@ def _shown(
 
     if given.args is not None:
         from rflint.directives.sweeps import sweep
-        from rflint.engine.sweeps import ArgumentsError, show_sweep
+        from rflint.engine.showing.sweeps import ArgumentsError, show_sweep
 
         if len(targets) != 1:
             raise terminal.UsageError("--args is for one model, as in net.py:UNet")

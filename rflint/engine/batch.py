@@ -183,7 +183,7 @@ def _compute(
 
     for request in requests:
         workspace.resolver(request.path)  # bad settings are refused here, not in a worker
-    for module in ("rflint.syntax.parsing", "rflint.engine.check_file"):
+    for module in ("rflint.syntax.parsing", "rflint.engine.checking.check_file"):
         import_module(module)  # once, for all the workers that are forked
     yield from compute_in_parallel(workspace, requests, jobs)
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
+from rflint.engine.caching.result_cache import Earlier, ResultCache
 from rflint.engine.request import AnalyzedFile, Request, run_fields
-from rflint.engine.result_cache import Earlier, ResultCache
 from rflint.project import environment
 from rflint.project.cache import Cache, default_folder
 from rflint.project.commands import named_runs
@@ -178,7 +178,7 @@ class Workspace:
             if not request.configured and (read := self._dependencies_if_no_model(path)):
                 return AnalyzedFile(FileResult(path, dependencies=read), [])
             self.sources.tree(path)
-            from rflint.engine.check_file import check_file
+            from rflint.engine.checking.check_file import check_file
             from rflint.interpreter.host_stack import with_room
 
             return with_room(lambda: check_file(request, self.sources, resolver, earlier))
@@ -192,7 +192,7 @@ class Workspace:
         """What `show` reports about an analysed file's models."""
         result, shown, errors = checked.result, [], list(checked.result.internal_errors)
         for model in checked.models:
-            from rflint.engine.describe import describe, files_of, verdict_of
+            from rflint.engine.showing.describe import describe, files_of, verdict_of
 
             try:
                 findings = tuple(finding for finding in result.findings if finding.model == model.name)

@@ -6,9 +6,9 @@ import argparse
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, NoReturn
 
-from rflint.interpreter.containers import as_list
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import deliberate
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.process import UnknownWord
 from rflint.interpreter.state import Interpreter

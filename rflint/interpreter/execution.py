@@ -37,7 +37,7 @@ class Recorder:
         return False
 
     def work_on_arrays(self, mark: int) -> object:
-        """A summary of what was logged since the mark, or None if any of it may be a part of a model."""
+        """A digest of what was logged since the mark, or None if any of it may be a part of a model."""
         return None
 
     def discard(self, mark: int) -> None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.containers import stream
 from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.iteration import stream
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.symbols import symbol

@@ -6,10 +6,11 @@ import re
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, methods, native_class
+from rflint.interpreter.comparisons import negation, truth
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import require
 from rflint.interpreter.objects import call, get_attribute, store_attribute
-from rflint.interpreter.operators import binary, negation, truth
+from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
 from rflint.libraries.tensors import arithmetic, contractions, layout, pieces
 from rflint.libraries.tensors.values import as_dim, as_items, as_shape, known, sizes_of

@@ -7,7 +7,7 @@ for only where Python would raise, so `hasattr` and `getattr` with a default see
 from __future__ import annotations
 
 from rflint.interpreter.classes import first_argument, methods, properties
-from rflint.interpreter.containers import as_list, length
+from rflint.interpreter.iteration import as_list, length
 from rflint.interpreter.stdlib.builtins import BUILTINS, fold
 from rflint.interpreter.values import MISSING, OneOfMany, Stream, Unknown, Value
 from rflint.libraries.tensors.arithmetic import cast

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import functions
+from rflint.interpreter.comparisons import equals, truth
 from rflint.interpreter.forks import require
-from rflint.interpreter.operators import equals, truth
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors.values import as_dim, plain
 from rflint.tracing.tracer import Tracer

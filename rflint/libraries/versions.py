@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.interpreter.classes import BUILT_IN, functions, is_a, methods, native_class, properties
+from rflint.interpreter.comparisons import ORDER
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.modules import StandIn
-from rflint.interpreter.operators import ORDER, is_plain
+from rflint.interpreter.operators import is_plain
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.values import (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from rflint.report.context import Context
-from rflint.report.json_output import listed, summary_of
+from rflint.report.json_output import figures_of, listed
 from rflint.report.overview import FIGURES, figures, run_text, title
 from rflint.report.text import aligned, printable
 from rflint.results.checks import ShownModel
@@ -133,8 +133,8 @@ def as_json(found: Sequence[Difference], revision: str, context: Context) -> str
                 "run": each.latest.model.report.run,
                 "status": each.status,
                 "changed": [name.replace(" ", "_") for name, _, _ in each.changes()],
-                "before": each.before and summary_of(each.before.model),
-                "after": each.after and summary_of(each.after.model),
+                "before": each.before and figures_of(each.before.model),
+                "after": each.after and figures_of(each.after.model),
             }
             for each in found
         ]

@@ -62,7 +62,7 @@ def _fix(fix: Fix, context: Context) -> Json:
     return {"title": fix.title, "edits": [_range(e.place, context) | {"text": e.text} for e in fix.edits]}
 
 
-def summary_of(model: ShownModel) -> Json:
+def figures_of(model: ShownModel) -> Json:
     report = model.report
     return {
         "name": report.name,
@@ -83,7 +83,7 @@ def _model(model: ShownModel, context: Context) -> Json:
     report = model.report
     return (
         _line(report.place, context)
-        | summary_of(model)
+        | figures_of(model)
         | {
             "args": {name: _argument(value, context) for name, value in model.args.items()},
             "unknowns": [_unknown(spot, context) for spot in report.unknowns],

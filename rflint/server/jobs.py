@@ -54,7 +54,7 @@ def check(workspace: Workspace, path: str) -> FileResult | None:
 
 
 def describe(workspace: Workspace, path: str) -> list[ModelReport]:
-    from rflint.engine.describe import describe as report_of
+    from rflint.engine.showing.describe import describe as report_of
 
     models = batch.live_models(workspace, path)
     return [report_of(model) for model in sorted(models, key=lambda model: not model.declared)]

@@ -23,7 +23,7 @@ T = TypeVar("T")
 _GRACE = 0.3  # seconds for a stale job to end by itself, which keeps what its process has parsed and compiled
 _PRELOADED = [
     *("rflint.server.job_loop", "rflint.syntax.parsing", "rflint.syntax.reparsing"),
-    *("rflint.engine.check_file", "rflint.libraries.torch"),
+    *("rflint.engine.checking.check_file", "rflint.libraries.torch"),
 ]
 _starting = threading.Lock()  # `clean_start` changes the whole process
 

@@ -8,7 +8,7 @@ from textwrap import dedent
 
 import pytest
 
-from rflint.engine import file_analysis
+from rflint.engine.checking import file_analysis
 from rflint.graph.model import Model
 from tests.scratch import COMMAND, MISCOUNTED, SKIPPING, Project
 

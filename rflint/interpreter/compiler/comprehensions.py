@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from rflint.interpreter import containers, operators
+from rflint.interpreter import comparisons, containers, iteration
 from rflint.interpreter.compiler.flow import branch, repeat_unknown, visit_unknown_items
 from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Storer
@@ -46,7 +46,7 @@ def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evalu
         def visit(item: Value) -> None:
             store(frame, item)
             verdict = (
-                operators.conjunction(condition(frame) for condition in conditions) if conditions else True
+                comparisons.conjunction(condition(frame) for condition in conditions) if conditions else True
             )
             # The batch that stands for all is one from which no sample is left out.
             if verdict is True or (verdict is not False and vm.execution.is_collating):
@@ -55,7 +55,7 @@ def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evalu
                 branch(frame, verdict, produce, lambda: None)
 
         watch = LoopWatch(vm)
-        for item in containers.iterate(vm, iterable):
+        for item in iteration.iterate(vm, iterable):
             if cause := watch.reason_to_stop():
                 repeat_unknown(frame, cause, partial(visit, cause))
                 return
@@ -70,6 +70,6 @@ def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evalu
         return collect(frame, kind, sealed(results))
 
     def generator(frame: Frame) -> Value:
-        return containers.lazy_stream(frame.vm, clauses[0][0](frame), partial(run_clause, frame, 0))
+        return iteration.lazy_stream(frame.vm, clauses[0][0](frame), partial(run_clause, frame, 0))
 
     return generator if kind == "generator" else comprehension

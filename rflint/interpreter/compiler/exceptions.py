@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 
 from rflint.interpreter.classes import class_of
+from rflint.interpreter.comparisons import truth
 from rflint.interpreter.compiler import ranks
 from rflint.interpreter.compiler.expressions import (
     expression,
@@ -28,7 +29,6 @@ from rflint.interpreter.objects import (
     call,
     special_method,
 )
-from rflint.interpreter.operators import truth
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import MISSING, Class, Instance, Unknown, Value

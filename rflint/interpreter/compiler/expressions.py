@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rflint.interpreter import containers, operators
+from rflint.interpreter import comparisons, containers, iteration, operators
+from rflint.interpreter.comparisons import truth
 from rflint.interpreter.compiler import calls, comprehensions
 from rflint.interpreter.compiler.functions import emit
 from rflint.interpreter.compiler.infix import arithmetic, comparison
@@ -13,7 +14,7 @@ from rflint.interpreter.compiler.scopes import Scope, Storer, loader, local_key,
 from rflint.interpreter.forks import Test, fork
 from rflint.interpreter.frames import Code, Evaluator, Frame, Function, Namespace
 from rflint.interpreter.objects import call, find_attribute, get_attribute, set_attribute
-from rflint.interpreter.operators import SCALARS, truth
+from rflint.interpreter.operators import SCALARS
 from rflint.interpreter.text import concatenate, to_text
 from rflint.interpreter.values import (
     MISSING,
@@ -45,13 +46,13 @@ def test(scope: Scope, node: tree.Expression) -> Tester:
     if isinstance(node, tree.Boolean):
         left, right = test(scope, node.left), test(scope, node.right)
         deciding = node.operator == "or"
-        combine = operators.disjunction if deciding else operators.conjunction
+        combine = comparisons.disjunction if deciding else comparisons.conjunction
 
         def boolean(frame: Frame) -> Test:
             first = left(frame)
             if type(first) is bool:
                 return first if first is deciding else right(frame)
-            reached = operators.negation(first) if deciding else first
+            reached = comparisons.negation(first) if deciding else first
             seconds: list[Test] = []  # stays empty if the right side raises
             fork(frame.vm, reached, lambda: seconds.append(right(frame)), lambda: None, frame.vars)
             return truth(frame.vm, combine([first, *seconds])) if seconds else deciding
@@ -59,7 +60,9 @@ def test(scope: Scope, node: tree.Expression) -> Tester:
         return boolean
     if isinstance(node, tree.Unary) and node.operator == "not":
         operand = test(scope, node.operand)
-        return lambda frame: (not held) if type(held := operand(frame)) is bool else operators.negation(held)
+        return lambda frame: (
+            (not held) if type(held := operand(frame)) is bool else comparisons.negation(held)
+        )
     evaluate = expression(scope, node)
     if isinstance(node, tree.Compare) and node.comparisons[0][0] in ("is", "is not", "in", "not in"):
         return evaluate
@@ -100,7 +103,7 @@ def target(scope: Scope, node: tree.Expression) -> Storer:
                 or has_unknown_items(value)
             ):
                 frame.vm.site = Site(place, frame.site)
-                value = containers.unpack(frame.vm, value, len(stores), star)
+                value = iteration.unpack(frame.vm, value, len(stores), star)
             for store, item in zip(stores, value):  # noqa: B905
                 store(frame, item)
 
@@ -174,7 +177,7 @@ def items(scope: Scope, nodes: Sequence[tree.Expression]) -> Callable[[Frame], l
     def spread(frame: Frame) -> list[Value]:
         values: list[Value] = []
         for part, starred in zip(parts, stars, strict=True):
-            values += containers.as_list(frame.vm, part(frame)) if starred else (part(frame),)
+            values += iteration.as_list(frame.vm, part(frame)) if starred else (part(frame),)
         return sealed(values)
 
     if any(stars):
@@ -250,7 +253,7 @@ def _boolean(scope: Scope, node: tree.Boolean) -> Evaluator:
         verdict = truth(frame.vm, first)
         if type(verdict) is bool:
             return first if verdict is deciding else right(frame)
-        stops = verdict if deciding else operators.negation(verdict)
+        stops = verdict if deciding else comparisons.negation(verdict)
         kept = deciding if first is verdict and not isinstance(first, Unknown) else first
         return fork(frame.vm, stops, lambda: kept, lambda: right(frame), frame.vars)
 
@@ -371,7 +374,7 @@ def _yield(scope: Scope, node: tree.Yield) -> Evaluator:
 
     def produce(frame: Frame) -> None:
         value = evaluate(frame)
-        for item in containers.as_list(frame.vm, value) if node.delegates else (value,):
+        for item in iteration.as_list(frame.vm, value) if node.delegates else (value,):
             emit(frame, item)
 
     return produce

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.interpreter.budget import MAX_STREAM_ITEMS, MUCH_WORK
-from rflint.interpreter.containers import stream
 from rflint.interpreter.forks import any_item
 from rflint.interpreter.frames import Evaluator, Frame
+from rflint.interpreter.iteration import stream
 from rflint.interpreter.values import MISSING, Unknown, UnknownItems, Value, Wrapper, sealed
 
 # Among a generator's variables: the list of what it has yielded, or a callable that takes each item.

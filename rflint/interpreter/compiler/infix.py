@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from rflint.interpreter import containers, operators
+from rflint.interpreter import comparisons, containers, operators
+from rflint.interpreter.comparisons import truth
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.frames import Evaluator, Frame
-from rflint.interpreter.operators import SCALARS, truth
+from rflint.interpreter.operators import SCALARS
 from rflint.interpreter.values import Unknown, Value
 from rflint.results.places import Site
 from rflint.syntax import tree
@@ -40,8 +41,8 @@ def comparison(scope: Scope, node: tree.Compare, left: Evaluator, operands: list
     ]
     (symbol, operand), (holds, right) = node.comparisons[0], steps[0]
 
-    on_scalars = operators.ORDER.get(symbol, operators.ORDER["=="])[0]
-    comparable = SCALARS if symbol in ("==", "!=") else _REAL if symbol in operators.ORDER else frozenset()
+    on_scalars = comparisons.ORDER.get(symbol, comparisons.ORDER["=="])[0]
+    comparable = SCALARS if symbol in ("==", "!=") else _REAL if symbol in comparisons.ORDER else frozenset()
 
     def single(frame: Frame) -> Value:
         a, b = left(frame), right(frame)
@@ -66,7 +67,7 @@ def comparison(scope: Scope, node: tree.Compare, left: Evaluator, operands: list
                 values.append(evaluate(frame))
                 yield truth(frame.vm, link(frame.vm, values[-2], values[-1]))
 
-        return operators.conjunction(links())
+        return comparisons.conjunction(links())
 
     if len(steps) > 1:
         return chained
@@ -75,9 +76,9 @@ def comparison(scope: Scope, node: tree.Compare, left: Evaluator, operands: list
 
 def _relation(symbol: str) -> Callable[[Any, Value, Value], Value]:
     special: dict[str, Callable[[Any, Value, Value], Value]] = {
-        "is": lambda vm, a, b: operators.identical(a, b),
-        "is not": lambda vm, a, b: operators.negation(operators.identical(a, b)),
+        "is": lambda vm, a, b: comparisons.identical(a, b),
+        "is not": lambda vm, a, b: comparisons.negation(comparisons.identical(a, b)),
         "in": lambda vm, a, b: containers.contains(vm, b, a),
-        "not in": lambda vm, a, b: operators.negation(containers.contains(vm, b, a)),
+        "not in": lambda vm, a, b: comparisons.negation(containers.contains(vm, b, a)),
     }
-    return special.get(symbol) or (lambda vm, a, b: operators.compare(vm, symbol, a, b))
+    return special.get(symbol) or (lambda vm, a, b: comparisons.compare(vm, symbol, a, b))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from operator import length_hint
 
-from rflint.interpreter import containers
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.compiler import flow
 from rflint.interpreter.compiler.expressions import (
@@ -23,6 +22,7 @@ from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.frames import Frame, Loop
+from rflint.interpreter.iteration import iterate
 from rflint.interpreter.objects import (
     NO_KEYWORDS,
     not_periodic,
@@ -77,7 +77,7 @@ def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
         try:
             iterable = evaluate(frame)
             frame.vm.site = Site(place, frame.site)
-            remaining = iter(containers.iterate(frame.vm, iterable))
+            remaining = iter(iterate(frame.vm, iterable))
         except RaisedError as error:
             iterable = frame.vm.recover(error)
             remaining = iter([UnknownItems(iterable)])

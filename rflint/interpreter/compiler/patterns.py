@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from rflint.interpreter import containers
+from rflint.interpreter import containers, iteration
+from rflint.interpreter.comparisons import conjunction, disjunction, equals, identical
 from rflint.interpreter.compiler.expressions import expression
 from rflint.interpreter.compiler.scopes import Scope, Storer, storer
 from rflint.interpreter.forks import Test
 from rflint.interpreter.frames import Frame
 from rflint.interpreter.objects import find_attribute
-from rflint.interpreter.operators import conjunction, disjunction, equals, identical
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import MISSING, Unknown, Value, has_unknown_items, unboxed
 from rflint.syntax import tree
@@ -73,7 +73,7 @@ def _sequence(scope: Scope, node: tree.SequencePattern) -> Matcher:
             yield type(subject) in (list, tuple)
             fits = len(subject) == len(parts) if star is None else len(subject) >= len(parts) - 1
             yield subject[-1].derived() if has_unknown_items(subject) else fits
-        for part, item in zip(parts, containers.unpack(frame.vm, subject, len(parts), star), strict=True):
+        for part, item in zip(parts, iteration.unpack(frame.vm, subject, len(parts), star), strict=True):
             yield part(frame, item)
 
     return lambda frame, subject: conjunction(checks(frame, unboxed(subject)))

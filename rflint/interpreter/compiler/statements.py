@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import structs
 
-from rflint.interpreter import operators
+from rflint.interpreter import comparisons, operators
 from rflint.interpreter.compiler import exceptions, flow, loops, ranks
 from rflint.interpreter.compiler.definitions import class_def, function_def
 from rflint.interpreter.compiler.expressions import (
@@ -260,7 +260,7 @@ def _match(scope: Scope, node: tree.Match) -> Runner:
         for index in range(start, len(cases)):
             matches, guard, body = cases[index]
             verdict = matches(frame, subject)
-            verdict = verdict is not False and operators.conjunction((verdict, guard(frame)))
+            verdict = verdict is not False and comparisons.conjunction((verdict, guard(frame)))
             if verdict is not False:
                 break
         else:

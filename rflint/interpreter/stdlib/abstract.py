@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter import containers
+from rflint.interpreter import containers, iteration
 from rflint.interpreter.classes import (
     BUILT_IN,
     METHOD,
@@ -15,17 +15,11 @@ from rflint.interpreter.classes import (
     methods,
     unknown_members,
 )
-from rflint.interpreter.containers import (
-    as_dict,
-    as_list,
-    get_item,
-    presence,
-    set_item,
-    stream,
-)
+from rflint.interpreter.comparisons import compare
+from rflint.interpreter.containers import as_dict, get_item, presence, set_item
 from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.iteration import as_list, stream
 from rflint.interpreter.objects import call_method
-from rflint.interpreter.operators import compare
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.sequences import COLLECTION_TYPES
 from rflint.interpreter.stdlib.types import VIRTUAL
@@ -144,7 +138,7 @@ _MUTABLE_MAPPING.attrs |= methods(
 )
 _SEQUENCE = _abstract("Sequence", kinds="list tuple str bytes range")
 _SEQUENCE.attrs |= methods(
-    {"__iter__": lambda vm, items: stream(vm, list(containers.drain(vm, items, "__getitem__")))}
+    {"__iter__": lambda vm, items: stream(vm, list(iteration.drain(vm, items, "__getitem__")))}
 )
 _SEQUENCE.attrs |= methods({name: _as_in_list(name) for name in ("count", "index")})
 ABSTRACT = {

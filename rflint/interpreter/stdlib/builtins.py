@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from itertools import islice
 
 from rflint import sizes
-from rflint.interpreter import containers
+from rflint.interpreter import containers, iteration
 from rflint.interpreter.budget import MAX_STREAM_ITEMS
 from rflint.interpreter.classes import (
     BUILT_IN,
@@ -19,11 +19,12 @@ from rflint.interpreter.classes import (
     methods,
     nothing,
 )
-from rflint.interpreter.containers import as_list, iterate, lazy_stream, stream
+from rflint.interpreter.comparisons import compare, conjunction, disjunction, truth
 from rflint.interpreter.errors import RaisedError, exception_class
 from rflint.interpreter.evaluation import evaluate_text
 from rflint.interpreter.forks import Test, any_item, deliberate, fork, item_of
 from rflint.interpreter.frames import Function, Namespace
+from rflint.interpreter.iteration import as_list, iterate, lazy_stream, stream
 from rflint.interpreter.objects import (
     call,
     call_method,
@@ -34,7 +35,7 @@ from rflint.interpreter.objects import (
     special_method,
     unmodelled,
 )
-from rflint.interpreter.operators import binary, compare, conjunction, disjunction, truth
+from rflint.interpreter.operators import binary
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.files import open_file
 from rflint.interpreter.stdlib.host import pure
@@ -174,7 +175,7 @@ def _next(vm: Interpreter, iterator: Value, default: Value = MISSING) -> Value:
 def _iter(vm: Interpreter, iterable: Value) -> Value:
     if type(iterable) is Instance and MISSING not in map(iterable.cls.find, ("__iter__", "__next__")):
         return call_method(vm, iterable, "__iter__")
-    return containers.iterator(vm, iterable)
+    return iteration.iterator(vm, iterable)
 
 
 def _reversed(vm: Interpreter, iterable: Value) -> Value:
@@ -343,7 +344,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "isinstance": is_instance,
     "issubclass": is_subclass,
     "iter": _iter,
-    "len": containers.length,
+    "len": iteration.length,
     "map": _map,
     "max": _extreme(">"),
     "min": _extreme("<"),

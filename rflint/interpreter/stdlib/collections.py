@@ -16,12 +16,9 @@ from rflint.interpreter.classes import (
     unknown_members,
     unknown_text,
 )
-from rflint.interpreter.containers import (
-    as_dict,
-    as_list,
-    contains,
-    get_item,
-)
+from rflint.interpreter.comparisons import compare
+from rflint.interpreter.containers import as_dict, contains, get_item
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.journal import refill
 from rflint.interpreter.objects import (
     call,
@@ -30,7 +27,7 @@ from rflint.interpreter.objects import (
     set_attribute,
     store_attribute,
 )
-from rflint.interpreter.operators import compare, is_plain
+from rflint.interpreter.operators import is_plain
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.abstract import ABSTRACT, update_by_key
 from rflint.interpreter.stdlib.containers import make_named_tuple, shallow_copy

@@ -18,12 +18,12 @@ from rflint.interpreter.classes import (
     native_class,
     unknown_text,
 )
-from rflint.interpreter.containers import as_list
+from rflint.interpreter.comparisons import compare
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import distribute
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
-from rflint.interpreter.operators import compare
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.scalars import boxed

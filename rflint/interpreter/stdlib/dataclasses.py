@@ -7,9 +7,9 @@ from collections.abc import Callable
 from rflint.interpreter import containers
 from rflint.interpreter.binding import missing_argument
 from rflint.interpreter.classes import class_of, forwarding, functions, is_a, methods, native_class
+from rflint.interpreter.comparisons import ORDER, compare
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call, get_attribute, set_attribute
-from rflint.interpreter.operators import ORDER, compare
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NEVER_COPIED, deep_copy
 from rflint.interpreter.stdlib.host import require_plain

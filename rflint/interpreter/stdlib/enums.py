@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter import containers
+from rflint.interpreter import containers, iteration
 from rflint.interpreter.classes import (
     BUILT_IN,
     TYPE,
@@ -15,11 +15,12 @@ from rflint.interpreter.classes import (
     properties,
     unknown_text,
 )
+from rflint.interpreter.comparisons import equals
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import distribute
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, find_attribute, get_attribute
-from rflint.interpreter.operators import binary, equals
+from rflint.interpreter.operators import binary
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import BUILTINS, doubt
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
@@ -98,10 +99,10 @@ def _members(vm: Interpreter, cls: Class) -> list[Value]:
 
 def _subclass(vm: Interpreter, cls: Class, name: Value, names: Value, start: Value) -> Class:
     """`Enum("Mode", "same valid")`."""
-    items = names.replace(",", " ").split() if type(names) is str else containers.as_list(vm, names)
+    items = names.replace(",", " ").split() if type(names) is str else iteration.as_list(vm, names)
     is_listed = type(names) is not dict and all(type(item) is str for item in items)
     entries = dict.fromkeys(items, _AUTO) if is_listed else dict(containers.as_dict(vm, names))
-    require_plain((name, containers.as_list(vm, entries)))
+    require_plain((name, iteration.as_list(vm, entries)))
     made = Class(name, [cls], vm.fresh(entries))
     _make_members(vm, made, start)
     return made

@@ -9,8 +9,8 @@ from itertools import islice
 
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.classes import BUILT_IN, first_argument, functions, methods, native_class, nothing
-from rflint.interpreter.containers import stream
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import stream
 from rflint.interpreter.objects import call_method
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure

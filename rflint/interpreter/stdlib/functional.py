@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.interpreter.classes import first_argument, forwarding, functions, methods, native_class
-from rflint.interpreter.containers import as_key, as_list, presence
+from rflint.interpreter.comparisons import ORDER, equals, truth
+from rflint.interpreter.containers import as_key, presence
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Frame, Function
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import (
     call,
     call_method,
@@ -17,7 +19,6 @@ from rflint.interpreter.objects import (
     store_attribute,
     unmodelled,
 )
-from rflint.interpreter.operators import ORDER, equals, truth
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.dispatch import dispatcher
 from rflint.interpreter.values import (

@@ -7,17 +7,14 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from rflint.interpreter import containers, operators
+from rflint.interpreter import comparisons, containers, iteration, operators
 from rflint.interpreter.budget import MAX_ITEMS, MAX_STREAM_ITEMS
 from rflint.interpreter.classes import functions
-from rflint.interpreter.containers import (
-    as_list,
-    iterate,
-    stream,
-)
+from rflint.interpreter.comparisons import truth
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list, iterate, stream
 from rflint.interpreter.objects import call
-from rflint.interpreter.operators import binary, is_plain, truth
+from rflint.interpreter.operators import binary, is_plain
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import doubt, endless, filtered, mapped, predicate, zipped
 from rflint.interpreter.stdlib.host import pure, require_plain
@@ -49,7 +46,7 @@ def _chain(vm: Interpreter, iterables: Value) -> Value:
         for part in parts:
             items += as_list(vm, part)
 
-    return containers.lazy_stream(vm, iterables, produce)
+    return iteration.lazy_stream(vm, iterables, produce)
 
 
 def _cycle(vm: Interpreter, iterable: Value) -> Value:
@@ -61,8 +58,8 @@ def _cycle(vm: Interpreter, iterable: Value) -> Value:
 
 def _taking(vm: Interpreter, iterable: Value, take: Callable[[Iterator[Value]], Iterable[Value]]) -> Stream:
     """An iterator that takes from another no more than it needs, and not before it is asked."""
-    source = containers.iterator(vm, iterable)
-    return containers.lazy_stream(
+    source = iteration.iterator(vm, iterable)
+    return iteration.lazy_stream(
         vm, (source,), lambda asked, items: items.extend(take(iter(iterate(vm, source))) if asked else ())
     )
 
@@ -161,7 +158,7 @@ def _group_by(vm: Interpreter, iterable: Value, key: Value = None) -> Value:
 
 def _filter_false(vm: Interpreter, function: Value, iterable: Value) -> Value:
     holds = predicate(vm, function)
-    return filtered(vm, lambda item: operators.negation(holds(item)), iterable)
+    return filtered(vm, lambda item: comparisons.negation(holds(item)), iterable)
 
 
 def _reordering(function: Callable[..., Value]) -> Callable[..., Value]:

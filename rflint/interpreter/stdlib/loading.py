@@ -6,9 +6,10 @@ import os
 from contextlib import suppress
 
 from rflint.interpreter.classes import BUILT_IN, functions, methods, native_class, nothing
-from rflint.interpreter.containers import as_list, update
+from rflint.interpreter.containers import update
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Namespace
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import find_attribute, get_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import make_named_tuple

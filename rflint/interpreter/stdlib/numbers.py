@@ -6,8 +6,9 @@ import math
 
 from rflint.interpreter.budget import MAX_OPTIONS
 from rflint.interpreter.classes import BUILT_IN, functions
-from rflint.interpreter.containers import as_list, forget, get_item
+from rflint.interpreter.containers import forget, get_item
 from rflint.interpreter.forks import any_item
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.host import pure

@@ -6,15 +6,16 @@ import operator
 from collections.abc import Callable
 from keyword import iskeyword
 
-from rflint.interpreter import containers, operators
+from rflint.interpreter import comparisons, containers, operators
 from rflint.interpreter.classes import forwarding, functions
+from rflint.interpreter.comparisons import compare, truth
 from rflint.interpreter.containers import (
     contains,
     get_item,
     set_item,
 )
 from rflint.interpreter.objects import call
-from rflint.interpreter.operators import binary, compare, truth
+from rflint.interpreter.operators import binary
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.functional import dotted_attribute
 from rflint.interpreter.stdlib.host import pure
@@ -61,7 +62,7 @@ MODULES = {
                 for s, (_, name) in operators.ARITHMETIC.items()
             },
             **{f"i{name}": _applying(operators.in_place, s) for s, (_, name) in operators.ARITHMETIC.items()},
-            **{name.strip("_"): _applying(compare, s) for s, (_, name, _) in operators.ORDER.items()},
+            **{name.strip("_"): _applying(compare, s) for s, (_, name, _) in comparisons.ORDER.items()},
             "attrgetter": _getter(dotted_attribute),
             "contains": contains,
             "delitem": lambda vm, container, key: set_item(vm, container, key, MISSING),
@@ -70,7 +71,7 @@ MODULES = {
             "itemgetter": _getter(get_item),
             "methodcaller": forwarding(_method_caller),
             "neg": lambda vm, value: operators.unary(vm, "-", value),
-            "not_": lambda vm, value: operators.negation(truth(vm, value)),
+            "not_": lambda vm, value: comparisons.negation(truth(vm, value)),
             "setitem": set_item,
         }
     )

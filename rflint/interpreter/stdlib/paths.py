@@ -14,8 +14,8 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
-from rflint.interpreter.containers import stream
-from rflint.interpreter.operators import equals
+from rflint.interpreter.comparisons import equals
+from rflint.interpreter.iteration import stream
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib import files
 from rflint.interpreter.stdlib.host import pure

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import functions, methods, native_class, nothing
-from rflint.interpreter.containers import as_dict, as_list
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value

@@ -8,10 +8,12 @@ from collections.abc import Callable
 
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.classes import BUILT_IN, functions, methods
-from rflint.interpreter.containers import as_list, get_item
+from rflint.interpreter.comparisons import truth
+from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call_method, get_attribute
-from rflint.interpreter.operators import as_number, host_error, too_large, truth
+from rflint.interpreter.operators import as_number, host_error, too_large
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure, require_plain
 from rflint.interpreter.symbols import is_number, symbol

@@ -5,33 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cmp_to_key
 
-from rflint.interpreter import containers
+from rflint.interpreter import containers, iteration
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.classes import BUILT_IN, forwarding, functions, methods, properties
-from rflint.interpreter.containers import (
-    as_dict,
-    as_index,
-    as_key,
-    as_list,
-    as_members,
-    forget,
-    look_up,
-    or_default,
-)
+from rflint.interpreter.comparisons import compare, equals, truth
+from rflint.interpreter.containers import as_dict, as_index, as_key, as_members, forget, look_up, or_default
 from rflint.interpreter.errors import LimitError, NotUnderstoodError
 from rflint.interpreter.forks import any_item
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.journal import refill
 from rflint.interpreter.objects import call, call_method, instantiate
-from rflint.interpreter.operators import (
-    HOST_ERRORS,
-    as_number,
-    binary,
-    compare,
-    equals,
-    host_error,
-    spend_on,
-    truth,
-)
+from rflint.interpreter.operators import HOST_ERRORS, as_number, binary, host_error, spend_on
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure
 from rflint.interpreter.stdlib.scalars import boxed, constructor
@@ -89,7 +73,7 @@ def _pop(vm: Interpreter, items: Value, index: Value = -1) -> Value:
 
 
 def _index(vm: Interpreter, items: Value, wanted: Value) -> Value:
-    for position, item in enumerate(containers.iterate(vm, unboxed(items))):
+    for position, item in enumerate(iteration.iterate(vm, unboxed(items))):
         vm.step(not position & 7)
         verdict = equals(vm, item, wanted)
         if verdict is not False:
@@ -282,8 +266,8 @@ def _slice(vm: Interpreter, cls: Class, first: Value, stop: Value = MISSING, ste
 
 _SIZED = methods(
     {
-        "__len__": lambda vm, container: containers.length(vm, unboxed(container)),
-        "__iter__": lambda vm, container: containers.iterator(vm, unboxed(container)),
+        "__len__": lambda vm, container: iteration.length(vm, unboxed(container)),
+        "__iter__": lambda vm, container: iteration.iterator(vm, unboxed(container)),
         "__contains__": lambda vm, container, item: containers.contains(vm, unboxed(container), item),
     }
 )

@@ -17,10 +17,12 @@ from rflint.interpreter.classes import (
     nothing,
     properties,
 )
-from rflint.interpreter.containers import as_dict, as_list
+from rflint.interpreter.comparisons import disjunction
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.errors import exception_class
 from rflint.interpreter.forks import Test
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import (
     call,
     create_class,
@@ -30,7 +32,6 @@ from rflint.interpreter.objects import (
     store_attribute,
     unmodelled,
 )
-from rflint.interpreter.operators import disjunction
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.interpreter.classes import methods, native_class, unknown_members, unknown_text
-from rflint.interpreter.containers import as_members, contains, keyed_items, length
-from rflint.interpreter.operators import ARITHMETIC, ORDER, binary, compare, spend_on
+from rflint.interpreter.comparisons import ORDER, compare
+from rflint.interpreter.containers import as_members, contains
+from rflint.interpreter.iteration import keyed_items, length
+from rflint.interpreter.operators import ARITHMETIC, binary, spend_on
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import OBJECT, Boxed, Class, Value, unboxed
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 
 from rflint.interpreter.classes import BUILT_IN, functions, methods, native_class, nothing, properties
 from rflint.interpreter.command_line import converted, not_given, require_none_left, text_of, words_of
-from rflint.interpreter.containers import as_list, set_item
+from rflint.interpreter.containers import set_item
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, get_attribute
 from rflint.interpreter.process import word_value
 from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from rflint.interpreter.classes import BUILT_IN, functions, methods, native_class, nothing
 from rflint.interpreter.command_line import not_given, offer_subcommands, refusal, text_of, words_of
-from rflint.interpreter.containers import as_list, set_item
+from rflint.interpreter.containers import set_item
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, get_attribute, set_attribute
 from rflint.interpreter.process import word_value
 from rflint.interpreter.stdlib.files import open_file

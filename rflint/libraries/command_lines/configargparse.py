@@ -6,7 +6,7 @@ import re
 
 from rflint.interpreter.classes import methods, native_class
 from rflint.interpreter.command_line import words_of
-from rflint.interpreter.containers import as_list
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call_method, get_attribute, set_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.argparse import MODULES, PARSER, allow_unseen_options

@@ -15,8 +15,8 @@ from rflint.interpreter.command_line import (
     split,
     text_of,
 )
-from rflint.interpreter.containers import as_list
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Bound, Keywords, Unknown, Value

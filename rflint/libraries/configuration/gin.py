@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rflint.interpreter.classes import functions, methods, native_class, nothing
-from rflint.interpreter.containers import as_list
 from rflint.interpreter.evaluation import evaluate_text
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, find_attribute
 from rflint.interpreter.stdlib.files import path_text, read_file
 from rflint.interpreter.stdlib.introspection import parameters_of

@@ -6,9 +6,10 @@ import os
 import re
 
 from rflint.interpreter.classes import functions, is_a, methods
-from rflint.interpreter.containers import as_list, get_item
+from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method
 from rflint.interpreter.stdlib.files import absolute_path, path_text
 from rflint.interpreter.stdlib.functional import PARTIAL

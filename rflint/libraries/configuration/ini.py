@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from rflint.interpreter.classes import methods, native_class, nothing
-from rflint.interpreter.containers import as_list, stream
 from rflint.interpreter.errors import NotUnderstoodError, exception_class
+from rflint.interpreter.iteration import as_list, stream
 from rflint.interpreter.objects import set_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.files import open_file

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import first_argument, functions, is_a, methods, native_class, nothing
-from rflint.interpreter.containers import as_list, or_default
+from rflint.interpreter.containers import or_default
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.journal import refill
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.files import FILE, open_file

@@ -5,19 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.interpreter.classes import BUILT_IN, functions, is_a, methods, native_class, nothing
-from rflint.interpreter.containers import (
-    as_key,
-    as_list,
-    length,
-    look_up,
-    or_default,
-    presence,
-    set_item,
-    stream,
-)
+from rflint.interpreter.comparisons import equals
+from rflint.interpreter.containers import as_key, look_up, or_default, presence, set_item
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list, length, stream
 from rflint.interpreter.objects import call, call_method, find_attribute
-from rflint.interpreter.operators import equals
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.dataclasses import FIELDS

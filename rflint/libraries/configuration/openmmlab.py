@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import functions, is_a, methods, native_class, properties
-from rflint.interpreter.containers import as_dict, as_list, get_item, look_up, set_item
+from rflint.interpreter.containers import as_dict, get_item, look_up, set_item
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.modules import StandIn
 from rflint.interpreter.objects import call, call_method, find_attribute, get_attribute
 from rflint.interpreter.stdlib.loading import locate

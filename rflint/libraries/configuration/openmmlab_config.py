@@ -6,9 +6,10 @@ import os
 import re
 
 from rflint.interpreter.classes import functions, methods, native_class, nothing, properties
-from rflint.interpreter.containers import as_dict, as_list, set_item, update
+from rflint.interpreter.containers import as_dict, set_item, update
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function, Namespace
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.modules import SourceModule
 from rflint.interpreter.objects import call, find_attribute, store_attribute
 from rflint.interpreter.stdlib.argparse.actions import ACTION

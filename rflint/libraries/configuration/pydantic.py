@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 
 from rflint.interpreter.classes import BUILT_IN, functions, is_a, methods, native_class
-from rflint.interpreter.containers import as_dict, as_list
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.evaluation import parse_expression
 from rflint.interpreter.frames import Namespace
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, store_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NAMESPACE, deep_copy, shallow_copy

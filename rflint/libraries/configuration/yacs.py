@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import is_a, methods, native_class, nothing
-from rflint.interpreter.containers import as_list, set_item, update
+from rflint.interpreter.containers import set_item, update
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, store_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import deep_copy

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from rflint.interpreter.classes import functions, is_a, methods, native_class, nothing, properties
-from rflint.interpreter.containers import as_list, set_item, stream
+from rflint.interpreter.containers import set_item
 from rflint.interpreter.errors import NotUnderstoodError, exception_class
+from rflint.interpreter.iteration import as_list, stream
 from rflint.interpreter.objects import call, call_method, find_attribute, set_attribute
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.files import FILE, open_file

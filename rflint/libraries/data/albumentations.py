@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.interpreter.classes import is_a, methods, native_class
-from rflint.interpreter.containers import as_list
 from rflint.interpreter.forks import distribute, fork
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.builtins import BUILTINS

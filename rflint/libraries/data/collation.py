@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.containers import as_list, length
 from rflint.interpreter.forks import any_item, distribute
+from rflint.interpreter.iteration import as_list, length
 from rflint.interpreter.objects import call
 from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import (

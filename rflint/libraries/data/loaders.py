@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter import containers
+from rflint.interpreter import containers, iteration
 from rflint.interpreter.classes import functions, is_a, methods, native_class, nothing
-from rflint.interpreter.containers import as_list, stream
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import any_item, distribute, item_of
+from rflint.interpreter.iteration import as_list, stream
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import (
     MISSING,
@@ -42,7 +42,7 @@ def _record(
 
 
 def _first(vm: Tracer, iterable: Value) -> Value:
-    item = next(iter(containers.iterate(vm, iterable)), MISSING)
+    item = next(iter(iteration.iterate(vm, iterable)), MISSING)
     if item is MISSING:
         return unknown_count(vm).derived()
     return item_of(vm, item) if type(item) is UnknownItems else item

@@ -8,8 +8,9 @@ from functools import partial
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
-from rflint.interpreter.containers import as_dict, as_list
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value

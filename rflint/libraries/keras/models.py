@@ -8,8 +8,9 @@ from typing import Literal
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Vanishes, WrongChannels, WrongCount
 from rflint.interpreter.classes import functions, is_a, methods, native_class, nothing, properties
-from rflint.interpreter.containers import as_list, get_item
+from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, UnknownItems, Value

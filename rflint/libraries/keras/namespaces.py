@@ -8,10 +8,11 @@ from functools import partial
 from rflint.interpreter.classes import (
     nothing,
 )
-from rflint.interpreter.containers import as_list
+from rflint.interpreter.comparisons import truth
 from rflint.interpreter.forks import fork
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
-from rflint.interpreter.operators import binary, truth
+from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.binding import bound, harmless

@@ -8,7 +8,7 @@ from rflint.graph import operations as ops
 from rflint.graph.elements.cells import SINKS
 from rflint.graph.nodes import Node
 from rflint.graph.sizing import infer
-from rflint.interpreter import operators
+from rflint.interpreter import comparisons, operators
 from rflint.interpreter.classes import BUILT_IN
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.objects import call
@@ -140,7 +140,7 @@ def _computed(vm: Tracer, operands: Sequence[Value], formula: Formula) -> list[V
 
 
 def operator(symbol: str, reflected: bool = False) -> Callable[..., Value]:
-    apply = operators.binary if symbol in operators.ARITHMETIC else operators.compare
+    apply = operators.binary if symbol in operators.ARITHMETIC else comparisons.compare
 
     def formula(vm: Tracer, a: Value, b: Value) -> Value:
         return apply(vm, symbol, a, b)
@@ -166,7 +166,7 @@ def operator_methods() -> dict[str, Value]:
         f"__{name}__": operator(symbol) for symbol, (_, name) in operators.ARITHMETIC.items()
     }
     table |= {f"__r{name}__": operator(symbol, True) for symbol, (_, name) in operators.ARITHMETIC.items()}
-    table |= {name: operator(symbol) for symbol, (_, name, _) in operators.ORDER.items()}
+    table |= {name: operator(symbol) for symbol, (_, name, _) in comparisons.ORDER.items()}
     others: dict[str, Value] = {
         "__neg__": lambda vm, x: operator("*")(vm, x, -1),
         "__pos__": pointwise(None),

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from rflint.graph import operations as ops
 from rflint.graph import windows
+from rflint.interpreter.comparisons import negation, truth
 from rflint.interpreter.forks import require
-from rflint.interpreter.operators import binary, negation, truth
+from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors.layout import product
 from rflint.libraries.tensors.values import (

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
+from rflint.interpreter.comparisons import compare, truth
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import distribute
-from rflint.interpreter.operators import compare, truth
 from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import MISSING, Native, OneOf, Unknown, UnknownItems, Value
 from rflint.libraries.tensors import crops

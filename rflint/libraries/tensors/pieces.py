@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rflint.graph import operations as ops
-from rflint.interpreter import containers
+from rflint.interpreter import iteration
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import distribute
 from rflint.interpreter.objects import call
@@ -67,7 +67,7 @@ def _class_of_samples(vm: Tracer, tensors: Value) -> Value:
 
 
 def _parts(vm: Tracer, tensors: Value) -> list[Tensor]:
-    items = containers.as_list(vm, tensors)
+    items = iteration.as_list(vm, tensors)
     model = next((item for item in items if type(item) is Tensor), None)
     if not items:
         raise vm.error("RuntimeError", "there are no tensors to join")

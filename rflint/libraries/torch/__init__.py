@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import first_argument, functions, native_class, nothing
-from rflint.interpreter.containers import as_list
+from rflint.interpreter.comparisons import truth
 from rflint.interpreter.forks import require
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method
-from rflint.interpreter.operators import truth
 from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.stdlib.types import is_instance

@@ -27,7 +27,8 @@ from rflint.libraries.tensors.values import (
     refuse_if,
 )
 from rflint.libraries.torch import layers
-from rflint.libraries.torch.modules import CHILDREN, Helpers, add_module, layer_class
+from rflint.libraries.torch.layer_classes import Helpers, layer_class
+from rflint.libraries.torch.modules import CHILDREN, add_module
 from rflint.libraries.torch.recurrent import time_axis
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.adapter import LAYER

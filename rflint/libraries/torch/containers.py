@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter import containers
+from rflint.interpreter import containers, iteration
 from rflint.interpreter.classes import BUILT_IN, methods, native_class, nothing
-from rflint.interpreter.containers import as_dict, as_list, keyed_items
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import as_list, keyed_items
 from rflint.interpreter.objects import call, call_method, get_attribute, unmodelled
 from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.functional import transparent_decorator
@@ -106,7 +107,7 @@ _LIST_METHODS = methods(
     {
         "__getitem__": _get_item,
         "__setitem__": _set_item,
-        "__len__": lambda vm, container: containers.length(vm, items_of(vm, container)),
+        "__len__": lambda vm, container: iteration.length(vm, items_of(vm, container)),
         "__iter__": items_of,
         "__add__": _joined,
         "__iadd__ extend": _extend,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import functions, methods, native_class, nothing
-from rflint.interpreter.containers import as_list
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib import processes
 from rflint.interpreter.values import Keywords, Value

@@ -14,7 +14,8 @@ from rflint.libraries.tensors import arithmetic, contractions, layout, pieces, r
 from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
 from rflint.libraries.tensors.values import also_reading, as_dim, constant, plain, same, sizes_of
 from rflint.libraries.torch import functional
-from rflint.libraries.torch.modules import MODE_IN_PASS, MODULE, as_built, known_weight, layer_class
+from rflint.libraries.torch.layer_classes import as_built, known_weight, layer_class
+from rflint.libraries.torch.modules import MODE_IN_PASS, MODULE
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.libraries.torch.writing import REPLACED, activated, dropped_out
 from rflint.tracing.tensors import Tensor

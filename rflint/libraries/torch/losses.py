@@ -13,7 +13,8 @@ from rflint.libraries.installed import is_at_least
 from rflint.libraries.tensors import arithmetic, layout, reductions
 from rflint.libraries.tensors.losses import Comparison, broadcast, by_class_index, exact, merged, over
 from rflint.libraries.tensors.values import known
-from rflint.libraries.torch.modules import call_as_function, layer_class
+from rflint.libraries.torch.layer_classes import layer_class
+from rflint.libraries.torch.modules import call_as_function
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 

@@ -1,22 +1,20 @@
-"""`nn.Module`, and how a modelled layer class is declared."""
+"""`nn.Module`: its children, hooks and mode."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
-from rflint.interpreter.binding import is_from_inside
 from rflint.interpreter.classes import first_argument, forwarding, methods, native_class, nothing, properties
-from rflint.interpreter.containers import as_dict, keyed_items, look_up, stream
+from rflint.interpreter.containers import as_dict, look_up
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import keyed_items, stream
 from rflint.interpreter.objects import call, find_patch, get_attribute, store_attribute
 from rflint.interpreter.stdlib.functional import dotted_attribute
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
     OPEN,
-    Class,
     Instance,
     Keywords,
     Native,
@@ -26,13 +24,10 @@ from rflint.interpreter.values import (
     Value,
     unboxed,
 )
-from rflint.libraries.binding import declared, parse_parameters
 from rflint.libraries.initialisers import is_inert_on_each
 from rflint.libraries.torch.tensor import TENSOR, as_buffer
-from rflint.libraries.torch.writing import REPLACED
-from rflint.tracing.adapter import ADAPTER, LAYER, Adapter
+from rflint.tracing.adapter import ADAPTER, Adapter
 from rflint.tracing.calls import call_layer
-from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 CHILDREN = "_modules"
@@ -40,7 +35,6 @@ _BEFORE, _AFTER = "<pre-hooks>", "<hooks>"  # on a module: handles
 MODE_IN_PASS = "<training in pass>"  # as the running pass itself set it, on each module below too
 _MODE = "<training>"  # as `train` or `eval` last set it
 _WITH_KEYWORDS = "<with keywords>"  # on a handle
-_SIZES = "<sizes>"  # on a layer: the arguments that sized its weights
 _HOOK = "<hook>"  # on a handle, until it is removed
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
 _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
@@ -363,81 +357,3 @@ MODULE.attrs[ADAPTER] = Adapter(
     _is_training,
     lambda module: None,
 )
-
-
-class Helpers(NamedTuple):
-    """The methods that a layer's own `forward` calls, and the `forward` for a subclass that overrides one."""
-
-    names: tuple[str, ...]
-    forward: Callable[..., Value]
-
-
-def _overrides(module: Instance, helpers: Helpers) -> bool:
-    if not module.cls.definition:
-        return not module.attrs.keys().isdisjoint(helpers.names)
-    return any(name in module.attrs or type(module.cls.find(name)) is Function for name in helpers.names)
-
-
-def known_weight(attrs: Keywords) -> Tensor | None:
-    weight = attrs.get("weight")
-    return weight if type(weight) is Tensor and REPLACED not in weight.attrs else None
-
-
-def as_built(attrs: Keywords) -> Keywords:
-    """A layer's attributes, without changes to those that only sized its weights, which have no effect."""
-    sizes = attrs.get(_SIZES)
-    if type(sizes) is not tuple or all(attrs.get(name) is size for name, size in sizes):
-        return attrs
-    # They are all that is known of a weight that can't be read.
-    return attrs if "weight" in attrs and known_weight(attrs) is None else attrs | dict(sizes)
-
-
-def layer_class(
-    name: str,
-    spec: str,
-    forward: Callable[..., Value],
-    built: Callable[[Tracer, Instance], None] | None = None,
-    base: Class = MODULE,
-    recorded: bool = True,
-    extra: Keywords | None = None,
-    sizes: tuple[str, ...] = (),
-    helpers: Helpers | None = None,
-) -> Class:
-    """A layer whose constructor stores its arguments, named in `spec`, as attributes.
-
-    `forward` takes the machine, those attributes and the inputs. A `recorded` layer has a `Layer`. The
-    further arguments of any other are harmless. `sizes` names the arguments that only size its weights.
-    """
-    names = tuple(name for name in parse_parameters(spec) if name not in ("device", "dtype"))
-    stored = set(names) - {"bias"}  # the flag gives way to the weight of that name
-
-    def construct(vm: Tracer, given: Keywords) -> None:
-        module = given.pop("self")
-        initialise(vm, module)
-        vm.touch(module.attrs)
-        module.attrs.update(given)
-        if recorded:
-            module.attrs[LAYER] = vm.new_layer(name, names)
-        if built:
-            built(vm, module)
-        if sizes:
-            module.attrs[_SIZES] = tuple([(key, module.attrs[key]) for key in sizes if key in given])
-
-    def run(vm: Tracer, module: Instance, /, *inputs: Value, **keywords: Value) -> Value:
-        if not inputs and "input" in keywords:
-            inputs = (keywords.pop("input"),)
-        if (recorded and LAYER not in module.attrs) or not module.attrs.keys() >= stored:
-            raise NotUnderstoodError(f"as `{name}.__init__` was not called")
-        try:
-            if helpers and _overrides(module, helpers):
-                return helpers.forward(vm, module, *inputs, **keywords)
-            return forward(vm, as_built(module.attrs) if sizes else module.attrs, *inputs, **keywords)
-        except TypeError as error:
-            if is_from_inside(error):
-                raise
-            raise vm.error("TypeError", f"`{name}` does not take these inputs") from None
-
-    attrs = {"__init__": declared(name, f"self {spec} device=None dtype=None", construct, not recorded)}
-    forwards = methods({"forward": run, "reset_parameters reset_running_stats flatten_parameters": nothing})
-    forwards["forward"].name = name
-    return native_class(name, base, attrs, forwards, extra or {})

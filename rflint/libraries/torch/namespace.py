@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from rflint.interpreter import containers
+from rflint.interpreter import iteration
 from rflint.interpreter.classes import (
     BUILT_IN,
     functions,
@@ -51,7 +51,7 @@ def _mesh(vm: Tracer, /, *tensors: Value, indexing: Value = "ij") -> Value:
 
 def _stacking(axis: int) -> Callable[..., Value]:
     def run(vm: Tracer, tensors: Value) -> Value:
-        if any(len(known(x).shape) < 2 for x in containers.as_list(vm, tensors)):
+        if any(len(known(x).shape) < 2 for x in iteration.as_list(vm, tensors)):
             raise NotUnderstoodError("on vectors")
         return pieces.concat(vm, tensors, axis)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, is_a, native_class
-from rflint.interpreter.containers import as_list
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import unmodelled
 from rflint.interpreter.operators import binary
 from rflint.interpreter.structures import leaves
@@ -25,7 +25,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     stacked_data,
 )
-from rflint.libraries.torch.modules import layer_class
+from rflint.libraries.torch.layer_classes import layer_class
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor, nodes_in
 from rflint.tracing.tracer import Tracer

@@ -28,7 +28,8 @@ from rflint.libraries.tensors.values import (
     same,
     sizes_of,
 )
-from rflint.libraries.torch.modules import MODULE, Helpers, as_built, known_weight, layer_class
+from rflint.libraries.torch.layer_classes import Helpers, as_built, known_weight, layer_class
+from rflint.libraries.torch.modules import MODULE
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.libraries.torch.window_arguments import (
     RESIZE_MODES,

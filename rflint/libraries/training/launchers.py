@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import first_argument, functions, methods, nothing
-from rflint.interpreter.containers import as_list
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import OBJECT, Keywords, Value
 from rflint.libraries.configuration.reading import partial_class

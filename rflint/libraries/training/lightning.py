@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rflint.interpreter.classes import BUILT_IN, functions, is_a, methods, native_class, nothing
-from rflint.interpreter.containers import as_dict, as_list, look_up, set_item
+from rflint.interpreter.containers import as_dict, look_up, set_item
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.frames import Function
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.stdlib.argparse import allow_unseen_options
 from rflint.interpreter.stdlib.containers import NAMESPACE

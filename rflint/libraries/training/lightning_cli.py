@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from rflint.interpreter.classes import methods, nothing
 from rflint.interpreter.command_line import not_given, offer_subcommands, text_of, words_of
-from rflint.interpreter.containers import as_list
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import deliberate
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
 from rflint.interpreter.stdlib.files import open_file
 from rflint.interpreter.stdlib.functional import dotted_attribute

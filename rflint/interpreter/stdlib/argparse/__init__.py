@@ -6,9 +6,10 @@ import argparse
 
 from rflint.interpreter.classes import methods, native_class, nothing
 from rflint.interpreter.command_line import not_given, require_none_left, words_of
-from rflint.interpreter.containers import as_list, set_item
+from rflint.interpreter.containers import set_item
 from rflint.interpreter.errors import RaisedError, exception_class
 from rflint.interpreter.forks import deliberate
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, set_attribute
 from rflint.interpreter.process import word_value
 from rflint.interpreter.state import Interpreter

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from rflint.interpreter.classes import methods, native_class
 from rflint.interpreter.command_line import refusal
-from rflint.interpreter.containers import as_list
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, find_attribute, set_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.state import Interpreter

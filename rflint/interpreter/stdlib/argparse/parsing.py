@@ -17,7 +17,7 @@ from rflint.interpreter.command_line import (
     text_of,
     words_of,
 )
-from rflint.interpreter.containers import as_list
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, find_attribute, set_attribute
 from rflint.interpreter.operators import is_plain
 from rflint.interpreter.state import Interpreter

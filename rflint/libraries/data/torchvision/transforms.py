@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rflint.interpreter.classes import functions, methods, native_class
-from rflint.interpreter.containers import as_list, unpack
 from rflint.interpreter.forks import fork
+from rflint.interpreter.iteration import as_list, unpack
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.numbers import random_integer, random_number
 from rflint.interpreter.structures import leaves, map_leaves

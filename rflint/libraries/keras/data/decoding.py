@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, is_a, methods, native_class
-from rflint.interpreter.containers import as_list
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.symbols import symbol

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import first_argument, functions, is_a, methods, native_class
-from rflint.interpreter.containers import as_list
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
+from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import is_nested, leaves, map_leaves

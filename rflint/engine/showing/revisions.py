@@ -39,7 +39,7 @@ def compare(
     now = [path for path in affected if path in listed]
     then = [path for path in now if path in snapshot]
     then += [path for path in deleted if any(is_within(path, wanted) for wanted in paths)]
-    after = _summaries(workspace, now, progress)
+    after = _overview_of(workspace, now, progress)
     with tempfile.TemporaryDirectory(prefix="rflint-", ignore_cleanup_errors=True) as scratch:
         # The root keeps its name, as it may be a package.
         copy = Copy(snapshot.root, os.path.join(os.path.realpath(scratch), os.path.basename(snapshot.root)))
@@ -51,12 +51,12 @@ def compare(
         try:
             with chdir(here):
                 files = [copy.of(p) for p in then if p in listed or not old.settings.is_excluded(copy.of(p))]
-                return Comparison(_summaries(old, files, progress), after, copy)
+                return Comparison(_overview_of(old, files, progress), after, copy)
         except SettingsError as error:
             raise SettingsError(f"at {snapshot.commit[:12]}: {copy.original_of(str(error))}") from None
 
 
-def _summaries(workspace: Workspace, files: list[str], progress: batch.Progress | None) -> list[ShownFile]:
+def _overview_of(workspace: Workspace, files: list[str], progress: batch.Progress | None) -> list[ShownFile]:
     targets = [batch.ShowTarget(path) for path in files]
     return summarise(
         workspace, targets, lambda each: batch.show_request(workspace, each, {}, False), progress

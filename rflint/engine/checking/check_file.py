@@ -6,12 +6,12 @@ from functools import partial
 
 from msgspec import structs
 
-from rflint.engine.file_analysis import FileAnalysis, analyze
+from rflint.engine.caching.result_cache import Earlier
+from rflint.engine.checking.file_analysis import FileAnalysis, analyze
+from rflint.engine.checking.trials import Trials
 from rflint.engine.request import AnalyzedFile, Request, run_fields
-from rflint.engine.result_cache import Earlier
 from rflint.engine.runs.outcome import outcome_of
 from rflint.engine.runs.settings import with_settings
-from rflint.engine.trials import Trials
 from rflint.fixes.verification import verify_suggestions
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore

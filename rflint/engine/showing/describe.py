@@ -1,4 +1,4 @@
-"""What `show` says about a model: its layers with their shapes and fields, and a summary of each axis."""
+"""What `show` says about a model: its layers with their shapes and fields, and the figures of each axis."""
 
 from __future__ import annotations
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -12,8 +12,6 @@ from rflint.results.findings import Dependencies, Edit, FileResult
 from rflint.results.places import Place
 from rflint.results.reads import Lines, Part, Reads
 from rflint.syntax.differences import Difference
-
-T = TypeVar("T")
 
 
 class _GoneError(Exception):
@@ -81,9 +79,9 @@ class Edits:
             raise _GoneError
         return new
 
-    def _moved(self, value: T) -> T:
+    def _moved(self, value: Any) -> Any:
         """A record with each place in it at its new lines."""
-        moved: Any = value
+        moved = value
         if type(value) is Place:
             if value.path in self._differences and value != Place(value.path, 1, 1, 1, 1):  # the whole file
                 line, end_line = self._line(value.path, value.line), self._line(value.path, value.end_line)
@@ -94,4 +92,4 @@ class Edits:
             raise _GoneError  # it may replace a comment
         elif isinstance(value, Struct) and type(value) is not Dependencies:
             moved = type(value)(*map(self._moved, structs.astuple(value)))
-        return moved  # type: ignore[no-any-return]
+        return moved

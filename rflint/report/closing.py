@@ -10,7 +10,7 @@ _SPOTS_PER_MODEL = 5
 _PACKAGES_NAMED = 4
 
 
-def summary(run: CheckRun, unknowns_listed: bool) -> str:
+def totals(run: CheckRun, unknowns_listed: bool) -> str:
     found = counted(len(run.findings), "finding") if run.findings else "No findings"
     fixable = sum(finding.fix is not None for finding in run.findings)
     sentences = [

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from rflint.engine.file_analysis import FileAnalysis, analyze
+from rflint.engine.caching.reuse import Edits
+from rflint.engine.checking.file_analysis import FileAnalysis, analyze
 from rflint.engine.request import Request
-from rflint.engine.reuse import Edits
 from rflint.fixes.analysis import Analysis
 from rflint.graph.model import Model
 from rflint.project.resolver import Resolver

@@ -19,7 +19,7 @@ from rflint.results.findings import Dependencies, FileResult
 from rflint.results.reads import Reads
 
 if TYPE_CHECKING:
-    from rflint.engine.reuse import Edits
+    from rflint.engine.caching.reuse import Edits
 
 T = TypeVar("T")
 
@@ -89,7 +89,7 @@ class ResultCache:
                 if (found := self._versions.difference(path, before)) is None:
                     return None
                 differences[path] = found
-        from rflint.engine.reuse import Edits
+        from rflint.engine.caching.reuse import Edits
 
         return Edits(differences), reads
 

@@ -15,7 +15,7 @@ from rflint.directives.ignores import Ignores
 from rflint.discovery import DiscoveredModels, Scope, find_models
 from rflint.discovery.contracts import Owner
 from rflint.discovery.results import Outcome
-from rflint.engine.assumptions import persistent_faults, refusal
+from rflint.engine.checking.assumptions import persistent_faults, refusal
 from rflint.engine.request import Request
 from rflint.graph.model import Model
 from rflint.project.resolver import Resolver

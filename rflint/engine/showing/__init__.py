@@ -1,0 +1,1 @@
+"""What `show` and `diff` report of models."""
