@@ -16,6 +16,7 @@ from rflint.discovery.forward_pass import (
     spatial_variables,
 )
 from rflint.graph import operations as ops
+from rflint.graph.constraints import WrongChannels
 from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer, lacks_size
 from rflint.interpreter.frames import Function
@@ -306,8 +307,18 @@ def _pinned(target: TraceTarget, shape: Shape) -> Graph:
     while True:
         graph, pins = target.trace_with_pins([shape])
         if not graph.raised or not pins:
-            return graph
+            return _with_allowed_channels(target, shape, graph)
         variable, value = pins.popitem()
         if variable.source or variable.axis >= len(shape) or isinstance(shape[variable.axis], int):
             return graph
         shape = (*shape[: variable.axis], value, *shape[variable.axis + 1 :])
+
+
+def _with_allowed_channels(target: TraceTarget, shape: Shape, graph: Graph) -> Graph:
+    """`assert channels <= 2` does not insist on 2, so the layers get what they are built for if it passes."""
+    unmet = (each for node in graph.nodes for each in node.constraints if isinstance(each, WrongChannels))
+    if int not in map(type, shape) or (wrong := next(unmet, None)) is None or wrong.given not in shape:
+        return graph
+    axis = shape.index(wrong.given)
+    other = target.trace([(*shape[:axis], wrong.expected, *shape[axis + 1 :])])
+    return graph if other.raised else other

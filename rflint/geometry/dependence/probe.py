@@ -57,10 +57,12 @@ class Probe(Evaluation):
         if node is self._start:
             shape = [size if isinstance(size, int) else 1 for size in node.shape or ()]
             self.time[node] = {self._axis: TimeAxis(Fraction(1))}
-            return tables.along(shape, self._axis, map(cells.input_step, range(self.length)))
+            return self.shared(tables.along(shape, self._axis, map(cells.input_step, range(self.length))))
         table = super().table_of(node)
         if isinstance(node.operation, ops.Input) and table.shape[-2:] == (self.length,) * 2:
-            return tables.uniform(table.shape, cells.UNKNOWN)  # an input that may be an attention mask
+            return self.shared(
+                tables.uniform(table.shape, cells.UNKNOWN)
+            )  # an input that may be an attention mask
         sources = [(self.tables[source], self.time.get(source, {})) for source in node.inputs]
         self.time[node] = time_axes(node, table, sources, self.length)
         mix = node.operation

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
@@ -17,6 +17,7 @@ from rflint.graph.nodes import Node
 
 MAX_CONSTANT_WORK = 1 << 21  # cells, for the value of one constant
 _NODE_COST = 16  # in cells
+_KEPT_CELLS = 3 << 20  # from one evaluation to the next
 
 Step = Callable[[Any, tuple[int, ...], Sequence[Table]], Table]
 
@@ -97,6 +98,23 @@ class Work:
             raise TooLargeError
 
 
+class _Store:
+    """Tables that evaluations share, as a project's runs build the same model again and again."""
+
+    latest: ClassVar[_Store | None] = None
+
+    def __init__(self) -> None:
+        self.distinct: dict[tuple[Table, frozenset[type]], Table] = {}
+        self.results: dict[object, Table] = {}  # by operation, and the identities of distinct tables
+        self.cells = 0
+
+    @classmethod
+    def with_room(cls) -> _Store:
+        if cls.latest is None or cls.latest.cells > _KEPT_CELLS:
+            cls.latest = cls()
+        return cls.latest
+
+
 class Evaluation:
     """The tables of nodes. An operation that is applied again to equal tables is worked out once."""
 
@@ -104,8 +122,8 @@ class Evaluation:
         self.tables: dict[Node, Table] = {}
         self.stand_ins: dict[Node, Node] = {}  # for a constant, the narrowed one that gave its table
         self._work = work
-        self._distinct: dict[tuple[Table, type], Table] = {}
-        self._results: dict[object, Table] = {}
+        self._store = _Store.with_room()
+        self._paid: set[object] = set()  # a result that an earlier evaluation left costs the same work
 
     def evaluate(self, ends: Iterable[Node]) -> None:
         for node in upstream(ends, self.tables):
@@ -127,16 +145,23 @@ class Evaluation:
         if not inputs:
             return self.shared(_computed(node, inputs))
         # 1, 1.0 and True are equal, and mean different things in a mask.
-        key = repr(node.operation), node.shape, node.has_values, *map(id, inputs)
-        if key not in self._results:
-            table = _computed(node, inputs)
+        sources = [
+            (id(table), each.shape, each.is_constant) for table, each in zip(inputs, node.inputs, strict=True)
+        ]
+        key = repr(node.operation), node.shape, node.has_values, bool(node.constraints), *sources
+        if (table := self._store.results.get(key)) is None:
+            table = self._store.results[key] = self.shared(_computed(node, inputs))
+            self._store.cells += _NODE_COST
+        if key not in self._paid:
+            self._paid.add(key)
             self._work.spend(_cost(node, [table, *inputs]))
-            self._results[key] = self.shared(table)
-        return self._results[key]
+        return table
 
     def shared(self, table: Table) -> Table:
-        kind = next((type(cell) for cell in table.cells if not isinstance(cell, tuple)), tuple)
-        return self._distinct.setdefault((table, kind), table)
+        """The one object for all equal tables. Each table of a node must be such a one."""
+        found = self._store.distinct.setdefault((table, frozenset(map(type, table.cells))), table)
+        self._store.cells += (len(table.cells) + sum(table.shape) // 8) * (found is table)
+        return found
 
 
 def _is_placeholder(node: Node) -> bool:
