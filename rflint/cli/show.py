@@ -14,11 +14,13 @@ from rflint.cli import terminal
 from rflint.cli.arguments import options_of
 from rflint.engine import batch
 from rflint.engine.request import Request
+from rflint.engine.summaries import lacks_argument, summarise, with_builds_of_runs
 from rflint.engine.workspace import Workspace
 from rflint.report import SHOW_FORMATS_WITH_FINDINGS, render_show
 from rflint.report.concise import headline
 from rflint.report.context import Context
 from rflint.results.checks import ShownFile, ShownModel
+from rflint.results.wording import near_miss
 
 T = TypeVar("T")
 
@@ -43,7 +45,8 @@ def execute(given: Namespace) -> int:
             terminal.emit(headline(problem, plain) + "\n", sys.stderr)
             status = terminal.FINDINGS
         if target.name and not (file.models or file.problems or file.internal_errors):
-            terminal.complain(f"{plain.relative(file.path)} has no model named `{target.name}`")
+            advice = _advice_on_name(workspace, target)
+            terminal.complain(f"{plain.relative(file.path)} has no model named `{target.name}`{advice}")
             status = terminal.FINDINGS
     errors = [error for file in files for error in file.internal_errors]
     terminal.report_internal_errors(errors)
@@ -87,10 +90,24 @@ def _shown(
         except ArgumentsError as error:
             raise terminal.UsageError(f"bad --args `{given.args}`: {error}") from None
     if given.summary:
-        from rflint.engine.summaries import summarise
-
         return summarise(workspace, targets, request_for, progress)
-    return batch.show(workspace, list(map(request_for, targets)), progress)
+    files = batch.show(workspace, list(map(request_for, targets)), progress)
+    return [
+        with_builds_of_runs(workspace, target, file, request_for, progress)
+        if any(map(lacks_argument, file.models))
+        else file
+        for target, file in zip(targets, files, strict=True)
+    ]
+
+
+def _advice_on_name(workspace: Workspace, target: batch.ShowTarget) -> str:
+    request = batch.show_request(workspace, batch.ShowTarget(target.path), {}, False)
+    (file,) = batch.show(workspace, [request], None)
+    names = list(dict.fromkeys(model.report.name for model in file.models))
+    lowered = {name.lower(): name for name in names}
+    if meant := near_miss((target.name or "").lower(), lowered):
+        return f"; did you mean `{lowered[meant]}`?"
+    return f"; it has {', '.join(names)}" if names else ""
 
 
 def _rendered(models: list[ShownModel], given: Namespace, context: Context) -> str:

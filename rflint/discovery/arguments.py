@@ -68,6 +68,12 @@ def refused_argument(name: str, builder: Value, given: Iterable[str]) -> BlindSp
     return None
 
 
+def mistyped_argument(name: str, builder: Value, declared: Iterable[str]) -> BlindSpot | None:
+    """The directive's argument that a build must have failed on, if there is one."""
+    spot = refused_argument(name, builder, (path for path in declared if "." not in path))
+    return spot and BlindSpot("bad-directive", f"bad `args`: {spot.reason}", hint=spot.hint)
+
+
 def _takes_any_keyword(builder: Value) -> bool:
     return any(parameter.kind == "**" for parameter, _ in parameters_of(builder) or ())
 

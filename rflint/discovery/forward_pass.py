@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rflint.graph import operations as ops
+from rflint.graph.constraints import Mismatch
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.nodes import Node, lacks_size
 from rflint.interpreter.budget import MAX_STEPS, Budget
@@ -18,9 +19,10 @@ from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.journal import Level
 from rflint.interpreter.objects import call, get_attribute
 from rflint.interpreter.structures import entries_of, leaves, map_leaves
-from rflint.interpreter.values import Boxed, Instance, Keywords, Unknown, Value, unboxed
+from rflint.interpreter.values import MISSING, Boxed, Instance, Keywords, Unknown, Value, unboxed
 from rflint.libraries.tensors.indexing import WHOLE
 from rflint.results.places import BlindSpot, Place, Site
+from rflint.results.wording import near_miss
 from rflint.sizes import Shape, Variable
 from rflint.sizes.products import variables_of
 from rflint.tracing.adapter import Adapter
@@ -82,7 +84,7 @@ class TraceTarget:
                     vm, callee, _filled(self.arguments, tensors), _filled(self.keywords or {}, tensors)
                 )
             except RaisedError as error:
-                raised, refusal = error.spot(), error.refusal
+                raised, refusal = self._missing_method(error) or error.spot(), error.refusal
                 if not error.is_deliberate:
                     vm.execution.pins.clear()
                 spots.append(raised)
@@ -99,6 +101,17 @@ class TraceTarget:
                 trace.read_training,
             )
             return graph, trace.pins
+
+    def _missing_method(self, error: RaisedError) -> BlindSpot | None:
+        """The directive's `method`, if the model has none of that name."""
+        name, cls = self.method, self.instance.cls
+        if not (name and error.is_a("AttributeError") and cls.find(name) is MISSING):
+            return None
+        if error.site != Site(self.place):  # raised within a call, so the name was found somewhere
+            return None
+        meant = near_miss(name, (each for base in cls.mro for each in base.attrs if type(each) is str))
+        hint = f"did you mean `{meant}`?" if meant else "name one of its methods"
+        return BlindSpot("bad-directive", f"bad `method`: {cls.name} has no method `{name}`", hint=hint)
 
     def _put_in_evaluation(self) -> None:
         """What `model.eval()` does where a layer overrides `train`, as one that keeps its dropout on does."""
@@ -161,10 +174,12 @@ def _blind_spots(nodes: list[Node], others: list[BlindSpot]) -> list[BlindSpot]:
     ]
     # An unknown that is only passed on says nothing beside its cause.
     spots = [spot for spot in spots if spot.kind != "size"] + others or spots
-    if not spots:
-        spots = [
-            BlindSpot("size", "the size is unknown from here on", node.site)
-            for node in nodes
-            if lacks_size(node)
-        ][:1]
+    if not spots and (unsized := next(filter(lacks_size, nodes), None)):
+        clash = next(filter(_never_fits, nodes[: nodes.index(unsized) + 1]), None)
+        reason = "the branches differ in size, so " * bool(clash) + "the size is unknown from here on"
+        spots = [BlindSpot("size", reason, (clash or unsized).site)]
     return list({(spot.reason, spot.site and spot.site.place): spot for spot in spots}.values())
+
+
+def _never_fits(node: Node) -> bool:
+    return any(isinstance(each, Mismatch) and each.agree is False for each in node.constraints)

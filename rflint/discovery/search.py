@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rflint.discovery.arguments import build, refused_argument
+from rflint.discovery.arguments import build, mistyped_argument, refused_argument
 from rflint.discovery.builds import Build, models_in
 from rflint.discovery.candidates import Candidate, called_layers, candidates
 from rflint.discovery.model_factory import ModelFactory, has_window
@@ -228,7 +228,8 @@ class Search:
                     built.failure = refused_argument(candidate.name, builder, given)
                 built.result = None if built.failure else build(vm, builder, arguments)
             except FAILURES as error:
-                built.failure = failure_spot(error, vm.site)
+                mistyped = mistyped_argument(candidate.name, builder, arguments)
+                built.failure = mistyped or failure_spot(error, vm.site)
         built.changes = {key: change for key, change in vm.journal.undo().items() if change[1] is not None}
         built.steps = trace.budget.spent
         self._last_idle_steps = 0 if trace.recorder.objects_built else built.steps

@@ -20,6 +20,7 @@ def summarise(
     targets: Sequence[batch.ShowTarget],
     request_for: Callable[[batch.ShowTarget], Request],
     progress: batch.Progress | None,
+    with_layers: bool = False,
 ) -> list[ShownFile]:
     """One result for each target. A model that concerns several is in the first."""
 
@@ -42,16 +43,45 @@ def summarise(
         problems = (
             each for part in parts for each in part.problems if target.path in (part.path, each.place.path)
         )
+        briefs = ((_briefly(model), model) for model in models)
+        fresh = {brief.report: model if with_layers else brief for brief, model in briefs}
+        fresh = {report: model for report, model in fresh.items() if report not in seen}
         files.append(
             structs.replace(
                 own,
-                models=tuple({m.report: m for m in map(_briefly, models) if m.report not in seen}.values()),
+                models=tuple(fresh.values()),
                 problems=tuple(dict.fromkeys(problems)),
                 internal_errors=tuple(dict.fromkeys(each for part in parts for each in part.internal_errors)),
             )
         )
-        seen.update(model.report for model in files[-1].models if not target.name)
+        seen.update(() if target.name else fresh)
     return files
+
+
+def with_builds_of_runs(
+    workspace: Workspace,
+    target: batch.ShowTarget,
+    alone: ShownFile,
+    request_for: Callable[[batch.ShowTarget], Request],
+    progress: batch.Progress | None,
+) -> ShownFile:
+    """The file's models, with each that lacks an argument replaced by what the project's runs build of it."""
+    (built,) = summarise(workspace, [target], request_for, progress, with_layers=True)
+    models: list[ShownModel] = []
+    for model in alone.models:
+        name = model.report.name
+        builds = [m for m in built.models if m.report.run and name in (m.report.name, m.report.maker)]
+        models += builds if builds and lacks_argument(model) else [model]
+    return structs.replace(
+        alone,
+        models=tuple(models),
+        problems=tuple(dict.fromkeys((*alone.problems, *built.problems))),
+        internal_errors=tuple(dict.fromkeys((*alone.internal_errors, *built.internal_errors))),
+    )
+
+
+def lacks_argument(model: ShownModel) -> bool:
+    return not model.report.run and any(spot.kind == "required-argument" for spot in model.report.unknowns)
 
 
 def _briefly(model: ShownModel) -> ShownModel:

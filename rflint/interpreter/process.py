@@ -52,6 +52,7 @@ class Process:
         self.subcommands: list[tuple[str, ...]] = []  # command lines that name one, where this one does not
         self.refusal = ""  # why a parser refused the command line, if one did
         self.lacks_configuration = self.has_blanks = False
+        self.absent_configuration = ""  # one that the command line itself names
         self.failures: list[BlindSpot] = []  # exceptions that the script was followed past
         self.broken: dict[str, tuple[Place, str]] = {}  # configurations that can't be read, with the cause
         self.origins: dict[
@@ -110,6 +111,12 @@ class Process:
         self.lacks_configuration |= option is not None and not exists
         if option is None or self.run is None:
             return
+        if (
+            path
+            and not exists
+            and any(word.rpartition("=")[2] == option.value for word in self.run.arguments)
+        ):
+            self.absent_configuration = str(option.value)
         for other in self.files.files_ending(suffixes):
             if other != path and (value := self._value_for(other, before, after)):
                 self.choices.append(Choice(tuple(option.replaced_by(value)), other, option.name))

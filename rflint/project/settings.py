@@ -68,6 +68,14 @@ class Table(Struct, frozen=True, rename="kebab"):
     models: dict[str, dict[str, Any]] = {}
 
 
+_VALUE_KINDS = {  # of the keys that are no lists of strings
+    "per-file-ignores": 'a table of lists of strings, as in { "tests/**" = ["RF3"] }',
+    "respect-gitignore": "true or false",
+    "python": "a string",
+    "models": 'a table of tables, as in [tool.rflint.models."net.py:Net"]',
+}
+
+
 class Settings:
     """One table, with the folder that its paths are relative to."""
 
@@ -151,7 +159,9 @@ def _as_table(written: object, file: str) -> Table:
     try:
         return msgspec.convert(table, Table)
     except msgspec.ValidationError as error:
-        raise SettingsError(f"{file}: {str(error).replace('`$.', '`tool.rflint.')}") from None
+        key = str(error).partition("`$.")[2].rstrip("`").partition("[")[0]
+        kind = _VALUE_KINDS.get(key, 'a list of strings, as in ["a", "b"]')
+        raise SettingsError(f"{file}: `{key}` in [tool.rflint] must be {kind}") from None
 
 
 class SettingsFinder:

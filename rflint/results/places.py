@@ -39,6 +39,7 @@ class Site(Struct, frozen=True, gc=False):
 
 # Why something is unknown. The words are stable, so that kinds can be ranked over a corpus.
 UnknownKind = Literal[
+    "bad-directive",  # it names an argument or a method that the model lacks
     "causality-not-followed",
     "command-line",  # an option that the run does not give
     "environment",

@@ -42,6 +42,7 @@ class RunOutcome(Struct, frozen=True):
     refusal: str = ""  # why the script's parser refuses the command line, if it does
     trains: bool = False  # it calls a model in training mode
     lacks_configuration: bool = False  # an option that should name one does not
+    absent_configuration: str = ""  # the value on the command line that names no file, if that is why
     has_blanks: bool = False  # a text option has no value
     is_incomplete: bool = False  # a model depends on an option or a file that the run does not have
     failures: tuple[BlindSpot, ...] = ()  # exceptions and limits that it met

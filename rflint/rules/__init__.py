@@ -30,7 +30,7 @@ def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
     from rflint.rules.facts import ModelFacts  # not needed by commands that only list the rules
 
     found: dict[object, Diagnosis] = {}
-    if model.contract.unsettled:
+    if model.contract.unsettled or any(spot.kind == "bad-directive" for spot in model.graph.blind_spots):
         from rflint.rules.support.unsettled import check_settings
 
         found |= dict(enumerate(each for each in check_settings(model) if each.finding.code in codes))

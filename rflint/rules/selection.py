@@ -26,7 +26,7 @@ def _codes(selectors: Iterable[str], where: str) -> list[frozenset[str]]:
     groups = []
     for selector in selectors:
         if not (codes := expand(selector)):
-            raise SettingsError(f"{where}: unknown rule `{selector}`; {advice_on(selector)}")
+            raise SettingsError(f"{where}unknown rule `{selector}`; {advice_on(selector)}")
         groups.append(codes)
     return groups
 
@@ -43,10 +43,10 @@ def _apply(codes: frozenset[str], layer: Options | Table, where: str) -> frozens
 
 def selected_codes(settings: Settings, options: Options) -> frozenset[str]:
     """The codes of the enabled rules. Raises `SettingsError` for an unknown rule."""
-    where = str(settings.file)
+    where = f"{settings.file}: "
     for selectors in settings.table.per_file_ignores.values():
         _codes(selectors, where)
-    return _apply(_apply(frozenset(DEFAULT_CODES), settings.table, where), options, "options")
+    return _apply(_apply(frozenset(DEFAULT_CODES), settings.table, where), options, "")
 
 
 def codes_ignored_in(settings: Settings, path: str) -> frozenset[str]:

@@ -33,7 +33,7 @@ def test_what_is_reported(project: Project, table: str, options: list[str], fire
     ("table", "cause"),
     [
         ("selct = []", "did you mean `select`"),
-        ('select = "RF101"', "tool.rflint.select"),
+        ('select = "RF101"', "`select` in [tool.rflint] must be a list"),
         ('select = ["RF999"]', "RF999"),
         ('per-file-ignores = {"x" = ["nope"]}', "nope"),
         ("select = [", "not valid TOML"),

@@ -43,6 +43,7 @@ def outcome_of(
         refusal=process.refusal,
         trains=discovered.trains,
         lacks_configuration=process.lacks_configuration,
+        absent_configuration=process.absent_configuration,
         has_blanks=process.has_blanks,
         is_incomplete=any(spot.kind in _NOT_GIVEN for model in models for spot in model.graph.blind_spots),
         failures=tuple(dict.fromkeys(process.failures)),

@@ -57,12 +57,13 @@ class Plan(Generic[R]):
         return any(checked.outcome.trains for checked in self.runs)
 
     def refused(self) -> Iterator[Finding]:
-        """A finding for each run that the settings name, and that the script's parser does not take."""
-        for checked in self.dropped if self.is_named else ():
-            run, reason = checked.run, checked.outcome.refusal
-            if reason and run.origin and "RF002" in checked.request.codes:
-                message = f"the run `{command_line(run, checked.request.folder)}` is refused: {reason}"
-                yield file_finding("RF002", run.origin, message, "mend the command, or take it out of `runs`")
+        """A finding for each run that the settings name, and that can't start as it is written."""
+        for checked in (*self.runs, *self.dropped) if self.is_named else ():
+            run, refusal, absent = checked.run, checked.outcome.refusal, checked.outcome.absent_configuration
+            if (refusal or absent) and run.origin and "RF002" in checked.request.codes:
+                fault = f"is refused: {refusal}" if refusal else f"finds no configuration `{absent}`"
+                message = f"the run `{command_line(run, checked.request.folder)}` {fault}"
+                yield file_finding("RF002", run.origin, message, "fix the command, or take it out of `runs`")
 
 
 class _Commands(NamedTuple):

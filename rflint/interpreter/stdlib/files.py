@@ -44,7 +44,9 @@ def absent(vm: Interpreter, written: str | Unknown) -> Unknown:
     """What comes from a path that the project does not hold."""
     if isinstance(written, Unknown):
         return written.derived()
-    return vm.unknown("missing-file", "this comes from a file that the project does not hold")
+    name = posixpath.basename(written)
+    file = f"`{name[:100]}`, which" if "." in name.strip(".") and name.isprintable() else "a file that"
+    return vm.unknown("missing-file", f"this comes from {file} the project does not hold")
 
 
 def read_file(vm: Interpreter, written: str | Unknown, as_bytes: bool = False) -> Value:

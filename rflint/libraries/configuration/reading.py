@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -94,7 +95,8 @@ def note_broken(vm: Interpreter, path: str, failure: ParseFailure) -> NotUnderst
     """The error to raise for a configuration that the run needs, and that its reader would refuse."""
     reason, line, column = " ".join(failure.reason.split())[:200], failure.line, failure.column
     vm.process.broken[path] = Place(path, line, column, line, column), reason
-    return NotUnderstoodError(vm.unknown("unreadable-arguments", f"a configuration can't be read: {reason}"))
+    where = f"`{os.path.basename(path)}` can't be read at line {line}"
+    return NotUnderstoodError(vm.unknown("unreadable-arguments", f"{where}: {reason}"))
 
 
 def program_data(vm: Interpreter, data: Any, mapping: Callable[[Value], Value] | None = None) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -96,6 +97,10 @@ def _report(witness: Witness) -> Iterator[Diagnosis]:
     is_sized = _is_sized(witness, constraint.axis)
     has_input = bool(witness.inputs.spatial)
     suggestions = [Suggestion("give the output and the target one shape")]
+    if constraint.sizes[1] == 1 and re.match("categorical_?crossentropy", label_of(node), re.IGNORECASE):
+        suggestions.insert(
+            0, Suggestion("use the sparse form of this loss if the target holds class indices")
+        )
     if is_sized and has_input:
         general = witness.inputs.with_free_axes()
         sizes = [size_text(general, shapes) for shapes in general.neighbours(witness.shapes)]
@@ -104,7 +109,7 @@ def _report(witness: Witness) -> Iterator[Diagnosis]:
     yield position.report(
         "RF309",
         f"{message}, at input {witness.size_text}" if is_sized and has_input else message,
-        label=f"{constraint.sizes[0]} and {constraint.sizes[1]}",
+        label=f"{constraint.sizes[0]} in the output, {constraint.sizes[1]} in the target",
         notes=size_notes(*(provenance(source, constraint.axis) for source in node.inputs))
         if is_sized
         else (),
