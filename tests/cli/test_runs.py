@@ -179,7 +179,9 @@ def test_a_commit_of_one_configuration_follows_only_the_run_that_reads_it(
     project.write({"configs/c.yaml": config(kernel=5)})
     followed, analyze = [], Workspace.analyze
     monkeypatch.setattr(
-        Workspace, "analyze", lambda self, request: followed.append(request) or analyze(self, request)
+        Workspace,
+        "analyze",
+        lambda self, request, *more: followed.append(request) or analyze(self, request, *more),
     )
     assert project.findings("--with-importers", "configs/c.yaml") == []
     assert [request.run and request.run.arguments for request in followed] == [("--config", "configs/c.yaml")]
