@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
 
 
 def candidates(vm: Tracer, module: SourceModule, declared: Container[int | str]) -> list[Candidate]:
-    """Those that are likely to use others come first, so that what they use need not be built again.
+    """The module's candidates. Likely users come first, so that what they use need not be built again.
 
     `declared` has the lines of directives, and the names that settings or the command line ask for.
     """

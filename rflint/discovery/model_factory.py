@@ -101,17 +101,12 @@ class ModelFactory:
         has_unknown_size = any(None in shape[1:] for shape in adapter.own_inputs(instance) or ())
         for each, its_pass in zip([model, *model.variants], [traced, *variants], strict=True):
             each.has_one_size = has_unknown_size and not (stated.inputs or its_pass.is_fed)
-        trained = [
-            variant.graph
-            for variant in variants
-            if variant.target.training and variant.shapes == traced.shapes
-        ]
+        is_trained = any(each.target.training and each.shapes == traced.shapes for each in variants)
         builders = self._vm.returned_by.get(instance, [("", place)])
         for each in (model, *model.variants):
             each.maker = instance.cls.name if instance.cls.definition else builders[0][0]
         model.unreachable = partial(unreachable, target)
-        model.training_graph = next(iter(trained), None)
-        model.is_sized = not (trained and traced.is_fed)
+        model.is_sized = not (is_trained and traced.is_fed)
         model.is_fed = traced.is_fed or any(variant.is_fed for variant in variants)
         has_unknown_part = traced.graph.blind_spots and adapter.has_unknown_part(instance)
         model.may_hide_layers = bool(has_unknown_part or traced.graph.calls_unknown_layer)

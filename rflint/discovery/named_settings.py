@@ -42,7 +42,7 @@ class SettingsTracer(Tracer):
         super().__init__(*arguments)
 
     def settings_of(self, place: Place, model: Instance | None) -> Outcomes:
-        """For a model that was not seen being made, such as a copy, all recent builds have to agree."""
+        """The values of a model's formulas. If it was not seen being made, all recent builds must agree."""
         if model and (place, model) in self._of_model:
             return self._of_model[place, model]
         recent = self._recent.get(place, [])
@@ -119,7 +119,7 @@ class SettingsTracer(Tracer):
 
 
 def _is_method_of_layer(function: Function, variables: Keywords) -> bool:
-    """Its directive names the constructor's arguments, not its own."""
+    """Whether a layer's method is called. A directive on one names the constructor's arguments."""
     first = variables.get(next(iter(function.code.signature.positional), ""))
     return (
         type(first) is Instance and bool(adapter_of(first)) and first.cls.find(function.code.name) is function

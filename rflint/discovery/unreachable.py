@@ -25,7 +25,7 @@ _COUNTING = frozenset({"enumerate", "len", "list", "range", "reversed", "zip"})
 
 
 def unreachable(target: TraceTarget, idle: Sequence[Layer], reached: Set[Layer]) -> list[Layer]:
-    """Those of the `idle` layers that no method, mode or argument reaches. A pass `reached` the others."""
+    """The `idle` layers that no method, mode or argument reaches. A pass `reached` the others."""
     with target.vm.journal.undone():
         target.vm.journal.redo(target.changes)
         holdings = _Holdings(target, reached)

@@ -93,7 +93,7 @@ def merge_results(workspace: Workspace, results: Sequence[FileResult]) -> CheckR
 
 
 def _counted_once(models: Iterable[Coverage]) -> tuple[Coverage, ...]:
-    """One for each place that makes models, however often they are made. The least seen counts."""
+    """One coverage for each place that makes models. Of several, one with blind spots is kept."""
     by_place: dict[tuple[str, Place], Coverage] = {}
     for model in models:
         earlier = by_place.get((model.name, model.place))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import libcst as cst
 
-from rflint.fixes.parsed_source import ParsedSource, argument_of, find_all
+from rflint.fixes.parsed_source import Load, ParsedSource, argument_of, find_all
 from rflint.results.places import Site
 
 MAX_HOPS = 8
@@ -55,7 +55,7 @@ def literal_value(node: cst.CSTNode) -> Any:
     return None
 
 
-def origin_of(expression: Expression, load: Callable[[str], ParsedSource]) -> Expression | None:
+def origin_of(expression: Expression, load: Load) -> Expression | None:
     """The literal that the expression's value is, or is an item of."""
     for _ in range(MAX_HOPS):
         if literal_value(expression.node) is not None:
@@ -67,7 +67,7 @@ def origin_of(expression: Expression, load: Callable[[str], ParsedSource]) -> Ex
     return None
 
 
-def _step_back(expression: Expression, load: Callable[[str], ParsedSource]) -> Expression | None:
+def _step_back(expression: Expression, load: Load) -> Expression | None:
     match expression.node:
         case cst.Name(value=name):
             return _binding(expression, name, load)
@@ -93,7 +93,7 @@ def _if_unique(expression: Expression, values: Iterator[cst.BaseExpression]) -> 
     return expression._replace(node=found[0]) if len(found) == 1 else None
 
 
-def _binding(expression: Expression, name: str, load: Callable[[str], ParsedSource]) -> Expression | None:
+def _binding(expression: Expression, name: str, load: Load) -> Expression | None:
     for scope in expression.source.ancestors(expression.node):
         loop = scope.for_in if isinstance(scope, COMPREHENSIONS) else scope
         if isinstance(loop, cst.For | cst.CompFor) and (items := _iterated(loop.target, loop.iter, name)):
@@ -119,9 +119,7 @@ def _iterated(target: cst.CSTNode, iterable: cst.BaseExpression, name: str) -> c
     return None
 
 
-def _passed(
-    expression: Expression, function: cst.FunctionDef, name: str, load: Callable[[str], ParsedSource]
-) -> Expression | None:
+def _passed(expression: Expression, function: cst.FunctionDef, name: str, load: Load) -> Expression | None:
     parameter = next((p for p in parameters_of(function) if p.name.value == name), None)
     if parameter is None:
         return None

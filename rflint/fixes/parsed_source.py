@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TypeVar
 
@@ -174,3 +174,6 @@ def _defined_name(statement: cst.CSTNode) -> str | None:
         case cst.SimpleStatementLine(body=[cst.AnnAssign(target=cst.Name() as name)]):
             return name.value
     return None
+
+
+Load = Callable[[str], ParsedSource]  # by path

@@ -9,7 +9,8 @@ from pathlib import PurePath
 from rflint.fixes import unseen_uses
 from rflint.fixes.analysis import Analysis
 from rflint.fixes.behaviour import changes_weights, keeps_sizes, passes, resized_layers
-from rflint.fixes.variability import Load, holds_for_other_arguments, is_constant_call
+from rflint.fixes.parsed_source import Load
+from rflint.fixes.variability import holds_for_other_arguments, is_constant_call
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import libcst as cst
 
 from rflint.fixes.origins import Expression, literal_value, origin_of
-from rflint.fixes.parsed_source import ParsedSource, argument_of, find_all, names_in
+from rflint.fixes.parsed_source import Load, argument_of, find_all, names_in
 from rflint.results.findings import Edit
 from rflint.results.places import Site
 from rflint.rules.diagnosis import SetArgument, spell
 
 Edits = tuple[Edit, ...]
-Load = Callable[[str], ParsedSource]
 
 
 def candidate_edits(changes: Sequence[SetArgument], load: Load) -> list[Edits]:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 
 import libcst as cst
 
-from rflint.fixes.parsed_source import ParsedSource, find_all, names_in
-from rflint.fixes.variability import Load, is_variable, test_of
+from rflint.fixes.parsed_source import Load, ParsedSource, find_all, names_in
+from rflint.fixes.variability import is_variable, test_of
 from rflint.graph.nodes import Layer
 from rflint.results.findings import Edit
 from rflint.results.places import Place

@@ -11,14 +11,12 @@ from collections.abc import Callable, Iterator, Sequence, Set
 import libcst as cst
 
 from rflint.fixes.origins import COMPREHENSIONS, attribute_values, literal_value, parameters_of
-from rflint.fixes.parsed_source import ParsedSource, argument_of, names_in
+from rflint.fixes.parsed_source import Load, ParsedSource, argument_of, names_in
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Layer
 from rflint.results.findings import Edit
 from rflint.results.places import Place, Site
 from rflint.rules.diagnosis import Suggestion
-
-Load = Callable[[str], ParsedSource]
 
 _STRIDE = frozenset({"stride", "strides"})
 _REACH = frozenset({"kernel_size", "pool_size", "ksize", "dilation", "dilation_rate", "padding"})

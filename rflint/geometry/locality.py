@@ -75,7 +75,7 @@ def _pooled_read(probe: Probe) -> FarRead | BlindSpot | None:
 
 
 def far_read_in_regimes(prober: Prober, model: Model) -> FarRead | BlindSpot | None:
-    """The same for the shorter lengths at which the model runs other code."""
+    """A far read at the shorter lengths at which the model runs other code, or why none is ruled out."""
     try:
         for probe in prober.in_regimes(0, is_longest_proved=True):
             if pooled := _pooled_read(probe):

@@ -46,7 +46,6 @@ class Model:
     variants: Sequence[Model] = ()
     other_calls: Sequence[Model] = ()  # with other flags, under which its targets must hold too
     is_sized: bool = True  # False if the run calls it in training mode only, which takes another path
-    training_graph: Graph | None = None  # at the input of `graph`, if that mode was traced and may differ
     # Where a loop count waits for a required argument: the same model with a given count, and the text
     # that says so ("depth=4").
     with_count: Callable[[int], tuple[str, Model] | None] = lambda count: None

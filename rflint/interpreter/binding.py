@@ -70,7 +70,7 @@ def _bind_unknowns(
 def open_native_arguments(
     native: Native, arguments: Sequence[Value], keywords: Keywords
 ) -> tuple[Sequence[Value], Keywords]:
-    """The same, for a modelled function."""
+    """The arguments of a modelled function, in a call that also passes unknown ones."""
     if hasattr(native.run, "takes_unknown_keywords"):
         return arguments, keywords
     cause = keywords[OPEN]

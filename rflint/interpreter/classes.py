@@ -78,11 +78,11 @@ def native_class(name: str, base: Class = OBJECT, /, *tables: Keywords) -> Class
 
 
 def nothing(*arguments: Value, **keywords: Value) -> None:
-    """For calls that have no effect on a model."""
+    """The model of a function that has no effect on a network."""
 
 
 def first_argument(vm: Value, value: Value = None, /, *arguments: Value, **keywords: Value) -> Value:
-    """For calls that give back what they are given."""
+    """The model of a function that returns what it is given."""
     return value
 
 

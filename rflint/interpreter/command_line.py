@@ -112,7 +112,7 @@ def require_none_left(vm: Interpreter, left: Iterable[str]) -> None:
 
 
 def offer_subcommands(vm: Interpreter, names: Iterable[Value], lacking: int = 0) -> None:
-    """Notes a run for each, where the command names none. So many positionals are `lacking` before it."""
+    """Notes a command line for each subcommand. `lacking` counts the positionals missing before it."""
     given = vm.process.run.arguments if vm.process.run else ()
     start = (*given, *[UNKNOWN_TEXT] * lacking)
     vm.process.subcommands += [(*start, name) for name in names if type(name) is str]

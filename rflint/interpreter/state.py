@@ -50,7 +50,7 @@ class Construction(NamedTuple):
 
 
 class Interpreter:
-    """It holds one program. Nothing that a program does is seen by another."""
+    """The state of one program. Nothing that a program does is seen by another."""
 
     entry_method = ""  # the name of the methods that `stands_for_call` is asked about
 
@@ -91,7 +91,7 @@ class Interpreter:
 
     @contextmanager
     def catching(self) -> Iterator[None]:
-        """For a modelled function that gives a meaning to an exception of the program."""
+        """Marks that a modelled function catches the program's exceptions meanwhile."""
         execution = self.execution
         execution.catchers += 1
         try:

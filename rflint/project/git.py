@@ -59,7 +59,7 @@ class Revision:
         return ((is_small and plumbing(self._root, "cat-file", "blob", name)) or b"").decode(errors="replace")
 
     def deleted(self) -> list[str]:
-        """Its files that are gone, but not those that a sparse checkout leaves out."""
+        """The revision's files that are gone, but not those that a sparse checkout leaves out."""
         missing = {path for path in self.files if not os.path.lexists(path)}
         tagged = os.fsdecode((missing and plumbing(self._root, "ls-files", "-z", "-t")) or b"").split("\0")
         return sorted(missing - {self._path(entry[2:]) for entry in tagged if entry.startswith("S ")})

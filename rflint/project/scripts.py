@@ -109,7 +109,7 @@ def _scripts(
     graph_of: Callable[[str], ImportGraph],
     variables: list[str],
 ) -> list[Script]:
-    """Those that a command starts or that are meant to be, and those that work and that nothing imports."""
+    """The files that a command starts or that are meant to be run, and unimported ones that do work."""
     modules = dict.fromkeys(path for path in files if path.endswith(SOURCE_SUFFIXES))
     commands: dict[str, list[Run]] = {}
     for run in written_runs(root, files, sources, variables):

@@ -29,7 +29,7 @@ class Versions:
             self._cache.store(key, (digest, text))
 
     def difference(self, path: str, digest: bytes) -> Difference | None:
-        """From the text that had this digest to the present one. None if all may have changed."""
+        """How the present text differs from the one that had this digest. None if all may have changed."""
         if (path, digest) not in self._differences:
             from rflint.syntax.differences import difference
 

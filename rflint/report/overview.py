@@ -16,7 +16,7 @@ _REASONS_LISTED = 5
 
 
 def figures(model: ShownModel) -> dict[str, str]:
-    """By the names in `FIGURES`. One that does not apply to the model is empty."""
+    """A model's figures, by the names in `FIGURES`. One that does not apply is empty."""
     report = model.report
 
     def of_inputs(figure: Callable[[ModelReport | InputReport], str]) -> str:

@@ -90,7 +90,7 @@ def _equal_lines(ours: list[str], theirs: list[str]) -> int:
 
 
 def _moved(finding: Finding, move: Move) -> Finding | None:
-    """Without its fix, which was verified on the old text."""
+    """The finding at its new place, without its fix, which was verified on the old text."""
     notes = tuple(structs.replace(note, place=place) for note in finding.notes if (place := move(note.place)))
     own = move(finding.place)
     return structs.replace(finding, place=own, notes=notes, fix=None) if own else None

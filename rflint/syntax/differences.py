@@ -43,7 +43,7 @@ class _Row(NamedTuple):
 
 
 def difference(old: str, new: str) -> Difference | None:
-    """None if any program that imports the module may notice."""
+    """The definitions that changed. None if any program that imports the module may notice the edit."""
     before, after = ([chunk for chunk in chunks(text) if _counts(chunk)] for text in (old, new))
     is_odd = "\0" in new or len(new) > limits.MAX_TOKENS or new.count("\n") > limits.MAX_LINES
     if is_odd or [chunk.name for chunk in before] != [chunk.name for chunk in after]:

@@ -26,7 +26,7 @@ class Adapter(NamedTuple):
 
 
 def adapter_of(value: Value) -> Adapter | None:
-    """For a layer class or a layer."""
+    """The adapter of a layer's or a layer class's framework. None for any other value."""
     cls = value if type(value) is Class else value.cls if type(value) is Instance else None
     found = cls and cls.find(ADAPTER)
     return found if isinstance(found, Adapter) else None

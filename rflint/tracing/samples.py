@@ -49,7 +49,7 @@ def _unknown_rank(vm: Tracer) -> Unknown:
 
 
 def unranked(vm: Tracer, options: Sequence[Value]) -> Value:
-    """One of those tensors, whose ranks differ."""
+    """An array that is one of `options`, which are tensors of different ranks."""
     if len(options) == 1:
         return options[0]
     cause = _unknown_rank(vm)
@@ -80,12 +80,12 @@ def by_rank(
 
 
 def _layout(x: Tensor) -> object:
-    """Its class, and where it has known sizes that are more than a picture's channels."""
+    """A tensor's class, and which of its sizes are known and too large to be a picture's channels."""
     return x.cls, *(type(size) is int and size > _MOST_CHANNELS for size in x.shape)
 
 
 def with_free_sizes(vm: Tracer, either: Tensor, tensors: Sequence[Tensor]) -> Value:
-    """One of those tensors, whose size is free where each of them may have any size."""
+    """The join `either` of `tensors`, with a free size on each axis where all of them may have any size."""
     shape = tuple(
         vm.free_size() if size is None and all(_is_any_size(x.shape[axis]) for x in tensors) else size
         for axis, size in enumerate(either.shape)

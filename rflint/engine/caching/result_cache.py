@@ -65,7 +65,7 @@ class ResultCache:
         return None
 
     def store(self, result: object, dependencies: Dependencies, reads: Reads | None = None) -> None:
-        """Without `reads`, any change to one of its files ends the result."""
+        """Keeps a result. Without `reads`, any change to one of its files makes it stale."""
         try:
             packed = msgspec.Raw(msgpack.encode(result)), msgspec.Raw(msgpack.encode(reads))
         except (ValueError, OverflowError, RecursionError):  # a lone surrogate, a size past 64 bits

@@ -23,7 +23,7 @@ class Edits:
         self._differences = differences
 
     def of_result(self, result: FileResult, reads: Reads) -> tuple[FileResult, Reads] | None:
-        """The same at its new lines, unless it rests on something that changed."""
+        """The result and its reads at their new lines. None if it rests on something that changed."""
         searched = (
             each for path, each in self._differences.items() if path in (result.path, *reads.searched)
         )
@@ -38,7 +38,7 @@ class Edits:
         return None
 
     def of_parts(self, reads: Reads) -> Reads | None:
-        """With only the parts that no edit reaches. None if the edits reach what all of them share."""
+        """The reads, with only the parts that no edit reaches. None if an edit reaches what they share."""
         if not self._leaves(reads, reads.entered):
             return None
         with suppress(_GoneError):
@@ -66,7 +66,8 @@ class Edits:
         return structs.replace(reads, entered=entered, defined=defined, parts=parts, tried=tried)
 
     def _moved_part(self, part: Part) -> Part:
-        return structs.replace(self._moved(part), entered=self._lines(part.entered))
+        moved: Part = self._moved(part)
+        return structs.replace(moved, entered=self._lines(part.entered))
 
     def _lines(self, lines: Lines) -> Lines:
         moved = (path for path in self._differences if path in lines)

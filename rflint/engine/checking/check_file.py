@@ -22,7 +22,7 @@ from rflint.rules.files.findings import invalid_ignore, unused_ignore
 def check_file(
     request: Request, sources: SourceStore, resolver: Resolver, earlier: Earlier | None = None
 ) -> AnalyzedFile:
-    """With `earlier`, the clean models that it still holds are counted, and not traced again.
+    """The file's result. The clean models that `earlier` still holds are counted, and not traced again.
 
     Raises `UnreadableSourceError` for the file itself.
     """

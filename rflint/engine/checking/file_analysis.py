@@ -56,7 +56,7 @@ class FileAnalysis:
 
     @cached_property
     def shared_models(self) -> list[Model]:
-        """Those of the top level or the run, which belong to no candidate."""
+        """The models of the top level or the run, which belong to no candidate."""
         owned = {model for outcome in self.discovered.outcomes for model in outcome.models}
         return [model for model in self.models if model not in owned]
 
@@ -68,7 +68,7 @@ class FileAnalysis:
         }
 
     def coverage(self) -> tuple[Coverage, ...]:
-        """Of all models that count, skipped ones too."""
+        """The coverage of each model that counts, whether it was traced now or earlier."""
         found = [self.counted[model] for model in self.shared_models if model in self.counted]
         for outcome, part in zip(self.discovered.outcomes, self.reads.parts, strict=True):
             found += part.models if outcome.is_judged else ()

@@ -31,7 +31,7 @@ class Comparison(NamedTuple):
 def compare(
     workspace: Workspace, snapshot: Snapshot, paths: Sequence[str], progress: batch.Progress | None
 ) -> Comparison:
-    """Only files whose results depend on a changed one are traced twice. Cached results tell which."""
+    """The models before and after. Only files whose results depend on a changed one are traced."""
     changed = snapshot.changed()
     affected = affected_files(workspace, changed, Revision(snapshot.root, snapshot.commit), progress)
     deleted = [path for path in changed if path.endswith(SOURCE_SUFFIXES) and not os.path.lexists(path)]

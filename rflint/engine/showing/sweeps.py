@@ -19,7 +19,10 @@ class ArgumentsError(ValueError):
 def show_sweep(
     request: Request, builds: Sequence[dict[str, Any]], respond: Callable[[list[Request]], list[ShownFile]]
 ) -> ShownFile:
-    """Without a name, the one model that takes those arguments is meant. Raises `ArgumentsError`."""
+    """The model, built with each set of arguments. Raises `ArgumentsError`.
+
+    Without a name, the one model that takes those arguments is meant.
+    """
 
     def with_arguments(arguments: dict[str, Any], name: str | None) -> Request:
         configured = request.configured | {"*": request.configured.get("*", {}) | {"args": arguments}}

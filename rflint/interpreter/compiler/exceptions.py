@@ -116,7 +116,7 @@ def _recovers(handler: tree.Handler) -> bool:
 
 
 def _awaits_error(handler: tree.Handler) -> bool:
-    """False for one that waits for an interruption or for memory to run out, as those around training do."""
+    """Whether a handler catches more than an interruption, an exit or a lack of memory."""
     caught = handler.exception.items if isinstance(handler.exception, tree.Display) else (handler.exception,)
     return not {getattr(kind, "name", "") for kind in caught} <= {
         "KeyboardInterrupt",

@@ -67,7 +67,7 @@ def _simplified(mixed: Mixed) -> Ending:
 
 
 def _renamed(mixed: Mixed, old: str, new: str | None) -> Mixed:
-    """With one way of ending counted as another, or left out."""
+    """The endings, with the way `old` counted as `new`, or left out if that is None."""
     if old not in mixed.ways:
         return mixed
     ways = dict(mixed.ways)

@@ -30,7 +30,7 @@ _FILE_OF = {module: file for file, modules in _FILES.items() for module in modul
 
 
 def standard_module(name: str) -> Keywords | bool:
-    """Its members. Any other top-level module has none that are known."""
+    """A standard module's members. One that is not modelled has none, or is False if it is a submodule."""
     if name not in _FILE_OF:
         return "." not in name and {}
     members: Keywords = import_module(f"{__name__}.{_FILE_OF[name]}").MODULES[name]

@@ -22,9 +22,10 @@ from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, find_attribute, get_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.builtins import BUILTINS, doubt
+from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.containers import NEVER_COPIED
 from rflint.interpreter.stdlib.host import require_plain
+from rflint.interpreter.stdlib.streams import doubt
 from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
     MISSING,

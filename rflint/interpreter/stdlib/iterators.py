@@ -16,8 +16,8 @@ from rflint.interpreter.iteration import as_list, iterate, stream
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary, is_plain
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.builtins import doubt, endless, filtered, mapped, predicate, zipped
 from rflint.interpreter.stdlib.host import pure, require_plain
+from rflint.interpreter.stdlib.streams import doubt, endless, filtered, mapped, predicate, zipped
 from rflint.interpreter.values import (
     Native,
     Stream,

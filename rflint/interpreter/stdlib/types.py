@@ -99,7 +99,7 @@ def _register(vm: Interpreter, cls: Class, subclass: Value) -> Value:
 
 
 def _module_of(vm: Interpreter, cls: Class) -> Value:
-    """Of a class that is not from source."""
+    """`__module__` of a class that is not from source."""
     return (
         "builtins"
         if cls in REAL_NAMES

@@ -56,7 +56,7 @@ def _described(text: str) -> list[_Option]:
 
 
 def _pattern(tokens: list[str], options: list[_Option]) -> list[_Element]:
-    """Its elements, in order. Options that only the pattern has are added to `options`."""
+    """A usage pattern's elements, in order. Options that only the pattern has are added to `options`."""
     elements: list[_Element] = []
     starts: list[tuple[str, int]] = []  # of the open brackets
     start, previous, pending = 0, "", iter(tokens)

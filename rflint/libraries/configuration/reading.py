@@ -14,7 +14,7 @@ from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.evaluation import literal_value
 from rflint.interpreter.objects import call_method
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.files import FILE, absent, open_file, origin_of
+from rflint.interpreter.stdlib.files import FILE, absent, origin_of
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, unboxed
 from rflint.results.places import BlindSpot, Place
 
@@ -66,10 +66,6 @@ def read(vm: Interpreter, format: Format, source: Value, noted: bool = True) -> 
     if type(data) is ParseFailure:
         raise _failure(vm, format, path, data)
     return data
-
-
-def read_path(vm: Interpreter, format: Format, path: Value, noted: bool = True) -> Any:
-    return read(vm, format, open_file(vm, path), noted)
 
 
 def _keeps_byte_order_mark(vm: Interpreter, source: Value, path: str) -> bool:

@@ -86,7 +86,7 @@ def initialise(
 
 
 def _older_input_shape(layer: Instance, keywords: Keywords) -> Value:
-    """From `input_length` and `input_dim`. An embedding's `input_dim` is its vocabulary."""
+    """The input shape from `input_length` and `input_dim`. An embedding's `input_dim` is its vocabulary."""
     length, width = keywords.get("input_length"), keywords.get("input_dim")
     if "output_dim" in keywords:
         return (length,) if type(length) is int else None

@@ -156,7 +156,7 @@ def _check_guards(vm: Tracer, guards: Domain, old: Node, new: Node) -> None:
 
 
 def graph_layers(model: Instance) -> list[Instance]:
-    """In Keras's order: by distance from the outputs, the farthest first."""
+    """A functional model's layers in Keras's order: the farthest from the outputs first."""
     inputs, outputs, _ = model.attrs[GRAPH]
     starts = list(nodes_in([inputs]))
     nodes = [*starts, *upstream(nodes_in([outputs]), starts)]

@@ -40,7 +40,7 @@ def _flags(attrs: Keywords) -> list[Value]:
 
 
 def _initial_states(attrs: Keywords) -> list[Value]:
-    """Those that an input went into."""
+    """The initial states that an input went into."""
     given = leaves([attrs.get(CALL_ARGUMENTS, ())[:1], attrs.get(CALL_KEYWORDS, {}).get("initial_state")])
     return [
         x for x in given if (not is_constant(x.node) if type(x) is Tensor else getattr(x, "source", None))

@@ -15,7 +15,6 @@ from rflint.libraries.tensors import layout
 from rflint.libraries.tensors.values import (
     as_axis,
     as_dim,
-    as_shape,
     differ,
     known,
     refuse_if,
@@ -42,11 +41,6 @@ def _top(vm: Tracer, x: Value, k: Value, axis: Value = -1) -> Value:
 @harmless("descending * stable")
 def _sort(vm: Tracer, x: Value, axis: Value = -1) -> Value:
     return _top(vm, x, known(x).shape[as_axis(vm, axis, len(x.shape))], axis)
-
-
-@harmless("stride storage_offset")
-def _as_strided(vm: Tracer, x: Value, size: Value) -> Value:
-    return unfollowed(vm, "as_strided", as_shape(size), known(x))
 
 
 @harmless("* sparse_grad")
@@ -84,7 +78,6 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "topk": _top,
     "sort": _sort,
     "argsort": harmless("descending * stable")(lambda vm, x, axis=-1: _sort(vm, x, axis).content[1]),
-    "as_strided": _as_strided,
     "gather": _gather,
     "rot90": lambda vm, x, k=1, axis=(0, 1): layout.rot90(vm, x, k, axis),
 }

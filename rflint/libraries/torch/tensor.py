@@ -77,7 +77,7 @@ def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
 
 
 def _view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
-    """On something unknown, the sizes are known again from here."""
+    """`view` and `reshape`. After one of these on something unknown, the sizes are known again."""
     if "dtype" in named or (len(sizes) == 1 and is_a(sizes[0], DTYPE)):
         raise NotUnderstoodError("with a type")
     if not isinstance(x, Unknown):

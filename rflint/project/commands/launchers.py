@@ -60,7 +60,7 @@ class Launcher:
         return None
 
     def add_console_scripts(self, path: str, text: str) -> None:
-        """Notes those that a `pyproject.toml`, `setup.cfg` or `setup.py` declares."""
+        """Notes the console scripts that a `pyproject.toml`, `setup.cfg` or `setup.py` declares."""
         folder = os.path.dirname(path)
         for name, module, function in _entry_points(path, text):
             stem = module.replace(".", os.sep)

@@ -33,7 +33,7 @@ class _Caller(NamedTuple):
 
 
 class Shell:
-    """It reads one file, and the shell scripts that this calls."""
+    """A reader of one file's commands, and of the shell scripts that they call."""
 
     def __init__(self, launcher: Launcher, read: Callable[[str], str], path: str) -> None:
         self.runs: list[Run] = []

@@ -19,7 +19,7 @@ class UnsummarisableError(Exception):
 
 
 class Keys:
-    """For one build. What is older than the build is compared by identity, and what it made by content."""
+    """The keys of one build's calls. Older objects are compared by identity, and its own by content."""
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal

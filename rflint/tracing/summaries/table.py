@@ -54,7 +54,7 @@ class _Summary(NamedTuple):
 
 
 class Summaries:
-    """One program's."""
+    """The recorded calls of one program."""
 
     def __init__(self, vm: Tracer) -> None:
         self._vm = vm
@@ -169,7 +169,7 @@ class Summaries:
         return result
 
     def _effects(self) -> tuple[object, ...]:
-        """All that a call may do, or read of its callers, outside the undo log and that a copy would not."""
+        """Counters of the effects that a copy would miss. A call that changes one is not recorded."""
         vm, graph = self._vm, self._vm.graph
         return (
             _course(vm.execution) == _PLAIN_COURSE,

@@ -81,7 +81,7 @@ class TemplateMaker:
         return self._count - 1
 
     def _number(self, value: Value) -> int | None:
-        """None for a value that all copies can share."""
+        """The value's number in the template. None for a value that all copies can share."""
         kind = type(value)
         if kind in ATOMS:
             return None
