@@ -34,7 +34,8 @@ class Client:
         self.process = subprocess.Popen(
             [program, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment(folder)
         )
-        threading.Thread(target=self._read, daemon=True).start()
+        self.reader = threading.Thread(target=self._read, daemon=True)
+        self.reader.start()
         if starts:
             self.initialize(capabilities=capabilities or {})
 

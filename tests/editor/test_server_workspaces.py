@@ -143,3 +143,24 @@ def test_messages_before_initialize_and_after_shutdown(client: Client) -> None:
 def test_an_exit_without_shutdown_is_an_error(client: Client) -> None:
     client.notify("exit")
     assert client.process.wait(60) == 1
+
+
+@pytest.mark.parametrize("temporary", ["short", "long" * 30])  # too long for a socket: workers are spawned
+def test_workers_import_nothing_from_the_project_and_end_with_the_server(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch, temporary: str
+) -> None:
+    trap = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    write(tmp_path, dict.fromkeys(["msgspec.py", "libcst.py", "multiprocessing.py"], trap))
+    monkeypatch.chdir(tmp_path)
+    if temporary != "short":
+        (tmp_path / temporary).mkdir()
+        monkeypatch.setenv("TMPDIR", str(tmp_path / temporary))
+    client = Client(tmp_path)
+    try:
+        client.open("net.py", STALE)
+        client.expect("net.py", "RF304")
+    finally:
+        client.process.kill()
+    client.reader.join(60)  # the workers hold the server's output open
+    assert not client.reader.is_alive()
+    assert not (tmp_path / "ran").exists()
