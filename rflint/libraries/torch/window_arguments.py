@@ -138,6 +138,8 @@ def read_resize(read: LayerArguments, first: int) -> ops.Operation:
         read.refuse(f"`antialias` can't be set with `mode={name!r}`")
     elif name is not MISSING and (mode is None or takes not in (None, read.dims)):
         read.refuse(f"`mode={name!r}` does not apply to {read.dims} spatial axes")
+    elif (size, scale) == (None, None):
+        pass  # a wrapper's defaults, which its users have to replace anyway
     elif corners not in (None, MISSING) and mode in ("nearest", "nearest-exact", "area"):
         read.refuse(f"`align_corners` can't be set with `mode={name!r}`")
     if size is None and scale is None:
