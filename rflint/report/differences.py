@@ -51,6 +51,8 @@ _IDENTITIES: tuple[Callable[[Row], object], ...] = (
     lambda row: (row.path, row.model.report.name, row.model.report.configs),
     lambda row: (row.path, row.model.report.maker or row.model.report.name, row.model.report.run),
     lambda row: (row.model.report.name, row.model.report.maker, row.model.report.configs),
+    # A target on its class gives a run's model the class's name and file.
+    lambda row: (row.model.report.maker or row.model.report.name, row.model.report.run or row.path),
 )
 
 

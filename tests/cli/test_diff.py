@@ -65,6 +65,12 @@ def test_models_that_come_go_or_only_move(repository: Project) -> None:
     assert changes(repository, "HEAD", "gone") == [("gone/a.py", "removed", [3], None)]
 
 
+def test_a_new_target_changes_a_model_rather_than_replacing_it(repository: Project) -> None:
+    experiments(repository, a=config(3)).commit()
+    experiments(repository, "# rflint: input=(1, 1, None) min-rf=3")
+    assert changes(repository) == [("model.py", "changed", [3], [3])]
+
+
 def test_a_model_in_a_broken_file_is_not_said_to_be_removed(repository: Project) -> None:
     repository.write({"a.py": net(3)}).commit().write({"a.py": net("(")})
     assert changes(repository) == [("a.py", "unreadable", [3], None)]

@@ -70,6 +70,29 @@ def test_a_named_run_whose_configuration_is_missing(project: Project) -> None:
     assert message.endswith("finds no configuration `configs/bsae.yaml`")
 
 
+def test_a_named_run_whose_hydra_option_is_missing(project: Project) -> None:
+    script = """\
+        import hydra
+        from torch import nn
+
+        @hydra.main(config_path="conf", config_name="config", version_base=None)
+        def main(settings):
+            net = nn.Sequential(nn.Conv1d(1, 1, settings.model.kernel))
+
+        main()
+        """
+    project.write(
+        {
+            "a.py": script,
+            "conf/config.yaml": "defaults:\n  - model: big\n",
+            "conf/model/big.yaml": "kernel: 3\n",
+            "pyproject.toml": '[tool.rflint]\nruns = ["a.py model=big", "a.py model=bgi"]\n',
+        }
+    )
+    ((code, message, _),) = said(project)
+    assert (code, message) == ("RF002", "the run `a.py model=bgi` finds no configuration `model/bgi`")
+
+
 def test_an_unknown_names_the_file_that_is_missing(project: Project) -> None:
     script = 'import json\nfrom torch import nn\n\nk = json.load(open("conf/a.json"))["k"]\n'
     project.write({"a.py": script + "net = nn.Sequential(nn.Conv1d(1, 1, k))\n"})

@@ -126,6 +126,8 @@ class Composition:
             vm.process.lacks_configuration |= not depth or default.option == NOT_GIVEN
             if "optional" in default.keywords:
                 return []
+            if vm.process.run and f"{default.key}={default.option}" in vm.process.run.arguments:
+                vm.process.absent_configuration = path
             data = absent(vm, path)
         if type(data) is not dict:
             return [nested(vm, package, data) if package else {OPEN: _as_unknown(vm, data)}]
