@@ -35,6 +35,7 @@ class Outcome:
     models: list[Model] = field(default_factory=list)
     usage: Usage | None = None  # None if it was skipped
     is_judged: bool = True  # False if another model turned out to use it
+    is_independent: bool = True  # no import by this or an earlier candidate has changed the program
 
 
 @dataclass

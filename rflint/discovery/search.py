@@ -61,10 +61,13 @@ class Search:
         )
         models = [] if is_script else self._top_level_models()
         earlier = {(part.name, part.place): part for part in self._scope.skipped}
-        outcomes = []
+        outcomes, importer = [], self._vm.importer
+        late_effects = importer.late_effects
         for candidate in filter(self._is_wanted, found):
             part = earlier.get((candidate.name, candidate.place))
             outcome = Outcome(part) if part and part.budget == self._budget else self._try(candidate)
+            if importer.late_effects != late_effects:  # which each later candidate may see
+                earlier, outcome.is_independent = {}, False
             self._idle_steps += outcome.part.idle_steps
             self._used_by_models.update(outcome.part.used)
             outcomes.append((candidate, outcome))

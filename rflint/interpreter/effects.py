@@ -41,6 +41,7 @@ class ImportEffects:
         self._waiting: list[tuple[set[str], _Import]] = []  # each with the modules that it concerns
         self._used: set[str] = set()  # modules, and the packages above them
         self._statement = 0
+        self.scheduled = 0  # the imports so far that may change something outside their module
         self._running: _Import | None = None
 
     def of_statement(self, vm: Interpreter, index: int, node: tree.Import) -> None:
@@ -149,6 +150,7 @@ class ImportEffects:
 
     def _schedule(self, vm: Interpreter, waiting: _Import, concerned: set[str] | None) -> None:
         """`concerned` is None for what can't wait. The module's own first use is as late as it may be."""
+        self.scheduled += concerned is None or bool(concerned)
         if concerned is None or (concerned and (concerned | {waiting.module.name}) & self._used):
             self._run(vm, waiting)
         elif concerned:

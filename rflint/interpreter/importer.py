@@ -58,6 +58,7 @@ class Importer:
         self.effects = ImportEffects(self.main, self._find_own, self._text, self._has_state)
         self._stateless = stateless
         self.missing_packages: set[str] = set()
+        self.late_effects = 0  # imports inside functions, whose effects on other modules outlast the call
         self._path, self._sources, self._resolver, self._modelled = path, sources, resolver, modelled
         self._modules: dict[str, Value] = {}
         self._missed: dict[str, int] = {}  # the length of `sys.path` when each was looked for
@@ -201,7 +202,10 @@ class Importer:
         found = self.find(name)
         if found is not MISSING:
             if isinstance(found, SourceModule):
+                before = self.effects.scheduled
                 self.effects.of_module(vm, name)
+                is_late = bool(vm.stack) and not vm.journal.is_lasting
+                self.late_effects += is_late and self.effects.scheduled > before
             return found
         package, _, last = name.rpartition(".")
         if package and isinstance(parent := self.import_module(vm, package), LibraryModule | Unknown):

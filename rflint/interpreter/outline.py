@@ -156,9 +156,28 @@ class Outline:
                 yield from _root(function)
             elif follow_calls and function.name in self._functions:
                 yield from self._effects_of(function.name)
+                yield from self._indirect_effects_of(function.name)
+
+    def _indirect_effects_of(self, name: str) -> Iterator[str]:
+        """The module's variables that may be changed by the functions that one calls for their effect."""
+        reached = [name]
+        for caller in reached:
+            for node in statements_of(self._functions[caller].body):
+                match node:
+                    case tree.Evaluate(value=tree.Call(function=tree.Name(callee))):
+                        reached += [callee] * (callee in self._functions and callee not in reached)
+        for function in map(self._functions.__getitem__, reached[1:]):
+            declared = (node.names for node in statements_of(function.body) if isinstance(node, tree.Declare))
+            local = {*bound_names(function.body), *(each.name for each in function.parameters)}
+            yield from self._effects_of(function.name) & self._variables - local.difference(*declared)
+
+    @cached_property
+    def _variables(self) -> set[str]:
+        """The names that top-level assignments bind."""
+        return set(bound_names(tuple(n for n in self.body if isinstance(n, tree.Assign | tree.Annotated))))
 
     def _effects_of(self, name: str) -> set[str]:
-        """The globals that one of the module's functions may change."""
+        """The globals that one of the module's functions may change in its own body."""
         if name not in self._effects:
             function = self._functions[name]
             inner = [part for part in parts_of(function.body) if isinstance(part, tree.Statement)]

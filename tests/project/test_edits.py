@@ -240,3 +240,29 @@ def test_an_edit_of_a_method_that_was_only_read(project: Project) -> None:
     cold = rflint.check(path, cache=False, select=["RF2"])
     assert cold.findings
     assert rflint.check(path, cache=True, select=["RF2"]) == cold
+
+
+def test_an_import_in_one_builder_that_changes_another(project: Project) -> None:
+    net = """\
+        from torch import nn
+
+        import config
+
+
+        def strided():
+            return nn.Sequential(nn.Conv1d(1, 1, 2, config.STRIDE))
+
+
+        def plain():
+            pass
+            return nn.Sequential(nn.Conv1d(1, 1, 3))
+        """
+    project.write({"config.py": "STRIDE = 2\n", "patch.py": "import config\nconfig.STRIDE = 4\n"})
+    patched = net.replace("pass", "import patch")
+    counts = []
+    for text in (net, patched, patched.replace("2, config", "4, config"), patched, net):
+        path = project.write({"net.py": text}).root / "net.py"
+        cold = rflint.check(path, cache=False)
+        assert rflint.check(path, cache=True) == cold
+        counts.append(len(cold.findings))
+    assert counts == [0, 1, 0, 1, 0]

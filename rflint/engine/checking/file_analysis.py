@@ -94,7 +94,7 @@ class FileAnalysis:
             entered=lines_of([outcome.part.place, *outcome.usage.definitions]),
             models=tuple(self.counted[model] for model in outcome.models if model in self.counted),
             nodes=sum(len(model.graph.nodes) for model in outcome.models),
-            is_clean=outcome.is_judged and self.clean.issuperset(outcome.models),
+            is_clean=outcome.is_judged and outcome.is_independent and self.clean.issuperset(outcome.models),
         )
 
     @contextmanager

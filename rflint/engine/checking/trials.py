@@ -74,6 +74,8 @@ class Trials:
 
     def _unreached(self, texts: Mapping[str, str]) -> Sequence[Part]:
         """The parts that those texts leave as they are, at their new places."""
+        if not all(outcome.is_independent for outcome in self._found.discovered.outcomes):
+            return ()
         names = [part.name for part in self._reads.parts]
         found = {path: difference(self._sources.text(path), text) for path, text in texts.items()}
         known = {path: each for path, each in found.items() if each}
