@@ -14,7 +14,7 @@ from rflint.cli import terminal
 from rflint.cli.arguments import options_of
 from rflint.engine import batch
 from rflint.engine.request import Request
-from rflint.engine.summaries import lacks_argument, summarise, with_builds_of_runs
+from rflint.engine.showing.overview import lacks_argument, overview, with_builds_of_runs
 from rflint.engine.workspace import Workspace
 from rflint.report import SHOW_FORMATS_WITH_FINDINGS, render_show
 from rflint.report.concise import headline
@@ -90,7 +90,7 @@ def _shown(
         except ArgumentsError as error:
             raise terminal.UsageError(f"bad --args `{given.args}`: {error}") from None
     if given.summary:
-        return summarise(workspace, targets, request_for, progress)
+        return overview(workspace, targets, request_for, progress)
     files = batch.show(workspace, list(map(request_for, targets)), progress)
     return [
         with_builds_of_runs(workspace, target, file, request_for, progress)

@@ -56,7 +56,7 @@ class BadSettingError(Exception):
 
 
 Inputs = dict[str, DeclaredShape]
-Outcome = Fraction | Inputs | BlindSpot | BadSetting
+FormulaValue = Fraction | Inputs | BlindSpot | BadSetting
 Settings = Callable[[ast.expr], Fraction | BlindSpot]  # the value of a name, an attribute or an entry
 
 
@@ -112,7 +112,7 @@ def _is_setting(node: ast.expr) -> bool:
     return isinstance(node, ast.Name)
 
 
-def compute(key: str, text: str, setting: Settings) -> Outcome:
+def compute(key: str, text: str, setting: Settings) -> FormulaValue:
     """A formula's exact value, or why a setting in it is unknown. Raises `BadSettingError`."""
     if key != "input":
         return _value(_parse(text), setting)
@@ -159,7 +159,7 @@ def _value(formula: ast.expr, setting: Settings) -> Fraction | BlindSpot:
     return value(formula)
 
 
-def settled(contract: Contract, outcomes: Mapping[str, Outcome]) -> Contract:
+def settled(contract: Contract, outcomes: Mapping[str, FormulaValue]) -> Contract:
     """The contract with its formulas' values. Those that have none are listed as `unsettled`."""
     fields: dict[str, Any] = {}
     unsettled: dict[str, Unsettled] = {}

@@ -8,7 +8,7 @@ from rflint.directives.contract import Contract
 from rflint.discovery.contracts import Contracts, Owner
 from rflint.discovery.model_factory import ModelFactory, has_geometry
 from rflint.discovery.named_settings import SettingsTracer
-from rflint.discovery.results import DiscoveredModels, Scope
+from rflint.discovery.results import DiscoveredModels, Wanted
 from rflint.discovery.script import Script
 from rflint.discovery.search import Search
 from rflint.graph.model import Model
@@ -26,26 +26,26 @@ def find_models(
     sources: SourceStore,
     resolver: Resolver,
     contracts_of: Callable[[str], Mapping[Owner, Contract]],
-    scope: Scope,
+    wanted: Wanted,
 ) -> DiscoveredModels:
     contracts = Contracts(path, contracts_of)
-    contracts.claimed |= {(path, key) for key in scope.claimed}
-    process = Process(ProjectView(sources, resolver), path, scope.run)
+    contracts.claimed |= {(path, key) for key in wanted.claimed}
+    process = Process(ProjectView(sources, resolver), path, wanted.run)
     vm = SettingsTracer(
         contracts, process, sources, resolver, LIBRARIES, lambda place: place.line in contracts_of(place.path)
     )
     factory, discovered = ModelFactory(vm, contracts), DiscoveredModels(vm, contracts)
-    if scope.run:
-        script = Script(vm, factory, scope.only)
+    if wanted.run:
+        script = Script(vm, factory, wanted.only)
         discovered.guarded("the top level", script.run)
         models = discovered.guarded("its models", script.models)
         process.failures += vm.importer.main.failures.values()
         discovered.trains = any(use.training for use in script.built.uses)
         discovered.used = _judged(script, models, bool(process.failures), path)
     else:
-        models = Search(vm, factory, scope, discovered).models()
+        models = Search(vm, factory, wanted, discovered).models()
     for model in models:
-        if scope.only in (None, model.name):
+        if wanted.only in (None, model.name):
             (discovered.models if has_geometry(model) else discovered.fragments).append(model)
     discovered.models.sort(key=lambda model: model.place)
     return discovered

@@ -12,7 +12,7 @@ from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
-from rflint.directives.formulas import BadSettingError, Outcome, compute
+from rflint.directives.formulas import BadSettingError, FormulaValue, compute
 from rflint.discovery.contracts import Contracts
 from rflint.interpreter.binding import bind
 from rflint.interpreter.containers import get_item
@@ -26,7 +26,7 @@ from rflint.results.wording import near_miss
 from rflint.tracing.adapter import adapter_of
 from rflint.tracing.tracer import Tracer
 
-Outcomes = dict[str, Outcome]  # by directive key
+FormulaValues = dict[str, FormulaValue]  # by directive key
 Names = Keywords | Namespace
 
 
@@ -36,12 +36,12 @@ class SettingsTracer(Tracer):
     def __init__(self, contracts: Contracts, *arguments: Any) -> None:
         self._contracts = contracts
         self._constructions: dict[Instance, Construction] = {}
-        self._of_call: dict[tuple[Place, int], Outcomes] = {}  # by function and depth of the stack
-        self._of_model: dict[tuple[Place, Instance], Outcomes] = {}
-        self._recent: dict[Place, list[Outcomes]] = {}
+        self._of_call: dict[tuple[Place, int], FormulaValues] = {}  # by function and depth of the stack
+        self._of_model: dict[tuple[Place, Instance], FormulaValues] = {}
+        self._recent: dict[Place, list[FormulaValues]] = {}
         super().__init__(*arguments)
 
-    def settings_of(self, place: Place, model: Instance | None) -> Outcomes:
+    def settings_of(self, place: Place, model: Instance | None) -> FormulaValues:
         """The values of a model's formulas. If it was not seen being made, all recent builds must agree."""
         if model and (place, model) in self._of_model:
             return self._of_model[place, model]
@@ -55,13 +55,13 @@ class SettingsTracer(Tracer):
         code = function.code
         if self._has_formulas(code.place) and not _is_method_of_layer(function, variables):
             names = [variables, *_visible(function.frame)]
-            if outcomes := self._work_out(code.name, code.place, names):
-                self._of_call[code.place, len(self.stack)] = outcomes
+            if values := self._work_out(code.name, code.place, names):
+                self._of_call[code.place, len(self.stack)] = values
 
     def on_return(self, name: str, place: Place, value: Instance) -> None:
         super().on_return(name, place, value)
-        if self._of_call and (outcomes := self._of_call.pop((place, len(self.stack)), None)):
-            self._of_model[place, value] = outcomes
+        if self._of_call and (values := self._of_call.pop((place, len(self.stack)), None)):
+            self._of_model[place, value] = values
 
     def on_built(self, construction: Construction) -> None:
         super().on_built(construction)
@@ -78,15 +78,15 @@ class SettingsTracer(Tracer):
         names = [self._arguments(construction), *around]
         owners = [(f"{cls.name}.{name}", method.code.place) for name, method in methods.items()]
         for name, place in [(cls.name, cls.definition), *(owners if adapter_of(cls) else ())]:
-            if outcomes := self._work_out(name, place, names):
-                self._of_model[place, instance] = outcomes
+            if values := self._work_out(name, place, names):
+                self._of_model[place, instance] = values
 
     def on_assignment(self, place: Place, name: str, value: Value, frame: Frame) -> None:
         super().on_assignment(place, name, value, frame)
         if type(value) is Instance and self._has_formulas(place):
             built = [self._arguments(self._constructions[value])] if value in self._constructions else []
-            if outcomes := self._work_out(name, place, [*_visible(frame), *built]):
-                self._of_model[place, value] = outcomes
+            if values := self._work_out(name, place, [*_visible(frame), *built]):
+                self._of_model[place, value] = values
 
     def _has_formulas(self, place: Place) -> bool:
         return self._contracts.has_formulas(place.path) and self.in_script
@@ -100,15 +100,15 @@ class SettingsTracer(Tracer):
                 return {"self": instance, **keywords, **bound}
         return {**instance.attrs, "self": instance, **keywords}
 
-    def _work_out(self, name: str, place: Place, names: Sequence[Names]) -> Outcomes:
+    def _work_out(self, name: str, place: Place, names: Sequence[Names]) -> FormulaValues:
         formulas = self._contracts.of(name, place).formulas
-        outcomes = {key: self._outcome(key, formula.text, names) for key, formula in formulas.items()}
-        if outcomes:
+        values = {key: self._value(key, formula.text, names) for key, formula in formulas.items()}
+        if values:
             self.unrepeatable += 1  # a copy of the running call would lack them
-            self._recent.setdefault(place, []).append(outcomes)
-        return outcomes
+            self._recent.setdefault(place, []).append(values)
+        return values
 
-    def _outcome(self, key: str, text: str, names: Sequence[Names]) -> Outcome:
+    def _value(self, key: str, text: str, names: Sequence[Names]) -> FormulaValue:
         try:
             with self.isolated_trace():
                 return compute(key, text, lambda node: _number(self, node, names))

@@ -16,7 +16,7 @@ from rflint.results.runs import Run
 from rflint.tracing.tracer import Tracer
 
 
-class Scope(NamedTuple):
+class Wanted(NamedTuple):
     """Which models are wanted: those of one run, or else those of the file that no run has judged."""
 
     run: Run | None = None

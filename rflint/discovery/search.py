@@ -13,7 +13,7 @@ from rflint.discovery.candidates import Candidate, called_layers, candidates
 from rflint.discovery.model_factory import ModelFactory, has_window
 from rflint.discovery.named_settings import SettingsTracer
 from rflint.discovery.pieces import joining_method
-from rflint.discovery.results import DiscoveredModels, Outcome, Scope
+from rflint.discovery.results import DiscoveredModels, Outcome, Wanted
 from rflint.discovery.script import Script
 from rflint.graph.model import Model
 from rflint.interpreter.budget import (
@@ -42,16 +42,16 @@ _MAX_COUNTS_TRIED = 2  # arguments that are given a trial count at once
 
 class Search:
     def __init__(
-        self, vm: SettingsTracer, factory: ModelFactory, scope: Scope, discovered: DiscoveredModels
+        self, vm: SettingsTracer, factory: ModelFactory, wanted: Wanted, discovered: DiscoveredModels
     ) -> None:
-        self._vm, self._factory, self._scope, self._discovered = vm, factory, scope, discovered
-        self._contracts, self._module, self._only = factory.contracts, vm.importer.main, scope.only
-        self._script = Script(vm, factory, scope.only)
+        self._vm, self._factory, self._wanted, self._discovered = vm, factory, wanted, discovered
+        self._contracts, self._module, self._only = factory.contracts, vm.importer.main, wanted.only
+        self._script = Script(vm, factory, wanted.only)
         self._used_by_models: set[Place] = set()
         self._idle_steps = self._last_idle_steps = 0  # spent on functions that built no layer
 
     def models(self) -> list[Model]:
-        is_script = self._scope.is_script
+        is_script = self._wanted.is_script
         self._discovered.guarded(
             "the top level", partial(self._script.run, self._may_define if is_script else None)
         )
@@ -60,7 +60,7 @@ class Search:
             self._vm, self._module, {key for key in declared if isinstance(key, int) or "." in key}
         )
         models = [] if is_script else self._top_level_models()
-        earlier = {(part.name, part.place): part for part in self._scope.skipped}
+        earlier = {(part.name, part.place): part for part in self._wanted.skipped}
         outcomes, importer = [], self._vm.importer
         late_effects = importer.late_effects
         for candidate in filter(self._is_wanted, found):
@@ -89,8 +89,8 @@ class Search:
     def _is_left(self, name: str, place: Place) -> bool:
         """Whether the runs have left a definition to be judged on its own."""
         if not self._contracts.is_declared(name, place):
-            return place.line not in self._scope.used_lines
-        is_claimed = not {name, place.line}.isdisjoint(self._scope.claimed)
+            return place.line not in self._wanted.used_lines
+        is_claimed = not {name, place.line}.isdisjoint(self._wanted.claimed)
         return not is_claimed or bool(self._contracts.of(name, place).args)
 
     def _is_wanted(self, candidate: Candidate) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from rflint.discovery import Scope, find_models
+from rflint.discovery import Wanted, find_models
 from rflint.discovery.builds import Build
 from rflint.discovery.search import Search
 from rflint.interpreter.state import Interpreter
@@ -227,7 +227,7 @@ def traced(path: Path, is_run: bool, monkeypatch: pytest.MonkeyPatch) -> tuple[l
 
     sources = SourceStore()
     resolver = Resolver(roots_for(str(path.parent), str(path.parent)), sources)
-    scope = Scope(Run(str(path), ("go",))) if is_run else Scope(only="net")
+    scope = Wanted(Run(str(path), ("go",))) if is_run else Wanted(only="net")
     with monkeypatch.context() as patch:
         patch.setattr(Search, "_build", counted)
         (model,) = find_models(str(path), sources, resolver, lambda path: {}, scope).models

@@ -12,7 +12,7 @@ from msgspec import structs
 from rflint.directives.contract import Contract
 from rflint.directives.declarations import Declarations
 from rflint.directives.ignores import Ignores
-from rflint.discovery import DiscoveredModels, Scope, find_models
+from rflint.discovery import DiscoveredModels, Wanted, find_models
 from rflint.discovery.contracts import Owner
 from rflint.discovery.results import Outcome
 from rflint.engine.checking.assumptions import persistent_faults, refusal
@@ -124,8 +124,8 @@ def analyze(
         return declared.contracts if (declared := declarations[file]) else {}
 
     contracts_of(path)
-    scope = Scope(request.run, request.only, request.is_script, request.used_lines, request.claimed)
-    discovered = find_models(path, sources, resolver, contracts_of, scope._replace(skipped=skipped))
+    wanted = Wanted(request.run, request.only, request.is_script, request.used_lines, request.claimed)
+    discovered = find_models(path, sources, resolver, contracts_of, wanted._replace(skipped=skipped))
     found = FileAnalysis(
         Ignores(sources, expand), discovered, internal_errors=list(discovered.internal_errors)
     )

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from rflint.engine import batch
 from rflint.engine.changes import affected_files
-from rflint.engine.summaries import summarise
+from rflint.engine.showing.overview import overview
 from rflint.engine.workspace import Workspace
 from rflint.project.files import is_within
 from rflint.project.git import Revision
@@ -58,9 +58,7 @@ def compare(
 
 def _overview_of(workspace: Workspace, files: list[str], progress: batch.Progress | None) -> list[ShownFile]:
     targets = [batch.ShowTarget(path) for path in files]
-    return summarise(
-        workspace, targets, lambda each: batch.show_request(workspace, each, {}, False), progress
-    )
+    return overview(workspace, targets, lambda each: batch.show_request(workspace, each, {}, False), progress)
 
 
 def _options_in(copy: Copy, options: Options) -> Options:

@@ -15,7 +15,7 @@ from rflint.results.checks import ShownFile, ShownModel
 from rflint.results.reports import ModelReport
 
 
-def summarise(
+def overview(
     workspace: Workspace,
     targets: Sequence[batch.ShowTarget],
     request_for: Callable[[batch.ShowTarget], Request],
@@ -66,7 +66,7 @@ def with_builds_of_runs(
     progress: batch.Progress | None,
 ) -> ShownFile:
     """The file's models, with each that lacks an argument replaced by what the project's runs build of it."""
-    (built,) = summarise(workspace, [target], request_for, progress, with_layers=True)
+    (built,) = overview(workspace, [target], request_for, progress, with_layers=True)
     models: list[ShownModel] = []
     for model in alone.models:
         name = model.report.name
