@@ -102,7 +102,8 @@ def _wrong_reach(run: Run, example: Example, source: Node, result: Node, axis: i
     if (changes := reads(run, example.shape, axis)) is None:
         return None
     evaluation, length = Evaluation(Work(1 << 24)), example.shape[axis]
-    evaluation.tables[source] = tables.along(example.shape, axis, map(cells.input_step, range(length)))
+    steps_read = tables.along(example.shape, axis, map(cells.input_step, range(length)))
+    evaluation.tables[source] = evaluation.shared(steps_read)
     try:
         evaluation.evaluate([result])
     except tables.NotFollowedError:
