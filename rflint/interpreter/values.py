@@ -241,7 +241,10 @@ class Boxed(Instance):
         self.content = content
 
     def __hash__(self) -> int:
-        return id(self) if isinstance(self.content, list | dict | set) else hash(self.content)
+        try:
+            return hash(self.content)
+        except TypeError:  # it is, or holds, something that can change
+            return id(self)
 
     def __eq__(self, other: object) -> bool:
         return self is other or bool(self.content == unboxed(other))
