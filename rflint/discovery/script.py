@@ -76,6 +76,7 @@ class Script:
         models = [model for use in uses for model in self._of_use(use)]
         if self._vm.process.run and not self._only:
             models += self._declared_parts(uses)
+            models += self._broken_off()
         for index, failure in list(self._module.failures.items()):
             models += self._never_built(self._module.outline.body[index], failure)
         models = [model for model in models if self._only in (None, model.name)]
@@ -129,6 +130,14 @@ class Script:
                 if part not in seen and counts[name, place] == 1:
                     yield self._factory.of_object(name, place, part, self.built)
             seen.update(parts)
+
+    def _broken_off(self) -> Iterator[Model]:
+        """The classes and builders with a target that an uncaught exception broke off."""
+        contracts = self._factory.contracts
+        for failure in dict.fromkeys((*self._vm.process.failures, *self._module.failures.values())):
+            for name, place in self._vm.failed_builds.get(failure, ()):
+                if contracts.is_declared(name, place) and contracts.of(name, place).has_target:
+                    yield self._factory.not_built(name, place, failure)
 
     def _never_built(self, statement: tree.Statement, failure: BlindSpot) -> Iterator[Model]:
         """The declared models that a top-level statement would have assigned, had it not failed."""

@@ -199,6 +199,9 @@ def instantiate(vm: Interpreter, cls: Class, arguments: Sequence[Value], keyword
         vm.constructing.append(construction := Construction(instance, method, arguments, keywords))
         try:
             call(vm, method, arguments, keywords)
+        except RaisedError as error:
+            vm.on_failed_build(cls, error)
+            raise
         finally:
             vm.constructing.pop()
         if cls.definition:

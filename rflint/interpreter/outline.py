@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 from rflint.interpreter.compiler.flow import Runner
 from rflint.interpreter.compiler.scopes import Scope
@@ -36,6 +37,7 @@ class Outline:
         self.binders: dict[str, list[int]] = defaultdict(list)
         self.changers: dict[str, list[int]] = defaultdict(list)
         wholes: dict[str, set[str]] = {}
+        aliases: dict[str, set[str]] = {}
         for index, node in enumerate(self.body):
             inner = list(statements_of((node,)))
             self.stars += [
@@ -47,6 +49,10 @@ class Outline:
             for name, whole in (pair for part in inner for pair in _parts_made(part)):
                 wholes[name] = {whole, *wholes.get(whole, ())}
                 changed |= wholes[name]
+            changed |= {other for name in changed for other in aliases.get(name, ())}
+            for name, other in (pair for part in inner for pair in _aliases_made(part)):
+                group = {name, other, *aliases.get(name, ()), *aliases.get(other, ())}
+                aliases |= dict.fromkeys(group, group)
             for name in changed.union(*(wholes.get(name, ()) for name in changed)):
                 self.changers[name].append(index)
 
@@ -198,6 +204,21 @@ def _parts_made(node: tree.Statement) -> Iterator[tuple[str, str]]:
             yield from ((part, whole) for part in _root(target) for whole in _root(node.value))
 
 
+def _aliases_made(node: tree.Statement) -> Iterator[tuple[str, str]]:
+    """The names in `cfg = _C`, `model = cfg.model` or `cfg = _C = {}`. A change through one shows in both."""
+    if isinstance(node, tree.Assign):
+        names = [target.name for target in node.targets if isinstance(target, tree.Name)]
+        is_held = not any(isinstance(part, tree.Call) for part in _steps(node.value))
+        yield from pairwise([*names, *(_root(node.value) if is_held else ())])
+
+
+def _steps(node: tree.Expression) -> Iterator[tree.Expression]:
+    """An expression, and those that it takes an attribute, an item or a call of."""
+    yield node
+    if isinstance(node, tree.Attribute | tree.Subscript | tree.Call):
+        yield from _steps(node.function if isinstance(node, tree.Call) else node.value)
+
+
 def _postpones_annotations(node: tree.Statement) -> bool:
     return isinstance(node, tree.Import) and (node.module, node.name) == ("__future__", "annotations")
 
@@ -234,7 +255,4 @@ def _mentions(syntax: object, name: str) -> bool:
 
 
 def _root(node: tree.Expression) -> Iterator[str]:
-    while isinstance(node, tree.Attribute | tree.Subscript | tree.Call):
-        node = node.function if isinstance(node, tree.Call) else node.value
-    if isinstance(node, tree.Name):
-        yield node.name
+    return (step.name for step in _steps(node) if isinstance(step, tree.Name))

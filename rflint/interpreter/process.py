@@ -46,6 +46,7 @@ class Process:
         self.folders = list(
             dict.fromkeys(filter(None, [run.folder if run else None, files.root, os.path.dirname(script)]))
         )
+        self._import_folders: dict[object, tuple[str, ...]] = {}
         self.options: list[Option] = []
         self.configurations: dict[str, None] = {}  # the paths, in the order of reading
         self.choices: list[Choice] = []
@@ -67,8 +68,13 @@ class Process:
         """`sys.path`, as far as it is known and inside the project. Empty unless the program changed it."""
         if len(self.import_path) == 1:
             return ()
-        folders = (self.absolute(entry) for entry in self.import_path if type(entry) is str)
-        return tuple(dict.fromkeys(folder for folder in folders if self.files.kind(folder) == "folder"))
+        written = tuple(entry for entry in self.import_path if type(entry) is str)
+        if (key := (written, *self.folders)) not in self._import_folders:
+            folders = (
+                folder for folder in map(self.absolute, written) if self.files.kind(folder) == "folder"
+            )
+            self._import_folders[key] = tuple(dict.fromkeys(folders))
+        return self._import_folders[key]
 
     def note_option(
         self, name: str, value: Value, flag: str | None = None, lacking: int = 0, goes_last: bool = True

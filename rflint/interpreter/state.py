@@ -224,6 +224,9 @@ class Interpreter:
     def on_call(self, function: Value, variables: Keywords) -> None:
         """Called when one of the project's functions starts, with its arguments by name."""
 
+    def on_failed_build(self, cls: Class, error: RaisedError) -> None:
+        """Called when a constructor raises."""
+
     def on_return(self, name: str, place: Place, value: Instance) -> None:
         """Called when one of the project's functions returns an object."""
 

@@ -82,6 +82,8 @@ class Tracer(Interpreter):
         self.mode_changes: dict[
             Instance, tuple[int, bool]
         ] = {}  # when each layer was last put in training or evaluation mode
+        # For each exception in a constructor: the classes and the functions that it broke off.
+        self.failed_builds: dict[BlindSpot, dict[tuple[str, Place], None]] = {}
         self._free_sizes = 0
         self.size_step = 1  # what the script may round its data's unknown sizes to
         super().__init__(self.importer, process)
@@ -371,6 +373,12 @@ class Tracer(Interpreter):
             raise error
         self.process.failures.append(error.spot())
         return Unknown(error.spot())
+
+    def on_failed_build(self, cls: Class, error: RaisedError) -> None:
+        if self.process.run and self.in_script and not self.execution.forks:
+            running = [(function.code.name, function.code.place) for function, _ in self.stack]
+            own = [(cls.name, cls.definition)] if cls.definition else []
+            self.failed_builds.setdefault(error.spot(), {}).update(dict.fromkeys([*own, *running]))
 
     def on_built(self, construction: Construction) -> None:
         if self.process.run and _is_layer(construction.instance) and self.is_outside_models():

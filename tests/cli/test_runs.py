@@ -185,3 +185,19 @@ def test_a_commit_of_one_configuration_follows_only_the_run_that_reads_it(
     )
     assert project.findings("--with-importers", "configs/c.yaml") == []
     assert [request.run and request.run.arguments for request in followed] == [("--config", "configs/c.yaml")]
+
+
+def test_a_target_is_not_verified_where_a_constructor_raises(project: Project) -> None:
+    model = """\
+        from torch import nn
+
+        # rflint: input=(1, 1, None) min-rf=3
+        class Tcn(nn.Sequential):
+            def __init__(self, kernel):
+                super().__init__(nn.Conv1d(1, 1, kernel, padding=kernel - 1))
+        """
+    script = "from tcn import Tcn\nnet = Tcn({})\n"
+    assert not project.write({"tcn.py": model, "export.py": script.format(3)}).findings()
+    (finding,) = project.write({"train.py": script.format("'3'")}).findings()
+    assert (finding["code"], finding["run"]) == ("RF003", "train.py")
+    assert "TypeError" in finding["message"]

@@ -37,7 +37,9 @@ def outcome_of(
         )
     return RunOutcome(
         configs=tuple(process.configurations),
-        choices=() if request.is_choice else tuple(dict.fromkeys(process.choices)),
+        choices=()
+        if request.is_choice and not process.lacks_configuration
+        else tuple(dict.fromkeys(process.choices)),
         subcommands=tuple(dict.fromkeys(process.subcommands)),
         completions=tuple(dict.fromkeys(process.completions())),
         refusal=process.refusal,

@@ -86,7 +86,7 @@ def plan_runs(
         for plan, runs in zip(plans, wanted, strict=True):
             room, base = MAX_RUNS - len(plan.runs), request_for(plan.script.path)
             if is_choice and len(runs) > room and not plan.trains:
-                room = min(room, _SAMPLED_CHOICES)
+                room = min(room, _SAMPLED_CHOICES - sum(checked.request.is_choice for checked in plan.runs))
             plan.unchecked += len(runs[room:])
             elsewhere = workspace.settings.of(base.path).contracts
             for run in runs[:room]:
@@ -105,7 +105,11 @@ def plan_runs(
     for _ in range(_ADDED_WORDS):
         check([[] if plan.is_named else _subcommands(plan) + _completions(plan) for plan in plans], False)
     check([[] if plan.is_named else _with_blanks_filled(plan) for plan in plans], False)
-    check([[] if plan.is_named else _choices(workspace, plan) for plan in plans], True)
+    choices = [[] if plan.is_named else _choices(workspace, plan) for plan in plans]
+    # Where no command names a file, only a run with one shows what the script puts around the option's value.
+    counts = [int(not any(checked.outcome.configs for checked in plan.runs)) for plan in plans]
+    check([runs[:count] for runs, count in zip(choices, counts, strict=True)], True)
+    check([_other_choices(workspace, *each) for each in zip(plans, choices, counts, strict=True)], True)
     for plan in plans:
         _drop_misfits(plan)
     return plans
@@ -160,7 +164,14 @@ def _with_blanks_filled(plan: Plan[R]) -> list[Run]:
     return [structs.replace(each.run, fills_blanks=True) for each in failed if not each.outcome.refusal][:1]
 
 
-def _choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
+def _other_choices(workspace: Workspace, plan: Plan[R], choices: list[Run], tried: int) -> list[Run]:
+    last = plan.runs[-1]
+    if tried and last.request.is_choice and last.outcome.choices:
+        return _choices(workspace, plan, [last])
+    return choices[tried:]
+
+
+def _choices(workspace: Workspace, plan: Plan[R], bases: Sequence[CheckedRun[R]] = ()) -> list[Run]:
     """For each option that names a configuration: the files that no command reads, put into one command."""
     read = {path for checked in plan.runs if not checked.outcome.refusal for path in checked.outcome.configs}
     # What tests one task's models is seldom meant for another's, whereas one script trains them all.
@@ -171,7 +182,7 @@ def _choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
     varied: set[str] = set()
     ranked: list[tuple[tuple[object, ...], Run]] = []
     for base in sorted(
-        plan.runs, key=lambda checked: (not checked.response.models, checked.outcome.is_incomplete)
+        bases or plan.runs, key=lambda checked: (not checked.response.models, checked.outcome.is_incomplete)
     ):
         choices = [choice for choice in base.outcome.choices if choice.option not in varied]
         varied.update(choice.option for choice in choices)

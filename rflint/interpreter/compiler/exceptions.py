@@ -53,9 +53,12 @@ def raise_statement(scope: Scope, node: tree.Raise) -> Runner:
 def assert_statement(scope: Scope, node: tree.Assert) -> Runner:
     decide, place = test(scope, node.test), scope.place()
     by_rank = ranks.splitter(scope, node.test, decide)
+    asks_for_text = tree.Constant("") in parts_of(node.test)
 
     def run(frame: Frame) -> None:
         verdict = decide(frame)
+        if verdict is False and asks_for_text and frame.vm.process.run and frame.vm.is_outside_models():
+            return  # a path that a configuration leaves for its user to fill in
         if verdict is not True:
             frame.vm.site = Site(place, frame.site)
             require(frame.vm, verdict)
@@ -116,7 +119,12 @@ def _recovers(handler: tree.Handler) -> bool:
 
 
 def _awaits_error(handler: tree.Handler) -> bool:
-    """Whether a handler catches more than an interruption, an exit or a lack of memory."""
+    """Whether a handler keeps what it catches, and catches more than an interruption or a lack of memory."""
+    raises_again = handler.body and isinstance(last := handler.body[-1], tree.Raise) and not last.exception
+    if raises_again and not any(
+        isinstance(each, tree.Return | tree.Jump) for each in statements_of(handler.body)
+    ):
+        return False
     caught = handler.exception.items if isinstance(handler.exception, tree.Display) else (handler.exception,)
     return not {getattr(kind, "name", "") for kind in caught} <= {
         "KeyboardInterrupt",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from rflint.interpreter.classes import first_argument, forwarding, methods, native_class, nothing, properties
 from rflint.interpreter.containers import as_dict, look_up
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import fork
 from rflint.interpreter.frames import Function
 from rflint.interpreter.iteration import keyed_items, stream
 from rflint.interpreter.objects import call, find_patch, get_attribute, store_attribute
@@ -168,10 +169,22 @@ def _forward_with_hooks(
 def _hooks(module: Instance, key: str) -> list[tuple[Value, bool]]:
     """The hooks that are still registered, each with whether it takes the call's keywords."""
     handles = module.attrs.get(key, ())
-    if type(handles) is not tuple:
+    options = [() if each is MISSING else each for each in getattr(handles, "options", [handles])]
+    if any(type(each) is not tuple for each in options):
         raise NotUnderstoodError(handles if isinstance(handles, Unknown) else "with these hooks")
-    hooks = [(handle.attrs[_HOOK], handle.attrs[_WITH_KEYWORDS]) for handle in handles]
-    return [pair for pair in hooks if pair[0] is not None]
+    found = []
+    for handle in dict.fromkeys(handle for each in options for handle in each):
+        if (hook := handle.attrs[_HOOK]) is not None:
+            is_certain = all(handle in each for each in options)
+            found.append((hook if is_certain else _perhaps(hook, handles), handle.attrs[_WITH_KEYWORDS]))
+    return found
+
+
+def _perhaps(hook: Value, doubt: Unknown) -> Native:
+    """A hook that was registered under a condition which could not be decided."""
+    return Native(
+        lambda vm, *given: fork(vm, doubt.derived(), lambda: call(vm, hook, given), lambda: None), "hook"
+    )
 
 
 def _forward(vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> Value:
