@@ -22,7 +22,7 @@ from rflint.syntax.screening import imports_by_text, written_imports
 
 _MAIN_GUARD = r"""\nif[ (]+(?:__name__ *(?:==|in)|["']__main__)"""
 _WORK_IN_PACKAGE = r"\n(?:(?:for|while|with) |\w.*parse_args\()"
-_WORK = r"\n(?:(?:for|while|with) |(?!def |class |async |from |import )\w.*\()"
+_WORK = r"\n(?:(?:for|while|with) |try:\s+(?!from |import )\S|(?!def |class |async |from |import )\w.*\()"
 _KEPT_GISTS = 20
 _NAMES_SEARCHED_SINGLY = 10  # with more, reading a file's imports is quicker than searching it for each
 _RECENT_NANOSECONDS = 3 * 10**9  # within which a second change may leave the time stamp as it is

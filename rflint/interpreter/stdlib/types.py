@@ -109,6 +109,8 @@ def _module_of(vm: Interpreter, cls: Class) -> Value:
 
 def _new_type(vm: Interpreter, meta: Class, *arguments: Value, **keywords: Value) -> Value:
     if len(arguments) == 1:
+        if vm.is_unranked(arguments[0]) and len(kinds := set(map(class_of, arguments[0].options))) == 1:
+            return kinds.pop()
         return arguments[0].derived() if isinstance(arguments[0], Unknown) else class_of(arguments[0])
     if len(arguments) != 3:
         raise vm.error("TypeError", "type() takes 1 or 3 arguments")

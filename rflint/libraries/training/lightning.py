@@ -162,7 +162,8 @@ STAGES = tuple(_LOOPS)
 
 def _is_own(owner: Value, name: str) -> bool:
     """Whether the program defines that method."""
-    return isinstance(owner, Instance) and type(owner.cls.find(name)) not in (Native, type(MISSING))
+    found = owner.attrs.get(name, owner.cls.find(name)) if isinstance(owner, Instance) else MISSING
+    return found is not MISSING and type(found) is not Native
 
 
 def _hook(vm: Tracer, owner: Value, name: str, *arguments: Value, **keywords: Value) -> Value:
