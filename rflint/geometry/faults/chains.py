@@ -18,7 +18,7 @@ from rflint.geometry.propagation.forward import propagate
 from rflint.geometry.propagation.propagator import Propagator
 from rflint.geometry.propagation.states import AxisField
 from rflint.graph.model import Model
-from rflint.graph.nodes import Node
+from rflint.graph.nodes import Node, lacks_size
 
 MIN_RISING_LEVELS = 3
 _MAX_CONVOLUTIONS_PER_LEVEL = 2
@@ -129,12 +129,27 @@ def _find_links(geometry: Geometry) -> list[Link]:
     return links
 
 
+def _may_start_earlier(entry: Node) -> bool:
+    """Whether a convolution whose size is lost comes just before, which would be a link that is not seen."""
+    pending, seen = [entry], {entry}
+    while pending:
+        if is_convolution(node := pending.pop()):
+            if lacks_size(node):
+                return True
+        else:
+            pending += [source for source in node.inputs if source not in seen]
+            seen.update(node.inputs)
+    return False
+
+
 def _holes(geometry: Geometry, chain: list[SlidingWindow]) -> Reads | None:
     """The positions that the chain reads of the map that enters it, if no parallel branch fills the holes."""
     reads = in_series((sliding.kernel, sliding.dilation) for sliding in chain)
     if not reads.has_inner_holes:
         return None
     entry, last = chain[0].node.inputs[0], chain[-1].node
+    if _may_start_earlier(entry):
+        return None
     # A branch beside the chain forks before the chain's own padding and pointwise layers.
     node_axis, reference = NodeAxis(entry, chain[0].axis), geometry.reference
     while len(sources := pointwise_sources(node_axis, reference)) == 1:

@@ -1,4 +1,4 @@
-"""What statements tell of a variable that holds an array with an unknown number of axes, or may be None."""
+"""What statements tell of a variable that is one of a few values, such as an array of unknown rank."""
 
 from __future__ import annotations
 
@@ -16,10 +16,11 @@ from rflint.syntax import tree
 from rflint.syntax.walking import parts_of
 
 _OF_AXES = ("dim", "ndim", "ndimension", "shape", "size")
+_IS_INSTANCE = tree.Name("isinstance")
 
 
 class Split(NamedTuple):
-    """The verdict of a test for each rank of the array in a variable."""
+    """The verdict of a test for each value that a variable may have."""
 
     frame: Frame
     key: str
@@ -31,7 +32,7 @@ class Split(NamedTuple):
         return Unknown(self.array.spot)
 
     def where(self, holds: bool) -> Frame:
-        """The frame, with only the ranks at which the test may give that answer."""
+        """The frame, with only the values at which the test may give that answer."""
         pairs = zip(self.array.options, self.verdicts, strict=True)
         kept = [option for option, verdict in pairs if verdict is not None and verdict is not (not holds)]
         self.frame.vm.touch(self.frame.vars)
@@ -42,7 +43,7 @@ class Split(NamedTuple):
 def splitter(
     scope: Scope, node: tree.Expression, decide: Callable[[Frame], Test]
 ) -> Callable[[Frame], Split | None]:
-    """For a test such as `x.ndim == 2`, which some ranks pass and others fail."""
+    """For a test such as `x.ndim == 2`, which some of the values pass and others fail."""
 
     @cache
     def keys() -> list[str]:
@@ -52,7 +53,9 @@ def splitter(
         tested = (
             part.left for part in parts_of(node) if isinstance(part, tree.Compare) and _is_of_none(part)
         )
-        names = (*(part.value for part in asked), *tested)
+        calls = (part for part in parts_of(node) if isinstance(part, tree.Call))
+        typed = (name for call in calls if call.function == _IS_INSTANCE for name in call.arguments[:1])
+        names = (*(part.value for part in asked), *tested, *typed)
         return [key for name in names if (key := local_key(scope, name))]
 
     def split(frame: Frame) -> Split | None:
@@ -73,9 +76,7 @@ def _is_of_none(comparison: tree.Compare) -> bool:
 
 
 def _is_open(frame: Frame, value: Value) -> bool:
-    if type(value) is not OneOf or not frame.vm.is_outside_models() or MISSING in value.options:
-        return False
-    return None in value.options or frame.vm.is_unranked(value)
+    return type(value) is OneOf and MISSING not in value.options and frame.vm.is_outside_models()
 
 
 def _verdict(frame: Frame, key: str, option: Value, decide: Callable[[Frame], Test]) -> Test | None:

@@ -26,7 +26,7 @@ from rflint.libraries.data.pictures import (
 from rflint.libraries.data.pillow import bands_of
 from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.crops import load_unranked
-from rflint.libraries.tensors.values import as_dim, as_items, as_shape, from_nested, known, sizes_of
+from rflint.libraries.tensors.values import as_dim, as_items, as_shape, constant, from_nested, known, sizes_of
 from rflint.sizes import Dim
 from rflint.tracing.samples import is_unranked
 from rflint.tracing.tensors import Tensor
@@ -132,6 +132,9 @@ def _scaler(name: str) -> Class:
 
 
 _SCALERS = ("MaxAbsScaler", "MinMaxScaler", "Normalizer", "RobustScaler", "StandardScaler")
+_TAPERS = functions(
+    {"blackman hamming hann kaiser tukey": lambda vm, M, *more, **options: constant(vm, ARRAY, (as_dim(M),))}
+)
 _IMAGEIO = functions({"imread": lambda vm, uri, *more, **options: _read(vm, **options)})
 _MATPLOTLIB = functions({"imread": decoded_array})
 _TYPES = functions({"img_as_float img_as_float32 img_as_float64 img_as_ubyte img_as_uint": _keeping})
@@ -144,7 +147,8 @@ _MODULES: dict[str, Keywords] = {
     "scipy.io": {},
     "scipy.io.wavfile": audio.WAVFILE,
     "scipy.fft": signals.fourier("x"),
-    "scipy.signal": signals.FILTERS | audio.WINDOWS,
+    "scipy.signal": signals.FILTERS | audio.WINDOWS | _TAPERS,
+    "scipy.signal.windows": _TAPERS,
     "scipy.stats": signals.along_axis("zscore", "a", signal="a"),
     "scipy.misc": functions({"imread": _read, "imresize": _old_resize, "imrotate": _keeping}),
     "scipy.ndimage": _FILTERS | _INTERPOLATION,
