@@ -162,7 +162,8 @@ def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int 
     if all(map(is_number, items)):
         is_common = is_size(first) and all(type(item) is int and item == first for item in items)
         return first if is_common else symbol(cause, True)
-    if all(type(item) is type(first) for item in items):
+    kinds = set(map(type, items))
+    if len(kinds) == 1 or kinds == {list, tuple}:  # a batch is a list, until a wrapper packs it again
         if type(first) is dict and OPEN not in first and all(item.keys() == first.keys() for item in items):
             columns = {key: [item[key] for item in items] for key in first}
             return vm.fresh({key: typical_item(vm, each, cause, depth + 1) for key, each in columns.items()})
@@ -171,7 +172,7 @@ def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int 
         if type(first) in (list, tuple) and all(_is_as_long(item, first) for item in items):
             row = [typical_item(vm, column, cause, depth + 1) for column in zip(*items, strict=True)]
             return vm.fresh(row) if type(first) is list else tuple(row)
-        if type(first) is tuple and len(lengths := set(map(len, items))) == 2:  # an index for each rank
+        if kinds == {tuple} and len(lengths := set(map(len, items))) == 2:  # an index for each rank
             groups = ([item for item in items if len(item) == length] for length in sorted(lengths))
             return OneOf(_unknown_rank(vm), [typical_item(vm, each, cause, depth) for each in groups])
         if type(first) is slice and all(item.step is None for item in items):

@@ -8,6 +8,8 @@ from torch import nn
 
 import rflint
 
+pytestmark = pytest.mark.usefixtures("project")  # or the scripts of this repository would be run
+
 _LENGTHS = range(96, 108)  # a whole period of the strides
 
 

@@ -11,6 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("project")  # or the scripts of this repository would be run
+
 # rflint: input=(1, 4, 32) causal
 class Net(nn.Module):
     def __init__(self):

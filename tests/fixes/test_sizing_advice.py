@@ -6,6 +6,8 @@ import pytest
 
 import rflint
 
+pytestmark = pytest.mark.usefixtures("project")  # or the scripts of this repository would be run
+
 
 def analyzed(layers: list[str], targets: str = "") -> rflint.AnalyzedModel:
     source = f"from torch import nn\n# rflint: input=(1, 4, None) {targets}\n"
