@@ -32,7 +32,7 @@ from rflint.libraries.torch import (
 from rflint.libraries.versions import torch_version
 
 
-def _n_tuple(vm: Value, count: Value, name: Value = "") -> Native:
+def n_tuple(vm: Value, count: Value, name: Value = "") -> Native:
     def parse(vm: Value, value: Value) -> Value:
         iterable = is_instance(vm, value, ABSTRACT["Iterable"])
         if isinstance(iterable, Unknown) or type(count) is not int:
@@ -94,7 +94,7 @@ _WRAPPERS = functions(
     {"weight_norm spectral_norm remove_weight_norm remove_spectral_norm orthogonal": first_argument}
 )
 _TUPLES = {
-    name: _n_tuple(None, count) for count, name in enumerate(("_single", "_pair", "_triple", "_quadruple"), 1)
+    name: n_tuple(None, count) for count, name in enumerate(("_single", "_pair", "_triple", "_quadruple"), 1)
 }
 _GRAD_MODES = functions(
     {"no_grad enable_grad inference_mode set_grad_enabled autocast": transparent_decorator}
@@ -173,7 +173,7 @@ _MODULES: dict[str, Keywords] = {
     "torch.nn": _PUBLIC_NN,
     "torch.nn.functional": functional.FUNCTIONS | losses.FUNCTIONS | windows.FUNCTIONS | attention.FUNCTIONS,
     "torch.nn.init": functions({f"{name} {name}_": initialise for name in _INITIALISERS.split()}),
-    "torch.nn.modules.utils": _TUPLES | functions({"_ntuple": _n_tuple}),
+    "torch.nn.modules.utils": _TUPLES | functions({"_ntuple": n_tuple}),
     "torch.nn.parallel": _PUBLIC_NN,
     "torch.nn.parameter": _PUBLIC_NN,
     "torch.nn.utils": _WRAPPERS,

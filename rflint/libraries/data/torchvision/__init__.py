@@ -12,6 +12,7 @@ _FILES = {
     "datasets": "datasets datasets.folder datasets.vision io io.image",
     "functional": "transforms.functional transforms.v2.functional tv_tensors",
     "transforms": "transforms transforms.transforms transforms.v2",
+    "utils": "utils",
 }
 _FILE_OF = {f"torchvision.{module}": file for file, modules in _FILES.items() for module in modules.split()}
 
