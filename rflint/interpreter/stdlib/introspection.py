@@ -24,14 +24,13 @@ from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.collections import named_tuple
-from rflint.interpreter.stdlib.containers import NAMESPACE, NEVER_COPIED, make_named_tuple
+from rflint.interpreter.stdlib.containers import NEVER_COPIED, make_named_tuple
 from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.host import require_plain
 from rflint.interpreter.stdlib.types import VIRTUAL, not_constructed
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
-    OPEN,
     Bound,
     Boxed,
     Class,
@@ -134,7 +133,7 @@ def _bind_arguments(
 _SIGNATURE.attrs |= methods({"bind bind_partial": _bind_arguments}) | functions({"__new__": not_constructed})
 
 
-def _argument_spec(vm: Interpreter, callee: Value) -> Instance:
+def _argument_spec(vm: Interpreter, callee: Value) -> Value:
     parameters = _known_parameters(_method_behind(callee) or callee)
 
     def named(*kinds: str) -> list[str]:
@@ -142,17 +141,17 @@ def _argument_spec(vm: Interpreter, callee: Value) -> Instance:
 
     positional = named("positional-only", "plain")
     defaults = tuple(default for p, default in parameters if p.name in positional and default is not MISSING)
-    extra = {"varargs": next(iter(named("*")), None), "varkw": next(iter(named("**")), None)}
-    return vm.new(
-        NAMESPACE,
-        {
-            "args": positional,
-            "kwonlyargs": named("keyword-only"),
-            "defaults": defaults or None,
-            **extra,
-            OPEN: _SIGNATURE.open,
-        },
-    )
+    unknown = vm.unknown("unmodelled", "this part of a signature is not modelled")
+    fields = {
+        "args": vm.fresh(positional),
+        "varargs": next(iter(named("*")), None),
+        "varkw": next(iter(named("**")), None),
+        "defaults": defaults or None,
+        "kwonlyargs": vm.fresh(named("keyword-only")),
+        "kwonlydefaults": unknown,
+        "annotations": unknown,
+    }
+    return call(vm, named_tuple(vm, "FullArgSpec", list(fields)), (), fields)
 
 
 def _frame(vm: Interpreter, depth: Value = 0) -> Value:

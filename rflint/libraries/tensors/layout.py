@@ -91,9 +91,11 @@ def reshape(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
     asked = spread((*sizes, *named.values())) if -1 in target else ()
     if not asked or _keeps_unknown_sizes(known(x), asked):
         return reshaped(vm, known(x), target)
-    if vm.in_script:
-        return vm.apply(ops.Opaque(tuple(None if size == -1 else size for size in target)), x)
-    return reshaped(vm, x, target, next(size.spot for size in asked if isinstance(size, Unknown)))
+    doubt = next(size.spot for size in asked if isinstance(size, Unknown))
+    if vm.in_script or known(x).shape[:1] == target[:1] == (None,):
+        unsized = ops.Opaque(tuple(None if size == -1 else size for size in target))
+        return vm.apply(unsized, x, blind_spot=None if vm.in_script else doubt)
+    return reshaped(vm, x, target, doubt)
 
 
 def _keeps_unknown_sizes(x: Tensor, target: Sequence[Value]) -> bool:
