@@ -6,12 +6,12 @@ import pytest
 
 import rflint
 
+pytestmark = pytest.mark.usefixtures("project")  # or the scripts of this repository would be run
+
 NET = """\
 import torch
 import torch.nn.functional as F
 from torch import nn
-
-pytestmark = pytest.mark.usefixtures("project")  # or the scripts of this repository would be run
 
 # rflint: input=(1, 4, 32) causal
 class Net(nn.Module):

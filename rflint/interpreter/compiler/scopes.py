@@ -80,6 +80,12 @@ def loader(scope: Scope, name: str) -> Evaluator:
     place, location = scope.place(), scope.locate(name)
 
     def undefined(frame: Frame) -> Value:
+        vm = frame.vm
+        # `try: next(batches)`, with a handler that makes them, is a way to start a loop.
+        is_awaited = vm.execution.catchers and vm.process.run and not vm.execution.imports_may_fail
+        if is_awaited and (location or (scope.kind == "module" and name in frame.module.names(vm))):
+            vm.site = Site(place, frame.site)
+            raise vm.error("UnboundLocalError" if location else "NameError", f"`{name}` has no value yet")
         return Unknown(BlindSpot("undefined-name", f"`{name}` is not defined", Site(place, frame.site)))
 
     def load_global(frame: Frame) -> Value:

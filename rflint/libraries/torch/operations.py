@@ -40,7 +40,7 @@ from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _SAME = (
-    "acos asin atan conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan "
+    "acos asin atan conj cosh imag real erf erfinv exp2 expm1 frac isfinite isinf isnan "
     "log1p logit reciprocal rsqrt selu sigmoid sign sinc sinh square tan "
     "tanh angle bernoulli "
     "acosh arccos arcsin arctan asinh atanh deg2rad digamma erfc expit lgamma "

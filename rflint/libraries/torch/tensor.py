@@ -128,7 +128,7 @@ def from_data(vm: Tracer, data: Value, dtype: Value = None) -> Value:
 
 
 def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, device: Value = None) -> Value:
-    if len(arguments) == 1 and type(arguments[0]) in (list, Tensor, OneOf):
+    if len(arguments) == 1 and type(arguments[0]) in (list, range, Tensor, OneOf):
         return from_nested(vm, TENSOR, arguments[0])
     if (
         len(arguments) == 1
