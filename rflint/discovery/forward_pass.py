@@ -12,6 +12,7 @@ from rflint.graph.constraints import Mismatch
 from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.nodes import Node, lacks_size
 from rflint.interpreter.budget import MAX_STEPS, Budget
+from rflint.interpreter.classes import class_of
 from rflint.interpreter.errors import LimitError, RaisedError, failure_spot
 from rflint.interpreter.execution import Usage
 from rflint.interpreter.frames import Function
@@ -104,7 +105,7 @@ class TraceTarget:
 
     def _missing_method(self, error: RaisedError) -> BlindSpot | None:
         """The directive's `method`, if the model has none of that name."""
-        name, cls = self.method, self.instance.cls
+        name, cls = self.method, class_of(self.instance)
         if not (name and error.is_a("AttributeError") and cls.find(name) is MISSING):
             return None
         if error.site != Site(self.place):  # raised within a call, so the name was found somewhere

@@ -123,7 +123,7 @@ def test_an_ignored_caller_does_not_hide_another(tmp_path: Path) -> None:
 
 
 def test_another_model_that_raises_does_not_block_a_fix(tmp_path: Path) -> None:
-    unfinished = "# rflint: input=(1, 1, 9, 9)\nodd = nn.Sequential(nn.Conv2d(1, 1, 1), nn.PixelUnshuffle(2))"
+    unfinished = "# rflint: input=(1, 1, 9, 9)\nodd = nn.Sequential(nn.Conv2d(1, 1, 1), nn.Module())"
     (finding,) = check_text(tmp_path, classifier("128", after=unfinished))
     assert finding.fix
 

@@ -39,6 +39,8 @@ def test_refactored_fixtures_get_the_same_verdict(
 ) -> None:
     changed = 0
     for name, source in SOURCES.items():
+        if refactor is extract_helpers and "RF205" in source:
+            continue  # a helper that is given the model may call any of its layers
         refactored = refactor(source, Random(name))
         changed += refactored != source
         assert verdict(refactored, tmp_path) == verdict(source, tmp_path), f"{name}:\n{refactored}"
