@@ -17,7 +17,7 @@ IMPORTS = {
     "project": "results syntax directives",
     "graph": "results sizes directives",
     "interpreter": "results sizes syntax project graph",
-    "tracing": "results sizes project graph interpreter",
+    "tracing": "results sizes syntax project graph interpreter",
     "libraries": "results sizes syntax graph interpreter tracing",
     "discovery": "results sizes syntax directives project graph interpreter tracing libraries",
     "geometry": "results sizes directives graph",

@@ -52,6 +52,7 @@ class SettingsTracer(Tracer):
         self._recent.clear()
 
     def on_call(self, function: Function, variables: Keywords) -> None:
+        super().on_call(function, variables)
         code = function.code
         if self._has_formulas(code.place) and not _is_method_of_layer(function, variables):
             names = [variables, *_visible(function.frame)]

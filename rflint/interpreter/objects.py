@@ -96,7 +96,8 @@ def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Va
         raise LimitError(f"calls nest more than {MAX_CALL_DEPTH} deep")
     doubtful = execution.doubts
     if doubtful:
-        if execution.recursions.count(code.place) > 1:
+        depth = execution.recursions.count(code.place)
+        if depth > 1 or (_has_only_unknowns(variables) and any(each.code is code for each, _ in stack)):
             reason = f"the depth of the recursion in `{code.name}` is unknown"
             return vm.unknown("recursion", reason, variables)
         execution.recursions.append(code.place)
@@ -114,6 +115,10 @@ def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Va
         vm.site = site
         if doubtful:
             execution.recursions.pop()
+
+
+def _has_only_unknowns(variables: Keywords) -> bool:
+    return bool(variables) and all(type(value) is Unknown for value in variables.values())
 
 
 def _work_out_streams(arguments: Sequence[Value]) -> None:

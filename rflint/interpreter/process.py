@@ -47,6 +47,7 @@ class Process:
             dict.fromkeys(filter(None, [run.folder if run else None, files.root, os.path.dirname(script)]))
         )
         self._import_folders: dict[object, tuple[str, ...]] = {}
+        self.last_read = ""  # the path of the last file whose text the program took
         self.options: list[Option] = []
         self.configurations: dict[str, None] = {}  # the paths, in the order of reading
         self.choices: list[Choice] = []

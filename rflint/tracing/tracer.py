@@ -38,6 +38,7 @@ from rflint.sizes import Condition, Shape, Size, Variable
 from rflint.tracing import samples
 from rflint.tracing.adapter import LAYER, WRAPPED, adapter_of
 from rflint.tracing.builder import GraphBuilder
+from rflint.tracing.entries import is_start_of_forward
 from rflint.tracing.execution import Mode, ModelUse, Trace
 from rflint.tracing.summaries.table import Call, Summaries
 from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant, nodes_in, settled
@@ -373,6 +374,19 @@ class Tracer(Interpreter):
             raise error
         self.process.failures.append(error.spot())
         return Unknown(error.spot())
+
+    def on_call(self, function: Value, variables: Keywords) -> None:
+        if self.data and len(variables) == 2 and function.code.name != self.entry_method:
+            model, x = (variables[name] for name in function.code.signature.names)
+            is_new = type(x) is Tensor and _is_layer(model) and model not in self.outputs
+            if (
+                is_new
+                and self.is_data(x)
+                and self.is_outside_models()
+                and is_start_of_forward(model, function)
+            ):
+                self.outputs[model] = {}
+                self.note_use(model, (Tensor(x.cls, dict(x.attrs)),), {})
 
     def on_failed_build(self, cls: Class, error: RaisedError) -> None:
         if self.process.run and self.in_script and not self.execution.forks:

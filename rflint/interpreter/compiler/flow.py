@@ -291,6 +291,11 @@ def leave_loop(frame: Frame, ending: Ending) -> Ending:
     return _simplified(mixed)
 
 
+def as_return(ending: Ending) -> Ending:
+    """The ending of a loop that has no other way out, and was not followed to its end."""
+    return (ending.returned,) if type(ending) is Mixed and _RETURN in ending.ways else ending
+
+
 def repeat_unknown(frame: Frame, cause: Unknown, body: Callable[[], Ending]) -> Ending:
     """A loop's body, run an unknown number of times: whatever it changes becomes unknown."""
     kept = frame.vm.execution.kept_sizes

@@ -7,7 +7,8 @@ from rflint.interpreter.journal import Level
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown
 
-_FEW_ITERATIONS = 20  # a loop that may end within so many is followed, however long each takes
+_FEW_ITERATIONS = 20  # so many are run however long each takes, unless the loop has very many
+_MANY_ITERATIONS = 100
 _SHORT_LOOP = 8  # its iterations on data are all run, however alike they are
 _COMPARED_ITERATIONS = 4
 
@@ -35,7 +36,7 @@ class LoopWatch:
         self._vm, self._budget, self._recorder, self._count = vm, vm.budget, vm.execution.recorder, 0
         self._progress, self._review_at = self._recorder.progress(), vm.budget.spent + MAX_IDLE_STEPS
         self._length = length
-        self._patience = 2 if _FEW_ITERATIONS < length < MAX_ITEMS else _FEW_ITERATIONS
+        self._patience = 2 if _MANY_ITERATIONS < length < MAX_ITEMS else _FEW_ITERATIONS
         if length > MAX_IDLE_STEPS and not may_leave:  # it could never be followed to its end
             self._review_at = 0
         self._calls = self._repeats = self._mark = self._built = (

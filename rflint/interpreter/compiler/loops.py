@@ -40,6 +40,8 @@ _SHORT_LOOP = 8  # fewer iterations are run sooner than shown to be inert
 
 def while_statement(scope: Scope, node: tree.While, block: BlockCompiler) -> Runner:
     decide, body, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
+    exits = {getattr(each, "kind", type(each)) for each in statements_of(node.body)}
+    only_returns = node.test == tree.Constant(True) and tree.Return in exits and "break" not in exits
 
     def run(frame: Frame) -> Ending:
         vm, rounds = frame.vm, 0
@@ -53,6 +55,8 @@ def while_statement(scope: Scope, node: tree.While, block: BlockCompiler) -> Run
             if verdict is True and rounds > _MAX_ROUNDS_ON_FREE_SIZE:
                 verdict = not_periodic(vm)
             if isinstance(verdict, Unknown):
+                if only_returns:  # a first round makes its counters unknown, so that the next may end it
+                    flow.repeat_unknown(frame, verdict, lambda: body(frame))
                 return (
                     flow.leave_loop(frame, flow.repeat_unknown(frame, verdict, lambda: body(frame)))
                     or EXHAUSTED
@@ -61,9 +65,9 @@ def while_statement(scope: Scope, node: tree.While, block: BlockCompiler) -> Run
                 return flow.branch(frame, verdict, lambda: body(frame), lambda: EXHAUSTED)
             return body(frame) if verdict else EXHAUSTED
 
-        return flow.run_loop(
-            frame, iteration, lambda cause: body(frame), otherwise, LoopWatch(vm, MAX_ITEMS), patience=1
-        )
+        watch = LoopWatch(vm, MAX_ITEMS)
+        ending = flow.run_loop(frame, iteration, lambda cause: body(frame), otherwise, watch, patience=1)
+        return flow.as_return(ending) if only_returns else ending
 
     return run
 

@@ -58,7 +58,7 @@ def read_file(vm: Interpreter, written: str | Unknown, as_bytes: bool = False) -
         return content
     vm.step(len(data) >> 9)
     text = data if as_bytes else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-    vm.process.origins[text] = written
+    vm.process.origins[text] = vm.process.last_read = str(written)
     return text
 
 

@@ -54,6 +54,8 @@ def read(vm: Interpreter, format: Format, source: Value, noted: bool = True) -> 
     origin = origin_of(vm, source)
     if noted and (origin is not None or isinstance(text, Unknown)):
         vm.process.note_configuration(text if origin is None else origin, format.suffixes)
+    elif noted and (last := vm.process.last_read).endswith(format.suffixes):
+        vm.process.note_configuration(last, format.suffixes)  # the program took its comments out first
     if type(text) is bytes:
         text = text.decode("utf-8-sig", "replace")
     if type(text) is not str:

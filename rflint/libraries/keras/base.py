@@ -193,6 +193,15 @@ def _marked(vm: Tracer, layer: Instance, result: Value, inputs: Value) -> Value:
     return result
 
 
+def _output_shape_at(vm: Tracer, layer: Instance, node_index: Value) -> Value:
+    """Keras 2's. A model whose input has one size gives one shape, whichever call is meant."""
+    given, shape = (get_attribute(vm, layer, name) for name in ("input_shape", "output_shape"))
+    is_fixed = type(given) is tuple and all(type(size) is int for size in given[1:])
+    if not is_fixed or layer.cls.find("fit") is MISSING:
+        raise NotUnderstoodError("where calls may differ")
+    return shape
+
+
 def output_shape_for(vm: Tracer, layer: Instance, input_shape: Value) -> Value:
     def stand_in(shape: Value) -> Value:
         if type(shape) in (list, tuple) and shape and type(shape[0]) in (list, tuple):
@@ -263,6 +272,7 @@ LAYER_CLASS = native_class(
             "add_weight add_variable": _add_weight,
             "get_config": _get_config,
             "compute_output_shape": output_shape_for,
+            "get_output_shape_at": _output_shape_at,
             "build add_loss add_metric set_weights": nothing,
             "get_output_at": lambda vm, layer, index: get_attribute(vm, layer, "output"),
         }

@@ -16,7 +16,6 @@ from rflint.interpreter.journal import refill
 from rflint.interpreter.operators import ARITHMETIC, binary
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.numbers import random_number
-from rflint.interpreter.stdlib.types import not_constructed
 from rflint.interpreter.values import (
     OBJECT,
     Value,
@@ -40,6 +39,7 @@ from rflint.libraries.tensors.values import (
     fixed,
     from_nested,
     known,
+    maker,
     number_if_known,
     plain,
     ranked,
@@ -53,6 +53,10 @@ from rflint.tracing.tracer import Tracer
 ARRAY = native_class("ndarray", OBJECT, {indexing.CHANNEL_AXIS: -1})
 
 _NOT_UNDERSTOOD = frozenset(("initial", "out", "where"))
+
+
+def _new_array(vm: Tracer, cls: Value, shape: Value, dtype: Value = None) -> Value:
+    return maker(ARRAY)(vm, shape, dtype)
 
 
 def on_arrays(function: Callable[..., Value], cls: Value = ARRAY) -> Callable[..., Value]:
@@ -224,6 +228,8 @@ def as_entries(table: dict[str, Callable[..., Value]]) -> dict[str, Callable[...
 
 ARRAY.attrs |= methods(as_entries(SHARED | {"flatten": SHARED["ravel"]}))
 
+ARRAY.attrs |= functions({"__new__": _new_array})
+
 ARRAY.attrs |= methods(arithmetic.operator_methods() | indexing.special_methods(_get))
 
 ARRAY.attrs |= methods(
@@ -238,7 +244,6 @@ ARRAY.attrs |= methods(
     }
 )
 
-ARRAY.attrs |= functions({"__new__": not_constructed})
 
 ARRAY.attrs |= properties(
     {
