@@ -41,6 +41,7 @@ class Finding(Struct, frozen=True):
     witness: tuple[int, ...] | None = None
     fix: Fix | None = None
     layer: str = ""  # the name of the faulty layer, since a line may build many
+    is_at_given_size: bool = False  # the model fails at a size that it gets, and not just at some
     run: str | None = None  # the command line of the first run that has it
     configs: tuple[str, ...] = ()  # the configuration files that this run read, relative to the project
 

@@ -376,9 +376,12 @@ class Tracer(Interpreter):
         return Unknown(error.spot())
 
     def on_call(self, function: Value, variables: Keywords) -> None:
-        if self.data and len(variables) == 2 and function.code.name != self.entry_method:
-            model, x = (variables[name] for name in function.code.signature.names)
-            is_new = type(x) is Tensor and _is_layer(model) and model not in self.outputs
+        names = function.code.signature.names
+        if self.data and len(names) == 2 and function.code.name != self.entry_method:
+            model, x = map(variables.get, names)
+            if type(x) is not Tensor or type(model) is not Instance:
+                return
+            is_new = _is_layer(model) and model not in self.outputs
             if (
                 is_new
                 and self.is_data(x)

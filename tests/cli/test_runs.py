@@ -201,3 +201,30 @@ def test_a_target_is_not_verified_where_a_constructor_raises(project: Project) -
     (finding,) = project.write({"train.py": script.format("'3'")}).findings()
     assert (finding["code"], finding["run"]) == ("RF003", "train.py")
     assert "TypeError" in finding["message"]
+
+
+def test_a_run_that_fails_goes_before_one_that_can(project: Project) -> None:
+    model = """\
+        from torch import nn
+
+        class Skip(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.body = nn.Sequential(nn.Conv2d(3, 3, 2, 2), nn.ConvTranspose2d(3, 3, 2, 2))
+
+            def forward(self, x):
+                return self.body(x) + x
+        """
+    script = """\
+        from PIL import Image
+        from torchvision.transforms.functional import to_tensor
+        from skip import Skip
+        Skip()(to_tensor(Image.open("a.png").convert("RGB"){})[None])
+        """
+    files = {
+        "skip.py": model,
+        "predict.py": script.format(""),
+        "train.py": script.format(".resize((33, 33))"),
+    }
+    (finding,) = project.write(files).findings()
+    assert (finding["run"], finding["witness"]) == ("train.py", [1, 3, 33, 33])

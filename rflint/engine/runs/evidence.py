@@ -108,10 +108,12 @@ class RunEvidence:
             ):
                 if not (cause[1] == "RF003" and checked.outcome.is_incomplete and cause[0] in verified):
                     sharers.setdefault(cause, []).append(checked)
+        for cause, each in sharers.items():  # a run that fails says more than one that can
+            each.sort(key=lambda checked: not _finding_of(checked, cause).is_at_given_size)
         return sharers
 
     def _shared_finding(self, cause: Cause, sharers: list[CheckedRun[FileResult]]) -> Finding:
-        finding = next(each for each in sharers[0].response.findings if (each.place, each.code) == cause)
+        finding = _finding_of(sharers[0], cause)
         notes = []
         for number, checked in enumerate(sharers[:_RUNS_NAMED], 1):
             run, more = checked.run, len(sharers) - number
@@ -160,6 +162,10 @@ class RunEvidence:
                 yield file_finding(
                     "RF003", place, message, "name the runs that matter in `runs`, under [tool.rflint]"
                 )
+
+
+def _finding_of(checked: CheckedRun[FileResult], cause: Cause) -> Finding:
+    return next(each for each in checked.response.findings if (each.place, each.code) == cause)
 
 
 def settled_request(request: Request, plans: Sequence[Plan[R]]) -> Request:

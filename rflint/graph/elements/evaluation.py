@@ -55,6 +55,12 @@ def _elementwise(
     return tables.compacted(table) if formula.name == "+" else table  # as after a table of positions
 
 
+def _reshaped(operation: ops.Reshape, shape: tuple[int, ...], inputs: Sequence[Table]) -> Table:
+    if math.prod(shape) != math.prod(inputs[0].shape):  # a constant's unknown sizes are taken for 1
+        raise NotFollowedError
+    return tables.reshaped(inputs[0], shape)
+
+
 def _opaque(shape: Sequence[int], inputs: Sequence[Table]) -> Table:
     read = cells.union([cells.union(table.cells) for table in inputs])
     return tables.uniform(shape, cells.possibly(read, cells.DOUBTFUL))
@@ -74,7 +80,7 @@ STEPS: dict[type[ops.Operation], Step] = {
     ops.Roll: lambda operation, shape, inputs: moving.roll(operation, *inputs),
     ops.Assign: lambda operation, shape, inputs: moving.assign(operation, *inputs),
     ops.Permute: lambda operation, shape, inputs: tables.permuted(inputs[0], operation.axes),
-    ops.Reshape: lambda operation, shape, inputs: tables.reshaped(inputs[0], shape),
+    ops.Reshape: _reshaped,
     ops.Expand: lambda operation, shape, inputs: moving.expand(inputs[0], shape),
     ops.Concat: lambda operation, shape, inputs: tables.concatenated(inputs, operation.axis),
     ops.Pointwise: _elementwise,

@@ -8,6 +8,8 @@ from fractions import Fraction
 from functools import partial
 from itertools import islice
 
+from msgspec import structs
+
 from rflint.geometry.axes.provenance import NodeAxis, provenance
 from rflint.geometry.valid_sizes import (
     InputSizes,
@@ -56,7 +58,8 @@ MAX_MERGE_NOTES = 3
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     for witness in facts.declared_witnesses(lambda fault: isinstance(fault.constraint, Mismatch)):
         if _sizes_are_declared(witness):
-            yield from _report(witness, declared=True) if _is_spatial(witness) else _on_other_axis(witness)
+            for each in _report(witness, declared=True) if _is_spatial(witness) else _on_other_axis(witness):
+                yield replace(each, finding=structs.replace(each.finding, is_at_given_size=True))
             return
     for witness in facts.declared_witnesses(lambda fault: isinstance(fault.constraint, WrongFactors)):
         yield from _at_product(witness)
