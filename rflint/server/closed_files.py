@@ -20,9 +20,11 @@ class ClosedFiles:
         self._task: asyncio.Task[None] | None = None
         self._under_way: str | None = None
 
-    def enqueue(self, paths: Iterable[str], read: Set[str], first: bool = False) -> None:
-        added = {path: read for path in paths if path not in self._state.buffers}
-        self._queue = added | self._queue if first else self._queue | added
+    def enqueue(self, paths: Iterable[str], read: Set[str]) -> None:
+        """They go first, as the user is looking at the latest change."""
+        closed = (path for path in dict.fromkeys(paths) if path not in self._state.buffers)
+        added = {path: read | self._queue.pop(path, set()) for path in closed}
+        self._queue = added | self._queue
         self._start()
 
     def find_importers(self, paths: Set[str]) -> None:
@@ -31,14 +33,29 @@ class ClosedFiles:
 
     def drop_if_stale(self, changed: Set[str]) -> None:
         """Starts the check that is under way again, if it reads one of those files."""
-        if (path := self._under_way) and self._task:
+        if path := self._under_way:
             result = self._state.latest.results.get(path)
             if not changed.isdisjoint(
                 [path, *self._queue[path], *(result.dependencies.files if result else ())]
             ):
-                self._task.cancel()
-                self._task = self._under_way = None
-                self._start()
+                self._start_over()
+
+    def drop_unwatched(self) -> None:
+        """Drops the checks that were wanted only for files that have been closed since."""
+        state = self._state
+        self._queue = {
+            path: read
+            for path, read in self._queue.items()
+            if path in state.latest.results or not read.isdisjoint(state.buffers)
+        }
+        if self._under_way and self._under_way not in self._queue:
+            self._start_over()
+
+    def _start_over(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = self._under_way = None
+        self._start()
 
     def _start(self) -> None:
         if (self._queue or self._unsearched) and (self._task is None or self._task.done()):
@@ -65,6 +82,7 @@ class ClosedFiles:
         # One that is known to have read the files was queued when they changed.
         new = sorted(found.difference(self._state.latest.readers_of(paths)))
         self.enqueue(new, paths)
+        self.drop_unwatched()  # a file may have been closed during the search
         for path in self._state.buffers.keys() & new:
             self._on_open_importer(path)
 

@@ -25,7 +25,7 @@ class Scheduler:
         marking = [] if is_notebook(path) else state.latest.follow_edit(path, state.buffers[path], text)
         state.buffers[path] = text
         self._invalidate({path}, _PAUSE_IN_TYPING)
-        self._closed.enqueue(marking, {path}, first=True)
+        self._closed.enqueue(marking, {path})
 
     def saved(self, path: str, find_importers: bool) -> None:
         state, self.open.touched = self._state, path
@@ -62,5 +62,6 @@ class Scheduler:
         }
         for path in unwatched:
             state.latest.forget(path)
+        self._closed.drop_unwatched()
         if unwatched:
             state.publish(None)

@@ -132,6 +132,27 @@ async def test_an_edit_drops_the_work_that_it_makes_stale(editor: Editor) -> Non
 
 
 @in_a_loop
+async def test_closing_a_file_drops_the_checks_of_its_importers(editor: Editor) -> None:
+    await editor.open("block", find_importers=True)
+    await editor.finish("importers", "", ["first", "second"])
+    assert ("check", "first") in editor.running
+    del editor.state.buffers["block"]
+    editor.scheduler.changed(["block"])
+    await editor.settle()
+    assert editor.running == {}
+
+
+@in_a_loop
+async def test_the_importers_of_the_latest_file_go_first(editor: Editor) -> None:
+    await editor.open("earlier", find_importers=True)
+    await editor.finish("importers", "", ["first", "second"])
+    await editor.open("later", find_importers=True)
+    await editor.finish("check", "first")
+    await editor.finish("importers", "", ["third"])
+    assert [path for job, path in editor.running if job == "check"] == ["third"]
+
+
+@in_a_loop
 async def test_a_result_that_read_a_file_before_its_edit_is_not_shown(editor: Editor) -> None:
     await editor.open("block")
     await editor.open("model")
