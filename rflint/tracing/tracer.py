@@ -33,7 +33,7 @@ from rflint.interpreter.values import (
 )
 from rflint.project.resolver import Resolver
 from rflint.project.sources import SourceStore
-from rflint.results.places import BlindSpot, Place
+from rflint.results.places import BlindSpot, Place, Site
 from rflint.sizes import Condition, Shape, Size, Variable
 from rflint.tracing import samples
 from rflint.tracing.adapter import LAYER, WRAPPED, adapter_of
@@ -173,12 +173,18 @@ class Tracer(Interpreter):
         self.graph.record(node)
         return node
 
-    def refusal(self, name: str, reason: str, hint: str = "") -> RaisedError:
+    def refusal(self, name: str, reason: str, hint: str = "", layer: Layer | None = None) -> RaisedError:
         """The exception with which every version of the framework refuses a geometry operation (RF305)."""
         error = self.error(name, reason)
         if not self.execution.forks:
-            error.refusal = BlindSpot("refused", reason, self.site, hint)
+            error.refusal = BlindSpot("refused", reason, self._refused_at(layer), hint)
         return error
+
+    def _refused_at(self, layer: Layer | None) -> Site | None:
+        """The call, or else where the layer is built: a container's call of it has no line of its own."""
+        callers = self.graph.applying[-2:-1]
+        is_in_container = any(not caller.cls.definition for caller in callers)
+        return layer.origin if layer and layer.origin and is_in_container else self.site
 
     def unpacking_error(self, items: Sequence[Value], count: int) -> RaisedError:
         """`b, c, h, w = x.shape` is where a wrong rank most often shows."""

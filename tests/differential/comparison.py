@@ -43,12 +43,12 @@ def judge(framework: Framework, seed: int, folder: Path) -> Verdict:
     path.write_text(verdict.source, encoding="utf-8")
     run = rflint.check(path, select=("RF001", "RF002", "RF003", *oracle.CODES), cache=False)
     verdict.disagreements += run.internal_errors
-    _compare_findings(program, truth, run.findings, verdict)
     if not run.internal_errors and verdict.faults.isdisjoint(("RF305", "RF307")):
         [model] = rflint.analyze(path, cache=False)
         _compare_layers(program, truth, model.report, verdict)
         if program.steps[-1].value is not None and program.is_measurable:
             _compare_inputs(program, truth, model, verdict)
+    _compare_findings(program, truth, run.findings, verdict)
     return verdict
 
 
@@ -75,7 +75,8 @@ def _compare_findings(
         if code == "RF101":  # a layer may share a fork along one axis only, and is then named in a note
             told += [note.place for finding in found for note in finding.notes]
         for cause in causes:
-            if not any(_stands_at(place, cause) for place in told):
+            is_unknown = code == "RF101" and all(f"shape of {s.name}" in verdict.unknowns for s in cause)
+            if not is_unknown and not any(_stands_at(place, cause) for place in told):
                 verdict.disagreements.append(f"missed {code} at {sorted(step.name for step in cause)}")
 
 

@@ -103,7 +103,8 @@ def _norm_built(vm: Tracer, module: Instance) -> None:
 def _norm(accepts: tuple[int, ...], pooled_by_default: bool) -> Callable[..., Value]:
     def forward(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         if type(x) is Tensor and accepts and len(x.shape) not in accepts:
-            raise vm.refusal("ValueError", f"a normalisation for {accepts[-1]} axes is given {len(x.shape)}")
+            reason = f"a normalisation for {accepts[-1]} axes is given {len(x.shape)}"
+            raise vm.refusal("ValueError", reason, layer=attrs.get(_NORM_LAYER))
         tracks = attrs["track_running_stats"]
         if tracks is True or attrs["affine"] is True:  # without weights, any count will do
             is_unbatched = pooled_by_default and type(x) is Tensor and accepts[:1] == (len(x.shape),)

@@ -73,7 +73,7 @@ def _applied(
             raise vm.refusal("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
     rank = len(x.shape) if type(x) is Tensor else dims + 2
     if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
-        raise vm.refusal("RuntimeError", *wrong_rank(label, dims, rank))
+        raise vm.refusal("RuntimeError", *wrong_rank(label, dims, rank), given.get(LAYER))
     has_no_output = build is read_conv and count(given["out_channels"]) == 0
     refuse_if(vm, has_no_output, "a convolution has no output channels", "keep one, as with `max(1, ...)`")
     operation, read = read_operation(build, given, dims, rank - dims)
