@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import NamedTuple
 
 from msgspec import structs
 
@@ -36,7 +34,7 @@ from rflint.interpreter.values import (
     Value,
     is_data_descriptor,
 )
-from rflint.results.places import BlindSpot, Place
+from rflint.results.places import BlindSpot
 from rflint.sizes import NotPeriodicError
 
 NO_KEYWORDS: Keywords = {}
@@ -436,43 +434,3 @@ def delete_attribute(vm: Interpreter, owner: Value, name: str) -> None:
     elif type(owner) is Function or (type(owner) is Class and "__module__" in owner.attrs):
         vm.touch(owner.attrs)
         owner.attrs.pop(name, None)
-
-
-class ClassCell(NamedTuple):
-    """Reaches `type.__new__` through any metaclass, as Python's own does, for `super()`'s sake."""
-
-    definition: Place
-    variables: Keywords  # of the class's body
-
-
-def create_class(
-    vm: Interpreter, meta: Value, name: str, bases: Sequence[Value], attrs: Keywords, keywords: Keywords
-) -> Class:
-    """`type.__new__`."""
-    known = [base for base in bases if type(base) is Class]
-    unread = next((base for base in bases if isinstance(base, Unknown)), None)
-    stand_in = unread and vm.stand_in_base(attrs)
-    if stand_in and not any(stand_in in base.mro for base in known):
-        known.append(stand_in)
-    body = attrs.pop("__classcell__", None)
-    cls = Class(name, [base for base in known if base is not OBJECT] or [OBJECT], attrs)
-    vm.fresh(attrs)
-    if unread:
-        cls.open = Unknown(structs.replace(unread.spot, site=vm.site))
-    if type(meta) is Class and meta is not TYPE:
-        cls.meta = meta
-    if type(body) is ClassCell:
-        cls.definition, body.variables["__class__"] = body.definition, cls
-    for implicit, takes_class in (
-        ("__init_subclass__", True),
-        ("__class_getitem__", True),
-        ("__new__", False),
-    ):
-        if type(attrs.get(implicit)) is Function:
-            attrs[implicit] = Unbound(attrs[implicit], takes_class)
-    for key, value in list(attrs.items()):
-        if type(value) is Instance and value.cls.find("__set_name__") is not MISSING:
-            call_method(vm, value, "__set_name__", cls, key)
-    with suppress(RaisedError):  # it works for real, so the error comes from what is not modelled
-        call(vm, get_attribute(vm, Super(cls, cls), "__init_subclass__"), (), keywords)
-    return cls

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rflint.interpreter.class_creation import ClassCell, create_class
 from rflint.interpreter.classes import TYPE
 from rflint.interpreter.compiler import flow
 from rflint.interpreter.compiler.expressions import (
@@ -15,9 +16,7 @@ from rflint.interpreter.compiler.scopes import Scope, storer
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.frames import Code, Evaluator, Frame
 from rflint.interpreter.objects import (
-    ClassCell,
     call,
-    create_class,
     find_attribute,
 )
 from rflint.interpreter.values import Class, Native, Unknown, Value, most_derived_meta

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rflint.interpreter.class_creation import create_class
 from rflint.interpreter.classes import (
     BUILT_IN,
     FUNCTION,
@@ -25,7 +26,6 @@ from rflint.interpreter.frames import Function
 from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import (
     call,
-    create_class,
     get_attribute,
     instantiate,
     own_attribute,
