@@ -93,16 +93,25 @@ class Graph:
 
     @cached_property
     def fixed(self) -> dict[Variable, int | None]:
-        """The variables that a weight or another axis ties down, each with its value if that is known."""
+        """The variables that a weight or another axis ties down, each with its value if that is known.
+
+        Where pools let several values fit, the roundest stands for them.
+        """
         values: dict[Variable, int | None] = {}
         for node in self.nodes:
             for constraint in node.constraints:
                 if isinstance(constraint, Fixed):
                     size, value = constraint.size, constraint.value
-                    solved = size.solve(value) if isinstance(size, Size) and isinstance(value, int) else None
+                    fit = size.solutions(value) if isinstance(size, Size) and isinstance(value, int) else ()
+                    solved = max(fit, key=_roundness, default=None)
                     for variable in variables_of(size) | variables_of(value):
                         values[variable] = values.get(variable) or solved
         return values
+
+
+def _roundness(size: int) -> tuple[int, int]:
+    """The largest power of two, or of ten from 100 up, that divides a size."""
+    return max([size & -size, *(10**n for n in range(2, 7) if not size % 10**n)]), size
 
 
 def _reachable(dag: nx.DiGraph[Node], sources: Iterable[Node]) -> set[Node]:

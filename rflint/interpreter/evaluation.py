@@ -1,4 +1,4 @@
-"""`eval` of the short expressions that configurations hold. They are interpreted like any other code."""
+"""`eval` and `exec` of the short texts that programs put together, which are interpreted like other code."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import warnings
 from collections.abc import Callable
 from functools import lru_cache
 
-from rflint.interpreter.containers import as_dict, get_item
+from rflint.interpreter.containers import as_dict, get_item, set_item
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.objects import call, get_attribute
+from rflint.interpreter.objects import call, get_attribute, set_attribute
 from rflint.interpreter.operators import binary, is_plain
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown, Value, unboxed
@@ -23,11 +23,16 @@ _OPERATORS |= {ast.Mod: "%", ast.Pow: "**", ast.LShift: "<<"}
 @lru_cache(maxsize=1024)
 def parse_expression(text: str) -> ast.expr | None:
     """The tree of a short expression, or None."""
+    parsed = _parse(text, "eval")
+    return parsed.body if isinstance(parsed, ast.Expression) else None
+
+
+def _parse(text: str, mode: str) -> ast.AST | None:
     if len(text) > _MAX_LENGTH or sum(map(text.count, "([{")) > _MAX_BRACKETS:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text.strip(), mode="eval").body
+            return ast.parse(text.strip(), mode=mode)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
@@ -84,3 +89,33 @@ def evaluate_text(vm: Interpreter, text: Value, look_up: Callable[[str], Value])
     if isinstance(text := unboxed(text), Unknown):
         return text.derived()
     return value(parse_expression(text)) if type(text) is str else not_followed()
+
+
+def execute_text(
+    vm: Interpreter, text: str, look_up: Callable[[str], Value], bind: Callable[[str, Value], None]
+) -> bool:
+    """Runs one import, assignment or call. False if the text is anything else."""
+
+    def value(node: ast.expr) -> Value:
+        return evaluate_text(vm, ast.unparse(node), look_up)
+
+    match getattr(_parse(text, "exec"), "body", None):
+        case [ast.ImportFrom(str(module), names, 0)] if names[0].name != "*":
+            for each in names:
+                bind(each.asname or each.name, vm.loader.import_name(vm, module, each.name))
+        case [ast.Import([ast.alias(name, alias)])]:
+            whole, top = vm.loader.import_whole(vm, name), name.partition(".")[0]
+            bind(alias or top, whole if alias else vm.loader.import_module(vm, top))
+        case [ast.Assign([ast.Name(name)], source)]:
+            bind(name, value(source))
+        case [ast.Assign([ast.Attribute(owner, name)], source)]:
+            assigned = value(source)
+            set_attribute(vm, value(owner), name, assigned)
+        case [ast.Assign([ast.Subscript(owner, index)], source)]:
+            assigned = value(source)
+            set_item(vm, value(owner), value(index), assigned)
+        case [ast.Expr(source)]:
+            value(source)
+        case _:
+            return False
+    return True

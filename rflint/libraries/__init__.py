@@ -32,7 +32,7 @@ _MODELLED_IN = {
     **dict.fromkeys(("easydict", "munch"), "configuration.attribute_dicts"),
     **{
         name: f"configuration.{name}"
-        for name in ("gin", "hydra", "ml_collections", "omegaconf", "pydantic", "yacs")
+        for name in ("gin", "hydra", "ml_collections", "omegaconf", "pydantic", "sacred", "yacs")
     },
     **dict.fromkeys(("mmcv", "mmengine"), "configuration.openmmlab"),
     "PIL": "data.pillow",

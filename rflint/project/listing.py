@@ -131,6 +131,7 @@ def walk(
     A folder that can't be read is given in place of its files, so that it does not pass for clean.
     """
     pending: list[tuple[str, _Ignored]] = [(top, frozenset())]
+    is_archive = not any(os.path.exists(os.path.join(above, ".git")) for above in up_to_repository(top))
     while pending:
         folder, ignored = pending.pop()
         try:
@@ -148,9 +149,11 @@ def walk(
             path, is_folder = entries[name].path, entries[name].is_dir(follow_symlinks=False)
             if not (name not in _NEVER_ENTERED if is_folder else name.endswith(suffixes) and name != ".git"):
                 continue
-            is_ignored = (
-                path in ignored if isinstance(ignored, frozenset) else ignored.ignores(path, is_folder)
-            )
+            if isinstance(ignored, frozenset):
+                is_ignored = path in ignored
+            else:  # an archive has the configurations that were tracked in spite of `*.yaml`
+                is_kept = is_archive and not is_folder and not name.endswith(SOURCE_SUFFIXES)
+                is_ignored = not is_kept and ignored.ignores(path, is_folder)
             if is_ignored or is_excluded(path, is_folder):
                 continue
             if is_folder:

@@ -51,5 +51,7 @@ def roots_for(
     # An editable install of a part of the project is still the project's.
     outside = [f for f in installed if not is_within(f, project) or f.endswith("-packages")]
     foreign = [f for f in search_paths if f not in own] + outside
-    folders = dict.fromkeys((first, *own, *search_paths, *installed, *guesses))
+    # What lies beside a project that is itself a package hides none of the project's modules.
+    nearest = (first, *own) if is_within(first, project) else (*own, first)
+    folders = dict.fromkeys((*nearest, *search_paths, *installed, *guesses))
     return Roots(tuple(folders), project, tuple(foreign))

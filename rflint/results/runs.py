@@ -29,6 +29,7 @@ class Choice(Struct, frozen=True):
     arguments: tuple[str, ...]
     path: str  # of that file
     option: str  # what is varied: an option's name, or a Hydra group
+    is_needed: bool = False  # the run has no file for that option
 
 
 class RunOutcome(Struct, frozen=True):

@@ -102,14 +102,18 @@ class Size:
 
     def solve(self, target: int) -> int | None:
         """The largest value of the variable that gives `target`, if any does."""
+        return max(self.solutions(target), default=None)
+
+    def solutions(self, target: int) -> list[int]:
+        """The positive values of the variable that give `target`."""
         if self.slope <= 0:
-            return None
-        values = [
-            (target - entry) // self.slope * self.period + residue
+            return []
+        values = (
+            int((target - entry) // self.slope * self.period + residue)
             for residue, entry in enumerate(self.table)
             if (target - entry) % self.slope == 0
-        ]
-        return int(max(values)) if values and max(values) > 0 else None
+        )
+        return [value for value in values if value > 0]
 
     def over(self, period: int) -> tuple[Number, Sequence[Number]]:
         """The slope and table over a multiple of the period."""

@@ -76,3 +76,11 @@ def test_no_program_of_the_checkout_is_run(tmp_path: Path) -> None:
     assert not (root / "ran").exists()
     git(root, "ls-files", "-o")
     assert (root / "ran").exists()
+
+
+def test_an_archive_keeps_the_configurations_that_its_ignore_file_matches(tmp_path: Path) -> None:
+    for name in ("train.py", "scratch.py", "small.yaml", "logs/copy.yaml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / ".gitignore").write_text("*.yaml\nscratch.py\nlogs/\n")
+    assert found(tmp_path) == [".gitignore", "small.yaml", "train.py"]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from operator import itemgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import structs
@@ -17,12 +18,14 @@ from rflint.project.scripts import Script
 from rflint.results.checks import ShownFile
 from rflint.results.findings import FileResult, Finding
 from rflint.results.places import Place
-from rflint.results.runs import Run, RunOutcome, command_line
+from rflint.results.runs import UNKNOWN_TEXT, Run, RunOutcome, command_line
 from rflint.rules.files.findings import file_finding
 
 MAX_RUNS = 64  # of one script
 _SAMPLED_CHOICES = 8  # of a script that trains nothing, and has too many to check them all
 _ADDED_WORDS = 2  # subcommands or options, to a command that lacks them
+_NEEDED_TOGETHER = 4  # configurations that one command has to name
+_TRIED_TOGETHER = 16  # files, for each of those after the first
 
 R = TypeVar("R", FileResult, ShownFile)
 
@@ -110,6 +113,10 @@ def plan_runs(
     counts = [int(not any(checked.outcome.configs for checked in plan.runs)) for plan in plans]
     check([runs[:count] for runs, count in zip(choices, counts, strict=True)], True)
     check([_other_choices(workspace, *each) for each in zip(plans, choices, counts, strict=True)], True)
+    for _ in range(_NEEDED_TOGETHER - 1):
+        if any(further := [[] if plan.is_named else _further_choices(workspace, plan) for plan in plans]):
+            check(further, True)
+    check([[] if plan.is_named else _swapped_choices(plan) for plan in plans], True)
     for plan in plans:
         _drop_misfits(plan)
     return plans
@@ -157,10 +164,11 @@ def _completions(plan: Plan[R]) -> list[Run]:
 
 
 def _with_blanks_filled(plan: Plan[R]) -> list[Run]:
-    """Where no run gets to a model, an option that is not declared as required may be so in effect."""
-    if any(checked.response.models for checked in plan.runs):
+    """Where no run gets to a whole model, an option that is not declared as required may be so in effect."""
+    outcomes = [checked.outcome for checked in plan.runs if checked.response.models]
+    if any(not each.is_incomplete or each.lacks_configuration for each in outcomes):
         return []
-    failed = (each for each in plan.runs if each.outcome.has_blanks and each.outcome.failures)
+    failed = (each for each in plan.runs if each.outcome.has_blanks and (each.outcome.failures or outcomes))
     return [structs.replace(each.run, fills_blanks=True) for each in failed if not each.outcome.refusal][:1]
 
 
@@ -185,14 +193,73 @@ def _choices(workspace: Workspace, plan: Plan[R], bases: Sequence[CheckedRun[R]]
         bases or plan.runs, key=lambda checked: (not checked.response.models, checked.outcome.is_incomplete)
     ):
         choices = [choice for choice in base.outcome.choices if choice.option not in varied]
+        # The blanks were filled to find the option. Where the script gets on without the others, they stay.
+        fills_blanks = base.run.fills_blanks and not plan.runs[0].response.models
         varied.update(choice.option for choice in choices)
         likeness = Likeness(workspace, base.outcome.configs)
         for choice in choices:
             is_new = choice.path not in read and os.path.dirname(choice.path) not in foreign
             if is_new and (rank := likeness.rank(choice)):
                 origin = Place(choice.path, 1, 1, 1, 1)
-                ranked.append((rank, structs.replace(base.run, arguments=choice.arguments, origin=origin)))
+                changes = {"arguments": choice.arguments, "origin": origin, "fills_blanks": fills_blanks}
+                ranked.append((rank, structs.replace(base.run, **changes)))
     return _distinct(run for _, run in sorted(ranked, key=itemgetter(0)))
+
+
+def _likeliest(plan: Plan[R]) -> list[CheckedRun[R]]:
+    """The commands, and the choices that hold what the script looks up. Those that got furthest are first."""
+    usual = {spot.site for each in plan.runs if not each.request.is_choice for spot in each.outcome.failures}
+
+    def lacks_key(checked: CheckedRun[R]) -> bool:
+        new = (spot for spot in checked.outcome.failures if spot.site not in usual)
+        return any("KeyError" in spot.reason or "AttributeError" in spot.reason for spot in new)
+
+    kept = (
+        each for each in plan.runs if not each.request.is_choice or (_is_read(each) and not lacks_key(each))
+    )
+    return sorted(kept, key=lambda each: (not _is_whole(each), -len(each.outcome.configs)))
+
+
+def _further_choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
+    """Where no one file is enough: the likeliest run, with each file for the next option that lacks one."""
+    ranked = _likeliest(plan)
+    if any(_is_whole(each) and (each.outcome.fed or not each.outcome.lacks_configuration) for each in ranked):
+        return []
+    tried, likeness = {checked.run.arguments for checked in plan.runs}, Likeness(workspace, ())
+    for base in (each for each in ranked[:1] if each.request.is_choice):
+        for _, choices in groupby(base.outcome.choices, attrgetter("option")):
+            runs = [
+                structs.replace(base.run, arguments=each.arguments, origin=Place(each.path, 1, 1, 1, 1))
+                for each in choices
+                if each.is_needed and each.path not in base.outcome.configs and likeness.rank(each)
+            ]
+            if runs := [run for run in runs if run.arguments not in tried]:
+                return runs[:_TRIED_TOGETHER]
+    return []
+
+
+def _swapped_choices(plan: Plan[R]) -> list[Run]:
+    """The run that has all its files, with each file that fitted in place of one before it had the rest."""
+    ranked = [each for each in _likeliest(plan) if each.request.is_choice]
+    if not ranked or ranked[0].outcome.lacks_configuration:
+        return []
+    words, runs = ranked[0].run.arguments, []
+    for other in (each for each in ranked if each.outcome.lacks_configuration):
+        pairs = enumerate(zip(words, other.run.arguments, strict=False))
+        swapped = [(at, new) for at, (old, new) in pairs if new != old and UNKNOWN_TEXT not in new]
+        if len(swapped) == 1 and swapped[0][1] not in words:
+            [(at, new)] = swapped
+            runs.append(structs.replace(other.run, arguments=(*words[:at], new, *words[at + 1 :])))
+    tried = {checked.run.arguments for checked in plan.runs}
+    return _distinct(run for run in runs if run.arguments not in tried)
+
+
+def _is_whole(checked: CheckedRun[R]) -> bool:
+    return bool(checked.response.models) and not checked.outcome.is_incomplete
+
+
+def _is_read(choice: CheckedRun[R]) -> bool:
+    return choice.run.origin is not None and choice.run.origin.path in choice.outcome.configs
 
 
 def _drop_misfits(plan: Plan[R]) -> None:
@@ -210,7 +277,9 @@ def _drop_misfits(plan: Plan[R]) -> None:
     fitting = [checked for checked in fitting if not checked.outcome.refusal]
     whole = [checked for checked in fitting if checked in with_models and not checked.outcome.is_incomplete]
     if any(checked in with_models for checked in fitting):
-        fitting = [checked for checked in fitting if not checked.outcome.lacks_configuration]
+        # A written command whose models are whole lacks only data, such as a JSON list of clips.
+        written = [checked for checked in commands if checked.run.origin and _is_whole(checked)]
+        fitting = [each for each in fitting if not each.outcome.lacks_configuration or each in written]
     if whole and commands[0].outcome.is_incomplete and not commands[0].run.origin:
         fitting = [checked for checked in fitting if checked is not commands[0]]
     plan.runs, plan.dropped = fitting, [checked for checked in plan.runs if checked not in fitting]
@@ -223,7 +292,6 @@ def _failures(checked: CheckedRun[R]) -> set[Place | None]:
 
 
 def _fits(choice: CheckedRun[R], usual_failures: set[Place | None]) -> bool:
-    is_read = choice.run.origin is not None and choice.run.origin.path in choice.outcome.configs
     return bool(choice.response.internal_errors) or (
-        is_read and bool(choice.response.models) and _failures(choice) <= usual_failures
+        _is_read(choice) and bool(choice.response.models) and _failures(choice) <= usual_failures
     )

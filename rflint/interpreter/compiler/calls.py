@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from rflint.interpreter.compiler.scopes import Scope, frame_at, loader
-from rflint.interpreter.evaluation import evaluate_text
+from rflint.interpreter.evaluation import evaluate_text, execute_text
 from rflint.interpreter.frames import Evaluator, Frame
 from rflint.interpreter.objects import NO_KEYWORDS, call, get_attribute
 from rflint.interpreter.state import Interpreter
@@ -75,16 +76,40 @@ def evaluating(scope: Scope, evaluate: Evaluator) -> Evaluator:
     def look_up(frame: Frame) -> Value:
         vm, text = frame.vm, evaluate(frame)
         vm.site = Site(place, frame.site)
-
-        def named(name: str) -> Value:
-            value = loader(scope, name)(frame)
-            if vm.execution.catchers and type(value) is Unknown and value.spot.kind == "undefined-name":
-                raise vm.error("NameError", f"name `{name}` is not defined")  # a word, such as "nearest"
-            return value
-
-        return evaluate_text(vm, text, named)
+        return evaluate_text(vm, text, partial(_named, scope, frame))
 
     return look_up
+
+
+def executing(scope: Scope, evaluate: Evaluator) -> Evaluator:
+    """`exec(f"from configs.{name} import Config")`. The built-in takes the text of a whole file."""
+    place, built_in = scope.place(), loader(scope, "exec")
+
+    def run(frame: Frame) -> Value:
+        vm, text = frame.vm, evaluate(frame)
+        vm.site = Site(place, frame.site)
+
+        def bind(name: str, value: Value) -> None:
+            if scope.kind == "module":
+                frame.module.assign(vm, name, value)
+            else:  # in a function, only other texts see it
+                frame.vars[f"<exec>{name}"] = value
+
+        is_short = type(text) is str and text not in vm.process.origins and scope.kind != "class"
+        if is_short and execute_text(vm, text, partial(_named, scope, frame), bind):
+            return None
+        return call(vm, built_in(frame), (text,))
+
+    return run
+
+
+def _named(scope: Scope, frame: Frame, name: str) -> Value:
+    if f"<exec>{name}" in frame.vars and not scope.locate(name):
+        return frame.vars[f"<exec>{name}"]
+    value = loader(scope, name)(frame)
+    if frame.vm.execution.catchers and type(value) is Unknown and value.spot.kind == "undefined-name":
+        raise frame.vm.error("NameError", f"name `{name}` is not defined")  # a word, such as "nearest"
+    return value
 
 
 def _implicit_super(scope: Scope) -> Evaluator:

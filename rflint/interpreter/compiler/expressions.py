@@ -224,6 +224,8 @@ def _call(scope: Scope, node: tree.Call, caller: calls.Caller = call) -> Evaluat
         return frame_reader
     if node.function == tree.Name("eval") and len(node.arguments) == 1 and not scope.locate("eval"):
         return calls.evaluating(scope, expression(scope, node.arguments[0]))
+    if node.function == tree.Name("exec") and len(node.arguments) == 1 and not scope.locate("exec"):
+        return calls.executing(scope, expression(scope, node.arguments[0]))
     function, arguments = expression(scope, node.function), items(scope, node.arguments)
     return calls.calling(scope, node, function, arguments, keywords(scope, node.keywords), caller)
 

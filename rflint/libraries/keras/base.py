@@ -137,7 +137,8 @@ def invoke(vm: Tracer, layer: Instance, arguments: tuple[Value, ...], keywords: 
         keywords = _call_keywords(method, len(arguments), keywords)
     result = call(vm, method, arguments, keywords)
     if len(vm.graph.applying) > 1:
-        store_attribute(vm, layer, NESTED, True)
+        if FIRST_OUTPUT not in layer.attrs:  # or else it is a layer of a functional model too
+            store_attribute(vm, layer, NESTED, True)
         return result
     result = _marked(vm, layer, result, inputs)
     if FIRST_OUTPUT not in layer.attrs:

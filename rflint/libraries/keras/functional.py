@@ -76,7 +76,12 @@ def _with_rank(source: Node, batch: Size, name: str, rank: int) -> Tensor:
     return Tensor(TENSOR, {NODE: Node(operation, (), source.site, source.layer, source.domain)})
 
 
-INPUT_LAYER = native_class("InputLayer", LAYER_CLASS, methods({"__init__": _init_input_layer}))
+INPUT_LAYER = native_class(
+    "InputLayer",
+    LAYER_CLASS,
+    # Keras 2 lets a loop over a model's `layers` call this one too.
+    methods({"__init__": _init_input_layer, "call": lambda vm, layer, inputs: inputs}),
+)
 
 
 def _input(

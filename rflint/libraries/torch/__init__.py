@@ -174,7 +174,7 @@ _MODULES: dict[str, Keywords] = {
     "torch.nn.functional": functional.FUNCTIONS | losses.FUNCTIONS | windows.FUNCTIONS | attention.FUNCTIONS,
     "torch.nn.init": functions({f"{name} {name}_": initialise for name in _INITIALISERS.split()}),
     "torch.nn.modules.utils": _TUPLES | functions({"_ntuple": n_tuple}),
-    "torch.nn.parallel": _PUBLIC_NN,
+    "torch.nn.parallel": _PUBLIC_NN | distributed.PARALLEL_FUNCTIONS,
     "torch.nn.parameter": _PUBLIC_NN,
     "torch.nn.utils": _WRAPPERS,
     "torch.nn.utils.parametrizations": _WRAPPERS,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from rflint.interpreter.classes import functions, methods, native_class, nothing
+from rflint.interpreter.containers import as_dict
 from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib import processes
@@ -13,6 +14,21 @@ from rflint.tracing.tracer import Tracer
 
 def _spawn(vm: Tracer, fn: Value, args: Value = (), *more: Value, **options: Value) -> None:
     call(vm, fn, (0, *as_list(vm, args)))
+
+
+def _data_parallel(
+    vm: Tracer,
+    module: Value,
+    inputs: Value,
+    device_ids: Value = None,
+    output_device: Value = None,
+    dim: Value = 0,
+    module_kwargs: Value = None,
+) -> Value:
+    return call(vm, module, inputs if type(inputs) is tuple else (inputs,), as_dict(vm, module_kwargs or {}))
+
+
+PARALLEL_FUNCTIONS = functions({"data_parallel": _data_parallel})
 
 
 def _wrapper(name: str, *idle: str) -> Keywords:
@@ -30,7 +46,7 @@ MODULES: dict[str, Keywords] = {
     "torch.distributed.fsdp": _wrapper("FullyShardedDataParallel"),
     "torch.multiprocessing": processes.MODULES["multiprocessing"]
     | functions({"spawn start_processes": _spawn}),
-    "torch.nn.parallel.data_parallel": CLASSES,
+    "torch.nn.parallel.data_parallel": CLASSES | PARALLEL_FUNCTIONS,
     "torch.nn.parallel.distributed": CLASSES,
     "torch.optim.swa_utils": _wrapper("AveragedModel", "update_parameters"),
 }

@@ -27,6 +27,7 @@ _MODULES: dict[str, Keywords] = {
     "accelerate": launchers.ACCELERATE,
     "apex": {},
     "apex.amp": launchers.APEX,
+    **dict.fromkeys(("apex.parallel", "apex.parallel.distributed"), launchers.APEX_PARALLEL),
 }
 
 

@@ -7,6 +7,7 @@ from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.values import OBJECT, Keywords, Value
 from rflint.libraries.configuration.reading import partial_class
+from rflint.libraries.torch.containers import CLASSES
 from rflint.tracing.tracer import Tracer
 
 
@@ -64,3 +65,7 @@ ACCELERATE: Keywords = {
     **functions({"notebook_launcher": _launch_from_notebook}),
 }
 APEX = functions({"initialize": _initialize})
+APEX_PARALLEL: Keywords = {
+    "DistributedDataParallel": CLASSES["DistributedDataParallel"],
+    **functions({"convert_syncbn_model": first_argument}),
+}
