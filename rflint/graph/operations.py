@@ -112,7 +112,10 @@ class ResizeAxis(Struct, frozen=True, gc=False):
 class Resize(Operation, frozen=True):
     axes: tuple[ResizeAxis, ...]
     # "nearest" reads floor(o * r), and "nearest-exact" floor((o + 0.5) * r).
-    mode: Literal["nearest", "nearest-exact", "linear", "cubic", "area"] | None = "nearest"
+    # "linear-from-corner" is TensorFlow 1's, which interpolates at o * r.
+    mode: Literal["nearest", "nearest-exact", "linear", "linear-from-corner", "cubic", "area"] | None = (
+        "nearest"
+    )
     align_corners: bool = False
     antialias: bool = False
 

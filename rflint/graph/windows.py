@@ -95,6 +95,8 @@ def sampled(mode: str, output: int, ratio: Fraction, antialias: bool) -> range:
     if mode in ("nearest", "nearest-exact"):
         nearest = math.floor(start if mode == "nearest" else start + ratio * half)
         return range(nearest, nearest + 1)
+    if mode == "linear-from-corner":
+        return taps_around(mode, start)
     return taps_around(mode, start + ratio * half - half, ratio if antialias and ratio > 1 else 1)
 
 

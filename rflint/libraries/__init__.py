@@ -21,6 +21,8 @@ _MODELLED_IN = {
     "tf_keras": "keras",
     "tensorflow": "keras",
     "tensorflow_addons": "keras",
+    "tensorflow_datasets": "keras",
+    "keras_applications": "keras",
     "keras_contrib": "keras",
     "numpy": "numpy",
     "einops": "einops",

@@ -33,7 +33,7 @@ NAMES = {
     "hsv_to_rgb": "from matplotlib.colors import hsv_to_rgb",
     "ndimage": "from scipy import ndimage",
     "wavfile": "from scipy.io import wavfile",
-    "scipy": "import scipy.fft, scipy.signal, scipy.stats",
+    "scipy": "import scipy.fft, scipy.linalg, scipy.signal, scipy.stats",
     "sklearn": "import sklearn.preprocessing, sklearn.utils",
     "torchaudio": "import torchaudio",
     "T": "import torchvision.transforms as T",

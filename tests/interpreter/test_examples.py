@@ -34,6 +34,7 @@ READ_FILES = {
     "numpy.genfromtxt",
     "numpy.load",
     "numpy.loadtxt",
+    "numpy.memmap",
 }
 
 

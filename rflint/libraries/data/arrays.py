@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter.classes import methods
+from rflint.interpreter.classes import first_argument, methods, properties
 from rflint.interpreter.containers import get_item
 from rflint.interpreter.objects import call, call_method
 from rflint.interpreter.values import Class, Native, Unknown, Value
@@ -25,13 +25,17 @@ def _transpose(vm: Tracer, x: Value, /, *axes: Value) -> Value:
 
 # It may be NumPy's array or PyTorch's tensor, so it has the methods of both.
 UNTYPED = Class("ndarray", [ARRAY, TENSOR], methods({"transpose": _transpose}))
+# A part of a table of pandas is an array in all but name.
+UNTYPED.attrs |= properties({"values": first_argument}) | methods({"to_numpy": first_argument})
 
 
 def _subscript(vm: Tracer, owner: Unknown, index: Value) -> Value:
-    """A crop at an unknown position shows that the owner is an array, and gives one of its sizes."""
+    """A crop at an unknown position, or along one of several axes, shows that the owner is an array."""
     parts = index if type(index) is tuple else (index,)
     is_crop = any(
-        type(part) is slice and isinstance(part.start, Unknown) and crop_length(vm, part, None)
+        type(part) is slice
+        and (isinstance(part.start, Unknown) or len(parts) > 1)
+        and crop_length(vm, part, None)
         for part in parts
     )
     if not is_crop or owner.name or len(parts) > MAX_FILE_RANK:

@@ -74,6 +74,26 @@ def _fitted(vm: Tracer, data: Value, size: Value, axis: Value = -1, **options: V
     return with_size(vm, known(data), as_axis(vm, axis, len(data.shape)), as_dim(size))
 
 
+def _inverse(vm: Tracer, given: Keywords) -> Value:
+    x = known(given["stft_matrix"])
+    size = as_int(given["n_fft"] or binary(vm, "*", binary(vm, "-", sizes_of(x)[-2], 1), 2))
+    hop = given["hop_length"] or as_int(given["win_length"] or size) // 4
+    steps = binary(vm, "*", binary(vm, "-", sizes_of(x)[-1], 1), hop)
+    length = given["length"] or binary(vm, "+", steps, size - size // 2 * 2 * as_int(given["center"]))
+    return with_size(vm, with_size(vm, x, len(x.shape) - 1), len(x.shape) - 2, as_dim(length))
+
+
+def _frames(vm: Tracer, x: Value, frame_length: Value, hop_length: Value, axis: Value = -1) -> Value:
+    at = as_axis(vm, axis, len(known(x).shape))
+    count = binary(vm, "+", binary(vm, "//", binary(vm, "-", sizes_of(x)[at], frame_length), hop_length), 1)
+    sizes = as_dim(count), as_dim(frame_length)
+    return with_size(vm, x, at, *(sizes[::-1] if axis < 0 else sizes))
+
+
+def _mono(vm: Tracer, y: Value) -> Value:
+    return _mono(vm, with_size(vm, y, 0)) if len(known(y).shape) > 1 else y
+
+
 def _trim(vm: Tracer, y: Value, *arguments: Value, **options: Value) -> Value:
     length = vm.free_size() if type(known(y).shape[-1]) is Size else None
     return _fitted(vm, y, length), vm.unknown("tensor-value", "this depends on the values in a clip")
@@ -93,6 +113,10 @@ _CORE = {
     **_function(
         "stft", f"y {_FRAMES.replace('512', 'None')}", lambda vm, given: _spectrum(vm, given, _bins(given))
     ),
+    **_function(
+        "istft", "stft_matrix hop_length=None win_length=None n_fft=None center=True length=None", _inverse
+    ),
+    **functions({"to_mono": _mono, "mu_compress mu_expand pcen": _keeping}),
     **functions({"resample": _resample, "amplitude_to_db db_to_amplitude db_to_power power_to_db": _keeping}),
     **functions(
         {"magphase": lambda vm, spectrum, **options: (_keeping(vm, spectrum), _keeping(vm, spectrum))}
@@ -103,6 +127,8 @@ WAVFILE = functions({"read": lambda vm, filename, mmap=False: (sample_rate(vm), 
 _MODULES: dict[str, Keywords] = {
     "librosa": _CORE,
     "librosa.core": _CORE,
+    "librosa.core.audio": _CORE,
+    "librosa.core.spectrum": _CORE,
     "librosa.effects": functions({"trim": _trim, "pitch_shift preemphasis": _keeping}),
     "librosa.feature": {
         **along_axis("delta", "data", signal="data"),
@@ -123,7 +149,7 @@ _MODULES: dict[str, Keywords] = {
         "sr n_fft n_mels=128",
         lambda vm, given: constant(vm, ARRAY, (as_dim(given["n_mels"]), _bins(given))),
     ),
-    "librosa.util": functions({"normalize": _keeping, "fix_length pad_center": _fitted}),
+    "librosa.util": functions({"normalize": _keeping, "fix_length pad_center": _fitted, "frame": _frames}),
     "soundfile": _function("read", "file frames=-1 start=0 stop=None dtype=float64 always_2d=False", _read),
 }
 

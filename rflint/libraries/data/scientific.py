@@ -25,6 +25,7 @@ from rflint.libraries.data.pictures import (
 )
 from rflint.libraries.data.pillow import bands_of
 from rflint.libraries.numpy.arrays import ARRAY
+from rflint.libraries.tensors import algebra
 from rflint.libraries.tensors.crops import load_unranked
 from rflint.libraries.tensors.values import as_dim, as_items, as_shape, constant, from_nested, known, sizes_of
 from rflint.sizes import Dim
@@ -132,8 +133,10 @@ def _scaler(name: str) -> Class:
 
 
 _SCALERS = ("MaxAbsScaler", "MinMaxScaler", "Normalizer", "RobustScaler", "StandardScaler")
-_TAPERS = functions(
-    {"blackman hamming hann kaiser tukey": lambda vm, M, *more, **options: constant(vm, ARRAY, (as_dim(M),))}
+_WINDOWS = "bartlett blackman cosine gaussian hamming hann hanning kaiser triang tukey"
+_TAPERS = functions({_WINDOWS: lambda vm, M, *more, **options: constant(vm, ARRAY, (as_dim(M),))})
+_DESIGNS = functions(
+    {"firwin firwin2 remez": lambda vm, numtaps, *more, **options: constant(vm, ARRAY, (as_dim(numtaps),))}
 )
 _IMAGEIO = functions({"imread": lambda vm, uri, *more, **options: _read(vm, **options)})
 _MATPLOTLIB = functions({"imread": decoded_array})
@@ -146,9 +149,12 @@ _MODULES: dict[str, Keywords] = {
     "matplotlib.colors": functions({"hsv_to_rgb rgb_to_hsv": _keeping}),
     "scipy.io": {},
     "scipy.io.wavfile": audio.WAVFILE,
-    "scipy.fft": signals.fourier("x"),
-    "scipy.signal": signals.FILTERS | audio.WINDOWS | _TAPERS,
-    "scipy.signal.windows": _TAPERS,
+    "scipy.fft": signals.fourier("x") | signals.COSINES,
+    # Its `rfft` packs the result in another way.
+    "scipy.fftpack": {name: signals.fourier("x")[name] for name in ("fft", "ifft")} | signals.COSINES,
+    "scipy.linalg": functions({"inv pinv": lambda vm, a, *more, **options: algebra.inverse(vm, a)}),
+    "scipy.signal": signals.FILTERS | audio.WINDOWS | _TAPERS | _DESIGNS,
+    "scipy.signal.windows": _TAPERS | audio.WINDOWS,
     "scipy.stats": signals.along_axis("zscore", "a", signal="a"),
     "scipy.misc": functions({"imread": _read, "imresize": _old_resize, "imrotate": _keeping}),
     "scipy.ndimage": _FILTERS | _INTERPOLATION,
@@ -172,7 +178,7 @@ _MODULES: dict[str, Keywords] = {
     "skimage.util": _TYPES | functions({"random_noise": _keeping}),
     "sklearn.model_selection": functions({"train_test_split": _split}),
     "sklearn.preprocessing": {name: _scaler(name) for name in _SCALERS}
-    | functions({"minmax_scale robust_scale scale": _scaled}),
+    | functions({"minmax_scale normalize robust_scale scale": _scaled}),
     "sklearn.utils": functions({"shuffle": _shuffle}),
 }
 

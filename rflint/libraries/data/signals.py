@@ -11,7 +11,7 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.binding import declared
 from rflint.libraries.tensors.crops import with_size
-from rflint.libraries.tensors.values import as_axis, as_dim, known, sizes_of
+from rflint.libraries.tensors.values import as_axis, as_dim, as_int, known, sizes_of
 from rflint.tracing.tracer import Tracer
 
 # From the arguments and the signal's length to the result's length.
@@ -47,12 +47,19 @@ def _half(vm: Tracer, given: Keywords, size: Value) -> Value:
     return binary(vm, "+", binary(vm, "//", _points(vm, given, size), 2), 1)
 
 
+def _whole(vm: Tracer, given: Keywords, size: Value) -> Value:
+    return binary(vm, "*", binary(vm, "-", size, 1), 2) if given["n"] is None else given["n"]
+
+
 def fourier(signal: str) -> Keywords:
     spec = f"{signal} n=None axis=-1"
     return {
         **along_axis("fft", spec, _points, signal),
         **along_axis("ifft", spec, _points, signal),
         **along_axis("rfft", spec, _half, signal),
+        **along_axis("irfft", spec, _whole, signal),
+        **along_axis("fftshift", "x", signal="x"),
+        **along_axis("ifftshift", "x", signal="x"),
     }
 
 
@@ -67,7 +74,34 @@ def _convolve(vm: Tracer, in1: Value, in2: Value, mode: Value = "full", **option
     return vm.apply(ops.Opaque(grown if mode == "full" else x.shape), x)
 
 
+def _framed(vm: Tracer, given: Keywords) -> Value:
+    """`stft` and `spectrogram`. Only the first pads the signal, and it overlaps frames more."""
+    x, is_stft = known(given["x"]), "boundary" in given
+    is_usual = (
+        given["axis"] == -1 and given["return_onesided"] is True and type(given["window"]) in (str, tuple)
+    )
+    if not is_usual or not vm.is_outside_models():
+        raise NotUnderstoodError("with these arguments")
+    width, size = as_int(given["nperseg"] or 256), sizes_of(x)[-1]
+    if type(size) is int and size < width:
+        raise NotUnderstoodError("on a signal that is shorter than a frame")
+    overlap = width // (2 if is_stft else 8) if given["noverlap"] is None else as_int(given["noverlap"])
+    margin = width // 2 * 2 * (is_stft and given["boundary"] is not None)
+    rounding = (width - overlap - 1) * as_int(given.get("padded", False))
+    frames = binary(vm, "//", binary(vm, "+", size, margin + rounding - overlap), width - overlap)
+    spectrum = with_size(vm, x, len(x.shape) - 1, as_int(given["nfft"] or width) // 2 + 1, as_dim(frames))
+    return (*[vm.unknown("unmodelled", "frequencies and times are not followed")] * 2, spectrum)
+
+
+_FRAMES = "x fs=1 window=hann nperseg=None noverlap=None nfft=None detrend=None return_onesided=True"
+COSINES = {
+    name: along_axis(name, "x type=2 n=None axis=-1", _points)[name]
+    for name in ("dct", "dst", "idct", "idst")
+}
 FILTERS: Keywords = {
+    "stft": declared("stft", f"{_FRAMES} boundary=zeros padded=True axis=-1", _framed, lenient=True),
+    "spectrogram": declared("spectrogram", f"{_FRAMES} scaling=None axis=-1", _framed, lenient=True),
+    **along_axis("hilbert", "x N=None axis=-1", lambda vm, given, size: given["N"] or size),
     **functions({"convolve correlate fftconvolve oaconvolve": _convolve}),
     **along_axis("detrend", "data axis=-1", signal="data"),
     **along_axis("filtfilt", "b a x axis=-1"),

@@ -32,6 +32,8 @@ _MODES: dict[Value, Value] = {
     "bicubic": "cubic",
     "area": "area",
 }
+_FROM_CORNERS: dict[str, Value] = {"nearest": "nearest", "bilinear": "linear-from-corner", "area": "area"}
+_NUMBERED_METHODS = dict(enumerate(("bilinear", "nearest", "bicubic", "area")))
 _SIDES = ("top", "left", "bottom", "right")
 _OTHER_SAMPLING = ("crop_to_aspect_ratio", "pad_to_aspect_ratio", "align_corners")
 
@@ -114,16 +116,48 @@ def _resize_with_pad(
     return _resize_image(vm, image, (target_height, target_width), pad_to_aspect_ratio=True)
 
 
-def _resize_in_version_1(method: str) -> Value:
-    """It samples at other positions than today's resize, so only the size is known."""
+def _resize_in_version_1(
+    vm: Tracer,
+    images: Value,
+    size: Value,
+    method: Value = "bilinear",
+    align_corners: Value = False,
+    preserve_aspect_ratio: Value = False,
+    name: Value = None,
+    half_pixel_centers: Value = False,
+) -> Value:
+    """Unless it is told otherwise, it samples from the corners of pixels."""
+    method = _NUMBERED_METHODS.get(method, method) if type(method) is int else method
+    is_sample = vm.is_outside_models() and (type(images) is not Tensor or len(images.shape) == 3)
+    if half_pixel_centers is True or align_corners is not False or is_sample:
+        return _resize_image(vm, images, size, method, preserve_aspect_ratio, align_corners=align_corners)
+    sizes, mode = as_shape(size), _FROM_CORNERS.get(method) if type(method) is str else None
+    if (len(known(images).shape), len(sizes), preserve_aspect_ratio, half_pixel_centers) != (
+        4,
+        2,
+        False,
+        False,
+    ):
+        raise NotUnderstoodError("with these arguments")
+    if mode is None or None in sizes:
+        return unfollowed(vm, "resize", (images.shape[0], *sizes, images.shape[3]), images)
+    return vm.apply(ops.Resize(tuple(map(ops.ResizeAxis, (1, 2), sizes)), mode), images)
 
-    def run(vm: Tracer, images: Value, size: Value, *more: Value, **options: Value) -> Value:
-        if method == "resize_bilinear" and options.get("align_corners") is True:
-            return _resize_image(vm, images, size, align_corners=True)
-        shape = known(images).shape
-        return unfollowed(vm, method, (*shape[:1], *as_shape(size), *shape[3:]), images)
 
-    return run
+def _with_method(method: str) -> Value:
+    return lambda vm, images, size, align_corners=False, name=None, half_pixel_centers=False: (
+        _resize_in_version_1(vm, images, size, method, align_corners, False, name, half_pixel_centers)
+    )
+
+
+def _resize_volumes(
+    vm: Tracer, x: Value, depth_factor: Value, height_factor: Value, width_factor: Value, data_format: Value
+) -> Value:
+    for axis, factor in zip(
+        format_axes(vm, 3, data_format)[1], (depth_factor, height_factor, width_factor), strict=True
+    ):
+        x = layout.repeat_each(vm, x, factor, axis)
+    return x
 
 
 def _resize_by_factors(
@@ -286,10 +320,10 @@ TENSORFLOW_FUNCTIONS = functions(
         "resize": _resize_image,
         "resize_with_pad": _resize_with_pad,
         "resize_with_crop_or_pad resize_image_with_crop_or_pad": _crop_or_pad,
-        **{
-            name: _resize_in_version_1(name)
-            for name in ("resize_bilinear", "resize_images", "resize_nearest_neighbor")
-        },
+        "resize_images": _resize_in_version_1,
+        **{f"resize_{method}": _with_method(method) for method in ("area", "bicubic", "bilinear")},
+        "resize_nearest_neighbor": _with_method("nearest"),
+        "transpose": lambda vm, image, name=None: layout.swap_axes(vm, image, -3, -2),
         "central_crop": _central_crop,
         "crop_to_bounding_box": _to_box(-1),
         "pad_to_bounding_box": _to_box(1),
@@ -314,4 +348,5 @@ KERAS_FUNCTIONS = functions(
         ),
     }
 )
-BACKEND_FUNCTIONS = functions({"resize_images": _resize_by_factors})
+BACKEND_FUNCTIONS = functions({"resize_images": _resize_by_factors, "resize_volumes": _resize_volumes})
+VERSION_1_FUNCTIONS = functions({"resize": _resize_in_version_1})

@@ -381,6 +381,7 @@ for _dims in (1, 2, 3):
         ]
         CLASSES[f"Global{_short}Pool{_dims}D"] = _pool
 CLASSES |= {cls.name: cls for cls in _CLASSES}
+CLASSES["SyncBatchNormalization"] = CLASSES["BatchNormalization"]
 CLASSES |= functions({"merge": _merge_by_mode})
 CLASSES |= functions({name.lower(): as_function(CLASSES[name]) for name in (*_MERGES, "Concatenate", "Dot")})
 

@@ -181,6 +181,15 @@ def _arange(vm: Tracer, start: Value, stop: Value = None, step: Value = 1, dtype
     return ranges.arange(vm, TENSOR, start, stop, 1 if step is None else step)
 
 
+def _one_hot(vm: Tracer, indices: Value, depth: Value, *, dtype: Value = None, name: Value = None) -> Value:
+    return contractions.dense(vm, layout.unsqueeze(vm, known(indices), -1), depth)
+
+
+def _pad_volumes(vm: Tracer, x: Value, padding: Value = ((1, 1),) * 3, data_format: Value = None) -> Value:
+    axes = format_axes(vm, 3, data_format)[1]
+    return pads.padded(vm, known(x), dict(zip(axes, map(as_items, as_items(padding)), strict=False)))
+
+
 def _linspace(vm: Tracer, start: Value, stop: Value, num: Value = 50, endpoint: Value = True) -> Value:
     return ranges.evenly_spaced(vm, TENSOR, start, stop, num, endpoint)
 
@@ -236,6 +245,11 @@ BACKEND_OPERATIONS = OPERATIONS | {
     "batch_flatten": lambda vm, x: layout.flatten(vm, x, 1),
     "flatten": layout.flatten,
     "spatial_2d_padding": _pad_images,
+    "spatial_3d_padding": _pad_volumes,
+    "one_hot": lambda vm, indices, num_classes: _one_hot(vm, indices, num_classes),
+    "get_variable_shape": shape_attribute,
+    "dtype": lambda vm, x: vm.unknown("tensor-value", "a tensor's type is not followed"),
+    "in_test_phase": lambda vm, x, alt, training=None: _outside_training(vm, alt, x, training),
     "in_train_phase": _outside_training,
     "temporal_padding": lambda vm, x, padding=(1, 1): pads.pad_each_axis(vm, x, ((0, 0), padding, (0, 0))),
     "concatenate": _joining(pieces.concat, -1),
@@ -246,6 +260,13 @@ TENSORFLOW_OPERATIONS = OPERATIONS | {
     "split": _split_in_sizes,
     **dict.fromkeys(("argmax", "argmin"), _position_along(0)),
     "eye": _tensorflow_eye,
+    "one_hot": _one_hot,
+    "size": lambda vm, input, out_type=None, name=None: fold(vm, "*", sizes_of(known(input)), 1),
+    "realdiv truediv": OPERATIONS["divide true_divide"],
+    "floordiv": OPERATIONS["floor_divide"],
+    "floormod": OPERATIONS["mod remainder"],
+    "to_float": lambda vm, x, name=None: arithmetic.cast(vm, x, "float32"),
+    "to_int32": lambda vm, x, name=None: arithmetic.cast(vm, x, "int32"),
     "moments": on_tensors(lambda vm, x, axes, shift=None, keepdims=False: moments(vm, x, axes, keepdims)),
 }
 

@@ -27,6 +27,13 @@ from rflint.tracing.tensors import LEARNED, NODE, Tensor
 from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
+_ONLY_IN_VERSION_2 = (
+    "keras.engine",
+    *(
+        f"keras.layers.{name}"
+        for name in ("advanced_activations", "convolutional", "core", "merge", "normalization", "pooling")
+    ),
+)
 ACTIVATIONS = (
     "celu elu exponential gelu hard_sigmoid hard_silu hard_swish hard_tanh leaky_relu linear "
     "log_sigmoid mish relu "
@@ -104,7 +111,12 @@ def is_version_3(vm: Tracer) -> bool:
     """Whether the program or else the installation says so. Ask only where the versions differ."""
     if version := major_version(vm):
         return version == 3
-    return is_at_least(vm, "keras", (3, 0)) and not vm.importer.source_text("tf_keras")
+    importer = vm.importer
+    # Where TensorFlow is missing, the installed Keras is not the one that its `tf.keras` would be.
+    if importer.has_found("tensorflow") and not importer.source_text("tensorflow"):
+        return False
+    is_older = importer.source_text("tf_keras") or any(map(importer.has_found, _ONLY_IN_VERSION_2))
+    return is_at_least(vm, "keras", (3, 0)) and not is_older
 
 
 def image_data_format(vm: Tracer) -> Value:

@@ -39,7 +39,7 @@ def _compile(
 
 def _parts(vm: Tracer, data: Value) -> tuple[Value, Value, Value]:
     """A batch's inputs, targets and weights."""
-    if isinstance(data, Unknown):
+    if isinstance(data, Unknown) and not is_unranked(data):
         return data.derived(), data.derived(), data.derived()
     x, y, weights, *_ = (*data, None, None, None) if type(data) in (tuple, list) else (data, None, None)
     return x, y, weights

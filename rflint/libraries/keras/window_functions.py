@@ -176,6 +176,7 @@ KERAS_FUNCTIONS: Keywords = {
         "inputs kernel strides=1 padding=valid output_padding=None data_format=None dilation_rate=1",
         transposed_window,
     ),
+    "conv2d_transpose": _function("conv2d_transpose", f"x kernel output_shape {_TAIL}", transposed_window),
     **{name: _function(name, _POOL, pool_window) for name in ("max_pool", "average_pool")},
     **{
         name: _function(

@@ -326,7 +326,7 @@ for _dims in (1, 2, 3):
             conv_window,
         ),
         (
-            "Conv{}DTranspose Convolution{}DTranspose",
+            "Conv{}DTranspose Convolution{}DTranspose Deconv{}D Deconvolution{}D",
             f"filters {_START} {_middle} dilation_rate=1 {_END}",
             transposed_window,
         ),

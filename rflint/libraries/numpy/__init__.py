@@ -25,6 +25,7 @@ from rflint.interpreter.values import (
 )
 from rflint.libraries.data import signals
 from rflint.libraries.dtypes import SCALAR_TYPES, as_dtype, promoted
+from rflint.libraries.numpy import shapes
 from rflint.libraries.numpy.arrays import ARRAY, SHARED, as_array, as_entries, repeating, rounded, scramble
 from rflint.libraries.numpy.random import RANDOM, as_sizes
 from rflint.libraries.tensors import (
@@ -138,6 +139,7 @@ def _logspace(
 _ON_ARRAYS: dict[str, Value] = {
     **SHARED,
     **arithmetic.POINTWISE_WITH_VALUES,
+    **shapes.ON_ARRAYS,
     "round": rounded,
     "around": rounded,
     "rint": lambda vm, x: as_dtype(vm, rounded(vm, x), "f8" if data_of(x) else None),
@@ -291,7 +293,8 @@ _MODULES: dict[str, Keywords] = {
                 "full": _full,
                 "stack": lambda vm, arrays, axis=0: pieces.stack(vm, _pictures_as_arrays(vm, arrays), axis),
                 "isscalar": _is_scalar,
-                "eye": masks.identity(ARRAY),
+                **shapes.FUNCTIONS,
+                "eye identity": masks.identity(ARRAY),
                 "tri": masks.ones_below(ARRAY),
                 "zeros": _making(0.0),
                 "ones": _making(1.0),
@@ -300,6 +303,8 @@ _MODULES: dict[str, Keywords] = {
         ),
     },
     "numpy.fft": signals.fourier("a"),
+    "numpy.lib": {},
+    "numpy.lib.stride_tricks": functions(shapes.STRIDE_TRICKS),
     "numpy.linalg": functions(as_entries({"inv pinv": algebra.inverse, "norm": algebra.norm})),
     "numpy.testing": ASSERTIONS,
     "numpy.random": RANDOM,

@@ -250,6 +250,7 @@ ARRAY.attrs |= properties(
         "shape": lambda vm, x: sizes_of(x),
         "ndim": lambda vm, x: len(x.shape),
         "size": lambda vm, x: fold(vm, "*", sizes_of(x), 1),
+        "imag real": lambda vm, x: same(vm, x),
         "T": _with_views(views.sharing(layout.permute), layout.permute),
         "dtype": lambda vm, x: vm.unknown("unmodelled", "an array's type is not followed"),
     }

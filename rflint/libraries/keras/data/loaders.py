@@ -18,8 +18,8 @@ from rflint.libraries.keras.data.pipelines import dataset_of
 from rflint.libraries.keras.tensor import TENSOR, channels_first
 from rflint.libraries.layers import count
 from rflint.libraries.numpy.arrays import ARRAY
-from rflint.libraries.tensors import layout
-from rflint.libraries.tensors.values import as_dim, as_shape, from_nested, known
+from rflint.libraries.tensors import crops, layout
+from rflint.libraries.tensors.values import as_dim, as_shape, from_nested, known, same
 from rflint.sizes import Dim, Shape
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -154,6 +154,14 @@ def _to_categorical(
     return vm.tensor(ARRAY, vm.add(ops.Opaque((*kept, count(num_classes))), (labels.node,)))
 
 
+def _padded_sequences(
+    vm: Tracer, sequences: Value, maxlen: Value = None, *more: Value, **options: Value
+) -> Value:
+    if not vm.is_outside_models():
+        raise NotUnderstoodError("inside a model")
+    return crops.load_unranked(vm, ARRAY, (None, count(maxlen)), most=3)
+
+
 def _open(name: str, table: dict[str, Callable[..., Value]], *more: Keywords) -> Class:
     return partial_class(name, OBJECT, methods(table), *more)
 
@@ -162,7 +170,14 @@ _ITERATOR = _open("Iterator", {"__getitem__ __next__ next": element_of, "reset":
 _FLOW = "color_mode=rgb classes=None class_mode=categorical batch_size=32"
 _GENERATOR = _open(
     "ImageDataGenerator",
-    {"__init__": _init_generator, "fit": nothing, "flow": _flow},
+    {
+        "__init__": _init_generator,
+        "fit": nothing,
+        "flow": _flow,
+        "apply_transform random_transform standardize": lambda vm, generator, x, *more, **options: same(
+            vm, x
+        ),
+    },
     {
         name: declared(name, f"self {start} target_size=None {_FLOW}", _flow_from_files, lenient=True)
         for name, start in (
@@ -200,6 +215,8 @@ UTILITIES: Keywords = {
         {
             "img_to_array": _picture_to_array,
             "load_img": _load_picture,
+            "normalize": lambda vm, x, axis=-1, order=2: same(vm, x),
+            "pad_sequences": _padded_sequences,
             "to_categorical": _to_categorical,
         }
     ),

@@ -119,6 +119,10 @@ def _padded_batch(
     return _batch(vm, dataset_of(vm, map_leaves(element_of(vm, dataset), padded)), batch_size)
 
 
+def _window(vm: Tracer, dataset: Value, *more: Value, **options: Value) -> Value:
+    return dataset_of(vm, map_leaves(element_of(vm, dataset), lambda leaf: dataset_of(vm, leaf)))
+
+
 def _zip(vm: Tracer, /, *given: Value, datasets: Value = None, name: Value = None) -> Value:
     structure = datasets or (given[0] if len(given) == 1 else given)
     return dataset_of(vm, map_leaves(structure, lambda dataset: element_of(vm, dataset)))
@@ -154,6 +158,7 @@ DATASET = partial_class(
             "get_single_element": element_of,
             "map": _map,
             "padded_batch": _padded_batch,
+            "window": _window,
             "unbatch": lambda vm, dataset: dataset_of(vm, with_leading(vm, element_of(vm, dataset), 1, ())),
         }
     ),
