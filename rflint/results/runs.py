@@ -20,6 +20,7 @@ class Run(Struct, frozen=True):
     folder: str | None = None  # the working directory, if the command sets or implies one
     environment: tuple[tuple[str, str], ...] = ()
     origin: Place | None = None  # where the command is written
+    written_in: tuple[str, ...] = ()  # the shell scripts that were called or sourced on the way to it
     fills_blanks: bool = False  # whether text options that have no value are taken to be given
 
 

@@ -228,3 +228,15 @@ def test_a_run_that_fails_goes_before_one_that_can(project: Project) -> None:
     }
     (finding,) = project.write(files).findings()
     assert (finding["run"], finding["witness"]) == ("train.py", [1, 3, 33, 33])
+
+
+def test_a_commit_of_a_sourced_shell_script_checks_the_run_that_it_sets_up(project: Project) -> None:
+    script = """\
+        import sys
+        from torch import nn
+
+        net = nn.Sequential(nn.Conv1d(1, 1, 2, stride=int(sys.argv[1])))
+        """
+    launcher = ". ./settings.sh\npython train.py $stride\n"
+    project.write({"train.py": script, "run.sh": launcher, "settings.sh": "stride=3\n"})
+    assert len(project.findings("--with-importers", "settings.sh")) == 1

@@ -209,7 +209,8 @@ def _part_about(
         findings=tuple(findings[cause] for cause in causes if cause in findings),
         models=tuple(models),
         missing_packages=result.missing_packages if is_script else (),
-        dependencies=result.dependencies | Dependencies((origin.path,) if origin else ()),
+        dependencies=result.dependencies
+        | Dependencies((origin.path, *checked.run.written_in) if origin else ()),
     )
 
 

@@ -38,8 +38,9 @@ class Shell:
     def __init__(self, launcher: Launcher, read: Callable[[str], str], path: str) -> None:
         self.runs: list[Run] = []
         self._launcher, self._read = launcher, read
-        self._path, self._lines_before = path, 0
+        self._first_path, self._path, self._lines_before = path, path, 0
         self._callers: tuple[_Caller, ...] = ()
+        self._scripts: dict[str, None] = {}  # those called or sourced so far
         self._functions: dict[str, tuple[Node, str, int]] = {}
         self._steps, self._depth = _MAX_STEPS, 0
 
@@ -175,7 +176,8 @@ class Shell:
             values = tuple((name, value[0]) for name, value in environment.items())
             given = {*run.arguments, *(word.partition("=")[2] for word in run.arguments)} - {"0", "1"}
             origin = next((caller.place for caller in self._callers if caller.words & given), place)
-            self.runs.append(structs.replace(run, environment=values, origin=origin))
+            written_in = tuple(dict.fromkeys((self._first_path, *self._scripts)))
+            self.runs.append(structs.replace(run, environment=values, origin=origin, written_in=written_in))
 
     def _built_in(self, words: list[str], scope: Scope) -> bool:
         name, *rest = words
@@ -205,7 +207,7 @@ class Shell:
         if written.endswith(SHELL_SUFFIXES) and (found := self._launcher.find([written], scope.folders)):
             if not is_sourced:
                 scope.arguments[0], scope.folders = found[0], list(dict.fromkeys([found[1], *scope.folders]))
-            code = self._read(found[0])
+            code, self._scripts[found[0]] = self._read(found[0]), None
             self._steps -= len(code) >> 7
             self._enter(found[0], 0, caller, lambda: self.follow(Snippet(code, 0), scope))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, islice
 
 from rflint.geometry.valid_sizes import (
     InputSizes,
@@ -27,6 +27,9 @@ def suspect_shapes(inputs: InputSizes) -> Iterator[Shapes]:
     graph, model = inputs.graph, inputs.model
     # A guard that is merely no periodic function of the size is decided by the concrete pass.
     if graph.unknown_guard and graph.unknown_guard.kind != "free-size":
+        for node, mismatch in islice(mismatches(graph), 1):  # no guard mends what fails at every size
+            if mismatch.agree is False and node.site and model.owns(node.site.place):
+                yield squarest_shapes(inputs, graph.admitted, mismatch)
         return
     if model.sizes_fed is not None:
         free = [key for key in inputs.spatial if key[0] == 0 and key in inputs.variables]
