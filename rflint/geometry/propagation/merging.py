@@ -248,6 +248,8 @@ def _joined(propagator: Propagator, node: Node, sourced: Sequence[tuple[Node, Ax
         if any(axis_field.layout[-1].axis != axis_fields[0].layout[-1].axis for axis_field in axis_fields):
             return Unbounded(node, leaks=False)  # every pair of positions meets, as in attention scores
         axis_fields = [_plain(propagator, node, source, axis_field) for source, axis_field in sourced]
+        finest = min((axis_field.layout[-1] for axis_field in axis_fields), key=lambda digit: digit.inner)
+        axis_fields = [propagator.refined(axis_field, finest) for axis_field in axis_fields]
     first = axis_fields[0]
     for axis_field in axis_fields:
         if axis_field.layout != first.layout:

@@ -67,6 +67,15 @@ class Propagator:
         repeated = self.through(axis_field, stencils.resampling("nearest", Fraction(1, copies)))
         return structs.replace(repeated, layout=(*axis_field.layout[:-1], Digit(axis)))
 
+    def refined(self, axis_field: AxisField, fine: Digit) -> AxisField:
+        """The field counted in that digit, if its own counts blocks of it, as after attention in windows."""
+        (axis, inner, extent), *lower = axis_field.layout[::-1]
+        is_as_long = (extent and extent * inner) == (fine.extent and fine.extent * fine.inner)
+        if lower or axis != fine.axis or inner == fine.inner or inner % fine.inner or not is_as_long:
+            return axis_field
+        repeated = self.through(axis_field, stencils.resampling("nearest", Fraction(fine.inner, inner)))
+        return structs.replace(repeated, layout=(fine,))
+
     def gathered(self, axis_field: AxisField, axes: Sequence[int], index: int | None = None) -> AxisField:
         """The field without its lower digits on those axes, read in full or only at that index."""
         for place in reversed(range(len(axis_field.layout) - 1)):
