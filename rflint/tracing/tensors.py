@@ -14,6 +14,7 @@ from rflint.sizes import Shape
 # What may change in place is among a tensor's attributes, where the undo log sees it.
 NODE = "<node>"
 DATA = "<data>"  # the values of a small constant, flat
+IS_MASK = "<is mask>"  # where it is known: True for truth values, and False for positions
 LEARNED = "<learned>"  # on a weight that training changes: the node of the values that it starts from
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from rflint.geometry.algebra import fields, stencils
+from rflint.geometry.algebra.layout import Digit
 from rflint.geometry.axes.reference_input import FAR_END, dim_of
 from rflint.geometry.propagation import borders
 from rflint.geometry.propagation.propagator import Propagator, occupies, with_caveat
@@ -134,7 +135,29 @@ def assign(propagator: Propagator, node: Node, states: InputStates) -> State:
     """A constant that is written into a tensor only takes from what it reads."""
     if [source for source, _ in states] == [node.inputs[0]]:
         return states[0][1]
-    return unknown_field(node, "assignment to part of a tensor is not followed")
+    if overriding := _overriding(states):
+        return overriding
+    value = states[-1][1]
+    written = _interleaved(propagator, node, value) if isinstance(value, AxisField) else None
+    if written is None or not all(isinstance(state, AxisField) for _, state in states):
+        return unknown_field(node, "assignment to part of a tensor is not followed")
+    return combine(propagator, node, [*states[:-1], (node, written)])
+
+
+def _interleaved(propagator: Propagator, node: Node, value: AxisField) -> AxisField | None:
+    """The field of what fills a new tensor at every n-th position, as an inverse wavelet transform does."""
+    assert isinstance(node.operation, ops.Assign)
+    base = node
+    while isinstance(base.operation, ops.Assign):
+        base = base.inputs[0]
+    axis = value.layout[-1].axis
+    cut = next((cut for cut in node.operation.cuts if cut.axis == axis), None)
+    if base in propagator.states or value.layout != (Digit(axis),) or not cut or cut.stop is not None:
+        return None
+    start = cut.start or 0
+    if type(start) is not int or not 0 <= start < cut.step or dim_of(node.inputs[1], axis) == 1:
+        return None
+    return propagator.through(value, stencils.transposed(1, cut.step, 1, -start))
 
 
 def choice(propagator: Propagator, node: Node, states: InputStates) -> State | None:

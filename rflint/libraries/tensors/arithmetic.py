@@ -25,12 +25,14 @@ from rflint.libraries.tensors.values import (
     pointwise,
     ranked,
     with_data,
+    with_type_of,
 )
 from rflint.results.places import BlindSpot
-from rflint.tracing.tensors import Tensor, is_constant
+from rflint.tracing.tensors import IS_MASK, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 _NUMBER_KINDS = ("free-size", "random", "size", "tensor-value", "unknown-size")
+_GIVE_TRUTH = frozenset(("<", "<=", ">", ">=", "==", "!=", "and", "or"))
 
 Formula = Callable[..., Value]  # takes the machine, then one number from each operand
 
@@ -60,6 +62,8 @@ def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = Non
     result = vm.tensor(cls, _merged(vm, terms, name))
     if not all(map(_is_statistic, arrays)) and 1 in result.shape:
         return vm.apply(ops.Expand(tuple(None if size == 1 else size for size in result.shape)), result)
+    if name in _GIVE_TRUTH or (name in ("&", "|") and all(x.attrs.get(IS_MASK) for x in tensors)):
+        result.attrs[IS_MASK] = True
     if formula and is_constant(result.node):
         return with_data(vm, result, _computed(vm, operands, formula))
     return result
@@ -170,7 +174,7 @@ def operator_methods() -> dict[str, Value]:
     others: dict[str, Value] = {
         "__neg__": lambda vm, x: operator("*")(vm, x, -1),
         "__pos__": pointwise(None),
-        "__invert__": pointwise("~"),
+        "__invert__": lambda vm, x: with_type_of(x, pointwise("~")(vm, x)),
         "__abs__": scalar_function("abs"),
         "__matmul__": matmul,
         "__rmatmul__": lambda vm, x, other: matmul(vm, other, x),

@@ -11,8 +11,8 @@ from rflint.interpreter.comparisons import compare, truth
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import distribute
 from rflint.interpreter.symbols import is_number
-from rflint.interpreter.values import MISSING, Native, OneOf, Unknown, UnknownItems, Value
-from rflint.libraries.tensors import crops
+from rflint.interpreter.values import MISSING, Class, Native, OneOf, Unknown, UnknownItems, Value
+from rflint.libraries.tensors import crops, picking
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import (
     UNKNOWN_VALUE,
@@ -32,7 +32,7 @@ from rflint.libraries.tensors.values import (
 )
 from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Size
-from rflint.tracing.tensors import DATA, Tensor, comes_from_input, is_constant
+from rflint.tracing.tensors import DATA, IS_MASK, Tensor, comes_from_input, is_constant
 from rflint.tracing.tracer import Tracer
 
 CHANNEL_AXIS = "<channel axis>"  # a class attribute: where the framework usually has its channels
@@ -137,8 +137,9 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
     taken = sum(part is not None and part is not ... for part in parts)
     if taken > len(x.shape):
         raise vm.refusal("IndexError", f"{taken} indices are given for {len(x.shape)} axes")
-    if sum(is_array(part) for part in parts) > 1:
-        raise NotUnderstoodError("with several index tensors")
+    arrays = list(filter(is_array, parts))
+    if len(arrays) > 1 or (arrays and type(arrays[0]) is Tensor and not arrays[0].node.is_constant):
+        return _by_tensors(vm, x, parts, len(x.shape) - taken)
     axis, rank = 0, len(x.shape)
     for part in parts:
         if part is ...:
@@ -151,6 +152,33 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
         else:
             x, axis = cut(vm, x, axis, part), axis + (type(part) is slice)
     return x
+
+
+def _by_tensors(vm: Tracer, x: Tensor, parts: list[Value], spare: int) -> Value:
+    """Numbers and slices are applied first. `spare` axes have no part of the subscript."""
+    places = [at for at, part in enumerate(parts) if part not in (None, ...) and type(part) is not slice]
+    is_apart = places[-1] - places[0] >= len(places)
+    if is_apart and x.cls.name == "ndarray" and not all(is_array(parts[at]) for at in places):
+        raise NotUnderstoodError("with numbers apart from its arrays")  # which NumPy takes for arrays too
+    indices, axis = {}, 0
+    for at, part in enumerate(parts):
+        if is_array(part):
+            index = indices[axis] = _as_index(vm, x.cls, part)
+            # A mask of several axes would move the parts after it, or what `...` stands for.
+            is_last = all(later == slice(None) for later in parts[at + 1 :] if later is not ...)
+            is_wide = len(index.shape) > 1 and spare and index.attrs.get(IS_MASK) is not False
+            if is_wide and (not is_last or ... in parts[:at]):
+                raise NotUnderstoodError("with a tensor that may be a mask")
+        axis += spare if part is ... else part is None or type(part) is slice or is_array(part)
+    basic = get_item(vm, x, tuple(slice(None) if is_array(part) else part for part in parts))
+    return picking.picked(vm, basic, indices, spare)
+
+
+def _as_index(vm: Tracer, cls: Class, positions: Value) -> Tensor:
+    index = known(from_nested(vm, cls, positions))
+    if index.node.is_constant and holds_indices(index) and not index.attrs.get(IS_MASK):
+        picking.whole_numbers(index)
+    return index
 
 
 def _is_one_unknown_position(vm: Tracer, parts: list[Value]) -> bool:
@@ -168,8 +196,6 @@ def is_array(part: Value) -> bool:
 
 
 def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
-    if type(positions) is Tensor and not is_constant(positions.node):
-        raise NotUnderstoodError("with an index tensor")
     if type(positions) is Tensor and holds_indices(positions):
         if len(positions.shape) > 1 or data_of(positions) is None:
             return _take_by_tensor(vm, x, axis, positions)

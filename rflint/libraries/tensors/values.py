@@ -28,6 +28,7 @@ from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Shape, Size
 from rflint.tracing.tensors import (
     DATA,
+    IS_MASK,
     LEARNED,
     NODE,
     Tensor,
@@ -225,6 +226,13 @@ def with_data(vm: Tracer, tensor: Value, data: Sequence[Value] | None) -> Value:
     if data is not None and type(tensor) is Tensor and len(data) <= MAX_DATA:
         tensor.attrs[DATA] = list(data)
     return tensor
+
+
+def with_type_of(x: Tensor, result: Value) -> Value:
+    """A new tensor with the values of another, which is a mask if that one is."""
+    if IS_MASK in x.attrs and type(result) is Tensor and result is not x:
+        result.attrs[IS_MASK] = x.attrs[IS_MASK]
+    return result
 
 
 def pointwise(name: str | None) -> Callable[..., Value]:

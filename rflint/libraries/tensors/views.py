@@ -12,7 +12,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Value
 from rflint.libraries.tensors import assignment, indexing
 from rflint.libraries.tensors.kernels import write
-from rflint.libraries.tensors.values import copy, from_nested, unfollowed
+from rflint.libraries.tensors.values import copy, from_nested, unfollowed, with_type_of
 from rflint.results.places import BlindSpot
 from rflint.tracing.tensors import DATA, Tensor, View, is_constant
 from rflint.tracing.tracer import Tracer
@@ -29,7 +29,7 @@ def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         result = function(vm, *arguments, **keywords)
         if arguments and type(x := arguments[0]) is Tensor and result is not x:
-            start, ends = x, result
+            start, ends = x, with_type_of(x, result)
             if is_constant(x.node) and not x.node.has_values and len(x.shape) > 2 and not vm.in_script:
                 # It may be a buffer for the output, and operations on constants leave no trail.
                 start = vm.tensor(x.cls, Node(ops.Opaque(x.shape)))

@@ -18,6 +18,7 @@ from rflint.libraries.torch import (
     containers,
     distributed,
     distributions,
+    extensions,
     functional,
     layers,
     losses,
@@ -130,14 +131,14 @@ _MODULES: dict[str, Keywords] = {
         **namespace.FUNCTIONS,
         **spectral.FUNCTIONS,
         **windows.OF_TORCH,
-        **{name: functional.FUNCTIONS[name] for name in ("pixel_shuffle", "pixel_unshuffle")},
+        **{name: functional.FUNCTIONS[name] for name in ("layer_norm", "pixel_shuffle", "pixel_unshuffle")},
         **_GRAD_MODES,
         **functions(
             {
                 "_assert": lambda vm, condition, message="": require(vm, truth(vm, condition)),
                 "_check": lambda vm, condition, message=None: require(vm, truth(vm, condition)),
                 "compile": transparent_decorator,
-                "is_grad_enabled is_autocast_enabled": _false,
+                "is_grad_enabled is_autocast_enabled are_deterministic_algorithms_enabled": _false,
                 "manual_seed": nothing,
             }
         ),
@@ -154,7 +155,8 @@ _MODULES: dict[str, Keywords] = {
     **distributed.MODULES,
     **dict.fromkeys(("torch.distributions", "torch.distributions.normal"), distributions.CLASSES),
     "torch.fft": spectral.FOURIER,
-    "torch.linalg": dict.fromkeys(("norm", "vector_norm"), namespace.FUNCTIONS["norm"]),
+    "torch.linalg": namespace.LINEAR_ALGEBRA,
+    "torch.ops.torchvision": extensions.OF_TORCHVISION,
     "torch.fx": functions({"wrap": first_argument}) | {"Proxy": native_class("Proxy")},
     "torch.hub": functions({"load": _load_from_hub}),
     "torch.jit": {

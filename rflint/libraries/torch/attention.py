@@ -10,9 +10,10 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, get_attribute, unmodelled
 from rflint.interpreter.values import Instance, Keywords, Value
+from rflint.libraries.binding import declared
 from rflint.libraries.channels import with_channels
 from rflint.libraries.layers import count
-from rflint.libraries.tensors import arithmetic, layout, masks
+from rflint.libraries.tensors import arithmetic, contractions, layout, masks
 from rflint.libraries.tensors.attention import MaskKind, attend, attention_weights
 from rflint.libraries.tensors.values import (
     also_reading,
@@ -144,6 +145,16 @@ def _multi_head(
             heads = (*[-1] * (len(query.shape) - 2), attrs["num_heads"], -1, -1)
             weights = layout.expand(vm, layout.unsqueeze(vm, weights, -3), heads)
     return x, weights
+
+
+def _multi_head_function(vm: Tracer, given: Keywords) -> Value:
+    if any(given[name] is not None for name in ("static_k", "static_v")):
+        raise NotUnderstoodError("with static keys")
+    attrs = {"embed_dim": given["embed_dim_to_check"], "num_heads": given["num_heads"], "batch_first": False}
+    names = "query key value key_padding_mask need_weights attn_mask average_attn_weights is_causal"
+    x, weights = _multi_head(vm, attrs, *map(given.get, names.split()))
+    x = also_reading(vm, x, [value for name, value in given.items() if "_proj_" in name or "bias" in name])
+    return contractions.dense(vm, x, known(given["out_proj_weight"]).shape[0]), weights
 
 
 def _multi_head_built(vm: Tracer, module: Instance) -> None:
@@ -348,4 +359,14 @@ _CLASSES = [
 for _cls in _CLASSES:
     _cls.open = unmodelled(f"the inside of {_cls.name}").derived()
 CLASSES: Keywords = {cls.name: cls for cls in _CLASSES}
-FUNCTIONS = functions({"scaled_dot_product_attention": _scaled_dot_product})
+FUNCTIONS = functions({"scaled_dot_product_attention": _scaled_dot_product}) | {
+    "multi_head_attention_forward": declared(
+        "multi_head_attention_forward",
+        "query key value embed_dim_to_check num_heads in_proj_weight in_proj_bias bias_k bias_v "
+        "add_zero_attn dropout_p out_proj_weight out_proj_bias training=True key_padding_mask=None "
+        "need_weights=True attn_mask=None use_separate_proj_weight=False q_proj_weight=None "
+        "k_proj_weight=None v_proj_weight=None static_k=None static_v=None average_attn_weights=True "
+        "is_causal=False",
+        _multi_head_function,
+    )
+}

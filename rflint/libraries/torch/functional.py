@@ -32,6 +32,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     unfollowed,
 )
+from rflint.libraries.torch import algebra
 from rflint.libraries.torch.selecting import grid_sample
 from rflint.libraries.torch.writing import activated, dropped_out
 from rflint.tracing.tensors import Tensor
@@ -289,11 +290,13 @@ def fold(
 
 def _affine_grid(vm: Tracer, theta: Value, size: Value, align_corners: Value = None) -> Value:
     sizes = as_items(size)
-    return unfollowed(vm, "affine_grid", (*sizes[:1], *sizes[2:], len(sizes) - 2), known(theta))
-
-
-def _cosine_similarity(vm: Tracer, x1: Value, x2: Value, dim: Value = 1, eps: Value = 0) -> Value:
-    return reductions.reduction()(vm, arithmetic.combine(vm, (x1, x2)), dim)
+    if known(theta).node.is_constant or len(theta.shape) != 3:
+        return unfollowed(vm, "affine_grid", (*sizes[:1], *sizes[2:], len(sizes) - 2), theta)
+    # Each coordinate of each point is worked out from one row of the matrix.
+    rows = layout.permuted(
+        vm, vm.apply(ops.Mix("transform", 2, 1), theta), (0, *[None] * (len(sizes) - 2), 1)
+    )
+    return layout.expand(vm, rows, (-1, *sizes[2:], -1))
 
 
 def _first(run: Value) -> Value:
@@ -345,7 +348,10 @@ FUNCTIONS = functions(
             ),
             "fold": fold,
             "affine_grid": _affine_grid,
-            "cosine_similarity": _cosine_similarity,
+            "cosine_similarity": lambda vm, x1, x2, dim=1, eps=0: algebra.cosine_similarity(vm, x1, x2, dim),
+            "pairwise_distance": lambda vm, x1, x2, p=2, eps=0, keepdim=False: algebra.pairwise_distance(
+                vm, x1, x2, keepdims=keepdim
+            ),
             "glu": glu,
             "grid_sample": grid_sample,
             "linear": _linear,

@@ -13,7 +13,7 @@ from rflint.libraries.channels import with_channels
 from rflint.libraries.tensors import arithmetic, contractions, layout, pieces, reductions
 from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
 from rflint.libraries.tensors.values import also_reading, as_dim, constant, plain, same, sizes_of
-from rflint.libraries.torch import functional
+from rflint.libraries.torch import algebra, functional
 from rflint.libraries.torch.layer_classes import as_built, known_weight, layer_class
 from rflint.libraries.torch.modules import MODE_IN_PASS, MODULE
 from rflint.libraries.torch.tensor import TENSOR
@@ -268,6 +268,16 @@ _CLASSES = [
         "PixelUnshuffle",
         "downscale_factor",
         lambda vm, attrs, x: functional.pixel_unshuffle(vm, x, attrs["downscale_factor"]),
+    ),
+    layer_class(
+        "CosineSimilarity",
+        "dim=1 eps=0",
+        lambda vm, attrs, x1, x2: algebra.cosine_similarity(vm, x1, x2, attrs["dim"]),
+    ),
+    layer_class(
+        "PairwiseDistance",
+        "p=2 eps=0 keepdim=False",
+        lambda vm, attrs, x1, x2: algebra.pairwise_distance(vm, x1, x2, keepdims=attrs["keepdim"]),
     ),
     layer_class("Unfold", "kernel_size dilation=1 padding=0 stride=1", _unfold),
     layer_class(

@@ -20,7 +20,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import all_bound, harmless
-from rflint.libraries.tensors import contractions, layout, masks, pieces, ranges
+from rflint.libraries.tensors import arithmetic, contractions, layout, masks, pieces, ranges
 from rflint.libraries.tensors.values import (
     also_reading,
     as_dim,
@@ -30,9 +30,10 @@ from rflint.libraries.tensors.values import (
     known,
     like,
     plain,
+    same,
     sizes_of,
 )
-from rflint.libraries.torch import spectral, writing
+from rflint.libraries.torch import algebra, selecting, spectral, writing
 from rflint.libraries.torch.dtypes import DTYPE, DTYPES, LIMITS, to_type, type_of, typed_value
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.libraries.torch.operations import SHARED, VIEWS, not_followed
@@ -82,6 +83,26 @@ def _random_integers(vm: Tracer, *bounds: Value, size: Value = None) -> Value:
     return constant(vm, TENSOR, shape, [random_integer(vm)] if is_position else None)
 
 
+def _where(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
+    if len(arguments) == 1 and not keywords:
+        return selecting.nonzero(vm, arguments[0], as_tuple=True)
+    return SHARED["where"](vm, *arguments, **keywords)
+
+
+@harmless("* generator")
+def _normal(vm: Tracer, mean: Value, std: Value = 1, size: Value = None, *, dtype: Value = None) -> Value:
+    if size is not None:
+        return also_reading(vm, constant(vm, TENSOR, as_shape(size)), mean, std)
+    around = arithmetic.elementwise(vm, mean, std)
+    return constant(vm, TENSOR, around.shape) if around.node.is_constant else around
+
+
+def _broadcast(vm: Tracer, /, *tensors: Value) -> Value:
+    with vm.graph.unrecorded():
+        sizes = sizes_of(arithmetic.combine(vm, list(map(known, tensors))))
+    return tuple(layout.expand(vm, x, sizes) for x in tensors)
+
+
 def _spread_and_mean(vm: Tracer, *arguments: Value, **keywords: Value) -> Value:
     return (SHARED["std var"](vm, *arguments, **keywords),) * 2
 
@@ -103,7 +124,14 @@ _OF_TORCH = all_bound(
         "full_like": lambda vm, x, fill_value, *, dtype=None: full(
             vm, sizes_of(known(x)), fill_value, dtype=dtype or type_of(x)
         ),
-        "outer": lambda vm, a, b: contractions.einsum(vm, "i,j->ij", a, b),
+        **algebra.OF_TORCH,
+        "where": _where,
+        "normal": _normal,
+        "randint_like": harmless("low high")(lambda vm, x, *, dtype=None: _like(None)(vm, x)),
+        "bucketize": harmless("* out_int32 right")(
+            lambda vm, x, boundaries: also_reading(vm, same(vm, known(x)), boundaries)
+        ),
+        "broadcast_tensors": _broadcast,
         "finfo": lambda vm, *dtype: LIMITS,
         "arange": _arange,
         "linspace": _linspace,
@@ -119,6 +147,9 @@ _OF_TORCH = all_bound(
     dim="axis",
     input="x",
 )
+
+
+_OF_LINALG = all_bound(algebra.OF_LINALG, EVERYWHERE, dim="axis", input="x", A="x")
 
 
 def _truth_values(vm: Tracer, cls: Value, /, *arguments: Value) -> Value:
@@ -139,3 +170,4 @@ FUNCTIONS: Keywords = {
     "inf": math.inf,
     **functions({names: writing.with_out(run) for names, run in (SHARED | _OF_TORCH).items()} | VIEWS),
 }
+LINEAR_ALGEBRA: Keywords = functions(_OF_LINALG) | dict.fromkeys(("norm", "vector_norm"), FUNCTIONS["norm"])

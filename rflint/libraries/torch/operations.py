@@ -16,6 +16,7 @@ from rflint.libraries.tensors import (
     indexing,
     layout,
     masks,
+    picking,
     pieces,
     reductions,
     views,
@@ -33,7 +34,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
     unfollowed,
 )
-from rflint.libraries.torch import selecting, spectral, writing
+from rflint.libraries.torch import algebra, selecting, spectral, writing
 from rflint.libraries.torch.dtypes import truncate, type_of, typed_value
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.tracing.tensors import Tensor
@@ -48,7 +49,7 @@ _SAME = (
 )
 
 _ELEMENTWISE = (
-    "addcdiv addcmul atan2 fmod hypot bitwise_xor copysign fmax fmin heaviside isclose "
+    "addcdiv addcmul arctan2 atan2 fmod hypot bitwise_xor copysign fmax fmin heaviside isclose "
     "logaddexp logical_xor xlogy"
 )
 
@@ -147,6 +148,8 @@ SHARED: dict[str, Callable[..., Value]] = {
     **arithmetic.POINTWISE_WITH_VALUES,
     "allclose equal": not_followed("whether two tensors are equal", reads=True),
     **selecting.FUNCTIONS,
+    **algebra.SHARED,
+    "absolute": arithmetic.scalar_function("abs"),
     **masks.TRIANGLES,
     _SAME: same,
     "relu": pointwise("relu"),
@@ -164,8 +167,10 @@ SHARED: dict[str, Callable[..., Value]] = {
     "all": reductions.reduction("all"),
     "any": reductions.reduction("any"),
     "lerp": arithmetic.interpolated,
-    "argmax argmin": reductions.position_of_extreme,
-    "amax amin logsumexp mean nanmean nansum": reductions.reduction(),
+    "argmax argmin": lambda vm, x, axis=None, keepdims=False: picking.whole_numbers(
+        reductions.position_of_extreme(vm, x, axis, keepdims)
+    ),
+    "amax amin count_nonzero logsumexp mean nanmean nansum": reductions.reduction(),
     "std var": _spread,
     "norm": _norm,
     "renorm": _renorm,
@@ -193,7 +198,7 @@ SHARED: dict[str, Callable[..., Value]] = {
     "tile": layout.tile,
     "repeat_interleave": layout.repeat_each,
     "chunk": pieces.chunk,
-    "split": pieces.split_sizes,
+    "split split_with_sizes": pieces.split_sizes,
     "tensor_split": pieces.split_evenly,
     "unbind": pieces.unbind,
     "flip": layout.flip,
@@ -217,6 +222,7 @@ _NAMES = {
     "keepdim": "keepdims",
     "input": "x",
     "split_size": "sizes",
+    "split_sizes": "sizes",
     "indices": "sections",
     "split_size_or_sections": "sizes",
 }

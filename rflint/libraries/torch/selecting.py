@@ -11,7 +11,8 @@ from rflint.interpreter.stdlib.containers import make_named_tuple
 from rflint.interpreter.stdlib.scalars import boxed
 from rflint.interpreter.values import Class, Value
 from rflint.libraries.binding import harmless
-from rflint.libraries.tensors import layout
+from rflint.libraries.tensors import layout, picking, reductions
+from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.values import (
     as_axis,
     as_dim,
@@ -19,6 +20,7 @@ from rflint.libraries.tensors.values import (
     known,
     refuse_if,
     same,
+    sizes_of,
     unfollowed,
 )
 from rflint.tracing.tracer import Tracer
@@ -27,7 +29,7 @@ _CHOSEN = make_named_tuple(Class("max", [BUILT_IN[tuple]]), ["values", "indices"
 
 
 def with_indices(vm: Tracer, values: Value) -> Value:
-    return boxed(vm, _CHOSEN, (values, same(vm, values)))
+    return boxed(vm, _CHOSEN, (values, picking.whole_numbers(same(vm, values))))
 
 
 @harmless("largest sorted")
@@ -74,10 +76,53 @@ def _picked(vm: Tracer, x: Value, axes: Iterable[int], positions: Value) -> Valu
     return vm.apply(ops.Merge(), x, positions)
 
 
+def nonzero(vm: Tracer, x: Value, *, as_tuple: Value = False) -> Value:
+    if not known(x).shape or type(as_tuple) is not bool:
+        raise NotUnderstoodError("with these arguments")
+    found = _masked(vm, x, x)
+    if as_tuple:
+        return tuple(picking.whole_numbers(same(vm, found)) for _ in x.shape)
+    rows = vm.apply(ops.Mix("transform", 1, len(x.shape)), layout.unsqueeze(vm, found, 1))
+    return picking.whole_numbers(rows)
+
+
+def _masked(vm: Tracer, x: Value, mask: Value) -> Value:
+    both = combine(vm, (known(x), known(mask)))
+    if not both.shape:
+        raise NotUnderstoodError("on a tensor with no axes")
+    return picking.under_mask(vm, both, 0, layout.expand(vm, mask, sizes_of(both)))
+
+
+@harmless("replacement * generator")
+def _draw(vm: Tracer, x: Value, num_samples: Value) -> Value:
+    drawn = ops.Mix("transform", as_axis(vm, -1, len(known(x).shape)), as_dim(num_samples))
+    return picking.whole_numbers(vm.apply(drawn, x))
+
+
+def _one_of_sorted(vm: Tracer, x: Value, axis: Value = -1, keepdims: Value = False) -> Value:
+    return with_indices(vm, reductions.reduction()(vm, x, axis, keepdims))
+
+
+@harmless("* interpolation")
+def _quantile(vm: Tracer, x: Value, q: Value, axis: Value = None, keepdims: Value = False) -> Value:
+    if type(q) not in (int, float):
+        raise NotUnderstoodError("with several shares")
+    return reductions.reduction()(vm, x, axis, keepdims)
+
+
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     "topk": _top,
     "sort": _sort,
     "argsort": harmless("descending * stable")(lambda vm, x, axis=-1: _sort(vm, x, axis).content[1]),
     "gather": _gather,
+    "nonzero": nonzero,
+    "argwhere": lambda vm, x: nonzero(vm, x),
+    "masked_select": _masked,
+    "multinomial": _draw,
+    "kthvalue": lambda vm, x, k, axis=-1, keepdims=False: _one_of_sorted(vm, x, axis, keepdims),
+    "mode": _one_of_sorted,
+    "quantile nanquantile": _quantile,
+    "fliplr": lambda vm, x: layout.flip(vm, x, 1),
+    "flipud": lambda vm, x: layout.flip(vm, x, 0),
     "rot90": lambda vm, x, k=1, axis=(0, 1): layout.rot90(vm, x, k, axis),
 }

@@ -34,6 +34,7 @@ from rflint.libraries.tensors import (
     kernels,
     layout,
     masks,
+    picking,
     views,
 )
 from rflint.libraries.tensors.values import (
@@ -209,7 +210,9 @@ TENSOR.attrs |= methods(
         "__setattr__": writing.set_attribute,
         "where": lambda vm, x, condition, other: arithmetic.combine(vm, (condition, x, other), name="where"),
         "numpy": lambda vm, x, force=False: from_nested(vm, ARRAY, x) if vm.is_outside_models() else x,
-        "byte char int long short": truncate,
+        "byte char int short": truncate,
+        "long": lambda vm, x: picking.whole_numbers(truncate(vm, x)),
+        "get_device": lambda vm, x: -1,
         "to": to_type,
         "type": legacy_type,
         "size": _size,
@@ -224,7 +227,7 @@ TENSOR.attrs |= methods(
         "unfold": views.overlapping(_unfold),
         "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
         "new_tensor": _on_tensor(from_data),
-        "bernoulli_ normal_ uniform_": writing.overwrite,
+        "bernoulli_ exponential_ log_normal_ normal_ random_ uniform_": writing.overwrite,
         "resize_": writing.resize,
         "resize_as_": writing.resize_as,
         "fill_ zero_": writing.fill,
