@@ -22,7 +22,7 @@ from rflint.geometry.dependence.verdicts import (
 from rflint.geometry.faults.causality import Leak, find_leak
 from rflint.geometry.measure import Axis, Geometry, Span, span_of, unbounded_by
 from rflint.geometry.propagation.exactness import Bound, bound_of, may_differ
-from rflint.geometry.propagation.states import AxisField, State, UnknownField
+from rflint.geometry.propagation.states import AxisField, Collapsed, State, UnknownField
 from rflint.geometry.valid_sizes import InputSizes
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
@@ -96,6 +96,9 @@ class Prover:
         widest = axis.widest(self._geometry.outputs)
         periodic = widest and span_of(widest[1])
         if not self._model.contract.has_target:
+            states = axis.propagator.states.values()
+            if periodic == "unbounded" and any(type(s) is Collapsed and s.kind == "flat" for s in states):
+                return periodic  # a probe stops at the flatten, before attention mixes the patches
             if periodic is None or not may_differ(axis.propagator, self._geometry.outputs):
                 return periodic
             return (

@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from operator import methodcaller
 
-from rflint.interpreter.budget import MAX_OBJECT_KEYS
+from rflint.interpreter.budget import MAX_OBJECT_KEYS, MAX_OPTIONS
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.comparisons import disjunction, equals, truth
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, any_item, as_found, distribute
+from rflint.interpreter.frames import Function
 from rflint.interpreter.iteration import as_list, iterate, may_be_missing, unpack
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.operators import HOST_ERRORS, SCALARS, host_error, spend_on
 from rflint.interpreter.state import Interpreter
+from rflint.interpreter.symbols import distance, item_at
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
     OPEN,
     Argument,
+    Bound,
     Boxed,
     Class,
     Instance,
@@ -31,6 +34,8 @@ from rflint.interpreter.values import (
     unboxed,
 )
 from rflint.sizes import Condition, Product, Size
+
+_LONGEST_RUN = 64  # of frames in a clip
 
 
 def as_key(vm: Interpreter, key: Value) -> Value:
@@ -74,7 +79,8 @@ def look_up(vm: Interpreter, mapping: dict[Value, Value], key: Value) -> Value:
     if type(key) is not str:
         key = as_key(vm, key)
         if isinstance(key, Unknown):
-            return OneOf(key, [vm.computed_from(key, mapping.values()), MISSING]) if mapping else MISSING
+            may_hold = mapping or vm.loader.is_registry(mapping)
+            return OneOf(key, [vm.computed_from(key, mapping.values()), MISSING]) if may_hold else MISSING
     if key not in mapping and type(key) is str:
         vm.loader.fill_registry(vm, mapping, key)
     if key in mapping:
@@ -178,12 +184,16 @@ def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Val
     is_slice = type(index) is slice
     if type(index) is OneOf and all(type(option) is int for option in index.options):
         return distribute(vm, index, lambda option: _sequence_item(vm, items, option))
+    if is_slice and (run := _run_of_items(vm, items, index)):
+        return run
     if type(index) is not int:
         index = as_index(vm, index)
         if isinstance(index, Unknown):
             return _somewhere_in(vm, () if type(items) is range else items, index, is_slice)
     if type(items) is not range and has_unknown_items(items) and not _is_before_unknown_items(items, index):
-        return _somewhere_in(vm, items, items[-1], is_slice)
+        found = _somewhere_in(vm, items, items[-1], is_slice)
+        is_symbol = type(index) is int and type(found) is Unknown and found.form
+        return item_at(items[-1], index, found) if is_symbol else found
     if type(index) is slice and type(items) is not range:
         spend_on(vm, items)
     try:
@@ -194,8 +204,23 @@ def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Val
         raise host_error(vm, error) from None
 
 
+def _run_of_items(vm: Interpreter, items: Sequence[Value], index: slice) -> list[Value] | None:
+    """`names[start : start + n]` of a list of data, which is taken to fit as a crop is."""
+    if type(items) is not list or type(index.start) is not Unknown or not has_unknown_items(items):
+        return None
+    length, step = distance(index.start, index.stop), 1 if index.step is None else index.step
+    if type(length) is not int or type(step) is not int or not 0 < length <= _LONGEST_RUN * step:
+        return None
+    if not vm.process.run or not vm.is_outside_models():
+        return None
+    return vm.fresh([_somewhere_in(vm, items, items[-1], False) for _ in range(0, length, step)])
+
+
 def _somewhere_in(vm: Interpreter, items: Sequence[Value], cause: Unknown, is_slice: bool) -> Value:
     """An item or a slice at an unknown position."""
+    are_steps = 1 < len(items) <= MAX_OPTIONS and all(type(item) in (Function, Bound) for item in items)
+    if are_steps and not is_slice and vm.process.run and vm.is_outside_models():
+        return OneOf(cause, items)
     if (item := any_item(vm, items, cause)) is MISSING:
         return vm.computed_from(cause, items)
     rest = [UnknownItems(vm.computed_from(cause, items), item=item)]

@@ -32,6 +32,11 @@ class Namespace:
         """The names that it is known to have."""
         raise NotImplementedError
 
+    @property
+    def lists_all_names(self) -> bool:
+        """Whether `names` has all that it binds."""
+        return True
+
     def starred_names(self, vm: Interpreter) -> list[str]:
         return []
 

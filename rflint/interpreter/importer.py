@@ -298,6 +298,9 @@ class Importer:
         if self._loading and not vm.execution.decorating:
             self._registries[id(mapping)] = mapping, self._loading[-1]
 
+    def is_registry(self, mapping: dict[Value, Value]) -> bool:
+        return id(mapping) in self._registries
+
     def run_definitions(self, vm: Interpreter, package: str, key: str) -> None:
         """Runs a package's decorated definitions of that name. The package "" is the project."""
         self._searches.add((package, key))

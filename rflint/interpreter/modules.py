@@ -70,6 +70,10 @@ class LibraryModule(Namespace):
     def names(self, vm: Interpreter) -> list[str]:
         return list(self._members)
 
+    @property
+    def lists_all_names(self) -> bool:
+        return False
+
     def member(self, vm: Interpreter, name: str) -> Value:
         if name == "__dict__":
             return module_view(self)
@@ -134,6 +138,10 @@ class SourceModule(Namespace):
 
     def names(self, vm: Interpreter) -> list[str]:
         return [name for name in self.outline.binders if name != "*"]
+
+    @property
+    def lists_all_names(self) -> bool:
+        return not self.outline.stars
 
     def imported(self, vm: Interpreter, name: str) -> Value:
         """The value that its star imports give a name, before any of its own statements changes it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from math import inf
+from typing import NamedTuple
 
 from rflint.interpreter.values import Claim, Interval, Linear, OneOf, Unknown, Value
 from rflint.sizes import Length, NotPeriodicError, Size
@@ -67,7 +68,39 @@ def with_algebra(operator: str, a: Value, b: Value, result: Unknown) -> Unknown:
             if operator == "*" and int in (type(a), type(b)):
                 return _with_form(result, _scaled(left, b) if type(b) is int else _scaled(right, a))
     is_whole = operator in ("%", "//") or (operator in ("+", "-", "*") and is_number(b))
-    return symbol(result, True) if is_whole and is_number(a) else result
+    is_whole &= is_number(a)
+    if operator == "//" and left and type(left.constant) is int and type(b) is int and b > 0:
+        # So `(n + 64) // 2` is 64 more than `(n - 64) // 2`.
+        shift, rest = divmod(left.constant, b)
+        return _with_form(
+            result, Linear({_Result("//", (_term(left._replace(constant=rest)), b)): 1}, shift, is_whole)
+        )
+    if (left or type(a) is float) and (right or type(b) is float):
+        return symbol(result, is_whole, _Result(operator, (_term(left or a), _term(right or b))))
+    return symbol(result, True) if is_whole else result
+
+
+class _Result(NamedTuple):
+    """The key of a symbol that a function gives. It gives the same one again, on the same operands."""
+
+    function: object
+    operands: tuple[object, ...]
+
+
+def _term(operand: Linear | float) -> object:
+    if not isinstance(operand, Linear):
+        return operand
+    return frozenset(operand.terms.items()), operand.constant
+
+
+def rounded(function: object, value: Unknown) -> Unknown:
+    """The whole number that a function makes of an unknown one."""
+    return symbol(value, True, value.form and _Result(function, (_term(value.form),)))
+
+
+def item_at(items: Unknown, index: int, item: Unknown) -> Unknown:
+    """The number at one position among unknown items, which is the same each time."""
+    return symbol(item, is_number(item), _Result(item_at, (items, index)))
 
 
 class _Ratio:

@@ -24,6 +24,8 @@ MISSING: Value = type("Missing", (), {"__repr__": lambda self: "MISSING"})()
 OPEN = "**\0"  # no real key: tables of operators do have "**"
 # The method of a modelled class that is called when one of its objects is given to something unknown.
 ON_ESCAPE = "<escape>"
+# The method that libraries give an unknown: itself as an array, now that the number of its axes shows.
+AS_RANKED = "<as ranked>"
 UNKNOWN_RANK = "the number of this array's axes is unknown"  # why it is one of several
 # Beside a class's `__annotations__`: the source text of each.
 ANNOTATION_TEXTS = "__annotation_texts__"

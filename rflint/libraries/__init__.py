@@ -12,7 +12,9 @@ from rflint.tracing.tracer import Libraries
 # For each top-level package, the module here that models it. It is imported on first need.
 _MODELLED_IN = {
     "torch": "torch",
-    **dict.fromkeys(("accelerate", "apex", "lightning", "lightning_fabric", "pytorch_lightning"), "training"),
+    **dict.fromkeys(
+        ("accelerate", "apex", "ignite", "lightning", "lightning_fabric", "pytorch_lightning"), "training"
+    ),
     "transformers": "torch.ecosystem",
     "huggingface_hub": "torch.ecosystem",
     "torchinfo": "torch.ecosystem",
@@ -40,6 +42,8 @@ _MODELLED_IN = {
     "PIL": "data.pillow",
     "albumentations": "data.albumentations",
     "cv2": "data.opencv",
+    "monai": "data.monai",
+    **dict.fromkeys(("anyconfig", "box"), "configuration.by_suffix"),
     "torchaudio": "data.torchaudio",
     "torchvision": "data.torchvision",
     **dict.fromkeys(("librosa", "soundfile"), "data.audio"),

@@ -9,7 +9,7 @@ from __future__ import annotations
 from rflint.interpreter.classes import first_argument, methods, properties
 from rflint.interpreter.iteration import as_list, length
 from rflint.interpreter.stdlib.builtins import BUILTINS, fold
-from rflint.interpreter.values import MISSING, OneOfMany, Stream, Unknown, Value
+from rflint.interpreter.values import AS_RANKED, MISSING, OneOfMany, Stream, Unknown, Value
 from rflint.libraries.tensors.arithmetic import cast
 from rflint.libraries.tensors.values import as_items
 from rflint.sizes import Product, Size
@@ -39,7 +39,7 @@ _BY_TYPE = {
 def attribute(owner: Value, name: str) -> Value:
     if type(owner) is OneOfMany and name in _OF_ANY_MODEL:
         return _OF_ANY_MODEL[name]
-    if isinstance(owner, Unknown) and name in ("__getitem__", "convert", "reshape", "resize"):
+    if isinstance(owner, Unknown) and name in (AS_RANKED, "__getitem__", "convert", "reshape", "resize"):
         from rflint.libraries.data.arrays import METHODS
 
         return METHODS[name]

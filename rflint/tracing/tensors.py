@@ -15,7 +15,9 @@ from rflint.sizes import Shape
 NODE = "<node>"
 DATA = "<data>"  # the values of a small constant, flat
 IS_MASK = "<is mask>"  # where it is known: True for truth values, and False for positions
+IMPLICIT = "<implicit>"  # on a weight that its layer always had, and that was only made when first read
 LEARNED = "<learned>"  # on a weight that training changes: the node of the values that it starts from
+_ATTRIBUTES_OF_WEIGHT = 3
 
 
 class Tensor(Instance):
@@ -43,6 +45,14 @@ class View(NamedTuple):
 
 def is_constant(node: Node) -> bool:
     return type(node.operation) is ops.Constant
+
+
+def is_implicit_weight(value: Value) -> bool:
+    """Whether it is a layer's weight that is as good as new, so that it is no matter whether it was read."""
+    if type(value) is not Tensor or IMPLICIT not in value.attrs or LEARNED not in value.attrs:
+        return False
+    operation = value.node.operation
+    return bool(operation == value.attrs[IMPLICIT].operation) and len(value.attrs) == _ATTRIBUTES_OF_WEIGHT
 
 
 def comes_from_input(value: Value) -> bool:

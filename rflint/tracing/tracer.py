@@ -41,7 +41,7 @@ from rflint.tracing.builder import GraphBuilder
 from rflint.tracing.entries import is_start_of_forward
 from rflint.tracing.execution import Mode, ModelUse, Trace
 from rflint.tracing.summaries.table import Call, Summaries
-from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant, nodes_in, settled
+from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant, is_implicit_weight, nodes_in, settled
 
 _FIRST_DATA_SOURCE = 1000  # past the numbers of a model's own inputs
 _SIZE_STEPS = (4, 8, 16, 32, 64, 128)  # the strides that scripts round sizes to
@@ -253,6 +253,8 @@ class Tracer(Interpreter):
 
     def join_tensors(self, a: Value, b: Value, test: Condition | Unknown, repeated: bool) -> Value:
         a, b = settled(a), settled(b)
+        if (a is MISSING or b is MISSING) and is_implicit_weight(weight := b if a is MISSING else a):
+            return weight
         if self.data and self.is_outside_models() and self.is_data(a, b):
 
             def join(group: list[Tensor]) -> Value:

@@ -11,7 +11,8 @@ from rflint.interpreter.compiler.scopes import Scope, local_key
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test
 from rflint.interpreter.frames import Frame
-from rflint.interpreter.values import MISSING, OneOf, Unknown, Value
+from rflint.interpreter.objects import call
+from rflint.interpreter.values import AS_RANKED, MISSING, OneOf, Unknown, Value
 from rflint.syntax import tree
 from rflint.syntax.walking import parts_of
 
@@ -102,6 +103,10 @@ def unpacking(scope: Scope, node: tree.Assign, assign: Runner) -> Runner:
         return assign
 
     def run(frame: Frame) -> None:
+        vm, value = frame.vm, frame.vars.get(key)
+        if type(value) is Unknown and vm.process.run and vm.is_outside_models():
+            vm.touch(frame.vars)
+            frame.vars[key] = call(vm, vm.library_attribute(value, AS_RANKED), (value, len(sizes)))
         assign(frame)
         if type(value := frame.vars.get(key)) is OneOf:
             frame.vars[key] = frame.vm.of_rank(value, len(sizes))

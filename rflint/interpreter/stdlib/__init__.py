@@ -25,6 +25,7 @@ _FILES = {
     "paths": "pathlib",
     "processes": "multiprocessing",
     "programs": "ast logging os re string warnings",
+    "urls": "urllib.parse",
 }
 _FILE_OF = {module: file for file, modules in _FILES.items() for module in modules.split()}
 

@@ -40,6 +40,7 @@ from rflint.interpreter.values import (
     Property,
     Unbound,
     Unknown,
+    UnknownItems,
     Value,
     Wrapper,
 )
@@ -192,6 +193,13 @@ def _view_item(vm: Interpreter, view: Wrapper[Namespace], name: Value, default: 
     return default if value is MISSING else value
 
 
+def _view_names(vm: Interpreter, view: Wrapper[Namespace]) -> list[Value]:
+    module = view.wrapped
+    if module.lists_all_names:
+        return module.names(vm)
+    return [*module.names(vm), UnknownItems(vm.unknown("unmodelled", f"not all of `{module.name}` is known"))]
+
+
 def _view_store(vm: Interpreter, view: Wrapper[Namespace], name: Value, value: Value) -> None:
     if type(name) is str:
         set_attribute(vm, view.wrapped, name, value)
@@ -205,7 +213,7 @@ _VIEW = native_class(
             "__getitem__": _view_item,
             "__setitem__": _view_store,
             "__contains__": lambda vm, view, name: _view_item(vm, view, name, _EMPTY) is not _EMPTY,
-            "__iter__": lambda vm, view: view.wrapped.names(vm),
+            "__iter__": _view_names,
             "get": lambda vm, view, name, default=None: _view_item(vm, view, name, default),
         }
     ),

@@ -32,6 +32,10 @@ def random_number(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> U
     return vm.unknown("random", "this is a random number")
 
 
+def random_real(vm: Interpreter, /, *arguments: Value, **keywords: Value) -> Unknown:
+    return symbol(random_number(vm)) if vm.is_outside_models() else random_number(vm)
+
+
 def random_share(vm: Interpreter) -> Unknown:
     return symbol(random_number(vm), key=Chance()) if vm.is_outside_models() else random_number(vm)
 
@@ -63,7 +67,7 @@ def _random_items(vm: Interpreter, population: Value, k: Value) -> Value:
 MODULES = {
     "random": functions(
         {
-            "betavariate gauss normalvariate uniform": random_number,
+            "betavariate gauss normalvariate uniform": random_real,
             "random": random_share,
             "getrandbits randint randrange": random_integer,
             "choice": random_choice,

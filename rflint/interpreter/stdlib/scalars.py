@@ -16,7 +16,7 @@ from rflint.interpreter.objects import call_method, get_attribute
 from rflint.interpreter.operators import as_number, host_error, too_large
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.host import pure, require_plain
-from rflint.interpreter.symbols import is_number, symbol
+from rflint.interpreter.symbols import is_number, rounded
 from rflint.interpreter.text import concatenate, to_text
 from rflint.interpreter.values import MISSING, Boxed, Class, Instance, Unknown, Value, unboxed
 from rflint.sizes import Condition, Product, Size
@@ -59,7 +59,7 @@ def rounding(function: Callable[..., Value], *specials: str) -> Callable[..., Va
                     return call_method(vm, value, special, *more)
                 return run(vm, call_method(vm, value, special), *more)
         if type(value) is Unknown and vm.process.run and not more:
-            return value if is_number(value) else symbol(value, True)
+            return value if is_number(value) else rounded(function, value)
         if more and type(more[0]) is int and abs(more[0]) > 400:
             return too_large(vm, "integer")
         return on_plain(vm, value, *more, **keywords)

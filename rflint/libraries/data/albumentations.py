@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from rflint.interpreter.classes import is_a, methods, native_class
 from rflint.interpreter.forks import distribute, fork
+from rflint.interpreter.frames import Function
 from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
@@ -14,6 +16,7 @@ from rflint.interpreter.stdlib.numbers import random_number
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
+    OPEN,
     Class,
     Instance,
     Keywords,
@@ -46,11 +49,30 @@ Change = Callable[[Tracer, Keywords, Value, bool], Value]  # of a picture or, if
 def _apply(vm: Tracer, transform: Value, x: Value, is_mask: bool, is_chosen: bool = False) -> Value:
     if type(transform) is OneOf:
         return distribute(vm, transform, lambda option: _apply(vm, option, x, is_mask, is_chosen))
-    if not is_a(transform, _TRANSFORM) or transform.cls.definition:
+    if not is_a(transform, _TRANSFORM) or "p" not in transform.attrs:
         return vm.unknown("unmodelled", "this transform is not modelled")
     attrs, change = transform.attrs, transform.cls.find(_CHANGE)
+    if transform.cls.definition:
+        change = Native(lambda vm, attrs, x, is_mask: _own(vm, transform, x, is_mask), "apply")
     probability = 1 if is_chosen or attrs.get("always_apply") is True else attrs["p"]
     return perhaps(vm, x, lambda: call(vm, change, (attrs, x, is_mask)), probability)
+
+
+def _own(vm: Tracer, transform: Instance, x: Value, is_mask: bool) -> Value:
+    """A transform of the program's own. The parameters that it draws are unknown."""
+    if is_mask and is_a(transform, _CLASSES["ImageOnlyTransform"]):
+        return x
+    names = ("apply_to_mask", "apply")[not is_mask :]
+    method = next((found for found in map(transform.cls.find, names) if type(found) is Function), None)
+    if method is None or type(transform.cls.find("__call__")) is Function:
+        return vm.unknown("unmodelled", "this transform is not modelled")
+    return call(vm, method, (transform, x), {OPEN: random_number(vm)})
+
+
+def _some_of(vm: Tracer, given: Keywords, x: Value, is_mask: bool) -> Value:
+    for transform in as_list(vm, given["transforms"]):
+        x = perhaps(vm, x, partial(_apply, vm, transform, x, is_mask, True))
+    return x
 
 
 def _call(vm: Tracer, transform: Instance, /, **data: Value) -> Value:
@@ -161,7 +183,9 @@ _SAME_SIZE = (
     "MultiplicativeNoise NoOp Normalize OpticalDistortion PiecewiseAffine PixelDropout Posterize RGBShift "
     "RandomBrightness RandomBrightnessContrast RandomContrast RandomFog RandomGamma RandomGridShuffle "
     "RandomRain RandomShadow RandomSnow RandomSunFlare RandomToneCurve SafeRotate Sharpen ShiftScaleRotate "
-    "Solarize ToFloat ToSepia UnsharpMask VerticalFlip"
+    "Solarize ToFloat ToSepia UnsharpMask VerticalFlip "
+    "IAAAffine IAAPiecewiseAffine IAASuperpixels MaskDropout RandomGravel RingingOvershoot Spatter "
+    "Superpixels ZoomBlur"
 )
 # Names; their first parameters; their default probability; what they do.
 _TRANSFORMS: list[tuple[str, str, float, Change]] = [
@@ -172,6 +196,8 @@ _TRANSFORMS: list[tuple[str, str, float, Change]] = [
         _in_turn,
     ),
     ("Sequential", "transforms p=None", 0.5, _in_turn),
+    ("SomeOf", "transforms", 1, _some_of),
+    ("DualTransform ImageOnlyTransform", "", 0.5, lambda vm, given, x, is_mask: x),
     ("OneOf", "transforms p=None", 0.5, _one_of),
     (
         "Resize CenterCrop RandomCrop CropNonEmptyMaskIfExists RandomSizedBBoxSafeCrop",
@@ -197,7 +223,7 @@ _TRANSFORMS: list[tuple[str, str, float, Change]] = [
         _of_picture(lambda vm, given, x: perhaps(vm, x, lambda: turned(vm, x))),
     ),
     ("RandomScale", "", 0.5, _of_picture(lambda vm, given, x: with_area(vm, x, None, None))),
-    ("Affine Perspective Rotate", "", 0.5, _kept_unless("fit_output", "crop_border")),
+    ("Affine IAAPerspective Perspective Rotate", "", 0.5, _kept_unless("fit_output", "crop_border")),
     ("ToGray", "num_output_channels=3", 0.5, _with_channels(lambda given: given["num_output_channels"])),
     (_SAME_SIZE, "", 0.5, lambda vm, given, x, is_mask: x),
     ("ToTensorV2", "transpose_mask=False", 1, _to_tensor),
@@ -220,7 +246,10 @@ _FILES = (
     "",
     ".augmentations",
     ".augmentations.transforms",
+    *(f".augmentations.{name}" for name in ("crops", "crops.transforms", "geometric", "geometric.resize")),
+    *(f".augmentations.geometric.{name}" for name in ("rotate", "transforms")),
     ".core",
+    ".core.transforms_interface",
     ".core.composition",
     ".pytorch",
     ".pytorch.transforms",

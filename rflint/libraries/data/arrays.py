@@ -7,7 +7,7 @@ from collections.abc import Callable
 from rflint.interpreter.classes import first_argument, methods, properties
 from rflint.interpreter.containers import get_item
 from rflint.interpreter.objects import call, call_method
-from rflint.interpreter.values import Class, Native, Unknown, Value
+from rflint.interpreter.values import AS_RANKED, Class, Native, Unknown, Value
 from rflint.libraries.data.pictures import IMAGE, on_picture
 from rflint.libraries.data.pillow import bands_of
 from rflint.libraries.numpy.arrays import ARRAY
@@ -16,6 +16,8 @@ from rflint.libraries.tensors.crops import MAX_FILE_RANK, crop_length, load_unra
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
+
+_UNREAD = ("missing-file", "missing-import", "unmodelled")
 
 
 def _transpose(vm: Tracer, x: Value, /, *axes: Value) -> Value:
@@ -45,8 +47,15 @@ def _subscript(vm: Tracer, owner: Unknown, index: Value) -> Value:
 
 def _reshape(vm: Tracer, owner: Unknown, /, *sizes: Value, **named: Value) -> Value:
     result = call(vm, TENSOR.attrs["view"], (owner, *sizes), named)
-    is_loaded = owner.source is None and vm.process.run and vm.is_outside_models()
+    is_loaded = (owner.source is None or vm.is_data(owner)) and vm.process.run and vm.is_outside_models()
     return vm.load_data(UNTYPED, result.shape) if is_loaded and type(result) is Tensor else result
+
+
+def _with_rank(vm: Tracer, owner: Unknown, rank: int) -> Value:
+    is_loaded = owner.source is None or vm.is_data(owner)
+    if not is_loaded or owner.name or owner.spot.kind not in _UNREAD or rank > MAX_FILE_RANK:
+        return owner
+    return vm.load_data(UNTYPED, (None,) * rank)
 
 
 def _of_picture(name: str, fits: Callable[[Value], bool]) -> Native:
@@ -61,6 +70,7 @@ def _of_picture(name: str, fits: Callable[[Value], bool]) -> Native:
 
 
 METHODS = {
+    AS_RANKED: Native(_with_rank, "shape"),
     "convert": _of_picture("convert", lambda mode: bands_of(mode) is not None),
     "resize": _of_picture("resize", lambda size: type(size) in (tuple, list) and len(size) == 2),
     "__getitem__": Native(_subscript, "__getitem__"),

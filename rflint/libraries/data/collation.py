@@ -5,6 +5,7 @@ from __future__ import annotations
 from rflint.interpreter.forks import any_item, distribute
 from rflint.interpreter.iteration import as_list, length
 from rflint.interpreter.objects import call
+from rflint.interpreter.structures import IS_BATCH
 from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import (
     MISSING,
@@ -16,7 +17,7 @@ from rflint.interpreter.values import (
     Value,
     has_unknown_items,
 )
-from rflint.libraries.data.pictures import IMAGE
+from rflint.libraries.data.pictures import IMAGE, as_tensor
 from rflint.libraries.tensors.values import as_dim, same
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.sizes import Dim, Shape
@@ -33,6 +34,8 @@ def loaded(vm: Tracer, sample: Value, batch: Shape = ()) -> Value:
     kind = type(sample)
     if kind is Tensor and sample.cls is not IMAGE:
         return vm.load_data(TENSOR, (*batch, *sample.shape))
+    if kind is Tensor and batch and sample.shape[2] is None:  # PIL's pictures can't be collated
+        return loaded(vm, as_tensor(vm, sample), batch)
     if is_unranked(sample):
         return unranked(vm, [loaded(vm, option, batch) for option in sample.options])
     if kind is OneOf and batch and None in sample.options:  # which could not be collated
@@ -119,10 +122,17 @@ def _extended(vm: Tracer, few: Value, more: Value, size: Dim | None) -> Value:
         return vm.fresh(items) if kind is list else tuple(items)
     if isinstance(few, Unknown):
         return Unknown(few.spot)
-    if kind is Instance and few is not more and few.cls is more.cls:
-        return (
-            Instance(few.cls, _extended(vm, few.attrs, more.attrs, size))
-            if few.attrs.keys() == more.attrs.keys()
-            else cause
-        )
+    if kind is Instance and few.cls is more.cls and (few is not more or _holds_tensors(few)):
+        if few.attrs.keys() != more.attrs.keys():
+            return cause
+        if _holds_tensors(few):
+            vm.touch(few.cls.attrs)
+            few.cls.attrs[IS_BATCH] = True
+        return Instance(few.cls, _extended(vm, few.attrs, more.attrs, size))
     return few if few is more or few == more else cause
+
+
+def _holds_tensors(batch: Instance) -> bool:
+    """Whether it is an object of the program's own that holds tensors, and nothing else."""
+    held = {type(value) for value in batch.attrs.values() if value is not None}
+    return batch.cls.definition is not None and held == {Tensor}

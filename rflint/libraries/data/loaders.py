@@ -28,9 +28,9 @@ from rflint.libraries.tensors.values import as_dim
 from rflint.tracing.tracer import Tracer
 
 
-def _record(
-    name: str, spec: str, base: Class, table: Keywords, built: Callable[..., None] = nothing
-) -> Class:
+def record(name: str, spec: str, base: Class, table: Keywords, built: Callable[..., None] = nothing) -> Class:
+    """A class that keeps the arguments that `spec` names, and has a length that the data decides."""
+
     def construct(vm: Tracer, given: Keywords) -> None:
         made = given.pop("self")
         vm.touch(made.attrs)
@@ -131,27 +131,35 @@ def _positions(vm: Tracer, sampler: Instance) -> Value:
 
 DATASET = native_class("Dataset", OBJECT, methods({"__add__": lambda vm, a, b: call(vm, _CONCAT, ([a, b],))}))
 _ITERABLE = native_class("IterableDataset", DATASET)
-_CONCAT: Class = _record("ConcatDataset", "datasets", DATASET, {"__getitem__": _of_any})
-_SUBSET = _record(
+_CONCAT: Class = record("ConcatDataset", "datasets", DATASET, {"__getitem__": _of_any})
+_SUBSET = record(
     "Subset",
     "dataset indices",
     DATASET,
     {"__getitem__": lambda vm, subset, index: _sample(vm, subset.attrs["dataset"])},
 )
 _SAMPLER = native_class("Sampler", OBJECT, methods({"__init__": nothing}))
-_BATCH_SAMPLER = _record(
+_BATCH_SAMPLER = record(
     "BatchSampler",
     "sampler batch_size drop_last",
     _SAMPLER,
     {"__iter__": lambda vm, sampler: unknown_count(vm).derived()},
 )
-_DEFAULT_SAMPLER = _record("Sampler", "data_source", _SAMPLER, {"__iter__": _positions})
+_DEFAULT_SAMPLER = record("Sampler", "data_source", _SAMPLER, {"__iter__": _positions})
 _SAMPLERS = {
     "RandomSampler SequentialSampler": "data_source",
     "SubsetRandomSampler": "indices",
     "WeightedRandomSampler": "weights num_samples",
     "DistributedSampler": "dataset",
 }
+LOADER = record(
+    "DataLoader",
+    "dataset batch_size=1 shuffle=None sampler=None batch_sampler=None num_workers=0 collate_fn=None "
+    "pin_memory=False drop_last=False",
+    OBJECT,
+    {"__iter__": _batches},
+    _add_samplers,
+)
 _CLASSES = [
     DATASET,
     _ITERABLE,
@@ -159,20 +167,13 @@ _CLASSES = [
     _SUBSET,
     _SAMPLER,
     _BATCH_SAMPLER,
-    _record(
+    record(
         "ChainDataset", "datasets", _ITERABLE, {"__iter__": lambda vm, chain: once(vm, _of_any(vm, chain))}
     ),
-    _record("TensorDataset", "", DATASET, {"__init__": _initialise_tensors, "__getitem__": _rows}),
-    _record(
-        "DataLoader",
-        "dataset batch_size=1 shuffle=None sampler=None batch_sampler=None num_workers=0 collate_fn=None "
-        "pin_memory=False drop_last=False",
-        OBJECT,
-        {"__iter__": _batches},
-        _add_samplers,
-    ),
+    record("TensorDataset", "", DATASET, {"__init__": _initialise_tensors, "__getitem__": _rows}),
+    LOADER,
     *(
-        _record(name, spec, _SAMPLER, {"__iter__": _positions, "set_epoch": nothing})
+        record(name, spec, _SAMPLER, {"__iter__": _positions, "set_epoch": nothing})
         for names, spec in _SAMPLERS.items()
         for name in names.split()
     ),

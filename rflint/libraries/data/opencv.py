@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter.classes import functions, nothing
+from rflint.interpreter.classes import first_argument, functions, nothing
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Keywords, Unknown, Value
 from rflint.libraries.binding import bound
@@ -16,6 +16,7 @@ from rflint.libraries.data.pictures import (
     grown,
     on_picture,
     perhaps,
+    resized,
     scaled_by,
     turned,
     with_area,
@@ -65,6 +66,7 @@ _CHANNELS = {
     code: () if names.endswith("GRAY") else (4,) if names.endswith("A") else (3,)
     for names, code in _CONVERSIONS.items()
 }
+_ENCODED = "<encoded>"  # on the bytes of a compressed picture: that picture
 _FLAGS = {
     "IMREAD_UNCHANGED": -1,
     "IMREAD_GRAYSCALE": 0,
@@ -84,8 +86,19 @@ _FLAGS = {
 
 
 def _read(vm: Tracer, source: Value = None, flags: Value = 1, **options: Value) -> Value:
+    if type(source) is Tensor and _ENCODED in source.attrs and flags in (0, 1):
+        picture = source.attrs[_ENCODED]
+        return with_shape(vm, picture, (*area_of(picture), *[3] * flags))
     mode = flags & ~(2 | 128) if type(flags) is int else None
     return decoded(vm, ARRAY, *[3] * mode) if mode in (0, 1) else decoded_array(vm)
+
+
+def _encode(vm: Tracer, ext: Value, img: Value, params: Value = None) -> Value:
+    """Programs compress a picture and read it back, to degrade it."""
+    encoded = vm.load_data(ARRAY, (None,))
+    if type(img) is Tensor and len(img.shape) in (2, 3):
+        encoded.attrs[_ENCODED] = vm.tensor(ARRAY, img.node)
+    return True, encoded
 
 
 def _function(change: Callable[..., Value]) -> Callable[..., Value]:
@@ -113,7 +126,7 @@ def _resize(
 ) -> Value:
     if dsize is None or as_area(dsize) == (0, 0):
         return scaled_by(vm, x, (fy, fx))
-    return with_area(vm, x, *as_area(dsize)[::-1])
+    return resized(vm, x, dsize)
 
 
 def _warp(vm: Tracer, x: Tensor, M: Value, dsize: Value, *more: Value, **options: Value) -> Value:
@@ -145,6 +158,14 @@ def _rotate(vm: Tracer, x: Tensor, rotateCode: Value) -> Value:
     return same(vm, x) if rotateCode == 1 else turned(vm, x)
 
 
+def _remap(vm: Tracer, x: Tensor, map1: Value, *more: Value, **options: Value) -> Value:
+    return with_area(vm, x, *area_of(map1) if type(map1) is Tensor and map1.cls is ARRAY else (None, None))
+
+
+def _grey(vm: Tracer, x: Tensor, *more: Value, **options: Value) -> Value:
+    return with_shape(vm, x, area_of(x))
+
+
 _MEMBERS: Keywords = {
     **_FLAGS,
     **{f"COLOR_{name}": code for names, code in _CONVERSIONS.items() for name in names.split()},
@@ -159,6 +180,13 @@ _MEMBERS: Keywords = {
             "transpose": _function(turned),
             "GaussianBlur LUT addWeighted bilateralFilter blur convertScaleAbs dilate equalizeHist erode "
             "add filter2D flip medianBlur morphologyEx multiply normalize subtract": _function(same),
+            "Laplacian Scharr Sobel absdiff bitwise_and bitwise_not bitwise_or boxFilter divide inpaint "
+            "sepFilter2D": _function(same),
+            "circle drawContours ellipse fillConvexPoly fillPoly line polylines putText "
+            "rectangle": first_argument,
+            "Canny adaptiveThreshold distanceTransform inRange": _function(_grey),
+            "remap": _function(_remap),
+            "imencode": _encode,
             "threshold": lambda vm, src, thresh, *more, **options: (
                 vm.unknown("tensor-value", "this depends on the values in a picture"),
                 _function(same)(vm, src),

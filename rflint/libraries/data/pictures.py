@@ -12,10 +12,12 @@ from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.numbers import random_number
+from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import Class, OneOf, Unknown, Value
 from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.crops import load_unranked, padded_shape
-from rflint.libraries.tensors.values import as_dim, as_items, known, plain, sizes_of, unfollowed
+from rflint.libraries.tensors.values import GIVEN_SIZES, as_dim, as_items, known, plain, sizes_of, unfollowed
+from rflint.libraries.torch.tensor import TENSOR
 from rflint.sizes import Dim, Shape, Size
 from rflint.tracing.samples import unranked
 from rflint.tracing.tensors import Tensor
@@ -57,6 +59,12 @@ def as_array(vm: Tracer, x: Tensor) -> Value:
     return vm.tensor(ARRAY, x.node) if ARRAY in x.cls.mro[1:] else x
 
 
+def as_tensor(vm: Tracer, picture: Tensor) -> Value:
+    """What was only taken for PIL's picture, and turns out to be a tensor: one, or a clip of them."""
+    shapes = ((*[None] * count, *area_of(picture)) for count in (1, 2))
+    return unranked(vm, [with_shape(vm, picture, shape, TENSOR) for shape in shapes])
+
+
 def height_axis(x: Tensor) -> int:
     return 0 if x.cls in (IMAGE, ARRAY) else len(x.shape) - 2
 
@@ -76,7 +84,13 @@ def with_shape(vm: Tracer, x: Tensor, shape: Shape, cls: Class | None = None) ->
 
 def with_area(vm: Tracer, x: Tensor, height: Value, width: Value) -> Value:
     axis = height_axis(x)
-    return with_shape(vm, x, (*x.shape[:axis], as_dim(height), as_dim(width), *x.shape[axis + 2 :]))
+    result = with_shape(vm, x, (*x.shape[:axis], as_dim(height), as_dim(width), *x.shape[axis + 2 :]))
+    sizes = list(sizes_of(result))
+    for at, size in enumerate((height, width), axis):
+        if result.shape[at] is None and type(size) is Unknown and is_number(size):
+            sizes[at] = size
+            result.attrs[GIVEN_SIZES] = result.node, tuple(sizes)
+    return result
 
 
 def turned(vm: Tracer, x: Tensor) -> Value:
@@ -97,6 +111,12 @@ def as_area(size: Value) -> Area:
     if len(items) not in (1, 2):
         raise NotUnderstoodError("with this size")
     return as_dim(items[0]), as_dim(items[-1])
+
+
+def resized(vm: Tracer, x: Tensor, size: Value) -> Value:
+    """The picture at that width and height, in this order."""
+    is_pair = type(size) in (list, tuple) and len(size) == 2 and all(map(is_number, size))
+    return with_area(vm, x, *(size if is_pair else as_area(size))[::-1])
 
 
 def scaled_to(

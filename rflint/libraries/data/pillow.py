@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from rflint.interpreter.classes import first_argument, functions, methods, native_class, nothing, properties
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, OBJECT, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.data.pictures import (
     IMAGE,
     area_of,
     as_area,
+    as_tensor,
     decoded,
     grown,
     on_picture,
     perhaps,
+    resized,
     turned,
     with_area,
     with_shape,
@@ -30,6 +33,7 @@ _BANDS = {
     **dict.fromkeys(("RGB", "YCbCr", "LAB", "HSV"), 3),
     **dict.fromkeys(("RGBA", "RGBX", "CMYK"), 4),
 }
+_OF_TENSORS = ("clone", "contiguous", "cuda", "div", "float", "mul", "permute", "squeeze", "to", "unsqueeze")
 _TRANSPOSES = "FLIP_LEFT_RIGHT FLIP_TOP_BOTTOM ROTATE_90 ROTATE_180 ROTATE_270 TRANSPOSE TRANSVERSE".split()
 _TRANSPOSE = {name: number for number, name in enumerate(_TRANSPOSES)}
 _RESAMPLING = {
@@ -61,7 +65,7 @@ def from_array(vm: Tracer, obj: Value, mode: Value = None) -> Value:
 
 
 def _resize(vm: Tracer, image: Value, size: Value, *more: Value, **options: Value) -> Value:
-    return on_picture(vm, image, IMAGE, lambda x: with_area(vm, x, *as_area(size)[::-1]))
+    return on_picture(vm, image, IMAGE, lambda x: resized(vm, x, size))
 
 
 def _crop(vm: Tracer, x: Tensor, box: Value = None) -> Value:
@@ -122,6 +126,8 @@ def _unknown_attribute(vm: Tracer, x: Tensor, name: str) -> Value:
     """`hasattr(x, "shape")` tells an array from a picture."""
     if name.startswith("_") or name in ("shape", "ndim", "dtype"):
         return MISSING
+    if x.shape[2] is None and name in _OF_TENSORS:
+        return get_attribute(vm, as_tensor(vm, x), name)
     return vm.unknown("unmodelled", f"`Image.{name}` is not modelled")
 
 
@@ -144,6 +150,9 @@ IMAGE.attrs |= methods(
         "__getattr__": _unknown_attribute,
         "convert": lambda vm, x, mode=None, *more, **options: with_bands(vm, x, bands_of(mode)),
         "copy filter": same,
+        "point": lambda vm, x, lut, mode=None: (
+            same(vm, x) if mode is None else with_bands(vm, x, bands_of(mode))
+        ),
         "crop": _crop,
         "getchannel": lambda vm, x, channel: with_bands(vm, x, 1),
         "putalpha": lambda vm, x, alpha: vm.touch(x.attrs) or x.attrs.update(with_bands(vm, x, None).attrs),

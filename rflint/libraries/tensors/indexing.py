@@ -138,7 +138,7 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
     if taken > len(x.shape):
         raise vm.refusal("IndexError", f"{taken} indices are given for {len(x.shape)} axes")
     arrays = list(filter(is_array, parts))
-    if len(arrays) > 1 or (arrays and type(arrays[0]) is Tensor and not arrays[0].node.is_constant):
+    if len(arrays) > 1 or (arrays and _lacks_values(arrays[0])):
         return _by_tensors(vm, x, parts, len(x.shape) - taken)
     axis, rank = 0, len(x.shape)
     for part in parts:
@@ -152,6 +152,13 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
         else:
             x, axis = cut(vm, x, axis, part), axis + (type(part) is slice)
     return x
+
+
+def _lacks_values(index: Value) -> bool:
+    """Whether the input decides the positions, or they are drawn by chance."""
+    if type(index) is not Tensor:
+        return False
+    return not index.node.is_constant or (index.attrs.get(IS_MASK) is False and not index.node.has_values)
 
 
 def _by_tensors(vm: Tracer, x: Tensor, parts: list[Value], spare: int) -> Value:

@@ -15,13 +15,13 @@ from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.values import Instance, Value
 from rflint.libraries.tensors.values import UNKNOWN_VALUE
 from rflint.results.places import BlindSpot
-from rflint.tracing.tensors import LEARNED, NODE, Tensor
+from rflint.tracing.tensors import IMPLICIT, LEARNED, NODE, Tensor
 from rflint.tracing.tracer import Tracer
 
 
 def own_weight(vm: Tracer, layer: Instance, name: str, weight: Tensor) -> Tensor:
     """The weight, kept on its layer so that the layer sees what is done to it in place."""
-    weight.attrs[LEARNED] = weight.node
+    weight.attrs |= {LEARNED: weight.node, IMPLICIT: weight.node}
     store_attribute(vm, layer, name, weight)
     return weight
 

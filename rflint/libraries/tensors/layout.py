@@ -9,7 +9,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import fork
 from rflint.interpreter.operators import binary
 from rflint.interpreter.stdlib.numbers import random_number
-from rflint.interpreter.symbols import form_of
+from rflint.interpreter.symbols import form_of, is_number
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.binding import harmless
 from rflint.libraries.tensors.indexing import along_axis, cut
@@ -180,7 +180,10 @@ def repeat_each(vm: Tracer, x: Value, repeats: Value, axis: Value = None) -> Val
 
 
 def flip(vm: Tracer, x: Value, /, *axes: Value, **named: Value) -> Value:
-    for axis in as_axes(vm, spread([*axes, *named.values()]) or None, len(known(x).shape)):
+    given = [*axes, *named.values()]
+    if len(given) == 1 and is_number(given[0]) and isinstance(given[0], Unknown) and vm.is_outside_models():
+        return vm.apply(ops.Opaque(known(x).shape), x)
+    for axis in as_axes(vm, spread(given) or None, len(known(x).shape)):
         x = cut(vm, x, axis, slice(None, None, -1))
     return x
 

@@ -98,8 +98,10 @@ def differences(vm: Tracer, x: Value, *, axis: Value = -1) -> Value:
 
 def unique(vm: Tracer, x: Value, return_counts: Value = False) -> Value:
     data = data_of(known(x))
-    if data is None:
+    if data is None and (return_counts is not False or not x.shape):
         raise NotUnderstoodError("on unknown values")
+    if data is None:
+        return vm.apply(ops.Mix("transform", 0, None), vm.apply(ops.Reshape((-1,)), x))
     require_plain(data)
     values = sorted(set(data))
     counts = [data.count(value) for value in values]

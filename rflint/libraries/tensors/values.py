@@ -42,6 +42,7 @@ from rflint.tracing.tracer import Tracer
 MAX_DATA = 4096  # values of a constant that are kept
 MAX_RANK = 16
 AS_ARRAY = "<as_array>"  # a method of a picture or a file: its values as a tensor of a given class
+GIVEN_SIZES = "<given sizes>"  # on a resized picture: its node, and the symbols that it was sized with
 UNKNOWN_VALUE = BlindSpot("tensor-value", "this depends on the values in a tensor")
 UNKNOWN_SIZE = BlindSpot("size", "this size is unknown")
 _LONGEST_RANGE = 98  # that is read as a list
@@ -342,6 +343,8 @@ def sizes_of(x: Tensor) -> tuple[Value, ...]:
     shape = x.shape
     if None not in shape:
         return shape
+    if (given := x.attrs.get(GIVEN_SIZES)) and given[0] is x.node:
+        return tuple(given[1])
     return tuple(
         [
             symbol(Unknown(UNKNOWN_SIZE), True, size_key(x.node, axis)) if size is None else size

@@ -10,7 +10,7 @@ from rflint.interpreter.objects import call, call_method
 from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.stdlib.types import is_instance
-from rflint.interpreter.values import OBJECT, Keywords, Native, Unbound, Unknown, Value
+from rflint.interpreter.values import MISSING, OBJECT, Keywords, Native, Unbound, Unknown, Value
 from rflint.libraries.initialisers import initialise
 from rflint.libraries.testing import ASSERTIONS
 from rflint.libraries.torch import (
@@ -65,7 +65,9 @@ _CONTEXT = native_class(
 
 def _apply_function(vm: Value, cls: Value, /, *arguments: Value) -> Value:
     context = vm.new(_CONTEXT, {"needs_input_grad": (False,) * len(arguments)})
-    return call(vm, cls.find("forward"), (context, *arguments))
+    if cls.find("setup_context") is not MISSING:  # which then takes the context instead
+        return call_method(vm, cls, "forward", *arguments)
+    return call_method(vm, cls, "forward", context, *arguments)
 
 
 def _load_from_hub(
@@ -205,6 +207,7 @@ _MODULES: dict[str, Keywords] = {
         for name in ("torch.quantization", "torch.ao.quantization")
     },
 }
+_MODULES["torch._overrides"] = _MODULES["torch.overrides"]  # before PyTorch 1.7
 _PACKAGES = {name.rsplit(".", depth)[0] for name in _MODULES for depth in (1, 2)}
 
 

@@ -20,7 +20,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import all_bound, harmless
-from rflint.libraries.tensors import arithmetic, contractions, layout, masks, pieces, ranges
+from rflint.libraries.tensors import arithmetic, contractions, layout, masks, picking, pieces, ranges
 from rflint.libraries.tensors.values import (
     also_reading,
     as_dim,
@@ -80,7 +80,7 @@ def _vector(vm: Tracer, window_length: Value) -> Value:
 def _random_integers(vm: Tracer, *bounds: Value, size: Value = None) -> Value:
     shape = as_shape(size or plain(bounds[-1:])[0])
     is_position = shape in ((), (1,)) and vm.is_outside_models()
-    return constant(vm, TENSOR, shape, [random_integer(vm)] if is_position else None)
+    return picking.whole_numbers(constant(vm, TENSOR, shape, [random_integer(vm)] if is_position else None))
 
 
 def _where(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
@@ -137,7 +137,8 @@ _OF_TORCH = all_bound(
         "linspace": _linspace,
         "eye": _eye,
         "randint": _random_integers,
-        "bartlett_window blackman_window hann_window hamming_window kaiser_window randperm": _vector,
+        "bartlett_window blackman_window hann_window hamming_window kaiser_window": _vector,
+        "randperm": harmless("* generator")(lambda vm, n: picking.whole_numbers(_vector(vm, n))),
         "meshgrid": _mesh,
         "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),
         "var_mean std_mean": _spread_and_mean,

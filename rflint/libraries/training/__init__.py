@@ -1,10 +1,10 @@
-"""The libraries that run a PyTorch model's training: Lightning, Fabric, accelerate and apex."""
+"""The libraries that run a PyTorch model's training: Lightning, Fabric, accelerate, Ignite and apex."""
 
 from __future__ import annotations
 
 from rflint.interpreter.classes import first_argument, functions, nothing
 from rflint.interpreter.values import Keywords
-from rflint.libraries.training import launchers, lightning, lightning_cli
+from rflint.libraries.training import ignite, launchers, lightning, lightning_cli
 
 _LIGHTNING = lightning.CLASSES | functions({"seed_everything": nothing})
 _RANK_ZERO = functions(
@@ -25,6 +25,8 @@ _MODULES: dict[str, Keywords] = {
     "lightning": _LIGHTNING | launchers.FABRIC,
     **dict.fromkeys(("lightning.fabric", "lightning_fabric"), launchers.FABRIC),
     "accelerate": launchers.ACCELERATE,
+    "ignite": {},
+    **dict.fromkeys(("ignite.engine", "ignite.engine.engine"), ignite.ENGINE),
     "apex": {},
     "apex.amp": launchers.APEX,
     **dict.fromkeys(("apex.parallel", "apex.parallel.distributed"), launchers.APEX_PARALLEL),

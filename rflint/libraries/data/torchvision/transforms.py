@@ -59,6 +59,13 @@ def _random_apply(vm: Tracer, given: Keywords, *inputs: Value) -> Value:
     )
 
 
+def _in_any_order(vm: Tracer, given: Keywords, *inputs: Value) -> Value:
+    backwards = {"transforms": as_list(vm, given["transforms"])[::-1]}
+    return fork(
+        vm, random_number(vm), lambda: _in_turn(vm, given, *inputs), lambda: _in_turn(vm, backwards, *inputs)
+    )
+
+
 def _random_choice(vm: Tracer, given: Keywords, *inputs: Value) -> Value:
     def from_option(first: Value = None, *rest: Value) -> Value:
         if not rest:
@@ -111,7 +118,8 @@ _CHANGES: dict[str, tuple[str, Change]] = {
         lambda vm, given, x: functional.with_channels(vm, x, given["num_output_channels"]),
     ),
     "RGB": ("", lambda vm, given, x: functional.with_channels(vm, x, 3)),
-    "AugMix AutoAugment ColorJitter ElasticTransform GaussianBlur JPEG RandAugment RandomAdjustSharpness "
+    "AugMix AutoAugment ColorJitter ElasticTransform GaussianBlur JPEG LinearTransformation RandAugment "
+    "RandomAdjustSharpness "
     "RandomAffine RandomAutocontrast RandomEqualize RandomHorizontalFlip RandomPerspective "
     "RandomPhotometricDistort RandomVerticalFlip TrivialAugmentWide": (
         "",
@@ -133,12 +141,21 @@ _FORWARDS: dict[str, tuple[str, Callable[..., Value]]] = {
     "CutMix MixUp": ("", _mixed),
     "Compose": ("transforms", _in_turn),
     "RandomApply": ("transforms p=None", _random_apply),
+    "RandomOrder": ("transforms", _in_any_order),
     "RandomChoice": ("transforms", _random_choice),
     "Lambda": ("lambd", lambda vm, given, x: call(vm, given["lambd"], (x,))),
     _POINTWISE: ("", lambda vm, given, *inputs: _pointwise(vm, inputs)),
     "Normalize": ("mean std", lambda vm, given, *inputs: _pointwise(vm, inputs)),
 }
-_NO_MODULES = ("Compose", "Lambda", "PILToTensor", "RandomChoice", "ToPILImage", "ToTensor")  # in version 1
+_NO_MODULES = (
+    "Compose",
+    "Lambda",
+    "PILToTensor",
+    "RandomChoice",
+    "RandomOrder",
+    "ToPILImage",
+    "ToTensor",
+)  # in version 1
 # Early versions gave a transform in place of its parameters.
 _JITTER = native_class(
     "ColorJitter", OBJECT, methods({"__call__": lambda vm, jitter, x: same(vm, x), "__iter__": random_number})
