@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from rflint.discovery.contracts import Contracts
 from rflint.graph.nodes import Layer
 from rflint.interpreter.execution import Usage
-from rflint.interpreter.journal import Level
+from rflint.interpreter.journal import Contents
 from rflint.interpreter.structures import entries_of
 from rflint.interpreter.values import Instance, Unknown, Value, unboxed
 from rflint.results.places import BlindSpot
@@ -21,7 +21,7 @@ class Build:
     uses: list[ModelUse]
     layers: list[Layer]
     usage: Usage = field(default_factory=Usage)
-    changes: Level = field(default_factory=dict)
+    changes: Contents = field(default_factory=dict)
     result: Value = None
     failure: BlindSpot | None = None
     steps: int = 0

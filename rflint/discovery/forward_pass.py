@@ -17,7 +17,7 @@ from rflint.interpreter.errors import LimitError, RaisedError, failure_spot
 from rflint.interpreter.execution import Usage
 from rflint.interpreter.frames import Function
 from rflint.interpreter.host_stack import with_room
-from rflint.interpreter.journal import Level
+from rflint.interpreter.journal import Contents
 from rflint.interpreter.objects import call, get_attribute
 from rflint.interpreter.structures import entries_of, leaves, map_leaves
 from rflint.interpreter.values import MISSING, Boxed, Instance, Keywords, Unknown, Value, unboxed
@@ -46,7 +46,7 @@ class TraceTarget:
     vm: Tracer
     adapter: Adapter
     instance: Value  # or a function of tensors
-    changes: Level  # what building it did to the program's state
+    changes: Contents  # what building it did to the program's state
     usage: Usage  # of building it, which its passes add to
     place: Place
     method: str | None = None
@@ -69,7 +69,7 @@ class TraceTarget:
         trace = Trace(Budget(MAX_STEPS), usage=self.usage, mode=mode, training=self.training)
         trace.thresholds.as_if = as_if or {}
         with vm.journal.undone(), vm.executing(trace, Site(self.place)):
-            vm.journal.redo(self.changes)
+            vm.journal.restore(self.changes)
             given = leaves([self.arguments, self.keywords])
             names = {slot.number: slot.name for slot in given if type(slot) is Slot}
             inputs = [vm.add(ops.Input(tuple(shape), names.get(i, ""))) for i, shape in enumerate(shapes)]

@@ -22,7 +22,7 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Layer
 from rflint.interpreter.frames import Function
-from rflint.interpreter.journal import Level
+from rflint.interpreter.journal import Contents
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.values import Instance, Unknown, Value
 from rflint.results.places import BlindSpot, Place, Site
@@ -143,7 +143,7 @@ class ModelFactory:
         )
 
     def of_function(
-        self, name: str, place: Place, function: Value, built: Build, changes: Level | None = None
+        self, name: str, place: Place, function: Value, built: Build, changes: Contents | None = None
     ) -> Model:
         """A function from tensors to tensors, as Keras blocks are. It takes its inputs by name."""
         contract = self._claim(name, place)

@@ -128,7 +128,7 @@ class Search:
             candidate, arguments, usage, self._budget if assumed is None else MAX_SEARCH_STEPS
         )
         with vm.journal.undone():
-            vm.journal.redo(built.changes)
+            vm.journal.restore(built.changes)
             own = self._own_models(candidate, built, arguments)
             uses = (
                 built.declared_uses(self._contracts)
@@ -233,7 +233,7 @@ class Search:
             except FAILURES as error:
                 mistyped = mistyped_argument(candidate.name, builder, arguments)
                 built.failure = mistyped or failure_spot(error, vm.site)
-        built.changes = {key: change for key, change in vm.journal.undo().items() if change[1] is not None}
+        built.changes = vm.journal.undo().contents
         built.steps = trace.budget.spent
         self._last_idle_steps = 0 if trace.recorder.objects_built else built.steps
         return built

@@ -27,7 +27,7 @@ _COUNTING = frozenset({"enumerate", "len", "list", "range", "reversed", "zip"})
 def unreachable(target: TraceTarget, idle: Sequence[Layer], reached: Set[Layer]) -> list[Layer]:
     """The `idle` layers that no method, mode or argument reaches. A pass `reached` the others."""
     with target.vm.journal.undone():
-        target.vm.journal.redo(target.changes)
+        target.vm.journal.restore(target.changes)
         holdings = _Holdings(target, reached)
         return [layer for layer in idle if holdings.is_unreachable(layer)]
 

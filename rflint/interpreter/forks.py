@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS, MAX_RANKS
 from rflint.interpreter.errors import LimitError, RaisedError
-from rflint.interpreter.journal import Container, Level, refill
+from rflint.interpreter.journal import Changes, Container, refill
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.symbols import is_number, is_size, is_usual, symbol
@@ -35,7 +35,7 @@ _SCALARS = (int, float, str, bytes, bool, Size, range)
 
 class Arm(NamedTuple):
     result: Value
-    changes: Level
+    changes: Changes
     domain: Domain
 
 
@@ -79,7 +79,7 @@ def run_arms(
             arms.append(Arm(result, changes, execution.domain))
         vm.site = site
     execution.domain = domain
-    vm.step(vm.budget.fork_steps + sum(len(arm.changes) for arm in arms))
+    vm.step(vm.budget.fork_steps + sum([len(part) for arm in arms for part in arm.changes]))
     if not arms:
         raise errors[0]
     execution.domain = arms[0].domain | arms[-1].domain
@@ -162,16 +162,17 @@ class Joiner:
         self._repeated = repeated
         self._joined: dict[tuple[int, int], tuple[Value, Value, Value]] = {}
 
-    def apply(self, first: Level, second: Level, variables: Keywords | None) -> None:
-        # What the first arm made is its own, even if the second reached it.
-        vm, changed = self._vm, first | second | {key: e for key, e in first.items() if e[1] is None}
-        vm.journal.redo({key: entry for key, entry in changed.items() if entry[1] is None})
-        for key, (container, content) in changed.items():
-            if content is not None:
-                a, b = (arm[key][1] if key in arm else container for arm in (first, second))
-                joined = self._join_contents(a, b, container is variables)
-                vm.touch(container)
-                refill(container, joined)
+    def apply(self, first: Changes, second: Changes, variables: Keywords | None) -> None:
+        journal, a, b = self._vm.journal, first.contents, second.contents
+        journal.known |= first.made
+        journal.known |= second.made
+        for key, (container, _) in (a | b).items():
+            if key in first.made:  # it is the first arm's own, even if the second reached it
+                continue
+            contents = a[key][1] if key in a else container, b[key][1] if key in b else container
+            joined = self._join_contents(*contents, container is variables)
+            journal.touch(container)
+            refill(container, joined)
 
     def join(self, a: Value, b: Value) -> Value:
         if a is b or (type(a) is type(b) and isinstance(a, _SCALARS) and a == b):
@@ -233,12 +234,12 @@ class Joiner:
             return self._join_lists(a, b)
         if type(a) is set:
             return a if a == b else (a & b) | {UnknownItems(self._cause())}
-        if are_variables:  # reading an unbound variable would raise
-            return {
-                name: self.join(a.get(name, value), b.get(name, value)) for name, value in (a | b).items()
-            }
-        joined = {key: self.join(a.get(key, MISSING), b.get(key, MISSING)) for key in a | b}
-        if self._repeated and a.keys() != b.keys():
+        joined = a | b
+        for key, value in joined.items():
+            lacking = value if are_variables else MISSING  # reading an unbound variable would raise
+            if (one := a.get(key, lacking)) is not (other := value if key in b else lacking):
+                joined[key] = self.join(one, other)
+        if not are_variables and self._repeated and a.keys() != b.keys():
             joined[OPEN] = self._cause()
         return joined
 

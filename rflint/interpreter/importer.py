@@ -62,6 +62,10 @@ class Importer:
         self._path, self._sources, self._resolver, self._modelled = path, sources, resolver, modelled
         self._modules: dict[str, Value] = {}
         self._missed: dict[str, int] = {}  # the length of `sys.path` when each was looked for
+        # The project's own modules by name, for this `sys.path` and these working folders.
+        self._own: dict[str, SourceModule | None] = {}
+        self._own_for: list[Value] = []
+        self._own_folders: list[str] = []
         self._by_path: dict[str | None, SourceModule] = {}
         self._unreadable: dict[SourceModule, BlindSpot] = {}
         self._loading: list[SourceModule] = []
@@ -150,6 +154,18 @@ class Importer:
         return self._modules[name]
 
     def _find_own(self, name: str) -> SourceModule | None:
+        process = self._process
+        if self._own_for != process.import_path or self._own_folders != process.folders:
+            self._own, self._own_for, self._own_folders = (
+                {},
+                process.import_path.copy(),
+                process.folders.copy(),
+            )
+        if name not in self._own or name == self.main.name:
+            self._own[name] = self._search_own(name)
+        return self._own[name]
+
+    def _search_own(self, name: str) -> SourceModule | None:
         package = name.partition(".")[0]
         if not name or (name != package and self._find_own(package) is None):
             return None

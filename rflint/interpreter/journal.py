@@ -4,36 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from rflint.interpreter.values import MISSING
 
 T = TypeVar("T")
 Container = Any
-# By `id`: the container and a copy of it, or None in place of the copy if it was made at this level.
-Level = dict[int, tuple[Container, Container | None]]
+Containers = dict[int, Container]  # by `id`
+Contents = dict[int, tuple[Container, Container]]  # by `id`: a container, and a copy of it at some time
 
 _MAX_WATCHED = 100  # no call is summarised once so many old containers have changed
 
 
+class Changes(NamedTuple):
+    """What was done at one level."""
+
+    contents: Contents  # of the older containers that changed
+    made: Containers
+
+
 class Journal:
     def __init__(self) -> None:
-        self.level: Level = {}
-        self._outer: list[Level] = []
+        # The innermost level: the containers that it made or saved, and the saved ones as they were before.
+        self.known: Containers = {}
+        self._saved: Contents = {}
+        self._outer: list[tuple[Containers, Contents]] = []
         self.is_lasting = False
         self.lasting_changes = 0  # how often an import has changed what was there before it
         # While a build is watched: its first level, and what it has changed that is older, as that was.
         self._watched: int | None = None
         self.changed_old: list[tuple[Container, Container]] = []
-        self.variables: dict[int, Container] = {}  # of its calls, which forks save though they are new
+        self.variables: Containers = {}  # of its calls, which forks save though they are new
 
     def touch(self, container: Container) -> None:
         key = id(container)
-        if key not in self.level:
-            entry = self.level[key] = container, container.copy()
+        if key not in self.known:
+            self.known[key] = container
+            entry = self._saved[key] = container, container.copy()
             if self._watched is not None and not self.is_lasting and key not in self.variables:
-                for level in self._outer[self._watched :]:
-                    if key in level:
+                for known, _ in self._outer[self._watched :]:
+                    if key in known:
                         return
                 if not any(container is old for old, _ in self.changed_old[:_MAX_WATCHED]):
                     self.changed_old.append(entry)
@@ -58,36 +68,44 @@ class Journal:
     def is_fresh(self, container: Container) -> bool:
         """Whether the watched build made it."""
         key = id(container)
-        for level in (*self._outer[self._watched :], self.level):
-            if key in level:
-                return level[key][1] is None
-        return False
+        for known, saved in self._outer[self._watched :]:
+            if key in known:
+                return key not in saved
+        return key in self.known and key not in self._saved
 
     def fresh(self, container: T) -> T:
         """The list, dict or set, noted as new: nothing to undo, and no version in a fork's other arm."""
-        self.level[id(container)] = container, None
+        self.known[id(container)] = container
         return container
 
     def begin(self) -> None:
-        self._outer.append(self.level)
-        self.level = {}
+        self._outer.append((self.known, self._saved))
+        self.known, self._saved = {}, {}
 
-    def undo(self) -> Level:
+    def _end(self) -> Changes:
+        """Leaves a level. The contents are those from before it."""
+        made, saved = self.known, self._saved
+        self.known, self._saved = self._outer.pop()
+        for key in saved:
+            del made[key]
+        return Changes(saved, made)
+
+    def undo(self) -> Changes:
         """Ends a level. It returns what the containers held, for `redo` or to be joined with another."""
-        changes, self.level = self.level, self._outer.pop()
-        for key in [key for key, entry in changes.items() if entry[1] is not None]:
-            container, saved = changes[key]
-            changes[key] = container, container.copy()
-            refill(container, saved)
+        changes = self._end()
+        contents = changes.contents
+        for key, (container, before) in contents.items():
+            contents[key] = container, container.copy()
+            refill(container, before)
         return changes
 
-    def commit(self) -> Level:
-        """Ends a level, and leaves its changes to the one around it."""
-        changes, outer = self.level, self._outer.pop()
-        earlier = {key: outer[key] for key in changes.keys() & outer.keys()}
-        outer |= changes
-        outer |= earlier
-        self.level = outer
+    def commit(self) -> Changes:
+        """Ends a level, and leaves its changes to the one around it. The contents are those from before."""
+        changes = self._end()
+        for key, entry in changes.contents.items():
+            if key not in self.known:
+                self.known[key], self._saved[key] = entry[0], entry
+        self.known |= changes.made
         return changes
 
     @property
@@ -98,13 +116,14 @@ class Journal:
         while len(self._outer) > keep:
             self.undo()
 
-    def redo(self, changes: Level) -> None:
-        for key, (container, content) in changes.items():
-            if content is None:
-                self.level[key] = container, None
-            else:
-                self.touch(container)
-                refill(container, content)
+    def redo(self, changes: Changes) -> None:
+        self.known |= changes.made
+        self.restore(changes.contents)
+
+    def restore(self, contents: Contents) -> None:
+        for container, content in contents.values():
+            self.touch(container)
+            refill(container, content)
 
     @contextmanager
     def undone(self) -> Iterator[None]:
@@ -122,11 +141,11 @@ class Journal:
         try:
             yield
         finally:
-            made, self.level, self.is_lasting = self.level, self._outer.pop(), was_lasting
-            self.lasting_changes += any(saved is not None for _, saved in made.values())
-            for level in (*self._outer, self.level):
-                for key in made.keys() & level.keys():
-                    _carry_over(*made[key], level[key][1])
+            changed, self.is_lasting = self._end().contents, was_lasting
+            self.lasting_changes += bool(changed)
+            for _, saved in (*self._outer, (self.known, self._saved)) if changed else ():
+                for key in changed.keys() & saved.keys():
+                    _carry_over(*changed[key], saved[key][1])
 
 
 def refill(container: Container, content: Container) -> None:
@@ -134,9 +153,7 @@ def refill(container: Container, content: Container) -> None:
     container.extend(content) if type(container) is list else container.update(content)
 
 
-def _carry_over(container: Container, before: Container | None, older: Container | None) -> None:
-    if before is None or older is None:
-        return
+def _carry_over(container: Container, before: Container, older: Container) -> None:
     if type(container) is dict:
         older.update(
             {key: value for key, value in container.items() if before.get(key, MISSING) is not value}

@@ -185,19 +185,22 @@ class SourceModule(Namespace):
         outline, horizon = self.outline, self.horizon
         needed = outline.needed_for(name, horizon)
         for index in needed:
-            self.run(vm, index)
+            if index not in self.bindings:
+                self.run(vm, index)
         if name in self.values:
             return self.values[name]
-        bound = [index for index in needed if name in self.bindings[index]]
-        last = bound[-1] if bound else -1
-        for index, star in outline.stars_for(name):
+        last = -1
+        for index in needed:
+            if name in self.bindings[index]:
+                last = index
+        for index, star in outline.stars_for(name) if outline.stars else ():
             if last < index <= horizon and (value := self._starred(vm, star, name)) is not MISSING:
                 break
         else:
-            value = self.bindings[last][name] if bound else MISSING
+            value = self.bindings[last][name] if last >= 0 else MISSING
         mentions = [*outline.binders.get(name, ()), *outline.changers.get(name, ())]
-        settled = len(mentions) <= 1 and not set(mentions) & set(self._running) and not self._searching
-        if value is not MISSING and settled:
+        is_settled = len(mentions) <= 1 and not (mentions and mentions[0] in self._running)
+        if value is not MISSING and is_settled and not self._searching:
             self.values[name] = value
         return value
 

@@ -421,7 +421,7 @@ def store_attribute(vm: Interpreter, owner: Instance, name: str, value: Value) -
         )
         return
     attrs = owner.attrs
-    if id(attrs) not in vm.journal.level:
+    if id(attrs) not in vm.journal.known:
         vm.touch(attrs)
     attrs[name] = value
 

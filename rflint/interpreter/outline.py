@@ -33,6 +33,7 @@ class Outline:
         self._runners: dict[int, Runner] = {}
         self._functions = {node.name: node for node in self.body if isinstance(node, tree.FunctionDef)}
         self._effects: dict[str, set[str]] = {}
+        self._needed: dict[tuple[str, int], list[int]] = {}
         self.stars: list[tuple[int, tree.Import]] = []
         self.binders: dict[str, list[int]] = defaultdict(list)
         self.changers: dict[str, list[int]] = defaultdict(list)
@@ -68,6 +69,11 @@ class Outline:
 
     def needed_for(self, name: str, horizon: int) -> list[int]:
         """The statements up to `horizon` that give a name its value there, in order."""
+        if (name, horizon) not in self._needed:
+            self._needed[name, horizon] = self._statements_for(name, horizon)
+        return self._needed[name, horizon]
+
+    def _statements_for(self, name: str, horizon: int) -> list[int]:
         binders = [index for index in self.binders.get(name, ()) if index <= horizon]
         certain = [
             index for index in binders if index < horizon and isinstance(self.body[index], _CERTAIN_BINDERS)
@@ -91,13 +97,17 @@ class Outline:
 
     def registering(self, key: str) -> list[int]:
         """The decorated definitions that may put themselves in a registry under that key."""
-        return [
-            index
-            for index, node in enumerate(self.body)
-            if isinstance(node, _DEFINITIONS)
-            and node.decorators
-            and (node.name == key or tree.Constant(key) in parts_of(node.decorators))
-        ]
+        return self._registered.get(key, [])
+
+    @cached_property
+    def _registered(self) -> dict[object, list[int]]:
+        found: dict[object, list[int]] = defaultdict(list)
+        for index, node in enumerate(self.body):
+            if isinstance(node, _DEFINITIONS) and node.decorators:
+                quoted = (part.value for part in parts_of(node.decorators) if isinstance(part, tree.Constant))
+                for key in {node.name, *quoted}:
+                    found[key].append(index)
+        return found
 
     @cached_property
     def registrations(self) -> list[int]:

@@ -14,7 +14,7 @@ from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.forks import Arm, Joiner, Undecided, item_of, run_arms
 from rflint.interpreter.frames import Frame
-from rflint.interpreter.journal import Level
+from rflint.interpreter.journal import Contents
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.symbols import claiming, pinned
 from rflint.interpreter.values import (
@@ -41,7 +41,7 @@ class Mixed(NamedTuple):
     returned: Value
     doubt: Unknown | None  # None if the input size alone decides
     # The state where it left and where it goes on, before they were joined. It holds until other code runs.
-    apart: tuple[Level, Level] | None = None
+    apart: tuple[Contents, Contents] | None = None
     leaves_if: Unknown | None = None  # with `apart`: the doubt, with what it says of each of the two
 
 
@@ -98,7 +98,7 @@ def branch(
     first, second = (_as_mixed(_as_returned(vm, arm, arms), arm.domain) for arm in arms)
     _drop_variables_of_returned(arms, id(variables))
     if frame.parent is None:
-        _add_earlier_globals(frame, *(arm.changes[id(variables)][1] for arm in arms))
+        _add_earlier_globals(frame, *(arm.changes.contents[id(variables)][1] for arm in arms))
     apart = None if repeated else _states_apart(arms)
     joiner.apply(arms[0].changes, arms[1].changes, variables)
     returns = [mixed.returned for mixed in (first, second) if _RETURN in mixed.ways]
@@ -120,20 +120,25 @@ def _as_returned(vm: Interpreter, arm: Arm, arms: list[Arm]) -> Ending:
         or (None,) not in (each.result for each in arms)
     ):
         return ending
-    _, content = arm.changes.get(id(ending[0]), (None, None))
+    _, content = arm.changes.contents.get(id(ending[0]), (None, None))
     return (vm.fresh(list(content)),) if content and vm.process.run and vm.is_outside_models() else ending
 
 
-def _states_apart(arms: list[Arm]) -> tuple[Level, Level] | None:
+def _states_apart(arms: list[Arm]) -> tuple[Contents, Contents] | None:
     """What the changed containers hold after an arm that leaves, and after the other, which goes on."""
     left, stayed = arms[::-1] if arms[0].result is None or type(arms[0].result) is Mixed else arms
     inner = stayed.result.apart if type(stayed.result) is Mixed else None
     if (stayed.result is not None and not inner) or left.result is None or type(left.result) is Mixed:
         return None
-    made = {key for arm in arms for key, (_, content) in arm.changes.items() if content is None}
-    changed = {key: entry[0] for arm in arms for key, entry in arm.changes.items() if key not in made}
+    made = arms[0].changes.made
+    changed = {
+        key: entry[0] for arm in arms for key, entry in arm.changes.contents.items() if key not in made
+    }
     first, second = (
-        {key: arm.changes.get(key) or (container, container.copy()) for key, container in changed.items()}
+        {
+            key: arm.changes.contents.get(key) or (container, container.copy())
+            for key, container in changed.items()
+        }
         for arm in (left, stayed)
     )
     # Where the other arm may leave too, the joined state stands for both ways out.
@@ -169,7 +174,7 @@ def _add_earlier_globals(frame: Frame, first: Value, second: Value) -> None:
 def _drop_variables_of_returned(arms: list[Arm], key: int) -> None:
     for returned, other in (arms, arms[::-1]):
         if type(returned.result) is tuple:
-            returned.changes[key] = other.changes[key]
+            returned.changes.contents[key] = other.changes.contents[key]
             return
 
 
@@ -190,8 +195,8 @@ def _unless_left(
     if mixed.apart is None:
         return branch(frame, test, lambda: _simplified(left), rest, repeated)
 
-    def from_state(state: Level, arm: Callable[[], Ending]) -> Ending:
-        frame.vm.journal.redo(state)
+    def from_state(state: Contents, arm: Callable[[], Ending]) -> Ending:
+        frame.vm.journal.restore(state)
         return arm()
 
     arms = zip(mixed.apart, (lambda: _simplified(left), rest), strict=True)
@@ -277,7 +282,7 @@ def _compared(
         journal.redo(journal.undo())
         raise
     changes = journal.undo()
-    if (ending is None or ending is CONTINUE) and (cause := watch.reason_in(changes)):
+    if (ending is None or ending is CONTINUE) and (cause := watch.reason_in(changes.contents)):
         repeat_unknown(frame, cause, partial(journal.redo, changes))
     else:
         journal.redo(changes)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rflint.interpreter.budget import MAX_IDLE_STEPS, MAX_ITEMS, MUCH_WORK
-from rflint.interpreter.journal import Level
+from rflint.interpreter.journal import Contents
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import Unknown
 
@@ -43,7 +43,7 @@ class LoopWatch:
             0  # as they stood when the last iteration began
         )
         self._work: object = None  # what the last iteration did to arrays
-        self._grown: Level = {}  # the containers whose length it changed
+        self._grown: Contents = {}  # the containers whose length it changed
 
     def reason_to_stop(self) -> Unknown | None:
         """Counts one iteration."""
@@ -64,10 +64,12 @@ class LoopWatch:
         """Whether the coming iteration's changes are wanted by `reason_in`."""
         if self._count > _COMPARED_ITERATIONS or not (self._is_long() or (self._count > 1 and self._calls)):
             return False
+        if self._vm.process.run is None or not self._vm.is_outside_models():
+            return False
         self._mark, self._built = self._recorder.mark(), self._recorder.layers_built()
-        return self._vm.process.run is not None and self._vm.is_outside_models()
+        return True
 
-    def reason_in(self, changes: Level) -> Unknown | None:
+    def reason_in(self, changes: Contents) -> Unknown | None:
         """Why the iteration that made these changes, which are undone, may stand for all the rest."""
         recorder = self._recorder
         if self._count > 1 and self._calls_model_again():
@@ -82,9 +84,7 @@ class LoopWatch:
         if not self._is_long():
             return None
         work = recorder.work_on_arrays(self._mark)
-        grown = {
-            key: each for key, each in changes.items() if each[1] is not None and len(each[0]) != len(each[1])
-        }
+        grown = {key: each for key, each in changes.items() if len(each[0]) != len(each[1])}
         # The length of a list that is being filled may be a model's channels.
         is_alike = work and work == self._work and grown.keys().isdisjoint(self._grown)
         self._work, self._grown = work, grown

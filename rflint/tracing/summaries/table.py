@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rflint.interpreter.budget import Budget
 from rflint.interpreter.execution import Usage
-from rflint.interpreter.journal import Level
+from rflint.interpreter.journal import Changes
 from rflint.interpreter.values import Keywords, Value
 from rflint.results.places import Place
 from rflint.tracing.builder import MAX_NODES
@@ -113,7 +113,7 @@ class Summaries:
 
     def _copy(self, summary: _Summary, given: list[Value]) -> Value:
         vm = self._vm
-        made = summary.template.fill(vm.site, given, vm.journal.level)
+        made = summary.template.fill(vm.site, given, vm.journal.known)
         vm.graph.layers += [made[number] for number in summary.layers]
         vm.graph.objects_built += summary.objects_built
         for number, builders in summary.returned_by:
@@ -149,7 +149,7 @@ class Summaries:
         try:
             if steps + objects < _LEAST_WORK or before != self._effects() or not self._is_contained(changes):
                 raise UnsummarisableError
-            maker = TemplateMaker(site, given, changes, keys.is_constant)
+            maker = TemplateMaker(site, given, changes.made, keys.is_constant)
             builders = zip(
                 range(len(vm.returned_by) - returned), reversed(vm.returned_by.items()), strict=False
             )
@@ -182,6 +182,5 @@ class Summaries:
             graph.model_calls,
         )
 
-    def _is_contained(self, changes: Level) -> bool:
-        frames = self._vm.journal.variables
-        return all(saved is None or key in frames for key, (_, saved) in changes.items())
+    def _is_contained(self, changes: Changes) -> bool:
+        return changes.contents.keys() <= self._vm.journal.variables.keys()

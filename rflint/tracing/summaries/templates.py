@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from rflint.graph.nodes import Layer, Node
 from rflint.interpreter.frames import Function, Namespace
-from rflint.interpreter.journal import Level
+from rflint.interpreter.journal import Containers
 from rflint.interpreter.values import MISSING, Bound, Boxed, Class, Instance, Native, Unknown, Value
 from rflint.results.places import BlindSpot, Site
 from rflint.tracing.summaries.keys import ATOMS, UnsummarisableError
@@ -33,21 +33,25 @@ class Template:
         # Containers may hold each other in a circle, so their made items are put in last.
         self.links: list[tuple[int, Value, int]] = []
 
-    def fill(self, site: Site | None, given: Sequence[Value], level: Level) -> list[Value]:
-        """All objects by number. The new containers are noted in the journal's `level`."""
+    def fill(self, site: Site | None, given: Sequence[Value], known: Containers) -> list[Value]:
+        """All objects by number. The new containers are noted among the journal's `known`."""
         made: list[Value] = [site, *given]
         for step in self.steps:
             made.append(step(made))
         for container, key, item in self.links:
             made[container][key] = made[item]
         for number in self.containers:
-            level[id(made[number])] = made[number], None
+            known[id(made[number])] = made[number]
         return made
 
 
 class TemplateMaker:
     def __init__(
-        self, site: Site | None, given: Sequence[Value], made: Level, is_constant: Callable[[Value], bool]
+        self,
+        site: Site | None,
+        given: Sequence[Value],
+        made: Containers,
+        is_constant: Callable[[Value], bool],
     ) -> None:
         """`made` has the containers that the call made."""
         self.template = Template()
