@@ -11,17 +11,20 @@ from rflint.graph.constraints import Fixed, Guard
 from rflint.graph.dataflow import Graph
 from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.structures import leaves, map_leaves
-from rflint.interpreter.values import Value
+from rflint.interpreter.values import Unknown, Value
 from rflint.sizes import Dim, Domain, Residues, Shape, Size, Variable, evaluate, variables_of
 from rflint.tracing.execution import ModelUse
-from rflint.tracing.tensors import Tensor, is_constant
+from rflint.tracing.tensors import DATA, Tensor, is_constant
 
 _LARGE = 1 << 12  # where the formulas for large sizes hold
 _SOME_SIZE = 256
 
 
 def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()) -> Traced:
-    """`own` has the inputs that the model states itself, of which the data only settles the free sizes."""
+    """The pass for a call. Calls that are alike share one.
+
+    `own` has the inputs that the model states itself, of which the data only settles the free sizes.
+    """
     given: list[Shape] = []
 
     def lift(leaf: Value) -> Value:
@@ -37,6 +40,27 @@ def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()
     else:
         target = replace(target, arguments=arguments, keywords=keywords)
     shapes, made_up = _as_inputs(given, call.domain)
+    likeness = shapes, made_up, map_leaves((target.arguments, target.keywords), _likeness)
+    for other, traced in target.passes_on_data:
+        if other == likeness and (
+            traced.target.training == target.training or not traced.graph.reads_training
+        ):
+            return traced
+    traced = _trace(target, shapes, made_up, bool(own))
+    target.passes_on_data.append((likeness, traced))
+    return traced
+
+
+def _likeness(argument: Value) -> object:
+    """All that a pass can tell about an argument that is no input."""
+    if type(argument) is Tensor and not argument.node.has_values and DATA not in argument.attrs:
+        return argument.cls, argument.shape
+    if type(argument) is Unknown and not argument.form:
+        return argument.spot.kind, argument.argument, argument.name
+    return type(argument), argument
+
+
+def _trace(target: TraceTarget, shapes: list[Shape], made_up: set[Variable], is_declared: bool) -> Traced:
     graph, compared = with_room(lambda: target.trace_with_pins(shapes))
     doubtful = _refused_at_fixed(graph) & made_up.intersection(compared)
     doubtful |= {each for each in made_up if graph.raised and graph.thresholds.turns(each)}
@@ -52,7 +76,7 @@ def trace_on_data(target: TraceTarget, call: ModelUse, own: Sequence[Shape] = ()
         }
         shapes = [tuple(rounded.get(size, size) for size in shape) for shape in shapes]
         graph = target.trace(shapes)
-    return Traced(target, graph, is_known or bool(own), shapes=shapes, is_fed=is_known)
+    return Traced(target, graph, is_known or is_declared, shapes=shapes, is_fed=is_known)
 
 
 def _refused_at_fixed(graph: Graph) -> set[Variable]:

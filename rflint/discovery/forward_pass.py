@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rflint.graph import operations as ops
@@ -56,6 +56,7 @@ class TraceTarget:
     training: bool = False
     sets_mode: bool = False  # whether the model's own `train` methods are asked for evaluation mode
     is_no_list: bool = False  # whether a guessed input is known to be one tensor
+    passes_on_data: list[tuple[object, Traced]] = field(default_factory=list)  # shared with its copies
 
     def trace(self, shapes: Sequence[Shape], as_if: Mapping[Variable, int] | None = None) -> Graph:
         return with_room(lambda: self.trace_with_pins(shapes, as_if)[0])

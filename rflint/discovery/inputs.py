@@ -121,7 +121,8 @@ def trace_variants(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
     for call in fed:
         is_first = call is fed[0] and traced.is_fed
         if not is_first or (call.training and traced.graph.reads_training):
-            variants.append(trace_on_data(replace(target, training=call.training), call, own))
+            variant = trace_on_data(replace(target, training=call.training), call, own)
+            variants += [variant] * all(variant is not each for each in (traced, *variants))
     if not fed and traced.shapes and traced.graph.reads_training:
         in_training = replace(target, training=True)
         variants.append(traced._replace(target=in_training, graph=in_training.trace(traced.shapes)))

@@ -6,7 +6,6 @@ import gc
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -33,12 +32,11 @@ from rflint.syntax import limits
 from rflint.syntax.errors import UnreadableSourceError
 from rflint.syntax.screening import python_syntax_error
 
-if TYPE_CHECKING:
-    pass
-
 Response = FileResult | ShownFile
 
-_GARBAGE = 300_000  # objects, which pile up where the command line has all but turned collecting off
+# Objects, which pile up where the command line has all but turned collecting off. A larger pile
+# takes twice as long for each object, as it has left the processor's cache.
+_GARBAGE = 20_000
 _KEPT_FOLDERS = 50  # each has a memo of all that its files import
 
 
