@@ -115,7 +115,7 @@ def _parameters(target: TraceTarget) -> list[tuple[tree.Parameter, Value]]:
 
 def trace_variants(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
     """The passes that the size rules need beside the first: at a run's other inputs, and in training mode."""
-    target, variants = traced.target, []
+    target, variants = traced.target, list[Traced]()
     own = target.adapter.own_inputs(target.instance) or []
     fed = _fed_calls(target, calls)[:_MAX_EXAMPLES]
     for call in fed:

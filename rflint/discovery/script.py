@@ -119,11 +119,14 @@ class Script:
             parts = [
                 part for _, part in layers_in(holder) if part.cls.definition or part in self._vm.returned_by
             ]
+            # Parts of one class have the same owners, unless a builder returned them.
+            kinds = [part if part in self._vm.returned_by else part.cls for part in parts]
+            with_target = {
+                kind: [owner for owner in self._owners(part) if self._factory.contracts.of(*owner).has_target]
+                for kind, part in dict(zip(kinds, parts, strict=True)).items()
+            }
             owned = [
-                (part, owner)
-                for part in parts
-                for owner in self._owners(part)
-                if self._factory.contracts.of(*owner).has_target
+                (part, owner) for part, kind in zip(parts, kinds, strict=True) for owner in with_target[kind]
             ]
             counts = Counter(owner for _, owner in owned)
             for part, (name, place) in owned:

@@ -43,6 +43,7 @@ class Node:
 
     shape: Shape | None
     constraints: tuple[SizeConstraint, ...]
+    has_values: bool  # whether some elements may be fixed, as a mask's are
 
     def __init__(
         self,
@@ -61,9 +62,12 @@ class Node:
         self.domain = domain  # the input sizes at which execution gets here
         self.certain = certain  # False under a condition that could not be decided
         self.blind_spot = blind_spot  # why it is opaque, or why an argument is unknown
-        self.shape, self.constraints = infer(operation, tuple([node.shape for node in inputs]))
         self.recipe: Node | None = None  # on a constant, the operation that gave its values
-        # Whether some elements may be fixed, as a mask's are.
+        if type(operation) is ops.Constant:  # whose values would take long to hash
+            self.shape, self.constraints, self.has_values = operation.shape, (), operation.values is not None
+            return
+        shapes = (inputs[0].shape,) if len(inputs) == 1 else tuple([node.shape for node in inputs])
+        self.shape, self.constraints = infer(operation, shapes)
         self.has_values = _has_values(operation, inputs)
 
     @property
@@ -97,8 +101,6 @@ _KEEP_VALUES = frozenset(
 
 
 def _has_values(operation: Operation, inputs: tuple[Node, ...]) -> bool:
-    if type(operation) is ops.Constant:
-        return operation.values is not None
     if (type(operation) is ops.Merge or type(operation) is ops.Pointwise) and operation.formula:
         return True
     if type(operation) is ops.Mix and operation.kind == "fourier":  # so that a conjugate shows

@@ -263,6 +263,7 @@ class Einsum(Operation, frozen=True):
 
 
 AxisPart = WindowAxis | TransposedAxis | ResizeAxis
+_SPATIAL = frozenset((Window, Transposed, Resize))
 
 
 def axis_parts(operation: Operation | None) -> tuple[AxisPart, ...]:
@@ -275,7 +276,7 @@ def axis_parts(operation: Operation | None) -> tuple[AxisPart, ...]:
 
 
 def spatial_axes(operation: Operation) -> list[int]:
-    return [part.axis for part in axis_parts(operation)]
+    return [part.axis for part in axis_parts(operation)] if type(operation) in _SPATIAL else []
 
 
 def is_dense(operation: Operation) -> TypeGuard[Mix]:

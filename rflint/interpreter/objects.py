@@ -38,6 +38,7 @@ from rflint.results.places import BlindSpot
 from rflint.sizes import NotPeriodicError
 
 NO_KEYWORDS: Keywords = {}
+_PLAIN = frozenset((str, list, dict, set, tuple))
 
 
 def call(
@@ -62,7 +63,7 @@ def call(
         if keywords and OPEN in keywords:
             arguments, keywords = open_native_arguments(callee, arguments, keywords)
         try:
-            return callee.run(vm, *arguments, **keywords)
+            return callee.run(vm, *arguments, **keywords) if keywords else callee.run(vm, *arguments)
         except (NotUnderstoodError, NotPeriodicError, TypeError, AttributeError) as error:
             if type(cause := getattr(error, "cause", None)) is OneOf:
                 result = vm.call_with_each(cause, callee, arguments, keywords)
@@ -252,8 +253,12 @@ def find_attribute(vm: Interpreter, owner: Value, name: str) -> Value:
         for attrs in cls.lookup:
             if name in attrs:
                 found = attrs[name]
-                return Bound(found, owner) if type(found) is Function else _bound(vm, found, owner, cls)
+                if type(found) is Function or (type(found) is Native and found.binds):
+                    return Bound(found, owner)
+                return _bound(vm, found, owner, cls)
         return _fallback_attribute(vm, owner, name)
+    if type(owner) in _PLAIN and (found := BUILT_IN[type(owner)].attrs.get(name)) is not None:
+        return _bound(vm, found, owner, BUILT_IN[type(owner)])
     if type(owner) is Super:
         return _super_attribute(vm, owner, name)
     if isinstance(owner, Namespace):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import re
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
@@ -46,9 +47,15 @@ ARITHMETIC: dict[str, tuple[Callable[[Any, Any], Any], str]] = {
     "|": (operator.or_, "or"),
     "^": (operator.xor, "xor"),
 }
+_METHODS = {symbol: (f"__{name}__", f"__r{name}__") for symbol, (_, name) in ARITHMETIC.items()}
+# On real numbers below `SMALL`, these neither raise nor meet a limit, but for a division by zero.
+BOUNDED = frozenset("+ - * / // %".split())
+REAL = frozenset((int, float))
+SMALL = 1 << 62
 SCALARS = frozenset((int, float, bool, str, bytes, type(None)))
 # The host gets through 2**n items of each in the time of one step.
 _WEIGHTS: dict[type, int] = {str: 9, bytes: 9, **dict.fromkeys((list, tuple, dict, set, frozenset), 5)}
+_WIDE_FIELD = re.compile(r"%\.?\*|\d{5}")
 FREE_SIZES = (Size, Product, Condition)
 HOST_ERRORS = (ArithmeticError, LookupError, ValueError, TypeError, AttributeError)
 
@@ -82,10 +89,12 @@ def too_large(vm: Interpreter, what: str) -> Unknown:
 
 
 def binary(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
+    if type(a) in REAL and type(b) in REAL and symbol in BOUNDED and 0 < abs(b) < SMALL and abs(a) < SMALL:
+        return ARITHMETIC[symbol][0](a, b)
     if isinstance(a, Instance) or isinstance(b, Instance):
-        if vm.is_unranked(a) or vm.is_unranked(b):
+        if (type(a) is OneOf and vm.is_unranked(a)) or (type(b) is OneOf and vm.is_unranked(b)):
             return _unknown_arithmetic(vm, symbol, a, b)
-        result = overloaded(vm, f"__{ARITHMETIC[symbol][1]}__", f"__r{ARITHMETIC[symbol][1]}__", a, b)
+        result = overloaded(vm, *_METHODS[symbol], a, b)
         if result is not MISSING:
             return result
         a, b = unboxed(a), unboxed(b)
@@ -161,8 +170,7 @@ def _percent_format(vm: Interpreter, template: Value, values: Value) -> Value:
 
 def has_wide_field(template: str) -> bool:
     """Whether formatting with it could make a huge string."""
-    digits = "".join(character if character.isdigit() else " " for character in template)
-    return "%*" in template or "%.*" in template or any(len(run) > 4 for run in digits.split())
+    return _WIDE_FIELD.search(template) is not None
 
 
 _OF_SIZES = ("free-size", "size", "unknown-size")  # the kinds of unknowns

@@ -23,8 +23,8 @@ _CONVERSIONS: dict[str, Callable[[Value], str]] = {"r": repr, "a": ascii, "s": s
 
 def to_text(vm: Interpreter, value: Value, conversion: str | None = None, spec: Value = "") -> Value:
     """`format(value, spec)`, after `repr` if the conversion is "r"."""
-    if type(value) is str and not conversion and spec == "":
-        return value
+    if not conversion and spec == "" and (type(value) is str or type(value) is int):
+        return str(value)
     if isinstance(value, Instance):
         if not conversion and value.cls.find("__format__") is not MISSING:
             return call(vm, special_method(vm, value, "__format__"), (spec,))

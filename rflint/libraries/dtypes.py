@@ -77,13 +77,13 @@ def as_dtype(vm: Tracer, x: Value, dtype: Value = None) -> Value:
 
 
 def _kinds_in(values: Sequence[Value]) -> set[type]:
-    return {type(number) for value in leaves(list(values)) for number in data_of(value) or (value,)}
+    return set().union(*[map(type, data_of(value) or (value,)) for value in leaves(list(values))])
 
 
 def promoted(vm: Tracer, x: Value, *operands: Value) -> Value:
     """The array or number, with floats if it or one of the operands has any, and with no bools among ints."""
     own = _kinds_in([x]) if type(x) in (Tensor, int) else set()
-    if float in own | _kinds_in(operands) and (int in own or {bool, float} <= own):
+    if (int in own or {bool, float} <= own) and float in own | _kinds_in(operands):
         return as_dtype(vm, x, "f8")
     return as_dtype(vm, x, "i8") if {bool, int} <= own else x
 

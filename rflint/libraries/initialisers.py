@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 from rflint.graph import operations as ops
@@ -15,6 +16,7 @@ from rflint.graph.nodes import Node
 from rflint.interpreter.classes import first_argument, is_a, nothing
 from rflint.interpreter.frames import Frame, Function, Loop, Namespace
 from rflint.interpreter.objects import find_attribute
+from rflint.interpreter.operators import SCALARS
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.numbers import MODULES
@@ -33,6 +35,7 @@ _MODULE_METHODS = frozenset(
 )
 # Methods of strings and tensors. A class of the program may have others of these names.
 _VALUE_METHODS = frozenset("dim endswith find join lower numel size split startswith".split())
+_HELD = frozenset((Instance, Tensor))
 _MAX_DEPTH = 8
 _BY_REACH = object()  # in place of a verdict that depends on a `_Reach`
 
@@ -53,6 +56,8 @@ def is_inert(vm: Tracer, code: Value, arguments: Sequence[Value], keywords: Keyw
         layers = [item[-1] if type(item) is tuple and item else item for item in arguments]
         return all(map(adapter_of, layers)) and _Judge(vm, layers).loop(code)
     given = [*arguments, *keywords.values(), *([code.receiver] if type(code) is Bound else ())]
+    if SCALARS.issuperset(map(type, given)) and given:  # it is run sooner than judged
+        return False
     if any(type(value) is Tensor and not _is_weight(value) for value in given):
         return False
     if type(code) is Function and OPEN not in keywords:
@@ -79,9 +84,13 @@ class _Reach(NamedTuple):
 
 def _reach_of(given: Sequence[Value]) -> _Reach:
     objects = [value for value in given if type(value) is Instance]
-    layers = [part for each in objects if (adapter := adapter_of(each)) for _, part in adapter.parts(each)]
+    layers: set[Instance] = set()
+    for each in objects:
+        if each not in layers and (adapter := adapter_of(each)):
+            layers.update(map(itemgetter(1), adapter.parts(each)))
     others, masks = {each.cls for each in objects}, set()
-    for holder in (*objects, *layers):
+    holders = (each for each in layers.union(objects) if not _HELD.isdisjoint(map(type, each.attrs.values())))
+    for holder in holders:
         for name, value in holder.attrs.items():
             if type(value) is Instance:
                 others.add(value.cls)

@@ -56,7 +56,7 @@ class GraphBuilder(Recorder):
         self.nodes.append(node)
         if node.constraints and not self.applying:
             self.outside_models.add(node)
-        if self.data and not self.data.isdisjoint((node, *node.inputs)):
+        if self.data and (not self.data.isdisjoint(node.inputs) or node in self.data):
             self.data.add(node)
             self._data_recorded += 1
             self.own_work += not self.applying

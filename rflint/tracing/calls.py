@@ -30,7 +30,7 @@ Forward = Callable[[Tracer, Instance, tuple[Value, ...], Keywords], Value]
 def call_layer(
     vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
-    run = call_from_script if vm.is_outside_models() else run_layer
+    run = call_from_script if not vm.graph.applying and vm.is_outside_models() else run_layer
     return run(vm, layer, forward, arguments, keywords)
 
 
@@ -38,7 +38,7 @@ def run_layer(
     vm: Tracer, layer: Instance, forward: Forward, arguments: tuple[Value, ...], keywords: Keywords
 ) -> Value:
     graph = vm.graph
-    mark = graph.mark()
+    mark = len(graph.nodes)
     is_noted = graph.inner_calls is not None and layer.cls.definition and graph.applying
     given = map_leaves((arguments, keywords), _snapshot) if is_noted else None
     graph.applying.append(layer)

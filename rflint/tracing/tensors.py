@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 from weakref import ref
 
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
-from rflint.interpreter.values import Instance, Stream, Unknown, Value, unboxed
+from rflint.interpreter.values import Boxed, Instance, Stream, Unknown, Value
 from rflint.sizes import Shape
 
 # What may change in place is among a tensor's attributes, where the undo log sees it.
@@ -18,6 +18,8 @@ IS_MASK = "<is mask>"  # where it is known: True for truth values, and False for
 IMPLICIT = "<implicit>"  # on a weight that its layer always had, and that was only made when first read
 LEARNED = "<learned>"  # on a weight that training changes: the node of the values that it starts from
 _ATTRIBUTES_OF_WEIGHT = 3
+
+_HOLDERS = frozenset((list, tuple, dict, Boxed, Stream))
 
 
 class Tensor(Instance):
@@ -75,18 +77,20 @@ def size_key(node: Node, axis: int) -> tuple[Node, int]:
         node = node.inputs[0]
 
 
-def nodes_in(values: Iterable[Value], depth: int = 0) -> Iterator[Node]:
+def nodes_in(values: Iterable[Value], depth: int = 0) -> list[Node]:
     """The nodes of the tensors among some values, and in the containers among them."""
+    nodes = []
     for value in values:
-        if type(value) is Tensor:
-            yield value.attrs[NODE]
-        elif isinstance(value, Unknown):
-            if value.source is not None:
-                yield value.source
-        elif depth < 4:
-            content = value.items if type(value) is Stream else unboxed(value)
-            if type(content) in (list, tuple, dict) and len(content) < 2000:
-                yield from nodes_in(content.values() if type(content) is dict else content, depth + 1)
+        kind = type(value)
+        if kind is Tensor:
+            nodes.append(value.attrs[NODE])
+        elif kind in _HOLDERS:
+            content = value.items if kind is Stream else value.content if kind is Boxed else value
+            if depth < 4 and type(content) in (list, tuple, dict) and len(content) < 2000:
+                nodes += nodes_in(content.values() if type(content) is dict else content, depth + 1)
+        elif isinstance(value, Unknown) and value.source is not None:
+            nodes.append(value.source)
+    return nodes
 
 
 class UnrankedInput(Unknown):

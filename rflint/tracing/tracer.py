@@ -134,7 +134,7 @@ class Tracer(Interpreter):
         return self.tensor(cls, node)
 
     def is_data(self, *values: Value) -> bool:
-        return not self.data.isdisjoint(nodes_in(values))
+        return bool(self.data) and not self.data.isdisjoint(nodes_in(values))
 
     def note_building(self) -> None:
         self.graph.objects_built += 1
@@ -204,8 +204,9 @@ class Tracer(Interpreter):
         layer: Layer | None = None,
         blind_spot: BlindSpot | None = None,
     ) -> Value:
-        node = self.add(operation, tuple([tensor.attrs[NODE] for tensor in inputs]), layer, blind_spot)
-        return self.tensor(inputs[0].cls, node)
+        first = inputs[0]
+        nodes = (first.attrs[NODE],) if len(inputs) == 1 else tuple([x.attrs[NODE] for x in inputs])
+        return self.tensor(first.cls, self.add(operation, nodes, layer, blind_spot))
 
     def in_turn(self, layers: Sequence[Value], x: Value) -> Value:
         """Applies layers one after another."""
@@ -240,9 +241,10 @@ class Tracer(Interpreter):
         return replace(value) if type(value) is Layer else value
 
     def source_of(self, cause: Unknown, values: Iterable[Value]) -> Node | None:
-        nodes = dict.fromkeys(
-            node for node in nodes_in(values) if node is not cause.source and not is_constant(node)
-        )
+        nodes: dict[Node, None] = {}
+        for node in nodes_in(values):
+            if node is not cause.source and type(node.operation) is not ops.Constant:
+                nodes[node] = None
         if not nodes:
             return cause.source
         if len(nodes) == 1 and cause.source is None and self.is_outside_models():
@@ -355,11 +357,16 @@ class Tracer(Interpreter):
 
     def is_outside_models(self) -> bool:
         """Whether a layer that is called now is a whole model."""
-        return self.in_script and not self.graph.applying and not self._is_building_layer()
+        return (
+            not self.graph.applying and self.execution.mode is Mode.SCRIPT and not self._is_building_layer()
+        )
 
     def _is_building_layer(self) -> bool:
         """What a layer's constructor makes is a part of it, whereas a trainer's makes whole models."""
-        return any(adapter_of(construction.instance) for construction in self.constructing)
+        for construction in reversed(self.constructing):  # noqa: SIM110
+            if adapter_of(construction.instance):
+                return True
+        return False
 
     def stands_for_call(self, method: Bound) -> bool:
         model, graph = method.receiver, self.graph

@@ -9,24 +9,21 @@ from rflint.interpreter import comparisons, containers, operators
 from rflint.interpreter.comparisons import truth
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.frames import Evaluator, Frame
-from rflint.interpreter.operators import SCALARS
+from rflint.interpreter.operators import BOUNDED, REAL, SCALARS, SMALL
 from rflint.interpreter.values import Unknown, Value
 from rflint.results.places import Site
 from rflint.syntax import tree
-
-_REAL = frozenset((int, float))
-_SMALL = 1 << 62
 
 
 def arithmetic(scope: Scope, node: tree.Binary, left: Evaluator, right: Evaluator) -> Evaluator:
     symbol = node.operator
     place, function = scope.place(node.span), operators.ARITHMETIC[symbol][0]
-    harmless = symbol in ("+", "-", "*", "//", "/", "%")
-    least = -_SMALL if symbol in ("+", "-", "*") else 0
+    harmless = symbol in BOUNDED
+    least = -SMALL if symbol in ("+", "-", "*") else 0
 
     def binary(frame: Frame) -> Value:
         a, b = left(frame), right(frame)
-        if harmless and type(a) in _REAL and type(b) in _REAL and least < b < _SMALL and -_SMALL < a < _SMALL:
+        if harmless and type(a) in REAL and type(b) in REAL and least < b < SMALL and -SMALL < a < SMALL:
             return function(a, b)
         frame.vm.site = Site(place, frame.site)
         return operators.binary(frame.vm, symbol, a, b)
@@ -42,7 +39,7 @@ def comparison(scope: Scope, node: tree.Compare, left: Evaluator, operands: list
     (symbol, operand), (holds, right) = node.comparisons[0], steps[0]
 
     on_scalars = comparisons.ORDER.get(symbol, comparisons.ORDER["=="])[0]
-    comparable = SCALARS if symbol in ("==", "!=") else _REAL if symbol in comparisons.ORDER else frozenset()
+    comparable = SCALARS if symbol in ("==", "!=") else REAL if symbol in comparisons.ORDER else frozenset()
 
     def single(frame: Frame) -> Value:
         a, b = left(frame), right(frame)

@@ -18,6 +18,7 @@ class LoopWatch:
         "_budget",
         "_built",
         "_calls",
+        "_code",
         "_count",
         "_grown",
         "_length",
@@ -31,8 +32,12 @@ class LoopWatch:
         "_work",
     )
 
-    def __init__(self, vm: Interpreter, length: int = 0, may_leave: bool = True) -> None:
-        """`length` is the most iterations that it has, or 0 if they are not known to be many."""
+    def __init__(self, vm: Interpreter, length: int = 0, may_leave: bool = True, code: object = None) -> None:
+        """`length` is the most iterations that it has, or 0 if they are not known to be many.
+
+        `code` stands for the loop in the source, each time that it is entered.
+        """
+        self._code = code
         self._vm, self._budget, self._recorder, self._count = vm, vm.budget, vm.execution.recorder, 0
         self._progress, self._review_at = self._recorder.progress(), vm.budget.spent + MAX_IDLE_STEPS
         self._length = length
@@ -87,6 +92,10 @@ class LoopWatch:
         grown = {key: each for key, each in changes.items() if len(each[0]) != len(each[1])}
         # The length of a list that is being filled may be a model's channels.
         is_alike = work and work == self._work and grown.keys().isdisjoint(self._grown)
+        if is_alike and self._code:
+            self._vm.repetitive_loops.add(self._code)
+        # Or else loops inside each other would each take several rounds to show it again.
+        is_alike = is_alike or (work and not grown and self._code in self._vm.repetitive_loops)
         self._work, self._grown = work, grown
         return self._stop("once it repeats its work on data") if is_alike else None
 

@@ -88,7 +88,7 @@ def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
         if type(iterable) is Stream and frame.vm.constructing and _skip_inert_loop(frame, node, iterable):
             return None
         length = len(iterable.items) if type(iterable) is Stream else length_hint(remaining)
-        watch = LoopWatch(frame.vm, length, may_leave)
+        watch = LoopWatch(frame.vm, length, may_leave, place)
 
         def visit(item: Value) -> Ending:
             try:

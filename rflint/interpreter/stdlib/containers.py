@@ -24,6 +24,7 @@ from rflint.interpreter.forks import distribute
 from rflint.interpreter.frames import Function
 from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
+from rflint.interpreter.operators import SCALARS
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.scalars import boxed
@@ -181,7 +182,8 @@ def deep_copy(vm: Interpreter, original: Value, memo: Value = None) -> Value:
 
     def copy_items(container: Value) -> None:
         for key, item in entries_of(container) if type(container) in (list, dict) else ():
-            container[key] = copied(item)
+            if type(item) not in SCALARS:
+                container[key] = copied(item)
 
     def copied(value: Value) -> Value:
         if type(value) is tuple:

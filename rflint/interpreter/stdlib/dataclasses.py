@@ -10,6 +10,7 @@ from rflint.interpreter.classes import class_of, forwarding, functions, is_a, me
 from rflint.interpreter.comparisons import ORDER, compare
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call, get_attribute, set_attribute
+from rflint.interpreter.operators import SCALARS
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.containers import NEVER_COPIED, deep_copy
 from rflint.interpreter.stdlib.host import require_plain
@@ -166,7 +167,11 @@ def _comparison(symbol: str) -> Callable[..., Value]:
 @forwarding
 def _replace(vm: Interpreter, instance: Value, /, **changes: Value) -> Value:
     names = [name for name, field in _fields_of(instance).items() if field.attrs["init"]]
-    kept = {name: get_attribute(vm, instance, name) for name in names}
+    own = instance.attrs
+    kept = {
+        name: own[name] if type(own.get(name, own)) in SCALARS else get_attribute(vm, instance, name)
+        for name in names
+    }
     containers.update(vm, kept, changes)
     return call(vm, instance.cls, (), kept)
 

@@ -109,7 +109,7 @@ def call_graph(vm: Tracer, model: Instance, inputs: Value, /, *more: Value, **op
     if len(given) != len(starts):
         raise NotUnderstoodError("with this number of inputs")
     replaced = {
-        old: ranked(vm, TENSOR, new, len(old.shape or ())).node if old.shape else next(nodes_in([new]), old)
+        old: ranked(vm, TENSOR, new, len(old.shape or ())).node if old.shape else (*nodes_in([new]), old)[0]
         for old, new in zip(starts, given, strict=True)
         if old
     }

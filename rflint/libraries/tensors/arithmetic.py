@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import cycle, repeat
 
 from rflint.graph import operations as ops
 from rflint.graph.elements.cells import SINKS
@@ -28,11 +29,12 @@ from rflint.libraries.tensors.values import (
     with_type_of,
 )
 from rflint.results.places import BlindSpot
-from rflint.tracing.tensors import IS_MASK, Tensor, is_constant
+from rflint.tracing.tensors import IS_MASK, NODE, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 _NUMBER_KINDS = ("free-size", "random", "size", "tensor-value", "unknown-size")
 _GIVE_TRUTH = frozenset(("<", "<=", ">", ">=", "==", "!=", "and", "or"))
+_KNOWN_OPERANDS = frozenset((Tensor, int, float, bool))
 
 Formula = Callable[..., Value]  # takes the machine, then one number from each operand
 
@@ -49,6 +51,9 @@ def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = Non
         if formula is None or unknown:
             raise NotUnderstoodError(unknown or "on what is no tensor")
         return formula(vm, *operands)
+    if _KNOWN_OPERANDS.issuperset(map(type, operands)):
+        terms = [operand.attrs[NODE] if type(operand) is Tensor else operand for operand in operands]
+        return _with_values(vm, vm.tensor(tensors[0].cls, _merged(vm, terms, name)), operands, formula, name)
     cls, rank = tensors[0].cls, max([len(tensor.shape) for tensor in tensors])
     operands = [from_nested(vm, cls, item) if type(item) in (list, tuple) else item for item in operands]
     unknowns = [operand for operand in operands if isinstance(operand, Unknown)]
@@ -62,9 +67,16 @@ def combine(vm: Tracer, operands: Sequence[Value], formula: Formula | None = Non
     result = vm.tensor(cls, _merged(vm, terms, name))
     if not all(map(_is_statistic, arrays)) and 1 in result.shape:
         return vm.apply(ops.Expand(tuple(None if size == 1 else size for size in result.shape)), result)
-    if name in _GIVE_TRUTH or (name in ("&", "|") and all(x.attrs.get(IS_MASK) for x in tensors)):
+    return _with_values(vm, result, operands, formula, name)
+
+
+def _with_values(
+    vm: Tracer, result: Tensor, operands: Sequence[Value], formula: Formula | None, name: str
+) -> Value:
+    is_logic = name in ("&", "|") and all(x.attrs.get(IS_MASK) for x in operands if type(x) is Tensor)
+    if name in _GIVE_TRUTH or is_logic:
         result.attrs[IS_MASK] = True
-    if formula and is_constant(result.node):
+    if formula and type(result.attrs[NODE].operation) is ops.Constant:
         return with_data(vm, result, _computed(vm, operands, formula))
     return result
 
@@ -99,14 +111,16 @@ def _is_statistic(unknown: Unknown) -> bool:
 def _merged(vm: Tracer, terms: list[Node | ops.Scalar], name: str) -> Node:
     nodes = list(dict.fromkeys([term for term in terms if isinstance(term, Node)]))
     formula = None
-    if any(_may_mask(term, name, nodes[0]) for term in terms):
-        places = [ops.Operand(nodes.index(term)) if isinstance(term, Node) else term for term in terms]
-        formula = ops.Formula(name, tuple(places))
+    for term in terms:
+        if term.has_values if isinstance(term, Node) else _may_mask(term, name, nodes[0]):
+            places = [ops.Operand(nodes.index(each)) if isinstance(each, Node) else each for each in terms]
+            formula = ops.Formula(name, tuple(places))
+            break
     if len(nodes) == 1:
         return vm.add(ops.Pointwise(formula), tuple(nodes)) if formula else nodes[0]
-    rank = max([len(node.shape or ()) for node in nodes])
-    nodes = [_with_rank(vm, node, rank) for node in nodes]
-    varying = [node for node in nodes if not is_constant(node)]
+    if len(ranks := {len(node.shape or ()) for node in nodes}) > 1:
+        nodes = [_with_rank(vm, node, max(ranks)) for node in nodes]
+    varying = [node for node in nodes if type(node.operation) is not ops.Constant]
     if len(varying) == 1 and not formula:
         shape, constraints = infer(ops.Merge(), tuple([node.shape for node in nodes]))
         if shape == varying[0].shape and not constraints:
@@ -114,9 +128,7 @@ def _merged(vm: Tracer, terms: list[Node | ops.Scalar], name: str) -> Node:
     return vm.add(ops.Merge(formula=formula), tuple(nodes))
 
 
-def _may_mask(term: Node | ops.Scalar, name: str, first: Node) -> bool:
-    if isinstance(term, Node):
-        return term.has_values
+def _may_mask(term: ops.Scalar, name: str, first: Node) -> bool:
     if isinstance(term, int | float):
         return term <= SINKS or (term == 0 and name == "*" and not first.is_constant)
     return isinstance(term, BlindSpot)
@@ -138,7 +150,7 @@ def _computed(vm: Tracer, operands: Sequence[Value], formula: Formula) -> list[V
     count = max(map(len, filled))
     vm.step(count >> 2)
     try:
-        return [formula(vm, *(column[i % len(column)] for column in filled)) for i in range(count)]
+        return list(map(formula, repeat(vm, count), *map(cycle, filled)))
     except RaisedError:
         return None  # where Python raises, a tensor holds inf or nan
 
@@ -154,7 +166,7 @@ def operator(symbol: str, reflected: bool = False) -> Callable[..., Value]:
             return NotImplemented
         if type(options.get("alpha")) in (int, float):
             other = operators.binary(vm, "*", other, options.pop("alpha"))
-        exact = not more and options.keys() <= {"name"}
+        exact = not more and (not options or options.keys() == {"name"})
         operands = (other, x) if reflected else (x, other)
         return (
             combine(vm, operands, formula, symbol)

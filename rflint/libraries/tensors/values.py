@@ -51,6 +51,8 @@ _NUMBERS = (int, float, bool, Size, Product)
 
 def plain(value: Value) -> Value:
     """A small constant as a number or nested lists, and a subclass of a built-in type as that type."""
+    if type(value) is int:
+        return value
     if type(value) is Boxed:
         return value.content
     if type(value) is Stream:
@@ -129,9 +131,8 @@ def filled(vm: Tracer, cls: Class, shape: Shape, value: Value = None) -> Tensor:
 
 def also_reading(vm: Tracer, x: Value, *others: Value) -> Tensor:
     """The tensor, whose every element also reads all of those others that come from the input."""
-    given = [each for each in others if each is not None and type(each) not in _NUMBERS]
-    for source in nodes_in(given) if given else ():
-        if type(x) is Tensor and not source.is_constant:
+    for source in nodes_in(others):
+        if type(source.operation) is not ops.Constant and type(x) is Tensor:
             ones = (1,) * len(x.shape)
             if source.shape:
                 source = vm.add(ops.Reduce(tuple((axis, 1) for axis in range(len(source.shape)))), (source,))
@@ -266,6 +267,8 @@ def converted(vm: Tracer, x: Value, kind: str) -> Value:
 
 
 def as_dim(value: Value) -> Dim | None:
+    if type(value) is int:
+        return value
     data = data_of(value)
     value = (
         data[0] if data and len(data) == 1 else plain(value)

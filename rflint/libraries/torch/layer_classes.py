@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from operator import is_
 from typing import NamedTuple
 
 from rflint.interpreter.binding import is_from_inside
@@ -22,7 +23,7 @@ from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
-_SIZES = "<sizes>"  # on a layer: the arguments that sized its weights
+_SIZES = "<sizes>"  # on a layer: the names of the arguments that sized its weights, and their values
 
 
 class Helpers(NamedTuple):
@@ -46,10 +47,12 @@ def known_weight(attrs: Keywords) -> Tensor | None:
 def as_built(attrs: Keywords) -> Keywords:
     """A layer's attributes, without changes to those that only sized its weights, which have no effect."""
     sizes = attrs.get(_SIZES)
-    if type(sizes) is not tuple or all(attrs.get(name) is size for name, size in sizes):
+    if type(sizes) is not tuple or all(map(is_, map(attrs.get, sizes[0]), sizes[1])):
         return attrs
     # They are all that is known of a weight that can't be read.
-    return attrs if "weight" in attrs and known_weight(attrs) is None else attrs | dict(sizes)
+    return (
+        attrs if "weight" in attrs and known_weight(attrs) is None else attrs | dict(zip(*sizes, strict=True))
+    )
 
 
 def layer_class(
@@ -69,6 +72,7 @@ def layer_class(
     further arguments of any other are harmless. `sizes` names the arguments that only size its weights.
     """
     names = tuple(name for name in parse_parameters(spec) if name not in ("device", "dtype"))
+    sizing = tuple(name for name in sizes if name in names)
     stored = set(names) - {"bias"}  # the flag gives way to the weight of that name
 
     def construct(vm: Tracer, given: Keywords) -> None:
@@ -81,7 +85,7 @@ def layer_class(
         if built:
             built(vm, module)
         if sizes:
-            module.attrs[_SIZES] = tuple([(key, module.attrs[key]) for key in sizes if key in given])
+            module.attrs[_SIZES] = sizing, tuple(map(module.attrs.get, sizing))
 
     def run(vm: Tracer, module: Instance, /, *inputs: Value, **keywords: Value) -> Value:
         if not inputs and "input" in keywords:

@@ -46,18 +46,20 @@ def _weights(*names: str, attributes: str = "weight bias") -> Keywords:
     """Weights whose sizes are the attributes of those names."""
 
     def weight(vm: Tracer, module: Instance, attribute: str) -> Value:
-        sizes = [plain(as_built(module.attrs).get(name)) for name in names]
-        shape = tuple(as_dim(item) for size in sizes for item in (size if type(size) is tuple else [size]))
-        made = constant(vm, TENSOR, shape)
-        return (own_weight if attributes == "weight" else kept_in_pass)(vm, module, attribute, made)
+        attrs, sizes = as_built(module.attrs), list[Value]()
+        for name in names:
+            size = plain(attrs.get(name))
+            sizes += size if type(size) is tuple else (size,)
+        return keep(vm, module, attribute, constant(vm, TENSOR, tuple(map(as_dim, sizes))))
 
+    keep = own_weight if attributes == "weight" else kept_in_pass
     return properties(
         {name: lambda vm, module, name=name: weight(vm, module, name) for name in attributes.split()}
     )
 
 
 def _with_vectors(vm: Tracer, attrs: Keywords, x: Value, names: str) -> Value:
-    return also_reading(vm, x, *(attrs.get(name) for name in names.split()))
+    return also_reading(vm, x, *map(attrs.get, names.split()))
 
 
 def _linear_built(vm: Tracer, module: Instance) -> None:

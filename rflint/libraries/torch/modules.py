@@ -92,8 +92,8 @@ def add_module(vm: Tracer, owner: Instance, name: Value, module: Value) -> None:
 
 
 def _child(vm: Tracer, module: Instance, name: str) -> Value:
-    children = unboxed(module.attrs.get(CHILDREN))
-    if type(children) is not dict:
+    children = module.attrs.get(CHILDREN)
+    if type(children) is not dict and type(children := unboxed(children)) is not dict:
         return children if isinstance(children, Unknown) else MISSING
     if name in children:
         return children[name]
@@ -124,19 +124,19 @@ def named_modules(module: Value, prefix: str = "") -> Iterator[tuple[str, Instan
     seen, pending = set(), [(prefix, module)]
     while pending:
         name, value = pending.pop()
-        if type(value) is OneOf:
+        if isinstance(value, Instance):
+            if id(value) in seen:
+                continue
+            seen.add(id(value))
+            yield name, value
+            if (children := value.attrs.get(CHILDREN)) and type(children := unboxed(children)) is dict:
+                start = name and f"{name}."
+                for key in reversed(children):
+                    pending.append((f"{start}{key}", children[key]))
+        elif type(value) is OneOf:
             pending += [(name, option) for option in value.options]
         elif type(value) is UnknownItems:
             pending += [(name, item) for run in value.alternatives for item in run]
-        elif isinstance(value, Instance) and id(value) not in seen:
-            seen.add(id(value))
-            yield name, value
-            children = unboxed(value.attrs.get(CHILDREN))
-            if children and type(children) is dict:
-                pending += [
-                    (f"{name}.{key}" if name else str(key), child)
-                    for key, child in reversed(children.items())
-                ]
 
 
 def _apply(vm: Tracer, module: Instance, function: Value) -> Instance:
