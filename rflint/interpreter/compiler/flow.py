@@ -262,7 +262,7 @@ def run_loop(
             frame,
             mixed,
             left,
-            lambda: run_loop(frame, iteration, any_iteration, otherwise, LoopWatch(vm), patience - 1),
+            lambda: run_loop(frame, iteration, any_iteration, otherwise, watch, patience - 1),
             False,
         )
     cause = mixed.doubt or vm.unknown("unknown-loop", "it is not known when this loop ends")
@@ -282,11 +282,18 @@ def _compared(
         journal.redo(journal.undo())
         raise
     changes = journal.undo()
-    if (ending is None or ending is CONTINUE) and (cause := watch.reason_in(changes.contents)):
+    if _may_go_on(ending) and (cause := watch.reason_in(changes.contents)):
         repeat_unknown(frame, cause, partial(journal.redo, changes))
     else:
         journal.redo(changes)
     return ending, cause
+
+
+def _may_go_on(ending: Ending) -> bool:
+    """Whether another iteration may follow, and this one can have returned no value."""
+    if type(ending) is Mixed:
+        return ending.returned is None and not ending.ways.keys().isdisjoint((_NEXT, CONTINUE))
+    return ending is None or ending is CONTINUE
 
 
 def leave_loop(frame: Frame, ending: Ending) -> Ending:
