@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -34,6 +34,7 @@ class Resolver:
         self._listings = listings or Listings()
         self._with_path: dict[tuple[str, ...], Resolver] = {}
         self._foreign_packages: dict[str, str] = {}  # that hold each file; empty for the project's own
+        self._paths: dict[str, str | None] = {}
         self._found: dict[str, tuple[ModuleFile | None, tuple[str, ...]]] = {}
 
     def find(self, dotted: str, first: tuple[str, ...] = ()) -> ModuleFile | None:
@@ -42,6 +43,12 @@ class Resolver:
             roots = structs.replace(self.roots, folders=(*first, *self.roots.folders))
             self._with_path[first] = Resolver(roots, self._sources, self._listings)
         return (self._with_path[first] if first else self)._locate(dotted)[0]
+
+    def paths_of(self, names: Sequence[str]) -> list[str | None]:
+        """For each dotted name, its module's file: empty for a namespace package, None if there is none."""
+        for name in set(names).difference(self._paths):
+            self._paths[name] = (module.path or "") if (module := self.find(name)) else None
+        return list(map(self._paths.__getitem__, names))
 
     def files_ending(self, suffix: str) -> list[str]:
         """The project's files with that suffix."""
@@ -87,8 +94,7 @@ class Resolver:
 
     def files_mentioning(self, word: str) -> list[str]:
         """The project's modules whose text holds a word."""
-        modules = self._listings.modules(self.roots.project, True)
-        return [path for path in modules if word in self._sources.text_or_empty(path)]
+        return self._listings.mentions(self.roots.project, word, self._sources)
 
     def _locate(self, dotted: str) -> tuple[ModuleFile | None, tuple[str, ...]]:
         """A module, and the folders that its submodules are in."""
@@ -132,6 +138,7 @@ class Listings:
         self._names: dict[str, frozenset[str]] = {}
         self._modules: dict[tuple[str, bool], list[str]] = {}
         self._definitions: dict[tuple[str, bool], dict[str, list[str]]] = {}
+        self._mentions: dict[tuple[str, str], list[str]] = {}
 
     def names(self, folder: str) -> frozenset[str]:
         if folder not in self._names:
@@ -157,15 +164,26 @@ class Listings:
         """For each name, the files under a folder that define it."""
         if (folder, use_git) not in self._definitions:
             index = self._definitions[folder, use_git] = {}
-            for path in self.modules(folder, use_git):
-                for name in set(_defined_names(sources.text_or_empty(path))):
+            question = f"definitions under {folder} {use_git}"
+            for path, names in sources.scan(question, self.modules(folder, use_git), _defined_names).items():
+                for name in names:
                     index.setdefault(name, []).append(path)
         return self._definitions[folder, use_git]
 
+    def mentions(self, folder: str, word: str, sources: SourceStore) -> list[str]:
+        """The modules under a folder whose text holds a word."""
+        if (folder, word) not in self._mentions:
+            modules = self.modules(folder, True)
+            found = sources.scan(f"{word} under {folder}", modules, lambda text: [word] * (word in text))
+            self._mentions[folder, word] = [path for path in modules if found[path]]
+        return self._mentions[folder, word]
 
-def _defined_names(text: str) -> Iterator[str]:
-    for name, decorator in re.findall(_DEFINITION, "\n" + text):
-        yield from [name] if name else re.findall(_QUOTED, decorator)
+
+def _defined_names(text: str) -> list[str]:
+    found = re.findall(_DEFINITION, "\n" + text)
+    return sorted(
+        {each for name, above in found for each in ([name] if name else re.findall(_QUOTED, above))}
+    )
 
 
 @lru_cache(maxsize=1 << 12)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import re
-import time
 from collections.abc import Callable, Container, Iterable, Sequence
 
 from msgspec import Struct
@@ -16,7 +15,7 @@ from rflint.project.cache import Cache, build_stamp, digest
 from rflint.project.commands import may_hold_commands, written_runs
 from rflint.project.imports import ImportGraph
 from rflint.project.listing import SOURCE_SUFFIXES
-from rflint.project.sources import SourceStore, is_notebook
+from rflint.project.sources import SourceStore, Stamp, is_notebook
 from rflint.results.runs import Run
 from rflint.syntax.screening import imports_by_text, written_imports
 
@@ -25,7 +24,6 @@ _WORK_IN_PACKAGE = r"\n(?:(?:for|while|with) |\w.*parse_args\()"
 _WORK = r"\n(?:(?:for|while|with) |try:\s+(?!from |import )\S|(?!def |class |async |from |import )\w.*\()"
 _KEPT_GISTS = 20
 _NAMES_SEARCHED_SINGLY = 10  # with more, reading a file's imports is quicker than searching it for each
-_RECENT_NANOSECONDS = 3 * 10**9  # within which a second change may leave the time stamp as it is
 
 
 class Script(Struct, frozen=True):
@@ -34,12 +32,9 @@ class Script(Struct, frozen=True):
     reach: frozenset[str] | None  # the project's files that it imports; None if it may import any
 
 
-_Stamp = tuple[int, int, int] | bytes  # a file's times and size, or else a digest of its content
-
-
 class _Entry(Struct):
     listing: bytes
-    stamps: list[_Stamp]
+    stamps: list[Stamp]
     variables: list[str]  # of the environment, that the code was searched for
     gists: dict[str, bytes]  # of the modules that were edited last, as they are likely to be edited again
     scripts: list[Script]
@@ -57,7 +52,11 @@ def find_scripts(
     if cache is None:
         return _scripts(root, files, sources, graph_of, variables)
     key, listing = build_stamp() + os.fsencode(f"scripts of {root}"), digest(os.fsencode("\0".join(files)))
-    stamps = _stamps(files, sources)
+    stamps = {
+        path: sources.stamp(path)
+        for path in files
+        if path.endswith(SOURCE_SUFFIXES) or may_hold_commands(path)
+    }
     edited = []
     if (entry := cache.load(key, _Entry)) and entry.listing == listing:
         changed = [path for path, old in zip(stamps, entry.stamps, strict=True) if stamps[path] != old]
@@ -71,23 +70,6 @@ def find_scripts(
     gists = {path: _gist(path, sources, variables) for path in edited}
     cache.store(key, _Entry(listing, list(stamps.values()), variables, gists, scripts))
     return scripts
-
-
-def _stamps(files: Sequence[str], sources: SourceStore) -> dict[str, _Stamp]:
-    """For each file that scripts are told from, something that changes whenever the file does."""
-    recent = time.time_ns() - _RECENT_NANOSECONDS
-    stamps: dict[str, _Stamp] = {}
-    for path in files:
-        if path.endswith(SOURCE_SUFFIXES) or may_hold_commands(path):
-            try:
-                status = None if sources.is_replaced(path) else os.stat(path)
-            except OSError:
-                status = None
-            if status and status.st_ctime_ns < recent:
-                stamps[path] = status.st_ctime_ns, status.st_mtime_ns, status.st_size
-            else:
-                stamps[path] = sources.digest(path)
-    return stamps
 
 
 def _gist(path: str, sources: SourceStore, variables: Sequence[str]) -> bytes:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import copy
 import os
+import time
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from rflint.project.cache import Cache, build_stamp, digest
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
     from rflint.syntax.tree import Module
 
 V = TypeVar("V")
+Stamp = tuple[int, int, int] | bytes  # a file's times and size, or else a digest of its content
 
 _KEPT_CHARACTERS = 16_000_000
+_RECENT_NANOSECONDS = 3 * 10**9  # within which a second change may leave the time stamp as it is
 
 
 class _LruCache(Generic[V]):
@@ -73,6 +76,8 @@ class SourceStore:
         self._overlay: dict[str, str] = {}  # unsaved texts; for a notebook, its Python text
         self.contents: dict[str, bytes] = {}  # in place of files: standard input, fixes not yet written
         self._digests: dict[str, bytes] = {}
+        self._stamps: dict[str, Stamp] = {}
+        self._recent = time.time_ns() - _RECENT_NANOSECONDS
         self._texts: _LruCache[str] = _LruCache()
         self._cells: _LruCache[list[CodeCell]] = _LruCache()
         # Each path's latest text and tree. A trial edit does not displace the saved file's.
@@ -137,6 +142,33 @@ class SourceStore:
             except UnreadableSourceError:
                 return b""
         return self._digests[path]
+
+    def stamp(self, path: str) -> Stamp:
+        """Something that changes whenever the file does, and that mostly needs no reading."""
+        if self.is_replaced(path):
+            return self.digest(path)
+        if path not in self._stamps:
+            try:
+                status = os.stat(path)
+            except OSError:
+                return b""
+            times = status.st_ctime_ns, status.st_mtime_ns, status.st_size
+            self._stamps[path] = times if status.st_ctime_ns < self._recent else self.digest(path)
+        return self._stamps[path]
+
+    def scan(
+        self, question: str, paths: Iterable[str], answer: Callable[[str], list[str]]
+    ) -> dict[str, list[str]]:
+        """The answer for each file's text. It is kept on disk under that question until the file changes."""
+        key = build_stamp() + ascii(question).encode()
+        earlier = (self._cache and self._cache.load(key, dict[str, tuple[Stamp, list[str]]])) or {}
+        found = {}
+        for path in paths:
+            stamp, kept = self.stamp(path), earlier.get(path)
+            found[path] = kept if kept and kept[0] == stamp else (stamp, answer(self.text_or_empty(path)))
+        if self._cache and found != earlier:
+            self._cache.store(key, found)
+        return {path: words for path, (_, words) in found.items()}
 
     def text(self, path: str) -> str:
         """A file's decoded text, or a notebook's code cells joined. Raises `UnreadableSourceError`."""

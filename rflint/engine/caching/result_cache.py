@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 import msgspec
 from msgspec import Struct, msgpack
 
-from rflint.project.cache import Cache, build_stamp
+from rflint.project.cache import Cache, build_stamp, digest
 from rflint.project.resolver import Resolver
 from rflint.project.versions import Versions
 from rflint.project.view import kind_of, listing_of
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from rflint.engine.caching.reuse import Edits
 
 T = TypeVar("T")
+
+_READS = b" reads"
 
 
 class Earlier(NamedTuple):
@@ -36,7 +38,7 @@ class _Entry(Struct, array_like=True):
     contents: list[bytes]  # a digest for each of the files
     found: list[str | None]  # the paths that the imports and searches gave
     result: msgspec.Raw
-    reads: msgspec.Raw  # decoded only after an edit
+    reads: bytes  # their digest. They are large and wanted only after an edit, so they are stored apart
 
 
 class ResultCache:
@@ -67,21 +69,28 @@ class ResultCache:
     def store(self, result: object, dependencies: Dependencies, reads: Reads | None = None) -> None:
         """Keeps a result. Without `reads`, any change to one of its files makes it stale."""
         try:
-            packed = msgspec.Raw(msgpack.encode(result)), msgspec.Raw(msgpack.encode(reads))
+            packed, packed_reads = (
+                msgspec.Raw(msgpack.encode(result)),
+                msgpack.encode(reads) if reads else b"",
+            )
         except (ValueError, OverflowError, RecursionError):  # a lone surrogate, a size past 64 bits
             return
         for path in dependencies.files if reads else ():
             if path.endswith(".py") and self._resolver.is_owned(path, ""):
                 self._versions.keep(path)
-        entry = _Entry(dependencies, self._contents(dependencies), self._lookups(dependencies), *packed)
-        self._cache.store(self._key, entry)
+        if reads:
+            self._cache.store(self._key + _READS, packed_reads)
+        contents, found = self._contents(dependencies), self._lookups(dependencies)
+        self._cache.store(
+            self._key, _Entry(dependencies, contents, found, packed, packed_reads and digest(packed_reads))
+        )
 
     def _entry(self) -> _Entry | None:
         entry = self._cache.load(self._key, _Entry)
         return entry if entry and entry.found == self._lookups(entry.dependencies) else None
 
     def _edited(self, entry: _Entry) -> tuple[Edits, Reads] | None:
-        if (reads := msgpack.decode(entry.reads, type=Reads | None)) is None:
+        if not entry.reads:
             return None
         differences = {}
         for path, before in zip(entry.dependencies.files, entry.contents, strict=True):
@@ -89,19 +98,22 @@ class ResultCache:
                 if (found := self._versions.difference(path, before)) is None:
                     return None
                 differences[path] = found
+        reads = self._cache.load(self._key + _READS, bytes)
+        if not reads or digest(reads) != entry.reads:
+            return None
         from rflint.engine.caching.reuse import Edits
 
-        return Edits(differences), reads
+        return Edits(differences), msgpack.decode(reads, type=Reads)
 
     def _contents(self, dependencies: Dependencies) -> list[bytes]:
         return list(map(self._sources.digest, dependencies.files))
 
     def _lookups(self, dependencies: Dependencies) -> list[str | None]:
-        modules = list(map(self._resolver.find, dependencies.imports))
-        modules += [self._resolver.find(name, first) for name, first in dependencies.path_imports]
+        modules = [self._resolver.find(name, first) for name, first in dependencies.path_imports]
         for package, name in dependencies.searches:
             modules += [*self._resolver.modules_defining(package, name), None]
-        paths = [(module.path or "") if module else None for module in modules]
+        paths = self._resolver.paths_of(dependencies.imports)
+        paths += [(module.path or "") if module else None for module in modules]
         for word in dependencies.mentions:
             paths += [*self._resolver.files_mentioning(word), None]
         for suffix in dependencies.suffixes:

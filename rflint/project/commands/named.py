@@ -8,8 +8,8 @@ import os
 import re
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 
+from rflint.project.files import read_text_or_empty
 from rflint.project.settings import Settings, SettingsError
 from rflint.results.places import Place
 from rflint.results.runs import Run
@@ -77,7 +77,7 @@ def _matches(settings: Settings, word: str) -> list[str]:
 def _origin(settings: Settings, written: str) -> Place | None:
     if not settings.file:
         return None
-    for number, line in enumerate(Path(settings.file).read_text("utf-8-sig", "replace").split("\n"), 1):
+    for number, line in enumerate(read_text_or_empty(settings.file).split("\n"), 1):
         if found := re.search(f"""(?<=["']){re.escape(written)}(?=["'])""", line):
             return Place(settings.file, number, found.start() + 1, number, found.end() + 1)
     return Place(settings.file, 1, 1, 1, 1)
