@@ -47,13 +47,13 @@ def _piped_path(given: Namespace) -> str | None:
 
 
 def _affected_files(workspace: Workspace, written: list[str], with_deleted: bool) -> list[str]:
-    from rflint.engine.changes import affected_files
+    from rflint.engine.changes import Change, affected_files
     from rflint.project.git import Revision
 
     before = Revision(os.getcwd(), os.environ.get("PRE_COMMIT_FROM_REF") or "HEAD")
     paths = [os.path.abspath(path) for path in written] + (before.deleted() if with_deleted else [])
     with terminal.progress_bar() as progress:
-        return affected_files(workspace, paths, before if before.files else None, progress)
+        return affected_files(workspace, Change(workspace, paths, before if before.files else None), progress)
 
 
 def _files(workspace: Workspace, written: list[str]) -> list[str]:

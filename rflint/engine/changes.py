@@ -24,10 +24,9 @@ _SETTINGS = "pyproject.toml"
 _MAX_OLD_TEXTS = 200  # each is asked of git
 
 
-def affected_files(
-    workspace: Workspace, paths: Sequence[str], before: Revision | None, progress: Progress | None = None
-) -> list[str]:
+def affected_files(workspace: Workspace, change: Change, progress: Progress | None = None) -> list[str]:
     """The sources among the changed paths, and the project's other files whose results depend on any."""
+    paths = sorted(change.paths)
     folders = [path for path in paths if os.path.isdir(path) and not os.path.islink(path)]
     sources = [path for path in paths if path.lower().endswith(SOURCE_SUFFIXES) and os.path.isfile(path)]
     named = workspace.files_in([*folders, *sources, *workspace.sources.contents])
@@ -36,14 +35,15 @@ def affected_files(
     projects = {here} if paths and os.path.exists(os.path.join(here, ".git")) else set()
     projects |= {project_root(os.path.dirname(path)) for path in paths}
     others = set(workspace.files_in(filter(os.path.isdir, projects))) - set(named)
-    change = _Change(workspace, paths, before)
     results = check_each(workspace, sorted(others), progress)
     return sorted({*named, *(result.path for result in results if change.reaches(result))})
 
 
-class _Change:
+class Change:
+    """Paths that were edited, added or deleted since a revision."""
+
     def __init__(self, workspace: Workspace, paths: Sequence[str], before: Revision | None) -> None:
-        self._workspace, self._before, self._paths = workspace, before, frozenset(paths)
+        self._workspace, self._before, self.paths = workspace, before, frozenset(paths)
         self._is_changed = cache(self._leads_to_change)
         self._deleted = {path for path in paths if not os.path.lexists(path)}
         added = {path for path in paths if before is None or path not in before.files or os.path.islink(path)}
@@ -63,9 +63,14 @@ class _Change:
             or result.path in self._formerly_run
         )
 
+    def leaves(self, result: FileResult) -> bool:
+        """Whether one program's result was the same before, with the configurations that it offers."""
+        suffixes = result.dependencies.suffixes
+        return not self.reaches(result) and not any(path.endswith(suffixes) for path in self._come_or_gone)
+
     def _leads_to_change(self, path: str) -> bool:
         """Whether a path is changed, lies in a changed link or submodule, or is a link to any of those."""
-        return not self._paths.isdisjoint((*ancestors(path), *ancestors(os.path.realpath(path))))
+        return not self.paths.isdisjoint((*ancestors(path), *ancestors(os.path.realpath(path))))
 
     def _came_or_went(self, path: str) -> bool:
         return path in self._come_or_gone or path in self._gone
@@ -88,7 +93,7 @@ class _Change:
     def _is_configured(self, path: str) -> bool:
         named = self._workspace.options.config
         if named is not None:
-            return os.path.abspath(named) in self._paths
+            return os.path.abspath(named) in self.paths
         settings = self._workspace.settings.of(path)
         above = ancestors(os.path.dirname(path))
         nearer = above[: above.index(settings.folder) + 1] if settings.file else above
@@ -97,7 +102,7 @@ class _Change:
     @cached_property
     def _changed_settings(self) -> set[str]:
         """The folders whose settings changed, or that became or ceased to be a project's root."""
-        files = (path for path in self._paths if os.path.basename(path) == _SETTINGS)
+        files = (path for path in self.paths if os.path.basename(path) == _SETTINGS)
         return {os.path.dirname(path) for path in files if self._may_change_settings(path)}
 
     def _may_change_settings(self, path: str) -> bool:
@@ -110,9 +115,7 @@ class _Change:
     def _old_texts(self) -> dict[str, str]:
         if self._before is None:
             return {}
-        known = sorted(
-            self._paths & self._before.files, key=lambda path: (not path.endswith(_SETTINGS), path)
-        )
+        known = sorted(self.paths & self._before.files, key=lambda path: (not path.endswith(_SETTINGS), path))
         return {path: self._before.text(path) for path in known[:_MAX_OLD_TEXTS]}
 
     @cached_property

@@ -51,3 +51,4 @@ class AnalyzedFile(NamedTuple):
     models: list[Model]
     read_so_far: Callable[[], Dependencies] = Dependencies  # describing the models may read more
     reads: Reads | None = None
+    close: Callable[[], None] = lambda: None  # after which the models can't be traced again

@@ -155,6 +155,7 @@ class Workspace:
         results = self._results(request)
         checked = self.analyze(request, results.earlier() if results and not request.describe else None)
         response = self.show(request, checked) if request.describe else checked.result
+        checked.close()
         if results and not response.internal_errors:
             results.store(response, response.dependencies, None if request.describe else checked.reads)
         return response

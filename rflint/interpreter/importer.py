@@ -85,6 +85,12 @@ class Importer:
         )
         return read | self._process.files.dependencies()
 
+    def unload(self) -> None:
+        """Drops all that the modules hold."""
+        for module in (self.main, *self._by_path.values()):
+            module.values.clear()
+            module.bindings.clear()
+
     def has_found(self, name: str) -> bool:
         """Whether the program has used the module of that dotted name so far."""
         return self._modules.get(name, MISSING) is not MISSING

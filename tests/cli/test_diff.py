@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from rflint.engine.workspace import Workspace
 from tests.cli.test_runs import config, experiments
 from tests.scratch import TARGETED, Project
 
@@ -45,6 +46,33 @@ def test_an_edited_configuration_changes_only_its_run_and_nothing_is_written(rep
         ["field", "lookahead", "sizes_that_work"],
     )
     assert state(repository) == before
+
+
+def test_only_the_runs_that_a_change_reaches_are_traced(
+    repository: Project, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    experiments(repository, a=config(3), b=config(5), c=config(9)).commit().write(
+        {"configs/b.yaml": config(7)}
+    )
+    shown, show = [], Workspace.show
+    monkeypatch.setattr(
+        Workspace,
+        "show",
+        lambda self, request, checked: shown.append(request.run) or show(self, request, checked),
+    )
+    assert changes(repository) == [("train.py", "changed", [5], [7])]
+    assert [run and run.arguments for run in shown] == [("--config", "configs/b.yaml")] * 2
+
+
+def test_runs_that_come_or_go_are_shown_though_all_that_they_read_is_the_same(repository: Project) -> None:
+    experiments(repository, a=config(3), b=config(5)).write({"other/c.conf": config(9)}).commit()
+    repository.write({"run.sh": "python train.py --config other/c.conf\n", "configs/a.yaml": config(7)})
+    repository.git("rm", "configs/b.yaml")
+    assert sorted(each[1:] for each in changes(repository)) == [
+        ("added", None, [9]),
+        ("changed", [3], [7]),
+        ("removed", [5], None),
+    ]
 
 
 def test_a_constant_in_another_file_against_an_earlier_commit(repository: Project) -> None:

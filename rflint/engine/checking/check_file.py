@@ -69,7 +69,9 @@ def check_file(
     has_notes = outcome and request.explains and findings  # whose trials may have run any code
     searched = result.dependencies.files if has_notes else tuple(sorted(trials.searched))
     reads = structs.replace(reads, tried=trials.tried, searched=searched)
-    return AnalyzedFile(result, found.discovered.models, importer.dependencies, reads)
+    return AnalyzedFile(
+        result, found.discovered.models, importer.dependencies, reads, found.discovered.program.close
+    )
 
 
 def _trial(resolver: Resolver, request: Request, sources: SourceStore) -> list[Finding] | None:

@@ -44,6 +44,10 @@ class CheckedRun(Generic[R]):
     def outcome(self) -> RunOutcome:
         return self.response.run or RunOutcome()
 
+    @property
+    def has_models(self) -> bool:
+        return bool(self.outcome.model_files)
+
 
 class Plan(Generic[R]):
     """One script's runs."""
@@ -165,7 +169,7 @@ def _completions(plan: Plan[R]) -> list[Run]:
 
 def _with_blanks_filled(plan: Plan[R]) -> list[Run]:
     """Where no run gets to a whole model, an option that is not declared as required may be so in effect."""
-    outcomes = [checked.outcome for checked in plan.runs if checked.response.models]
+    outcomes = [checked.outcome for checked in plan.runs if checked.has_models]
     if any(not each.is_incomplete or each.lacks_configuration for each in outcomes):
         return []
     failed = (each for each in plan.runs if each.outcome.has_blanks and (each.outcome.failures or outcomes))
@@ -190,11 +194,11 @@ def _choices(workspace: Workspace, plan: Plan[R], bases: Sequence[CheckedRun[R]]
     varied: set[str] = set()
     ranked: list[tuple[tuple[object, ...], Run]] = []
     for base in sorted(
-        bases or plan.runs, key=lambda checked: (not checked.response.models, checked.outcome.is_incomplete)
+        bases or plan.runs, key=lambda checked: (not checked.has_models, checked.outcome.is_incomplete)
     ):
         choices = [choice for choice in base.outcome.choices if choice.option not in varied]
         # The blanks were filled to find the option. Where the script gets on without the others, they stay.
-        fills_blanks = base.run.fills_blanks and not plan.runs[0].response.models
+        fills_blanks = base.run.fills_blanks and not plan.runs[0].has_models
         varied.update(choice.option for choice in choices)
         likeness = Likeness(workspace, base.outcome.configs)
         for choice in choices:
@@ -255,7 +259,7 @@ def _swapped_choices(plan: Plan[R]) -> list[Run]:
 
 
 def _is_whole(checked: CheckedRun[R]) -> bool:
-    return bool(checked.response.models) and not checked.outcome.is_incomplete
+    return checked.has_models and not checked.outcome.is_incomplete
 
 
 def _is_read(choice: CheckedRun[R]) -> bool:
@@ -268,7 +272,7 @@ def _drop_misfits(plan: Plan[R]) -> None:
     with_models = [
         checked
         for checked in plan.runs
-        if checked.response.models and not checked.outcome.lacks_configuration and not checked.outcome.refusal
+        if checked.has_models and not checked.outcome.lacks_configuration and not checked.outcome.refusal
     ]
     references = [checked for checked in commands if checked in with_models]
     references = references or sorted(with_models, key=lambda checked: len(_failures(checked)))[:1]
@@ -293,5 +297,5 @@ def _failures(checked: CheckedRun[R]) -> set[Place | None]:
 
 def _fits(choice: CheckedRun[R], usual_failures: set[Place | None]) -> bool:
     return bool(choice.response.internal_errors) or (
-        _is_read(choice) and bool(choice.response.models) and _failures(choice) <= usual_failures
+        _is_read(choice) and choice.has_models and _failures(choice) <= usual_failures
     )

@@ -9,10 +9,12 @@ from msgspec import structs
 from rflint.engine import batch
 from rflint.engine.request import Request
 from rflint.engine.runs.evidence import settled_request
-from rflint.engine.runs.planning import plan_runs
+from rflint.engine.runs.planning import CheckedRun, plan_runs
 from rflint.engine.workspace import Workspace
 from rflint.results.checks import ShownFile, ShownModel
 from rflint.results.reports import ModelReport
+
+Programs = list[CheckedRun[ShownFile]]  # the runs that may use a file, and then what they leave of it
 
 
 def overview(
@@ -27,18 +29,47 @@ def overview(
     def of_file(path: str) -> Request:
         return structs.replace(request_for(batch.ShowTarget(path)), judges=True)
 
-    respond = batch.responder(workspace, progress)
-    reaching = {target.path: workspace.scripts_reaching(target.path) for target in targets}
-    scripts = {script.path: script for each in reaching.values() for script in each}
-    plans = dict(zip(scripts, plan_runs(workspace, list(scripts.values()), of_file, respond), strict=True))
-    its_plans = {path: [plans[script.path] for script in each] for path, each in reaching.items()}
-    left = respond([settled_request(of_file(target.path), its_plans[target.path]) for target in targets])
+    def alone(target: batch.ShowTarget) -> list[ShownFile]:
+        return batch.show(workspace, [structs.replace(of_file(target.path), only=target.name)], progress)
+
+    found = programs_of(
+        workspace, [each.path for each in targets], of_file, batch.responder(workspace, progress)
+    )
+    return gathered(targets, found, with_layers, alone)
+
+
+def programs_of(
+    workspace: Workspace,
+    paths: Sequence[str],
+    request_for: Callable[[str], Request],
+    respond: Callable[[list[Request]], list[ShownFile]],
+) -> list[Programs]:
+    reaching = [workspace.scripts_reaching(path) for path in paths]
+    scripts = {script.path: script for each in reaching for script in each}
+    plans = dict(
+        zip(scripts, plan_runs(workspace, list(scripts.values()), request_for, respond), strict=True)
+    )
+    its_plans = [[plans[script.path] for script in each] for each in reaching]
+    left = [settled_request(request_for(path), each) for path, each in zip(paths, its_plans, strict=True)]
+    return [
+        [*(checked for plan in each for checked in plan.runs), CheckedRun(request, response)]
+        for each, request, response in zip(its_plans, left, respond(left), strict=True)
+    ]
+
+
+def gathered(
+    targets: Sequence[batch.ShowTarget],
+    programs: Sequence[Programs],
+    with_layers: bool = False,
+    alone: Callable[[batch.ShowTarget], list[ShownFile]] | None = None,
+) -> list[ShownFile]:
+    """`alone` builds a named block, which the programs only have inside other models."""
     files, seen = [], set[ModelReport]()
-    for target, own in zip(targets, left, strict=True):
-        parts = [*(checked.response for plan in its_plans[target.path] for checked in plan.runs), own]
+    for target, each in zip(targets, programs, strict=True):
+        parts, own = [checked.response for checked in each], each[-1].response
         models = [model for part in parts for model in part.models if _is_of(target, model, part.path)]
-        if target.name and not models:  # a block, which is only ever built inside another model
-            parts = batch.show(workspace, [structs.replace(of_file(target.path), only=target.name)], progress)
+        if alone and target.name and not models:
+            parts = alone(target)
             models = list(parts[0].models)
         problems = (
             each for part in parts for each in part.problems if target.path in (part.path, each.place.path)
