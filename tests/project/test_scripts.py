@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rflint.engine.workspace import Workspace
-from rflint.project import scripts
+from rflint.project import scripts, sources
 from rflint.project.settings import Options
 
 FILES = {
@@ -39,7 +39,7 @@ def test_an_edit(tmp_path: Path, monkeypatch: pytest.MonkeyPatch, text: str, mat
     root.mkdir()
     for name, content in FILES.items():
         (root / name).write_text(content)
-    monkeypatch.setattr(scripts, "_RECENT_NANOSECONDS", 10**12)  # or a stamp could change its kind midway
+    monkeypatch.setattr(sources, "_RECENT_NANOSECONDS", 10**12)  # or a stamp could change its kind midway
     before, fresh = found("WIDTH = 1\n"), found(text, cache=False)
     assert found("WIDTH = 2\n") == before
     assert (fresh != before) == matters
