@@ -86,7 +86,9 @@ def _fed_calls(target: TraceTarget, calls: Sequence[ModelUse]) -> list[ModelUse]
         first = next((leaf for leaf in leaves((call.arguments, call.keywords)) if type(leaf) is Tensor), None)
         return first is not None and None in first.shape[2 if len(first.shape) > 2 else 1 :]
 
-    return sorted((call for call in calls if call.is_fed and not target.method), key=lacks_sizes)
+    # A label beside an input that is unknown does not stand for it.
+    fed = (call for call in calls if call.is_fed and type(next(iter(call.arguments), None)) is not Unknown)
+    return [] if target.method else sorted(fed, key=lacks_sizes)
 
 
 def _with_needed_options(traced: Traced, trace: Callable[[TraceTarget], Traced]) -> Traced:

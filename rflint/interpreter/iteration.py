@@ -41,7 +41,7 @@ def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
         items: Iterable[Value] = value
         return items
     if kind is range:
-        return value if len(value[: MAX_ITEMS + 1]) <= MAX_ITEMS else [UnknownItems(too_large(vm, "range"))]
+        return value if len(value[: MAX_ITEMS + 1]) <= MAX_ITEMS else _long_range(vm, value)
     if kind is dict or kind is set or kind is frozenset:
         spend_on(vm, value)
     if kind is dict:
@@ -65,6 +65,14 @@ def iterate(vm: Interpreter, value: Value) -> Iterable[Value]:
     if isinstance(value, Instance) and value.cls.find("__getitem__") is not MISSING:
         return drain(vm, value, "__getitem__")
     raise vm.error("TypeError", f"`{class_of(value).name}` object is not iterable")
+
+
+def _long_range(vm: Interpreter, numbers: range) -> list[Value]:
+    """In a script, it counts steps of training, and the first is as good as any."""
+    if not vm.process.run or not vm.is_outside_models():
+        return [UnknownItems(too_large(vm, "range"))]
+    cause = vm.unknown("unknown-loop", "this range is not followed past its first number")
+    return [numbers[0], UnknownItems(cause, item=symbol(cause, True))]
 
 
 def keyed_items(mapping: dict[Value, Value], items: list[Value]) -> list[Value]:

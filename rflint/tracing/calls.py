@@ -9,6 +9,7 @@ from rflint.graph import operations as ops
 from rflint.graph.constraints import Fixed
 from rflint.graph.nodes import Node, lacks_size
 from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.operators import SCALARS
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Instance, Keywords, OneOf, Unknown, Value
@@ -83,7 +84,10 @@ def call_from_script(
                 result = run_layer(vm, model, forward, arguments, keywords)
         finally:
             inner_calls, graph.inner_calls = graph.inner_calls, None
-        for tensor, node in state:
+        for part, name, tensor, node in state:
+            new = part.attrs.get(name)
+            if type(new) is Tensor and new.shape == node.shape and vm.is_data(new):
+                store_attribute(vm, part, name, tensor)  # a moving average that is assigned anew
             if tensor.node is not node and tensor.shape == node.shape and vm.is_data(tensor):
                 vm.touch(tensor.attrs)
                 tensor.attrs[NODE] = Node(ops.Constant(node.shape))  # trained, and so like a weight
@@ -93,13 +97,12 @@ def call_from_script(
     return result
 
 
-def _state_of(model: Instance) -> list[tuple[Tensor, Node]]:
+def _state_of(model: Instance) -> list[tuple[Instance, str, Tensor, Node]]:
     """The buffers of the project's own layers, which a step of training may update in place."""
     adapter = adapter_of(model)
     parts = (part for _, part in (adapter.parts(model) if adapter else ()) if part.cls.definition)
-    return [
-        (x, x.node) for part in parts for x in part.attrs.values() if type(x) is Tensor and x.node.is_constant
-    ]
+    held = ((part, name, x) for part in parts for name, x in part.attrs.items() if type(x) is Tensor)
+    return [(part, name, x, x.node) for part, name, x in held if x.node.is_constant]
 
 
 def _may_hold_loss(result: Value) -> bool:

@@ -247,13 +247,16 @@ def _swapped_choices(plan: Plan[R]) -> list[Run]:
     ranked = [each for each in _likeliest(plan) if each.request.is_choice]
     if not ranked or ranked[0].outcome.lacks_configuration:
         return []
-    words, runs = ranked[0].run.arguments, []
+    words: tuple[str, ...] = ranked[0].run.arguments
+    runs = []
     for other in (each for each in ranked if each.outcome.lacks_configuration):
         pairs = enumerate(zip(words, other.run.arguments, strict=False))
         swapped = [(at, new) for at, (old, new) in pairs if new != old and UNKNOWN_TEXT not in new]
-        if len(swapped) == 1 and swapped[0][1] not in words:
-            [(at, new)] = swapped
-            runs.append(structs.replace(other.run, arguments=(*words[:at], new, *words[at + 1 :])))
+        runs += [
+            structs.replace(other.run, arguments=(*words[:at], new, *words[at + 1 :]))
+            for at, new in swapped
+            if len(swapped) == 1 and new not in words
+        ]
     tried = {checked.run.arguments for checked in plan.runs}
     return _distinct(run for run in runs if run.arguments not in tried)
 
@@ -282,7 +285,9 @@ def _drop_misfits(plan: Plan[R]) -> None:
     whole = [checked for checked in fitting if checked in with_models and not checked.outcome.is_incomplete]
     if any(checked in with_models for checked in fitting):
         # A written command whose models are whole lacks only data, such as a JSON list of clips.
-        written = [checked for checked in commands if checked.run.origin and _is_whole(checked)]
+        has_none = not any(checked.outcome.configs for checked in fitting)
+        written = [each for each in commands if each.run.origin and _is_whole(each)]
+        written = [each for each in written if each.outcome.configs or has_none]
         fitting = [each for each in fitting if not each.outcome.lacks_configuration or each in written]
     if whole and commands[0].outcome.is_incomplete and not commands[0].run.origin:
         fitting = [checked for checked in fitting if checked is not commands[0]]

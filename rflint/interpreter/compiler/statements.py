@@ -226,6 +226,9 @@ def _import(scope: Scope, node: tree.Import) -> Runner:
 def _if(scope: Scope, node: tree.If) -> Runner:
     decide, then, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
     has_else, by_rank = bool(node.otherwise), ranks.splitter(scope, node.test, decide)
+    asks_for_text = (
+        type(node.body[-1]) is tree.Raise and not has_else and tree.Constant("") in parts_of(node.test)
+    )
 
     def run(frame: Frame) -> Ending:
         try:
@@ -233,7 +236,7 @@ def _if(scope: Scope, node: tree.If) -> Runner:
         except RaisedError as error:
             verdict = frame.vm.recover(error)
         if verdict is True:
-            return then(frame)
+            return None if asks_for_text and _is_left_to_user(frame, node.test) else then(frame)
         if verdict is False:
             return otherwise(frame) if has_else else None
         if split := by_rank(frame):
@@ -243,6 +246,14 @@ def _if(scope: Scope, node: tree.If) -> Runner:
         return flow.branch(frame, verdict, lambda: then(frame), lambda: otherwise(frame))
 
     return run
+
+
+def _is_left_to_user(frame: Frame, test: tree.Expression) -> bool:
+    """Whether an empty text may be a path that a configuration leaves blank. An option gets its own run."""
+    process = frame.vm.process
+    names = {getattr(part, "name", None) for part in parts_of(test)}
+    is_option = any(option.name in names for option in process.options if option.value == "")
+    return bool(process.run and process.configurations) and not is_option and frame.vm.is_outside_models()
 
 
 def _match(scope: Scope, node: tree.Match) -> Runner:

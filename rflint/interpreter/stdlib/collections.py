@@ -120,6 +120,38 @@ _USER_DICT = native_class(
 )
 
 
+def _init_chain(vm: Interpreter, chain: Instance, /, *maps: Value) -> None:
+    set_attribute(vm, chain, "maps", vm.fresh(list(maps) or [vm.fresh({})]))
+
+
+def _merged(vm: Interpreter, chain: Instance) -> Value:
+    merged: dict[Value, Value] = vm.fresh({})
+    for mapping in reversed(as_list(vm, get_attribute(vm, chain, "maps"))):
+        containers.update(vm, merged, as_dict(vm, mapping))
+    return merged
+
+
+def _on_first(name: str) -> Callable[..., Value]:
+    return lambda vm, chain, *given: call_method(
+        vm, get_item(vm, get_attribute(vm, chain, "maps"), 0), name, *given
+    )
+
+
+_CHAIN_MAP = native_class(
+    "ChainMap",
+    ABSTRACT["MutableMapping"],
+    methods(
+        {
+            "__init__": _init_chain,
+            "__getitem__": lambda vm, chain, key: get_item(vm, _merged(vm, chain), key),
+            "__iter__": lambda vm, chain: call_method(vm, _merged(vm, chain), "__iter__"),
+            "__len__": lambda vm, chain: call_method(vm, _merged(vm, chain), "__len__"),
+            **{name: _on_first(name) for name in ("__delitem__", "__setitem__", "clear", "pop", "popitem")},
+        }
+    ),
+)
+
+
 def _init_deque(vm: Interpreter, queue: Boxed, iterable: Value = (), maxlen: Value = None) -> None:
     store_attribute(vm, queue, "maxlen", maxlen)
     _changing("extend")(vm, queue, iterable)
@@ -188,6 +220,7 @@ _DEQUE: Class = native_class(
 MODULES = {
     "collections": {
         **ABSTRACT,  # where they were until Python 3.10
+        "ChainMap": unknown_members(_CHAIN_MAP, collections.ChainMap),
         "OrderedDict": _ORDERED_DICT,
         "UserDict": unknown_members(_USER_DICT, collections.UserDict),
         "defaultdict": _DEFAULT_DICT,

@@ -77,7 +77,8 @@ def _index(vm: Interpreter, items: Value, wanted: Value) -> Value:
         vm.step(not position & 7)
         verdict = equals(vm, item, wanted)
         if verdict is not False:
-            return position if verdict is True else vm.unknown("unknown-value", "this position is unknown")
+            unknown = vm.unknown("unknown-value", "this position is unknown")
+            return position if verdict is True else symbol(unknown, True) if vm.process.run else unknown
     raise vm.error("ValueError", "the value is not in the list")
 
 

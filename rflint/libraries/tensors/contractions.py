@@ -15,6 +15,8 @@ from rflint.libraries.tensors.values import (
     as_int,
     as_items,
     differ,
+    fixed,
+    is_beside_input,
     known,
     plain,
     refuse_if,
@@ -69,9 +71,13 @@ def matmul(vm: Tracer, a: Value, b: Value, transpose_a: Value = False, transpose
 def einsum(vm: Tracer, equation: Value, /, *operands: Value) -> Value:
     if type(equation) is not str or not operands:
         raise NotUnderstoodError("with this equation")
-    tensors = [known(x) for x in (operands[0] if type(operands[0]) in (list, tuple) else operands)]
     inputs, arrow, output = equation.replace(" ", "").partition("->")
-    terms = inputs.split(",")
+    terms, given = inputs.split(","), list(operands[0] if type(operands[0]) in (list, tuple) else operands)
+    model = next((x for x in given if type(x) is Tensor), None)
+    for at, (term, x) in enumerate(zip(terms, given, strict=False)):
+        if model and "." not in term and is_beside_input(vm, x, "missing-file", "unmodelled"):
+            given[at] = fixed(vm, model.cls, (None,) * len(term), x.spot)  # such as a graph's matrix
+    tensors = list(map(known, given))
     spare = "".join(letter for letter in string.ascii_letters if letter not in equation)
     extra = [
         len(x.shape) - len(term) + 3 if "..." in term else 0 for term, x in zip(terms, tensors, strict=False)

@@ -55,6 +55,7 @@ def cut(vm: Tracer, x: Tensor, axis: int, index: Value) -> Value:
     if type(step) is OneOf and vm.is_outside_models():
         return distribute(vm, step, lambda each: cut(vm, x, axis, slice(index.start, index.stop, each)))
     is_open = x.shape[axis] is None or any(type(bound) in (Unknown, list) for bound in bounds)
+    is_open &= x.node.is_constant or vm.is_data(x)  # and so is no part of a functional model
     if is_open and vm.is_outside_models() and (length := crops.crop_length(vm, index, x.shape[axis])):
         return crops.with_size(vm, x, axis, length)
     if x.shape[axis] is None and start is stop is None and step == -1 and vm.is_outside_models():

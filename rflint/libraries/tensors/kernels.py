@@ -55,7 +55,10 @@ def _is_learned(kernel: Node) -> bool:
     """Whether a weight of the kernel's rank went into it."""
     parts = upstream([kernel], through_recipes=True)
     rank = len(kernel.shape or ())
-    return any(part.is_constant and not part.has_values and len(part.shape or ()) == rank for part in parts)
+    weights = [part.shape or () for part in parts if part.is_constant and not part.has_values]
+    if any(type(part.operation) is ops.Opaque for part in parts):  # a Fourier basis, under one taper for all
+        weights = [shape for shape in weights if set(shape[:-1]) != {1}]
+    return any(len(shape) == rank for shape in weights)
 
 
 def with_kernel(

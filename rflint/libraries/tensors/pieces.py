@@ -20,7 +20,9 @@ from rflint.libraries.tensors.values import (
     as_int,
     as_items,
     data_of,
+    fixed,
     from_nested,
+    is_beside_input,
     known,
     plain,
     ranked,
@@ -75,10 +77,15 @@ def _parts(vm: Tracer, tensors: Value) -> list[Tensor]:
         raise NotUnderstoodError(
             next((item for item in items if isinstance(item, Unknown)), "on what is no tensor")
         )
-    nested = [
+    nested: list[Value] = [
         item if isinstance(item, Tensor | Unknown) else from_nested(vm, model.cls, item) for item in items
     ]
-    return [ranked(vm, model.cls, item, len(model.shape)) for item in nested]
+    return [
+        fixed(vm, model.cls, (None,) * len(model.shape), item.spot)  # such as a label, which is data too
+        if is_beside_input(vm, item, "missing-file", "tensor-value", "unmodelled")
+        else ranked(vm, model.cls, item, len(model.shape))
+        for item in nested
+    ]
 
 
 def stack(vm: Tracer, tensors: Value, axis: Value = 0) -> Value:

@@ -91,6 +91,12 @@ def ranked(vm: Tracer, cls: Class, value: Value, rank: int) -> Tensor:
     return Tensor(cls, vm.fresh({NODE: node}))
 
 
+def is_beside_input(vm: Tracer, value: Value, *kinds: str) -> bool:
+    """Whether it is an unknown of one of those kinds, in a pass whose input it was not made from."""
+    is_plain = type(value) is Unknown and not value.source and not value.argument
+    return is_plain and value.spot.kind in kinds and bool(vm.process.run and vm.graph.applying)
+
+
 def as_scalar(value: Value) -> ops.Scalar:
     """A number as the graph keeps it."""
     if type(value) in _NUMBERS:

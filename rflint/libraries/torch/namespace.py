@@ -169,6 +169,7 @@ FUNCTIONS: Keywords = {
     "dtype": DTYPE,
     "pi": math.pi,
     "inf": math.inf,
+    **{name: TENSOR.attrs[name] for name in ("clamp_", "clip_", "relu_", "sigmoid_", "tanh_")},
     **functions({names: writing.with_out(run) for names, run in (SHARED | _OF_TORCH).items()} | VIEWS),
 }
 LINEAR_ALGEBRA: Keywords = functions(_OF_LINALG) | dict.fromkeys(("norm", "vector_norm"), FUNCTIONS["norm"])
