@@ -227,7 +227,7 @@ def _if(scope: Scope, node: tree.If) -> Runner:
     decide, then, otherwise = test(scope, node.test), block(scope, node.body), block(scope, node.otherwise)
     has_else, by_rank = bool(node.otherwise), ranks.splitter(scope, node.test, decide)
     asks_for_text = (
-        type(node.body[-1]) is tree.Raise and not has_else and tree.Constant("") in parts_of(node.test)
+        tree.Raise in map(type, node.body[-1:]) and not has_else and tree.Constant("") in parts_of(node.test)
     )
 
     def run(frame: Frame) -> Ending:
