@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 _FOLDERS = {"RF0": "files", "RF1": "strides", "RF2": "dilations", "RF3": "shapes", "RF4": "targets"}
@@ -21,7 +20,10 @@ class Rule(NamedTuple):
 
     def explanation(self) -> str:
         """The rule's page, as Markdown: what `rflint rule` prints, and what stands in `docs/rules`."""
-        text = Path(__file__).parent.joinpath(*self.location).with_suffix(".md").read_text(encoding="utf-8")
+        from importlib.resources import files
+
+        folder, name = self.location
+        text = files("rflint.rules").joinpath(folder, f"{name}.md").read_text(encoding="utf-8")
         return f"# {self.code} {self.name}\n\n{self.summary}. Default: {self.default}.\n\n{text}"
 
 

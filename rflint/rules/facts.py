@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from rflint.geometry.axes.provenance import provenance
-from rflint.geometry.contracts import Prover
 from rflint.geometry.faults.chains import Chain, ChainSearch
 from rflint.geometry.faults.gridding import Gridding, find_gridding
 from rflint.geometry.faults.skips import Skip, find_skips
@@ -18,6 +18,9 @@ from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
 from rflint.rules.support.witnesses import Witness, declared_passes, witness_at
+
+if TYPE_CHECKING:
+    from rflint.geometry.contracts import Prover
 
 
 class ModelFacts:
@@ -33,6 +36,8 @@ class ModelFacts:
 
     @cached_property
     def prover(self) -> Prover:
+        from rflint.geometry.contracts import Prover  # most models have no contract
+
         return Prover(self.model, self.geometry)
 
     @cached_property
