@@ -93,6 +93,7 @@ class ModelFactory:
         model.definitions = tuple(place for _, place in self.definitions_of(instance))
         model.parts = tuple({base.definition for cls in classes for base in cls.mro if base.definition})
         variants = trace_variants(traced, calls)
+        target.passes_on_data.clear()
         model.variants = [self._model(name, contract, variant, own) for variant in variants]
         if contract.has_target:
             model.other_calls = [

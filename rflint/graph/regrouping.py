@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -54,8 +55,11 @@ def regroupings(old: Sizes, new: Sizes) -> Iterator[Regrouping]:
 
 
 def _totals(sizes: Sizes) -> Sequence[Dim]:
-    """The running products."""
-    dims = list(sizes.values())
+    return _running_products(tuple(sizes.values()))
+
+
+@lru_cache(maxsize=1 << 12)
+def _running_products(dims: tuple[Dim, ...]) -> Sequence[Dim]:
     return [multiply(dims[:end]) for end in range(1, len(dims) + 1)]
 
 

@@ -274,8 +274,15 @@ def update(vm: Interpreter, mapping: dict[Value, Value], entries: dict[Value, Va
     vm.touch(mapping)
     spend_on(vm, entries)
     if OPEN in entries:
-        entries = {key: vm.computed_from(entries[OPEN], (value,)) for key, value in mapping.items()} | entries
+        cause = entries[OPEN]
+        # Leaving alone what is as unknown as it can be spares a large table a join of all its values.
+        at_risk = (pair for pair in mapping.items() if cause.source or not _is_plainly_unknown(pair[1]))
+        entries = {key: vm.computed_from(cause, (value,)) for key, value in at_risk} | entries
     mapping.update(entries)
+
+
+def _is_plainly_unknown(value: Value) -> bool:
+    return isinstance(value, Unknown) and value.derived() is value
 
 
 def _set_position(vm: Interpreter, items: list[Value], index: Value, value: Value) -> None:

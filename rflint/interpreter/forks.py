@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS, MAX_RANKS
@@ -81,7 +82,8 @@ def run_arms(
     execution.domain = domain
     vm.step(vm.budget.fork_steps + sum([len(part) for arm in arms for part in arm.changes]))
     if not arms:
-        raise errors[0]
+        result = None  # nor may this frame, which the traceback will hold, keep the error
+        raise errors.pop(0)
     execution.domain = arms[0].domain | arms[-1].domain
     if isinstance(test, Unknown):
         if errors:
@@ -132,14 +134,16 @@ def fork(
 
 def distribute(vm: Interpreter, either: OneOf, action: Callable[[Value], Value]) -> Value:
     """Does something to each value that `either` may be."""
+    return _for_each(vm, either, [option for option in either.options if option is not MISSING], action)
 
-    def from_option(index: int) -> Value:
-        if index == len(options) - 1:
-            return action(options[index])
-        return fork(vm, either.derived(), lambda: action(options[index]), lambda: from_option(index + 1))
 
-    options = [option for option in either.options if option is not MISSING]
-    return from_option(0)
+def _for_each(
+    vm: Interpreter, either: OneOf, options: list[Value], action: Callable[[Value], Value]
+) -> Value:
+    if len(options) == 1:
+        return action(options[0])
+    rest = partial(_for_each, vm, either, options[1:], action)
+    return fork(vm, either.derived(), partial(action, options[0]), rest)
 
 
 def _arms_that_happen(test: Undecided) -> tuple[bool, bool]:

@@ -7,7 +7,7 @@ the body resolves to. Whatever can't be resolved is run.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -180,19 +180,7 @@ class _Judge:
 
     def _block(self, body: Body, frame: Frame, known: Keywords) -> bool:
         """`known` has the variables whose values are known."""
-
-        def value_of(node: tree.Expression) -> Value:
-            if isinstance(node, tree.Name):
-                is_local = node.name in known or node.name in body.assigned or node.name in body.parameters
-                return known.get(node.name, MISSING) if is_local else self._outer(frame, node.name)
-            if isinstance(node, tree.Call) and node.arguments and value_of(node.function) is PARTIAL:
-                function, *fixed = map(value_of, node.arguments)
-                named = {name: value_of(value) for name, value in node.keywords}
-                return Instance(PARTIAL, {"func": function, "args": fixed, "keywords": named})
-            owner = value_of(node.value) if isinstance(node, tree.Attribute) else None
-            if isinstance(node, tree.Attribute) and isinstance(owner, Namespace):
-                return find_attribute(self._vm, owner, node.name)
-            return MISSING
+        value_of = partial(self._value_of, body, frame, known)
 
         def is_harmless(call: tree.Call) -> bool:
             callee = call.function
@@ -222,6 +210,20 @@ class _Judge:
         return body.has_harmless_statements and all(
             is_harmless(call) or is_unreached(call) for call in body.calls
         )
+
+    def _value_of(self, body: Body, frame: Frame, known: Keywords, node: tree.Expression) -> Value:
+        value_of = partial(self._value_of, body, frame, known)
+        if isinstance(node, tree.Name):
+            is_local = node.name in known or node.name in body.assigned or node.name in body.parameters
+            return known.get(node.name, MISSING) if is_local else self._outer(frame, node.name)
+        if isinstance(node, tree.Call) and node.arguments and value_of(node.function) is PARTIAL:
+            function, *fixed = map(value_of, node.arguments)
+            named = {name: value_of(value) for name, value in node.keywords}
+            return Instance(PARTIAL, {"func": function, "args": fixed, "keywords": named})
+        owner = value_of(node.value) if isinstance(node, tree.Attribute) else None
+        if isinstance(node, tree.Attribute) and isinstance(owner, Namespace):
+            return find_attribute(self._vm, owner, node.name)
+        return MISSING
 
     def _outer(self, frame: Frame | None, name: str) -> Value:
         while frame and frame.parent:

@@ -391,7 +391,8 @@ class Tracer(Interpreter):
             or not self.process.run
             or not self.is_outside_models()
         ):
-            raise error
+            del error  # or this frame, which the traceback holds, would keep the whole stack in a cycle
+            raise
         self.process.failures.append(error.spot())
         return Unknown(error.spot())
 

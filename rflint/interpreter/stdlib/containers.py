@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from rflint.interpreter import containers
 from rflint.interpreter.classes import (
@@ -178,42 +179,44 @@ class _Copies(dict[int, Value]):
 def deep_copy(vm: Interpreter, original: Value, memo: Value = None) -> Value:
     memo = memo if type(memo) is dict else vm.fresh({})
     vm.touch(memo)
-    copies: dict[int, Value] = memo.setdefault(_COPIES, _Copies())
+    memo.setdefault(_COPIES, _Copies())
+    return _copied(vm, memo, original)
 
-    def copy_items(container: Value) -> None:
-        for key, item in entries_of(container) if type(container) in (list, dict) else ():
-            if type(item) not in SCALARS:
-                container[key] = copied(item)
 
-    def copied(value: Value) -> Value:
-        if type(value) is tuple:
-            vm.step()
-            return tuple(map(copied, value))
-        if type(value) is Bound:
-            return Bound(value.function, copied(value.receiver))
-        if type(value) is OneOf:
-            return OneOf(value, list(map(copied, value.options)), value.source)
-        if not isinstance(value, list | dict | set | Instance):
-            return vm.copied(value)
-        if id(value) not in copies:
-            vm.step()
-            copies[-id(value)] = value  # so that no other object gets its `id` meanwhile
-            if hook := _hook(value, "__deepcopy__"):
-                copies[id(value)] = vm.unknown("recursion", "this object holds itself")
-                copies[id(value)] = call(vm, hook, (value, memo))
-                return copies[id(value)]
-            copy = copies[id(value)] = shallow_copy(vm, value)
-            if _has_state_hooks(value):
-                _restore(vm, copy, value, copied)
-            elif copy is not value:
-                copy_items(copy.attrs if isinstance(copy, Instance) else None)
-            if type(copy) is Boxed and copy is not value and type(copy.content) is tuple:
-                copy.content = copied(copy.content)
-            elif copy is not value:
-                copy_items(unboxed(copy))
-        return copies[id(value)]
+def _copied(vm: Interpreter, memo: Value, value: Value) -> Value:
+    if type(value) is tuple:
+        vm.step()
+        return tuple([_copied(vm, memo, item) for item in value])
+    if type(value) is Bound:
+        return Bound(value.function, _copied(vm, memo, value.receiver))
+    if type(value) is OneOf:
+        return OneOf(value, [_copied(vm, memo, option) for option in value.options], value.source)
+    if not isinstance(value, list | dict | set | Instance):
+        return vm.copied(value)
+    copies = memo[_COPIES]
+    if id(value) not in copies:
+        vm.step()
+        copies[-id(value)] = value  # so that no other object gets its `id` meanwhile
+        if hook := _hook(value, "__deepcopy__"):
+            copies[id(value)] = vm.unknown("recursion", "this object holds itself")
+            copies[id(value)] = call(vm, hook, (value, memo))
+            return copies[id(value)]
+        copy = copies[id(value)] = shallow_copy(vm, value)
+        if _has_state_hooks(value):
+            _restore(vm, copy, value, partial(_copied, vm, memo))
+        elif copy is not value and isinstance(copy, Instance):
+            _copy_items(vm, memo, copy.attrs)
+        if type(copy) is Boxed and copy is not value and type(copy.content) is tuple:
+            copy.content = _copied(vm, memo, copy.content)
+        elif copy is not value and type(unboxed(copy)) in (list, dict):
+            _copy_items(vm, memo, unboxed(copy))
+    return copies[id(value)]
 
-    return copied(original)
+
+def _copy_items(vm: Interpreter, memo: Value, container: Value) -> None:
+    for key, item in entries_of(container):
+        if type(item) not in SCALARS:
+            container[key] = _copied(vm, memo, item)
 
 
 def _new_proxy(vm: Interpreter, cls: Class, mapping: Value) -> Boxed:
