@@ -170,6 +170,7 @@ class SettingsFinder:
     def __init__(self, options: Options) -> None:
         self._config = options.config
         self._by_folder: dict[str, Settings] = {}
+        self._above: dict[str, tuple[str, bool]] = {}
 
     def of_folder(self, folder: str) -> Settings:
         if self._config is not None:
@@ -187,15 +188,21 @@ class SettingsFinder:
 
     def is_excluded(self, path: str) -> bool:
         """Whether `exclude` or the built-in list covers the file, or a folder above it."""
+        folder = os.path.dirname(path)
+        if folder not in self._above:
+            self._above[folder] = self._top_and_verdict(folder, working_folder(path))
+        top, is_listed = self._above[folder]
+        return is_listed or in_skipped_folder(path, top) or self.exclude_matches(path, os.path.isdir(path))
+
+    def _top_and_verdict(self, folder: str, here: str) -> tuple[str, bool]:
+        """The folder below which names count, and whether `exclude` matches any on the way down."""
         from rflint.project.roots import project_root
 
-        settings = self.of(path)
-        root = settings.folder if settings.file else project_root(os.path.dirname(path))
-        here = working_folder(path)
+        settings = self.of_folder(folder)
+        root = settings.folder if settings.file else project_root(folder)
         top = here if is_within(root, here) and os.path.dirname(here) != here else root
-        folders = [folder for folder in ancestors(os.path.dirname(path)) if is_within(folder, top)][:-1]
-        listed = any(self.exclude_matches(folder, True) for folder in reversed(folders))
-        return in_skipped_folder(path, top) or listed or self.exclude_matches(path, os.path.isdir(path))
+        between = [above for above in ancestors(folder) if is_within(above, top)][:-1]
+        return top, any(self.exclude_matches(above, True) for above in reversed(between))
 
     def _find(self, folder: str) -> Settings:
         if self._config is not None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from msgspec import Struct, structs
 
 from rflint.results.places import BlindSpot, Place
@@ -69,8 +71,11 @@ class Dependencies(Struct, frozen=True):
     path_imports: tuple[tuple[str, tuple[str, ...]], ...] = ()  # imports, each with an edited `sys.path`
 
     def __or__(self, other: Dependencies) -> Dependencies:
-        pairs = zip(structs.astuple(self), structs.astuple(other), strict=True)
-        return Dependencies(*(tuple(dict.fromkeys(own + more)) for own, more in pairs))
+        return self.union(other)
+
+    def union(self, *others: Dependencies) -> Dependencies:
+        kinds = zip(*map(structs.astuple, (self, *others)), strict=True)
+        return Dependencies(*[tuple(dict.fromkeys(chain(*each))) for each in kinds])
 
 
 class FileResult(Struct, frozen=True):

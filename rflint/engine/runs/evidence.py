@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import structs
 
 from rflint.engine.request import Request
+from rflint.engine.runs.combining import Cause, Combiner
 from rflint.engine.runs.planning import CheckedRun, Plan, R, plan_runs
 from rflint.engine.workspace import Workspace
-from rflint.results.findings import Dependencies, FileResult, Finding, Note
+from rflint.results.findings import FileResult, Finding, Note
 from rflint.results.places import Place
 from rflint.results.runs import command_line
 from rflint.results.wording import counted
-from rflint.rules.files.findings import file_finding
 
 Respond = Callable[[list[Request]], list[FileResult]]
-Cause = tuple[Place, str]
 
 _RUNS_NAMED = 3  # in the notes of one finding
 
@@ -50,7 +48,8 @@ class RunEvidence:
         findings = {
             cause: self._shared_finding(cause, sharers) for cause, sharers in self._sharers(runs).items()
         }
-        return [self._combined(checked.response, findings) for checked in own]
+        combiner = Combiner(findings)
+        return [combiner.combined(checked.response, self._by_file[checked.request.path]) for checked in own]
 
     def _cover(self, paths: Iterable[str]) -> None:
         """Checks the runs of all scripts that can reach these files."""
@@ -133,36 +132,6 @@ class RunEvidence:
         )
         return all(any(each.fix == finding.fix for each in run.response.findings) for run in users)
 
-    def _combined(self, own: FileResult, findings: dict[Cause, Finding]) -> FileResult:
-        path, combined = own.path, own
-        for plan in self._by_file[path]:
-            is_own = plan.script.path == path
-            for checked in plan.runs:
-                if part := _part_about(path, checked, findings):
-                    combined = _joined(combined, part)
-            if is_own:  # a change to what a dropped run read may make it count
-                for checked in plan.dropped:
-                    combined = structs.replace(
-                        combined, dependencies=combined.dependencies | checked.response.dependencies
-                    )
-                findings_of_plan = (*combined.findings, *plan.refused())
-                combined = structs.replace(combined, findings=findings_of_plan, unchecked_runs=plan.unchecked)
-            unverified = [each for each in self._past_limit(plan) if is_own or each.place.path == path]
-            combined = structs.replace(combined, findings=(*combined.findings, *unverified))
-        return combined
-
-    def _past_limit(self, plan: Plan[FileResult]) -> Iterator[Finding]:
-        if plan.unchecked and plan.runs and "RF003" in plan.runs[0].request.codes:
-            script = os.path.basename(plan.script.path)
-            left = f"{counted(plan.unchecked, 'run')} of {script} past the limit"
-            for name, place in dict.fromkeys(
-                target for checked in plan.runs for target in checked.outcome.targets
-            ):
-                message = f"the target of {name} cannot be verified for {left}"
-                yield file_finding(
-                    "RF003", place, message, "name the runs that matter in `runs`, under [tool.rflint]"
-                )
-
 
 def _finding_of(checked: CheckedRun[FileResult], cause: Cause) -> Finding:
     return next(each for each in checked.response.findings if (each.place, each.code) == cause)
@@ -182,47 +151,4 @@ def settled_request(request: Request, plans: Sequence[Plan[R]]) -> Request:
                 {owner for outcome in outcomes for file, owner in outcome.claimed if file == path}, key=str
             )
         ),
-    )
-
-
-def _part_about(
-    path: str, checked: CheckedRun[FileResult], findings: dict[Cause, Finding]
-) -> FileResult | None:
-    """What a run found that concerns a file. All of it concerns its script."""
-    result, outcome, is_script = checked.response, checked.outcome, checked.run.script == path
-    if not is_script and path not in result.dependencies.files:
-        return None
-    about_findings = outcome.finding_files or [()] * len(result.findings)
-    causes = [
-        (finding.place, finding.code)
-        for finding, files in zip(result.findings, about_findings, strict=True)
-        if is_script or path in files
-    ]
-    models = [
-        model
-        for model, files in zip(result.models, outcome.model_files, strict=True)
-        if is_script or path in files
-    ]
-    origin = checked.run.origin
-    return structs.replace(
-        result,
-        findings=tuple(findings[cause] for cause in causes if cause in findings),
-        models=tuple(models),
-        missing_packages=result.missing_packages if is_script else (),
-        dependencies=result.dependencies
-        | Dependencies((origin.path, *checked.run.written_in) if origin else ()),
-    )
-
-
-def _joined(own: FileResult, run: FileResult) -> FileResult:
-    """A run's finding goes before the same one of a model on its own, as it says more."""
-    findings = {(finding.place, finding.code): finding for finding in (*own.findings, *run.findings)}
-    return structs.replace(
-        own,
-        findings=tuple(findings.values()),
-        models=(*own.models, *run.models),
-        internal_errors=tuple(dict.fromkeys(own.internal_errors + run.internal_errors)),
-        dependencies=own.dependencies | run.dependencies,
-        used_ignores=tuple(dict.fromkeys(own.used_ignores + run.used_ignores)),
-        missing_packages=tuple(dict.fromkeys(own.missing_packages + run.missing_packages)),
     )

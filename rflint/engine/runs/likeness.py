@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rflint.engine.workspace import Workspace
 from rflint.project.scripts import Script
@@ -21,8 +22,8 @@ class Likeness:
         self._workspace, self._configs = workspace, configs
         self._keys = [keys for path in configs if (keys := self._keys_of(path))]
 
-    def _keys_of(self, path: str) -> set[str]:
-        return set(re.findall(_KEY, self._workspace.sources.text_or_empty(path)[:20_000]))
+    def _keys_of(self, path: str) -> frozenset[str]:
+        return _keys_in(self._workspace.sources.text_or_empty(path)[:20_000])
 
     def rank(self, choice: Choice) -> tuple[object, ...] | None:
         """A key that sorts the likeliest first. None for a file that is plainly about something else."""
@@ -31,9 +32,8 @@ class Likeness:
             return None
         keys, folder = self._keys_of(path), os.path.dirname(path)
         is_beside = any(os.path.dirname(config) == folder for config in self._configs)
-        is_code = path.endswith(".py") and re.search(
-            r"(?m)^class |__main__", self._workspace.sources.text_or_empty(path)
-        )
+        text = self._workspace.sources.text_or_empty(path) if path.endswith(".py") else ""
+        is_code = text.startswith("class ") or "\nclass " in text or "__main__" in text
         is_alike = not self._keys or any(
             3 * len(keys & own) >= min(len(keys), len(own)) > 0 for own in self._keys
         )
@@ -41,6 +41,11 @@ class Likeness:
             return None
         # The first is the one that the command names. What is beside its bases is seldom whole.
         return -len(os.path.commonpath([folder, self._configs[0]])) if self._configs else 0, path
+
+
+@lru_cache(maxsize=1 << 11)
+def _keys_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(_KEY, text))
 
 
 def folders_of_others(workspace: Workspace, script: Script) -> set[str]:
