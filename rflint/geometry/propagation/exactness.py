@@ -255,7 +255,17 @@ def _is_masked(node: Node) -> bool:
     operation = node.operation
     if isinstance(operation, ops.Merge | ops.Pointwise):
         formula = operation.formula
-        return formula is not None and formula.name in ("*", "&", "|", "and", "or", "where", "keep", "exp")
+        return formula is not None and formula.name in (
+            "*",
+            "**",
+            "&",
+            "|",
+            "and",
+            "or",
+            "where",
+            "keep",
+            "exp",
+        )
     if isinstance(operation, ops.Window | ops.Transposed):
         return len(node.inputs) > 1
     if isinstance(operation, ops.Mix):

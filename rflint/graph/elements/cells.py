@@ -183,7 +183,8 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "and": lambda a, b: bool(a and b),
     "or": lambda a, b: bool(a or b),
     "not": operator.not_,
-    "~": lambda x: not x if type(x) is bool else ~x,
+    # A 0 or a 1 may be a truth value, as `new_ones` makes them with the type of its tensor.
+    "~": lambda x: not x if type(x) is bool else math.nan if x in (0, 1) else ~x,
     "relu": lambda x: max(x, 0),
     "exp": _exponential,
     "log": lambda x: math.log(x) if x else -math.inf,
@@ -194,6 +195,7 @@ _ON_BOUNDS: dict[str, Callable[..., Cell]] = {
     "+": _sum,
     "-": _difference,
     "/": _quotient,
+    "**": lambda a, b: 1.0 if b == 0 else _other(a, b),
     **dict.fromkeys(("*", "&", "and"), product),
     **dict.fromkeys(("|", "or"), lambda a, b: True if True in (a, b) else _other(a, b)),
     "exp": lambda x: 0.0 if is_sunk(x) else possibly(x, DOUBTFUL) if x[MARK] else x,

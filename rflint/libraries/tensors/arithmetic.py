@@ -130,7 +130,7 @@ def _merged(vm: Tracer, terms: list[Node | ops.Scalar], name: str) -> Node:
 
 def _may_mask(term: ops.Scalar, name: str, first: Node) -> bool:
     if isinstance(term, int | float):
-        return term <= SINKS or (term == 0 and name == "*" and not first.is_constant)
+        return term <= SINKS or (term == 0 and name in ("*", "**") and not first.is_constant)
     return isinstance(term, BlindSpot)
 
 
