@@ -22,7 +22,16 @@ from rflint.graph.nodes import Layer, lacks_size
 from rflint.interpreter.frames import Function
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import leaves, map_leaves
-from rflint.interpreter.values import MISSING, OPEN, Argument, Keywords, Unknown, UnknownItems, Value
+from rflint.interpreter.values import (
+    MISSING,
+    OPEN,
+    Argument,
+    Instance,
+    Keywords,
+    Unknown,
+    UnknownItems,
+    Value,
+)
 from rflint.results.places import Site
 from rflint.sizes import Shape, Size, Variable
 from rflint.syntax import tree
@@ -111,7 +120,8 @@ def _with_needed_options(traced: Traced, trace: Callable[[TraceTarget], Traced])
 
 
 def _parameters(target: TraceTarget) -> list[tuple[tree.Parameter, Value]]:
-    method = target.instance.cls.find(target.method or target.adapter.method)
+    model = target.instance if target.method else target.vm.unwrapped(target.instance)
+    method = model.cls.find(target.method or target.adapter.method) if type(model) is Instance else None
     return (parameters_of(method) or [])[1:] if type(method) is Function else []
 
 

@@ -15,7 +15,7 @@ from rflint.interpreter.iteration import as_list, iterate, may_be_missing, unpac
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.operators import HOST_ERRORS, SCALARS, host_error, spend_on
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.symbols import distance, item_at
+from rflint.interpreter.symbols import distance, item_at, size_in
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
@@ -147,7 +147,7 @@ def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
     if isinstance(container, Unknown):
         if type(index) in (slice, tuple) and vm.process.run and vm.is_outside_models():
             return call(vm, vm.library_attribute(container, "__getitem__"), (container, index))
-        return vm.computed_from(container, (index,))
+        return (type(index) is int and size_in(container, index)) or vm.computed_from(container, (index,))
     if (method := special_method(vm, container, "__getitem__")) is not MISSING:
         return call(vm, method, (index,))
     if kind is Class and container is not class_of(None):

@@ -11,7 +11,7 @@ from rflint.interpreter.errors import LimitError, RaisedError
 from rflint.interpreter.journal import Changes, Container, refill
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.structures import leaves
-from rflint.interpreter.symbols import is_number, is_size, is_usual, symbol
+from rflint.interpreter.symbols import either_of, is_number, is_size, is_usual, symbol
 from rflint.interpreter.values import (
     MISSING,
     OPEN,
@@ -163,7 +163,7 @@ class Joiner:
         self._vm = vm
         self._test = test.derived() if isinstance(test, Unknown) and test.claim else test
         self._happens = _arms_that_happen(test)
-        self._repeated = repeated
+        self._repeated, self._token = repeated, object()
         self._joined: dict[tuple[int, int], tuple[Value, Value, Value]] = {}
 
     def apply(self, first: Changes, second: Changes, variables: Keywords | None) -> None:
@@ -211,10 +211,10 @@ class Joiner:
         if type(a) is type(b) is Unknown and a.form and b.form and a.spot is b.spot:
             if a.form == b.form:
                 return a
-            return symbol(vm.computed_from(a, (b,)), is_number(a) and is_number(b))
+            return either_of(a, b, self._choice(), vm.computed_from(a, (b,)))
         cause = self._cause()
         if Unknown in (type(a), type(b)) and is_number(a) and is_number(b) and vm.process.run:
-            return symbol(cause, True)
+            return either_of(a, b, self._choice(), cause)
         options = {id(option): option for value in (a, b) for option in _options(value)}
         most = MAX_RANKS if cause.spot.reason == UNKNOWN_RANK or vm.is_data(a, b) else MAX_OPTIONS
         if self._repeated or len(options) > most + (id(MISSING) in options):
@@ -223,6 +223,10 @@ class Joiner:
                 return OneOfMany(cause, list(dict.fromkeys(objects)))
             return vm.computed_from(cause, (a, b))
         return OneOf(cause, list(options.values()), vm.source_of(cause, (a, b)))
+
+    def _choice(self) -> object:
+        """What tells this choice of an arm from others. A loop may change each number in its own way."""
+        return object() if self._repeated else self._token
 
     def _cause(self) -> Unknown:
         if isinstance(self._test, Unknown):

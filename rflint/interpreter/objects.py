@@ -13,6 +13,7 @@ from rflint.interpreter.errors import LimitError, NotUnderstoodError, RaisedErro
 from rflint.interpreter.forks import as_found, distribute
 from rflint.interpreter.frames import Frame, Function, Namespace
 from rflint.interpreter.state import Construction, Interpreter
+from rflint.interpreter.symbols import shape_of, size_in
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
@@ -161,6 +162,8 @@ def _call_other(vm: Interpreter, callee: Value, arguments: Sequence[Value], keyw
             return call(vm, inner if inner in callee.options else callee.options[0], arguments, keywords)
         return distribute(vm, callee, lambda option: call(vm, option, arguments, keywords))
     if isinstance(callee, Unknown):
+        if len(arguments) == 1 and type(arguments[0]) is int and (size := size_in(callee, arguments[0])):
+            return size  # `x.size(-1)`
         if callee.name:
             callee = Unknown(structs.replace(callee.spot, site=vm.site))
         given = [*arguments, *keywords.values()]
@@ -336,6 +339,8 @@ def _unknown_attribute(vm: Interpreter, owner: Unknown, name: str) -> Value:
         return method
     if owner.name and owner.spot.kind == "unmodelled":
         return unmodelled(f"{owner.name}.{name}")
+    if name in ("shape", "size") and not owner.name and vm.process.run and vm.is_outside_models():
+        return shape_of(owner)
     return owner if owner.name else owner.derived()
 
 

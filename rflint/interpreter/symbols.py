@@ -103,6 +103,40 @@ def item_at(items: Unknown, index: int, item: Unknown) -> Unknown:
     return symbol(item, is_number(item), _Result(item_at, (items, index)))
 
 
+def either_of(a: Value, b: Value, choice: object, cause: Unknown) -> Unknown:
+    """`a` or `b`. Pairs that differ alike under one `choice` keep their distance, as a crop's ends do."""
+    first, second = form_of(a), form_of(b)
+    if first and second and type(first.constant) is type(second.constant) is int:
+        change = _sum(first, _scaled(second, -1))
+        key = _Change(choice, frozenset(change.terms.items()), change.constant)
+        return _with_form(cause, _sum(second, Linear({key: 1}, 0, change.is_number)))
+    return symbol(cause, is_number(a) and is_number(b))
+
+
+class _Change(NamedTuple):
+    """The key of a symbol that is either nothing or this amount."""
+
+    choice: object
+    terms: frozenset[tuple[object, int]]
+    constant: Length
+
+
+class _ShapeOf(NamedTuple):
+    """The key of the shape of an unknown array, which is told by its own symbols."""
+
+    array: tuple[object, ...]
+
+
+def shape_of(array: Unknown) -> Unknown:
+    return symbol(array, key=_ShapeOf(tuple(array.form.terms) if array.form else (object(),)))
+
+
+def size_in(shape: Unknown, axis: int) -> Unknown | None:
+    """One size of what `shape_of` gave. The first is the array's length."""
+    key = next(iter(shape.form.terms), None) if shape.form else None
+    return symbol(shape, True, (axis or "len", *key.array)) if type(key) is _ShapeOf else None
+
+
 class _Ratio:
     """The key of a symbol that is a known number divided by an unknown one."""
 

@@ -11,6 +11,7 @@ from rflint.interpreter.iteration import as_list, length
 from rflint.interpreter.stdlib.builtins import BUILTINS, fold
 from rflint.interpreter.values import AS_RANKED, MISSING, OneOfMany, Stream, Unknown, Value
 from rflint.libraries.tensors.arithmetic import cast
+from rflint.libraries.tensors.crops import UNREAD_CLASS
 from rflint.libraries.tensors.values import as_items
 from rflint.sizes import Product, Size
 
@@ -28,6 +29,7 @@ _SCALAR = methods({"item tolist": first_argument, "astype": cast}) | properties(
 _SIZE = _SCALAR | properties({"value": first_argument})  # of TensorFlow 1's `Dimension`
 _ITERATOR = methods({"next": BUILTINS["next"].run})  # of the loaders of early versions of PyTorch
 _OF_ANY_MODEL = methods({"cpu cuda eval to train": first_argument})
+_OF_UNREAD_DATA = (AS_RANKED, UNREAD_CLASS, "__getitem__", "convert", "reshape", "resize")
 _BY_TYPE = {
     tuple: _SHAPE,
     Stream: _ITERATOR,
@@ -39,7 +41,7 @@ _BY_TYPE = {
 def attribute(owner: Value, name: str) -> Value:
     if type(owner) is OneOfMany and name in _OF_ANY_MODEL:
         return _OF_ANY_MODEL[name]
-    if isinstance(owner, Unknown) and name in (AS_RANKED, "__getitem__", "convert", "reshape", "resize"):
+    if isinstance(owner, Unknown) and name in _OF_UNREAD_DATA:
         from rflint.libraries.data.arrays import METHODS
 
         return METHODS[name]

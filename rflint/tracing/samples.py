@@ -73,6 +73,9 @@ def by_rank(
     stay_apart &= len(set().union(*layouts)) <= MAX_RANKS
     # A reshape makes the guesses alike.
     stay_apart &= not any(type(x) is Tensor and type(x.node.operation) is ops.Reshape for x in values)
+    if len({(x.cls, len(x.shape)) for x in options}) > MAX_RANKS:
+        # An array was made a tensor if its type was the right one, and only a tensor can go on to a model.
+        options = [x for x in options if x.cls.name != "ndarray"] or options
     groups: dict[object, list[Tensor]] = {}
     for x in options:
         groups.setdefault(_layout(x) if stay_apart else (x.cls, len(x.shape)), []).append(x)

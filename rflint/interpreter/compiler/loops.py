@@ -27,7 +27,7 @@ from rflint.interpreter.objects import (
     NO_KEYWORDS,
     not_periodic,
 )
-from rflint.interpreter.values import MISSING, Stream, Unknown, UnknownItems, Value
+from rflint.interpreter.values import MISSING, Stream, Unknown, UnknownItems, Value, unboxed
 from rflint.results.places import Site
 from rflint.sizes import Condition
 from rflint.syntax import tree
@@ -35,6 +35,7 @@ from rflint.syntax.walking import bound_names, statements_of
 
 # A loop that runs until a map is small never ends on a free size.
 _MAX_ROUNDS_ON_FREE_SIZE = 3
+_MOST_ENTRIES = 24
 _SHORT_LOOP = 8  # fewer iterations are run sooner than shown to be inert
 
 
@@ -88,6 +89,8 @@ def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
         if type(iterable) is Stream and frame.vm.constructing and _skip_inert_loop(frame, node, iterable):
             return None
         length = len(iterable.items) if type(iterable) is Stream else length_hint(remaining)
+        if type(unboxed(iterable)) is dict and length <= _MOST_ENTRIES:
+            length = min(length, 1)  # a batch's entries are all visited, as each is another thing
         watch = LoopWatch(frame.vm, length, may_leave, place)
 
         def visit(item: Value) -> Ending:

@@ -94,6 +94,9 @@ def _backtracking(pattern: str, subject: str) -> int:
         return _MAX_BACKTRACKING + 1
     repeats = len(re.findall(r"[*+{]", pattern))
     choices = len(re.findall(r"[?|]", pattern))
+    if (first := re.match(r"(?:\\(\W)|([/#\"'<;%]))(?![*?{])", pattern)) and "|" not in pattern:
+        starts = subject.count(first[1] or first[2])  # a match starts with this sign, as a comment does
+        return len(subject) + (starts * math.comb(len(subject) + repeats, repeats) << min(choices, 60))
     return math.comb(len(subject) + repeats + 1, repeats + 1) << min(choices, 60)
 
 

@@ -12,12 +12,13 @@ from rflint.libraries.data.pictures import IMAGE, on_picture
 from rflint.libraries.data.pillow import bands_of
 from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors import layout
-from rflint.libraries.tensors.crops import MAX_FILE_RANK, crop_length, load_unranked
+from rflint.libraries.tensors.crops import MAX_FILE_RANK, UNREAD_CLASS, crop_length, is_unread, load_unranked
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _UNREAD = ("missing-file", "missing-import", "unmodelled")
+_LONG = 100  # a shorter slice is as likely to be one of a name or of a few files
 
 
 def _transpose(vm: Tracer, x: Value, /, *axes: Value) -> Value:
@@ -32,12 +33,12 @@ UNTYPED.attrs |= properties({"values": first_argument}) | methods({"to_numpy": f
 
 
 def _subscript(vm: Tracer, owner: Unknown, index: Value) -> Value:
-    """A crop at an unknown position, or along one of several axes, shows that the owner is an array."""
+    """A long crop, or one at an unknown position or along one of several axes, shows an array."""
     parts = index if type(index) is tuple else (index,)
     is_crop = any(
         type(part) is slice
-        and (isinstance(part.start, Unknown) or len(parts) > 1)
-        and crop_length(vm, part, None)
+        and type(length := crop_length(vm, part, None)) is int
+        and (isinstance(part.start, Unknown) or len(parts) > 1 or (length >= _LONG and is_unread(vm, owner)))
         for part in parts
     )
     if not is_crop or owner.name or len(parts) > MAX_FILE_RANK:
@@ -70,6 +71,7 @@ def _of_picture(name: str, fits: Callable[[Value], bool]) -> Native:
 
 
 METHODS = {
+    UNREAD_CLASS: UNTYPED,
     AS_RANKED: Native(_with_rank, "shape"),
     "convert": _of_picture("convert", lambda mode: bands_of(mode) is not None),
     "resize": _of_picture("resize", lambda size: type(size) in (tuple, list) and len(size) == 2),

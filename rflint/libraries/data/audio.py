@@ -9,7 +9,7 @@ from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.binding import declared
 from rflint.libraries.data.signals import along_axis, scaled_length
 from rflint.libraries.numpy.arrays import ARRAY
-from rflint.libraries.tensors.crops import with_size
+from rflint.libraries.tensors.crops import as_loaded, with_size
 from rflint.libraries.tensors.values import as_axis, as_dim, as_int, constant, known, same, sizes_of
 from rflint.sizes import Dim, Size
 from rflint.tracing.samples import unranked
@@ -71,7 +71,7 @@ def _bins(given: Keywords) -> int:
 
 
 def _fitted(vm: Tracer, data: Value, size: Value, axis: Value = -1, **options: Value) -> Value:
-    return with_size(vm, known(data), as_axis(vm, axis, len(data.shape)), as_dim(size))
+    return as_loaded(vm, data, lambda x: with_size(vm, x, as_axis(vm, axis, len(x.shape)), as_dim(size)))
 
 
 def _inverse(vm: Tracer, given: Keywords) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
@@ -10,8 +11,9 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.binding import declared
-from rflint.libraries.tensors.crops import with_size
+from rflint.libraries.tensors.crops import as_loaded, with_size
 from rflint.libraries.tensors.values import as_axis, as_dim, as_int, known, sizes_of
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 # From the arguments and the signal's length to the result's length.
@@ -22,7 +24,11 @@ def along_axis(name: str, spec: str, length: Length | None = None, signal: str =
     """A function that works along its `axis`, or else the last, and by default keeps its length."""
 
     def run(vm: Tracer, given: Keywords) -> Value:
-        x = known(given[signal])
+        if length is None:
+            return on_array(vm, given, known(given[signal]))
+        return as_loaded(vm, given[signal], partial(on_array, vm, given))
+
+    def on_array(vm: Tracer, given: Keywords, x: Tensor) -> Value:
         if any(given.get(option) is not None for option in ("t", "zi")):  # these give a pair
             raise NotUnderstoodError("with these arguments")
         if not x.node.is_constant and not vm.is_outside_models():

@@ -13,6 +13,7 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.containers import forget
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.journal import refill
+from rflint.interpreter.objects import call_method
 from rflint.interpreter.operators import ARITHMETIC, binary
 from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.numbers import random_number
@@ -24,6 +25,7 @@ from rflint.libraries.binding import bound
 from rflint.libraries.dtypes import as_dtype, dtype_of, promoted
 from rflint.libraries.tensors import (
     arithmetic,
+    crops,
     indexing,
     layout,
     reductions,
@@ -157,6 +159,8 @@ _get = _with_views(
 def _reshape(vm: Tracer, x: Value, /, *sizes: Value, order: Value = "C", **named: Value) -> Value:
     if order != "C" or str in map(type, sizes):
         raise NotUnderstoodError("in this order")
+    if crops.is_unread(vm, x):
+        return call_method(vm, x, "reshape", *sizes, *named.values())
     return layout.reshape(vm, x, *sizes, **named)
 
 

@@ -69,8 +69,11 @@ def pad_each_axis(
 ) -> Value:
     """NumPy's `pad`: first axis first."""
     pairs = as_items(pad_width)
-    is_flat = pairs and type(plain(pairs[0])) not in (list, tuple)
+    is_flat = bool(pairs) and type(plain(pairs[0])) not in (list, tuple)
     pairs = [(pairs * 2)[:2]] if is_flat else [as_items(pair) for pair in pairs]
+    if crops.is_unread(vm, x):
+        ranks = range(len(pairs), len(pairs) + 1 + is_flat * 2)
+        return crops.padded_unread(vm, x, dict(enumerate(pairs)), ranks)
     rank = len(known(x).shape)
     pairs *= rank if len(pairs) == 1 else 1
     if len(pairs) != rank:

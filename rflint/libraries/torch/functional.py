@@ -14,7 +14,16 @@ from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.binding import all_bound, harmless
 from rflint.libraries.channels import with_channels
 from rflint.libraries.layers import LayerArguments, layer_for
-from rflint.libraries.tensors import arithmetic, contractions, framing, layout, pads, pieces, reductions
+from rflint.libraries.tensors import (
+    arithmetic,
+    contractions,
+    crops,
+    framing,
+    layout,
+    pads,
+    pieces,
+    reductions,
+)
 from rflint.libraries.tensors.indexing import take_along
 from rflint.libraries.tensors.values import (
     also_reading,
@@ -47,6 +56,9 @@ ACTIVATIONS = (
 
 def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: Value = None) -> Value:
     """The last axis comes first."""
+    if crops.is_unread(vm, input) and (given := as_items(pad)):
+        sides = {-1 - at // 2: given[at : at + 2] for at in range(0, len(given), 2)}
+        return crops.padded_unread(vm, input, {**sides}, range(len(sides), len(sides) + 3))
     x, amounts = known(input), as_items(pad)
     if len(amounts) % 2 or len(amounts) > 2 * len(x.shape):
         raise vm.refusal(

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+
 from rflint.interpreter.classes import methods, nothing
 from rflint.interpreter.command_line import not_given, offer_subcommands, text_of, words_of
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import deliberate
+from rflint.interpreter.frames import Function
 from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, get_attribute, store_attribute
+from rflint.interpreter.stdlib.dataclasses import FIELDS
 from rflint.interpreter.stdlib.files import open_file
 from rflint.interpreter.stdlib.functional import dotted_attribute
 from rflint.interpreter.stdlib.introspection import parameters_of
@@ -19,6 +23,7 @@ from rflint.libraries.training.lightning import STAGES, TRAINER
 from rflint.tracing.tracer import Tracer
 
 _LINKS, _DEFAULTS = "<links>", "<defaults>"
+_ONE_TYPE = r"(?:Optional\[)?([A-Z]\w*)(?:\]| \| None)?"
 _SECTIONS = ("data", "model")
 
 
@@ -115,7 +120,24 @@ def _instantiated(vm: Tracer, value: Value) -> Value:
 def _built(vm: Tracer, cls: Value, given: Keywords) -> Value:
     parameters = parameters_of(cls) if type(cls) is Class and not vm.process.configurations else None
     required = (p.name for p, default in parameters or () if default is MISSING and p.kind not in ("*", "**"))
-    return call(vm, cls, (), {name: not_given(vm, name) for name in required} | _instantiated(vm, given))
+    arguments = {name: not_given(vm, name) for name in required} | _instantiated(vm, given)
+    for name, record in _record_types(vm, cls).items():
+        if type(arguments.get(name)) is dict:
+            arguments[name] = _built(vm, record, given[name])
+    return call(vm, cls, (), arguments)
+
+
+def _record_types(vm: Tracer, cls: Value) -> Keywords:
+    """The parameters whose annotation names a dataclass, which is built from their entries."""
+    method = cls.find("__init__") if type(cls) is Class else None
+    if type(method) is not Function:
+        return {}
+    texts = {each.name: each.annotation for each in method.code.parameters}
+    names = {name: match[1] for name, text in texts.items() if (match := re.fullmatch(_ONE_TYPE, text))}
+    types = {name: method.frame.module.resolve(vm, written) for name, written in names.items()}
+    return {
+        name: kind for name, kind in types.items() if type(kind) is Class and kind.find(FIELDS) is not MISSING
+    }
 
 
 def _section(vm: Tracer, cls: Value, entries: Value) -> Value:
