@@ -90,7 +90,9 @@ class ModelFactory:
         may_be_hidden = built.result is instance and traced.graph.blind_spots
         others = [layer for layer in built.layers if may_be_hidden or layer.refusal]
         model = self._model(name, contract, traced, [*own, *others])
-        model.definitions = tuple(place for _, place in self.definitions_of(instance))
+        inner = self._vm.unwrapped(instance)  # a wrapper for several devices is the model that it holds
+        owners = dict.fromkeys(each for each in (instance, inner) if type(each) is Instance)
+        model.definitions = tuple(dict.fromkeys(at for each in owners for _, at in self.definitions_of(each)))
         model.parts = tuple({base.definition for cls in classes for base in cls.mro if base.definition})
         variants = trace_variants(traced, calls)
         target.passes_on_data.clear()
