@@ -15,6 +15,7 @@ from rflint.discovery.forward_pass import (
     apart_from_script,
     spatial_variables,
 )
+from rflint.discovery.unread_inputs import with_unread_inputs
 from rflint.graph import operations as ops
 from rflint.graph.constraints import WrongChannels
 from rflint.graph.dataflow import Graph
@@ -48,6 +49,16 @@ _RANKS = (4, 3, 5, 2)
 
 
 def trace_model(
+    target: TraceTarget, inputs: Inputs, calls: Sequence[ModelUse], layers: Sequence[Layer]
+) -> Traced:
+    traced = _trace_as_known(target, inputs, calls, layers)
+    is_own = inputs or target.method or target.adapter.own_inputs(target.instance)
+    if is_own or not calls or not traced.graph.blind_spots or not target.vm.process.run:
+        return traced
+    return with_unread_inputs(traced, target, (*_fed_calls(target, calls), *calls)[0], layers)
+
+
+def _trace_as_known(
     target: TraceTarget, inputs: Inputs, calls: Sequence[ModelUse], layers: Sequence[Layer]
 ) -> Traced:
     own = target.adapter.own_inputs(target.instance) or []

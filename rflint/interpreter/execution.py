@@ -82,7 +82,7 @@ class Execution:
     forks: int = 0  # undecided conditions around the running code
     doubts: int = 0  # those of them that do not follow from the input size
     bounds: tuple[Interval, ...] = ()  # what the unknown conditions around this point say of symbols
-    recursions: list[Place] = field(default_factory=list)  # functions entered under a doubt
+    recursions: list[tuple[Place, int]] = field(default_factory=list)  # functions entered under n doubts
     handling: RaisedError | None = None
     catchers: int = 0  # `try` blocks and built-ins around the running code that wait for an exception
     decorating: int = 0  # decorated definitions that are being made

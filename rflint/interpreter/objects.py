@@ -96,11 +96,12 @@ def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Va
         raise LimitError(f"calls nest more than {MAX_CALL_DEPTH} deep")
     doubtful = execution.doubts
     if doubtful:
-        depth = execution.recursions.count(code.place)
+        # Only a call that a further undecided condition leads to may go on for ever.
+        depth = len({level for place, level in execution.recursions if place == code.place} - {doubtful})
         if depth > 1 or (_has_only_unknowns(variables) and any(each.code is code for each, _ in stack)):
             reason = f"the depth of the recursion in `{code.name}` is unknown"
             return vm.unknown("recursion", reason, variables)
-        execution.recursions.append(code.place)
+        execution.recursions.append((code.place, doubtful))
     execution.usage.definitions.add(code.place)
     stack.append((function, variables))
     try:

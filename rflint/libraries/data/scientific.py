@@ -142,7 +142,7 @@ _IMAGEIO = functions({"imread": lambda vm, uri, *more, **options: _read(vm, **op
 _MATPLOTLIB = functions({"imread": decoded_array})
 _TYPES = functions({"img_as_float img_as_float32 img_as_float64 img_as_ubyte img_as_uint": _keeping})
 _INTERPOLATION = functions({"rotate": _rotate_array, "shift": _keeping, "zoom": _zoom})
-_FILTERS = functions({"gaussian_filter median_filter uniform_filter": _keeping})
+_FILTERS = functions({"convolve correlate gaussian_filter median_filter uniform_filter": _keeping})
 _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("imageio", "imageio.v2", "imageio.v3"), _IMAGEIO),
     **dict.fromkeys(("matplotlib.image", "matplotlib.pyplot"), _MATPLOTLIB),
