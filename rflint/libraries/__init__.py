@@ -13,7 +13,8 @@ from rflint.tracing.tracer import Libraries
 _MODELLED_IN = {
     "torch": "torch",
     **dict.fromkeys(
-        ("accelerate", "apex", "ignite", "lightning", "lightning_fabric", "pytorch_lightning"), "training"
+        ("accelerate", "apex", "deepspeed", "ignite", "lightning", "lightning_fabric", "pytorch_lightning"),
+        "training",
     ),
     "transformers": "torch.ecosystem",
     "huggingface_hub": "torch.ecosystem",
@@ -36,7 +37,7 @@ _MODELLED_IN = {
     **dict.fromkeys(("easydict", "munch"), "configuration.attribute_dicts"),
     **{
         name: f"configuration.{name}"
-        for name in ("gin", "hydra", "ml_collections", "omegaconf", "pydantic", "sacred", "yacs")
+        for name in ("gin", "hydra", "ml_collections", "omegaconf", "pydantic", "sacred", "wandb", "yacs")
     },
     **dict.fromkeys(("mmcv", "mmengine"), "configuration.openmmlab"),
     "PIL": "data.pillow",
@@ -48,7 +49,7 @@ _MODELLED_IN = {
     "torchvision": "data.torchvision",
     **dict.fromkeys(("librosa", "soundfile"), "data.audio"),
     **dict.fromkeys(("imageio", "matplotlib", "scipy", "skimage", "sklearn"), "data.scientific"),
-    **dict.fromkeys(("prefetch_generator", "rich", "tqdm"), "data.progress"),
+    **dict.fromkeys(("fastprogress", "prefetch_generator", "rich", "tqdm"), "data.progress"),
     **dict.fromkeys(("json", "simplejson", "ujson"), "configuration.json"),
     **dict.fromkeys(("commentjson", "json5", "jstyleson", "pyjson5"), "configuration.json5"),
     **dict.fromkeys(("oyaml", "ruamel", "ruamel_yaml", "yaml"), "configuration.yaml"),

@@ -23,7 +23,7 @@ _FILES = {
     "numbers": "math numbers random",
     "operator": "operator",
     "paths": "pathlib",
-    "processes": "multiprocessing",
+    "processes": "multiprocessing queue threading",
     "programs": "ast logging os re string warnings",
     "urls": "urllib.parse",
 }

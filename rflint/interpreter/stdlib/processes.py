@@ -1,4 +1,4 @@
-"""`multiprocessing`. A process runs to its end when it is started."""
+"""`multiprocessing`, `threading` and `queue`. A process or a thread runs to its end when it is started."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from rflint.interpreter.objects import call, call_method, get_attribute, store_a
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value
 from rflint.results.places import BlindSpot
+
+_ITEMS = "queue"
 
 
 def _init(
@@ -41,12 +43,37 @@ def _start(vm: Interpreter, process: Instance) -> None:
         vm.process.failures.append(error.spot())
 
 
+def _put(vm: Interpreter, queue: Instance, item: Value, *more: Value, **options: Value) -> None:
+    call_method(vm, get_attribute(vm, queue, _ITEMS), "append", item)
+
+
+def _get(vm: Interpreter, queue: Instance, *more: Value, **options: Value) -> Value:
+    """An empty queue waits for a thread that is yet to start."""
+    items = get_attribute(vm, queue, _ITEMS)
+    return (
+        call_method(vm, items, "pop", 0)
+        if items
+        else vm.unknown("unmodelled", "this comes from another thread")
+    )
+
+
+_QUEUE = native_class(
+    "Queue",
+    OBJECT,
+    methods(
+        {
+            "__init__": lambda vm, queue, maxsize=0: store_attribute(vm, queue, _ITEMS, vm.fresh([])),
+            "put put_nowait": _put,
+            "get": _get,
+        }
+    ),
+)
 _PROCESS = native_class(
     "Process", OBJECT, methods({"__init__": _init, "run": _run, "start": _start, "join terminate": nothing})
 )
 _CONTEXT = native_class("BaseContext", OBJECT, {"Process": _PROCESS})
-_PROCESS.open = _CONTEXT.open = Unknown(
-    BlindSpot("unmodelled", "this part of `multiprocessing` is not modelled")
+_PROCESS.open = _CONTEXT.open = _QUEUE.open = Unknown(
+    BlindSpot("unmodelled", "this part of a process, a thread or a queue is not modelled")
 )
 
 MODULES: dict[str, Keywords] = {
@@ -58,5 +85,7 @@ MODULES: dict[str, Keywords] = {
                 "freeze_support set_start_method": nothing,
             }
         ),
-    }
+    },
+    "queue": {"Queue": _QUEUE},
+    "threading": {"Thread": native_class("Thread", _PROCESS)},
 }

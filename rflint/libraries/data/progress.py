@@ -37,6 +37,14 @@ _TQDM = {"tqdm": _BAR, "tqdm_notebook": _BAR} | functions(
 )
 _MODULES: dict[str, Keywords] = {
     **{f"tqdm{file}": _TQDM for file in ("", ".auto", ".autonotebook", ".notebook", ".rich", ".std")},
+    "tqdm.contrib": functions(
+        {
+            "tenumerate": lambda vm, iterable, start=0, **options: call(
+                vm, BUILTINS["enumerate"], (iterable, start)
+            )
+        }
+    ),
+    **{f"fastprogress{file}": {"master_bar": _BAR, "progress_bar": _BAR} for file in ("", ".fastprogress")},
     "rich": {},
     "rich.progress": functions({"track": lambda vm, sequence, *more, **options: sequence}),
     "prefetch_generator": functions(

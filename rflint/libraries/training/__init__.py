@@ -1,4 +1,4 @@
-"""The libraries that run a PyTorch model's training: Lightning, Fabric, accelerate, Ignite and apex."""
+"""The libraries that run a PyTorch model's training: Lightning, Fabric, accelerate, Ignite and others."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _MODULES: dict[str, Keywords] = {
     "lightning": _LIGHTNING | launchers.FABRIC,
     **dict.fromkeys(("lightning.fabric", "lightning_fabric"), launchers.FABRIC),
     "accelerate": launchers.ACCELERATE,
+    "deepspeed": launchers.DEEPSPEED,
     "ignite": {},
     **dict.fromkeys(("ignite.engine", "ignite.engine.engine"), ignite.ENGINE),
     "apex": {},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rflint.interpreter.classes import first_argument, functions, methods, nothing
 from rflint.interpreter.iteration import as_list
-from rflint.interpreter.objects import call
+from rflint.interpreter.objects import call, call_method
 from rflint.interpreter.values import OBJECT, Keywords, Value
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.torch.containers import CLASSES
@@ -31,6 +31,22 @@ def _launch_from_notebook(
 
 def _initialize(vm: Tracer, models: Value, optimizers: Value = None, *more: Value, **options: Value) -> Value:
     return models if optimizers is None else (models, optimizers)
+
+
+def _start_engine(
+    vm: Tracer, args: Value = None, model: Value = None, *more: Value, **options: Value
+) -> Value:
+    """The engine computes what the model does. An optimiser, a loader and a schedule come with it."""
+    other = vm.unknown("unmodelled", "this part of `deepspeed` is not modelled")
+    cls = partial_class("DeepSpeedEngine", CLASSES["DataParallel"], methods({"backward step": nothing}))
+    return call(vm, cls, (model,)), other, other, other
+
+
+def _add_options(vm: Tracer, parser: Value) -> Value:
+    for flag in ("--deepspeed", "--deepscale"):
+        call_method(vm, parser, "add_argument", flag, action="store_true")
+        call_method(vm, parser, "add_argument", f"{flag}_config")
+    return parser
 
 
 # Of several processes, the first is followed.
@@ -69,3 +85,4 @@ APEX_PARALLEL: Keywords = {
     "DistributedDataParallel": CLASSES["DistributedDataParallel"],
     **functions({"convert_syncbn_model": first_argument}),
 }
+DEEPSPEED = functions({"initialize": _start_engine, "add_config_arguments": _add_options})
