@@ -88,7 +88,9 @@ class ModelFactory:
         traced = trace_model(target, stated.inputs, () if contract.inputs else calls, own)
         # What a builder made may be inside something unknown, where the model's own parts don't show it.
         may_be_hidden = built.result is instance and traced.graph.blind_spots
-        others = [layer for layer in built.layers if may_be_hidden or layer.refusal]
+        # PyTorch finds most faults in a layer's arguments at its call, which a discarded layer never has.
+        may_raise = adapter.name == "keras" or traced.graph.blind_spots or traced.graph.raised
+        others = [layer for layer in built.layers if may_be_hidden or (layer.refusal and may_raise)]
         model = self._model(name, contract, traced, [*own, *others])
         inner = self._vm.unwrapped(instance)  # a wrapper for several devices is the model that it holds
         owners = dict.fromkeys(each for each in (instance, inner) if type(each) is Instance)

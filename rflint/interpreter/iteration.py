@@ -99,7 +99,9 @@ def _consume(vm: Interpreter, stream: Stream) -> Iterator[Value]:
     while True:
         position = state["position"]
         if isinstance(position, Unknown):
-            yield UnknownItems(position, item=any_item(vm, stream.items, position))
+            last = stream.items[-1] if len(stream.items) == 2 else None
+            is_loader = type(last) is UnknownItems and last.alternatives == [()] and last.item is not MISSING
+            yield UnknownItems(position, item=any_item(vm, stream.items[is_loader:], position))
             return
         while position >= len(stream.items):
             if not (stream.advance and (stream.advance(False) or position < len(stream.items))):

@@ -6,8 +6,10 @@ from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.iteration import stream
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.builtins import BUILTINS
+from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.symbols import symbol
-from rflint.interpreter.values import Unknown, UnknownItems, Value
+from rflint.interpreter.values import OneOf, Unknown, UnknownItems, Value
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 
@@ -18,7 +20,14 @@ def unknown_count(vm: Tracer, /, *arguments: Value) -> Unknown:
 
 def once(vm: Tracer, item: Value) -> Value:
     """An iterator of unknown length, all of whose items are like this one. A loop visits only the first."""
-    return stream(vm, [item, UnknownItems(unknown_count(vm), [()], item=item)])
+    # The program may change the first in place, and the rest come as they are.
+    return stream(vm, [item, UnknownItems(unknown_count(vm), [()], item=map_leaves(item, _copy))])
+
+
+def _copy(leaf: Value) -> Value:
+    if type(leaf) is OneOf:
+        return OneOf(leaf, [map_leaves(option, _copy) for option in leaf.options], leaf.source)
+    return Tensor(leaf.cls, dict(leaf.attrs)) if type(leaf) is Tensor else leaf
 
 
 def some_batch(vm: Tracer, loader: Value) -> Value:

@@ -9,7 +9,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 from rflint.libraries.binding import require_read
-from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, LAYER_CLASS, layer_class
+from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, layer_class
 from rflint.libraries.keras.built import other_channels
 from rflint.libraries.keras.tensor import TENSOR, format_axes
 from rflint.libraries.keras.windows import over_frames
@@ -95,6 +95,16 @@ def _recur(vm: Tracer, attrs: Keywords, x: Value, direction: str = "past") -> tu
         x = vm.apply(ops.Pointwise(ops.Formula("*", (ops.Operand(0), _OWN_CELL))), known(x))
     last = cut(vm, x, 1, -1 if direction == "past" else 0) if with_state or not sequences else None
     return x if sequences else last, [last] * (_state_count(cells) if with_state else 0)
+
+
+def _one_step(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    """A cell that the program calls itself. Its output and its states read the step and the old states."""
+    given = [*attrs.get(CALL_ARGUMENTS, ())[:1], attrs.get(CALL_KEYWORDS, {}).get("states")]
+    if "units" not in attrs:
+        raise NotUnderstoodError("outside an `RNN`")
+    parts = [contractions.dense(vm, each, attrs["units"]) for each in leaves([x, given]) if each is not None]
+    output = arithmetic.combine(vm, parts)
+    return output, vm.fresh([output] * _state_count([attrs]))
 
 
 def _recurrent(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -190,7 +200,7 @@ CLASSES = [
         for name in ("CuDNNGRU", "CuDNNLSTM", "GRU", "LSTM", "SimpleRNN")
     ),
     *(
-        layer_class(name, spec, LAYER_CLASS.attrs["call"].run)
+        layer_class(name, spec, _one_step)
         for name, spec in (
             ("GRUCell", "units ..."),
             ("LSTMCell", "units ..."),

@@ -27,6 +27,7 @@ from rflint.tracing.tensors import LEARNED, NODE, Tensor
 from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
+_IN_TENSORFLOW = ("tensorflow", "tensorflow.keras", "tensorflow.keras.layers")
 _ONLY_IN_VERSION_2 = (
     "keras.engine",
     *(
@@ -113,7 +114,7 @@ def is_version_3(vm: Tracer) -> bool:
         return version == 3
     importer = vm.importer
     # Where TensorFlow is missing, the installed Keras is not the one that its `tf.keras` would be.
-    if importer.has_found("tensorflow") and not importer.source_text("tensorflow"):
+    if any(map(importer.has_found, _IN_TENSORFLOW)) and not importer.source_text("tensorflow"):
         return False
     is_older = importer.source_text("tf_keras") or any(map(importer.has_found, _ONLY_IN_VERSION_2))
     return is_at_least(vm, "keras", (3, 0)) and not is_older

@@ -12,6 +12,7 @@ from rflint.interpreter.classes import BUILT_IN
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import any_item
 from rflint.interpreter.objects import call
+from rflint.interpreter.structures import leaves
 from rflint.interpreter.symbols import is_number, known_value, symbol
 from rflint.interpreter.values import (
     MISSING,
@@ -82,7 +83,8 @@ def ranked(vm: Tracer, cls: Class, value: Value, rank: int) -> Tensor:
         raise vm.error("TypeError", "a layer is given something that is no tensor")
     if type(value) is UnrankedInput:
         value.tensor = value.tensor or value.with_rank(rank)
-        return value.tensor
+        if len(value.tensor.shape) == rank:  # the other arm of a condition may have taken it for another
+            return value.tensor
     if value.argument.isidentifier() and not vm.constructing:
         vm.execution.tensor_arguments.append(value.argument)
     source = (value.source,) if value.source else ()
@@ -179,6 +181,10 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
     is_open = type(value) in (list, tuple) and has_unknown_items(value) and vm.is_outside_models()
     if is_open and is_number(any_item(vm, value, value[-1].derived())):
         return vm.load_data(cls, (None,))
+    if type(value) in (list, tuple) and any(
+        type(x) is Tensor and x.shape and not data_of(x) for x in leaves(value)
+    ):
+        return _stacked(vm, cls, value)
     shape: list[int] = []
     level = [plain(value)]
     while level and all(type(item) in (list, tuple) and len(item) == len(level[0]) for item in level):
@@ -198,6 +204,15 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
         raise NotUnderstoodError("on these values")
     made = constant(vm, cls, tuple(shape), level)
     return made if vm.is_outside_models() else also_reading(vm, made, value)
+
+
+def _stacked(vm: Tracer, cls: Class, items: Sequence[Value]) -> Value:
+    """Arrays whose values are not known, along a new first axis."""
+    parts = [known(from_nested(vm, cls, item)) for item in as_items(items)]
+    if len({x.shape for x in parts}) > 1:
+        raise NotUnderstoodError("on arrays of different shapes")
+    rows = [vm.apply(ops.Permute((None, *range(len(x.shape)))), x) for x in parts]
+    return vm.apply(ops.Concat(0), *rows)
 
 
 def _may_be_array(item: Value) -> bool:
