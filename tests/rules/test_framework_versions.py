@@ -22,6 +22,20 @@ fixed = keras.Model(x, layers.Dense(1)(layers.Flatten()(layers.Conv1D(2, 3)(x)))
 free(longer)
 fixed(longer)
 """
+_KERNEL = """\
+import torch
+from torch import nn
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.used = nn.Conv1d(2, 2, (1, 3))
+        self.spare = nn.Conv1d(2, 2, (1, 1))
+    def forward(self, x):
+        return self.used(x)
+Net()(torch.zeros(1, 2, 5, 9))
+flat = nn.Sequential(nn.Conv1d(2, 2, (1, 3)))
+flat(torch.zeros(1, 2, 9))
+"""
 _RANK = """\
 import keras
 x = keras.Input((8, 8, 1))
@@ -35,6 +49,9 @@ model = keras.Model(x, keras.layers.Conv1D(2, 3)(x))
         (_LOSS, "torch/version.py", "2.1.0", {4, 5}),
         (_LOSS, "torch/version.py", "1.4.0", {5}),
         (_LOSS, "other/version.py", "3.0.0", {5}),
+        (_KERNEL, "torch/version.py", "1.11.0", {6, 7, 11}),
+        (_KERNEL, "torch/version.py", "1.10.2", {11}),
+        (_KERNEL, "other/version.py", "3.0.0", {11}),
         (_CALLS, "keras/src/version.py", "3.1.0", {6, 7}),
         (_CALLS, "keras/__init__.py", "2.2.4", {7}),
         (_CALLS, "other/version.py", "3.0.0", {7}),

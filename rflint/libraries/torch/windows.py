@@ -14,6 +14,7 @@ from rflint.interpreter.objects import call_method, get_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import MISSING, Class, Instance, Keywords, Unknown, Value
 from rflint.libraries.binding import declared
+from rflint.libraries.installed import is_at_least
 from rflint.libraries.layers import apply_spatial, count, layer_for, note_built, wrong_rank
 from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.kernels import kept_in_pass, own_weight
@@ -72,6 +73,9 @@ def _applied(
         if not 1 <= dims <= 3 or (vm.guessing and takes not in (None, dims)):
             raise vm.refusal("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
     rank = len(x.shape) if type(x) is Tensor else dims + 2
+    if build is read_conv and (rank > dims + 2 or type(x) is not Tensor):
+        old = _dims_of_old(vm, given, dims)
+        dims, rank = (old, old + 2) if type(x) is not Tensor or rank == old + 2 else (dims, rank)
     if rank != dims + 2 and (rank != dims + 1 or vm.guessing):
         raise vm.refusal("RuntimeError", *wrong_rank(label, dims, rank), given.get(LAYER))
     has_no_output = build is read_conv and count(given["out_channels"]) == 0
@@ -87,6 +91,13 @@ def _applied(
         result = also_reading(vm, result, bias)
     with_indices = plain(given.get("return_indices"))
     return (result, same(vm, result)) if with_indices is True else result
+
+
+def _dims_of_old(vm: Tracer, conv: Keywords, dims: int) -> int:
+    """Before 1.11, a convolution had as many axes as its kernel, whatever its class was called."""
+    kernel = conv["kernel_size"]
+    is_longer = type(kernel) in (tuple, list) and dims < len(kernel) <= 3 and conv["padding_mode"] == "zeros"
+    return len(kernel) if is_longer and not is_at_least(vm, "torch", (1, 11)) else dims
 
 
 def _grown_to(vm: Tracer, layer: ops.Transposed, x: Tensor, sizes: list[Value]) -> ops.Transposed:
@@ -123,6 +134,8 @@ def _layer(
             attrs[LAYER].refusal = "`scale_factor` must be a number or a tuple, and is a list"
         if dims and build is not read_adaptive:
             note_built(module, *read_operation(build, attrs, dims, 2))
+        if dims and build is read_conv and _dims_of_old(vm, attrs, dims) != dims:
+            attrs[LAYER].refusal = None  # until it is given a tensor that no version takes
         if dims and build in (read_conv, read_transposed):
             _complete_conv(vm, attrs, dims, build is read_transposed)
 
