@@ -261,6 +261,17 @@ def _tensorflow_patches(
     return _patches(vm, images, size, stride, rate, padding, "channels_last")
 
 
+def _sobel_edges(vm: Tracer, image: Value) -> Value:
+    """Two filters of 3×3 on the mirrored picture, along a new last axis."""
+    if len(known(image).shape) != 4:
+        raise NotUnderstoodError("without 4 axes")
+    x = pads.padded(vm, image, {1: (1, 1), 2: (1, 1)}, "reflect")
+    x = vm.apply(
+        ops.Window("pool", (ops.WindowAxis(1, 3), ops.WindowAxis(2, 3))), x, layer=vm.new_layer("sobel_edges")
+    )
+    return contractions.dense(vm, layout.unsqueeze(vm, x, -1), 2)
+
+
 def _keras_resize(
     vm: Tracer,
     images: Value,
@@ -324,6 +335,7 @@ TENSORFLOW_FUNCTIONS = functions(
         **{f"resize_{method}": _with_method(method) for method in ("area", "bicubic", "bilinear")},
         "resize_nearest_neighbor": _with_method("nearest"),
         "transpose": lambda vm, image, name=None: layout.swap_axes(vm, image, -3, -2),
+        "sobel_edges": _sobel_edges,
         "central_crop": _central_crop,
         "crop_to_bounding_box": _to_box(-1),
         "pad_to_bounding_box": _to_box(1),

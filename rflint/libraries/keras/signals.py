@@ -59,6 +59,16 @@ def _fourier(name: str) -> Callable[..., Value]:
     return run
 
 
+def _fourier_2d(name: str) -> Callable[..., Value]:
+    def run(vm: Tracer, input_tensor: Value, fft_length: Value = None) -> Value:
+        x, lengths = known(input_tensor), None if fft_length is None else as_items(fft_length)
+        rows = as_dim(lengths[0]) if lengths else x.shape[as_axis(vm, -2, len(x.shape))]
+        x = _fourier(name)(vm, x, lengths and lengths[1:])
+        return vm.apply(ops.Mix("transform", len(x.shape) - 2, rows), x)
+
+    return run
+
+
 def _inverse_stft(
     vm: Tracer,
     stfts: Value,
@@ -102,6 +112,7 @@ FUNCTIONS = functions(
             "frame": _frame,
             "overlap_and_add": _overlap_and_add,
             **{name: _fourier(name) for name in ("fft", "ifft", "rfft", "irfft")},
+            **{f"{name}2d": _fourier_2d(name) for name in ("fft", "ifft", "rfft", "irfft")},
         },
         "dtype name",
     )

@@ -12,9 +12,11 @@ from rflint.graph.elements import cells, tables
 from rflint.graph.elements.evaluation import value_of
 from rflint.graph.nodes import Node
 from rflint.interpreter.objects import store_attribute
+from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Instance, Value
 from rflint.libraries.tensors.values import UNKNOWN_VALUE
 from rflint.results.places import BlindSpot
+from rflint.tracing.adapter import adapter_of
 from rflint.tracing.tensors import IMPLICIT, LEARNED, NODE, Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -55,10 +57,17 @@ def _is_learned(kernel: Node) -> bool:
     """Whether a weight of the kernel's rank went into it."""
     parts = upstream([kernel], through_recipes=True)
     rank = len(kernel.shape or ())
-    weights = [part.shape or () for part in parts if part.is_constant and not part.has_values]
-    if any(type(part.operation) is ops.Opaque for part in parts):  # a Fourier basis, under one taper for all
-        weights = [shape for shape in weights if set(shape[:-1]) != {1}]
-    return any(len(shape) == rank for shape in weights)
+    return any(part.is_constant and not part.has_values and len(part.shape or ()) == rank for part in parts)
+
+
+def _is_fixed_filter(vm: Tracer) -> bool:
+    """Whether the running module holds tensors but no weight, as one with a tapered Fourier basis does."""
+    layer = vm.graph.applying[-1] if vm.graph.applying else None
+    adapter = adapter_of(layer)
+    if layer is None or adapter is None or adapter.name != "torch" or len(list(adapter.parts(layer))) > 1:
+        return False
+    held = [each for each in leaves(list(layer.attrs.values())) if type(each) is Tensor]
+    return bool(held) and not any(LEARNED in each.attrs for each in held)
 
 
 def with_kernel(
@@ -73,6 +82,7 @@ def with_kernel(
     if not kernel.node.is_constant or not isinstance(layer, ops.Window | ops.Transposed):
         return layer, x, []
     is_learned = _is_learned(kernel.node) or (kernel.node.recipe is None and LEARNED in kernel.attrs)
+    is_learned = is_learned and not _is_fixed_filter(vm)
     kernel = vm.apply(ops.Permute(tuple(axes)), kernel)
     table = value_of(kernel.node)
     if isinstance(layer, ops.Window) and not is_learned and kernel.shape[1] == 1:

@@ -146,6 +146,8 @@ def _stft(vm: Tracer, given: Keywords) -> Value:
 
 def _istft(vm: Tracer, given: Keywords) -> Value:
     x, (width, hop, margin, zeros) = known(given["input"]), _frames(given)
+    if len(x.shape) == 4 and x.shape[-1] in (2, None):  # the two parts, as PyTorch 1 also took them
+        x = _as_complex(vm, x)
     time, layer = len(x.shape) - 1, layer_for(vm, "istft", given)
     if time not in (1, 2):
         raise NotUnderstoodError("on this number of axes")
