@@ -213,7 +213,8 @@ class Joiner:
                 return a
             return either_of(a, b, self._choice(), vm.computed_from(a, (b,)))
         cause = self._cause()
-        if Unknown in (type(a), type(b)) and is_number(a) and is_number(b) and vm.process.run:
+        is_counter = self._repeated and vm.is_outside_models()  # such as where the next window starts
+        if (is_counter or Unknown in (type(a), type(b))) and is_number(a) and is_number(b) and vm.process.run:
             return either_of(a, b, self._choice(), cause)
         options = {id(option): option for value in (a, b) for option in _options(value)}
         most = MAX_RANKS if cause.spot.reason == UNKNOWN_RANK or vm.is_data(a, b) else MAX_OPTIONS
@@ -261,9 +262,18 @@ class Joiner:
         if not tails[0] and not tails[1]:
             return list(a)
         cause = self._cause()
-        source, item = self._vm.source_of(cause, tails), any_item(self._vm, [*tails[0], *tails[1]], cause)
+        source, item = self._vm.source_of(cause, tails), self._item_of_either(tails, cause)
         self._vm.execution.kept_sizes += self._repeated and any(map(is_size, leaves(item)))
         return sealed([*a[:shared], UnknownItems(cause, () if self._repeated else tails, source, item)])
+
+    def _item_of_either(self, tails: tuple[Sequence[Value], Sequence[Value]], cause: Unknown) -> Value:
+        """Samples that one arm crops and the other pads are joined as they would be outside a list."""
+        vm = self._vm
+        if any(self._happens) and not self._repeated and all(tails) and vm.is_data(tails):
+            items = [any_item(vm, tail, cause) for tail in tails]
+            if all(item is not MISSING for item in items):
+                return self.join(*items)
+        return any_item(vm, [*tails[0], *tails[1]], cause)
 
 
 def as_found(vm: Interpreter, either: OneOf) -> Value:
