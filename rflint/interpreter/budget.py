@@ -15,6 +15,7 @@ MAX_INTEGER_BITS = 4096
 MAX_ITEMS = 200_000  # in a container or a string
 MAX_STREAM_ITEMS = 2_000  # taken from a generator; the rest is unknown
 MAX_OBJECT_KEYS = 200  # unequal objects of one class that are keys by value
+MAX_STEPS_DRAWN = 24  # functions among which a script picks by chance, such as augmentations
 MAX_OPTIONS = 4  # values that a variable may be one of, before it is plainly unknown
 MAX_RANKS = 6  # the same, for an array with an unknown number of axes
 MAX_NESTED_DOUBT = 64  # undecided conditions inside one another

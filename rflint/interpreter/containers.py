@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from operator import methodcaller
 
-from rflint.interpreter.budget import MAX_OBJECT_KEYS, MAX_OPTIONS
+from rflint.interpreter.budget import MAX_OBJECT_KEYS, MAX_OPTIONS, MAX_STEPS_DRAWN
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.comparisons import disjunction, equals, truth
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.forks import Test, any_item, as_found, distribute
-from rflint.interpreter.frames import Function
+from rflint.interpreter.forks import Test, any_item, are_steps, as_found, distribute
 from rflint.interpreter.iteration import as_list, iterate, may_be_missing, unpack
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.operators import HOST_ERRORS, SCALARS, host_error, spend_on
@@ -21,7 +20,6 @@ from rflint.interpreter.values import (
     OBJECT,
     OPEN,
     Argument,
-    Bound,
     Boxed,
     Class,
     Instance,
@@ -218,13 +216,19 @@ def _run_of_items(vm: Interpreter, items: Sequence[Value], index: slice) -> list
 
 def _somewhere_in(vm: Interpreter, items: Sequence[Value], cause: Unknown, is_slice: bool) -> Value:
     """An item or a slice at an unknown position."""
-    are_steps = 1 < len(items) <= MAX_OPTIONS and all(type(item) in (Function, Bound) for item in items)
-    if are_steps and not is_slice and vm.process.run and vm.is_outside_models():
+    if not is_slice and _are_drawn_steps(vm, items, cause):
         return OneOf(cause, items)
     if (item := any_item(vm, items, cause)) is MISSING:
         return vm.computed_from(cause, items)
     rest = [UnknownItems(vm.computed_from(cause, items), item=item)]
     return item if not is_slice else tuple(rest) if type(items) is tuple else vm.fresh(rest)
+
+
+def _are_drawn_steps(vm: Interpreter, items: Sequence[Value], cause: Unknown) -> bool:
+    """Each may come in a tuple with its settings."""
+    if len(items) > (MAX_STEPS_DRAWN if cause.spot.kind == "random" else MAX_OPTIONS):
+        return False
+    return are_steps(vm, [item[0] if type(item) is tuple and item else item for item in items])
 
 
 def _is_before_unknown_items(items: Sequence[Value], index: Value) -> bool:

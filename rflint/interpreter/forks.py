@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS, MAX_RANKS
+from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS, MAX_RANKS, MAX_STEPS_DRAWN
 from rflint.interpreter.errors import LimitError, RaisedError
+from rflint.interpreter.frames import Function
 from rflint.interpreter.journal import Changes, Container, refill
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.structures import leaves
@@ -19,6 +20,7 @@ from rflint.interpreter.values import (
     Bound,
     Instance,
     Keywords,
+    Native,
     OneOf,
     OneOfMany,
     Unknown,
@@ -218,7 +220,8 @@ class Joiner:
             return either_of(a, b, self._choice(), cause)
         options = {id(option): option for value in (a, b) for option in _options(value)}
         most = MAX_RANKS if cause.spot.reason == UNKNOWN_RANK or vm.is_data(a, b) else MAX_OPTIONS
-        if self._repeated or len(options) > most + (id(MISSING) in options):
+        is_drawn = cause.spot.kind == "random" and are_steps(vm, list(options.values()))
+        if self._repeated or (len(options) > most + (id(MISSING) in options) and not is_drawn):
             objects = [x for option in options.values() for x in _objects(option)]
             if all(type(x) is Instance for x in objects) and not self._repeated and vm.process.run:
                 return OneOfMany(cause, list(dict.fromkeys(objects)))
@@ -274,6 +277,18 @@ class Joiner:
             if all(item is not MISSING for item in items):
                 return self.join(*items)
         return any_item(vm, [*tails[0], *tails[1]], cause)
+
+
+def are_steps(vm: Interpreter, items: Sequence[Value]) -> bool:
+    """Whether they are a few things that a script may call, so that a call of any one can go to each."""
+    if not 1 < len(items) <= MAX_STEPS_DRAWN or not vm.process.run or not vm.is_outside_models():
+        return False
+    return all(
+        item.cls.find("__call__") is not MISSING
+        if type(item) is Instance
+        else type(item) in (Bound, Function, Native)
+        for item in items
+    )
 
 
 def as_found(vm: Interpreter, either: OneOf) -> Value:

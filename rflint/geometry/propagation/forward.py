@@ -9,7 +9,7 @@ from rflint.geometry.algebra.layout import Digit
 from rflint.geometry.algebra.stencils import PastLimitError
 from rflint.geometry.propagation import merging, mixing, rearranging, sliding
 from rflint.geometry.propagation.propagator import Propagator
-from rflint.geometry.propagation.states import AxisField, State, unknown_field
+from rflint.geometry.propagation.states import AxisField, Collapsed, State, unknown_field
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 
@@ -63,6 +63,8 @@ def _step(propagator: Propagator, node: Node) -> State | None:
     states = propagator.states
     if step := _UNARY.get(type(node.operation)):
         state = states.get(node.inputs[0])
+        if type(state) is Collapsed and (piece := rearranging.piece_taken_back(propagator, node, state)):
+            return states.get(piece)
         return step(propagator, node, state) if isinstance(state, AxisField) else state
     sourced = [(source, states[source]) for source in node.inputs if source in states]
     return _VARIADIC[type(node.operation)](propagator, node, sourced) if sourced else None

@@ -10,6 +10,7 @@ from rflint.geometry.algebra import layout, stencils
 from rflint.geometry.axes.reference_input import LARGE, dim_of
 from rflint.geometry.propagation import borders
 from rflint.geometry.propagation.propagator import Propagator, occupies, with_caveat
+from rflint.geometry.propagation.sliding import is_pointwise
 from rflint.geometry.propagation.states import AxisField, Collapsed, State, indexed, unknown_field
 from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
@@ -67,6 +68,32 @@ def cut(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     if first is None:
         state, first = with_caveat(state, "unknown_shift", node), 0
     return propagator.through(state, stencils.sliding(stride=operation.step, first=first))
+
+
+def piece_taken_back(propagator: Propagator, node: Node, state: Collapsed) -> Node | None:
+    """The piece of a concatenation that a slice cuts out again, after layers that read one position each."""
+    cut, joined, source = node.operation, state.cause, node.inputs[0]
+    if not isinstance(cut, ops.Slice) or cut.step != 1 or joined.operation != ops.Concat(cut.axis):
+        return None
+    while source is not joined:
+        layer = source.operation
+        if not isinstance(layer, ops.Window) or not all(map(is_pointwise, layer.axes)):
+            return None
+        if layer.channel_axis == cut.axis:
+            return None
+        source = source.inputs[0]
+    reference, before = propagator.reference, 0
+    wanted = reference.first_taken(cut, node.inputs[0]), reference.length(node, cut.axis)
+    for piece in joined.inputs:
+        if (length := reference.length(piece, cut.axis)) is None:
+            return None
+        if (before, length) == wanted:
+            own = propagator.states.get(piece)
+            # A layer would mix positions that are held as channels.
+            is_plain = not isinstance(own, AxisField) or own.layout == (layout.Digit(cut.axis),)
+            return piece if is_plain else None
+        before += length
+    return None
 
 
 def prepared_to_move(

@@ -10,6 +10,7 @@ from rflint.interpreter.classes import (
     nothing,
 )
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import are_steps
 from rflint.interpreter.stdlib.numbers import random_choice, random_integer, random_number, random_share
 from rflint.interpreter.symbols import is_number
 from rflint.interpreter.values import (
@@ -57,6 +58,8 @@ def _random_integers(
 
 
 def _choice(vm: Tracer, a: Value, size: Value = None, replace: Value = True, p: Value = None) -> Value:
+    if type(size) is int and size <= MAX_OPTIONS and type(a) in (list, tuple) and are_steps(vm, a):
+        return vm.fresh([random_choice(vm, a) for _ in range(size)])
     if size is not None:
         return _random(vm, size)
     if type(a) is int and a > 0:
