@@ -34,7 +34,7 @@ NAMES = {
     "ndimage": "from scipy import ndimage",
     "wavfile": "from scipy.io import wavfile",
     "scipy": "import scipy.fft, scipy.linalg, scipy.signal, scipy.stats",
-    "sklearn": "import sklearn.preprocessing, sklearn.utils",
+    "sklearn": "import sklearn.model_selection, sklearn.preprocessing, sklearn.utils",
     "torchaudio": "import torchaudio",
     "T": "import torchvision.transforms as T",
     "TF": "import torchvision.transforms.functional as TF",

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.classes import functions
+from rflint.interpreter.classes import first_argument, functions, methods, nothing
 from rflint.interpreter.operators import binary
 from rflint.interpreter.symbols import symbol
-from rflint.interpreter.values import Keywords, Value
+from rflint.interpreter.values import OBJECT, Keywords, Value
 from rflint.libraries.binding import declared
+from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.data.signals import along_axis, scaled_length
 from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors.crops import as_loaded, with_size
@@ -33,6 +34,24 @@ def _clip(vm: Tracer, length: Dim | None, always_2d: Value = False) -> Value:
 def _read(vm: Tracer, given: Keywords) -> Value:
     frames = given["frames"] if given["stop"] is None else binary(vm, "-", given["stop"], given["start"])
     return _clip(vm, clip_length(vm, frames), given["always_2d"]), sample_rate(vm)
+
+
+def _read_on(
+    vm: Tracer,
+    file: Value,
+    frames: Value = -1,
+    dtype: Value = None,
+    always_2d: Value = False,
+    **options: Value,
+) -> Value:
+    return _clip(vm, clip_length(vm, frames), always_2d)
+
+
+_SOUND_FILE = partial_class(
+    "SoundFile",
+    OBJECT,
+    methods({"__init__ __exit__ close seek": nothing, "__enter__": first_argument, "read": _read_on}),
+)
 
 
 def _load(vm: Tracer, given: Keywords) -> Value:
@@ -150,7 +169,8 @@ _MODULES: dict[str, Keywords] = {
         lambda vm, given: constant(vm, ARRAY, (as_dim(given["n_mels"]), _bins(given))),
     ),
     "librosa.util": functions({"normalize": _keeping, "fix_length pad_center": _fitted, "frame": _frames}),
-    "soundfile": _function("read", "file frames=-1 start=0 stop=None dtype=float64 always_2d=False", _read),
+    "soundfile": _function("read", "file frames=-1 start=0 stop=None dtype=float64 always_2d=False", _read)
+    | {"SoundFile": _SOUND_FILE},
 }
 
 

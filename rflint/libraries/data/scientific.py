@@ -11,6 +11,7 @@ from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.numbers import random_integer
 from rflint.interpreter.symbols import numerator_over
 from rflint.interpreter.values import OBJECT, Class, Keywords, Unknown, Value
+from rflint.libraries.batches import once
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.data import audio, signals
 from rflint.libraries.data.pictures import (
@@ -112,6 +113,17 @@ def _split(vm: Tracer, *arrays: Value, **options: Value) -> Value:
     return vm.fresh([get_item(vm, x, slice(random_integer(vm), None)) for x in arrays for _ in range(2)])
 
 
+def _folds(vm: Tracer, splitter: Value, /, *arrays: Value, **options: Value) -> Value:
+    return once(vm, tuple(vm.load_data(ARRAY, (None,)) for _ in range(2)))
+
+
+_SPLITTER = partial_class("BaseCrossValidator", OBJECT, methods({"__init__": nothing, "split": _folds}))
+_SPLITTERS = (
+    "GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut LeaveOneOut RepeatedKFold RepeatedStratifiedKFold "
+    "ShuffleSplit StratifiedGroupKFold StratifiedKFold StratifiedShuffleSplit TimeSeriesSplit"
+)
+
+
 def _shuffle(vm: Tracer, *arrays: Value, random_state: Value = None) -> Value:
     mixed = [
         _scaled(vm, x) if type(x) is Tensor else vm.computed_from(random_integer(vm), [x]) for x in arrays
@@ -176,7 +188,8 @@ _MODULES: dict[str, Keywords] = {
     "skimage.io": functions({"imread": _read}),
     "skimage.transform": functions({"resize": _resize, "rescale": _rescale, "rotate": _rotate}),
     "skimage.util": _TYPES | functions({"random_noise": _keeping}),
-    "sklearn.model_selection": functions({"train_test_split": _split}),
+    "sklearn.model_selection": functions({"train_test_split": _split})
+    | dict.fromkeys(_SPLITTERS.split(), _SPLITTER),
     "sklearn.preprocessing": {name: _scaler(name) for name in _SCALERS}
     | functions({"minmax_scale normalize robust_scale scale": _scaled}),
     "sklearn.utils": functions({"shuffle": _shuffle}),

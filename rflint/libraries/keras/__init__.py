@@ -165,6 +165,7 @@ _TENSORFLOW_MODULES: dict[str, Keywords] = {
     "audio": decoding.AUDIO,
     "compat": {},
     "data": pipelines.MEMBERS,
+    "data.experimental": pipelines.EXPERIMENTAL,
     "contrib": {},
     **dict.fromkeys(("distribute", "distribute.experimental"), distribution.STRATEGIES),
     "losses": losses.MEMBERS,

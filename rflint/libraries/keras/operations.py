@@ -21,6 +21,7 @@ from rflint.libraries.numpy.arrays import on_arrays
 from rflint.libraries.tensors import (
     arithmetic,
     contractions,
+    crops,
     indexing,
     layout,
     masks,
@@ -36,6 +37,7 @@ from rflint.libraries.tensors.values import (
     as_axis,
     as_int,
     as_items,
+    as_shape,
     constant,
     copy,
     differ,
@@ -173,6 +175,12 @@ def _with_sizes(function: Callable[..., Value]) -> Callable[..., Value]:
     return bound(run, **dict.fromkeys(("multiples", "n", "newshape", "repeats"), "shape"))
 
 
+def _reshape(vm: Tracer, x: Value, shape: Value) -> Value:
+    if crops.is_unread(vm, x):  # such as the bytes of a record
+        return vm.load_data(TENSOR, tuple(None if size == -1 else size for size in as_shape(shape)))
+    return layout.reshape(vm, x, shape)
+
+
 def _dot(vm: Tracer, x: Value, y: Value) -> Value:
     if len(known(y).shape) > 1:
         return contractions.tensordot(vm, x, y, (-1, -2))
@@ -216,7 +224,7 @@ ON_ARRAYS: dict[str, Value] = {
     "cumsum": _cumulative_sum,
     "matmul": contractions.matmul,
     "dot": _dot,
-    "reshape": _with_sizes(layout.reshape),
+    "reshape": _with_sizes(_reshape),
     "transpose permute_dimensions": bound(
         harmless("conjugate name")(lambda vm, x, axes=None: layout.permute(vm, x, axes)),
         perm="axes",

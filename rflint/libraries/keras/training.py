@@ -7,16 +7,14 @@ from contextlib import suppress
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, methods
-from rflint.interpreter.containers import get_item
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, store_attribute
 from rflint.interpreter.structures import is_nested, leaves, map_leaves
 from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value
-from rflint.libraries.batches import some_batch, unknown_count
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.keras.base import invoke, is_layer
-from rflint.libraries.keras.data.elements import in_batches_of
+from rflint.libraries.keras.data.elements import batch_of, in_batches_of
 from rflint.libraries.keras.functional import GRAPH
 from rflint.libraries.keras.losses import loss_named
 from rflint.libraries.keras.models import MODEL, accepted
@@ -55,8 +53,7 @@ def _batch(vm: Tracer, x: Value, y: Value, size: Value) -> Value:
     if y is not None or _is_whole(x):
         batch = in_batches_of(vm, (x, y), _DEFAULT_BATCH if size is None else size)
         return batch[:1] if y is None else batch
-    is_sequence = isinstance(x, Instance) and type(x.cls.find("__getitem__")) is Function
-    return get_item(vm, x, unknown_count(vm)) if is_sequence else some_batch(vm, x)
+    return batch_of(vm, x)
 
 
 def _in_order(model: Instance, x: Value) -> Value:

@@ -233,7 +233,7 @@ def _dot(vm: Tracer, a: Value, b: Value) -> Value:
 
 
 def _resize(vm: Tracer, a: Value, new_shape: Value) -> Value:
-    if not vm.is_data(a) or not vm.is_outside_models():
+    if not (vm.is_data(a) or crops.is_unread(vm, a)) or not vm.is_outside_models():
         raise NotUnderstoodError("on what is not data")
     return vm.load_data(ARRAY, as_sizes(new_shape))
 

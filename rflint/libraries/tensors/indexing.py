@@ -112,8 +112,8 @@ def get_item(vm: Tracer, x: Value, index: Value) -> Value:
         return x
     if _is_guessed_input(vm, x) and isinstance(index, int | str):
         return _part_of_input(vm, x)
-    if type(index) is str and vm.is_data(x) and vm.is_outside_models():  # what was loaded is an archive
-        return crops.load_unranked(vm, x.cls)
+    if type(index) is str and vm.is_data(x) and vm.is_outside_models():  # an archive, or rows of a table
+        return crops.load_unranked(vm, x.cls, x.shape[:1] if x.shape[:1] != (None,) else ())
     is_position = type(index) is Unknown and (index.source is None or is_number(index))  # rather than a mask
     if is_position and x.shape and vm.is_data(x) and vm.is_outside_models():
         return crops.picked(vm, x, index)

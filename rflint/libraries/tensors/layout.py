@@ -203,9 +203,10 @@ def rot90(vm: Tracer, x: Value, k: Value = 1, axes: Value = (0, 1)) -> Value:
 
 
 def roll(vm: Tracer, x: Value, shifts: Value, axis: Value = None) -> Value:
-    if axis is None:
+    if axis is None and len(known(x).shape) != 1:
         raise NotUnderstoodError("without an axis")
-    for along, shift in zip(as_axes(vm, axis, len(known(x).shape)), as_items(shifts), strict=False):
+    amounts = [shifts] if is_number(shifts) else as_items(shifts)
+    for along, shift in zip(as_axes(vm, axis, len(known(x).shape)), amounts, strict=False):
         x = x if shift == 0 else vm.apply(ops.Roll(along, as_dim(shift)), x)
     return x
 

@@ -87,6 +87,19 @@ def _random_crop(vm: Tracer, value: Value, size: Value, *more: Value, **options:
     return _unfollowed(vm, known(value), as_shape(size))
 
 
+def _boxes_resized(
+    vm: Tracer,
+    image: Value,
+    boxes: Value,
+    box_indices: Value,
+    crop_size: Value,
+    *more: Value,
+    **options: Value,
+) -> Value:
+    count = known(from_nested(vm, TENSOR, boxes)).shape[:1] if not isinstance(boxes, Unknown) else (None,)
+    return _unfollowed(vm, known(image), (*count, *as_shape(crop_size), *image.shape[-1:]))
+
+
 def _unfollowed(vm: Tracer, x: Tensor, shape: Shape) -> Value:
     spot = vm.unknown("random", "which positions this reads is random").spot
     return vm.apply(ops.Opaque(shape), x, blind_spot=spot)
@@ -130,6 +143,7 @@ IMAGE = _DECODERS | functions(
         "random_crop stateless_random_crop": _random_crop,
         "random_flip_left_right random_flip_up_down": _random_flip,
         "stateless_random_flip_left_right stateless_random_flip_up_down": _random_flip,
+        "crop_and_resize": _boxes_resized,
         "rot90": _quarter_turns,
         " ".join(
             f"{verb}_{name}" for verb in ("adjust", "random", "stateless_random") for name in _COLOURS

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import methods
+from rflint.interpreter.containers import get_item
+from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import get_attribute
 from rflint.interpreter.structures import map_leaves
 from rflint.interpreter.values import Class, Instance, Value
-from rflint.libraries.batches import once, unknown_count
+from rflint.libraries.batches import once, some_batch, unknown_count
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import as_dim
 from rflint.sizes import Shape
@@ -44,6 +46,12 @@ def with_leading(vm: Tracer, element: Value, dropped: int, added: Shape) -> Valu
 def in_batches_of(vm: Tracer, arrays: Value, size: Value) -> Value:
     """One batch of arrays whose first axis counts the samples."""
     return with_leading(vm, arrays, 1, (as_dim(size),))
+
+
+def batch_of(vm: Tracer, source: Value) -> Value:
+    """One batch of a `Sequence` of the program's own, or of anything that can be looped over."""
+    is_sequence = isinstance(source, Instance) and type(source.cls.find("__getitem__")) is Function
+    return get_item(vm, source, unknown_count(vm)) if is_sequence else some_batch(vm, source)
 
 
 ITERABLE = methods(

@@ -7,21 +7,29 @@ from collections.abc import Callable
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, methods, native_class, nothing
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.objects import call_method
 from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value, has_unknown_items
-from rflint.libraries.batches import unknown_count
+from rflint.libraries.batches import once, unknown_count
 from rflint.libraries.binding import declared
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.data import pillow  # noqa: F401 (which gives a picture its methods)
 from rflint.libraries.data.pictures import IMAGE
-from rflint.libraries.keras.data.elements import ITERABLE, element_of, in_batches_of, source_of
+from rflint.libraries.keras.data.elements import (
+    ITERABLE,
+    batch_of,
+    element_of,
+    in_batches_of,
+    source_of,
+    with_leading,
+)
 from rflint.libraries.keras.data.pipelines import dataset_of
+from rflint.libraries.keras.images import resize
 from rflint.libraries.keras.tensor import TENSOR, channels_first
 from rflint.libraries.layers import count
 from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors import crops, layout
-from rflint.libraries.tensors.values import as_dim, as_shape, from_nested, known, same
+from rflint.libraries.tensors.values import as_dim, as_int, as_shape, from_nested, known, same
 from rflint.sizes import Dim, Shape
-from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _CHANNELS = {"grayscale": 1, "rgb": 3, "rgba": 4}
@@ -77,12 +85,40 @@ def _windows_of_series(vm: Tracer, given: Keywords) -> Value:
     batch = () if given["batch_size"] is None else (as_dim(given["batch_size"]),)
 
     def drawn(series: Value, *steps: Dim | None) -> Value:
-        if type(series) is not Tensor:
-            return vm.unknown("missing-file", "the shape of this data is unknown")
-        return vm.tensor(TENSOR, vm.add(ops.Opaque((*batch, *steps, *series.shape[1:])), (series.node,)))
+        is_unread = crops.is_unread(vm, series)
+        series = crops.load_unranked(vm, ARRAY, most=2) if is_unread else series
+        return with_leading(
+            vm, series if type(series) is not list else unknown_count(vm), 1, (*batch, *steps)
+        )
 
     windows = drawn(given["data"], as_dim(given["sequence_length"]))
     return dataset_of(vm, windows if given["targets"] is None else (windows, drawn(given["targets"])))
+
+
+def _generated_series(vm: Tracer, given: Keywords) -> Value:
+    """Keras 2's, whose `length` counts the steps that `sampling_rate` skips too."""
+    length = -(-as_int(given["length"]) // as_int(given["sampling_rate"]))
+    dataset = _windows_of_series(vm, given | {"sequence_length": length})
+    return source_of(vm, _ITERATOR, element_of(vm, dataset))
+
+
+def _init_own_iterator(
+    vm: Tracer, own: Instance, n: Value, batch_size: Value, shuffle: Value, seed: Value
+) -> None:
+    own.attrs |= {"n": n, "batch_size": batch_size, "shuffle": shuffle, "seed": seed}
+
+
+def _own_batch(vm: Tracer, own: Instance, index: Value = None) -> Value:
+    positions = vm.load_data(ARRAY, (as_dim(own.attrs.get("batch_size")),))
+    return call_method(vm, own, "_get_batches_of_transformed_samples", positions)
+
+
+def _init_enqueuer(vm: Tracer, own: Instance, sequence: Value, *more: Value, **options: Value) -> None:
+    own.attrs["sequence"] = sequence
+
+
+def _smart_resize(vm: Tracer, x: Value, size: Value, *more: Value, **options: Value) -> Value:
+    return resize(vm, x, size, crop_to_aspect_ratio=True)
 
 
 def _init_generator(
@@ -187,6 +223,19 @@ _GENERATOR = _open(
     },
 )
 _SEQUENCE = native_class("PyDataset", OBJECT, methods({"__init__ on_epoch_begin on_epoch_end": nothing}))
+_OWN_ITERATOR = _open(
+    "Iterator",
+    {"__init__": _init_own_iterator, "__getitem__ __next__ next": _own_batch, "on_epoch_end reset": nothing},
+    methods({"__iter__": lambda vm, own: once(vm, _own_batch(vm, own)), "__len__": unknown_count}),
+)
+_ENQUEUER = _open(
+    "SequenceEnqueuer",
+    {
+        "__init__": _init_enqueuer,
+        "start stop": nothing,
+        "get": lambda vm, own: once(vm, batch_of(vm, own.attrs["sequence"])),
+    },
+)
 _FOLDER = "directory labels=inferred label_mode=int class_names=None"
 _SPLIT = "shuffle=True seed=None validation_split=None subset=None"
 _FUNCTIONS = (
@@ -205,9 +254,17 @@ _FUNCTIONS = (
         "data targets sequence_length sequence_stride=1 sampling_rate=1 batch_size=128",
         _windows_of_series,
     ),
+    (
+        "TimeseriesGenerator",
+        "data targets length sampling_rate=1 stride=1 start_index=0 end_index=None shuffle=False "
+        "reverse=False batch_size=128",
+        _generated_series,
+    ),
 )
 UTILITIES: Keywords = {
     "ImageDataGenerator": _GENERATOR,
+    "Iterator": _OWN_ITERATOR,
+    **dict.fromkeys(("GeneratorEnqueuer", "OrderedEnqueuer"), _ENQUEUER),
     "PyDataset": _SEQUENCE,
     "Sequence": _SEQUENCE,
     **{name: declared(name, spec, run, lenient=True) for name, spec, run in _FUNCTIONS},
@@ -217,6 +274,7 @@ UTILITIES: Keywords = {
             "load_img": _load_picture,
             "normalize": lambda vm, x, axis=-1, order=2: same(vm, x),
             "pad_sequences": _padded_sequences,
+            "smart_resize": _smart_resize,
             "to_categorical": _to_categorical,
         }
     ),

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial, reduce
+
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import first_argument, functions, is_a, methods, native_class
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
@@ -9,12 +12,12 @@ from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import is_nested, leaves, map_leaves
-from rflint.interpreter.values import MISSING, OBJECT, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import MISSING, OBJECT, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.batches import some_batch, unknown_count
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.keras.data.elements import ITERABLE, element_of, source_of, with_leading
 from rflint.libraries.keras.tensor import TENSOR, with_static_shape
-from rflint.libraries.tensors.values import as_dim, from_nested
+from rflint.libraries.tensors.values import as_dim, as_items, from_nested
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -135,6 +138,21 @@ def _concatenate(vm: Tracer, dataset: Value, other: Value, name: Value = None) -
     return dataset if next(shapes) == next(shapes) else _of_records(vm)
 
 
+def _of_any(vm: Tracer, datasets: Value, *more: Value, **options: Value) -> Value:
+    if not (parts := as_items(datasets)):
+        raise vm.error("ValueError", "there is no data set to draw from")
+    return reduce(partial(_concatenate, vm), parts)
+
+
+def _transformation(change: Callable[[Tracer, Value], Value]) -> Native:
+    """What `apply` takes."""
+    return Native(change, "transformation")
+
+
+def _map_and_batch(vm: Tracer, map_func: Value, batch_size: Value, *more: Value, **options: Value) -> Value:
+    return _transformation(lambda vm, dataset: _batch(vm, _map(vm, dataset, map_func), batch_size))
+
+
 def _init_specification(vm: Tracer, spec: Instance, shape: Value, *more: Value, **options: Value) -> None:
     spec.attrs["shape"] = shape
 
@@ -155,7 +173,8 @@ DATASET = partial_class(
                 vm, (unknown_count(vm), element_of(vm, dataset))
             ),
             "flat_map interleave": _flat_map,
-            "get_single_element": element_of,
+            "get_next get_single_element": element_of,
+            "make_initializable_iterator make_one_shot_iterator": first_argument,
             "map": _map,
             "padded_batch": _padded_batch,
             "window": _window,
@@ -164,6 +183,7 @@ DATASET = partial_class(
     ),
     functions(
         {
+            "choose_from_datasets sample_from_datasets": _of_any,
             "from_generator": _from_generator,
             "from_tensor_slices": _from_slices,
             "from_tensors": lambda vm, tensors: dataset_of(vm, _arrays(vm, tensors)),
@@ -175,6 +195,20 @@ DATASET = partial_class(
 MEMBERS: Keywords = {
     "Dataset": DATASET,
     "AUTOTUNE": -1,
+    **functions({"make_initializable_iterator make_one_shot_iterator": first_argument}),
     **functions({"FixedLengthRecordDataset TFRecordDataset TextLineDataset": _of_records}),
 }
 TENSORFLOW_MEMBERS: Keywords = {"TensorSpec": _SPECIFICATION}
+EXPERIMENTAL: Keywords = {
+    "AUTOTUNE": -1,
+    **functions(
+        {
+            "assert_cardinality copy_to_device ignore_errors prefetch_to_device shuffle_and_repeat": (
+                lambda vm, *given, **options: _transformation(first_argument)
+            ),
+            "choose_from_datasets sample_from_datasets": _of_any,
+            "map_and_batch": _map_and_batch,
+            "unbatch": lambda vm: DATASET.attrs["unbatch"],
+        }
+    ),
+}
