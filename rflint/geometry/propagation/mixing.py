@@ -88,8 +88,8 @@ def _gathered(propagator: Propagator, node: Node, operation: ops.Mix, state: Sta
     numbers = operation.frames and window_numbers(operation.frames)
     stencil = numbers and (stencils.framing if operation.kind == "gather" else stencils.overlapping)(*numbers)
     along = propagator.along(state, node.inputs[0], operation.axis)
-    if along is None and not stencil and len(state.layout) == 1:  # as a slice of a flattened map is
-        return Collapsed("flat", node, (node.inputs[0],))
+    if along is None and any(index.is_constant and not index.has_values for index in node.inputs[1:]):
+        return Unbounded(node, leaks=False)  # patches that are drawn by chance may be any
     if not stencil or along is None:
         return unknown_field(node, "which positions are picked here is not followed")
     propagator.is_spatial = True

@@ -219,6 +219,8 @@ def _take(vm: Tracer, x: Tensor, axis: int, positions: Value) -> Value:
         raise NotUnderstoodError("with a position that is out of range")  # some devices take it
     if (run := _as_slice(listed)) is not None:
         return copy(vm, cut(vm, x, axis, run)) if data_of(x) is None else cut(vm, x, axis, run)
+    if type(size) is int and listed and listed == [*range(listed[0], size), *range(listed[0])]:
+        return vm.apply(ops.Roll(axis, -listed[0]), x)
     return _take_by_tensor(vm, x, axis, constant(vm, x.cls, (len(listed),), listed))
 
 
