@@ -128,6 +128,8 @@ def contains(vm: Interpreter, container: Value, item: Value) -> Test:
 def get_item(vm: Interpreter, container: Value, index: Value) -> Value:
     kind = type(container)
     if kind is dict:
+        if type(index) is OneOf and vm.process.run and all(type(key) is str for key in index.options):
+            return distribute(vm, index, lambda key: get_item(vm, container, key))
         found = look_up(vm, container, index)
         if found is MISSING:
             raise _key_error(vm, container, index)
@@ -189,6 +191,8 @@ def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Val
         if isinstance(index, Unknown):
             return _somewhere_in(vm, () if type(items) is range else items, index, is_slice)
     if type(items) is not range and has_unknown_items(items) and not _is_before_unknown_items(items, index):
+        if len(items) == 1 and index == 0 and (first := _only_first(items[0])) is not MISSING:
+            return first
         found = _somewhere_in(vm, items, items[-1], is_slice)
         is_symbol = type(index) is int and type(found) is Unknown and found.form
         return item_at(items[-1], index, found) if is_symbol else found
@@ -200,6 +204,12 @@ def _sequence_item(vm: Interpreter, items: Sequence[Value], index: Value) -> Val
         if items is vm.process.argv and vm.process.run and not vm.execution.catchers:
             return vm.unknown("command-line", "the command does not give this argument")
         raise host_error(vm, error) from None
+
+
+def _only_first(gap: UnknownItems) -> Value:
+    """The first item of a list that is either empty, where asking for it raises, or one known list."""
+    filled = [items for items in gap.alternatives if items]
+    return filled[0][0] if len(filled) == 1 and not has_unknown_items(filled[0]) else MISSING
 
 
 def _run_of_items(vm: Interpreter, items: Sequence[Value], index: slice) -> list[Value] | None:

@@ -197,6 +197,11 @@ class Joiner:
         if (tensor := vm.join_tensors(a, b, test, self._repeated)) is not MISSING:
             return tensor
         if type(a) is type(b):
+            if type(a) is tuple and len(a) == len(b) and self._repeated and _is_box(a) and _is_box(b):
+                vm.execution.kept_sizes += 1
+                choice = object()  # a box is replaced as a whole, so its ends keep their distance
+                pairs = zip(a, b, strict=True)
+                return tuple(x if x is y else either_of(x, y, choice, self._cause()) for x, y in pairs)
             if type(a) is tuple and len(a) == len(b):
                 return tuple(self._join_lists(a, b))
             if (type(a) is list and len(a) == len(b)) or (type(a) is dict and a.keys() == b.keys()):
@@ -317,6 +322,10 @@ def item_of(vm: Interpreter, gap: UnknownItems) -> Value:
     if item is MISSING:
         return symbol(gap) if vm.process.run else gap.derived()
     return item
+
+
+def _is_box(items: Sequence[Value]) -> bool:
+    return all(type(item) is Unknown and is_number(item) for item in items)
 
 
 def _options(value: Value) -> Sequence[Value]:

@@ -88,6 +88,7 @@ def _false(*arguments: Value, **keywords: Value) -> bool:
     return False
 
 
+_OF_OTHER_VENDORS = ("is_mlu_available", "mlu", "musa", "npu")  # which programs test for with `hasattr`
 _OF_HUB = ("force_reload", "skip_validation", "source", "trust_repo", "verbose")
 _INITIALISERS = (
     "constant dirac eye kaiming_normal kaiming_uniform normal ones orthogonal sparse trunc_normal uniform "
@@ -144,6 +145,7 @@ _MODULES: dict[str, Keywords] = {
                 "manual_seed": nothing,
             }
         ),
+        **dict.fromkeys(_OF_OTHER_VENDORS, MISSING),
         "__version__": torch_version("2.13.0"),
     },
     "torch.amp": _GRAD_MODES,

@@ -149,7 +149,8 @@ def _unfold(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 
 _VECTORS = _weights("num_features", attributes="weight bias running_mean running_var")
-_NORM_BASE = native_class("_NormBase", MODULE, _VECTORS, methods({"_check_input_dim": nothing}))
+_COUNTER = properties({"num_batches_tracked": lambda vm, norm: constant(vm, TENSOR, ())})
+_NORM_BASE = native_class("_NormBase", MODULE, _VECTORS, _COUNTER, methods({"_check_input_dim": nothing}))
 _BATCH_NORM = layer_class(
     "_BatchNorm", _NORM.format(True), _norm((), False), _norm_built, base=_NORM_BASE, recorded=False
 )
