@@ -190,7 +190,12 @@ class Workspace:
     def show(self, request: Request, checked: AnalyzedFile) -> ShownFile:
         """What `show` reports about an analysed file's models."""
         result, shown, errors = checked.result, [], list(checked.result.internal_errors)
-        for model in checked.models:
+        models = list(checked.models)
+        if request.run and models:
+            from rflint.engine.showing.networks import with_networks
+
+            models = list(with_networks(models))
+        for model in models:
             from rflint.engine.showing.describe import describe, files_of, verdict_of
 
             try:

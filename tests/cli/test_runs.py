@@ -240,3 +240,26 @@ def test_a_commit_of_a_sourced_shell_script_checks_the_run_that_it_sets_up(proje
     launcher = ". ./settings.sh\npython train.py $stride\n"
     project.write({"train.py": script, "run.sh": launcher, "settings.sh": "stride=3\n"})
     assert len(project.findings("--with-importers", "settings.sh")) == 1
+
+
+def test_a_detector_is_also_shown_up_to_its_last_layers(project: Project) -> None:
+    script = """\
+        import torch
+        from torch import nn
+
+        class Detector(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.body = nn.Sequential(*(nn.Conv2d(3, 3, 3) for _ in range(4)))
+
+            def forward(self, x):
+                return torch.special.zeta(self.body(x), 2)
+
+        net = Detector()
+        net(torch.randn(1, 3, 32, 32))
+        """
+    shown = project.write({"detect.py": script}).run("show", "detect.py", "--output-format", "json")
+    whole, network = (model for model in json.loads(shown.out) if model["run"])
+    assert whole["unknowns"]
+    assert (network["name"], network["unknowns"]) == ("net up to its last layers", [])
+    assert network["receptive_field"] == [9, 9]

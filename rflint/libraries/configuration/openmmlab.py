@@ -194,6 +194,11 @@ def _data_container(vm: Tracer, data: Value, stack: Value = False, *more: Value,
     return data if stack is True else vm.unknown("unmodelled", "data that is not stacked is not followed")
 
 
+def _collate(vm: Tracer, batch: Value, samples_per_gpu: Value = 1) -> Value:
+    """With the containers taken away, it does what PyTorch's does. Its source is slow on unknown samples."""
+    return call(vm, locate(vm, "torch.utils.data.default_collate"), (batch,))
+
+
 def _wrappers() -> Keywords:
     """The wrappers for several devices, whose source scatters the batch."""
     from rflint.libraries.torch.containers import PARALLEL
@@ -220,6 +225,7 @@ _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("mmcv.utils.config", "mmengine.config.config"), _CONFIGS),
     **dict.fromkeys(("mmcv.utils.registry", "mmengine.registry.registry"), _REGISTRIES),
     "mmengine.registry.build_functions": _BUILDERS,
+    "mmcv.parallel.collate": functions({"collate": _collate}),
     "mmcv.parallel.data_container": functions({"DataContainer": _data_container}),
     "mmcv.runner.builder": functions({"build_runner": _build_runner}),
     "mmcv.runner.epoch_based_runner": _RUNNERS,

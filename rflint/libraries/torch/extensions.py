@@ -51,7 +51,7 @@ def _suppress(vm: Tracer, dets: Value, scores: Value, iou_threshold: Value) -> V
 OF_TORCHVISION: Keywords = functions(
     {
         "deform_conv2d": _deformable,
-        "nms": _suppress,
+        "nms qnms": _suppress,
         "roi_align": _regions,
         "roi_pool": lambda vm, *arguments: (_regions(vm, *arguments),) * 2,
     }
