@@ -14,7 +14,7 @@ from rflint.directives.values import inputs
 from rflint.engine import batch
 from rflint.engine.request import Request
 from rflint.engine.showing.sweeps import show_sweep
-from rflint.engine.workspace import Workspace
+from rflint.engine.workspace import Workspace, shown_models
 from rflint.project.settings import Options
 from rflint.project.settings import SettingsError as SettingsError
 from rflint.results.checks import CheckRun, ShownFile, Verdict
@@ -114,9 +114,8 @@ def analyze(
     def respond(request: Request) -> ShownFile:
         analyzed = workspace.analyze(request)
         shown = workspace.show(request, analyzed)
-        graphs.update(
-            (id(each.report), model.graph) for each, model in zip(shown.models, analyzed.models, strict=False)
-        )
+        pairs = zip(shown.models, shown_models(request, analyzed), strict=False)
+        graphs.update((id(each.report), model.graph) for each, model in pairs)
         return shown
 
     if args is None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -31,6 +32,9 @@ from rflint.rules.selection import codes_ignored_in, selected_codes
 from rflint.syntax import limits
 from rflint.syntax.errors import UnreadableSourceError
 from rflint.syntax.screening import python_syntax_error
+
+if TYPE_CHECKING:
+    from rflint.graph.model import Model
 
 Response = FileResult | ShownFile
 
@@ -190,12 +194,7 @@ class Workspace:
     def show(self, request: Request, checked: AnalyzedFile) -> ShownFile:
         """What `show` reports about an analysed file's models."""
         result, shown, errors = checked.result, [], list(checked.result.internal_errors)
-        models = list(checked.models)
-        if request.run and models:
-            from rflint.engine.showing.networks import with_networks
-
-            models = list(with_networks(models))
-        for model in models:
+        for model in shown_models(request, checked):
             from rflint.engine.showing.describe import describe, files_of, verdict_of
 
             try:
@@ -279,3 +278,11 @@ class Workspace:
 def _may_read(script: Script, path: str) -> bool:
     """Any file that is no source may be a configuration, or hold a command."""
     return script.reach is None or path in script.reach or not path.endswith(SOURCE_SUFFIXES)
+
+
+def shown_models(request: Request, checked: AnalyzedFile) -> Sequence[Model]:
+    if not request.run or not checked.models:
+        return checked.models
+    from rflint.engine.showing.networks import with_networks
+
+    return list(with_networks(checked.models))

@@ -38,7 +38,9 @@ def _network(model: Model) -> Model:
 
 
 def _up_to_last_layers(graph: Graph) -> Graph | None:
-    if not graph.blind_spots or graph.raised or graph.calls_unknown_layer:
+    if not graph.blind_spots or not graph.outputs or graph.raised or graph.calls_unknown_layer:
+        return None
+    if not any(node.blind_spot for node in graph.nodes):  # a fault lost a size, and that is no later step
         return None
     layers = [node for node in graph.nodes if node.layer and _kind_of(node) in _WITH_WEIGHTS]
     nodes = upstream([*graph.inputs, *layers])

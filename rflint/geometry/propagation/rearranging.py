@@ -71,9 +71,11 @@ def cut(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
 
 
 def piece_taken_back(propagator: Propagator, node: Node, state: Collapsed) -> Node | None:
-    """The piece of a concatenation that a slice cuts out again, after layers that read one position each."""
+    """The piece that a slice cuts out again, after a map and pooled values have shared pointwise layers."""
     cut, joined, source = node.operation, state.cause, node.inputs[0]
     if not isinstance(cut, ops.Slice) or cut.step != 1 or joined.operation != ops.Concat(cut.axis):
+        return None
+    if not any(getattr(propagator.states.get(piece), "kind", None) == "pooled" for piece in joined.inputs):
         return None
     while source is not joined:
         layer = source.operation
