@@ -14,7 +14,7 @@ from rflint.interpreter.classes import methods, properties
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Function
 from rflint.interpreter.objects import call, call_method, get_attribute
-from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, Native, Value
+from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.keras.base import layer_class
 from rflint.libraries.keras.built import other_channels, rank_error
 from rflint.libraries.keras.tensor import TENSOR, format_axes, is_version_3, major_version
@@ -22,6 +22,7 @@ from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_
 from rflint.libraries.tensors.kernels import own_weight
 from rflint.libraries.tensors.layout import product
 from rflint.libraries.tensors.values import as_dim, as_shape, constant, known, plain, sizes_of
+from rflint.results.places import BlindSpot
 from rflint.sizes import Dim
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor
@@ -58,6 +59,10 @@ _IS_VERSION_1 = "<keras 1>"
 def _padding_word(read: LayerArguments, allowed: tuple[str, ...]) -> Value:
     word = read.option("padding")
     if word is MISSING:
+        return None
+    is_pairs = type(word) in (list, tuple) and all(type(pair) in (list, tuple) for pair in word)
+    if is_pairs and read.dims == 2 and read.given.get(_VERSION) != 3:
+        read.unknown(Unknown(BlindSpot("unmodelled", "only some versions of Keras 2 take this `padding`")))
         return None
     if type(word) is not str or word.lower() not in allowed:
         read.refuse(f"`padding` must be {' or '.join(f'{option!r}' for option in allowed)}, and is {word!r}")

@@ -263,6 +263,8 @@ def _as_slice(positions: list[int]) -> slice | None:
 
 
 def take_along(vm: Tracer, x: Value, axis: Value, index: Value) -> Value:
+    if type(index) is Tensor and not index.node.is_constant:  # unlike a subscript, it is never a mask
+        index = picking.whole_numbers(vm.tensor(index.cls, index.node))
     return get_item(vm, x, (*[slice(None)] * as_axis(vm, axis, len(known(x).shape)), index))
 
 

@@ -79,6 +79,8 @@ def squeeze(vm: Tracer, x: Value, axis: Value = None) -> Value:
     is_clip = len(shape) == 2 and Size in map(type, shape) and vm.is_data(x) and vm.is_outside_models()
     if axis is None and None in shape and not is_clip:  # a clip is squeezed to be rid of its one channel
         raise NotUnderstoodError("on sizes that are unknown")
+    if shape[1:] == (None,) and 1 in axes and vm.is_data(x) and vm.is_outside_models():
+        raise NotUnderstoodError("on a batch of unknown length")  # which PyTorch leaves as it is
     free_goes = axis is not None and vm.guessing
     gone = [a for a in axes if shape[a] in (1, None) or (free_goes and not isinstance(shape[a], int))]
     return permuted(vm, x, [a for a in range(len(shape)) if a not in gone])
