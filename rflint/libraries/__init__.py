@@ -43,6 +43,7 @@ _MODELLED_IN = {
     "PIL": "data.pillow",
     "albumentations": "data.albumentations",
     "cv2": "data.opencv",
+    "torchio": "data.torchio",
     "monai": "data.monai",
     **dict.fromkeys(("anyconfig", "box"), "configuration.by_suffix"),
     "torchaudio": "data.torchaudio",

@@ -17,6 +17,7 @@ from rflint.interpreter.values import (
     MISSING,
     OPEN,
     UNKNOWN_RANK,
+    Boxed,
     Instance,
     OneOf,
     Unknown,
@@ -170,6 +171,10 @@ def typical_item(vm: Tracer, items: Sequence[Value], cause: Unknown, depth: int 
         if type(first) is dict and OPEN not in first and all(item.keys() == first.keys() for item in items):
             columns = {key: [item[key] for item in items] for key in first}
             return vm.fresh({key: typical_item(vm, each, cause, depth + 1) for key, each in columns.items()})
+        if type(first) is Boxed and all(item.cls is first.cls and not item.attrs for item in items):
+            content = typical_item(vm, [item.content for item in items], cause, depth)
+            if type(content) is dict:
+                return Boxed(first.cls, vm.fresh({}), content)
         if type(first) in (list, tuple) and len(items) == 1 and has_unknown_items(first):
             return first
         if type(first) in (list, tuple) and all(_is_as_long(item, first) for item in items):

@@ -42,6 +42,7 @@ NAMES = {
     "A": "import albumentations as A",
     "ToTensorV2": "from albumentations.pytorch import ToTensorV2",
     "M": "import monai.transforms as M",
+    "tio": "import torchio as tio",
     "monai": "import monai.data",
     "volume": "import numpy as np, torch; volume = torch.Tensor(np.load(ARRAY).reshape(2, 12, 15, 20))",
     "first": "first = lambda items: next(iter(items))",
