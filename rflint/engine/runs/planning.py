@@ -251,7 +251,9 @@ def _swapped_choices(plan: Plan[R]) -> list[Run]:
     runs = []
     for other in (each for each in ranked if each.outcome.lacks_configuration):
         pairs = enumerate(zip(words, other.run.arguments, strict=False))
-        swapped = [(at, new) for at, (old, new) in pairs if new != old and UNKNOWN_TEXT not in new]
+        swapped: list[tuple[int, str]] = [
+            (at, new) for at, (old, new) in pairs if new != old and UNKNOWN_TEXT not in new
+        ]
         runs += [
             structs.replace(other.run, arguments=(*words[:at], new, *words[at + 1 :]))
             for at, new in swapped
