@@ -48,6 +48,8 @@ def _up_to_last_layers(graph: Graph) -> Graph | None:
         return None
     if any(node.blind_spot or not node.certain or lacks_size(node) for node in nodes):
         return None
+    if any(node.blind_spot for node in graph.nodes[: graph.nodes.index(layers[-1])]):
+        return None  # what is not followed between the layers may work in place
     read = {source for node in nodes for source in node.inputs}
     outputs: dict[int | str, Node] = dict(enumerate(node for node in layers if node not in read))
     return replace(graph, nodes=nodes, outputs=outputs, blind_spots=[])

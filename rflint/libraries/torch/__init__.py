@@ -84,6 +84,10 @@ def _load_from_hub(
     return call_method(vm, vm.loader.import_module(vm, "torchvision.models"), model, *arguments, **given)
 
 
+def _compile_extension(vm: Value, /, *arguments: Value, **options: Value) -> Value:
+    return vm.unknown("unreadable-import", "this is a compiled extension")
+
+
 def _false(*arguments: Value, **keywords: Value) -> bool:
     return False
 
@@ -201,6 +205,7 @@ _MODULES: dict[str, Keywords] = {
             "checkpoint_sequential": _run_sequence,
         }
     ),
+    "torch.utils.cpp_extension": functions({"load load_inline": _compile_extension}),
     "torch._C": functions({"_get_tracing_state _is_tracing _log_api_usage_once": nothing}),
     "torch.ao.nn.quantized": {"FloatFunctional": layers.FLOAT_FUNCTIONAL},
     "torch.nn.quantized": {"FloatFunctional": layers.FLOAT_FUNCTIONAL},
