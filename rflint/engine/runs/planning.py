@@ -250,17 +250,20 @@ def _swapped_choices(plan: Plan[R]) -> list[Run]:
     words: tuple[str, ...] = ranked[0].run.arguments
     runs = []
     for other in (each for each in ranked if each.outcome.lacks_configuration):
-        pairs = enumerate(zip(words, other.run.arguments, strict=False))
-        swapped: list[tuple[int, str]] = [
-            (at, new) for at, (old, new) in pairs if new != old and UNKNOWN_TEXT not in new
-        ]
-        runs += [
-            structs.replace(other.run, arguments=(*words[:at], new, *words[at + 1 :]))
-            for at, new in swapped
-            if len(swapped) == 1 and new not in words
-        ]
+        if arguments := _with_one_swap(words, other.run.arguments):
+            runs.append(structs.replace(other.run, arguments=arguments))
     tried = {checked.run.arguments for checked in plan.runs}
     return _distinct(run for run in runs if run.arguments not in tried)
+
+
+def _with_one_swap(words: tuple[str, ...], others: tuple[str, ...]) -> tuple[str, ...]:
+    """The words with the one that the others have in its place, if just one differs and is new."""
+    pairs = enumerate(zip(words, others, strict=False))
+    swapped = [(at, new) for at, (old, new) in pairs if new != old and UNKNOWN_TEXT not in new]
+    if len(swapped) != 1 or swapped[0][1] in words:
+        return ()
+    at, new = swapped[0]
+    return (*words[:at], new, *words[at + 1 :])
 
 
 def _is_whole(checked: CheckedRun[R]) -> bool:
