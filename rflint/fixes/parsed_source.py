@@ -14,6 +14,7 @@ from libcst.metadata import MetadataWrapper, ParentNodeProvider, PositionProvide
 from rflint.results.findings import Edit
 from rflint.results.places import Place
 from rflint.syntax.chunks import Chunk, chunks
+from rflint.syntax.errors import UnreadableSourceError
 
 N = TypeVar("N", bound=cst.CSTNode)
 
@@ -22,7 +23,10 @@ class _Statement:
     """A top-level statement, as a module of its own."""
 
     def __init__(self, chunk: Chunk) -> None:
-        self._wrapper = MetadataWrapper(cst.parse_module(chunk.code), unsafe_skip_copy=True)
+        try:
+            self._wrapper = MetadataWrapper(cst.parse_module(chunk.code), unsafe_skip_copy=True)
+        except cst.ParserSyntaxError as error:  # over tabs among spaces, which a check evens out
+            raise UnreadableSourceError(error.message, chunk.code_line) from None
         self.module, self.offset = self._wrapper.module, chunk.code_line - 1
         self.ranges = self._wrapper.resolve(PositionProvider)  # each node comes after those inside it
 

@@ -47,7 +47,10 @@ class _Verifier:
         self._trials_left = TRIALS_PER_FINDING
         advice, fix = [], None
         for suggestion in cause[0].suggestions:
-            is_valid, found = self._try(suggestion, cause) if suggestion.changes else (True, None)
+            try:
+                is_valid, found = self._try(suggestion, cause) if suggestion.changes else (True, None)
+            except UnreadableSourceError:
+                is_valid, found = suggestion.proved, None
             if is_valid:
                 advice.append(suggestion.text)
             if found and fix is None:

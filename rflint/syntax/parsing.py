@@ -1,10 +1,12 @@
 """Text to a tree. Importing this module imports libcst, which is slow."""
 
 import gc
+import re
 import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import libcst as cst
 
@@ -17,6 +19,7 @@ from rflint.syntax.screening import python_syntax_error
 from rflint.syntax.statements import lower_body
 
 _FRAMES = 10 * (limits.MAX_CHAIN + limits.MAX_BRACKETS + limits.MAX_INDENTS)
+_INDENT, _MIXED_INDENT = re.compile(r"\A[ \t]+"), re.compile(r"\n(?:\t+ | +\t)")
 
 
 def parse(text: str) -> tree.Module:
@@ -24,7 +27,7 @@ def parse(text: str) -> tree.Module:
     with _parsing_conditions():
         masked = _within_limits(text)
         try:
-            module = cst.parse_module(text if text.endswith("\n") else text + "\n")
+            module = cst.parse_module(_without_tabs(text, masked.code).removesuffix("\n") + "\n")
         except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, SyntaxError) as error:
             raise _syntax_error(text, error) from None
         except UnicodeEncodeError as error:  # JSON, from an editor or a notebook, can carry one
@@ -34,6 +37,15 @@ def parse(text: str) -> tree.Module:
         body = lower_body(cursor, module)
         del module  # freed by its reference counts, before the collector could walk it
         return tree.Module(body, tuple(find_comments(cursor, masked.comments)), cursor.docstring)
+
+
+def _without_tabs(text: str, code: str) -> str:
+    """The text indented with spaces, as libcst refuses some mixtures with tabs that Python takes."""
+    if "\t" not in code or not _MIXED_INDENT.search(code) or python_syntax_error(text):
+        return text
+    starts = [start for start, _ in limits.logical_line_offsets(code)]
+    lines = (text[start:end] for start, end in pairwise([0, *starts, len(text)]))
+    return "".join(_INDENT.sub(lambda indent: indent[0].expandtabs(), line) for line in lines)
 
 
 @contextmanager

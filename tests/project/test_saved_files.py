@@ -33,6 +33,20 @@ def test_the_same_finding_and_a_fix_that_keeps_every_other_byte(project: Project
     assert (project.root / "a b/é.py").stat().st_mode & 0o777 == 0o751
 
 
+def test_tabs_among_spaces_as_python_takes_them(project: Project) -> None:
+    text = (
+        "from torch import nn\n"
+        "class Maker:\n"
+        "    def build(self):\n"
+        "\t    return nn.Sequential(nn.Conv1d(1, 1, 2, stride=3), nn.Conv1d(1, 1, 3))\n"
+        "    def other(self):\n"
+        "        pass\n"
+    )
+    compile(text, "net.py", "exec")
+    (finding,) = project.write({"net.py": text}).findings()
+    assert (finding["code"], finding["line"], finding["column"]) == ("RF101", 4, 27)
+
+
 MAGICS = """\
 %matplotlib inline
 !pip install 'unbalanced \\
