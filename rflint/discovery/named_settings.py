@@ -24,13 +24,14 @@ from rflint.interpreter.values import MISSING, Bound, Instance, Keywords, Unknow
 from rflint.results.places import BlindSpot, Place
 from rflint.results.wording import near_miss
 from rflint.tracing.adapter import adapter_of
+from rflint.tracing.scripts import ScriptTracer
 from rflint.tracing.tracer import Tracer
 
 FormulaValues = dict[str, FormulaValue]  # by directive key
 Names = Keywords | Namespace
 
 
-class SettingsTracer(Tracer):
+class SettingsTracer(ScriptTracer):
     """A tracer that works out a contract's formulas whenever its class, function or assignment runs."""
 
     def __init__(self, contracts: Contracts, *arguments: Any) -> None:

@@ -13,7 +13,8 @@ from msgspec import structs
 
 from rflint.engine.request import Request
 from rflint.engine.runs.evidence import RunEvidence, settled_request
-from rflint.engine.runs.planning import Plan, R, plan_runs
+from rflint.engine.runs.planning import plan_runs
+from rflint.engine.runs.plans import Plan, R
 from rflint.engine.workspace import Response, Workspace
 from rflint.results.checks import CheckRun, ShownFile
 from rflint.results.findings import Coverage, FileResult, Finding

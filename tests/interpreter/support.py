@@ -11,6 +11,7 @@ from rflint.project.roots import roots_for
 from rflint.project.sources import SourceStore
 from rflint.project.view import ProjectView
 from rflint.results.runs import Run
+from rflint.tracing.scripts import ScriptTracer
 from rflint.tracing.tracer import Tracer
 
 
@@ -26,7 +27,7 @@ def start(folder: Path, source: str, arguments: tuple[str, ...] | None = None, *
     process = Process(
         ProjectView(sources, resolver), script, None if arguments is None else Run(script, arguments)
     )
-    vm = Tracer(process, sources, resolver, LIBRARIES)
+    vm = ScriptTracer(process, sources, resolver, LIBRARIES)
     vm.importer.main.runs_in_order = True
     return vm
 

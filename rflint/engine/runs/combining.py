@@ -8,7 +8,7 @@ from itertools import chain
 
 from msgspec import structs
 
-from rflint.engine.runs.planning import CheckedRun, Plan
+from rflint.engine.runs.plans import CheckedRun, Plan
 from rflint.results.findings import Coverage, Dependencies, FileResult, Finding
 from rflint.results.places import Place
 from rflint.results.wording import counted

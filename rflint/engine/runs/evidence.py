@@ -8,7 +8,8 @@ from msgspec import structs
 
 from rflint.engine.request import Request
 from rflint.engine.runs.combining import Cause, Combiner
-from rflint.engine.runs.planning import CheckedRun, Plan, R, plan_runs
+from rflint.engine.runs.planning import plan_runs
+from rflint.engine.runs.plans import CheckedRun, Plan, R
 from rflint.engine.workspace import Workspace
 from rflint.results.findings import FileResult, Finding, Note
 from rflint.results.places import Place

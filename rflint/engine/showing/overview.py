@@ -9,7 +9,8 @@ from msgspec import structs
 from rflint.engine import batch
 from rflint.engine.request import Request
 from rflint.engine.runs.evidence import settled_request
-from rflint.engine.runs.planning import CheckedRun, plan_runs
+from rflint.engine.runs.planning import plan_runs
+from rflint.engine.runs.plans import CheckedRun
 from rflint.engine.workspace import Workspace
 from rflint.results.checks import ShownFile, ShownModel
 from rflint.results.reports import ModelReport

@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 from rflint.engine import batch
 from rflint.engine.changes import Change, affected_files
 from rflint.engine.request import Request
-from rflint.engine.runs.planning import CheckedRun
+from rflint.engine.runs.plans import CheckedRun
 from rflint.engine.showing.overview import gathered, programs_of
 from rflint.engine.workspace import Workspace
 from rflint.project.files import is_within
