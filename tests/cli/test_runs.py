@@ -63,6 +63,23 @@ def test_a_finding_names_its_run_and_points_at_the_settings(project: Project) ->
     assert settings == {("configs/fast.yaml", 4), ("configs/fast.yaml", 5)}
 
 
+def test_a_subcommand_with_a_placeholder_gets_the_files_that_fit_it(project: Project) -> None:
+    script = """\
+        import argparse, yaml
+        from torch import nn
+        parser = argparse.ArgumentParser()
+        commands = parser.add_subparsers(dest="command")
+        for name in ("demo", "train"):
+            commands.add_parser(name).add_argument("--config", default="configs/demo.yaml")
+        args = parser.parse_args()
+        net = nn.Sequential(nn.Conv1d(1, 1, 3, stride=yaml.safe_load(open(args.config))[args.command]))
+        """
+    readme = "```sh\npython main.py demo\npython main.py train --config configs/<name>.yaml\n```\n"
+    files = {"configs/demo.yaml": "demo: 1\n", "configs/fast.yaml": "train: 5\n", "README.md": readme}
+    (finding,) = project.write({"main.py": script, **files}).findings()
+    assert finding["run"] == "main.py train --config configs/fast.yaml"
+
+
 def test_a_finding_points_at_an_option_of_a_command(project: Project) -> None:
     script = "#!/bin/sh\n\npython train.py --config configs/base.yaml --slower 3\n"
     (finding,) = experiments(project, base=config()).write({"run.sh": script}).findings()

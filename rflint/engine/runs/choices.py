@@ -33,15 +33,18 @@ def single_choices(workspace: Workspace, plan: Plan[R], bases: Sequence[CheckedR
     foreign = (
         folders_of_others(workspace, plan.script) - set(map(os.path.dirname, read)) if is_particular else ()
     )
-    varied: set[str] = set()
+    varied: set[tuple[str, str]] = set()
     ranked: list[tuple[tuple[object, ...], Run]] = []
     for base in sorted(
         bases or plan.runs, key=lambda checked: (not checked.has_models, checked.outcome.is_incomplete)
     ):
-        choices = [choice for choice in base.outcome.choices if choice.option not in varied]
+        # A subcommand that is written with a placeholder for its file may take other files than the rest.
+        start = "".join(word for word in base.run.arguments[:1] if word.isidentifier() and base.run.origin)
+        keys = {each: (each.option, start * each.is_needed) for each in base.outcome.choices}
+        choices = [choice for choice, key in keys.items() if key not in varied]
         # The blanks were filled to find the option. Where the script gets on without the others, they stay.
         fills_blanks = base.run.fills_blanks and not plan.runs[0].has_models
-        varied.update(choice.option for choice in choices)
+        varied.update(keys.values(), ((choice.option, "") for choice in choices))
         likeness = Likeness(workspace, base.outcome.configs)
         for choice in choices:
             is_new = choice.path not in read and os.path.dirname(choice.path) not in foreign

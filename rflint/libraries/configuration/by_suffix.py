@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rflint.interpreter.classes import functions, methods, native_class
+from rflint.interpreter.classes import functions, is_a, methods, native_class
+from rflint.interpreter.containers import as_dict, update
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.state import Interpreter
-from rflint.interpreter.stdlib.files import open_file, path_text
+from rflint.interpreter.stdlib.files import FILE, open_file, origin_of, path_text
 from rflint.interpreter.values import Boxed, Class, Keywords, Native, Unbound, Value
 from rflint.libraries.configuration.attribute_dicts import ATTRIBUTE_DICT, by_attribute, fill, update_deeply
 from rflint.libraries.configuration.json import load_json
+from rflint.libraries.configuration.reading import known
 from rflint.libraries.configuration.trees import plain
 from rflint.libraries.configuration.yaml import load_yaml
 
@@ -19,11 +21,22 @@ _HARMLESS = ("box_intact_types", "conversion_box", "frozen_box")
 
 
 def _load(vm: Interpreter, inputs: Value) -> Value:
-    path = path_text(vm, inputs)
+    is_open = is_a(inputs, FILE)
+    path = origin_of(vm, inputs) if is_open else path_text(vm, inputs)
     read = load_json if type(path) is str and path.endswith(".json") else load_yaml
     if type(path) is str and path and not path.endswith((".json", ".yaml", ".yml")):
         raise NotUnderstoodError("on this kind of file")
-    return read(vm, open_file(vm, inputs))
+    return read(vm, inputs if is_open else open_file(vm, inputs))
+
+
+def _merge(vm: Interpreter, self: Value, other: Value) -> None:
+    """anyconfig's default: it goes into the dicts that both sides have, and replaces all else."""
+    for key, value in as_dict(vm, other).items():
+        if type(value) is type(old := known(self, dict).get(key)) is dict:
+            vm.step()
+            _merge(vm, old, value)
+        else:
+            update(vm, self, {key: value})
 
 
 def _init_box(vm: Interpreter, box: Boxed, entries: Value = None, /, **more: Value) -> None:
@@ -50,7 +63,7 @@ _BOX = native_class(
     methods({"__init__": _init_box, "to_dict": plain, "merge_update": update_deeply}),
 )
 _MODULES: dict[str, Keywords] = {
-    "anyconfig": functions({"load": _load}),
+    "anyconfig": functions({"load": _load, "merge": _merge}),
     "box": {"Box": _BOX, "ConfigBox": _BOX},
 }
 
