@@ -14,7 +14,7 @@ _ENTRIES = "wandb.config"  # among the tracer's settings
 
 def _entries(vm: Tracer) -> dict[Value, Value]:
     """A sweep, or a file of defaults, may add any other."""
-    if _ENTRIES not in vm.settings:
+    if type(vm.settings.get(_ENTRIES)) is not dict:  # or it was begun only under a condition
         vm.touch(vm.settings)
         vm.settings[_ENTRIES] = vm.fresh({OPEN: vm.unknown("environment", "this setting comes from wandb")})
     entries: dict[Value, Value] = vm.settings[_ENTRIES]
