@@ -70,7 +70,9 @@ def _applied(
             raise NotUnderstoodError(x)
         dims = len(x.shape) - 2 if type(x) is Tensor else listed or 2
         takes = RESIZE_MODES.get(str(given["mode"]), (None, None))[1] or listed
-        if not 1 <= dims <= 3 or (vm.guessing and takes not in (None, dims)):
+        # A script tries each rank that an array may have.
+        is_rank_guessed = vm.guessing or (vm.execution.forks and vm.is_outside_models())
+        if not 1 <= dims <= 3 or (is_rank_guessed and takes not in (None, dims)):
             raise vm.refusal("RuntimeError", f"`{label}` is given a tensor with {dims + 2} axes")
     rank = len(x.shape) if type(x) is Tensor else dims + 2
     if build is read_conv and (rank > dims + 2 or type(x) is not Tensor):
