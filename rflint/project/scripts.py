@@ -20,7 +20,8 @@ from rflint.results.runs import Run
 from rflint.syntax.screening import imports_by_text, written_imports
 
 _MAIN_GUARD = r"""\nif[ (]+(?:__name__ *(?:==|in)|["']__main__)"""
-_WORK_IN_PACKAGE = r"\n(?:(?:for|while|with) |\w.*parse_args\()"
+_BLOCK = r"\n(?:for|while|with) "
+_WORK_IN_PACKAGE = rf"{_BLOCK}|\n\w.*parse_args\("
 _WORK = r"\n(?:(?:for|while|with) |try:\s+(?!from |import )\S|(?!def |class |async |from |import )\w.*\()"
 _KEPT_GISTS = 20
 _NAMES_SEARCHED_SINGLY = 10  # with more, reading a file's imports is quicker than searching it for each
@@ -81,6 +82,8 @@ def _gist(path: str, sources: SourceStore, variables: Sequence[str]) -> bytes:
 
 
 def _has(sign: str, text: str) -> bool:
+    if sign is _WORK_IN_PACKAGE and "parse_args(" not in text:
+        sign = _BLOCK  # which is found much sooner
     return (sign is not _MAIN_GUARD or "__main__" in text) and re.search(sign, "\n" + text) is not None
 
 

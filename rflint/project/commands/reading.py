@@ -11,8 +11,6 @@ from msgspec import structs
 
 from rflint.project.commands.documents import Snippet, markdown_blocks, recipes, rst_blocks
 from rflint.project.commands.launchers import Launcher
-from rflint.project.commands.shell import Shell
-from rflint.project.commands.words import Scope
 from rflint.project.sources import SourceStore
 from rflint.project.view import CODE_SUFFIXES, MAX_BYTES
 from rflint.results.runs import UNKNOWN_TEXT, Run
@@ -53,9 +51,7 @@ def read_runs(
     runs = list(launcher.console_scripts.values())
     for path in paths:
         if kinds[path] != "package" and starts.search(text := read(path)):
-            shell = Shell(launcher, read, path)
-            _follow(shell, kinds[path], text, path, root)
-            runs += shell.runs
+            runs += _runs_in(launcher, read, kinds[path], text, path)
     seen = set()
     for run in runs:
         run = structs.replace(run, environment=tuple(_environment(run, root, is_read)))
@@ -70,9 +66,12 @@ def read_runs(
             yield run
 
 
-def _follow(shell: Shell, kind: str, text: str, path: str, root: str) -> None:
-    folders = [os.path.dirname(path)]
-    while len(folders[-1]) > len(root):
+def _runs_in(launcher: Launcher, read: Callable[[str], str], kind: str, text: str, path: str) -> list[Run]:
+    from rflint.project.commands.shell import Shell  # imports tree-sitter
+    from rflint.project.commands.words import Scope
+
+    shell, folders = Shell(launcher, read, path), [os.path.dirname(path)]
+    while len(folders[-1]) > len(launcher.root):
         folders.append(os.path.dirname(folders[-1]))
     scope = Scope(folders, [path])
     if kind == "shell":
@@ -86,6 +85,7 @@ def _follow(shell: Shell, kind: str, text: str, path: str, root: str) -> None:
             scope.exported = set()
             scope.folders = list(dict.fromkeys(folders + scope.folders))
             shell.follow(block, scope, may_be_prose=True)
+    return shell.runs
 
 
 def _environment(run: Run, root: str, is_read: Callable[[str], bool]) -> Iterator[tuple[str, str]]:
