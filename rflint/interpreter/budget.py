@@ -19,6 +19,7 @@ MAX_STEPS_DRAWN = 24  # functions among which a script picks by chance, such as 
 MAX_OPTIONS = 4  # values that a variable may be one of, before it is plainly unknown
 MAX_RANKS = 6  # the same, for an array with an unknown number of axes
 MAX_NESTED_DOUBT = 64  # undecided conditions inside one another
+MAX_PACKAGE_DOUBT = 3  # those of them in installed packages, under which their chores are not followed
 
 
 class Budget:

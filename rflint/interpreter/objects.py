@@ -8,6 +8,7 @@ from msgspec import structs
 
 from rflint.interpreter.binding import bind, is_from_inside, open_native_arguments
 from rflint.interpreter.budget import MAX_CALL_DEPTH
+from rflint.interpreter.call_limits import reason_to_skip
 from rflint.interpreter.classes import BUILT_IN, REAL_NAMES, TYPE, class_of
 from rflint.interpreter.errors import LimitError, NotUnderstoodError, RaisedError
 from rflint.interpreter.forks import as_found, distribute
@@ -96,11 +97,8 @@ def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Va
         raise LimitError(f"calls nest more than {MAX_CALL_DEPTH} deep")
     doubtful = execution.doubts
     if doubtful:
-        # Only a call that a further undecided condition leads to may go on for ever.
-        depth = len({level for place, level in execution.recursions if place == code.place} - {doubtful})
-        if depth > 1 or (_has_only_unknowns(variables) and any(each.code is code for each, _ in stack)):
-            reason = f"the depth of the recursion in `{code.name}` is unknown"
-            return vm.unknown("recursion", reason, variables)
+        if skipped := reason_to_skip(vm, function, variables):
+            return skipped
         execution.recursions.append((code.place, doubtful))
     execution.usage.definitions.add(code.place)
     stack.append((function, variables))
@@ -116,10 +114,6 @@ def run_function(vm: Interpreter, function: Function, variables: Keywords) -> Va
         vm.site = site
         if doubtful:
             execution.recursions.pop()
-
-
-def _has_only_unknowns(variables: Keywords) -> bool:
-    return bool(variables) and all(type(value) is Unknown for value in variables.values())
 
 
 def _work_out_streams(arguments: Sequence[Value]) -> None:
