@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from rflint.interpreter.budget import MAX_NESTED_DOUBT, MAX_OPTIONS, MAX_RANKS, MAX_STEPS_DRAWN
 from rflint.interpreter.errors import LimitError, RaisedError
@@ -36,7 +38,7 @@ Test = bool | Undecided
 _SCALARS = (int, float, str, bytes, bool, Size, range)
 
 
-class Arm(NamedTuple):
+class Arm(Struct, frozen=True):
     result: Value
     changes: Changes
     domain: Domain
@@ -82,7 +84,7 @@ def run_arms(
             arms.append(Arm(result, changes, execution.domain))
         vm.site = site
     execution.domain = domain
-    vm.step(vm.budget.fork_steps + sum([len(part) for arm in arms for part in arm.changes]))
+    vm.step(vm.budget.fork_steps + sum([len(arm.changes.contents) + len(arm.changes.made) for arm in arms]))
     if not arms:
         result = None  # nor may this frame, which the traceback will hold, keep the error
         raise errors.pop(0)
@@ -154,7 +156,9 @@ def _arms_that_happen(test: Undecided) -> tuple[bool, bool]:
         return False, False
     if test.spot.kind == "random":
         return True, True
-    holds, fails = test.claim or ((), ())
+    if not test.claim:
+        return False, False
+    holds, fails = test.claim
     return is_usual(holds, fails), is_usual(fails, holds)
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from rflint.interpreter.values import MISSING
 
@@ -16,7 +18,7 @@ Contents = dict[int, tuple[Container, Container]]  # by `id`: a container, and a
 _MAX_WATCHED = 100  # no call is summarised once so many old containers have changed
 
 
-class Changes(NamedTuple):
+class Changes(Struct, frozen=True):
     """What was done at one level."""
 
     contents: Contents  # of the older containers that changed

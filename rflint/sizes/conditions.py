@@ -71,6 +71,8 @@ class Domain(Struct, frozen=True, gc=False):
 
     def __or__(self, other: Domain) -> Domain:
         """The smallest domain that holds both, which may hold more."""
+        if not self.limits:
+            return self
         if self.is_empty or other.is_empty:
             return other if self.is_empty else self
         limits = ((variable, residues | other[variable]) for variable, residues in self.limits)

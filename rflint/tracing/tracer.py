@@ -184,7 +184,7 @@ class Tracer(Interpreter):
 
     def unpacking_error(self, items: Sequence[Value], count: int) -> RaisedError:
         """`b, c, h, w = x.shape` is where a wrong rank most often shows."""
-        if items and any(node.shape is items for node in self.graph.nodes):
+        if items and any(node.shape is items for node in reversed(self.graph.nodes)):
             return self.refusal("ValueError", f"a shape of {len(items)} axes is unpacked into {count}")
         return super().unpacking_error(items, count)
 
