@@ -17,7 +17,7 @@ from rflint.interpreter.stdlib.functional import dotted_attribute
 from rflint.interpreter.values import Instance
 from rflint.results.places import BlindSpot, Place, Site
 from rflint.syntax import tree
-from rflint.syntax.walking import statements_of, targets_of
+from rflint.syntax.walking import bound_names, statements_of, targets_of
 from rflint.tracing.builder import GraphBuilder
 from rflint.tracing.execution import ModelUse, Trace
 from rflint.tracing.tracer import Tracer
@@ -40,15 +40,30 @@ class Script:
         module.runs_in_order = is_wanted is None
         if function or is_wanted:
             module.values["__name__"] = module.name
+        wanted = self._with_set_up(is_wanted) if is_wanted else range(len(module.outline.body))
         with vm.executing(self._trace):
             effects.of_module(vm, module.package)
             for index, statement in enumerate(module.outline.body):
                 if isinstance(statement, tree.Import):
                     effects.of_statement(vm, index, statement)
-                elif is_wanted is None or is_wanted(statement):
+                elif index in wanted:
                     module.run(vm, index)
             if function:
                 self._call(function)
+
+    def _with_set_up(self, is_wanted: Callable[[tree.Statement], bool]) -> set[int]:
+        """The wanted statements, and the changes to other modules that set the script up.
+
+        One that comes after them and uses the script's own names is its work, such as saving a model.
+        """
+        outline = self._module.outline
+        wanted = {index for index, statement in enumerate(outline.body) if is_wanted(statement)}
+        if not wanted:
+            return wanted
+        last = max(wanted)
+        own = set(bound_names(tuple(node for node in outline.body if not isinstance(node, tree.Import))))
+        changing = self._vm.importer.effects.changing_statements()
+        return wanted | {at for at in changing if at < last or own.isdisjoint(outline.mentions.names[at])}
 
     def _call(self, function: str) -> None:
         vm = self._vm

@@ -52,6 +52,17 @@ class ImportEffects:
         if node.name and not node.level and _package_of(module) != _package_of(self._main.name):
             self.of_plugin(vm, module)
 
+    def changing_statements(self) -> set[int]:
+        """The statements of the main module that call or store into an import which has a state."""
+        outline = self._main.outline
+        return {
+            index
+            for name, changers in outline.changers.items()
+            for node in (outline.body[at] for at in outline.binders.get(name, ()))
+            if isinstance(node, tree.Import) and self._has_state(_package_of(node.module))
+            for index in outline.effects.intersection(changers)
+        }
+
     def of_module(self, vm: Interpreter, name: str) -> None:
         module = self._find_own(name)
         if module is None or module in self._started or module.path == self._main.path:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from functools import cached_property
 from typing import Protocol
 
 from rflint.interpreter.errors import FAILURES, failure_spot
 from rflint.interpreter.frames import Frame, Namespace
 from rflint.interpreter.objects import unmodelled
 from rflint.interpreter.outline import Outline
+from rflint.interpreter.sharing import Sharing, can_change
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.stdlib.introspection import module_view
@@ -200,9 +203,31 @@ class SourceModule(Namespace):
             value = self.bindings[last][name] if last >= 0 else MISSING
         mentions = [*outline.binders.get(name, ()), *outline.changers.get(name, ())]
         is_settled = len(mentions) <= 1 and not (mentions and mentions[0] in self._running)
+        if self._is_shared(name, value):
+            self._catch_up(vm, [name], horizon)
+            value, is_settled = self.values.get(name, value), is_settled and not self._running
         if value is not MISSING and is_settled and not self._searching:
             self.values[name] = value
         return value
+
+    @cached_property
+    def _sharing(self) -> Sharing:
+        return Sharing(self.outline.mentions)
+
+    def _is_shared(self, name: str, value: Value) -> bool:
+        """Whether a statement that only mentions the name may change its value. It is then noted as such."""
+        outline = self.outline
+        if self.runs_in_order or not (
+            name in outline.mentions.stored or can_change(value, outline.is_defined(name))
+        ):
+            return False
+        self._sharing.add(name)
+        return True
+
+    def _catch_up(self, vm: Interpreter, names: Iterable[str], horizon: int) -> None:
+        for index in self._sharing.due(names, horizon):
+            self.run(vm, index)
+            self._sharing.join(index, self.bindings[index])  # it may have run before the names had groups
 
     def _starred(self, vm: Interpreter, star: tree.Import, name: str) -> Value:
         if (star, name) in self._searching:
@@ -228,8 +253,11 @@ class SourceModule(Namespace):
         outline = self.outline
         variables = self.bindings[index] = {}
         is_import = isinstance(outline.body[index], tree.Import)
+        is_lazy = not is_import and not self.runs_in_order
         self._running.append(index)
         try:
+            if is_lazy:
+                self._catch_up(vm, outline.mentions.names[index], index)
             with self._finder.loading(vm, self, lasting=is_import or not self.runs_in_order):
                 try:
                     outline.runner(index)(Frame(vm, variables, None, self, None))
@@ -237,8 +265,12 @@ class SourceModule(Namespace):
                     self._give_up(index, failure_spot(error, vm.site))
         finally:
             self._running.pop()
+        if is_lazy:
+            self._sharing.join(index, [name for name in variables if self._is_shared(name, variables[name])])
         for name in self._assigned & variables.keys():
             self.values.pop(name, None)
+        if self._assigned and not self.runs_in_order and not self._running:  # or `values` would stay behind
+            self._catch_up(vm, self._assigned, self.horizon)
         if not self.is_main and not self._running and not is_import:
             for registration in outline.registrations:
                 self.run(vm, registration)

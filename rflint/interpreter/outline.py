@@ -10,14 +10,13 @@ from itertools import pairwise
 from rflint.interpreter.compiler.flow import Runner
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.compiler.statements import statement
+from rflint.interpreter.mentions import Mentions
 from rflint.syntax import tree
-from rflint.syntax.walking import bound_names, parts_of, statements_of, targets_of
+from rflint.syntax.walking import bound_names, parts_of, root_names, statements_of, steps_of, targets_of
 
 _MANY_STARS = 50
 _DEFINITIONS = (tree.FunctionDef, tree.ClassDef)
 _NAMED = (tree.Name, tree.Attribute)
-# What these methods of `argparse` return is a part of their object, which changes with it.
-_PARTS = ("add_argument_group", "add_mutually_exclusive_group", "add_parser", "add_subparsers")
 _CERTAIN_BINDERS = (tree.FunctionDef, tree.ClassDef, tree.Import, tree.Assign)
 
 
@@ -37,7 +36,6 @@ class Outline:
         self.stars: list[tuple[int, tree.Import]] = []
         self.binders: dict[str, list[int]] = defaultdict(list)
         self.changers: dict[str, list[int]] = defaultdict(list)
-        wholes: dict[str, set[str]] = {}
         aliases: dict[str, set[str]] = {}
         for index, node in enumerate(self.body):
             inner = list(statements_of((node,)))
@@ -47,14 +45,11 @@ class Outline:
             for name in set(bound_names((node,))):
                 self.binders[name].append(index)
             changed = {name for part in inner for name in self._changed_by(part, follow_calls=True)}
-            for name, whole in (pair for part in inner for pair in _parts_made(part)):
-                wholes[name] = {whole, *wholes.get(whole, ())}
-                changed |= wholes[name]
             changed |= {other for name in changed for other in aliases.get(name, ())}
             for name, other in (pair for part in inner for pair in _aliases_made(part)):
                 group = {name, other, *aliases.get(name, ()), *aliases.get(other, ())}
                 aliases |= dict.fromkeys(group, group)
-            for name in changed.union(*(wholes.get(name, ()) for name in changed)):
+            for name in changed:
                 self.changers[name].append(index)
 
     def runner(self, index: int) -> Runner:
@@ -65,7 +60,15 @@ class Outline:
     @property
     def inspected(self) -> list[int]:
         """The lines of the functions whose bodies decide what a statement changes."""
-        return [self._functions[name].span[0] for name in self._effects]
+        return [self._functions[name].span[0] for name in self._effects] + self.mentions.inspected
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        return Mentions(self.body)
+
+    def is_defined(self, name: str) -> bool:
+        """Whether only imports, classes and undecorated functions bind a name."""
+        return all(_only_defines(self.body[index], name) for index in self.binders.get(name, ()))
 
     def needed_for(self, name: str, horizon: int) -> list[int]:
         """The statements up to `horizon` that give a name its value there, in order."""
@@ -80,13 +83,7 @@ class Outline:
         ]
         start = certain[-1] if certain else 0
         changers = [index for index in self.changers.get(name, ()) if start < index <= horizon]
-        # What reads a container before it is changed has to run first, to see it as it was.
-        readers = (
-            [index for index in self._readers.get(name, ()) if start < index < changers[-1]]
-            if changers
-            else []
-        )
-        return sorted({*(index for index in binders if index >= start), *changers, *readers})
+        return sorted({*(index for index in binders if index >= start), *changers})
 
     def stars_for(self, name: str) -> list[tuple[int, tree.Import]]:
         """The last comes first. Among very many, so do those that are named like what is looked for."""
@@ -158,7 +155,7 @@ class Outline:
     def _changed_by(self, node: tree.Statement, follow_calls: bool) -> Iterator[str]:
         for target in targets_of(node):
             if not isinstance(target, tree.Name):
-                yield from _root(target)
+                yield from root_names(target)
         if isinstance(node, tree.Declare):
             yield from node.names
         calls = node.decorators if isinstance(node, _DEFINITIONS) else ()
@@ -169,7 +166,7 @@ class Outline:
         for called in calls:
             function = called.function if isinstance(called, tree.Call) else called
             if not isinstance(function, tree.Name):
-                yield from _root(function)
+                yield from root_names(function)
             elif follow_calls and function.name in self._functions:
                 yield from self._effects_of(function.name)
                 yield from self._indirect_effects_of(function.name)
@@ -203,30 +200,20 @@ class Outline:
         return self._effects[name]
 
 
-def _parts_made(node: tree.Statement) -> Iterator[tuple[str, str]]:
-    """The names in `group = parser.add_argument_group()`."""
-    if (
-        isinstance(node, tree.Assign)
-        and isinstance(node.value, tree.Call)
-        and getattr(node.value.function, "name", "") in _PARTS
-    ):
-        for target in targets_of(node):
-            yield from ((part, whole) for part in _root(target) for whole in _root(node.value))
+def _only_defines(node: tree.Statement, name: str) -> bool:
+    return not any(
+        (isinstance(part, tree.FunctionDef) and part.name == name and part.decorators)
+        or tree.Name(name) in targets_of(part)
+        for part in statements_of((node,))
+    )
 
 
 def _aliases_made(node: tree.Statement) -> Iterator[tuple[str, str]]:
     """The names in `cfg = _C`, `model = cfg.model` or `cfg = _C = {}`. A change through one shows in both."""
     if isinstance(node, tree.Assign):
         names = [target.name for target in node.targets if isinstance(target, tree.Name)]
-        is_held = not any(isinstance(part, tree.Call) for part in _steps(node.value))
-        yield from pairwise([*names, *(_root(node.value) if is_held else ())])
-
-
-def _steps(node: tree.Expression) -> Iterator[tree.Expression]:
-    """An expression, and those that it takes an attribute, an item or a call of."""
-    yield node
-    if isinstance(node, tree.Attribute | tree.Subscript | tree.Call):
-        yield from _steps(node.function if isinstance(node, tree.Call) else node.value)
+        is_held = not any(isinstance(part, tree.Call) for part in steps_of(node.value))
+        yield from pairwise([*names, *(root_names(node.value) if is_held else ())])
 
 
 def _postpones_annotations(node: tree.Statement) -> bool:
@@ -262,7 +249,3 @@ def _with_typing_imports(node: tree.Statement) -> tree.Block:
 
 def _mentions(syntax: object, name: str) -> bool:
     return any(getattr(part, "name", None) == name for part in parts_of(syntax))
-
-
-def _root(node: tree.Expression) -> Iterator[str]:
-    return (step.name for step in _steps(node) if isinstance(step, tree.Name))

@@ -46,6 +46,18 @@ def single_targets(target: tree.Expression) -> Iterator[tree.Expression]:
         yield target
 
 
+def steps_of(node: tree.Expression) -> Iterator[tree.Expression]:
+    """An expression, and those that it takes an attribute, an item or a call of."""
+    yield node
+    if isinstance(node, tree.Attribute | tree.Subscript | tree.Call):
+        yield from steps_of(node.function if isinstance(node, tree.Call) else node.value)
+
+
+def root_names(node: tree.Expression) -> Iterator[str]:
+    """The `a` of `a.b[c]()`, if there is one."""
+    return (step.name for step in steps_of(node) if isinstance(step, tree.Name))
+
+
 def bound_names(block: tree.Block) -> Iterator[str]:
     """The names that a block binds, but for walruses and patterns, which are added as they are compiled."""
     for statement in statements_of(block):
