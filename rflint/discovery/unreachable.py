@@ -12,7 +12,7 @@ from rflint.interpreter.frames import Code, Function
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Bound, Instance, Unknown, Wrapper, unboxed
 from rflint.syntax import tree
-from rflint.syntax.walking import parts_of, single_targets
+from rflint.syntax.walking import names_in, parts_of, single_targets
 from rflint.tracing.adapter import LAYER
 
 _CHILDREN = "_modules"
@@ -89,9 +89,9 @@ class _Holdings:
         if any(isinstance(part, _BRANCHES) or getattr(part, "conditions", ()) for part in syntax):
             return False
         loops = [part for part in syntax if isinstance(part, tree.For | tree.Clause)]
-        counters = {name for loop in loops for each in single_targets(loop.target) for name in _names(each)}
+        counters = {name for loop in loops for each in single_targets(loop.target) for name in names_in(each)}
         choices = [loop.iterable for loop in loops] + [
-            part.index for part in syntax if isinstance(part, tree.Subscript) and own in _names(part.value)
+            part.index for part in syntax if isinstance(part, tree.Subscript) and own in names_in(part.value)
         ]
         layers = {name for name, value in _attributes(holder).items() if self._is_layers(value)}
         named = [part for part in syntax if isinstance(part, tree.Attribute) and part.value == tree.Name(own)]
@@ -100,7 +100,7 @@ class _Holdings:
         followed = {id(part) for part in (*called, *parts_of(tuple(choices)))}
         chosen_by = {part.name for part in parts_of(tuple(choices)) if isinstance(part, tree.Attribute)}
         return (
-            _names(tuple(choices)) <= {own, *counters, *_COUNTING}
+            names_in(tuple(choices)) <= {own, *counters, *_COUNTING}
             and chosen_by <= layers
             and all(id(part) in followed for part in named if part.name in layers)
             and not any(_is_handed_on(part, counters) for part in syntax)
@@ -147,10 +147,6 @@ def _is_wrapped(value: object, wrapper: Function, seen: list[object]) -> bool:
 
 def _own_name(method: Code) -> str:
     return method.parameters[0].name if method.parameters else ""
-
-
-def _names(syntax: object) -> set[str]:
-    return {part.name for part in parts_of(syntax) if isinstance(part, tree.Name)}
 
 
 def _container(callee: tree.Expression) -> tree.Expression:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from rflint.syntax import tree
-from rflint.syntax.walking import bound_names, parts_of, root_names, statements_of, targets_of
+from rflint.syntax.walking import bound_names, names_in, parts_of, root_names, statements_of, targets_of
 
 Definition = tree.FunctionDef | tree.ClassDef
 
@@ -39,9 +39,9 @@ class Mentions:
         match node:
             case tree.FunctionDef():
                 defaults = tuple(each.default for each in node.parameters)
-                yield from _names((node.decorators, tuple(filter(_has_call, defaults))))
+                yield from names_in((node.decorators, tuple(filter(_has_call, defaults))))
             case tree.ClassDef():
-                yield from _names((node.decorators, node.keywords, node.bases * self._watches_subclasses))
+                yield from names_in((node.decorators, node.keywords, node.bases * self._watches_subclasses))
                 for inner in node.body:
                     if isinstance(inner, Definition) or _has_call(inner):
                         yield from self._run_by(inner)
@@ -51,9 +51,9 @@ class Mentions:
             case tree.If() | tree.Try() if any(isinstance(n, Definition) for n in statements_of((node,))):
                 for inner in statements_of((node,)):
                     if not isinstance(inner, tree.Try):
-                        yield from _names(inner.test) if isinstance(inner, tree.If) else self._run_by(inner)
+                        yield from names_in(inner.test) if isinstance(inner, tree.If) else self._run_by(inner)
             case _:
-                yield from _names(node)
+                yield from names_in(node)
 
     def _reached(self, names: set[str]) -> set[str]:
         pending = list(names)
@@ -73,7 +73,7 @@ class Mentions:
     def _free_names(self, node: tree.Statement, owner: str) -> Iterator[str]:
         """The globals in a part of the definition `owner`. It notes those that are stored into."""
         if isinstance(node, tree.ClassDef):
-            yield from _names((node.bases, node.keywords, node.decorators))
+            yield from names_in((node.bases, node.keywords, node.decorators))
             for inner in node.body:
                 yield from self._free_names(inner, owner)
         elif isinstance(node, tree.FunctionDef):
@@ -87,16 +87,12 @@ class Mentions:
             self.stored |= declared | roots - local
             if roots & {"cls", "type"} or any(_is_mutable(each.default) for each in node.parameters):
                 self.stored.add(owner)
-            yield from _names((node.decorators, node.parameters))
+            yield from names_in((node.decorators, node.parameters))
             yield from {part.name for part in inside if isinstance(part, tree.Name)} - local
         else:
             if _is_mutable(getattr(node, "value", None)):
                 self.stored.add(owner)
-            yield from _names(node)
-
-
-def _names(syntax: object) -> Iterator[str]:
-    return (part.name for part in parts_of(syntax) if isinstance(part, tree.Name))
+            yield from names_in(node)
 
 
 def _has_call(syntax: object) -> bool:

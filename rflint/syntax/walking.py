@@ -85,3 +85,8 @@ def parts_of(syntax: object) -> Iterator[tree.Syntax]:
             pending += [getattr(part, name) for name in part.__struct_fields__ if name != "span"]
         elif type(part) is tuple:
             pending += part
+
+
+def names_in(syntax: object) -> set[str]:
+    """Every variable that a piece of the tree mentions."""
+    return {part.name for part in parts_of(syntax) if isinstance(part, tree.Name)}
