@@ -20,7 +20,7 @@ from rflint.syntax.screening import WrittenImport
 
 class _Import(NamedTuple):
     module: SourceModule
-    read: set[str]  # its names for state that it only reads
+    read: set[str]  # the names whose readers run too: state that may change, and calls that change some
     statement: int  # of the main module, which led to it
     with_decorators: bool = False
 
@@ -140,7 +140,25 @@ class ImportEffects:
         concerned = self._concerned(module, does.called, True) | self._concerned(
             module, does.stored_into | read
         )
+        for word, changed in self._changed_by_assignments(module, does):
+            read.add(word)
+            concerned |= changed
         self._schedule(vm, _Import(module, read, self._statement), None if is_urgent else concerned)
+
+    def _changed_by_assignments(
+        self, module: SourceModule, does: ImportTime
+    ) -> Iterator[tuple[str, set[str]]]:
+        """Each word of a callee that may change another module, with the modules that it concerns."""
+        reached = set[str]().union(*does.invoked.values())
+        for written in does.imports if reached else ():
+            if written.aliases and reached.isdisjoint(written.aliases):
+                continue
+            concerned = self._concerned(module, set(written.aliases) or {"*"}, True)
+            sources = filter(None, map(self._find_own, concerned))
+            changing = set[str]().union(*(import_time(self._text_of(each)).changing for each in sources))
+            renamed = zip(written.names, written.aliases, strict=True)
+            changing.update(alias for name, alias in renamed if name in changing)
+            yield from ((word, concerned) for word, calls in does.invoked.items() if calls & changing)
 
     def _own_source(self, importer: SourceModule, written: WrittenImport) -> list[SourceModule]:
         return list(filter(None, map(self._find_own, _modules_of(importer, written))))

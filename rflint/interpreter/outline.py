@@ -138,17 +138,16 @@ class Outline:
         )
 
     def readers_of(self, name: str) -> list[int]:
-        """The assignments and imports that read a name, as a variable or as an attribute."""
+        """The assignments, definitions and imports that read a name, as a variable or as an attribute."""
         return self._readers.get(name, [])
 
     @cached_property
     def _readers(self) -> dict[str, list[int]]:
         readers = defaultdict(list)
         for index, node in enumerate(self.body):
-            if isinstance(node, tree.Assign | tree.Annotated):
-                for name in {part.name for part in parts_of(node.value) if isinstance(part, _NAMED)}:
-                    readers[name].append(index)
-            elif isinstance(node, tree.Import) and node.name:
+            for name in {part.name for part in parts_of(_evaluated(node)) if isinstance(part, _NAMED)}:
+                readers[name].append(index)
+            if isinstance(node, tree.Import) and node.name:
                 readers[node.name].append(index)
         return readers
 
@@ -198,6 +197,15 @@ class Outline:
                 changed for part in inner for changed in self._changed_by(part, follow_calls=False)
             }
         return self._effects[name]
+
+
+def _evaluated(node: tree.Statement) -> tuple[object, ...]:
+    """The values that a statement works out at once: what it assigns, and default arguments."""
+    if isinstance(node, tree.FunctionDef):
+        return tuple(parameter.default for parameter in node.parameters)
+    if isinstance(node, tree.ClassDef):
+        return tuple(map(_evaluated, node.body))
+    return (node.value,) if isinstance(node, tree.Assign | tree.Annotated) else ()
 
 
 def _only_defines(node: tree.Statement, name: str) -> bool:
