@@ -141,7 +141,9 @@ def _skips(probe: Probe) -> dict[frozenset[Step], bool]:
         strided = [s for s in readers if s.recipe.kind != "transposed" and s.along(s.recipe.stride, axis) > 1]
         guilty = frozenset(step for step in strided if probe.unread(fork, step))
         if guilty and (unread := probe.unread(fork, maps[-1])):
-            is_blurred = "ops.ones" in fork.recipe.call  # a stride after a fixed filter is meant
+            # A stride after a fixed filter is meant.
+            is_average = fork.recipe.kind == "pool" and not fork.recipe.stand_in
+            is_blurred = is_average or "ops.ones" in fork.recipe.call
             is_sole = bool(unread.intersection(*(probe.unread(fork, step) for step in readers)))
             found[guilty] = is_sole and not is_blurred
     return found
