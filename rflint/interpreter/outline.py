@@ -32,6 +32,7 @@ class Outline:
         self._runners: dict[int, Runner] = {}
         self._functions = {node.name: node for node in self.body if isinstance(node, tree.FunctionDef)}
         self._effects: dict[str, set[str]] = {}
+        self._defined: dict[str, bool] = {}
         self._needed: dict[tuple[str, int], list[int]] = {}
         self.stars: list[tuple[int, tree.Import]] = []
         self.binders: dict[str, list[int]] = defaultdict(list)
@@ -68,7 +69,9 @@ class Outline:
 
     def is_defined(self, name: str) -> bool:
         """Whether only imports, classes and undecorated functions bind a name."""
-        return all(_only_defines(self.body[index], name) for index in self.binders.get(name, ()))
+        if name not in self._defined:
+            self._defined[name] = all(_only_defines(self.body[at], name) for at in self.binders.get(name, ()))
+        return self._defined[name]
 
     def needed_for(self, name: str, horizon: int) -> list[int]:
         """The statements up to `horizon` that give a name its value there, in order."""
