@@ -26,7 +26,7 @@ from rflint.results.places import BlindSpot, Place, Site
 from rflint.results.wording import near_miss
 from rflint.sizes import Shape, Variable
 from rflint.sizes.products import variables_of
-from rflint.tracing.adapter import Adapter
+from rflint.tracing.adapter import Adapter, adapter_of
 from rflint.tracing.execution import Mode, Trace
 from rflint.tracing.tensors import NODE, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
@@ -164,9 +164,9 @@ def _outputs(
     elif isinstance(result, Unknown):
         spots += [result.spot] if key is None else []
     elif depth < 4:
-        is_dataclass = type(result) is Instance and "__dataclass_fields__" in result.cls.attrs
-        for inner, item in entries_of(result.attrs if is_dataclass else result):
-            name = inner if isinstance(inner, int | str) else str(inner)
+        is_holder = type(result) is Instance and not adapter_of(result)  # such as a distribution
+        for inner, item in entries_of(result.attrs if is_holder else result):
+            name = inner if isinstance(inner, int) else str(inner).strip("<>")
             yield from _outputs(item, spots, name if key is None else f"{key}.{name}", depth + 1)
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from rflint.geometry.allowance import Allowance
-from rflint.geometry.axes.reference_input import dim_of
 from rflint.geometry.axes.residues import distinct_remainders, fullest_remainders, period_of
 from rflint.geometry.dependence.lengths import BRIEF_WORK, Prober
 from rflint.geometry.dependence.reasons import TOO_LARGE, undeclared_input
@@ -20,8 +19,8 @@ from rflint.geometry.dependence.verdicts import (
     probe_span,
 )
 from rflint.geometry.faults.causality import Leak, find_leak
-from rflint.geometry.measure import Axis, Geometry, Span, span_of, unbounded_by
-from rflint.geometry.propagation.exactness import Bound, bound_of, may_differ
+from rflint.geometry.measure import Axis, Geometry, Span, run_together, span_of, unbounded_by
+from rflint.geometry.propagation.exactness import Bound, bound_of, drift_of, may_differ
 from rflint.geometry.propagation.states import AxisField, Collapsed, State, UnknownField
 from rflint.geometry.valid_sizes import InputSizes
 from rflint.graph.model import Model
@@ -87,7 +86,7 @@ class Prover:
             for axis in axes if source != geometry.source else ():
                 is_read = any(output in axis.propagator.states for output in geometry.outputs)
                 is_map = axis.propagator.is_spatial or geometry.are_alike(source, geometry.source)
-                is_map = is_map or _meet(axis, main, geometry.outputs)
+                is_map = is_map or _meet(axis, main)
                 if axis.name == main.name and is_map and (is_read or geometry.graph.blind_spots):
                     yield source, axis
 
@@ -170,6 +169,8 @@ class Prover:
             is_wide = not is_bounded or (span >= target if at_least else span > target)
             if is_wide and bound is Bound.MAY:
                 break
+            if not at_least and not is_wide and span + drift_of(aligned.propagator, outputs) > target:
+                break
             if is_wide != at_least:
                 return Widest(aligned, *widest)
         else:
@@ -183,17 +184,10 @@ class Prover:
         return probed
 
 
-def _meet(axis: Axis, main: Axis, outputs: Sequence[Node]) -> bool:
-    """Whether the axes of two inputs are both free, or end as one axis of an output."""
-    if all(isinstance(dim_of(each.start, each.axis), Size) for each in (axis, main)):
-        return True
-    ends = ([each.propagator.states.get(output) for each in (axis, main)] for output in outputs)
-    return any(
-        isinstance(own, AxisField)
-        and isinstance(theirs, AxisField)
-        and own.layout[-1].axis == theirs.layout[-1].axis
-        for own, theirs in ends
-    )
+def _meet(axis: Axis, main: Axis) -> bool:
+    """Whether the axes of two inputs are both free, or run together."""
+    own, other = axis.propagator, main.propagator
+    return (isinstance(own.length, Size) and isinstance(other.length, Size)) or run_together(own, other)
 
 
 def _agree(probed: ProbedLeak, leak: Leak) -> bool:

@@ -98,7 +98,7 @@ def probe_far_read(prober: Prober) -> FarRead | BlindSpot | None:
         return no_pass(prober.failed)
     if pooled := _pooled_read(probe):
         return pooled
-    if not all(probe.sequence(output, is_output=True) for output in probe.outputs):
+    if not probe.gives_maps():
         return _NO_MAP
     span = probe_span(prober)
     if span is None:

@@ -86,6 +86,23 @@ def _is_mixed(propagator: Propagator) -> bool:
     return any(isinstance(state, Unbounded) for state in propagator.states.values())
 
 
+def _in_step(propagators: dict[int, Propagator], guides: list[Propagator]) -> list[int]:
+    """The axes of an input that no layer slides along, but that run beside another input's spatial ones."""
+    found = {axis for axis, each in propagators.items() for guide in guides if run_together(each, guide)}
+    return sorted(found) if len(found) == len(guides) else []
+
+
+def run_together(own: Propagator, other: Propagator) -> bool:
+    """Whether the axes of two inputs become one axis of a tensor, or are as long and this one is pooled."""
+    if own.length == 1:
+        return False
+    for node, state in own.states.items():
+        if isinstance(state, AxisField) and isinstance(theirs := other.states.get(node), AxisField):
+            return state.layout[-1].axis == theirs.layout[-1].axis
+    is_pooled = any(getattr(state, "kind", None) == "pooled" for state in own.states.values())
+    return is_pooled and own.length == other.length
+
+
 def _rank(state: State) -> tuple[int, int]:
     span = span_of(state)
     return (0, span) if isinstance(span, int) else (2 if span else 1, 0)
@@ -108,7 +125,14 @@ class Geometry:
 
     @cached_property
     def axes_by_input(self) -> list[tuple[Axis, ...]]:
-        found, rate = [self._axes(node) for node in self.graph.inputs], self._contract.rate
+        passes, rate = {node: self._passes(node) for node in self.graph.inputs}, self._contract.rate
+        shown = {node: self._shown_axes(node, each) for node, each in passes.items()}
+        guide = next((node for node in passes if shown[node]), None)
+        guides = [passes[guide][axis] for axis in shown[guide]] if guide else []
+        found = [
+            self._named(node, each, shown[node] or _in_step(each, guides) or self._usual_axes(node, each))
+            for node, each in passes.items()
+        ]
         times = [axis for axes in found for axis in axes if axis.name == "time"]
         if not rate or not times:
             return found
@@ -163,7 +187,7 @@ class Geometry:
     def axes(self) -> tuple[Axis, ...]:
         return self.axes_by_input[self.source] if self.graph.inputs else ()
 
-    @property
+    @cached_property
     def outputs(self) -> list[Node]:
         """The outputs that the contract applies to. Empty if `output=` names none."""
         outputs = self.graph.outputs_at(self._contract.output)
@@ -181,19 +205,27 @@ class Geometry:
             {id(state): state.blind_spot for state in states if isinstance(state, UnknownField)}.values()
         )
 
-    def _axes(self, node: Node) -> tuple[Axis, ...]:
-        rank, declared = len(node.shape or ()), self._contract.time_axis
+    def _passes(self, node: Node) -> dict[int, Propagator]:
+        """The pass along each axis of an input that may be spatial."""
+        axes, time = range(len(node.shape or ())), self._declared_time(node)
+        candidates = [axis for axis in axes if axis or axis == time or self._is_time_major(node)]
+        return dict(sorted(self._propagators(node, candidates).items()))
+
+    def _shown_axes(self, node: Node, propagators: dict[int, Propagator]) -> list[int]:
+        """The axes that the layers or the directive show to be spatial."""
         time = self._declared_time(node)
-        candidates = [axis for axis in range(rank) if axis or axis == time or self._is_time_major(node)]
-        propagators = self._propagators(node, candidates)
-        spatial = [axis for axis in candidates if propagators[axis].is_spatial or axis == time]
-        free = [axis for axis in candidates if isinstance((node.shape or ())[axis], Size)]
-        if not spatial and self._contract.inputs and len(free) == 1:
-            spatial = free
-        elif not spatial:
-            usual = range(1, rank - 1) if self._framework == "keras" else range(2, rank)
-            # An axis that a dense layer mixes may hold features rather than positions.
-            spatial = [] if any(_is_mixed(propagators[axis]) for axis in usual) else list(usual)
+        spatial = [axis for axis, each in propagators.items() if each.is_spatial or axis == time]
+        free = [axis for axis in propagators if isinstance((node.shape or ())[axis], Size)]
+        return spatial or (free if self._contract.inputs and len(free) == 1 else [])
+
+    def _usual_axes(self, node: Node, propagators: dict[int, Propagator]) -> list[int]:
+        rank = len(node.shape or ())
+        usual = range(1, rank - 1) if self._framework == "keras" else range(2, rank)
+        # An axis that a dense layer mixes may hold features rather than positions.
+        return [] if any(_is_mixed(propagators[axis]) for axis in usual) else list(usual)
+
+    def _named(self, node: Node, propagators: dict[int, Propagator], spatial: list[int]) -> tuple[Axis, ...]:
+        declared, time = self._contract.time_axis, self._declared_time(node)
         names = list(axis_names(len(spatial)))
         # A further input with fewer axes than `time-axis=` counts is a sequence if a window slides along it.
         if declared is not None and (time is not None or node is self.graph.inputs[0]):

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rflint.geometry.axes.pointwise import sliding_windows
+from rflint.geometry.axes.provenance import AxisSources, NodeAxis
 from rflint.graph import operations as ops
+from rflint.graph.dataflow import Graph, upstream
 from rflint.graph.nodes import Node
 from rflint.sizes import Size
 
@@ -45,6 +47,8 @@ def _is_final_state(node: Node) -> bool:
         or not node.shape
     ):
         return False
+    if _keeps_time(node, operation.axis):
+        return False
     length = shape[operation.axis]
     if isinstance(operation, ops.Index):
         return operation.index == -1 and operation.axis < 2
@@ -53,6 +57,26 @@ def _is_final_state(node: Node) -> bool:
         isinstance(length, Size) or (isinstance(length, int) and 2 * kept < length)
     )
     return is_short and operation.stop in (None, length) and operation.step == 1 and _is_padded_or_free(node)
+
+
+def _keeps_time(cut: Node, axis: int) -> bool:
+    """Whether it picks channels or one of several maps, as another of its axes is more surely time."""
+    nodes = upstream([cut])
+    sources = AxisSources(Graph(nodes, [node for node in nodes if type(node.operation) is ops.Input], {}))
+    followed = {sources[NodeAxis(node, each)] for node in nodes for each in _axes_run_along(node.operation)}
+
+    def evidence(node: Node, axis: int) -> int:
+        source = sources[NodeAxis(node, axis)]
+        return 0 if source is None else 2 if source in followed else int(source[1] > 0)
+
+    own = max(evidence(cut.inputs[0], axis), isinstance(cut.operation, ops.Slice))
+    return any(evidence(cut, other) > own for other in range(1, len(cut.shape or ())))
+
+
+def _axes_run_along(operation: ops.Operation) -> list[int]:
+    if isinstance(operation, ops.Mix) and operation.kind in ("recurrent", "attention"):
+        return [operation.axis]
+    return ops.spatial_axes(operation)
 
 
 def _is_first_step(node: Node) -> bool:

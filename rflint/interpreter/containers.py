@@ -76,6 +76,8 @@ def look_up(vm: Interpreter, mapping: dict[Value, Value], key: Value) -> Value:
     """The value, `MISSING`, or a `OneOf` of both."""
     if type(key) is not str:
         key = as_key(vm, key)
+        if type(key) is Size and key not in mapping:  # which may equal a number at one input size
+            key = next((each for each in mapping if type(each) is int and equals(vm, key, each) is True), key)
         if isinstance(key, Unknown):
             may_hold = mapping or vm.loader.is_registry(mapping)
             return OneOf(key, [vm.computed_from(key, mapping.values()), MISSING]) if may_hold else MISSING

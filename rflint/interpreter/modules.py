@@ -258,6 +258,8 @@ class SourceModule(Namespace):
         try:
             if is_lazy:
                 self._catch_up(vm, outline.mentions.names[index], index)
+                for reader in outline.earlier_readers(index):
+                    self.run(vm, reader)
             with self._finder.loading(vm, self, lasting=is_import or not self.runs_in_order):
                 try:
                     outline.runner(index)(Frame(vm, variables, None, self, None))

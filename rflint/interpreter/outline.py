@@ -144,6 +144,12 @@ class Outline:
         """The assignments, definitions and imports that read a name, as a variable or as an attribute."""
         return self._readers.get(name, [])
 
+    def earlier_readers(self, index: int) -> list[int]:
+        """The statements that read an attribute before this one replaces it, as `old = F.relu` does."""
+        stored = (each for node in statements_of((self.body[index],)) for each in targets_of(node))
+        names = (target.name for target in stored if isinstance(target, tree.Attribute))
+        return sorted({at for name in names for at in self.readers_of(name) if at < index})
+
     @cached_property
     def _readers(self) -> dict[str, list[int]]:
         readers = defaultdict(list)

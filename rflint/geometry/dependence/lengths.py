@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 
@@ -30,6 +31,8 @@ _TRACE_COST = 64  # in cells, for each node of a pass
 # Primes, so that a length is not taken for a number of channels.
 _FEWEST, _SHORTEST, _USUAL = 3, 7, 37
 _LONGEST_SQUARE, _SHORTENED = 256, 96
+_ROUND = 32
+_MOST_BLOCKS = 8  # written into a mask. More are the rows of a loop, of which the first show what it does
 _FAR = 512  # no longer probe is made just in case
 _FULL_PERIOD = 16  # a period up to this is probed at each remainder
 
@@ -103,12 +106,16 @@ class Prober:
         graph = self._model.trace_at(self._shapes(self._valid(_SHORTEST)))
         return not {node.site for node in graph.nodes} <= {node.site for node in self._graph.nodes}
 
-    def far(self, probe: Probe) -> Iterator[Probe]:
-        """Ever longer probes while they are cheap, where a loop over the length may hide a chunk's size."""
-        while self.is_free and self._graph.blind_spots and MAX_WORK - self._work.left < MAX_WORK >> 4:
-            if probe.length >= _FAR or (longer := self.longer(probe, 4 * probe.length)) is None:
-                return
-            yield (probe := longer)
+    def rare(self, probe: Probe) -> Iterator[Probe]:
+        """Where the free length was not followed: a power of two, and longer probes while they are cheap."""
+        if not self.is_free or not (self._graph.blind_spots or self._graph.not_periodic):
+            return
+        with suppress(TooLargeError):
+            yield from filter(None, [self.at(_ROUND)])
+            while MAX_WORK - self._work.left < MAX_WORK >> 4 and probe.length < _FAR:
+                if (longer := self.longer(probe, 4 * probe.length)) is None:
+                    return
+                yield (probe := longer)
 
     @cached_property
     def horizon(self) -> Horizon:
@@ -122,10 +129,11 @@ class Prober:
         thresholds, reach = self._graph.thresholds, Fraction(0)
         if self._graph.blind_spots:
             reach += 2 * max(thresholds.longest_chunk(self._variable), thresholds.latest_step)
-        for node in upstream(self._graph.nodes, through_recipes=True):
-            for size, value in _marks(node):
-                if isinstance(size, Size) and size.variable == self._variable and size.slope > 0:
-                    reach = max(reach, value / size.rate * self._scale.multiple)
+        nodes = upstream(self._graph.nodes, through_recipes=True)
+        for size, value in (mark for node in nodes for mark in _marks(node)):
+            if isinstance(size, Size) and size.variable == self._variable and size.slope > 0:
+                reach = max(reach, value / size.rate * self._scale.multiple)
+        reach = max(reach, Fraction(_end_of_blocks(nodes)))
         return math.ceil(reach) if reach >= _USUAL else 0
 
     def in_regimes(self, length: int, *, is_longest_proved: bool) -> Iterator[Probe]:
@@ -183,9 +191,11 @@ class Prober:
     def longer(self, probe: Probe, at_least: int = 0) -> Probe | None:
         """A probe at twice the length or more. None if the model does not take one."""
         factor = max(2, -(-at_least // probe.length))
-        return self.at(probe.length * factor) or (
-            self.at(self._valid(2 * probe.length)) if self.is_free else None
-        )
+        found = self.at(probe.length * factor)
+        if self.is_free:
+            return found or self.at(self._valid(2 * probe.length))
+        # A dense layer that takes any width may make a map of the declared length alone.
+        return found if found and (found.gives_maps() or not probe.gives_maps()) else None
 
     def reaching(self, length: int) -> Probe | None:
         """A probe at that length or more, or else at the longest of some that the model takes."""
@@ -297,14 +307,29 @@ class Prober:
 
 
 def _marks(node: Node) -> Iterator[tuple[object, int]]:
-    """Sizes, each with the value from which on the node acts: a slice's start, or a mask's `n // 200`."""
+    """Sizes, each with the value from which on the node acts: a slice's start, or a shift by `n // 200`."""
     operation = node.operation
     if isinstance(operation, ops.Slice) and isinstance(operation.start, int) and node.inputs[0].shape:
         yield node.inputs[0].shape[operation.axis], operation.start
     elif formula := getattr(operation, "formula", None):
         yield from (
-            (operand, 1) for operand in formula.operands if isinstance(operand, Size) and operand.is_whole
+            (operand, 2) for operand in formula.operands if isinstance(operand, Size) and operand.is_whole
         )
+    elif isinstance(operation, ops.Pad):
+        yield from ((amount, 2) for _, *amounts in operation.amounts for amount in amounts)
+    elif isinstance(operation, ops.Roll):
+        yield operation.shift, 2
+
+
+def _end_of_blocks(nodes: Sequence[Node]) -> int:
+    """The furthest fixed bound of the blocks that are written into masks, as by `mask[:100, :100] = 0`."""
+    writes = [
+        node.operation.cuts
+        for node in nodes
+        if isinstance(node.operation, ops.Assign) and all(source.is_constant for source in node.inputs)
+    ]
+    bounds = (bound for cuts in writes[:_MOST_BLOCKS] for cut in cuts for bound in (cut.start, cut.stop))
+    return max((bound for bound in bounds if isinstance(bound, int)), default=0)
 
 
 def _mixes_batch(graph: Graph) -> bool:

@@ -132,6 +132,9 @@ class Probe(Evaluation):
                     assert sequence is not None
                     yield sequence, isinstance(node.operation, ops.Index | ops.Slice)
 
+    def gives_maps(self) -> bool:
+        return all(self.sequence(output, is_output=True) for output in self.outputs)
+
     def has_known_outputs(self) -> bool:
         """Whether some output reads the input, and each is a map or else a head that is followed."""
         heads = (node for node in self.outputs if not self.sequence(node, is_output=True))

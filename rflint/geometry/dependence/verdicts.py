@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from rflint.geometry.allowance import Allowance
@@ -82,8 +83,18 @@ def _causal_probes(prober: Prober, allowed: int) -> Iterator[Probe]:
         yield from prober.in_regimes(probe.length, is_longest_proved=False)
         if probe is prober.first:
             yield from filter(None, [prober.longer(probe)])
-        with suppress(TooLargeError):
-            yield from prober.far(probe)
+        yield from prober.rare(probe)
+        yield from _while_lookahead_grows(prober, probe) if allowed else ()
+
+
+def _while_lookahead_grows(prober: Prober, probe: Probe) -> Iterator[Probe]:
+    """Ever longer probes, where outputs read ahead by a share of the length."""
+
+    def lookahead(probe: Probe) -> int:
+        return max((each.lookahead(MAY_LAST, MAY_POOLED) for each in probe.causal_maps()), default=0)
+
+    while (longer := prober.longer(probe)) and lookahead(longer) > max(lookahead(probe), 0):
+        yield (probe := longer)
 
 
 class Spans(NamedTuple):
@@ -143,8 +154,12 @@ def probe_field(prober: Prober, target: int, *, at_least: bool) -> ProbedField |
         while not _is_settled(prober, probe, target, at_least) and (longer := _next(prober, probe)):
             probe = longer
         probe = prober.past_thresholds(probe)
-        verdicts = (_judge(prober, each, target, at_least) for each in (probe, *prober.around(probe)))
-        return next(filter(None, verdicts), None)
+        probes = [probe, *prober.around(probe)]
+        if at_least:
+            return next(filter(None, (_judge(prober, each, target, at_least) for each in probes)), None)
+        verdicts = (_judge(prober, each, target, at_least) for each in chain(probes, prober.rare(probe)))
+        is_flat = not prober.is_free and probe.may_be_flat_sequence()
+        return next(filter(None, verdicts), FLAT_OUTPUT if is_flat else None)
     except TooLargeError:
         return None if at_least and probe and _is_unbounded(prober, probe) else TOO_LARGE
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -29,6 +30,18 @@ def bound_of(propagator: Propagator, outputs: Sequence[Node], *, causal: bool) -
     return _Review(propagator, outputs, causal).bound()
 
 
+def drift_of(propagator: Propagator, outputs: Sequence[Node]) -> int:
+    """How much wider the field may be in places, where the phase of a resize drifts along the axis."""
+    drift = 0
+    for node in upstream(outputs):
+        if isinstance(node.operation, ops.Resize):
+            before = propagator.states.get(node.inputs[0])
+            if isinstance(before, AxisField) and (axis := before.layout[-1].axis) in _axes_of(node.operation):
+                is_steady = _has_fixed_ratio(node.inputs[0], node, axis) and not node.operation.align_corners
+                drift += 0 if is_steady else math.ceil(abs(before.field.stride))
+    return drift
+
+
 def may_differ(propagator: Propagator, outputs: Sequence[Node]) -> bool:
     """Whether a mask, a choice of channels or a chunk is on the way. The periodic field ignores them."""
     return _Review(propagator, outputs, causal=False).may_differ()
@@ -42,9 +55,7 @@ class _Review:
             outputs,
             causal,
         )
-        start, state = next(iter(self._states.items()))
-        assert isinstance(state, AxisField)
-        self._length = dim_of(start, state.layout[0].axis)
+        self._length = propagator.length
         self._uneven: dict[Node, frozenset[int]] = {}  # the other axes along which the field differs
 
     def bound(self) -> Bound:
@@ -197,6 +208,8 @@ class _Review:
             or getattr(operation, "kind", "") == "gather"
         )
         picks = picks and not uneven.isdisjoint(_axes_of(operation))
+        if isinstance(operation, ops.Reshape) and isinstance(state, AxisField) and uneven:
+            picks = state.layout[-1].inner > 1  # each position of the interleaved map takes one channel
         if isinstance(operation, ops.Concat) and not (
             isinstance(state, AxisField) and occupies(state, operation.axis)
         ):

@@ -11,7 +11,7 @@ from rflint.geometry.algebra import fields, layout, stencils
 from rflint.geometry.algebra.fields import Field
 from rflint.geometry.algebra.layout import Digit
 from rflint.geometry.algebra.stencils import IDENTITY, Stencil
-from rflint.geometry.axes.reference_input import ReferenceInput
+from rflint.geometry.axes.reference_input import ReferenceInput, dim_of
 from rflint.geometry.propagation import borders
 from rflint.geometry.propagation.states import AxisField, State
 from rflint.graph.dataflow import Graph
@@ -39,6 +39,13 @@ class Propagator:
         self._others = others
         # The axes of an image, and repeated blocks, compose the same fields.
         self._composed: dict[tuple[Field, Stencil], Field] = others[0]._composed if others else {}
+
+    @property
+    def length(self) -> Dim | None:
+        """The size of the input axis that it follows."""
+        start, state = next(iter(self.states.items()))
+        assert isinstance(state, AxisField)
+        return dim_of(start, state.layout[0].axis)
 
     def through(self, axis_field: AxisField, stencil: Stencil, place: int = -1) -> AxisField:
         """The field after a stencil on one of its digits, by default the top one."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rflint.graph import operations as ops
 from rflint.graph import windows
+from rflint.graph.nodes import Node
 from rflint.interpreter.comparisons import negation, truth
 from rflint.interpreter.forks import require
 from rflint.interpreter.operators import binary
@@ -16,6 +17,7 @@ from rflint.libraries.tensors.values import (
     as_int,
     sizes_of,
 )
+from rflint.results.places import BlindSpot
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -48,8 +50,23 @@ def depth_to_space(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes
     if type(given := x.shape[channel_axis]) is int and given % scale ** len(axes):
         raise vm.refusal("RuntimeError", f"{given} channels are no multiple of {scale ** len(axes)}")
     channels = as_dim(binary(vm, "//", sizes_of(x)[channel_axis], scale ** len(axes)))
+    if _still_holds_positions(x.node, channel_axis):
+        spot = BlindSpot("field-not-followed", "positions that no layer mixed are moved back from channels")
+        x = vm.apply(ops.Opaque(x.shape), x, blind_spot=spot)
     x = vm.apply(ops.Mix("transform", channel_axis, channels), x)
     return vm.apply(ops.Resize(tuple(ops.ResizeAxis(axis, scale=scale) for axis in axes)), x)
+
+
+def _still_holds_positions(node: Node, channel_axis: int) -> bool:
+    """Whether each channel reads only its own position of a block, and not all that `space_to_depth` says."""
+    while len(node.inputs) == 1:
+        operation, node = node.operation, node.inputs[0]
+        if isinstance(operation, ops.Mix):
+            is_packed = isinstance(node.operation, ops.Window) and node.operation.kind == "pool"
+            return is_packed and (operation.kind, operation.axis) == ("transform", channel_axis)
+        if not isinstance(operation, ops.Pointwise | ops.Pad) and getattr(operation, "groups", 1) == 1:
+            return False
+    return False
 
 
 def space_to_depth(vm: Tracer, x: Tensor, factor: Value, channel_axis: int, axes: Sequence[int]) -> Value:
