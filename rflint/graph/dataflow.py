@@ -134,6 +134,9 @@ def upstream(ends: Iterable[Node], known: Iterable[Node] = (), through_recipes: 
             order.append(node)
         elif node not in seen:
             seen.add(node)
+            if not through_recipes and seen.issuperset(node.inputs):  # as nearly all are, in a pass's order
+                order.append(node)
+                continue
             stack.append((node, True))
             stack += [(source, False) for source in reversed(node.inputs)]
             if through_recipes and node.recipe:

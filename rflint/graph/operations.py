@@ -62,7 +62,7 @@ class WindowAxis(Struct, frozen=True, gc=False):
     ceil_mode: bool = False
 
 
-class Window(Operation, frozen=True):
+class Window(Operation, frozen=True, cache_hash=True):
     """A convolution or a pool. A pool has no channel axis: it leaves all other axes alone.
 
     A second input is a kernel with fixed zeros, with the axes (output channel, input channel, *taps).

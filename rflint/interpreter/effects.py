@@ -88,7 +88,7 @@ class ImportEffects:
 
     def register_all(self, vm: Interpreter) -> None:
         """Runs the decorators of all modules so far, for a registry that lacks what is asked of it."""
-        for module in list(self._finished):
+        for module in [each for each in self._finished if each not in self._plugins]:
             self.of_plugin(vm, module.name)
 
     def on_first_use(self, vm: Interpreter, module: SourceModule) -> None:

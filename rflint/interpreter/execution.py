@@ -28,9 +28,13 @@ class Recorder:
         """A number that grows whenever something is added to a model."""
         return 0
 
-    def layers_built(self) -> int:
-        """How many layers with a window there are."""
+    def layer_mark(self) -> int:
+        """The present end of its list of layers."""
         return 0
+
+    def builds_window(self, mark: int) -> bool:
+        """Whether a layer with a window was built since the mark."""
+        return False
 
     def loads_batch(self, mark: int) -> bool:
         """Whether data was read since the mark."""

@@ -126,7 +126,8 @@ class Process:
             self.absent_configuration = str(option.value)
         for other in self.files.files_ending(suffixes):
             if other != path and (value := self._value_for(other, before, after)):
-                self.choices.append(Choice(tuple(option.replaced_by(value)), other, option.name, not exists))
+                arguments = tuple(option.replaced_by(value))
+                self.choices.append(Choice(arguments, other, option.name, not exists, path or ""))
 
     def note_module(self, name: Value, path: str | None) -> None:
         """Notes a module that is imported by name. If an option is that name, those beside it are choices."""

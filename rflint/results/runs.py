@@ -31,6 +31,7 @@ class Choice(Struct, frozen=True):
     path: str  # of that file
     option: str  # what is varied: an option's name, or a Hydra group
     is_needed: bool = False  # the run has no file for that option
+    replaced: str = ""  # the path of the one that it has
 
 
 class RunOutcome(Struct, frozen=True):

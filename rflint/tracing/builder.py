@@ -90,8 +90,11 @@ class GraphBuilder(Recorder):
     def progress(self) -> int:
         return len(self.nodes) - self._data_recorded + self.objects_built
 
-    def layers_built(self) -> int:
-        return sum(layer.operation is not None for layer in self.layers)
+    def layer_mark(self) -> int:
+        return len(self.layers)
+
+    def builds_window(self, mark: int) -> bool:
+        return any(layer.operation is not None for layer in self.layers[mark:])
 
     def loads_batch(self, mark: int) -> bool:
         return any(not node.inputs and node in self.data for node in self.nodes[mark:])

@@ -45,14 +45,24 @@ def single_choices(workspace: Workspace, plan: Plan[R], bases: Sequence[CheckedR
         # The blanks were filled to find the option. Where the script gets on without the others, they stay.
         fills_blanks = base.run.fills_blanks and not plan.runs[0].has_models
         varied.update(keys.values(), ((choice.option, "") for choice in choices))
-        likeness = Likeness(workspace, base.outcome.configs)
+        named = {choice.option: choice.replaced for choice in base.outcome.choices}
+        likeness = {
+            option: Likeness(workspace, plan.script.path, _read_for(option, named, base)) for option in named
+        }
         for choice in choices:
             is_new = choice.path not in read and os.path.dirname(choice.path) not in foreign
-            if is_new and (rank := likeness.rank(choice)):
+            if is_new and (rank := likeness[choice.option].rank(choice)):
                 origin = Place(choice.path, 1, 1, 1, 1)
                 changes = {"arguments": choice.arguments, "origin": origin, "fills_blanks": fills_blanks}
                 ranked.append((rank, structs.replace(base.run, **changes)))
     return distinct(run for _, run in sorted(ranked, key=itemgetter(0)))
+
+
+def _read_for(option: str, named: dict[str, str], base: CheckedRun[R]) -> Sequence[str]:
+    """The configurations that a file for this option should be like: not those that other options name."""
+    others = set(named.values()) - {named[option]}
+    configs = base.outcome.configs
+    return [path for path in configs if path not in others] if named[option] in configs else configs
 
 
 def _likeliest(plan: Plan[R]) -> list[CheckedRun[R]]:
@@ -76,7 +86,10 @@ def further_choices(workspace: Workspace, plan: Plan[R]) -> list[Run]:
     ranked = _likeliest(plan)
     if any(each.is_whole and (each.outcome.fed or not each.outcome.lacks_configuration) for each in ranked):
         return []
-    tried, likeness = {checked.run.arguments for checked in plan.runs}, Likeness(workspace, ())
+    tried, likeness = (
+        {checked.run.arguments for checked in plan.runs},
+        Likeness(workspace, plan.script.path, ()),
+    )
     for base in (each for each in ranked[:1] if each.request.is_choice):
         for _, choices in groupby(base.outcome.choices, attrgetter("option")):
             runs = [

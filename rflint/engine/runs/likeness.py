@@ -18,9 +18,11 @@ _KEY = r"""(?m)^[ \t{]*["'\[]?([\w.]+?)["']?[ \t]*(?:[:=\]]|\.(?:update|merge)\(
 class Likeness:
     """How much a file is like the configurations that a run read."""
 
-    def __init__(self, workspace: Workspace, configs: Sequence[str]) -> None:
-        self._workspace, self._configs = workspace, configs
-        self._keys = [keys for path in configs if (keys := self._keys_of(path))]
+    def __init__(self, workspace: Workspace, script: str, configs: Sequence[str]) -> None:
+        self._workspace = workspace
+        # A library's own defaults say nothing of what the script wants.
+        self._configs = [path for path in configs if workspace.resolver(script).is_owned(path, script)]
+        self._keys = [keys for path in self._configs if (keys := self._keys_of(path))]
 
     def _keys_of(self, path: str) -> frozenset[str]:
         return _keys_in(self._workspace.sources.text_or_empty(path)[:20_000])

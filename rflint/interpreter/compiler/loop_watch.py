@@ -71,7 +71,7 @@ class LoopWatch:
             return False
         if self._vm.process.run is None or not self._vm.is_outside_models():
             return False
-        self._mark, self._built = self._recorder.mark(), self._recorder.layers_built()
+        self._mark, self._built = self._recorder.mark(), self._recorder.layer_mark()
         return True
 
     def reason_in(self, changes: Contents) -> Unknown | None:
@@ -83,7 +83,7 @@ class LoopWatch:
             is_epoch = (
                 self._length > _SHORT_LOOP
                 and recorder.loads_batch(self._mark)
-                and recorder.layers_built() == self._built
+                and not recorder.builds_window(self._built)
             )
             return self._stop("past its first round of batches") if is_epoch else None
         if not self._is_long():
