@@ -117,7 +117,9 @@ class TraceTarget:
 
     def _put_in_evaluation(self) -> None:
         """What `model.eval()` does where a layer overrides `train`, as one that keeps its dropout on does."""
-        for _, part in list(self.adapter.parts(self.instance)):
+        parts = [part for _, part in self.adapter.parts(self.instance)]
+        self.vm.execution.evaluated = frozenset(parts)
+        for part in parts:
             if type(method := part.cls.find("train")) is Function and len(method.code.parameters) == 2:
                 with suppress(RaisedError):
                     call(self.vm, method, (part, False))

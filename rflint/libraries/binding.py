@@ -75,9 +75,15 @@ def parse_parameters(spec: str) -> Keywords:
     """From "size stride=1 mode=zeros" to each name's default, or `MISSING`."""
     parameters: Keywords = {}
     for name, _, default in (word.partition("=") for word in spec.split() if word not in ("*", "...")):
-        literal = int(default) if default.lstrip("-").isdigit() else _LITERALS.get(default, default)
-        parameters[name] = literal if default else MISSING
+        parameters[name] = _literal(default) if default else MISSING
     return parameters
+
+
+def _literal(text: str) -> Value:
+    digits = text.lstrip("-")
+    if digits.replace(".", "", 1).isdigit():
+        return int(text) if digits.isdigit() else float(text)
+    return _LITERALS.get(text, text)
 
 
 def declared(

@@ -37,6 +37,7 @@ class Trace(Execution):
     recorder: GraphBuilder = field(default_factory=GraphBuilder)
     mode: Mode = Mode.SCRIPT
     training: bool = False  # of a pass
+    evaluated: frozenset[Value] = frozenset()  # in a pass for a target: the layers that `eval()` reaches
     read_training: bool = False  # whether any code asked if it is training
     uses: list[ModelUse] = field(default_factory=list)
     tensor_arguments: list[str] = field(default_factory=list)  # undeclared arguments that went into a layer

@@ -149,6 +149,11 @@ def _under_mask(kind: str) -> Callable[..., Cell]:
     return lambda score, entry: _sum(score, as_bias(kind, entry))
 
 
+def _fused(entry: Cell) -> Cell:
+    """An entry of a mask that is either added, or read as a truth value by PyTorch's fused encoder layer."""
+    return entry if entry in (0, 1) or is_sunk(entry) else UNKNOWN
+
+
 def _keep(test: Cell, value: Cell) -> Cell:
     return _where(test, value, 0.0 if isinstance(value, tuple) else type(value)(0))
 
@@ -204,6 +209,7 @@ _ON_BOUNDS: dict[str, Callable[..., Cell]] = {
 _SELECTIONS: dict[str, Callable[..., Cell]] = {
     "where": _where,
     "keep": _keep,
+    "fused": _fused,
     **{kind: _under_mask(kind) for kind in ("allows", "hides", "nonzero")},
 }
 

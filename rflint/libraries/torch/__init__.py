@@ -28,6 +28,7 @@ from rflint.libraries.torch import (
     recurrent,
     spectral,
     tensor,
+    transformers,
     windows,
 )
 from rflint.libraries.versions import torch_version
@@ -116,7 +117,8 @@ _NN = {
     **layers.CLASSES,
     **losses.CLASSES,
     **recurrent.CLASSES,
-    **attention.CLASSES,
+    "MultiheadAttention": attention.MULTI_HEAD,
+    **transformers.CLASSES,
 }
 _PUBLIC_NN = {name: value for name, value in _NN.items() if not name.startswith("_")}
 

@@ -8,7 +8,9 @@ from collections.abc import Callable
 from rflint.graph import operations as ops
 from rflint.graph import windows
 from rflint.interpreter.classes import functions
+from rflint.interpreter.comparisons import truth
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.forks import fork
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.binding import all_bound, harmless
@@ -143,7 +145,7 @@ def _batch_norm(
     training: Value = False,
 ) -> Value:
     x = _with_a_value_each(vm, input, running_mean, running_var, weight, bias)
-    x = batch_statistics(vm, x) if training in (True, 1) else same(vm, x)
+    x = pooled_if(vm, training, batch_statistics, x)
     return also_reading(vm, x, running_mean, running_var, weight, bias)
 
 
@@ -158,8 +160,13 @@ def _instance_norm(
     use_input_stats: Value = True,
 ) -> Value:
     x = _with_a_value_each(vm, input, running_mean, running_var, weight, bias)
-    x = same(vm, x) if use_input_stats is False else instance_statistics(vm, x)
+    x = pooled_if(vm, use_input_stats, instance_statistics, x)
     return also_reading(vm, x, running_mean, running_var, weight, bias)
+
+
+def pooled_if(vm: Tracer, test: Value, statistics: Callable[[Tracer, Value], Value], x: Value) -> Value:
+    """A normalisation by the input's own statistics where the test holds, and else by stored ones."""
+    return fork(vm, truth(vm, test), lambda: statistics(vm, x), lambda: same(vm, x))
 
 
 def batch_statistics(vm: Tracer, x: Value) -> Value:

@@ -17,7 +17,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import declared, parse_parameters
-from rflint.libraries.torch.modules import MODULE, initialise
+from rflint.libraries.torch.modules import MODULE, children_of, initialise
 from rflint.libraries.torch.writing import REPLACED
 from rflint.tracing.adapter import LAYER
 from rflint.tracing.tensors import Tensor
@@ -65,11 +65,13 @@ def layer_class(
     extra: Keywords | None = None,
     sizes: tuple[str, ...] = (),
     helpers: Helpers | None = None,
+    takes_module: bool = False,
 ) -> Class:
     """A layer whose constructor stores its arguments, named in `spec`, as attributes.
 
     `forward` takes the machine, those attributes and the inputs. A `recorded` layer has a `Layer`. The
     further arguments of any other are harmless. `sizes` names the arguments that only size its weights.
+    With `takes_module`, `forward` is given the module itself.
     """
     names = tuple(name for name in parse_parameters(spec) if name not in ("device", "dtype"))
     sizing = tuple(name for name in sizes if name in names)
@@ -90,9 +92,14 @@ def layer_class(
     def run(vm: Tracer, module: Instance, /, *inputs: Value, **keywords: Value) -> Value:
         if not inputs and "input" in keywords:
             inputs = (keywords.pop("input"),)
-        if (recorded and LAYER not in module.attrs) or not module.attrs.keys() >= stored:
+        is_built = module.attrs.keys() >= stored or (
+            takes_module and stored <= {*module.attrs, *children_of(vm, module)}
+        )
+        if (recorded and LAYER not in module.attrs) or not is_built:
             raise NotUnderstoodError(f"as `{name}.__init__` was not called")
         try:
+            if takes_module:
+                return forward(vm, module, *inputs, **keywords)
             if helpers and _overrides(module, helpers):
                 return helpers.forward(vm, module, *inputs, **keywords)
             return forward(vm, as_built(module.attrs) if sizes else module.attrs, *inputs, **keywords)

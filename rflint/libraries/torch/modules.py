@@ -282,10 +282,21 @@ def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
     return module
 
 
+def trains_anyway(vm: Tracer, module: Instance) -> bool:
+    """Whether a module is in training mode although the model is not."""
+    if MODE_IN_PASS in module.attrs or not (evaluated := vm.execution.evaluated) or module in evaluated:
+        return module.attrs.get(MODE_IN_PASS) is True
+    # The model's `eval()` does not reach one in a plain list, or one that the pass builds.
+    switched = (each for each in (*vm.graph.applying, module, *vm.mode_changes) if _MODE in each.attrs)
+    above = [each for each in switched if any(part is module for _, part in named_modules(each))]
+    latest = max(above, key=lambda part: vm.mode_changes.get(part, (0, True)), default=module)
+    return module.attrs.get("training", latest.attrs.get(_MODE, True)) is True
+
+
 def _is_training(vm: Value, module: Instance) -> bool:
     """In a pass, the mode of the model itself is the pass's own."""
     if not vm.in_script and not vm.execution.training:
-        return module.attrs.get(MODE_IN_PASS) is True
+        return trains_anyway(vm, module)
     around = [*vm.graph.applying, module]
     latest = max(around, key=lambda part: vm.mode_changes.get(part, (0, True)))
     mode = latest.attrs.get(_MODE, True)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from rflint.graph import operations as ops
-from rflint.interpreter.classes import functions, is_a, native_class
+from rflint.interpreter.classes import functions, is_a, methods, native_class
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import unmodelled
 from rflint.interpreter.operators import binary
 from rflint.interpreter.structures import leaves
-from rflint.interpreter.values import Keywords, Unknown, Value
+from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 from rflint.libraries.layers import count
 from rflint.libraries.tensors import arithmetic, contractions, layout, pads, pieces, reductions
 from rflint.libraries.tensors.attention import recur
 from rflint.libraries.tensors.indexing import cut
+from rflint.libraries.tensors.kernels import kept_in_pass
 from rflint.libraries.tensors.values import (
     UNKNOWN_SIZE,
+    also_reading,
     as_dim,
     as_int,
     constant,
@@ -26,16 +28,18 @@ from rflint.libraries.tensors.values import (
     stacked_data,
 )
 from rflint.libraries.torch.layer_classes import layer_class
+from rflint.libraries.torch.modules import MODULE
 from rflint.libraries.torch.tensor import TENSOR
 from rflint.tracing.tensors import Tensor, nodes_in
 from rflint.tracing.tracer import Tracer
 
 _RECURRENT = (
-    "input_size hidden_size num_layers=1 {}bias=True batch_first=False dropout=0 bidirectional=False "
+    "input_size hidden_size num_layers=1 {}bias=True batch_first=False dropout=0.0 bidirectional=False "
     "proj_size=0"
 )
 _PACKED = native_class("PackedSequence")
 _PACKED.open = unmodelled("the inside of a packed sequence").derived()
+_WEIGHTS = ("weight_ih", "weight_hh", "weight_hr", "bias_ih", "bias_hh")  # how their names start
 _STEPS = "<steps>"  # on a packed sequence: the padded one, time first
 
 
@@ -54,11 +58,25 @@ def _starts(vm: Tracer, hx: Value, x: Tensor, axis: int) -> list[Value]:
     return [layout.unsqueeze(vm, contractions.dense(vm, state, x.shape[-1]), axis) for state in merged]
 
 
+def _attribute(vm: Tracer, layer: Instance, name: str) -> Value:
+    """A pass keeps the weights that it reads, as it may write the input's values there."""
+    if vm.in_script or not name.startswith(_WEIGHTS):
+        return MODULE.attrs["__getattr__"].run(vm, layer, name)
+    return kept_in_pass(vm, layer, name, constant(vm, TENSOR, (None,) * (1 + name.startswith("weight"))))
+
+
+def _projected(vm: Tracer, attrs: Keywords, x: Tensor, width: Value) -> Tensor:
+    x = contractions.dense(vm, x, width, attrs["input_size"])
+    if Tensor not in map(type, attrs.values()):
+        return x
+    return also_reading(vm, x, *(value for name, value in attrs.items() if name.startswith(_WEIGHTS)))
+
+
 def _run(vm: Tracer, attrs: Keywords, x: Tensor, axis: int, hx: Value) -> tuple[Value, Value]:
     """The sequence and the final state."""
     both, depth = attrs["bidirectional"], count(attrs["num_layers"])
     hidden = count(attrs["proj_size"] or attrs["hidden_size"])
-    x = contractions.dense(vm, x, hidden, attrs["input_size"])
+    x = _projected(vm, attrs, x, hidden)
     starts = _starts(vm, hx, x, axis)
     if isinstance(both, Unknown):
         x = contractions.dense(vm, recur(vm, x, axis, None, starts), None)
@@ -96,7 +114,7 @@ def _cell(states: int) -> Value:
     def forward(vm: Tracer, attrs: Keywords, x: Value, hx: Value = None) -> Value:
         x = ranked(vm, TENSOR, x, 2)
         refuse_if(vm, len(x.shape) > 2, f"a recurrent cell takes 2 axes, and is given {len(x.shape)}")
-        x = contractions.dense(vm, x, attrs["hidden_size"], attrs["input_size"])
+        x = _projected(vm, attrs, x, attrs["hidden_size"])
         for state in leaves(hx):
             if not all(node.is_constant for node in nodes_in([state])):
                 x = arithmetic.combine(
@@ -140,6 +158,7 @@ _CLASSES = [
 ]
 for _cls in _CLASSES:
     _cls.open = unmodelled(f"the inside of {_cls.name}").derived()
+    _cls.attrs |= methods({"__getattr__": _attribute})
 CLASSES: Keywords = {cls.name: cls for cls in _CLASSES}
 
 
