@@ -111,8 +111,8 @@ def _tested_class(test: tree.Expression, names: set[str]) -> tree.Call | None:
 def _sets_no_layer(target: tree.Expression, statement: tree.Statement) -> bool:
     if isinstance(target, tree.Name):  # `+=` changes a list in place
         return not (isinstance(statement, tree.Augmented) and statement.operator in "+|")
-    if isinstance(target, tree.Subscript):
-        return names_weight(target.value, set())
+    if isinstance(target, tree.Subscript):  # part of a weight may be a tap
+        return isinstance(whole := _whole(target), tree.Attribute) and whole.name == "bias"
     return isinstance(target, tree.Attribute) and (
         target.name == "requires_grad"
         or (isinstance(statement, tree.Augmented) and names_weight(target, set()))

@@ -1,6 +1,6 @@
 """Recognises code that only sets the values of weights, which is a quarter of a constructor's work.
 
-Weights have no values here, so running such code changes nothing. The verdict rests on what each name in
+Most weights have no values here, so running such code changes nothing. The verdict rests on what each name in
 the body resolves to. Whatever can't be resolved is run.
 """
 
@@ -12,7 +12,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from rflint.graph import operations as ops
-from rflint.graph.nodes import Node
+from rflint.graph.nodes import Node, folded
 from rflint.interpreter.classes import first_argument, is_a, nothing
 from rflint.interpreter.frames import Frame, Function, Loop, Namespace
 from rflint.interpreter.objects import find_attribute
@@ -22,10 +22,11 @@ from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.numbers import MODULES
 from rflint.interpreter.values import MISSING, OPEN, Bound, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.initialiser_text import VALUE_SETTERS, Body, names_weight
+from rflint.libraries.tensors.kernels import has_pattern, reinitialise
 from rflint.syntax import tree
 from rflint.syntax.walking import statements_of
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant
+from rflint.tracing.tensors import DATA, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 _PURE_BUILTINS = "abs float getattr hasattr int isinstance issubclass len max min print range str sum type"
@@ -43,18 +44,44 @@ _BY_REACH = object()  # in place of a verdict that depends on a `_Reach`
 def initialise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
     """A function of `nn.init`. A tensor of known values, such as a mask, becomes an ordinary weight."""
     x = first_argument(vm, *arguments, **keywords)
-    if type(x) is Tensor and x.node.is_constant and x.node.has_values:
-        vm.touch(x.attrs)
-        x.attrs.pop(DATA, None)
-        x.attrs[NODE] = Node(ops.Constant(x.shape))
+    if type(x) is Tensor and x.node.is_constant and (x.node.has_values or has_pattern(x)):
+        reinitialise(vm, x)
     return x
+
+
+def reset(vm: Tracer, layer: Instance) -> None:
+    """`reset_parameters` of a modelled layer."""
+    initialise(vm, layer.attrs.get("weight"))
+
+
+def _is_kernel(x: Value) -> bool:
+    return type(x) is Tensor and x.node.is_constant and len(x.shape) > 2
+
+
+def zeroed(vm: Tracer, x: Value) -> Value:
+    """`zeros_`. As in a buffer, the zeros count only once the code has filled in some taps."""
+    if not _is_kernel(x):
+        return initialise(vm, x)
+    reinitialise(vm, x, Node(ops.Constant(x.shape, "placeholder")))
+    return x
+
+
+def dirac(vm: Tracer, tensor: Value, groups: Value = 1) -> Value:
+    """`dirac_`, which leaves only the middle tap."""
+    if not _is_kernel(tensor) or not all(type(size) is int for size in tensor.shape[2:]):
+        return initialise(vm, tensor)
+    middle = tuple(ops.Slice(axis, size // 2, size // 2 + 1) for axis, size in enumerate(tensor.shape[2:], 2))
+    parts = Node(ops.Constant(tensor.shape, 0.0)), Node(ops.Constant((1,) * len(tensor.shape)))
+    reinitialise(vm, tensor, folded(Node(ops.Assign(middle), parts)))
+    return tensor
 
 
 def is_inert(vm: Tracer, code: Value, arguments: Sequence[Value], keywords: Keywords) -> bool:
     """For a call whose result is not used, or for a `Loop` over those items."""
     if type(code) is Loop:
         layers = [item[-1] if type(item) is tuple and item else item for item in arguments]
-        return all(map(adapter_of, layers)) and _Judge(vm, layers).loop(code)
+        judge = _Judge(vm, layers)
+        return all(map(adapter_of, layers)) and judge.loop(code) and not judge.reach.has_patterns
     given = [*arguments, *keywords.values(), *([code.receiver] if type(code) is Bound else ())]
     if SCALARS.issuperset(map(type, given)) and given:  # it is run sooner than judged
         return False
@@ -63,15 +90,17 @@ def is_inert(vm: Tracer, code: Value, arguments: Sequence[Value], keywords: Keyw
     if type(code) is Function and OPEN not in keywords:
         passed = code.code.signature.positional[: len(arguments)]
         keywords = {name: value for name, value in code.defaults.items() if name not in passed} | keywords
-    return _Judge(vm, given).callee(code, arguments, keywords)
+    judge = _Judge(vm, given)
+    return judge.callee(code, arguments, keywords) and not judge.reach.has_patterns
 
 
 def is_inert_on_each(vm: Tracer, function: Value, layers: Sequence[Instance]) -> bool:
-    return _Judge(vm, layers[:1]).callee(function, (), {})
+    judge = _Judge(vm, layers[:1])
+    return judge.callee(function, (), {}) and not judge.reach.has_patterns
 
 
 def _is_weight(x: Tensor) -> bool:
-    return is_constant(x.node) and DATA not in x.attrs and not x.node.has_values
+    return is_constant(x.node) and DATA not in x.attrs and not x.node.has_values and not has_pattern(x)
 
 
 class _Reach(NamedTuple):
@@ -80,6 +109,7 @@ class _Reach(NamedTuple):
     layers: frozenset[Class]
     others: frozenset[Class]  # of the objects that are no layers
     masks: frozenset[str]  # the attributes that hold tensors of known values
+    has_patterns: bool  # whether a weight has such values, which an initialiser would replace
 
 
 def _reach_of(given: Sequence[Value]) -> _Reach:
@@ -88,7 +118,7 @@ def _reach_of(given: Sequence[Value]) -> _Reach:
     for each in objects:
         if each not in layers and (adapter := adapter_of(each)):
             layers.update(map(itemgetter(1), adapter.parts(each)))
-    others, masks = {each.cls for each in objects}, set()
+    others, masks, has_patterns = {each.cls for each in objects}, set(), False
     holders = (each for each in layers.union(objects) if not _HELD.isdisjoint(map(type, each.attrs.values())))
     for holder in holders:
         for name, value in holder.attrs.items():
@@ -96,8 +126,9 @@ def _reach_of(given: Sequence[Value]) -> _Reach:
                 others.add(value.cls)
             elif type(value) is Tensor and not _is_weight(value):
                 masks.add(name)
+                has_patterns |= has_pattern(value)
     classes = frozenset(layer.cls for layer in layers)
-    return _Reach(classes, frozenset(others - classes), frozenset(masks))
+    return _Reach(classes, frozenset(others - classes), frozenset(masks), has_patterns)
 
 
 class _Judge:
@@ -110,7 +141,7 @@ class _Judge:
         self._is_general = True  # whether the verdict holds whatever the layers are
 
     @cached_property
-    def _reach(self) -> _Reach:
+    def reach(self) -> _Reach:
         return _reach_of(self._given)
 
     def loop(self, loop: Loop) -> bool:
@@ -139,6 +170,8 @@ class _Judge:
             first_argument,
             initialise,
             nothing,
+            reset,
+            zeroed,
             transparent_decorator,
         ):
             return True
@@ -164,7 +197,7 @@ class _Judge:
         self._sees_all &= body.loops_over_calls
         key = (function, self._sees_all, *known, *map(_identity, known.values()))
         if memo.get(key) is _BY_REACH:
-            self._is_general, key = False, (*key, self._reach)
+            self._is_general, key = False, (*key, self.reach)
         if key in memo or key in self._entered:
             return memo.get(key) is not False
         if len(self._entered) > _MAX_DEPTH:
@@ -173,8 +206,8 @@ class _Judge:
         verdict = self._block(body, function.frame, known)
         self._entered.pop()
         if not verdict or not self._entered:  # or it may rest on an outer call that is not yet judged
-            if not self._is_general and key[-1] is not self._reach:
-                memo[key], key = _BY_REACH, (*key, self._reach)
+            if not self._is_general and key[-1] is not self.reach:
+                memo[key], key = _BY_REACH, (*key, self.reach)
             memo[key] = verdict
         return verdict
 
@@ -204,7 +237,7 @@ class _Judge:
                 return False
             cls, self._is_general = value_of(test.arguments[1]), False
             is_layer = type(cls) is Class and adapter_of(cls) is not None
-            layers = self._reach.layers
+            layers = self.reach.layers
             return is_layer and bool(layers) and not any(cls in each.mro or each.open for each in layers)
 
         return body.has_harmless_statements and all(
@@ -236,14 +269,14 @@ class _Judge:
         if not attributes:
             return False
         self._is_general = False
-        return not self._sees_all or not attributes.isdisjoint(self._reach.masks)
+        return not self._sees_all or not attributes.isdisjoint(self.reach.masks)
 
     def _method(self, body: Body, callee: tree.Attribute, receiver: Value) -> bool:
         """Where the receiver is not known, each method of that name within reach has to be inert."""
         name = callee.name
         if name in _MODULE_METHODS or (name in _VALUE_METHODS and names_weight(callee.value, set())):
             return True
-        self._is_general, classes = False, self._reach.layers | self._reach.others
+        self._is_general, classes = False, self.reach.layers | self.reach.others
         if type(receiver) is Instance:
             is_in_reach = receiver.cls in classes and name not in receiver.attrs
             return is_in_reach and self.callee(receiver.cls.find(name), (), {})

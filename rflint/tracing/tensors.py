@@ -17,6 +17,7 @@ DATA = "<data>"  # the values of a small constant, flat
 IS_MASK = "<is mask>"  # where it is known: True for truth values, and False for positions
 IMPLICIT = "<implicit>"  # on a weight that its layer always had, and that was only made when first read
 LEARNED = "<learned>"  # on a weight that training changes: the node of the values that it starts from
+FROZEN = "<frozen>"  # on a weight that training does not change
 _ATTRIBUTES_OF_WEIGHT = 3
 
 _HOLDERS = frozenset((list, tuple, dict, Boxed, Stream))

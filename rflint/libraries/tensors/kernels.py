@@ -10,15 +10,17 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
 from rflint.graph.elements import cells, tables
 from rflint.graph.elements.evaluation import value_of
-from rflint.graph.nodes import Node
+from rflint.graph.nodes import Node, folded
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Instance, Value
 from rflint.libraries.tensors.values import UNKNOWN_VALUE
 from rflint.results.places import BlindSpot
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.tensors import IMPLICIT, LEARNED, NODE, Tensor
+from rflint.tracing.tensors import DATA, FROZEN, IMPLICIT, LEARNED, NODE, Tensor
 from rflint.tracing.tracer import Tracer
+
+_LOST = BlindSpot("unknown-mask", "which zeros this weight has kept is not followed")
 
 
 def own_weight(vm: Tracer, layer: Instance, name: str, weight: Tensor) -> Tensor:
@@ -39,18 +41,58 @@ def write(vm: Tracer, x: Tensor, node: Node) -> None:
     """Gives a tensor new values. Those that a weight gets before any call last only until it is trained."""
     vm.touch(x.attrs)
     if LEARNED in x.attrs and node.is_constant and vm.in_script and not vm.graph.applying:
-        x.attrs[LEARNED] = node
+        x.attrs[LEARNED] = _on_start(x, node)
         formula = node.recipe and getattr(node.recipe.operation, "formula", None)
         is_masked = formula and formula.name in ("*", "where", "keep") and _is_learned(node)
         node = Node(ops.Constant(node.shape, UNKNOWN_VALUE if is_masked else None))
     x.attrs[NODE] = node
 
 
+def _on_start(x: Tensor, node: Node) -> Node:
+    """New values of a weight, as they follow from those that it starts from and not from its stand-in."""
+    start, recipe = x.attrs[LEARNED], node.recipe
+    if recipe is None or not isinstance(start, Node) or not start.has_values:
+        return node
+    if x.node in recipe.inputs:
+        inputs = tuple(start if each is x.node else each for each in recipe.inputs)
+        return folded(Node(recipe.operation, inputs))
+    return Node(ops.Constant(x.shape, _LOST)) if x.node in upstream([node], through_recipes=True) else node
+
+
 def freeze(vm: Tracer, x: Tensor) -> None:
     if isinstance(start := x.attrs.get(LEARNED), Node):
         vm.touch(x.attrs)
         del x.attrs[LEARNED]
-        x.attrs[NODE] = start
+        x.attrs |= {NODE: start, FROZEN: True}
+
+
+def thaw(vm: Tracer, x: Tensor) -> None:
+    if FROZEN in x.attrs and x.node.is_constant:
+        vm.touch(x.attrs)
+        del x.attrs[FROZEN]
+        x.attrs.pop(DATA, None)
+        x.attrs |= {LEARNED: x.node, NODE: Node(ops.Constant(x.shape))}
+
+
+def has_pattern(x: Tensor) -> bool:
+    """Whether it is a weight that has, or starts from, values which may single out some taps."""
+    node = x.node if FROZEN in x.attrs else x.attrs.get(LEARNED)
+    if type(node) is not Node or not node.has_values or not isinstance(node.operation, ops.Constant):
+        return False
+    is_uniform = node.recipe is None and type(node.operation.values) in (bool, int, float, str)
+    return not is_uniform and (FROZEN in x.attrs or len(x.shape) > 1)
+
+
+def reinitialise(vm: Tracer, x: Tensor, start: Node | None = None) -> None:
+    """Replaces all the values of a constant, by ordinary ones unless `start` has others."""
+    plain = Node(ops.Constant(x.shape))
+    vm.touch(x.attrs)
+    x.attrs.pop(DATA, None)
+    x.attrs |= {LEARNED: start or plain, NODE: plain} if LEARNED in x.attrs else {NODE: start or plain}
+
+
+def lose_pattern(vm: Tracer, x: Tensor) -> None:
+    reinitialise(vm, x, Node(ops.Constant(x.shape, _LOST)))
 
 
 def _is_learned(kernel: Node) -> bool:
@@ -81,6 +123,8 @@ def with_kernel(
         return layer, x, []
     if not kernel.node.is_constant or not isinstance(layer, ops.Window | ops.Transposed):
         return layer, x, []
+    if kernel.node.operation == ops.Constant(kernel.shape, _LOST):
+        return layer, _behind_unknown_mask(vm, x), []
     is_learned = _is_learned(kernel.node) or (kernel.node.recipe is None and LEARNED in kernel.attrs)
     is_learned = is_learned and not _is_fixed_filter(vm)
     kernel = vm.apply(ops.Permute(tuple(axes)), kernel)

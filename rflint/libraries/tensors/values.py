@@ -29,6 +29,7 @@ from rflint.results.places import BlindSpot
 from rflint.sizes import Dim, Product, Shape, Size
 from rflint.tracing.tensors import (
     DATA,
+    FROZEN,
     IS_MASK,
     LEARNED,
     NODE,
@@ -175,7 +176,9 @@ def from_nested(vm: Tracer, cls: Class, value: Value) -> Value:
     if type(value) is Tensor:
         if (convert := value.cls.find(AS_ARRAY)) is not MISSING:
             return call(vm, convert, (value, cls))
-        return Tensor(cls, vm.fresh({key: each for key, each in value.attrs.items() if key != LEARNED}))
+        return Tensor(
+            cls, vm.fresh({key: each for key, each in value.attrs.items() if key not in (FROZEN, LEARNED)})
+        )
     if type(value) in (list, tuple) and vm.is_data(value) and vm.is_outside_models():
         return stacked_data(vm, cls, value)
     is_open = type(value) in (list, tuple) and has_unknown_items(value) and vm.is_outside_models()

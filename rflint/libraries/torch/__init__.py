@@ -11,7 +11,7 @@ from rflint.interpreter.stdlib.abstract import ABSTRACT
 from rflint.interpreter.stdlib.functional import transparent_decorator
 from rflint.interpreter.stdlib.types import is_instance
 from rflint.interpreter.values import MISSING, OBJECT, Keywords, Native, Unbound, Unknown, Value
-from rflint.libraries.initialisers import initialise
+from rflint.libraries.initialisers import dirac, initialise, zeroed
 from rflint.libraries.testing import ASSERTIONS
 from rflint.libraries.torch import (
     attention,
@@ -20,6 +20,7 @@ from rflint.libraries.torch import (
     distributions,
     extensions,
     functional,
+    hooks,
     layers,
     losses,
     modules,
@@ -96,11 +97,8 @@ def _false(*arguments: Value, **keywords: Value) -> bool:
 _OF_OTHER_VENDORS = ("is_mlu_available", "mlu", "musa", "npu")  # which programs test for with `hasattr`
 _OF_HUB = ("force_reload", "skip_validation", "source", "trust_repo", "verbose")
 _INITIALISERS = (
-    "constant dirac eye kaiming_normal kaiming_uniform normal ones orthogonal sparse trunc_normal uniform "
-    "xavier_normal xavier_uniform zeros"
-)
-_WRAPPERS = functions(
-    {"weight_norm spectral_norm remove_weight_norm remove_spectral_norm orthogonal": first_argument}
+    "constant eye kaiming_normal kaiming_uniform normal ones orthogonal sparse trunc_normal uniform "
+    "xavier_normal xavier_uniform"
 )
 _TUPLES = {
     name: n_tuple(None, count) for count, name in enumerate(("_single", "_pair", "_triple", "_quadruple"), 1)
@@ -184,12 +182,15 @@ _MODULES: dict[str, Keywords] = {
     },
     "torch.nn": _PUBLIC_NN,
     "torch.nn.functional": functional.FUNCTIONS | losses.FUNCTIONS | windows.FUNCTIONS | attention.FUNCTIONS,
-    "torch.nn.init": functions({f"{name} {name}_": initialise for name in _INITIALISERS.split()}),
+    "torch.nn.init": functions(
+        {f"{name} {name}_": initialise for name in _INITIALISERS.split()}
+        | {"dirac dirac_": dirac, "zeros zeros_": zeroed}
+    ),
     "torch.nn.modules.utils": _TUPLES | functions({"_ntuple": n_tuple}),
     "torch.nn.parallel": _PUBLIC_NN | distributed.PARALLEL_FUNCTIONS,
     "torch.nn.parameter": _PUBLIC_NN,
-    "torch.nn.utils": _WRAPPERS,
-    "torch.nn.utils.parametrizations": _WRAPPERS,
+    "torch.nn.utils": parametrizations.HOOKED,
+    "torch.nn.utils.parametrizations": parametrizations.PARAMETRIZED,
     "torch.nn.utils.parametrize": parametrizations.PARAMETRIZE,
     "torch.nn.utils.prune": parametrizations.PRUNE,
     "torch.nn.utils.rnn": recurrent.PACKING,
@@ -224,5 +225,5 @@ def module(name: str) -> Keywords | bool:
     if name in _MODULES:
         return _MODULES[name]
     if name == "torch.nn.modules" or (name.rpartition(".")[0] == "torch.nn.modules" and name.islower()):
-        return _NN | _TUPLES
+        return _NN | _TUPLES | hooks.GLOBAL
     return name in _PACKAGES and {}

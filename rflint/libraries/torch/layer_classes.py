@@ -17,6 +17,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import declared, parse_parameters
+from rflint.libraries.initialisers import reset
 from rflint.libraries.torch.modules import MODULE, children_of, initialise
 from rflint.libraries.torch.writing import REPLACED
 from rflint.tracing.adapter import LAYER
@@ -109,6 +110,8 @@ def layer_class(
             raise vm.error("TypeError", f"`{name}` does not take these inputs") from None
 
     attrs = {"__init__": declared(name, f"self {spec} device=None dtype=None", construct, not recorded)}
-    forwards = methods({"forward": run, "reset_parameters reset_running_stats flatten_parameters": nothing})
+    forwards = methods(
+        {"forward": run, "reset_parameters": reset, "reset_running_stats flatten_parameters": nothing}
+    )
     forwards["forward"].name = name
     return native_class(name, base, attrs, forwards, extra or {})

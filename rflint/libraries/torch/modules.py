@@ -1,13 +1,13 @@
-"""`nn.Module`: its children, hooks and mode."""
+"""`nn.Module`: its children, calls and mode."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from rflint.interpreter.classes import first_argument, forwarding, methods, native_class, nothing, properties
-from rflint.interpreter.containers import as_dict, look_up
+from rflint.interpreter.containers import look_up
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.forks import fork
 from rflint.interpreter.frames import Function
 from rflint.interpreter.iteration import keyed_items, stream
 from rflint.interpreter.objects import call, find_patch, get_attribute, store_attribute
@@ -26,17 +26,16 @@ from rflint.interpreter.values import (
     unboxed,
 )
 from rflint.libraries.initialisers import is_inert_on_each
+from rflint.libraries.torch import hooks, weights
+from rflint.libraries.torch.hooks import AFTER, BEFORE
 from rflint.libraries.torch.tensor import TENSOR, as_buffer
 from rflint.tracing.adapter import ADAPTER, Adapter
 from rflint.tracing.calls import call_layer
 from rflint.tracing.tracer import Tracer
 
 CHILDREN = "_modules"
-_BEFORE, _AFTER = "<pre-hooks>", "<hooks>"  # on a module: handles
 MODE_IN_PASS = "<training in pass>"  # as the running pass itself set it, on each module below too
 _MODE = "<training>"  # as `train` or `eval` last set it
-_WITH_KEYWORDS = "<with keywords>"  # on a handle
-_HOOK = "<hook>"  # on a handle, until it is removed
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
 _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
 
@@ -147,50 +146,12 @@ def _apply(vm: Tracer, module: Instance, function: Value) -> Instance:
     return module
 
 
-def _forward_with_hooks(
-    vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords
-) -> Value:
-    for hook, with_keywords in _hooks(module, _BEFORE):
-        changed = call(vm, hook, (module, arguments, *[vm.fresh(dict(keywords))] * with_keywords))
-        if with_keywords and changed is not None:
-            if type(changed) is not tuple or len(changed) != 2 or type(changed[0]) is not tuple:
-                raise NotUnderstoodError(changed if isinstance(changed, Unknown) else "with this hook")
-            arguments, keywords = changed[0], as_dict(vm, changed[1])
-        elif changed is not None:
-            arguments = changed if type(changed) is tuple else (changed,)
-    result = _forward(vm, module, arguments, keywords)
-    for hook, with_keywords in _hooks(module, _AFTER):
-        given = (module, arguments, *[vm.fresh(dict(keywords))] * with_keywords, result)
-        if (changed := call(vm, hook, given)) is not None:
-            result = changed
-    return result
-
-
-def _hooks(module: Instance, key: str) -> list[tuple[Value, bool]]:
-    """The hooks that are still registered, each with whether it takes the call's keywords."""
-    handles = module.attrs.get(key, ())
-    options = [() if each is MISSING else each for each in getattr(handles, "options", [handles])]
-    if any(type(each) is not tuple for each in options):
-        raise NotUnderstoodError(handles if isinstance(handles, Unknown) else "with these hooks")
-    found = []
-    for handle in dict.fromkeys(handle for each in options for handle in each):
-        if (hook := handle.attrs[_HOOK]) is not None:
-            is_certain = all(handle in each for each in options)
-            found.append((hook if is_certain else _perhaps(hook, handles), handle.attrs[_WITH_KEYWORDS]))
-    return found
-
-
-def _perhaps(hook: Value, doubt: Unknown) -> Native:
-    """A hook that was registered under a condition which could not be decided."""
-    return Native(
-        lambda vm, *given: fork(vm, doubt.derived(), lambda: call(vm, hook, given), lambda: None), "hook"
-    )
-
-
 def _forward(vm: Tracer, module: Instance, arguments: tuple[Value, ...], keywords: Keywords) -> Value:
     forward = module.cls.find("forward")
-    if vm.patches and type(forward) is Native and find_patch(vm, module.cls, "forward") is not MISSING:
-        raise NotUnderstoodError(f"as the program has replaced `{forward.name}.forward`")
+    if vm.patches:
+        hooks.refuse_global(vm)
+        if type(forward) is Native and find_patch(vm, module.cls, "forward") is not MISSING:
+            raise NotUnderstoodError(f"as the program has replaced `{forward.name}.forward`")
     if "forward" not in module.attrs and type(forward) in (Function, Native):
         return call(vm, forward, (module, *arguments), keywords)
     return call(vm, get_attribute(vm, module, "forward"), arguments, keywords)
@@ -214,40 +175,9 @@ def _register(
         store_attribute(vm, module, name, param or as_buffer(vm, TENSOR, tensor))
 
 
-def _hook_registration(key: str) -> Callable[..., Value]:
-    def register(
-        vm: Tracer,
-        module: Instance,
-        hook: Value,
-        *,
-        prepend: Value = False,
-        with_kwargs: Value = False,
-        always_call: Value = False,
-    ) -> Value:
-        earlier = module.attrs.get(key, ())
-        handle = vm.new(_HANDLE, {_HOOK: hook, _WITH_KEYWORDS: with_kwargs is True})
-        if type(earlier) is tuple and type(prepend) is type(with_kwargs) is bool:
-            store_attribute(vm, module, key, (handle, *earlier) if prepend else (*earlier, handle))
-        else:
-            store_attribute(vm, module, key, vm.unknown("unmodelled", "this hook is not followed"))
-        return handle
-
-    return register
-
-
-_HANDLE = native_class(
-    "RemovableHandle",
-    OBJECT,
-    methods({"remove": lambda vm, handle: store_attribute(vm, handle, _HOOK, None)}),
-)
-
-
-def _parameters(vm: Tracer, module: Instance, /, *arguments: Value, **keywords: Value) -> Value:
-    return vm.unknown("weights", "a module's weights are not followed")
-
-
+_forward_with_hooks = partial(hooks.around, _forward)
 _UNMODELLED = (
-    "_parameters _buffers _forward_hooks _forward_pre_hooks _backward_hooks "
+    "_parameters _buffers _backward_hooks "
     "_non_persistent_buffers_set _apply "
     "_load_from_state_dict _get_name get_parameter get_buffer extra_repr"
 ).split()
@@ -258,7 +188,7 @@ def _call(vm: Tracer, module: Value, /, *arguments: Value, **keywords: Value) ->
     return call_layer(
         vm,
         module,
-        _forward_with_hooks if _BEFORE in module.attrs or _AFTER in module.attrs else _forward,
+        _forward_with_hooks if BEFORE in module.attrs or AFTER in module.attrs else _forward,
         arguments,
         keywords,
     )
@@ -341,12 +271,7 @@ MODULE = native_class(
             "named_modules": _named_modules,
             "get_submodule": dotted_attribute,
             "register_buffer register_parameter": _register,
-            "register_forward_pre_hook": _hook_registration(_BEFORE),
-            "register_forward_hook": _hook_registration(_AFTER),
-            "parameters named_parameters buffers named_buffers state_dict load_state_dict": _parameters,
-            (
-                "bfloat16 cpu cuda double float half requires_grad_ share_memory to to_empty type"
-            ): first_argument,
+            "bfloat16 cpu cuda double float half share_memory to to_empty type": first_argument,
             "compile zero_grad register_backward_hook register_full_backward_hook": nothing,
             (
                 "_register_load_state_dict_pre_hook _register_state_dict_hook "
@@ -355,6 +280,8 @@ MODULE = native_class(
         }
     ),
     properties({"training": _training}),
+    hooks.OF_MODULE,
+    weights.OF_MODULE,
 )
 
 

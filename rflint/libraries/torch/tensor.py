@@ -63,7 +63,7 @@ from rflint.libraries.torch.dtypes import (
 )
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.libraries.torch.operations import SHARED, VIEWS, masked_fill, not_followed
-from rflint.tracing.tensors import LEARNED, Tensor, is_constant
+from rflint.tracing.tensors import FROZEN, LEARNED, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("Tensor", OBJECT, {indexing.CHANNEL_AXIS: 1})
@@ -253,7 +253,9 @@ TENSOR.attrs |= properties(
         "grad": not_followed("a tensor's gradient", reads=True),
         "layout": not_followed("a tensor's layout"),
         # A pass is taken to run without gradients, as `is_grad_enabled` says.
-        "requires_grad": lambda vm, x: is_constant(x.node) and not_followed("a weight's gradient")(vm),
+        "requires_grad": lambda vm, x: (
+            is_constant(x.node) and FROZEN not in x.attrs and not_followed("a weight's gradient")(vm)
+        ),
     }
 )
 

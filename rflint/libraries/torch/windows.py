@@ -23,6 +23,7 @@ from rflint.libraries.tensors.values import (
     as_dim,
     as_items,
     constant,
+    copy,
     plain,
     ranked,
     refuse_if,
@@ -48,6 +49,9 @@ from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _FIRST_PADDING = "<padding>"
+# Under a weight or spectral norm: whether it works the weight out at each read, or else before each call.
+NORMED = "<normed>"
+SOURCE = "<source>"  # the stored kernel under such a norm
 _HAS_BIAS = "<has bias>"  # the argument, as `bias` is the weight
 
 
@@ -91,6 +95,8 @@ def _applied(
     result = apply_spatial(vm, TENSOR, x, operation, read, layer, rank, weight, axes)
     if (bias := given.get("bias")) is not None:
         result = also_reading(vm, result, bias)
+    if "weight_g" in given:
+        result = also_reading(vm, result, given["weight_g"])
     with_indices = plain(given.get("return_indices"))
     return (result, same(vm, result)) if with_indices is True else result
 
@@ -168,7 +174,9 @@ def _at_call(vm: Tracer, conv: Keywords) -> Keywords:
             raise NotUnderstoodError("as the program has replaced its amounts of padding")
         conv = conv | {"padding": conv[_FIRST_PADDING]}
     if "weight" not in conv:
-        return conv
+        if SOURCE not in conv:
+            return conv
+        conv = conv | {"weight": conv[SOURCE]}
     if (weight := known_weight(conv)) is None or len(weight.shape) < 3:
         return conv | {"in_channels": None}
     own = _from_weight(vm, conv, len(weight.shape) - 2, conv["transposed"])
@@ -201,6 +209,19 @@ def _complete_conv(vm: Tracer, attrs: Keywords, dims: int, transposed: bool) -> 
 
 
 def _weight(vm: Tracer, conv: Instance) -> Value:
+    if NORMED not in conv.attrs:
+        return _new_weight(vm, conv, "weight")
+    is_lasting = conv.attrs[NORMED] is False and conv in vm.graph.applying
+    return _source(vm, conv) if is_lasting else copy(vm, _source(vm, conv))
+
+
+def _source(vm: Tracer, conv: Instance) -> Value:
+    if NORMED not in conv.attrs:
+        return get_attribute(vm, conv, "weight")
+    return conv.attrs.get(SOURCE) or _new_weight(vm, conv, SOURCE)
+
+
+def _new_weight(vm: Tracer, conv: Instance, name: str) -> Value:
     attrs = as_built(conv.attrs)
     if "transposed" not in attrs:
         raise NotUnderstoodError("on this layer")
@@ -208,7 +229,7 @@ def _weight(vm: Tracer, conv: Instance) -> Value:
     outer, inner = (inner, outer) if attrs["transposed"] else (outer, inner)
     taps = [as_dim(size) for size in as_items(attrs["kernel_size"])]
     weight = constant(vm, TENSOR, (outer, inner // groups if inner and groups else None, *taps))
-    return own_weight(vm, conv, "weight", weight)
+    return own_weight(vm, conv, name, weight)
 
 
 def _bias(vm: Tracer, conv: Instance) -> Value:
@@ -267,23 +288,23 @@ _AVERAGE = f"{_POOL} ceil_mode=False count_include_pad=True divisor_override=Non
 _RESIZE = "size=None scale_factor=None mode=nearest align_corners=None recompute_scale_factor=None"
 _LP = "norm_type kernel_size stride=None ceil_mode=False"
 
-_CONV_BASE = native_class(
+CONVOLUTION = native_class(
     "_ConvNd",
     MODULE,
     properties(
         {
             "weight": _weight,
-            "weight_v weight_orig": lambda vm, conv: get_attribute(vm, conv, "weight"),
+            "weight_v weight_orig": _source,
             "bias": _bias,
-            "weight_g": lambda vm, conv: constant(vm, TENSOR, (None,)),
+            "weight_g": lambda vm, conv: kept_in_pass(vm, conv, "weight_g", constant(vm, TENSOR, (None,))),
         }
     ),
     methods({"_conv_forward": _conv_forward}),
 )
-_TRANSPOSED_BASE = native_class("_ConvTransposeNd", _CONV_BASE)
+_TRANSPOSED_BASE = native_class("_ConvTransposeNd", CONVOLUTION)
 _UPSAMPLE = _layer("Upsample", _RESIZE, read_resize, None)
 CLASSES: Keywords = {
-    "_ConvNd": _CONV_BASE,
+    "_ConvNd": CONVOLUTION,
     "_ConvTransposeNd": _TRANSPOSED_BASE,
     "Upsample": _UPSAMPLE,
     "UpsamplingNearest2d": _layer("UpsamplingNearest2d", _RESIZE, read_resize, None, _UPSAMPLE),
@@ -305,8 +326,8 @@ FUNCTIONS: Keywords = {
 }
 for _dims in (1, 2, 3):
     for _name, _spec, _build, _base in (
-        ("Conv", f"in_channels {_CONV}", read_conv, _CONV_BASE),
-        ("LazyConv", _CONV, read_conv, _CONV_BASE),
+        ("Conv", f"in_channels {_CONV}", read_conv, CONVOLUTION),
+        ("LazyConv", _CONV, read_conv, CONVOLUTION),
         ("ConvTranspose", f"in_channels {_TRANSPOSED}", read_transposed, _TRANSPOSED_BASE),
         ("LazyConvTranspose", _TRANSPOSED, read_transposed, _TRANSPOSED_BASE),
         ("MaxPool", f"{_POOL} dilation=1 return_indices=False ceil_mode=False", read_pool, MODULE),

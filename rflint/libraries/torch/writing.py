@@ -18,6 +18,7 @@ from rflint.interpreter.values import (
     unboxed,
 )
 from rflint.libraries.binding import harmless
+from rflint.libraries.initialisers import zeroed
 from rflint.libraries.tensors import arithmetic, indexing, kernels, views
 from rflint.libraries.tensors.values import (
     also_reading,
@@ -29,7 +30,7 @@ from rflint.libraries.tensors.values import (
     known,
     unfollowed,
 )
-from rflint.tracing.tensors import DATA, LEARNED, Tensor, comes_from_input, is_constant
+from rflint.tracing.tensors import DATA, FROZEN, LEARNED, Tensor, comes_from_input, is_constant
 from rflint.tracing.tracer import Tracer
 
 REPLACED = "<replaced>"  # on a tensor whose `data` is now something unknown, of any shape
@@ -88,7 +89,7 @@ def dropped_out(vm: Tracer, x: Value) -> Value:
 def overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Tensor:
     """Initialisers such as `normal_`."""
     read = list(filter(comes_from_input, (*arguments, *keywords.values())))
-    if read or x.node.has_values or not is_constant(x.node):
+    if read or x.node.has_values or kernels.has_pattern(x) or not is_constant(x.node):
         become(vm, x, also_reading(vm, constant(vm, x.cls, x.shape), *read))
     return x
 
@@ -112,7 +113,7 @@ def resize_as(vm: Tracer, x: Tensor, other: Value, **options: Value) -> Value:
 
 def fill(vm: Tracer, x: Tensor, value: Value = 0) -> Value:
     if LEARNED in x.attrs and vm.in_script:
-        return x
+        return zeroed(vm, x) if value == 0 else overwrite(vm, x)
     return become(vm, x, filled(vm, x.cls, x.shape, value))
 
 
@@ -203,6 +204,8 @@ def set_attribute(vm: Tracer, x: Tensor, name: Value, value: Value) -> None:
         become(vm, x, value)
     elif name == "requires_grad" and value is False:
         kernels.freeze(vm, x)
+    elif name == "requires_grad" and value is True and FROZEN in x.attrs:
+        kernels.thaw(vm, x)
     else:
         store_attribute(vm, x, REPLACED if name == "data" else name, value)
 
