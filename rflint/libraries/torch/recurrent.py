@@ -65,7 +65,7 @@ def _attribute(vm: Tracer, layer: Instance, name: str) -> Value:
     return kept_in_pass(vm, layer, name, constant(vm, TENSOR, (None,) * (1 + name.startswith("weight"))))
 
 
-def _projected(vm: Tracer, attrs: Keywords, x: Tensor, width: Value) -> Tensor:
+def _projected(vm: Tracer, attrs: Keywords, x: Tensor, width: Value) -> Value:
     x = contractions.dense(vm, x, width, attrs["input_size"])
     if Tensor not in map(type, attrs.values()):
         return x

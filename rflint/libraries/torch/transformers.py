@@ -15,8 +15,8 @@ from rflint.interpreter.objects import call, call_method, get_attribute, unmodel
 from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value, has_unknown_items
 from rflint.libraries.layers import count
-from rflint.libraries.tensors import arithmetic, masks
-from rflint.libraries.tensors.values import as_dim, filled, pointwise, ranked
+from rflint.libraries.tensors import arithmetic, contractions, masks
+from rflint.libraries.tensors.values import as_dim, differ, filled, pointwise, ranked
 from rflint.libraries.torch import containers, functional, layers
 from rflint.libraries.torch.attention import MULTI_HEAD, check_heads
 from rflint.libraries.torch.layer_classes import layer_class
@@ -33,7 +33,7 @@ _LAYER = (
 _SHARED = (
     "d_model nhead dim_feedforward dropout activation layer_norm_eps batch_first norm_first bias".split()
 )
-_TYPICAL = "<layer>"  # on a stack of unknown depth: what each of its layers is like
+_TYPICAL = "<typical layer>"  # on a stack of unknown depth: what each of its layers is like
 _MAX_DEPTH = 256
 
 Block = Callable[[Value], Value]
@@ -104,7 +104,9 @@ def _blocks(last_dropout: str) -> Keywords:
     def feed_forward(vm: Tracer, layer: Instance, x: Value) -> Value:
         x = _through(vm, layer, x, "linear1")
         activation = get_attribute(vm, layer, "activation")
-        if type(activation) is not Unknown or not activation.argument:  # which would be a name
+        # An unknown one is most likely the name of a pointwise function, but a target may not rest on that.
+        is_name = str in map(type, getattr(activation, "options", ()))
+        if not isinstance(activation, Unknown) or (vm.execution.evaluated and not is_name):
             x = call(vm, activation, (x,))
         return _through(vm, layer, x, "dropout", "linear2", last_dropout)
 
@@ -119,10 +121,16 @@ def _blocks(last_dropout: str) -> Keywords:
 def _residuals(vm: Tracer, layer: Instance, x: Value, *blocks: Block) -> Value:
     """The blocks and then the dense one, each with its norm and its residual connection."""
 
+    def dense(x: Value) -> Value:
+        return call_method(vm, layer, "_ff_block", x)
+
     def run(x: Value, norm_first: bool) -> Value:
-        for number, block in enumerate((*blocks, lambda x: call_method(vm, layer, "_ff_block", x)), 1):
+        for number, block in enumerate([*blocks, dense], 1):
             norm = f"norm{number}"
-            x = arithmetic.combine(vm, (x, block(_through(vm, layer, x, norm) if norm_first else x)))
+            change = block(_through(vm, layer, x, norm) if norm_first else x)
+            if type(x) is type(change) is Tensor and differ(x.shape[-1], layer.attrs["d_model"]):
+                change = contractions.dense(vm, change, x.shape[-1])  # the first part has reported it
+            x = arithmetic.combine(vm, (x, change))
             x = x if norm_first else _through(vm, layer, x, norm)
         return x
 
@@ -152,13 +160,21 @@ def _encoder_layer(
     src_key_padding_mask: Value = None,
     is_causal: Value = False,
 ) -> Value:
-    is_bias = type(src_mask) is Tensor and src_mask.node.is_constant and not masks.is_boolean(src_mask)
-    if is_bias and vm.execution.evaluated and _may_be_fused(vm, layer):
+    is_fused = bool(vm.execution.evaluated) and _may_be_fused(vm, layer)  # which only a target hangs on
+    if is_fused and type(src_mask) is Tensor and src_mask.node.is_constant and not masks.is_boolean(src_mask):
         src_mask = pointwise("fused")(vm, src_mask)
-    given = src_mask, src_key_padding_mask
-    return _residuals(
-        vm, layer, src, lambda x: call_method(vm, layer, "_sa_block", x, *given, is_causal=is_causal)
-    )
+
+    def through(block: Value, *given: Value) -> Value:
+        masked = src_mask, src_key_padding_mask
+        return _residuals(
+            vm, layer, src, lambda x: call(vm, block, (*given, x, *masked), {"is_causal": is_causal})
+        )
+
+    block, standard = get_attribute(vm, layer, "_sa_block"), _ENCODER_BLOCKS["_sa_block"]
+    if not is_fused or getattr(block, "function", None) is standard:
+        return through(block)
+    doubt = vm.unknown("unmodelled", "without gradients, PyTorch may skip this layer's own `_sa_block`")
+    return fork(vm, doubt, lambda: through(block), lambda: through(standard, layer))
 
 
 def _decoder_layer(
@@ -284,13 +300,14 @@ def _subsequent_mask(vm: Tracer, sz: Value, device: Value = None, dtype: Value =
     return masks.upper(vm, filled(vm, TENSOR, (as_dim(sz),) * 2, -math.inf), 1)
 
 
+_ENCODER_BLOCKS = _blocks("dropout2")
 _CLASSES = [
     layer_class(
         "TransformerEncoderLayer",
         f"d_model nhead {_LAYER.format('')}",
         _encoder_layer,
         _layer_built("self_attn"),
-        extra=_blocks("dropout2"),
+        extra=_ENCODER_BLOCKS,
         takes_module=True,
     ),
     layer_class(
