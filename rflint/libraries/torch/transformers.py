@@ -14,9 +14,10 @@ from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call, call_method, get_attribute, unmodelled
 from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value, has_unknown_items
+from rflint.libraries.channels import with_channels
 from rflint.libraries.layers import count
 from rflint.libraries.tensors import arithmetic, contractions, masks
-from rflint.libraries.tensors.values import as_dim, differ, filled, pointwise, ranked
+from rflint.libraries.tensors.values import as_dim, filled, pointwise, ranked
 from rflint.libraries.torch import containers, functional, layers
 from rflint.libraries.torch.attention import MULTI_HEAD, check_heads
 from rflint.libraries.torch.layer_classes import layer_class
@@ -118,6 +119,14 @@ def _blocks(last_dropout: str) -> Keywords:
     )
 
 
+def _fitted(vm: Tracer, layer: Instance, x: Tensor) -> Value:
+    """The input at the layer's width, so that a wrong one is reported once and not by each part."""
+    attention = get_attribute(vm, layer, "self_attn")
+    width = attention.attrs.get("embed_dim") if is_a(attention, MULTI_HEAD) else None
+    checked = with_channels(vm, x, -1, width)
+    return x if checked is x else contractions.dense(vm, checked, width)
+
+
 def _residuals(vm: Tracer, layer: Instance, x: Value, *blocks: Block) -> Value:
     """The blocks and then the dense one, each with its norm and its residual connection."""
 
@@ -127,14 +136,11 @@ def _residuals(vm: Tracer, layer: Instance, x: Value, *blocks: Block) -> Value:
     def run(x: Value, norm_first: bool) -> Value:
         for number, block in enumerate([*blocks, dense], 1):
             norm = f"norm{number}"
-            change = block(_through(vm, layer, x, norm) if norm_first else x)
-            if type(x) is type(change) is Tensor and differ(x.shape[-1], layer.attrs["d_model"]):
-                change = contractions.dense(vm, change, x.shape[-1])  # the first part has reported it
-            x = arithmetic.combine(vm, (x, change))
+            x = arithmetic.combine(vm, (x, block(_through(vm, layer, x, norm) if norm_first else x)))
             x = x if norm_first else _through(vm, layer, x, norm)
         return x
 
-    x, order = ranked(vm, TENSOR, x, 3), truth(vm, layer.attrs["norm_first"])
+    x, order = _fitted(vm, layer, ranked(vm, TENSOR, x, 3)), truth(vm, layer.attrs["norm_first"])
     if isinstance(order, Unknown) and not vm.execution.evaluated:  # only a target may hang on it
         order = False
     return fork(vm, order, lambda: run(x, True), lambda: run(x, False))
