@@ -19,10 +19,12 @@ def replay(
     nodes: Iterable[Node],
     replaced: Mapping[Node, Node],
     changed: Mapping[Node, ops.Operation] | None = None,
+    copies: dict[Node, Node] | None = None,
 ) -> dict[Node, Node]:
     """A copy of each node, by original, with the `replaced` nodes swapped and the `changed` operations.
 
     Where a replaced node had a free size, its replacement's size is substituted throughout.
+    With `copies`, it goes on from those and adds to them.
     """
     values: dict[Variable, Dim | None] = {}
     for old, new in replaced.items():
@@ -32,7 +34,7 @@ def replay(
                 values[size.variable] = (
                     (value - offset) // multiple if isinstance(value, int | Size) else None
                 )
-    copies = dict(replaced)
+    copies = copies or dict(replaced)
     for node in _with_recipes(nodes, copies) if values else nodes:
         if node in copies or (node.domain.limits and not _admits(node.domain, values)):
             continue

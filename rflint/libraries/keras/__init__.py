@@ -22,6 +22,7 @@ from rflint.libraries.keras import (
     signals,
     tensor,
     training,
+    weights,
     window_functions,
     windows,
 )
@@ -118,6 +119,7 @@ _KERAS_MODULES: dict[str, Keywords] = {
     | {"KerasTensor": tensor.TENSOR},
     "config": _CONFIG,
     "engine": _LAYERS | models.MODELS | functional.UTILITIES,
+    "initializers": weights.INITIALISERS,
     "layers": _LAYERS | functions({"deserialize": _deserialize}),
     "losses": losses.MEMBERS,
     "losses.Reduction": losses.REDUCTIONS,

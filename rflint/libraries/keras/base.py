@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rflint.graph import operations as ops
-from rflint.graph.dataflow import upstream
 from rflint.interpreter.classes import is_a, methods, native_class, nothing, properties
 from rflint.interpreter.containers import as_dict
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
@@ -27,18 +26,21 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import UNREAD, declared, parse_parameters, require_read
+from rflint.libraries.keras import masking, weights, wiring
+from rflint.libraries.keras.modes import in_training, note_mode
 from rflint.libraries.keras.refusals import keep_refusal
 from rflint.libraries.keras.tensor import (
     TENSOR,
     activation_named,
     image_data_format,
+    is_version_3,
     major_version,
     static_shape,
 )
-from rflint.libraries.tensors.values import as_dim, as_shape, constant, plain, spread
+from rflint.libraries.tensors.values import as_dim, constant, spread
 from rflint.results.places import BlindSpot
 from rflint.sizes import Shape, Size, Variable
-from rflint.tracing.adapter import LAYER
+from rflint.tracing.adapter import LAYER, adapter_of
 from rflint.tracing.calls import run_layer
 from rflint.tracing.tensors import Tensor, nodes_in
 from rflint.tracing.tracer import Tracer
@@ -46,7 +48,6 @@ from rflint.tracing.tracer import Tracer
 OWN_INPUT = "<input shape>"  # from `input_shape=`, batch included
 FIRST_INPUT, FIRST_OUTPUT = "<input>", "<output>"  # of the layer's first call
 CALL_ARGUMENTS, CALL_KEYWORDS = "<more>", "<keywords>"  # of the running call, beside its input
-_TRAINING = "<training>"  # whether a model's own code gave `training=True` to the running call
 # The keywords of layers that change no shape and no reach.
 HARMLESS = re.compile(
     r"\w+_(initializer|regularizer|constraint|init)|\w*dropout|lora_\w+|renorm\w*|(batch_)?input_\w+|"
@@ -64,6 +65,8 @@ _STEPS = (
 ).split()
 # In Keras 2 these have their channels last, whatever the format of images is.
 _ALWAYS_LAST = re.compile(r"(Conv|ZeroPadding|\w*Pooling)1D")
+# The attributes that a built layer no longer reads, or that no replay depends on.
+_SPENT = frozenset(("_name", "filters", "kernel_size", "name", "trainable", "units"))
 NESTED = "<nested>"  # on a layer that was called inside another
 
 
@@ -129,42 +132,48 @@ def invoke(vm: Tracer, layer: Instance, arguments: tuple[Value, ...], keywords: 
     if layer.attrs.get("built") is not True and type(layer.cls.find("build")) is Function:
         _build(vm, layer, (*arguments, *keywords.values()))
     store_attribute(vm, layer, "built", True)
-    if keywords.get("training") is True and _is_part_of_model(vm, inputs):
-        store_attribute(vm, layer, _TRAINING, True)
-    elif _TRAINING in layer.attrs:
-        store_attribute(vm, layer, _TRAINING, None)
-    if type(layer.cls.find("call")) is Function:
-        keywords = _call_keywords(method, len(arguments), keywords)
-    result = call(vm, method, arguments, keywords)
+    note_mode(vm, layer, keywords.get("training"), inputs)
+    result = _result(vm, layer, method, arguments, keywords, inputs)
     if len(vm.graph.applying) > 1:
         if FIRST_OUTPUT not in layer.attrs:  # or else it is a layer of a functional model too
             store_attribute(vm, layer, NESTED, True)
-        return result
-    result = _marked(vm, layer, result, inputs)
-    if FIRST_OUTPUT not in layer.attrs:
-        store_attribute(vm, layer, FIRST_INPUT, inputs)
-        store_attribute(vm, layer, FIRST_OUTPUT, result)
+    else:
+        result = marked(vm, layer, result, inputs)
+        if FIRST_OUTPUT not in layer.attrs:
+            store_attribute(vm, layer, FIRST_INPUT, inputs)
+            store_attribute(vm, layer, FIRST_OUTPUT, result)
+    wiring.note_call(vm, layer, arguments, keywords, result)
     return result
 
 
-def _is_part_of_model(vm: Tracer, inputs: Value) -> bool:
-    """Whether the running call is made by a model or in wiring one, rather than by a training loop."""
-    if not vm.in_script:
-        return len(vm.graph.applying) > 1
-    sources = upstream(nodes_in([inputs]))
-    return not vm.is_data(inputs) and any(isinstance(node.operation, ops.Input) for node in sources)
+def _result(
+    vm: Tracer,
+    layer: Instance,
+    method: Value,
+    arguments: tuple[Value, ...],
+    keywords: Keywords,
+    inputs: Value,
+) -> Value:
+    if is_masked := masking.has_mask(inputs):
+        arguments, keywords = masking.under_masks(vm, layer, (arguments, keywords))
+    if type(layer.cls.find("call")) is Function:
+        keywords = call_keywords(vm, method, arguments, keywords)
+    return masking.masked_result(vm, layer, inputs, call(vm, method, arguments, keywords), is_masked)
 
 
 def is_forced_to_train(vm: Tracer, attrs: Keywords) -> bool:
     """Whether the layer, or one around it, is called with `training=True`, which holds in evaluation too."""
-    if attrs.get(CALL_KEYWORDS, {}).get("training") is True:
-        return True
-    return any(around.attrs.get(_TRAINING) is True for around in vm.graph.applying)
+    own = attrs.get(CALL_KEYWORDS, {}).get("training")
+    return own if type(own) is bool else in_training(vm)
 
 
-def is_frozen(vm: Tracer, attrs: Keywords) -> bool:
-    """Whether the layer, or one around it, is not trainable. A batch norm then keeps to its statistics."""
-    return any(each.get("trainable") is False for each in (attrs, *(o.attrs for o in vm.graph.applying)))
+def _set_attribute(vm: Tracer, layer: Instance, name: str, value: Value) -> None:
+    store_attribute(vm, layer, name, value)
+    if name == "trainable" and (adapter := adapter_of(layer)):
+        for _, part in list(adapter.parts(layer))[1:]:
+            store_attribute(vm, part, name, value)
+    elif layer.attrs.get("built") is True and name not in _SPENT:
+        layer.attrs[wiring.CHANGED] = True
 
 
 def _build(vm: Tracer, layer: Instance, inputs: tuple[Value, ...]) -> None:
@@ -173,24 +182,33 @@ def _build(vm: Tracer, layer: Instance, inputs: tuple[Value, ...]) -> None:
     call(vm, build, [static_shape(vm, x) for x in inputs[: max(len(wanted), 1)]])
 
 
-def _call_keywords(method: Value, given: int, keywords: Keywords) -> Keywords:
-    """Keras passes `training` and `mask` only to a `call` that takes them."""
-    parameters = parameters_of(method) or []
-    taken = {p.name: default for p, default in parameters[given:]}
+def call_keywords(vm: Tracer, function: Value, arguments: tuple[Value, ...], keywords: Keywords) -> Keywords:
+    """The keywords for the program's function, with `training` and the masks if it takes them."""
+    parameters = parameters_of(function) or []
+    taken = {p.name: default for p, default in parameters[len(arguments) :]}
     keywords = {
         name: value for name, value in keywords.items() if name in taken or name not in ("training", "mask")
     }
-    supplied = {
-        name: value for name, value in (("training", False), ("mask", None)) if taken.get(name) is MISSING
-    }
-    return supplied | keywords | ({"training": False} if "training" in keywords else {})
+    if "training" in taken:
+        keywords["training"] = in_training(vm)
+    if taken.get("mask") is MISSING:
+        keywords.setdefault("mask", None)
+    given = {p.name: value for (p, _), value in zip(parameters, arguments, strict=False)} | keywords
+    for name in filter(lambda name: masking.has_mask(given[name]), given):
+        tensors = [each for each, value in given.items() if nodes_in([value])]
+        # Beside other tensors, Keras 3 names a mask after its own.
+        is_lone = name == tensors[0] and (len(tensors) == 1 or not is_version_3(vm))
+        if (key := "mask" if is_lone else f"{name}_mask") in taken and keywords.get(key) is None:
+            keywords[key] = masking.masks_of(vm, given[name])
+    return keywords
 
 
-def _marked(vm: Tracer, layer: Instance, result: Value, inputs: Value) -> Value:
+def marked(vm: Tracer, layer: Instance, result: Value, inputs: Value) -> Value:
     """Each layer of a model ends in a node of its own, by which `get_layer` finds it."""
     record = layer.attrs.get(LAYER)
     if type(result) is Tensor and (result.node.layer is not record or result is inputs):
-        return vm.apply(ops.Pointwise(), result, layer=record)
+        end = vm.apply(ops.Pointwise(), result, layer=record)
+        return masking.with_mask(vm, end, result.attrs.get(masking.MASK))
     return result
 
 
@@ -211,20 +229,6 @@ def output_shape_for(vm: Tracer, layer: Instance, input_shape: Value) -> Value:
 
     with vm.isolated_trace():
         return static_shape(vm, run_layer(vm, layer, invoke, (stand_in(input_shape),), {}))
-
-
-def _add_weight(
-    vm: Tracer, layer: Instance, /, *arguments: Value, shape: Value = None, **options: Value
-) -> Value:
-    shape = next(
-        (
-            value
-            for value in (shape, *arguments)
-            if type(plain(value)) in (tuple, list) or isinstance(value, Unknown)
-        ),
-        (),
-    )
-    return constant(vm, TENSOR, as_shape(shape))
 
 
 def _recorded(key: str) -> Callable[..., Value]:
@@ -270,11 +274,14 @@ LAYER_CLASS = native_class(
             "__init__": initialise,
             "__call__": _call,
             "call": _no_call,
-            "add_weight add_variable": _add_weight,
+            "__setattr__": _set_attribute,
+            "add_weight add_variable": weights.add_weight,
+            "set_weights": weights.set_weights,
+            "compute_mask": masking.compute_mask,
             "get_config": _get_config,
             "compute_output_shape": output_shape_for,
             "get_output_shape_at": _output_shape_at,
-            "build add_loss add_metric set_weights": nothing,
+            "build add_loss add_metric": nothing,
             "get_output_at": lambda vm, layer, index: get_attribute(vm, layer, "output"),
         }
     ),

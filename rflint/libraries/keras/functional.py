@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import groupby
+from typing import cast
 
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import upstream
@@ -22,15 +25,19 @@ from rflint.libraries.keras.base import (
     OWN_INPUT,
     count_use,
     initialise,
-    is_forced_to_train,
-    is_frozen,
+    invoke,
+    marked,
     own_input,
     with_free_sizes,
 )
+from rflint.libraries.keras.masking import MASK, has_mask, with_mask
+from rflint.libraries.keras.modes import in_training
 from rflint.libraries.keras.tensor import TENSOR
-from rflint.libraries.tensors.values import as_axes, ranked
+from rflint.libraries.keras.wiring import WiredCall, holds_wiring, note_input, steps_to
+from rflint.libraries.tensors.values import ranked
 from rflint.sizes import Condition, Domain, Size, Variable
 from rflint.tracing.adapter import LAYER
+from rflint.tracing.calls import run_layer
 from rflint.tracing.tensors import NODE, Tensor, UnrankedInput, is_constant, nodes_in
 from rflint.tracing.tracer import Tracer
 
@@ -48,6 +55,7 @@ def _init_input_layer(
     **options: Value,
 ) -> None:
     initialise(vm, layer, name=name)
+    note_input(vm)
     shape = options.get("input_shape", shape)
     batch_shape = options.get("batch_shape", options.get("batch_input_shape"))
     tensor = options.get("tensor", options.get("input_tensor"))
@@ -95,16 +103,32 @@ def _input(
     return get_attribute(vm, call(vm, INPUT_LAYER, (shape, batch_size), options), "output")
 
 
+def flattened(structure: Value) -> list[Value]:
+    """The leaves in Keras's order, which sorts the keys of a dict."""
+    if type(structure) is dict and all(type(key) is str for key in structure):
+        structure = [structure[key] for key in sorted(structure)]
+    if type(structure) in (list, tuple):
+        return [leaf for item in structure for leaf in flattened(item)]
+    return leaves(structure)
+
+
+def by_name(own: Value, given: Value) -> list[Value] | None:
+    """The entries of a dict in the order of a model's own inputs, if it has one for each."""
+    if type(given) is not dict:
+        return None
+    operations = (each.node.operation if type(each) is Tensor else None for each in leaves(own))
+    names = (
+        own if type(own) is dict else [each.name if type(each) is ops.Input else "" for each in operations]
+    )
+    return [given[name] for name in names] if given.keys() >= {*names} else None
+
+
 def call_graph(vm: Tracer, model: Instance, inputs: Value, /, *more: Value, **options: Value) -> Value:
     """A functional model applies its recorded operations again."""
     if GRAPH not in model.attrs:
         return LAYER_CLASS.attrs["call"].run(vm, model, inputs)
     own, outputs, guards = model.attrs[GRAPH]
-    given = (
-        [inputs[key] for key in own]
-        if type(own) is type(inputs) is dict and own.keys() == inputs.keys()
-        else leaves(inputs)
-    )
+    given = leaves(by_name(own, inputs) or flattened(inputs))
     starts = [x.node if type(x) is Tensor else getattr(x, "source", None) for x in leaves(own)]
     if len(given) != len(starts):
         raise NotUnderstoodError("with this number of inputs")
@@ -119,30 +143,52 @@ def call_graph(vm: Tracer, model: Instance, inputs: Value, /, *more: Value, **op
                 "ValueError", f"the model takes {len(old.shape)} axes, and is given {len(new.shape or ())}"
             )
         _check_guards(vm, guards, old, new)
-    nodes = upstream(nodes_in([outputs]), replaced)
-    copies = replay(nodes, replaced, _in_training(vm, nodes) if is_forced_to_train(vm, model.attrs) else None)
+    copies = dict(replaced)
+    masks = {old: new.attrs[MASK] for old, new in zip(starts, given, strict=True) if old and has_mask(new)}
+    steps = steps_to(vm, nodes_in([outputs]), replaced, bool(masks) or in_training(vm))
+
+    def copied(x: Value) -> Value:
+        if type(x) is Tensor and x.node in copies and (not x.node.is_constant or holds_wiring(vm, x)):
+            return with_mask(vm, vm.tensor(TENSOR, copies[x.node]), masks.get(x.node, x.attrs.get(MASK)))
+        return Unknown(x.spot, copies.get(x.source), x.argument) if isinstance(x, Unknown) and x.source else x
+
+    for kind, group in groupby(steps, type):
+        if kind is Node:
+            _replay(vm, cast(list[Node], list(group)), replaced, copies)
+            continue
+        for wired in cast(Iterator[WiredCall], group):
+            for old, new in _call_again(vm, wired, *map_leaves((wired.arguments, wired.keywords), copied)):
+                copies[old.node], masks[old.node] = new.node, new.attrs.get(MASK)
+    return map_leaves(outputs, copied)
+
+
+def _replay(vm: Tracer, nodes: list[Node], replaced: dict[Node, Node], copies: dict[Node, Node]) -> None:
+    replay(nodes, replaced, None, copies)
     for node in dict.fromkeys(copies[node] for node in nodes if node in copies and not is_constant(node)):
         vm.graph.record(node)
 
-    def replayed(x: Value) -> Value:
-        if type(x) is Tensor:
-            return vm.tensor(TENSOR, copies[x.node])
-        return Unknown(x.spot, x.source and copies.get(x.source), x.argument) if isinstance(x, Unknown) else x
 
-    return map_leaves(outputs, replayed)
-
-
-def _in_training(vm: Tracer, nodes: list[Node]) -> dict[Node, ops.Operation]:
-    """The operations of the batch norms among those nodes, under `training=True`."""
-    changed: dict[Node, ops.Operation] = {}
-    for node in nodes:
-        layer = node.layer.handle if node.layer and node.layer.label == "BatchNormalization" else None
-        if isinstance(layer, Instance) and node.shape and not is_frozen(vm, layer.attrs):
-            kept = as_axes(vm, layer.attrs["axis"], len(node.shape))
-            changed[node] = ops.Normalize(tuple(axis for axis in range(len(node.shape)) if axis not in kept))
-    return {
-        node: operation for node, operation in changed.items() if isinstance(node.operation, ops.Pointwise)
-    }
+def _call_again(
+    vm: Tracer, wired: WiredCall, arguments: tuple[Value, ...], keywords: Keywords
+) -> list[tuple[Tensor, Tensor]]:
+    """Each tensor that the call made in wiring, with the one that it makes now."""
+    site, mark = vm.site, vm.graph.mark()
+    vm.site = wired.site
+    try:
+        result = run_layer(vm, wired.layer, invoke, arguments, keywords)
+        results = leaves(marked(vm, wired.layer, result, next(iter(arguments), None)))
+    finally:
+        vm.site = site
+    if len(results) != len(wired.results):
+        raise NotUnderstoodError(f"as `{wired.layer.cls.name}` gives other results than in wiring the model")
+    pairs = [
+        (old, ranked(vm, TENSOR, new, len(old.shape)))
+        for old, new in zip(wired.results, results, strict=True)
+        if type(old) is Tensor and vm.wired.get(old.node) is wired
+    ]
+    if doubt := next((old.node.blind_spot for old, _ in pairs if not old.node.certain), None):
+        vm.graph.mark_uncertain(mark, doubt, None)
+    return pairs
 
 
 def _check_guards(vm: Tracer, guards: Domain, old: Node, new: Node) -> None:
@@ -170,6 +216,9 @@ def graph_layers(model: Instance) -> list[Instance]:
         for node in nodes
         if node.layer and isinstance(handle := node.layer.handle, Instance) and NESTED not in handle.attrs
     }
+    # The nodes of a model within this one name that model's layers.
+    inner = {layer for owner in set(owners.values()) if GRAPH in owner.attrs for layer in graph_layers(owner)}
+    owners = {node: owner for node, owner in owners.items() if owner not in inner or node in starts}
     depths = dict.fromkeys(nodes, 0)
     for node in reversed(nodes):
         for source in node.inputs if node not in starts else ():

@@ -10,6 +10,7 @@ from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions
 from rflint.interpreter.containers import as_dict
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.frames import Function
 from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
@@ -21,20 +22,30 @@ from rflint.libraries.keras.base import (
     CALL_KEYWORDS,
     LAYER_CLASS,
     as_function,
+    call_keywords,
     is_forced_to_train,
-    is_frozen,
     layer_class,
 )
 from rflint.libraries.keras.built import other_channels, rank_error
 from rflint.libraries.keras.images import resize, resized
+from rflint.libraries.keras.masking import with_mask
 from rflint.libraries.keras.operations import repeat_vector
-from rflint.libraries.keras.tensor import TENSOR, channels_first, format_axes, major_version, normalized
+from rflint.libraries.keras.tensor import (
+    TENSOR,
+    channels_first,
+    format_axes,
+    is_version_3,
+    major_version,
+    normalized,
+    softmax,
+)
 from rflint.libraries.keras.window_functions import stft
 from rflint.libraries.keras.windows import activated, take_whole_floats
 from rflint.libraries.layers import LayerArguments, count
 from rflint.libraries.tensors import arithmetic, contractions, layout, pads, pieces, reductions
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import (
+    also_reading,
     as_axes,
     as_axis,
     as_int,
@@ -50,18 +61,18 @@ from rflint.libraries.tensors.values import (
     unfollowed,
 )
 from rflint.tracing.adapter import LAYER
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import Tensor, comes_from_input
 from rflint.tracing.tracer import Tracer
 
 # Augmentation does nothing outside training.
 _POINTWISE = (
     "ActivityRegularization AlphaDropout ELU GaussianDropout "
     "GaussianNoise LeakyReLU "
-    "Masking Normalization PReLU RandomBrightness RandomContrast RandomFlip RandomRotation "
+    "PReLU RandomBrightness RandomContrast RandomFlip RandomRotation "
     "AugMix RandAugment RandomColorDegeneration RandomColorJitter RandomElasticTransform RandomErasing "
     "RandomGaussianBlur RandomGrayscale RandomHeight RandomHue RandomInvert RandomPerspective "
     "RandomPosterization RandomSaturation RandomSharpness RandomShear RandomTranslation RandomWidth "
-    "RandomZoom ReLU Rescaling SpatialDropout1D SpatialDropout2D SpatialDropout3D ThresholdedReLU"
+    "RandomZoom ReLU SpatialDropout1D SpatialDropout2D SpatialDropout3D ThresholdedReLU"
 )
 _MERGES = {"Add": "+", "Average": "", "Maximum": "max", "Minimum": "min", "Multiply": "*", "Subtract": "-"}
 
@@ -134,9 +145,15 @@ def _upsampling(dims: int) -> Class:
     return layer_class(f"UpSampling{dims}D", spec, apply, built)
 
 
+def _given_mask(attrs: Keywords) -> Value:
+    return next(iter(attrs.get(CALL_ARGUMENTS, ())), attrs.get(CALL_KEYWORDS, {}).get("mask"))
+
+
 def _global_pool(dims: int) -> Callable[..., Value]:
     def apply(vm: Tracer, attrs: Keywords, x: Value) -> Value:
         x, axes = _spatial(vm, attrs, x, dims)
+        if dims == 1 and (mask := _given_mask(attrs)) is not None:
+            x = sequences.with_step_mask(vm, x, mask) if axes[0] == 1 else also_reading(vm, x, mask)
         return reductions.reduction()(vm, x, tuple(axes), attrs["keepdims"])
 
     return apply
@@ -174,10 +191,25 @@ def _pointwise(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     return same(vm, x)
 
 
+def _rescaled(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    if any(comes_from_input(attrs[name]) for name in attrs[LAYER].parameters):
+        raise NotUnderstoodError("with an argument that comes from the input")
+    return same(vm, x)
+
+
+def _masking(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    return with_mask(vm, same(vm, x), len(x.shape) - 1) if type(x) is Tensor else x
+
+
+def _embedding(vm: Tracer, attrs: Keywords, x: Value) -> Value:
+    result = contractions.dense(vm, layout.unsqueeze(vm, x), attrs["output_dim"])
+    return with_mask(vm, result, len(known(x).shape)) if attrs["mask_zero"] is True else result
+
+
 def _softmax(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    mask = next(iter(attrs.get(CALL_ARGUMENTS, ())), attrs.get(CALL_KEYWORDS, {}).get("mask"))
+    mask = _given_mask(attrs)
     x = x if mask is None else arithmetic.combine(vm, (x, mask), name="nonzero")
-    return reductions.softmax(vm, x, attrs["axis"])
+    return softmax(vm, x, attrs["axis"])
 
 
 def _flatten(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -187,7 +219,8 @@ def _flatten(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 
 def _lambda(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    return call(vm, attrs["function"], (x,), as_dict(vm, attrs["arguments"] or {}))
+    supplied = call_keywords(vm, attrs["function"], (x,), {}) if type(attrs["function"]) is Function else {}
+    return call(vm, attrs["function"], (x,), as_dict(vm, attrs["arguments"] or {}) | supplied)
 
 
 def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -196,8 +229,8 @@ def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     if type(axis) is int and type(x) is Tensor:
         refuse_if(vm, axis >= len(x.shape), f"axis {axis} is out of range for {len(x.shape)} axes")
         x = with_channels(vm, x, axis, other_channels(vm, attrs, x, axis))
-    if not is_forced_to_train(vm, attrs) or is_frozen(vm, attrs) or type(x) is not Tensor:
-        # A functional model may be called in training later, and then finds the norm by its node.
+    if not is_forced_to_train(vm, attrs) or attrs.get("trainable") is False or type(x) is not Tensor:
+        # A functional model may be called in training later, and then finds this call by its node.
         return vm.apply(ops.Pointwise(), same(vm, x)) if vm.in_script and type(x) is Tensor else same(vm, x)
     kept = as_axes(vm, axis, len(x.shape))
     return normalized(vm, x, tuple(other for other in range(len(x.shape)) if other not in kept))
@@ -222,12 +255,22 @@ def _merge_by_mode(
     return pieces.concat(vm, inputs, concat_axis) if mode == "concat" else _merge(vm, {}, inputs)
 
 
+def _pools_batch(operation: ops.Operation) -> bool:
+    if isinstance(operation, ops.Reduce):
+        return 0 in dict(operation.sizes)
+    return isinstance(operation, ops.Normalize) and 0 in operation.axes
+
+
 def _time_distributed(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     rank = len(known(x).shape)
     refuse_if(vm, rank < 3, f"`TimeDistributed` takes at least 3 axes, and is given {rank}")
     if rank <= 3 and isinstance(attrs["layer"], Instance) and attrs["layer"].cls is _DENSE:
         return call(vm, attrs["layer"], (x,))
-    y = known(call(vm, attrs["layer"], (layout.flatten(vm, x, 0, 1),)))
+    steps, mark = layout.flatten(vm, x, 0, 1), vm.graph.mark()
+    y = known(call(vm, attrs["layer"], (steps,)))
+    # Keras 3 calls the layer for each step, so what it pools over the batch is not pooled over time.
+    if any(_pools_batch(node.operation) for node in vm.graph.nodes[mark:]) and is_version_3(vm):
+        return unfollowed(vm, "TimeDistributed", (*x.shape[:2], *y.shape[1:]), y)
     return layout.reshaped(vm, y, (*x.shape[:2], *y.shape[1:]))
 
 
@@ -261,7 +304,9 @@ def _mel_spectrogram(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     before = size // 2 - (size - width) // 2
     x = pads.padded(vm, x, {time: (before, size // 2 * 2 - (size - width) - before)}, "reflect")
     frames = stft(vm, x, width, attrs["sequence_stride"])
-    return layout.swap_axes(vm, contractions.dense(vm, frames, attrs["num_mel_bins"]), -1, -2)
+    bins = layout.swap_axes(vm, contractions.dense(vm, frames, attrs["num_mel_bins"]), -1, -2)
+    # Decibels are clipped at a distance below the loudest of all.
+    return normalized(vm, bins, None) if as_int(attrs["power_to_db"]) else bins
 
 
 def _center_crop(vm: Tracer, attrs: Keywords, x: Value) -> Value:
@@ -327,7 +372,7 @@ _CLASSES = [
     layer_class(
         "MelSpectrogram",
         "fft_length=2048 sequence_stride=512 sequence_length=None window=hann sampling_rate=16000 "
-        "num_mel_bins=128",
+        "num_mel_bins=128 min_freq=20 max_freq=None power_to_db=True ...",
         _mel_spectrogram,
     ),
     layer_class("Pipeline", "layers", lambda vm, attrs, x: vm.in_turn(as_list(vm, attrs["layers"]), x)),
@@ -336,11 +381,10 @@ _CLASSES = [
         "max_tokens=None standardize=None split=None ngrams=None output_mode=int output_sequence_length=None",
         _tokens,
     ),
-    layer_class(
-        "Embedding",
-        "input_dim output_dim ...",
-        lambda vm, attrs, x: contractions.dense(vm, layout.unsqueeze(vm, x), attrs["output_dim"]),
-    ),
+    layer_class("Embedding", "input_dim output_dim ... * mask_zero=False", _embedding),
+    layer_class("Masking", "mask_value=0", _masking),
+    layer_class("Normalization", "axis=-1 mean=None variance=None invert=False", _rescaled),
+    layer_class("Rescaling", "scale=1 offset=0", _rescaled),
     layer_class("Flatten", "data_format=None", _flatten),
     layer_class("GroupNormalization", "groups=32 axis=-1 ...", _group_norm),
     layer_class("Lambda", "function output_shape=None mask=None arguments=None", _lambda),

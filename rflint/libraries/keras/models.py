@@ -25,7 +25,7 @@ from rflint.libraries.keras.base import (
     with_free_sizes,
 )
 from rflint.libraries.keras.built import counts_read, refusal, with_input_rank
-from rflint.libraries.keras.functional import GRAPH, INPUT_LAYER, call_graph, graph_layers
+from rflint.libraries.keras.functional import GRAPH, INPUT_LAYER, call_graph, flattened, graph_layers
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.tensors.values import UNKNOWN_SIZE
 from rflint.sizes import EVERY_SIZE, Shape, Size
@@ -194,8 +194,8 @@ MODEL = native_class(
             "layers": _connected_layers,
             "input": lambda vm, model: _lone(_ends(vm, model)[0]),
             "output": lambda vm, model: _ends(vm, model)[1],
-            "inputs": lambda vm, model: leaves(_ends(vm, model)[0]),
-            "outputs": lambda vm, model: leaves(_ends(vm, model)[1]),
+            "inputs": lambda vm, model: flattened(_ends(vm, model)[0]),
+            "outputs": lambda vm, model: flattened(_ends(vm, model)[1]),
         }
     ),
 )
@@ -325,7 +325,7 @@ MODELS: Keywords = {
 
 
 def _flatten_tree(vm: Tracer, structure: Value) -> Value:
-    return structure if isinstance(structure, Unknown) else vm.fresh(leaves(structure))
+    return structure if isinstance(structure, Unknown) else vm.fresh(flattened(structure))
 
 
 def _map_tree(vm: Tracer, function: Value, structure: Value, /, *others: Value) -> Value:

@@ -17,12 +17,13 @@ from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.binding import bound, harmless
 from rflint.libraries.keras import products
-from rflint.libraries.keras.operations import ON_ARRAYS, moments, on_tensors, repeat_vector
+from rflint.libraries.keras.operations import ON_ARRAYS, moments, normalized_along, on_tensors, repeat_vector
 from rflint.libraries.keras.tensor import (
     TENSOR,
     format_axes,
     normalized,
     shape_attribute,
+    softmax,
     with_static_shape,
 )
 from rflint.libraries.numpy.arrays import on_arrays
@@ -165,10 +166,6 @@ def _variable(vm: Tracer, initial_value: Value, /, *more: Value, **options: Valu
     return constant(vm, TENSOR, x.shape) if type(x) is Tensor and options.get("trainable") is not False else x
 
 
-def _or_all(x: Value, axis: Value) -> Value:
-    return tuple(range(len(known(x).shape))) if axis is None else axis
-
-
 def _to_tensor(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Value:
     return from_nested(vm, TENSOR, x) if type(x) in (list, tuple, Tensor) else x
 
@@ -228,7 +225,8 @@ KERAS_OPERATIONS = OPERATIONS | {
     "concatenate": OPERATIONS["concat"],
     "identity": lambda vm, n, dtype=None: masks.identity(TENSOR)(vm, n),
     "cumsum": on_tensors(_flat_cumulative_sum),
-    "softmax": on_tensors(lambda vm, x, axis=-1: reductions.softmax(vm, x, _or_all(x, axis))),
+    "softmax": on_tensors(softmax),
+    "batch_normalization": on_tensors(normalized_along),
     "log_softmax": on_tensors(lambda vm, x, axis=-1: normalized(vm, x, axis)),
     "binary_crossentropy": bound(_binary_crossentropy),
     "split": on_arrays(pieces.split_sections, TENSOR),

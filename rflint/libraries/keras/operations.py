@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rflint.graph import operations as ops
 from rflint.interpreter.classes import (
@@ -39,6 +39,7 @@ from rflint.libraries.tensors.values import (
     as_items,
     as_shape,
     constant,
+    converted,
     copy,
     differ,
     filled,
@@ -50,6 +51,8 @@ from rflint.libraries.tensors.values import (
 )
 from rflint.tracing.tensors import Tensor, is_constant, nodes_in
 from rflint.tracing.tracer import Tracer
+
+_HIDDEN = -1e9
 
 
 def _slice(vm: Tracer, x: Value, begin: Value, size: Value) -> Value:
@@ -165,8 +168,23 @@ def _dot_product_attention(
     if len(known(query).shape) != 4 or (bias is not None and mask is not None):
         raise NotUnderstoodError("with these arguments")
     if bias is not None:
-        return attend(vm, 1, query, (key, value), bias, "allows", is_causal)
-    return attend(vm, 1, query, (key, value), mask, "nonzero", is_causal)
+        return attend(vm, 1, query, (key, value), converted(vm, bias, "float"), "allows", is_causal)
+    return attend_under_mask(vm, 1, query, (key, value), mask, is_causal)
+
+
+def attend_under_mask(
+    vm: Tracer, axis: int, query: Tensor, others: Sequence[Value], mask: Value, is_causal: Value
+) -> Value:
+    """Keras hides a key by a finite number, so a query that a fixed mask leaves no key reads them all."""
+    if type(mask) is not Tensor or not mask.node.is_constant or type(others[0]) is not Tensor:
+        return attend(vm, axis, query, others, mask, "nonzero", is_causal)
+    bias = arithmetic.combine(vm, (mask, 0.0, _HIDDEN), name="where")
+    sizes = query.shape[axis], others[0].shape[axis]
+    fits = all(own in (1, size) for own, size in zip(mask.shape[::-1], sizes[::-1], strict=False))
+    if is_causal is True and fits:
+        below = masks.lower(vm, filled(vm, TENSOR, sizes, 1))
+        bias, is_causal = arithmetic.combine(vm, (below, bias, _HIDDEN), name="where"), False
+    return attend(vm, axis, query, others, bias, "allows", is_causal)
 
 
 def _with_sizes(function: Callable[..., Value]) -> Callable[..., Value]:
@@ -194,7 +212,27 @@ def _by_channel(vm: Tracer, x: Value, /, *more: Value, **options: Value) -> Valu
         others = {size for each in weights for size in each.shape if type(size) is int} - {1, *x.shape}
         if others:
             raise NotUnderstoodError("with weights of other sizes")
+    statistics = [each for each in weights if not each.node.is_constant]
+    if statistics and "data_format" not in options and str not in map(type, more):
+        unknowns = [each for each in (*more, *options.values()) if type(each) is not Tensor]
+        return same(vm, arithmetic.combine(vm, (x, *statistics)), *unknowns)
     return same(vm, x, *more, **options)
+
+
+def normalized_along(
+    vm: Tracer, x: Value, mean: Value, variance: Value, axis: Value, *more: Value, **options: Value
+) -> Value:
+    """`keras.ops.batch_normalization`, whose vectors lie along one axis."""
+
+    def placed(vector: Value) -> Value:
+        if type(vector) is not Tensor or vector.node.is_constant or len(vector.shape) != 1:
+            return vector
+        rank = len(known(x).shape)
+        return layout.permuted(
+            vm, vector, [0 if at == as_axis(vm, axis, rank) else None for at in range(rank)]
+        )
+
+    return _by_channel(vm, x, *map(placed, (mean, variance, *more, *options.values())))
 
 
 ON_ARRAYS: dict[str, Value] = {

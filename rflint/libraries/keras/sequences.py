@@ -6,11 +6,13 @@ from collections.abc import Callable
 
 from rflint.graph import operations as ops
 from rflint.interpreter.errors import NotUnderstoodError
+from rflint.interpreter.frames import Function
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value
 from rflint.libraries.binding import require_read
 from rflint.libraries.keras.base import CALL_ARGUMENTS, CALL_KEYWORDS, layer_class
 from rflint.libraries.keras.built import other_channels
+from rflint.libraries.keras.operations import attend_under_mask
 from rflint.libraries.keras.tensor import TENSOR, format_axes
 from rflint.libraries.keras.windows import over_frames
 from rflint.libraries.tensors import arithmetic, contractions, layout, pieces
@@ -47,7 +49,7 @@ def _initial_states(attrs: Keywords) -> list[Value]:
     ]
 
 
-def _with_step_mask(vm: Tracer, x: Tensor, mask: Value) -> Tensor:
+def with_step_mask(vm: Tracer, x: Tensor, mask: Value) -> Tensor:
     """The sequence, where each step also reads its entry of a mask that was made from an input."""
     if type(mask) is Tensor and not is_constant(mask.node) and len(mask.shape) == len(x.shape) - 1:
         return known(arithmetic.combine(vm, (x, layout.unsqueeze(vm, mask, -1))))
@@ -62,6 +64,11 @@ def _cells(attrs: Keywords) -> list[Keywords]:
     if not parts or not all(isinstance(part, Instance) for part in parts):
         raise NotUnderstoodError("with this cell")
     return [cell for part in parts for cell in _cells(part.attrs)]
+
+
+def _is_own_cell(cell: Keywords) -> bool:
+    record = cell[LAYER]
+    return "units" not in record.parameters or type(record.handle.cls.find("call")) is Function
 
 
 def _state_count(cells: list[Keywords]) -> int:
@@ -86,11 +93,11 @@ def _recur(vm: Tracer, attrs: Keywords, x: Value, direction: str = "past") -> tu
     cells = _cells(attrs)
     units = cells[-1]["units"]
     built_for = other_channels(vm, attrs, x, -1)
-    x = _with_step_mask(vm, x, attrs.get(CALL_KEYWORDS, {}).get("mask"))
+    x = with_step_mask(vm, x, attrs.get(CALL_KEYWORDS, {}).get("mask"))
     x = contractions.dense(vm, cut(vm, x, 1, slice(None, None, -1)) if backwards else x, units, built_for)
     starts = [layout.unsqueeze(vm, ranked(vm, TENSOR, state, 2), 1) for state in _initial_states(attrs)]
     x = recur(vm, x, 1, direction, [contractions.dense(vm, start, units) for start in starts])
-    if any("units" not in cell[LAYER].parameters for cell in cells if LAYER in cell):
+    if any(_is_own_cell(cell) for cell in cells if LAYER in cell and cell is not attrs):
         # A cell of the project's own need not carry its state on.
         x = vm.apply(ops.Pointwise(ops.Formula("*", (ops.Operand(0), _OWN_CELL))), known(x))
     last = cut(vm, x, 1, -1 if direction == "past" else 0) if with_state or not sequences else None
@@ -164,9 +171,9 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
         raise NotUnderstoodError("on what is no sequence")
     listed = keywords["mask"] if type(keywords.get("mask")) in (list, tuple) else ()
     for step_mask in (*listed[:1], keywords.get("query_mask")):
-        query = _with_step_mask(vm, query, step_mask)
+        query = with_step_mask(vm, query, step_mask)
     for step_mask in (*listed[1:], keywords.get("value_mask"), keywords.get("key_mask")):
-        others = [_with_step_mask(vm, x, step_mask) for x in others]
+        others = [with_step_mask(vm, x, step_mask) for x in others]
     mask = keywords.get("attention_mask")
     is_causal = keywords.get("use_causal_mask") or attrs.get("causal") or False
     if len(query.shape) > 3 and (mask is not None or is_causal):
@@ -174,7 +181,11 @@ def _attention(vm: Tracer, attrs: Keywords, inputs: Value) -> Value:
     x = query
     for axis in range(1, len(x.shape) - 1):
         # Over several axes, each pass goes on from the last.
-        x = attend(vm, axis, x, [*others, *[x] * (axis > 1 or not others)], mask, "nonzero", is_causal)
+        keys = [*others, *[x] * (axis > 1 or not others)]
+        if "use_scale" in attrs or attrs.get("dropout"):  # these set the hidden weights to zero
+            x = attend(vm, axis, x, keys, mask, "nonzero", is_causal)
+        else:
+            x = attend_under_mask(vm, axis, x, keys, mask, is_causal)
     if "use_scale" in attrs and others and others[0].shape[-1] != x.shape[-1]:  # it has no projection
         x = contractions.dense(vm, x, others[0].shape[-1])
     if attrs.get("output_shape") is not None:
@@ -217,7 +228,7 @@ CLASSES = [
     ),
     layer_class("MultiHeadAttention", _HEADS, _attention),
     *(
-        layer_class(name, "head_dim num_query_heads=None num_key_value_heads=None", _attention)
+        layer_class(name, "head_dim num_query_heads=None num_key_value_heads=None dropout=0", _attention)
         for name in ("GroupQueryAttention", "GroupedQueryAttention")
     ),
 ]

@@ -20,13 +20,14 @@ from rflint.libraries.installed import is_at_least
 from rflint.libraries.keras.refusals import keeping_refusals
 from rflint.libraries.tensors import arithmetic, assignment, indexing, pieces, reductions
 from rflint.libraries.tensors.kernels import write
-from rflint.libraries.tensors.values import as_axes, as_shape, copy, plain, same, sizes_of
+from rflint.libraries.tensors.values import as_axes, as_shape, constant, copy, known, plain, same, sizes_of
 from rflint.results.places import BlindSpot
 from rflint.sizes import Product, Size
 from rflint.tracing.tensors import LEARNED, NODE, Tensor
 from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("KerasTensor", OBJECT, {indexing.CHANNEL_AXIS: -1})
+FROZEN = "<frozen>"  # on a weight that is not trainable
 _IN_TENSORFLOW = ("tensorflow", "tensorflow.keras", "tensorflow.keras.layers")
 _ONLY_IN_VERSION_2 = (
     "keras.engine",
@@ -42,11 +43,16 @@ ACTIVATIONS = (
 )
 
 
+def softmax(vm: Tracer, x: Value, axis: Value = -1) -> Value:
+    """Keras's own, to which no axis means all of them."""
+    return reductions.softmax(vm, x, tuple(range(len(known(x).shape))) if axis is None else axis)
+
+
 ACTIVATION_FUNCTIONS = functions(
     {
         ACTIVATIONS: same,
         "linear": copy,
-        "softmax": reductions.softmax,
+        "softmax": softmax,
         "log_softmax sparsemax": reductions.normalize,
         "glu": lambda vm, x, axis=-1: arithmetic.combine(vm, pieces.split_sections(vm, x, 2, axis)),
     }
@@ -141,10 +147,28 @@ _HISTORY = native_class(
 _HISTORY.open = Unknown(BlindSpot("unmodelled", "this part of a tensor's history is not modelled"))
 
 
+def is_pattern(value: Value) -> bool:
+    """Whether it is a constant with values of its own, unlike one number that a statistic starts from."""
+    if type(value) is not Tensor or not (value.shape and value.node.is_constant and value.node.has_values):
+        return False
+    return value.node.recipe is not None or type(getattr(value.node.operation, "values", None)) is tuple
+
+
 def _assign(vm: Tracer, x: Tensor, value: Value) -> Tensor:
-    if type(value) is Tensor and (LEARNED in x.attrs if value.node.is_constant else value.shape == x.shape):
+    if type(value) is not Tensor:
+        return x
+    is_kept = not value.node.is_constant or (FROZEN in x.attrs and is_pattern(value))
+    if (is_kept and value.shape == x.shape) or (value.node.is_constant and LEARNED in x.attrs):
         write(vm, x, value.node)
+    elif FROZEN in x.attrs and x.node.has_values:
+        write(vm, x, constant(vm, TENSOR, x.shape).node)
     return x
+
+
+def _assign_step(vm: Tracer, x: Tensor, value: Value) -> Tensor:
+    """`assign_add` and `assign_sub`."""
+    is_read = type(value) is Tensor and not value.node.is_constant
+    return _assign(vm, x, arithmetic.combine(vm, (x, value))) if is_read else x
 
 
 def _history(vm: Tracer, x: Tensor) -> Value:
@@ -170,6 +194,7 @@ TENSOR.attrs |= methods(
 TENSOR.attrs |= methods(
     {"get_shape": shape_attribute, "numpy": first_argument, "set_shape": _set_shape, "assign": _assign}
 )
+TENSOR.attrs |= methods({"assign_add assign_sub": _assign_step})
 TENSOR.attrs |= functions({"__new__": not_constructed}) | methods({"__eq__": _equals})
 TENSOR.attrs |= properties(
     {

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
-from rflint.graph import operations as ops
 from rflint.interpreter.classes import functions, methods
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
 from rflint.interpreter.frames import Function
@@ -15,7 +14,7 @@ from rflint.interpreter.values import OBJECT, Instance, Keywords, Unknown, Value
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.keras.base import invoke, is_layer
 from rflint.libraries.keras.data.elements import batch_of, in_batches_of
-from rflint.libraries.keras.functional import GRAPH
+from rflint.libraries.keras.functional import GRAPH, by_name
 from rflint.libraries.keras.losses import loss_named
 from rflint.libraries.keras.models import MODEL, accepted
 from rflint.libraries.keras.tensor import TENSOR
@@ -61,11 +60,9 @@ def _in_order(model: Instance, x: Value) -> Value:
     own = model.attrs[GRAPH][0] if GRAPH in model.attrs else None
     if type(x) is not dict or own is None or type(own) is dict:
         return x
-    operations = (each.node.operation if type(each) is Tensor else None for each in leaves(own))
-    names = [operation.name if isinstance(operation, ops.Input) else "" for operation in operations]
-    if not x.keys() >= {*names}:
+    if (entries := by_name(own, x)) is None:
         raise NotUnderstoodError("with these names of inputs")
-    return [x[name] for name in names]
+    return entries
 
 
 def _output(vm: Tracer, model: Instance, x: Value) -> Value:

@@ -18,6 +18,7 @@ from rflint.interpreter.values import MISSING, Bound, Class, Instance, Keywords,
 from rflint.libraries.keras.base import layer_class
 from rflint.libraries.keras.built import other_channels, rank_error
 from rflint.libraries.keras.tensor import TENSOR, format_axes, is_version_3, major_version
+from rflint.libraries.keras.weights import kernel_of
 from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
 from rflint.libraries.tensors.kernels import own_weight
 from rflint.libraries.tensors.layout import product
@@ -160,7 +161,7 @@ def _applied(vm: Tracer, build: Build, dims: int, label: str, given: Keywords, x
         built_for = other_channels(vm, given, x, operation.channel_axis)
         operation = structs.replace(operation, in_channels=built_for) if built_for else operation
     layer = given.get(LAYER) or layer_for(vm, label, given)
-    kernel = _constrained(vm, given) or given.get("kernel")
+    kernel = _constrained(vm, given) or kernel_of(vm, given)
     axes = kernel_axes(dims, build is transposed_window)
     return activated(vm, given, apply_spatial(vm, TENSOR, x, operation, read, layer, dims + 2, kernel, axes))
 

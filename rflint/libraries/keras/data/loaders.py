@@ -24,7 +24,7 @@ from rflint.libraries.keras.data.elements import (
 )
 from rflint.libraries.keras.data.pipelines import dataset_of
 from rflint.libraries.keras.images import resize
-from rflint.libraries.keras.tensor import TENSOR, channels_first
+from rflint.libraries.keras.tensor import TENSOR, channels_first, normalized
 from rflint.libraries.layers import count
 from rflint.libraries.numpy.arrays import ARRAY
 from rflint.libraries.tensors import crops, layout
@@ -272,7 +272,7 @@ UTILITIES: Keywords = {
         {
             "img_to_array": _picture_to_array,
             "load_img": _load_picture,
-            "normalize": lambda vm, x, axis=-1, order=2: same(vm, x),
+            "normalize": lambda vm, x, axis=-1, order=2: normalized(vm, x, axis),
             "pad_sequences": _padded_sequences,
             "smart_resize": _smart_resize,
             "to_categorical": _to_categorical,
