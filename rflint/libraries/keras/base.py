@@ -197,7 +197,7 @@ def call_keywords(vm: Tracer, function: Value, arguments: tuple[Value, ...], key
     for name in filter(lambda name: masking.has_mask(given[name]), given):
         tensors = [each for each, value in given.items() if nodes_in([value])]
         # Beside other tensors, Keras 3 names a mask after its own.
-        is_lone = name == tensors[0] and (len(tensors) == 1 or not is_version_3(vm))
+        is_lone = tensors[:1] == [name] and (len(tensors) == 1 or not is_version_3(vm))
         if (key := "mask" if is_lone else f"{name}_mask") in taken and keywords.get(key) is None:
             keywords[key] = masking.masks_of(vm, given[name])
     return keywords

@@ -15,8 +15,7 @@ from rflint.interpreter.iteration import as_list
 from rflint.interpreter.objects import call
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
-from rflint.libraries.channels import with_channels
-from rflint.libraries.keras import products, sequences
+from rflint.libraries.keras import norms, products, sequences
 from rflint.libraries.keras.base import (
     CALL_ARGUMENTS,
     CALL_KEYWORDS,
@@ -46,8 +45,6 @@ from rflint.libraries.tensors import arithmetic, contractions, layout, pads, pie
 from rflint.libraries.tensors.indexing import cut
 from rflint.libraries.tensors.values import (
     also_reading,
-    as_axes,
-    as_axis,
     as_int,
     as_items,
     as_shape,
@@ -56,12 +53,11 @@ from rflint.libraries.tensors.values import (
     plain,
     ranked,
     refuse_if,
-    require_multiple,
     same,
     unfollowed,
 )
 from rflint.tracing.adapter import LAYER
-from rflint.tracing.tensors import Tensor, comes_from_input
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 # Augmentation does nothing outside training.
@@ -191,12 +187,6 @@ def _pointwise(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     return same(vm, x)
 
 
-def _rescaled(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    if any(comes_from_input(attrs[name]) for name in attrs[LAYER].parameters):
-        raise NotUnderstoodError("with an argument that comes from the input")
-    return same(vm, x)
-
-
 def _masking(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     return with_mask(vm, same(vm, x), len(x.shape) - 1) if type(x) is Tensor else x
 
@@ -221,29 +211,6 @@ def _flatten(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 def _lambda(vm: Tracer, attrs: Keywords, x: Value) -> Value:
     supplied = call_keywords(vm, attrs["function"], (x,), {}) if type(attrs["function"]) is Function else {}
     return call(vm, attrs["function"], (x,), as_dict(vm, attrs["arguments"] or {}) | supplied)
-
-
-def _batch_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    """A call with `training=True` takes the batch's own statistics, in evaluation too."""
-    axis = attrs["axis"]
-    if type(axis) is int and type(x) is Tensor:
-        refuse_if(vm, axis >= len(x.shape), f"axis {axis} is out of range for {len(x.shape)} axes")
-        x = with_channels(vm, x, axis, other_channels(vm, attrs, x, axis))
-    if not is_forced_to_train(vm, attrs) or attrs.get("trainable") is False or type(x) is not Tensor:
-        # A functional model may be called in training later, and then finds this call by its node.
-        return vm.apply(ops.Pointwise(), same(vm, x)) if vm.in_script and type(x) is Tensor else same(vm, x)
-    kept = as_axes(vm, axis, len(x.shape))
-    return normalized(vm, x, tuple(other for other in range(len(x.shape)) if other not in kept))
-
-
-def _group_norm(vm: Tracer, attrs: Keywords, x: Value) -> Value:
-    if type(x) is not Tensor:
-        return x
-    axis, rank = attrs["axis"], len(x.shape)
-    if type(axis) is int and attrs.get("groups") != -1:
-        require_multiple(vm, x.shape[as_axis(vm, axis, rank)], attrs.get("groups"))
-    is_per_channel = type(axis) is int and -rank <= axis < rank and attrs.get("groups") in (-1, x.shape[axis])
-    return normalized(vm, x, tuple(at for at in range(1, rank) if not is_per_channel or at != axis % rank))
 
 
 def _merge_by_mode(
@@ -344,6 +311,7 @@ def _resizing(vm: Tracer, attrs: Keywords, x: Value) -> Value:
 
 _CLASSES = [
     LAYER_CLASS,
+    *norms.CLASSES,
     *sequences.CLASSES,
     _DENSE,
     _CONCATENATE,
@@ -352,14 +320,9 @@ _CLASSES = [
     *(layer_class(name, "", partial(_merge, name=symbol)) for name, symbol in _MERGES.items()),
     layer_class("Softmax", "axis=-1", _softmax),
     *(
-        layer_class(name, "axis=-1 ...", lambda vm, attrs, x: normalized(vm, x, attrs["axis"]))
-        for name in ("LayerNormalization", "RMSNormalization", "UnitNormalization")
-    ),
-    *(
         layer_class(name, "height width * data_format=None", _center_crop)
         for name in ("CenterCrop", "RandomCrop")
     ),
-    layer_class("BatchNormalization", "axis=-1 ...", _batch_norm),
     layer_class("Activation", "activation", activated),
     layer_class("Dot", "axes normalize=False", _dot),
     layer_class(
@@ -383,10 +346,7 @@ _CLASSES = [
     ),
     layer_class("Embedding", "input_dim output_dim ... * mask_zero=False", _embedding),
     layer_class("Masking", "mask_value=0", _masking),
-    layer_class("Normalization", "axis=-1 mean=None variance=None invert=False", _rescaled),
-    layer_class("Rescaling", "scale=1 offset=0", _rescaled),
     layer_class("Flatten", "data_format=None", _flatten),
-    layer_class("GroupNormalization", "groups=32 axis=-1 ...", _group_norm),
     layer_class("Lambda", "function output_shape=None mask=None arguments=None", _lambda),
     layer_class("Permute", "dims", _permute),
     layer_class("RepeatVector", "n", lambda vm, attrs, x: repeat_vector(vm, x, attrs["n"])),
@@ -432,7 +392,7 @@ CLASSES |= functions({name.lower(): as_function(CLASSES[name]) for name in (*_ME
 # Of TensorFlow Addons and keras-contrib, which held these before Keras did.
 ADDED_CLASSES: Keywords = CLASSES | {
     "GELU": CLASSES["ReLU"],
-    "InstanceNormalization": layer_class("InstanceNormalization", "axis=-1 ...", _group_norm),
+    "InstanceNormalization": norms.INSTANCE_NORM,
     "StochasticDepth": layer_class("StochasticDepth", "", _merge),
     "WeightNormalization": layer_class("WeightNormalization", "layer", _wrapped),
 }

@@ -21,7 +21,7 @@ from rflint.tracing.adapter import LAYER, adapter_of
 from rflint.tracing.tensors import DATA, Tensor, nodes_in, settled
 from rflint.tracing.tracer import Tracer
 
-CHANGED = "<changed>"  # on a layer: an attribute that its call reads was set after it was built
+CHANGED = "<changed>"  # on a layer: an attribute that its call reads may not be as it was in wiring
 _DEPTH = "<wiring depth>"  # how many calls of layers ran around the last `Input`
 _CODE = frozenset((Bound, Function, Instance))
 
