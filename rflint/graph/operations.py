@@ -253,6 +253,7 @@ class Mix(Operation, frozen=True):
     # With a mask as the last input, what its True means. Its numbers are added, except under "nonzero".
     # A "hinted" one hides, unless the framework takes the hint that it is causal, and shows all of the past.
     mask: Literal["allows", "hides", "hinted", "nonzero"] | None = None
+    points: Dim | None = None  # of a "fourier" transform, to which it pads or crops its input
 
 
 class Einsum(Operation, frozen=True):

@@ -78,7 +78,11 @@ def look_up(vm: Interpreter, mapping: dict[Value, Value], key: Value) -> Value:
         key = as_key(vm, key)
         if isinstance(key, Unknown):
             may_hold = mapping or vm.loader.is_registry(mapping)
-            return OneOf(key, [vm.computed_from(key, mapping.values()), MISSING]) if may_hold else MISSING
+            return (
+                OneOf(key, [vm.computed_from(key, mapping.values()), MISSING], key.source)
+                if may_hold
+                else MISSING
+            )
     if key not in mapping and type(key) is str:
         vm.loader.fill_registry(vm, mapping, key)
     if key in mapping:

@@ -22,10 +22,12 @@ from rflint.interpreter.stdlib.functional import PARTIAL, transparent_decorator
 from rflint.interpreter.stdlib.numbers import MODULES
 from rflint.interpreter.values import MISSING, OPEN, Bound, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.initialiser_text import VALUE_SETTERS, Body, names_weight
+from rflint.libraries.tensors.kernels import write
+from rflint.libraries.tensors.values import also_reading
 from rflint.syntax import tree
 from rflint.syntax.walking import statements_of
 from rflint.tracing.adapter import adapter_of
-from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant
+from rflint.tracing.tensors import DATA, NODE, Tensor, comes_from_input, is_constant
 from rflint.tracing.tracer import Tracer
 
 _PURE_BUILTINS = "abs float getattr hasattr int isinstance issubclass len max min print range str sum type"
@@ -47,6 +49,8 @@ def initialise(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         vm.touch(x.attrs)
         x.attrs.pop(DATA, None)
         x.attrs[NODE] = Node(ops.Constant(x.shape))
+    if type(x) is Tensor and (read := list(filter(comes_from_input, (*arguments[1:], *keywords.values())))):
+        write(vm, x, also_reading(vm, x, *read).node)
     return x
 
 
@@ -58,7 +62,7 @@ def is_inert(vm: Tracer, code: Value, arguments: Sequence[Value], keywords: Keyw
     given = [*arguments, *keywords.values(), *([code.receiver] if type(code) is Bound else ())]
     if SCALARS.issuperset(map(type, given)) and given:  # it is run sooner than judged
         return False
-    if any(type(value) is Tensor and not _is_weight(value) for value in given):
+    if any(not _is_weight(value) if type(value) is Tensor else comes_from_input(value) for value in given):
         return False
     if type(code) is Function and OPEN not in keywords:
         passed = code.code.signature.positional[: len(arguments)]
@@ -154,7 +158,7 @@ class _Judge:
     def _function(self, function: Function, given: Keywords) -> bool:
         body, memo = self._body(function.code.body, function.code.signature.names), self._vm.inert
         self._vm.inspected.add(function.code.place)
-        if not body.has_harmless_statements:
+        if not body.has_harmless_statements or "cache_clear" in function.attrs:  # a call fills its cache
             return False
         known = {name: value for name, value in given.items() if name in body.parameters and _identity(value)}
         for name, default in body.fallbacks.items():

@@ -120,6 +120,20 @@ def _new_type(vm: Interpreter, meta: Class, *arguments: Value, **keywords: Value
     )
 
 
+def _replace_class(vm: Interpreter, owner: Instance, cls: Value) -> None:
+    """The undo log does not hold an object's class, so under a condition its methods become unknown."""
+    if type(cls) is Class and not vm.execution.forks:
+        vm.unrepeatable += 1
+        owner.cls = cls
+        return
+    changed = [base for base in cls.mro if base not in owner.cls.mro] if type(cls) is Class else []
+    unknown = vm.unknown("unmodelled", "this change of an object's class is not followed")
+    for base in changed or owner.cls.mro:
+        for name, member in base.attrs.items():
+            if type(member) is Function:
+                store_attribute(vm, owner, name, unknown)
+
+
 def _new_object(vm: Interpreter, cls: Value, /, *arguments: Value, **keywords: Value) -> Value:
     """A modelled class with a `__new__` of its own has a state that a bare object would lack."""
     modelled = [
@@ -220,10 +234,9 @@ OBJECT.attrs |= methods(
         "__getattribute__": _own_attribute,
     }
 )
-OBJECT.attrs |= functions({"__new__": _new_object}) | properties(
-    {"__class__": lambda vm, value: class_of(value)}
-)
+OBJECT.attrs |= functions({"__new__": _new_object})
 OBJECT.attrs |= {
+    "__class__": Property(Native(lambda vm, value: class_of(value)), Native(_replace_class)),
     "__dict__": Property(Native(_attrs), Native(_replace_dict)),
     "__init_subclass__": Unbound(Native(nothing), True),
     "__doc__": "",

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from rflint.graph import operations as ops
 from rflint.interpreter.errors import NotUnderstoodError
-from rflint.interpreter.values import Value
+from rflint.interpreter.symbols import symbol
+from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.tensors.arithmetic import combine
-from rflint.libraries.tensors.values import differ
-from rflint.tracing.tensors import IS_MASK, Tensor
+from rflint.libraries.tensors.values import GIVEN_SIZES, UNKNOWN_VALUE, differ, sizes_of
+from rflint.tracing.tensors import IS_MASK, Tensor, size_key
 from rflint.tracing.tracer import Tracer
 
 
@@ -40,7 +41,17 @@ def under_mask(vm: Tracer, x: Tensor, axis: int, mask: Tensor) -> Value:
     x = combine(vm, (x, _placed(vm, mask, axis, rank)))
     for each in range(axis, end):
         x = vm.apply(ops.Mix(_kind_of(mask), each, None if each == axis else 1), x)
-    return vm.apply(ops.Permute((*range(axis + 1), *range(end, rank))), x)
+    x = vm.apply(ops.Permute((*range(axis + 1), *range(end, rank))), x)
+    return counted(vm, x, axis, mask)
+
+
+def counted(vm: Tracer, x: Value, axis: int, mask: Tensor) -> Value:
+    """The new tensor, whose size on that axis is a count of the mask's values, and so reads them."""
+    if type(x) is Tensor and not mask.node.is_constant and not vm.in_script:
+        sizes = list(sizes_of(x))
+        sizes[axis] = symbol(Unknown(UNKNOWN_VALUE, mask.node), True, size_key(x.node, axis))
+        x.attrs[GIVEN_SIZES] = x.node, tuple(sizes)
+    return x
 
 
 def _at_positions(vm: Tracer, x: Tensor, indices: dict[int, Tensor]) -> Value:

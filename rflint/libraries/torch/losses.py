@@ -12,11 +12,13 @@ from rflint.libraries.binding import declared, parse_parameters
 from rflint.libraries.installed import is_at_least
 from rflint.libraries.tensors import arithmetic, layout, reductions
 from rflint.libraries.tensors.losses import Comparison, broadcast, by_class_index, exact, merged, over
-from rflint.libraries.tensors.values import known
+from rflint.libraries.tensors.values import also_reading, known
 from rflint.libraries.torch.layer_classes import layer_class
 from rflint.libraries.torch.modules import call_as_function
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import Tensor, comes_from_input
 from rflint.tracing.tracer import Tracer
+
+_WEIGHTS = ("weight", "pos_weight", "margin", "beta", "delta", "label_smoothing")
 
 
 def _negative_log_likelihood(vm: Tracer, layer: Layer, output: Value, target: Value) -> Value:
@@ -70,6 +72,11 @@ def _unchecked(vm: Tracer, layer: Layer, output: Value, other: Value) -> Value:
 def _computed(vm: Tracer, layer: Layer, compare: Comparison, names: list[str], given: Keywords) -> Value:
     first, second, *others = (given[name] for name in names)
     each = compare(vm, layer, first, second)
+    if weights := [given[name] for name in _WEIGHTS if comes_from_input(given.get(name))]:
+        is_elementwise = compare in (exact, broadcast, _binary_cross_entropy)
+        each = (
+            arithmetic.combine(vm, (each, *weights)) if is_elementwise else also_reading(vm, each, *weights)
+        )
     if given.get("size_average") is None and given.get("reduce") is None:
         reduces = (
             given["reduction"] if isinstance(given["reduction"], Unknown) else given["reduction"] != "none"

@@ -81,9 +81,9 @@ def nonzero(vm: Tracer, x: Value, *, as_tuple: Value = False) -> Value:
         raise NotUnderstoodError("with these arguments")
     found = _masked(vm, x, x)
     if as_tuple:
-        return tuple(picking.whole_numbers(same(vm, found)) for _ in x.shape)
+        return tuple(picking.whole_numbers(picking.counted(vm, same(vm, found), 0, x)) for _ in x.shape)
     rows = vm.apply(ops.Mix("transform", 1, len(x.shape)), layout.unsqueeze(vm, found, 1))
-    return picking.whole_numbers(rows)
+    return picking.whole_numbers(picking.counted(vm, rows, 0, x))
 
 
 def _masked(vm: Tracer, x: Value, mask: Value) -> Value:
