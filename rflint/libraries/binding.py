@@ -67,6 +67,11 @@ def bound(function: Entry, everywhere: str = "", /, **renamed: str) -> Entry:
     return wraps(function)(run)  # `inspect.signature` follows it, when a call has `**unknown`
 
 
+def bound_once(function: Entry) -> Entry:
+    """The entry, ready to be wrapped: arguments that it does not take are then no internal error."""
+    return function if hasattr(function, "__wrapped__") else bound(function)
+
+
 def all_bound(table: dict[str, Entry], everywhere: str = "", /, **renamed: str) -> dict[str, Entry]:
     return {names: bound(function, everywhere, **renamed) for names, function in table.items()}
 

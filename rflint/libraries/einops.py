@@ -12,8 +12,8 @@ from rflint.interpreter.forks import require
 from rflint.interpreter.objects import call, get_attribute, store_attribute
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Class, Instance, Keywords, Value
-from rflint.libraries.tensors import arithmetic, contractions, layout, pieces
-from rflint.libraries.tensors.values import as_dim, as_items, as_shape, known, sizes_of
+from rflint.libraries.tensors import contractions, layout, pieces, views
+from rflint.libraries.tensors.values import as_dim, as_items, as_shape, copy, known, sizes_of, with_type_of
 from rflint.sizes import Dim, Size
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
@@ -62,8 +62,9 @@ def _split(vm: Tracer, x: Tensor, groups: Groups, sizes: Sizes) -> Value:
     return layout.reshaped(vm, x, tuple(sizes[name] for group in groups for name in group))
 
 
+@views.sharing
 def _transform(vm: Tracer, x: Value, pattern: Value, lengths: Keywords, reduces: bool) -> Value:
-    x = arithmetic.combine(vm, [x]) if type(x) not in (list, tuple) else pieces.stack(vm, x)
+    x = with_type_of(x, copy(vm, known(x))) if type(x) not in (list, tuple) else pieces.stack(vm, x)
     if type(pattern) is not str or pattern.count("->") != 1:
         raise NotUnderstoodError("with this pattern")
     left, right = pattern.split("->")

@@ -22,6 +22,7 @@ NEVER = -(1 << 29)
 PLAIN, DOUBTFUL, SUNK = range(3)
 # An exponential of anything near this underflows, even in double precision.
 SINKS = -1e4
+_LARGEST_SCALE = 100  # by which such a score may be divided
 
 WEIGHT: Bounds = (NEVER,) * MARK + (PLAIN,)  # reads no input, and is neither zero nor infinite
 UNKNOWN: Bounds = (NEVER,) * MARK + (DOUBTFUL,)  # reads no input, and may be a mask
@@ -124,12 +125,27 @@ def _difference(a: Cell, b: Cell) -> Cell:
 def _quotient(a: Cell, b: Cell) -> Cell:
     if a in (0, -math.inf):
         return a
-    return marked(union((a, b)), a[MARK] if isinstance(a, tuple) else SUNK if is_sunk(a) else PLAIN)
+    if is_sunk(a):  # a scale or a learned temperature leaves it so, but a norm may be as large as it is
+        is_scale = not reads_input(b) if isinstance(b, tuple) else 0 < b <= _LARGEST_SCALE
+        return marked(union((a, b)), SUNK if is_scale else DOUBTFUL)
+    return marked(union((a, b)), a[MARK] if isinstance(a, tuple) else PLAIN)
+
+
+def _promoted(result: Cell, a: Cell, b: Cell) -> Cell:
+    """One of two operands, which is a number if it is a truth value and the other is a number."""
+    return int(result) if type(result) is bool and {type(a), type(b)} & {int, float} else result
+
+
+def _dropped(x: Cell) -> Cell:
+    """The cell of a value that chance may set to zero, so that it hides no score."""
+    if isinstance(x, tuple):
+        return marked(x, min(x[MARK], DOUBTFUL))
+    return x if x == 0 else UNKNOWN
 
 
 def _where(test: Cell, a: Cell, b: Cell) -> Cell:
     if not isinstance(test, tuple):
-        return a if test else b
+        return _promoted(a if test else b, a, b)
     if reads_input(test) and test[MARK] == PLAIN:
         return marked(union((test, a, b)), SUNK if is_sunk(a) and is_sunk(b) else PLAIN)
     chosen = either((a, b))
@@ -188,7 +204,9 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "relu": lambda x: max(x, 0),
     "exp": _exponential,
     "log": lambda x: math.log(x) if x else -math.inf,
-    **{function.__name__: function for function in (abs, bool, float, int, max, min, round)},
+    **{function.__name__: function for function in (abs, bool, float, int, round)},
+    "max": lambda a, b: _promoted(max(a, b), a, b),
+    "min": lambda a, b: _promoted(min(a, b), a, b),
     **{name: getattr(math, name) for name in "ceil cos floor log10 log2 sin sqrt trunc".split()},
 }
 _ON_BOUNDS: dict[str, Callable[..., Cell]] = {
@@ -204,6 +222,8 @@ _ON_BOUNDS: dict[str, Callable[..., Cell]] = {
 _SELECTIONS: dict[str, Callable[..., Cell]] = {
     "where": _where,
     "keep": _keep,
+    "dropout": _dropped,
+    "neginf": lambda x, low: low if x == -math.inf else x,
     **{kind: _under_mask(kind) for kind in ("allows", "hides", "nonzero")},
 }
 

@@ -26,7 +26,16 @@ from rflint.interpreter.values import (
 from rflint.libraries.data import signals
 from rflint.libraries.dtypes import SCALAR_TYPES, as_dtype, promoted
 from rflint.libraries.numpy import shapes
-from rflint.libraries.numpy.arrays import ARRAY, SHARED, as_array, as_entries, repeating, rounded, scramble
+from rflint.libraries.numpy.arrays import (
+    ARRAY,
+    SHARED,
+    as_array,
+    as_entries,
+    repeating,
+    rounded,
+    scramble,
+    with_views,
+)
 from rflint.libraries.numpy.random import RANDOM, as_sizes
 from rflint.libraries.tensors import (
     algebra,
@@ -40,6 +49,7 @@ from rflint.libraries.tensors import (
     ranges,
     reductions,
 )
+from rflint.libraries.tensors.kinds import is_boolean
 from rflint.libraries.tensors.values import (
     AS_ARRAY,
     as_axis,
@@ -79,10 +89,7 @@ def _roll_axis(vm: Tracer, x: Value, axis: Value, start: Value = 0) -> Value:
 
 
 def _at_least(vm: Tracer, x: Value, rank: int) -> Value:
-    x = known(as_array(vm, x))
-    while len(x.shape) < rank:
-        x = layout.unsqueeze(vm, x, 2 if len(x.shape) == 2 else 0)
-    return x
+    return layout.at_least(vm, as_array(vm, x), rank)
 
 
 def _stacking(axis: int, rank: int) -> Callable[..., Value]:
@@ -121,6 +128,10 @@ def _full(vm: Tracer, shape: Value, fill_value: Value, dtype: Value = None, orde
         )
     except NotUnderstoodError:
         return same(vm, filled(vm, ARRAY, as_shape(shape), fill_value))
+
+
+def _like(value: int) -> Callable[..., Value]:
+    return lambda vm, x, dtype=None: like(ARRAY, bool(value) if is_boolean(x) else value)(vm, x)
 
 
 def _logspace(
@@ -172,8 +183,8 @@ _ON_ARRAYS: dict[str, Value] = {
     "split": pieces.split_sections,
     "tile": repeating(lambda data, times: data * times, layout.tile),
     "unique": reductions.unique,
-    "zeros_like": like(ARRAY, 0),
-    "ones_like": like(ARRAY, 1),
+    "zeros_like": _like(0),
+    "ones_like": _like(1),
     "empty_like full_like": lambda vm, x, *more, **options: constant(vm, ARRAY, known(x).shape),
     **masks.TRIANGLES,
 }
@@ -267,7 +278,8 @@ _MODULES: dict[str, Keywords] = {
         },
         **functions(
             {
-                "array asanyarray asarray ascontiguousarray asfortranarray": as_array,
+                "array ascontiguousarray asfortranarray": as_array,
+                "asanyarray asarray": with_views(as_array),
                 "load": _loader(crops.MAX_FILE_RANK),
                 "genfromtxt loadtxt": _loader(2),
                 "frombuffer fromfile fromstring": _loader(1),

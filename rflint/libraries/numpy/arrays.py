@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import wraps
 
 from rflint.interpreter.classes import (
     functions,
@@ -21,7 +22,7 @@ from rflint.interpreter.values import (
     OBJECT,
     Value,
 )
-from rflint.libraries.binding import bound
+from rflint.libraries.binding import bound, bound_once
 from rflint.libraries.dtypes import as_dtype, dtype_of, promoted
 from rflint.libraries.tensors import (
     arithmetic,
@@ -35,6 +36,7 @@ from rflint.libraries.tensors.values import (
     AS_ARRAY,
     MAX_DATA,
     UNKNOWN_VALUE,
+    also_reading,
     as_int,
     constant,
     data_of,
@@ -54,6 +56,7 @@ from rflint.tracing.tracer import Tracer
 
 ARRAY = native_class("ndarray", OBJECT, {indexing.CHANNEL_AXIS: -1})
 
+_KEEP_AXES = frozenset((slice, type(None), type(...)))
 _NOT_UNDERSTOOD = frozenset(("initial", "out", "where"))
 
 
@@ -146,14 +149,27 @@ def _become(vm: Tracer, x: Tensor, other: Tensor) -> None:
     views.spread_change(vm, x)
 
 
-def _with_views(take: Callable[..., Value], plain: Callable[..., Value]) -> Callable[..., Value]:
-    """A part of a matrix with known values is a view, through which a mask may be filled in."""
-    return lambda vm, x, /, *index: (take if x.node.has_values and len(x.shape) > 1 else plain)(vm, x, *index)
+def with_views(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, giving views of an array with known values, through which those may be changed."""
+    function = bound_once(function)
+    shared = views.sharing(function)
+
+    def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
+        has_values = type(x) is Tensor and x.node.has_values
+        return (shared if has_values else function)(vm, x, *arguments, **keywords)
+
+    return wraps(function)(run)
 
 
-_get = _with_views(
-    lambda vm, x, index: number_if_known(views.get_item(vm, x, index)), indexing.number_or_tensor
-)
+_get_view = with_views(indexing.number_or_tensor)
+
+
+def _get(vm: Tracer, x: Value, index: Value) -> Value:
+    """A single element is a copy, and so is what an array of positions picks."""
+    parts = index if type(index) is tuple else (index,)
+    is_element = len(parts) == len(x.shape) and _KEEP_AXES.isdisjoint(map(type, parts))
+    is_copy = is_element or any(map(indexing.is_array, parts))
+    return (indexing.number_or_tensor if is_copy else _get_view)(vm, x, index)
 
 
 def _reshape(vm: Tracer, x: Value, /, *sizes: Value, order: Value = "C", **named: Value) -> Value:
@@ -169,7 +185,9 @@ def _in_place(symbol: str) -> Callable[..., Value]:
 
     def run(vm: Tracer, x: Value, other: Value) -> Value:
         result = binary(vm, symbol, x, other)
-        if not data_of(x) and not (x.node.is_constant and x.node.has_values and type(result) is Tensor):
+        if not vm.in_script and getattr(result, "source", None):
+            result = also_reading(vm, same(vm, x), result)
+        elif not data_of(x) and not (x.node.is_constant and x.node.has_values and type(result) is Tensor):
             return result
         _become(vm, x, ranked(vm, ARRAY, result, len(x.shape)))
         return x
@@ -212,12 +230,12 @@ SHARED: dict[str, Callable[..., Value]] = {
     "mean std var": _reduction(takes_dtype=True),
     "clip": _clip,
     "argmax argmin": _reduction(),
-    "swapaxes": lambda vm, x, axis1, axis2: layout.swap_axes(vm, x, axis1, axis2),
+    "swapaxes": with_views(lambda vm, x, axis1, axis2: layout.swap_axes(vm, x, axis1, axis2)),
     "cumsum": _cumulative_sum,
-    "reshape": _reshape,
-    "ravel": lambda vm, x: layout.flatten(vm, x),
-    "squeeze": layout.squeeze,
-    "transpose": layout.permute,
+    "reshape": with_views(_reshape),
+    "ravel": with_views(lambda vm, x: layout.flatten(vm, x)),
+    "squeeze": with_views(layout.squeeze),
+    "transpose": with_views(layout.permute),
     "repeat": repeating(lambda data, times: [n for n in data for _ in range(times)], layout.repeat_each),
     "round": rounded,
     "copy": lambda vm, x, order=None: from_nested(vm, ARRAY, x),
@@ -230,7 +248,9 @@ def as_entries(table: dict[str, Callable[..., Value]]) -> dict[str, Callable[...
     return {names: _typed(on_arrays(function), names in _ELEMENTWISE) for names, function in table.items()}
 
 
-ARRAY.attrs |= methods(as_entries(SHARED | {"flatten": SHARED["ravel"]}))
+ARRAY.attrs |= methods(
+    as_entries(SHARED | {"flatten": lambda vm, x: from_nested(vm, ARRAY, layout.flatten(vm, x))})
+)
 
 ARRAY.attrs |= functions({"__new__": _new_array})
 
@@ -255,7 +275,7 @@ ARRAY.attrs |= properties(
         "ndim": lambda vm, x: len(x.shape),
         "size": lambda vm, x: fold(vm, "*", sizes_of(x), 1),
         "imag real": lambda vm, x: same(vm, x),
-        "T": _with_views(views.sharing(layout.permute), layout.permute),
+        "T": with_views(layout.permute),
         "dtype": lambda vm, x: vm.unknown("unmodelled", "an array's type is not followed"),
     }
 )

@@ -161,7 +161,7 @@ def operator(symbol: str, reflected: bool = False) -> Callable[..., Value]:
     def formula(vm: Tracer, a: Value, b: Value) -> Value:
         return apply(vm, symbol, a, b)
 
-    def run(vm: Tracer, x: Value, other: Value, /, *more: Value, **options: Value) -> Value:
+    def run(vm: Tracer, /, x: Value, other: Value, *more: Value, **options: Value) -> Value:
         if other is None or type(other) is str:
             return NotImplemented
         if type(options.get("alpha")) in (int, float):

@@ -7,6 +7,7 @@ from rflint.graph.elements.cells import SINKS
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.tensors.indexing import cut, holds_indices, is_array
 from rflint.libraries.tensors.kernels import write
+from rflint.libraries.tensors.kinds import stored_in
 from rflint.libraries.tensors.values import (
     as_dim,
     as_scalar,
@@ -26,6 +27,7 @@ def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
     if _is_filled_with_data(vm, x, value):
         x.attrs[NODE] = vm.load_data(x.cls, x.shape).node
         return
+    value = stored_in(vm, x, value)
     written = [node for node in nodes_in([value]) if not is_constant(node)]
     parts = _slices(index, len(x.shape))
     is_mask = x.node.has_values or (type(value) in (int, float) and value <= SINKS)
@@ -49,7 +51,7 @@ def _assigned(vm: Tracer, x: Tensor, index: Value, value: Value) -> Value:
     """The tensor after an assignment under a mask, or to numbers and slices. Otherwise None."""
     rank = len(x.shape)
     if type(value) in (list, tuple):
-        value = from_nested(vm, x.cls, value)
+        value = stored_in(vm, x, from_nested(vm, x.cls, value))
     if type(value) is not Tensor and getattr(value, "source", None):
         return None
     if type(index) is Tensor and _covers(index, x) and not (index.node.is_constant and holds_indices(index)):

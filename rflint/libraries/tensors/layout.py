@@ -72,6 +72,13 @@ def unsqueeze(vm: Tracer, x: Value, axis: Value = -1) -> Value:
     return permuted(vm, x, order)
 
 
+def at_least(vm: Tracer, x: Value, rank: int) -> Value:
+    """`atleast_2d` and its kin."""
+    while len(known(x).shape) < rank:
+        x = unsqueeze(vm, x, 2 if len(x.shape) == 2 else 0)
+    return x
+
+
 def squeeze(vm: Tracer, x: Value, axis: Value = None) -> Value:
     """A named axis of unknown or free size is taken to have size 1, since the code asks for it."""
     shape = known(x).shape

@@ -11,11 +11,7 @@ from rflint.interpreter.values import Class, Value
 from rflint.libraries.tensors.arithmetic import combine
 from rflint.libraries.tensors.values import as_dim, as_int, fixed, known, plain
 from rflint.sizes import Shape
-from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
-
-_GIVE_TRUTH = ("<", "<=", ">", ">=", "==", "!=", "and", "or", "not", "bool")
-_KEEP_TYPE = ("~", "&", "|", "^", "keep", "where")  # that of their last operand
 
 
 def _compared(vm: Tracer, cls: Class, shape: Shape, symbol: str, diagonal: Value) -> Value:
@@ -39,22 +35,6 @@ lower, upper = _triangle("<="), _triangle(">=")
 TRIANGLES = {"tril": lower, "triu": upper}
 
 
-def is_boolean(x: Value) -> bool:
-    """Whether it is a constant that is known to hold truth values."""
-    node = x.node if type(x) is Tensor and x.node.is_constant else None
-    while node is not None and node.has_values:
-        node = node.recipe or node
-        if isinstance(node.operation, ops.Constant):
-            values = node.operation.values
-            return type(values[0] if type(values) is tuple and values else values) is bool
-        formula = getattr(node.operation, "formula", None)
-        if formula and formula.name not in _KEEP_TYPE:
-            return formula.name in _GIVE_TRUTH
-        last = formula.operands[-1] if formula and formula.operands else ops.Operand(0)
-        node = node.inputs[last.place] if isinstance(last, ops.Operand) else None
-    return False
-
-
 def band(vm: Tracer, x: Value, num_lower: Value, num_upper: Value) -> Value:
     """TensorFlow's `band_part`, where a negative count keeps a whole triangle."""
     x = x if as_int(num_upper) < 0 else lower(vm, x, num_upper)
@@ -67,7 +47,8 @@ def _matrix(symbol: str) -> Callable[[Class], Callable[..., Value]]:
             vm: Tracer, n: Value, m: Value = None, k: Value = 0, dtype: Value = None, *, M: Value = None
         ) -> Value:
             mask = _compared(vm, cls, (as_dim(n), as_dim(M or m or n)), symbol, k)
-            return combine(vm, (mask,), name="float")
+            is_bool = getattr(dtype, "name", dtype) in ("bool", "bool_")
+            return mask if is_bool else combine(vm, (mask,), name="float")
 
         return run
 

@@ -14,6 +14,7 @@ from rflint.interpreter.stdlib.builtins import BUILTINS
 from rflint.interpreter.values import OneOf, Unknown, UnknownItems, Value, has_unknown_items
 from rflint.libraries.tensors import crops
 from rflint.libraries.tensors.indexing import cut
+from rflint.libraries.tensors.kinds import of_one_kind
 from rflint.libraries.tensors.layout import unsqueeze
 from rflint.libraries.tensors.values import (
     as_axis,
@@ -49,7 +50,7 @@ def concat(vm: Tracer, tensors: Value, axis: Value = 0) -> Value:
     parts = _parts(vm, tensors)
     if all(part.shape == (0,) for part in parts):  # PyTorch skips empty vectors
         return from_nested(vm, parts[0].cls, parts[0])
-    parts = [part for part in parts if part.shape != (0,)]
+    parts = of_one_kind(vm, [part for part in parts if part.shape != (0,)])
     if len({len(part.shape) for part in parts}) > 1:
         raise vm.refusal("RuntimeError", "tensors with different numbers of axes are joined")
     axis = as_axis(vm, axis, len(parts[0].shape))

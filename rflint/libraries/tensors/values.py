@@ -43,7 +43,7 @@ from rflint.tracing.tracer import Tracer
 MAX_DATA = 4096  # values of a constant that are kept
 MAX_RANK = 16
 AS_ARRAY = "<as_array>"  # a method of a picture or a file: its values as a tensor of a given class
-GIVEN_SIZES = "<given sizes>"  # on a resized picture: its node, and the symbols that it was sized with
+GIVEN_SIZES = "<given sizes>"  # on a resized picture or a selection: its node, and the symbols of its sizes
 UNKNOWN_VALUE = BlindSpot("tensor-value", "this depends on the values in a tensor")
 UNKNOWN_SIZE = BlindSpot("size", "this size is unknown")
 _LONGEST_RANGE = 98  # that is read as a list
@@ -281,10 +281,14 @@ copy = pointwise(None)
 
 def converted(vm: Tracer, x: Value, kind: str) -> Value:
     """A cast to "bool" or "float", which only matters to a mask."""
-    if type(x) is not Tensor or not x.node.has_values:
+    if type(x) is not Tensor:
         return x
-    data = data_of(x)
-    return with_data(vm, pointwise(kind)(vm, x), data if kind == "float" else None)
+    if not x.node.has_values and bool(x.attrs.get(IS_MASK)) == (kind == "bool"):
+        return x
+    result = with_data(vm, pointwise(kind)(vm, x), data_of(x) if kind == "float" else None)
+    if kind == "bool":
+        result.attrs[IS_MASK] = True
+    return result
 
 
 def as_dim(value: Value) -> Dim | None:

@@ -10,11 +10,12 @@ from rflint.graph import operations as ops
 from rflint.graph.nodes import Node
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.values import Value
-from rflint.libraries.tensors import assignment, indexing
+from rflint.libraries.binding import bound_once
+from rflint.libraries.tensors import assignment, indexing, strides
 from rflint.libraries.tensors.kernels import write
-from rflint.libraries.tensors.values import copy, from_nested, unfollowed, with_type_of
+from rflint.libraries.tensors.values import copy, data_of, from_nested, unfollowed, with_data, with_type_of
 from rflint.results.places import BlindSpot
-from rflint.tracing.tensors import DATA, Tensor, View, is_constant
+from rflint.tracing.tensors import DATA, LEARNED, Tensor, View, is_constant
 from rflint.tracing.tracer import Tracer
 
 _LONGEST_PATH = 16
@@ -25,12 +26,13 @@ Path = tuple[ops.Operation, ...]
 
 def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
     """The function, noting that what it returns are views of its first argument."""
+    function = bound_once(function)
 
     def run(vm: Tracer, /, *arguments: Value, **keywords: Value) -> Value:
         result = function(vm, *arguments, **keywords)
         if arguments and type(x := arguments[0]) is Tensor and result is not x:
             start, ends = x, with_type_of(x, result)
-            if is_constant(x.node) and not x.node.has_values and len(x.shape) > 2 and not vm.in_script:
+            if is_constant(x.node) and not x.node.has_values and not vm.in_script:
                 # It may be a buffer for the output, and operations on constants leave no trail.
                 start = vm.tensor(x.cls, Node(ops.Opaque(x.shape)))
                 with vm.graph.unrecorded():
@@ -45,13 +47,13 @@ def sharing(function: Callable[..., Value]) -> Callable[..., Value]:
 
 def overlapping(function: Callable[..., Value]) -> Callable[..., Value]:
     """As `sharing`, for a view that is read as it should be, but through which no write is followed."""
+    function = bound_once(function)
 
     def run(vm: Tracer, x: Value, /, *arguments: Value, **keywords: Value) -> Value:
         view = function(vm, x, *arguments, **keywords)
         if type(view) is type(x) is Tensor and view is not x:
             base, path = getattr(x, "view", None) or (x, ())
-            view.view = View(base, (*path, ops.Opaque(view.shape)))
-            base.views = (*_live_views(base)[-_MOST_VIEWS:], ref(view))
+            _register(view, base, (*path, ops.Opaque(view.shape)))
         return view
 
     return wraps(function)(run)
@@ -72,19 +74,52 @@ def _link(x: Tensor, view: Tensor, origin: Node, node: Node) -> None:
     steps: Path = ()
     while node is not origin:
         node = node.recipe or node
-        if type(node.operation) not in (ops.Slice, ops.Index, ops.Permute, ops.Reshape):
+        if type(node.operation) not in (ops.Slice, ops.Index, ops.Permute, ops.Reshape, ops.Expand):
             return
         node, steps = node.inputs[0], (node.operation, *steps)
     base, path = getattr(x, "view", None) or (x, ())
-    is_copy = ops.Reshape in map(type, steps) and _is_scattered(path)
-    if not is_copy and len(path) < _LONGEST_PATH:
-        view.view = View(base, path + steps)
-        base.views = (*_live_views(base)[-_MOST_VIEWS:], ref(view))
+    path += steps
+    may_copy = ops.Reshape in map(type, steps) and _is_scattered(path)
+    if len(path) <= _LONGEST_PATH and not (may_copy and strides.runs_after(base.shape, path) is None):
+        _register(view, base, path)
+
+
+def _register(view: Tensor, base: Tensor, path: Path) -> None:
+    view.view = View(base, path)
+    base.views = (*_live_views(base)[-_MOST_VIEWS:], ref(view))
 
 
 def unlink(x: Tensor) -> None:
-    """For a tensor whose own shape changed."""
+    """For a tensor whose own shape or memory changed."""
+    for reference in _live_views(x):
+        if (other := reference()) and other.view and other.view.base is x:
+            other.view = None
     x.view, x.views = None, ()
+
+
+def relaid(function: Callable[..., Value]) -> Callable[..., Value]:
+    """`transpose_` and its kin, which change how one tensor sees its memory, and write nothing."""
+    take = sharing(function)
+
+    def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
+        result = take(vm, x, *arguments, **keywords)
+        if result is x or type(result) is not Tensor:
+            return result
+        view = getattr(x, "view", None) and getattr(result, "view", None)
+        _replace(vm, x, result)
+        unlink(x)
+        x.view = view
+        return x
+
+    return run
+
+
+def detached(vm: Tracer, x: Value) -> Value:
+    """Another tensor on the same memory. A weight stands for itself, as it is changed this way."""
+    return x if vm.in_script or type(x) is not Tensor or is_constant(x.node) else _alias(vm, x)
+
+
+_alias = sharing(copy)
 
 
 def _live_views(base: Tensor) -> list[ref[Tensor]]:
@@ -97,7 +132,11 @@ def _is_scattered(path: Path) -> bool:
 
 def contiguous(vm: Tracer, x: Tensor, /, *arguments: Value, **options: Value) -> Value:
     view = getattr(x, "view", None)
-    return copy(vm, x) if view and _is_scattered(view.path) else x
+    if not view or not _is_scattered(view.path):
+        return x
+    runs = strides.runs_after(view.base.shape, view.path)
+    is_dense = runs is not None and [stride for _, stride in runs] in ([], [1])
+    return x if is_dense else with_type_of(x, copy(vm, x))
 
 
 def get_item(vm: Tracer, x: Value, index: Value) -> Value:
@@ -138,12 +177,18 @@ def _update_views(vm: Tracer, changed: Tensor) -> None:
 
 
 def _taken(vm: Tracer, step: ops.Operation, x: Tensor) -> Value:
-    return unfollowed(vm, "view", step.shape or (), x) if isinstance(step, ops.Opaque) else vm.apply(step, x)
+    if isinstance(step, ops.Opaque):
+        return unfollowed(vm, "view", step.shape or (), x)
+    if isinstance(step, ops.Slice) and DATA in x.attrs:
+        return indexing.cut(vm, x, step.axis, slice(step.start, step.stop, step.step))
+    return vm.apply(step, x)
 
 
 def _replace(vm: Tracer, x: Tensor, value: Tensor) -> None:
     write(vm, x, value.node)
     x.attrs.pop(DATA, None)
+    if LEARNED not in x.attrs:
+        with_data(vm, x, data_of(value))
 
 
 def _are_apart(a: Path, b: Path) -> bool:
@@ -166,7 +211,7 @@ def _written(vm: Tracer, whole: Tensor, path: Path, value: Tensor) -> Value:
     """The tensor with `value` in place of the view that the path leads to."""
     if not path:
         return value
-    if isinstance(path[0], ops.Opaque):
+    if isinstance(path[0], ops.Opaque | ops.Expand):
         spot = BlindSpot("unmodelled", "a write through this view is not followed", vm.site)
         return vm.apply(ops.Opaque(whole.shape), whole, value, blind_spot=spot)
     step, part = path[0], _written(vm, vm.apply(path[0], whole), path[1:], value)
@@ -181,4 +226,8 @@ def _written(vm: Tracer, whole: Tensor, path: Path, value: Tensor) -> Value:
     else:
         where = step.index
     assignment.set_item(vm, result, (*[slice(None)] * step.axis, where), part)
+    if len(whole.shape) == 1 and (old := data_of(whole)) and (new := data_of(part)):
+        places = range(len(old))[where] if type(where) is slice else [where % len(old)]
+        changed = dict(zip(places, new, strict=False))
+        with_data(vm, result, [changed.get(at, number) for at, number in enumerate(old)])
     return result

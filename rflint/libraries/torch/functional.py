@@ -25,11 +25,13 @@ from rflint.libraries.tensors import (
     reductions,
 )
 from rflint.libraries.tensors.indexing import take_along
+from rflint.libraries.tensors.kinds import is_boolean
 from rflint.libraries.tensors.values import (
     also_reading,
     as_dim,
     as_int,
     as_items,
+    converted,
     copy,
     differ,
     known,
@@ -43,7 +45,8 @@ from rflint.libraries.tensors.values import (
 )
 from rflint.libraries.torch import algebra
 from rflint.libraries.torch.selecting import grid_sample
-from rflint.libraries.torch.writing import activated, dropped_out
+from rflint.libraries.torch.writing import activated, dropout, dropped_out
+from rflint.sizes import Size
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
@@ -78,7 +81,8 @@ def pad(vm: Tracer, input: Value, pad: Value, mode: Value = "constant", value: V
     layer = layer_for(vm, "pad", dict.fromkeys(("input", "pad", "mode", "value")))
     if floats := [amount for amount in amounts if type(amount) is float]:
         layer.refusal = f"an amount of padding must be a whole number, and is {floats[0]}"
-    return pads.padded(vm, x, {**pairs}, mode, layer, value=value)
+    result = pads.padded(vm, x, {**pairs}, mode, layer, value=value)
+    return converted(vm, result, "bool") if is_boolean(x) else result
 
 
 def normalize_from(vm: Tracer, x: Value, first: int) -> Value:
@@ -198,6 +202,8 @@ def shuffle_channels(vm: Tracer, input: Value, groups: Value) -> Value:
     shape = input.shape if type(input) is Tensor else ()
     if len(shape) > 2:
         require_multiple(vm, shape[1], groups)
+    if len(shape) > 2 and type(shape[1]) is Size and groups != 1:  # it is given positions for channels
+        return vm.apply(ops.Mix("gather", 1, shape[1]), input)
     if len(shape) < 3 or type(shape[1]) is not int or as_int(groups) < 1 or shape[1] % groups:
         return same(vm, input)
     order = [group * (shape[1] // groups) + at for at in range(shape[1] // groups) for group in range(groups)]
@@ -327,6 +333,15 @@ def _activation(function: Value, is_in_place: bool = False) -> Value:
     return run
 
 
+def _alpha_dropout(
+    vm: Tracer, input: Value, p: Value = 0.5, training: Value = False, inplace: Value = False
+) -> Value:
+    """It also shifts the values that it keeps, so a zero does not stay one."""
+    if training is False:
+        return dropped_out(vm, input)
+    return activated(vm, input, same(vm, input, p, training), inplace)
+
+
 @harmless("padding_idx max_norm norm_type scale_grad_by_freq sparse")
 def _embedding(vm: Tracer, input: Value, weight: Value) -> Value:
     return also_reading(vm, embed(vm, input, sizes_of(known(weight))[-1]), weight)
@@ -339,7 +354,8 @@ FUNCTIONS = functions(
             "elu_ leaky_relu_ hardtanh_": _activation(same, True),
             "relu": _activation(pointwise("relu")),
             "relu_": _activation(pointwise("relu"), True),
-            "dropout dropout1d dropout2d dropout3d alpha_dropout feature_alpha_dropout": _first(dropped_out),
+            "dropout dropout1d dropout2d dropout3d": dropout,
+            "alpha_dropout feature_alpha_dropout": _alpha_dropout,
             "local_response_norm": _first(across_channels),
             "channel_shuffle": shuffle_channels,
             "softmax": along_classes(reductions.softmax),

@@ -26,6 +26,8 @@ from rflint.interpreter.values import (
     unboxed,
 )
 from rflint.libraries.initialisers import is_inert_on_each
+from rflint.libraries.tensors.kinds import is_boolean
+from rflint.libraries.tensors.values import same
 from rflint.libraries.torch.tensor import TENSOR, as_buffer
 from rflint.tracing.adapter import ADAPTER, Adapter
 from rflint.tracing.calls import call_layer
@@ -269,6 +271,15 @@ def call_as_function(vm: Tracer, module: Value, /, *arguments: Value, **keywords
     return _forward_with_hooks(vm, module, arguments, keywords)
 
 
+def _convert_masks(vm: Tracer, module: Instance, dst_type: Value) -> Instance:
+    """Unlike `to`, `type` converts buffers of truth values too. Which attributes are buffers is not kept."""
+    for _, below in named_modules(module):
+        for name, value in list(below.attrs.items()) if isinstance(below, Instance) else ():
+            if is_boolean(value):
+                store_attribute(vm, below, name, same(vm, value))
+    return module
+
+
 def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
     """The mode is kept on this module alone, with the time. Those below it find it as they are called."""
     store_attribute(vm, module, _MODE, mode)
@@ -323,6 +334,7 @@ MODULE = native_class(
             "add_module register_module": lambda vm, owner, name, module: add_module(vm, owner, name, module),
             "apply": _apply,
             "train": _set_mode,
+            "type": _convert_masks,
             "eval": lambda vm, module: _set_mode(vm, module, False),
             "children": _children,
             "named_children": lambda vm, module: stream(vm, named_children(vm, module)),
@@ -333,9 +345,7 @@ MODULE = native_class(
             "register_forward_pre_hook": _hook_registration(_BEFORE),
             "register_forward_hook": _hook_registration(_AFTER),
             "parameters named_parameters buffers named_buffers state_dict load_state_dict": _parameters,
-            (
-                "bfloat16 cpu cuda double float half requires_grad_ share_memory to to_empty type"
-            ): first_argument,
+            ("bfloat16 cpu cuda double float half requires_grad_ share_memory to to_empty"): first_argument,
             "compile zero_grad register_backward_hook register_full_backward_hook": nothing,
             (
                 "_register_load_state_dict_pre_hook _register_state_dict_hook "

@@ -20,7 +20,7 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import all_bound, harmless
-from rflint.libraries.tensors import arithmetic, contractions, layout, masks, picking, pieces, ranges
+from rflint.libraries.tensors import arithmetic, contractions, layout, masks, picking, pieces, ranges, views
 from rflint.libraries.tensors.values import (
     also_reading,
     as_dim,
@@ -34,7 +34,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
 )
 from rflint.libraries.torch import algebra, selecting, spectral, writing
-from rflint.libraries.torch.dtypes import DTYPE, DTYPES, LIMITS, to_type, type_of, typed_value
+from rflint.libraries.torch.dtypes import DTYPE, DTYPES, LIMITS, counted_in, to_type, type_of, typed_value
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.libraries.torch.operations import SHARED, VIEWS, not_followed
 from rflint.libraries.torch.tensor import MAKERS, TENSOR, from_data, full
@@ -59,8 +59,22 @@ def _stacking(axis: int) -> Callable[..., Value]:
     return run
 
 
-def _arange(vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1) -> Value:
-    return ranges.arange(vm, TENSOR, start, end, step)
+def _at_least(rank: int) -> Callable[..., Value]:
+    return views.sharing(lambda vm, x: layout.at_least(vm, x, rank))
+
+
+_share_data = views.sharing(from_data)
+
+
+@harmless("device")
+def _from_shared_data(vm: Tracer, data: Value, dtype: Value = None, *, copy: Value = None) -> Value:
+    return (from_data if copy is True else _share_data)(vm, data, dtype)
+
+
+def _arange(
+    vm: Tracer, start: Value = 0, end: Value = None, step: Value = 1, *, dtype: Value = None
+) -> Value:
+    return counted_in(vm, ranges.arange(vm, TENSOR, start, end, step), dtype)
 
 
 def _linspace(vm: Tracer, start: Value, end: Value, steps: Value) -> Value:
@@ -111,7 +125,11 @@ _OF_TORCH = all_bound(
     {
         **MAKERS,
         "complex polar": spectral.complex_from,
-        "tensor as_tensor asarray from_numpy": from_data,
+        "tensor": from_data,
+        "as_tensor asarray from_numpy": _from_shared_data,
+        "atleast_1d": _at_least(1),
+        "atleast_2d": _at_least(2),
+        "atleast_3d": _at_least(3),
         "cat concat concatenate": pieces.concat,
         "stack": pieces.stack,
         "hstack": _stacking(1),

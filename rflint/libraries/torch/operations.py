@@ -21,7 +21,9 @@ from rflint.libraries.tensors import (
     reductions,
     views,
 )
+from rflint.libraries.tensors.kinds import stored_in
 from rflint.libraries.tensors.values import (
+    also_reading,
     as_axis,
     as_int,
     as_shape,
@@ -35,13 +37,13 @@ from rflint.libraries.tensors.values import (
     unfollowed,
 )
 from rflint.libraries.torch import algebra, selecting, spectral, writing
-from rflint.libraries.torch.dtypes import truncate, type_of, typed_value
+from rflint.libraries.torch.dtypes import truncate
 from rflint.libraries.torch.keywords import EVERYWHERE
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 _SAME = (
-    "acos asin atan conj cosh imag real erf erfinv exp2 expm1 frac isfinite isinf isnan "
+    "acos asin atan conj cosh erf erfinv exp2 expm1 frac isfinite isinf isnan "
     "log1p logit reciprocal rsqrt selu sigmoid sign sinc sinh square tan "
     "tanh angle bernoulli "
     "acosh arccos arcsin arctan asinh atanh deg2rad digamma erfc expit lgamma "
@@ -90,7 +92,14 @@ def _as_strided(vm: Tracer, x: Value, size: Value, stride: Value, storage_offset
 
 
 def masked_fill(vm: Tracer, x: Value, mask: Value, value: Value) -> Value:
-    return arithmetic.combine(vm, (mask, typed_value(value, type_of(x)), x), name="where")
+    return arithmetic.combine(vm, (mask, stored_in(vm, x, value), x), name="where")
+
+
+def _nan_to_num(vm: Tracer, x: Value, nan: Value = 0, posinf: Value = None, neginf: Value = None) -> Value:
+    """With `neginf`, it replaces what a mask has put among scores."""
+    if neginf is not None and type(x) is Tensor and x.node.has_values:
+        x = arithmetic.combine(vm, (x, neginf), name="neginf")
+    return also_reading(vm, copy(vm, x), nan, posinf, neginf)
 
 
 def _narrow(vm: Tracer, x: Value, axis: Value, start: Value, length: Value) -> Value:
@@ -153,7 +162,9 @@ SHARED: dict[str, Callable[..., Value]] = {
     **masks.TRIANGLES,
     _SAME: same,
     "relu": pointwise("relu"),
-    "dropout nan_to_num": copy,
+    "real imag": views.overlapping(same),
+    "dropout": lambda vm, x, p, train: writing.dropout(vm, x, p, train),
+    "nan_to_num": _nan_to_num,
     "clamp clip clamp_min": arithmetic.clamp,
     "clamp_max": lambda vm, x, max: arithmetic.clamp(vm, x, None, max),
     "index_add": writing.index_add,
@@ -209,7 +220,7 @@ SHARED: dict[str, Callable[..., Value]] = {
     "select": indexing.take_along,
     "index_select": indexing.take_along,
     "clone": lambda vm, x: from_nested(vm, x.cls, x) if type(x) is Tensor else x,
-    "detach": lambda vm, x: x,
+    "detach": views.detached,
     "masked_fill": masked_fill,
     "numel": lambda vm, x: fold(vm, "*", sizes_of(known(x)), 1),
     "is_floating_point": lambda vm, x: True,
@@ -232,8 +243,8 @@ SHARED = all_bound(SHARED, EVERYWHERE, **_NAMES)
 SHARED |= {name: views.copying(SHARED[name]) for name in ("index_select", "roll", "tile")}
 
 _GIVE_VIEWS = (
-    "chunk flatten movedim narrow permute reshape select split squeeze t tensor_split transpose unbind "
-    "unflatten unsqueeze"
+    "broadcast_to chunk flatten movedim narrow permute reshape select split squeeze t tensor_split "
+    "transpose unbind unflatten unsqueeze"
 ).split()
 
 VIEWS = {names: views.sharing(run) for names, run in SHARED.items() if names.split()[0] in _GIVE_VIEWS}

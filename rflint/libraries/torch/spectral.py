@@ -12,8 +12,9 @@ from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Keywords, Value
 from rflint.libraries.binding import all_bound, declared, harmless, require_read
 from rflint.libraries.layers import layer_for
-from rflint.libraries.tensors import arithmetic, layout, pads
+from rflint.libraries.tensors import arithmetic, layout, pads, views
 from rflint.libraries.tensors.values import (
+    also_reading,
     as_axes,
     as_dim,
     as_int,
@@ -46,11 +47,15 @@ def _fourier(name: str, default_axes: Value) -> Callable[..., Value]:
                 size = sizes_of(x)[axis]
                 if name == "irfft" and axis == axes[-1]:
                     size = binary(vm, "*", binary(vm, "-", size, 1), 2)
-            if name == "rfft" and axis == axes[-1]:
-                size = binary(vm, "+", binary(vm, "//", size, 2), 1)
-            if name.startswith("i") and len(axes) == 1 and (filtered := _convolved(vm, x, axis, size)):
+            if not name.startswith("i"):
+                is_half = name == "rfft" and axis == axes[-1]
+                bins = binary(vm, "+", binary(vm, "//", size, 2), 1) if is_half else size
+                x = vm.apply(ops.Mix("fourier", axis, as_dim(bins), points=as_dim(size)), x)
+                continue
+            has_all_bins = name == "irfft" or x.shape[axis] == as_dim(size)
+            if len(axes) == 1 and has_all_bins and (filtered := _convolved(vm, x, axis, size)):
                 return filtered
-            x = vm.apply(ops.Mix("transform" if name.startswith("i") else "fourier", axis, as_dim(size)), x)
+            x = _transformed(vm, x, axis, size)
         return x
 
     return run
@@ -65,7 +70,8 @@ def _convolved(vm: Tracer, spectrum: Tensor, axis: int, size: Value) -> Value:
     while (kernel := kernel.recipe or kernel).inputs and isinstance(kernel.operation, ops.Permute):
         kernel = kernel.inputs[0]
     ends = [node.operation for node in (signal, kernel)]
-    if not all(isinstance(end, ops.Mix) and end.kind == "fourier" for end in ends) or not kernel.has_values:
+    # Transforms of different lengths resample the signal.
+    if any(getattr(end, "points", None) != (as_dim(size) or 0) for end in ends) or not kernel.has_values:
         return None
     x, weights = vm.tensor(spectrum.cls, signal.inputs[0]), kernel.inputs[0]
     taps = (weights.shape or (None,))[-1]
@@ -141,6 +147,7 @@ def _stft(vm: Tracer, given: Keywords) -> Value:
     x = vm.apply(ops.Window("pool", (ops.WindowAxis(time, width, hop),)), x, layer=layer)
     size, is_one_sided = width + sum(zeros), _is_one_sided(given)
     x = _transformed(vm, x, time - 1, size // 2 + 1 if is_one_sided else size)
+    x = also_reading(vm, x, window)
     return x if given["return_complex"] is not None and as_int(given["return_complex"]) else _as_real(vm, x)
 
 
@@ -156,7 +163,7 @@ def _istft(vm: Tracer, given: Keywords) -> Value:
     if given["length"] is not None:
         missing = binary(vm, "-", given["length"], sizes_of(x)[time])
         x = pads.padded(vm, x, {time: (0, missing)}, layer=layer)
-    return layout.squeeze(vm, x, time - 1)
+    return also_reading(vm, layout.squeeze(vm, x, time - 1), given["window"])
 
 
 def _as_real(vm: Tracer, input: Value) -> Value:
@@ -178,7 +185,9 @@ FUNCTIONS: Keywords = {
     "istft": declared(
         "istft", f"{_FRAMES} normalized=False onesided=None length=None return_complex=False", _istft
     ),
-    **functions({"view_as_real": _as_real, "view_as_complex": _as_complex}),
+    **functions(
+        {"view_as_real": views.overlapping(_as_real), "view_as_complex": views.overlapping(_as_complex)}
+    ),
 }
 FOURIER = functions(
     all_bound(

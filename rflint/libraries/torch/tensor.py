@@ -37,6 +37,7 @@ from rflint.libraries.tensors import (
     picking,
     views,
 )
+from rflint.libraries.tensors.kinds import is_boolean
 from rflint.libraries.tensors.values import (
     as_axis,
     as_int,
@@ -55,6 +56,7 @@ from rflint.libraries.torch import writing
 from rflint.libraries.torch.dtypes import (
     CPU,
     DTYPE,
+    DTYPES,
     legacy_type,
     to_type,
     truncate,
@@ -68,7 +70,7 @@ from rflint.tracing.tracer import Tracer
 
 TENSOR = native_class("Tensor", OBJECT, {indexing.CHANNEL_AXIS: 1})
 
-_UNCHANGED = "cpu cuda detach pin_memory detach_"
+_UNCHANGED = "cpu cuda pin_memory detach_"
 
 
 def _size(vm: Tracer, x: Tensor, dim: Value = None) -> Value:
@@ -115,7 +117,7 @@ def _maker(value: Value = None) -> Callable[..., Value]:
 def _on_tensor(make: Callable[..., Value]) -> Callable[..., Value]:
     run = bound(make, EVERYWHERE)
     return lambda vm, x, /, *arguments, dtype=None, **keywords: run(
-        vm, *arguments, dtype=dtype or (type_of(x) if masks.is_boolean(x) else None), **keywords
+        vm, *arguments, dtype=dtype or type_of(x), **keywords
     )
 
 
@@ -128,9 +130,15 @@ def from_data(vm: Tracer, data: Value, dtype: Value = None) -> Value:
     return to_type(vm, from_nested(vm, TENSOR, data), dtype)
 
 
+def _new_from_data(vm: Tracer, x: Value, data: Value, dtype: Value = None) -> Value:
+    made = from_data(vm, data, dtype)
+    return to_type(vm, made, type_of(x)) if dtype is None and is_boolean(x) != is_boolean(made) else made
+
+
 def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, device: Value = None) -> Value:
     if len(arguments) == 1 and type(arguments[0]) in (list, range, Tensor, OneOf):
-        return from_nested(vm, TENSOR, arguments[0])
+        made = from_nested(vm, TENSOR, arguments[0])
+        return converted(vm, made, "float") if type(arguments[0]) is list and is_boolean(made) else made
     if (
         len(arguments) == 1
         and type(arguments[0]) is Unknown
@@ -167,7 +175,15 @@ def _repeat(vm: Tracer, x: Value, /, *counts: Value, repeats: Value = None) -> V
     return layout.tile(vm, x, times)
 
 
-_CHANGE_WEIGHTS = ("as_strided", "squeeze", "t", "transpose", "tril", "triu", "unsqueeze")
+_CHANGE_WEIGHTS = ("as_strided", "tril", "triu")
+_CHANGE_LAYOUT = ("squeeze", "t", "transpose", "unsqueeze")
+
+
+def _in_place(name: str, function: Callable[..., Value]) -> Callable[..., Value]:
+    if name in _CHANGE_LAYOUT:
+        return views.relaid(function)
+    return writing.in_place(function, name not in _CHANGE_WEIGHTS)
+
 
 _IN_PLACE = {symbol: entry for symbol, entry in ARITHMETIC.items() if symbol != "@"}
 
@@ -181,17 +197,12 @@ TENSOR.attrs |= methods(SHARED | VIEWS | arithmetic.operator_methods())
 TENSOR.attrs |= methods(indexing.special_methods(views.get_item) | {"__setitem__": views.set_item})
 
 TENSOR.attrs |= methods(
-    {
-        f"__i{name}__": writing.augmented(arithmetic.operator(symbol))
-        for symbol, (_, name) in _IN_PLACE.items()
-    }
+    {f"__i{name}__": writing.changing(arithmetic.operator(symbol)) for symbol, (_, name) in _IN_PLACE.items()}
 )
 
 TENSOR.attrs |= methods(
     {
-        " ".join(f"{name}_" for name in names.split()): writing.in_place(
-            function, names.split()[0] not in _CHANGE_WEIGHTS
-        )
+        " ".join(f"{name}_" for name in names.split()): _in_place(names.split()[0], function)
         for names, function in SHARED.items()
     }
 )
@@ -204,7 +215,10 @@ TENSOR.attrs |= methods(
     {
         _UNCHANGED: first_argument,
         "bool": lambda vm, x: converted(vm, x, "bool"),
-        "bfloat16 double float half": lambda vm, x, *other: converted(vm, x, "float"),
+        "float": lambda vm, x, *other: to_type(vm, x, DTYPES["float32"]),
+        "double": lambda vm, x, *other: to_type(vm, x, DTYPES["float64"]),
+        "half": lambda vm, x, *other: to_type(vm, x, DTYPES["float16"]),
+        "bfloat16": lambda vm, x, *other: to_type(vm, x, DTYPES["bfloat16"]),
         "type_as": lambda vm, x, other: to_type(vm, x, type_of(other)),
         "requires_grad_": writing.set_requires_grad,
         "__setattr__": writing.set_attribute,
@@ -220,13 +234,13 @@ TENSOR.attrs |= methods(
         "nelement": SHARED["numel"],
         "view": views.sharing(_view),
         "contiguous": views.contiguous,
-        "view_as reshape_as": lambda vm, x, other: layout.reshaped(vm, x, known(other).shape),
-        "expand": layout.expand,
-        "expand_as": lambda vm, x, other: layout.expand(vm, x, sizes_of(known(other))),
+        "view_as reshape_as": views.sharing(lambda vm, x, other: layout.reshaped(vm, x, known(other).shape)),
+        "expand": views.sharing(layout.expand),
+        "expand_as": views.sharing(lambda vm, x, other: layout.expand(vm, x, sizes_of(known(other)))),
         "repeat": views.copying(bound(_repeat)),
         "unfold": views.overlapping(_unfold),
         "new": lambda vm, x, *sizes: _new_tensor(vm, TENSOR, *sizes),
-        "new_tensor": _on_tensor(from_data),
+        "new_tensor": bound(_new_from_data, EVERYWHERE),
         "bernoulli_ exponential_ log_normal_ normal_ random_ uniform_": writing.overwrite,
         "resize_": writing.resize,
         "resize_as_": writing.resize_as,
@@ -245,7 +259,7 @@ TENSOR.attrs |= properties(
         "shape": lambda vm, x: sizes_of(x),
         "ndim": lambda vm, x: len(x.shape),
         "data": first_argument,
-        "real imag": same,
+        "real imag": views.overlapping(same),
         "T": views.sharing(layout.permute),
         "mT": views.sharing(lambda vm, x: layout.swap_axes(vm, x, -1, -2)),
         "dtype": lambda vm, x: type_of(x),

@@ -19,6 +19,7 @@ from rflint.interpreter.values import (
 )
 from rflint.libraries.binding import harmless
 from rflint.libraries.tensors import arithmetic, indexing, kernels, views
+from rflint.libraries.tensors.kinds import stored_in
 from rflint.libraries.tensors.values import (
     also_reading,
     as_axis,
@@ -27,30 +28,48 @@ from rflint.libraries.tensors.values import (
     copy,
     filled,
     known,
+    pointwise,
     unfollowed,
 )
 from rflint.tracing.tensors import DATA, LEARNED, Tensor, comes_from_input, is_constant
 from rflint.tracing.tracer import Tracer
 
 REPLACED = "<replaced>"  # on a tensor whose `data` is now something unknown, of any shape
+_DROP = pointwise("dropout")
 
 
 def in_place(function: Callable[..., Value], keeps_weights: bool = True) -> Callable[..., Value]:
     """The method `function_`. With `keeps_weights`, a weight is the same after it, given numbers alone."""
+    change = changing(function)
 
     def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
         is_weight = is_constant(x.node) and not x.node.has_values
-        is_given_numbers = Tensor not in map(type, arguments) and not any(map(comes_from_input, arguments))
+        given = (*arguments, *keywords.values())
+        is_given_numbers = Tensor not in map(type, given) and not any(map(comes_from_input, given))
         if is_weight and is_given_numbers and keeps_weights:
-            return x
-        return become(vm, x, function(vm, x, *arguments, **keywords))
+            return become(vm, x, copy(vm, x)) if _is_doubtful(vm, x) else x
+        return change(vm, x, *arguments, **keywords)
 
     return run
 
 
-def augmented(function: Callable[..., Value]) -> Callable[..., Value]:
-    """`x += y`, which every other name of `x` sees."""
-    return lambda vm, x, other: become(vm, x, function(vm, x, other))
+def changing(function: Callable[..., Value]) -> Callable[..., Value]:
+    """The function, with its result in place of its first argument, as in `x += y`."""
+
+    def run(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Value:
+        try:
+            return become(vm, x, function(vm, x, *arguments, **keywords))
+        except NotUnderstoodError:
+            if not vm.in_script:  # the tensor has changed all the same
+                become(vm, x, written_into(vm, x, *arguments, **keywords))
+            raise
+
+    return run
+
+
+def _is_doubtful(vm: Tracer, x: Tensor) -> bool:
+    """Whether the data may decide if a change to the tensor is made."""
+    return bool(vm.execution.doubts) and not (vm.in_script and is_constant(x.node))
 
 
 def become(vm: Tracer, x: Tensor, result: Value) -> Value:
@@ -66,7 +85,7 @@ def become(vm: Tracer, x: Tensor, result: Value) -> Value:
     if DATA in result.attrs and LEARNED not in x.attrs:
         x.attrs[DATA] = result.attrs[DATA]
     # Arms that the data picks between are told apart by their nodes, which a pointwise step shares.
-    is_hidden = result.node is before and vm.execution.doubts and not is_constant(before)
+    is_hidden = result.node is before and _is_doubtful(vm, x)
     kernels.write(vm, x, vm.add(ops.Pointwise(), (before,)) if is_hidden else result.node)
     if x.node is not before:
         views.spread_change(vm, x) if x.shape == before.shape else views.unlink(x)
@@ -83,6 +102,15 @@ def activated(vm: Tracer, x: Value, result: Value, inplace: Value) -> Value:
 def dropped_out(vm: Tracer, x: Value) -> Value:
     """In evaluation, dropout returns its input itself."""
     return copy(vm, x) if vm.in_script or vm.execution.training else x
+
+
+def dropout(
+    vm: Tracer, input: Value, p: Value = 0.5, training: Value = True, inplace: Value = False
+) -> Value:
+    """The function, which drops values in evaluation too unless it is told not to."""
+    if training is False or p == 0 or vm.in_script:
+        return also_reading(vm, dropped_out(vm, input), p)
+    return activated(vm, input, also_reading(vm, _DROP(vm, input), p, training), inplace)
 
 
 def overwrite(vm: Tracer, x: Tensor, /, *arguments: Value, **keywords: Value) -> Tensor:
@@ -113,12 +141,13 @@ def resize_as(vm: Tracer, x: Tensor, other: Value, **options: Value) -> Value:
 def fill(vm: Tracer, x: Tensor, value: Value = 0) -> Value:
     if LEARNED in x.attrs and vm.in_script:
         return x
-    return become(vm, x, filled(vm, x.cls, x.shape, value))
+    return become(vm, x, filled(vm, x.cls, x.shape, stored_in(vm, x, value)))
 
 
 def copy_into(vm: Tracer, x: Tensor, source: Value, non_blocking: Value = False) -> Value:
     if LEARNED in x.attrs and vm.is_data(source) and vm.is_outside_models():  # a checkpoint is loaded
         return x
+    source = stored_in(vm, x, source)
     if type(source) is Tensor and source.shape == x.shape:
         return copy(vm, source)
     return arithmetic.combine(vm, (True, source, constant(vm, x.cls, x.shape)), name="where")
@@ -200,7 +229,11 @@ def with_out(function: Callable[..., Value]) -> Callable[..., Value]:
 
 def set_attribute(vm: Tracer, x: Tensor, name: Value, value: Value) -> None:
     if name == "data" and type(value) is Tensor:
+        if value is not x:
+            views.unlink(x)
         become(vm, x, value)
+    elif name in ("real", "imag"):
+        become(vm, x, written_into(vm, x, value))
     elif name == "requires_grad" and value is False:
         kernels.freeze(vm, x)
     else:
