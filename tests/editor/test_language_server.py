@@ -115,14 +115,19 @@ def test_every_fixture_gives_the_findings_of_the_command_line(start: Start, tmp_
     client, names = start({}), [path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.py")]
     for name in names:
         client.open(name)
-    client.wait(lambda: all(map(client.published, names)))
-    shown = {
-        (name, diagnostic["range"]["start"]["line"] + 1, diagnostic["message"].split("\n")[0])
-        for name in names
-        for diagnostic in client.published(name)[-1]
-    }
     findings = json.loads(run(tmp_path, RFLINT, "check", "--output-format", "json").stdout)
-    assert shown == {(Path(f["path"]).as_posix(), f["line"], f["message"]) for f in findings} != set()
+    expected = {(Path(f["path"]).as_posix(), f["line"], f["message"]) for f in findings}
+    assert expected
+
+    def shown() -> set[tuple[str, int, str]]:
+        return {
+            (name, diagnostic["range"]["start"]["line"] + 1, diagnostic["message"].split("\n")[0])
+            for name in names
+            for diagnostic in client.published(name)[-1]
+        }
+
+    # A file is published again when a model in another file has a finding in it.
+    client.wait(lambda: all(map(client.published, names)) and shown() == expected)
 
 
 def test_an_excluded_file_is_left_alone(start: Start) -> None:

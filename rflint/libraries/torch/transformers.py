@@ -16,7 +16,7 @@ from rflint.interpreter.stdlib.containers import deep_copy
 from rflint.interpreter.values import Instance, Keywords, Unknown, Value, has_unknown_items
 from rflint.libraries.channels import with_channels
 from rflint.libraries.layers import count
-from rflint.libraries.tensors import arithmetic, contractions, masks
+from rflint.libraries.tensors import arithmetic, contractions, kinds, masks
 from rflint.libraries.tensors.values import as_dim, filled, pointwise, ranked
 from rflint.libraries.torch import containers, functional, layers
 from rflint.libraries.torch.attention import MULTI_HEAD, check_heads
@@ -167,7 +167,7 @@ def _encoder_layer(
     is_causal: Value = False,
 ) -> Value:
     is_fused = bool(vm.execution.evaluated) and _may_be_fused(vm, layer)  # which only a target hangs on
-    if is_fused and type(src_mask) is Tensor and src_mask.node.is_constant and not masks.is_boolean(src_mask):
+    if is_fused and type(src_mask) is Tensor and src_mask.node.is_constant and not kinds.is_boolean(src_mask):
         src_mask = pointwise("fused")(vm, src_mask)
 
     def through(block: Value, *given: Value) -> Value:
