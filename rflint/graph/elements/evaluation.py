@@ -147,6 +147,12 @@ class Evaluation:
         inputs = [self.tables[source] for source in node.inputs]
         if isinstance(node.operation, ops.Assign) and _is_placeholder(node.inputs[0]):
             inputs[0] = self.shared(tables.uniform(inputs[0].shape, 0.0))
+        elif (formula := getattr(node.operation, "formula", None)) and formula.name == "*":
+            # A gate of zeros stays shut, unless a checkpoint opens it.
+            inputs = [
+                self.shared(tables.uniform(table.shape, cells.UNKNOWN)) if _is_placeholder(source) else table
+                for table, source in zip(inputs, node.inputs, strict=True)
+            ]
         self._work.spend(_NODE_COST)
         if not inputs:
             return self.shared(_computed(node, inputs))
@@ -171,6 +177,8 @@ class Evaluation:
 
 
 def _is_placeholder(node: Node) -> bool:
+    while node.recipe and isinstance(node.recipe.operation, ops.Reshape | ops.Permute | ops.Expand):
+        node = node.recipe.inputs[0]
     return isinstance(node.operation, ops.Constant) and node.operation.values == "placeholder"
 
 

@@ -26,7 +26,7 @@ from rflint.libraries.data.pictures import (
 )
 from rflint.libraries.data.pillow import bands_of
 from rflint.libraries.numpy.arrays import ARRAY
-from rflint.libraries.tensors import algebra
+from rflint.libraries.tensors import algebra, framing
 from rflint.libraries.tensors.crops import load_unranked
 from rflint.libraries.tensors.values import as_dim, as_items, as_shape, constant, from_nested, known, sizes_of
 from rflint.sizes import Dim
@@ -145,8 +145,14 @@ def _scaler(name: str) -> Class:
 
 
 _SCALERS = ("MaxAbsScaler", "MinMaxScaler", "Normalizer", "RobustScaler", "StandardScaler")
-_WINDOWS = "bartlett blackman cosine gaussian hamming hann hanning kaiser triang tukey"
-_TAPERS = functions({_WINDOWS: lambda vm, M, *more, **options: constant(vm, ARRAY, (as_dim(M),))})
+_WINDOWS = "blackman cosine gaussian hamming kaiser triang"
+_TAPERS = functions(
+    {
+        _WINDOWS: lambda vm, M, *more, **options: constant(vm, ARRAY, (as_dim(M),)),
+        "bartlett hann hanning": lambda vm, M, sym=True: framing.taper(vm, ARRAY, M, sym),
+        "tukey": lambda vm, M, alpha=0.5, sym=True: framing.taper(vm, ARRAY, M, sym if alpha else None),
+    }
+)
 _DESIGNS = functions(
     {"firwin firwin2 remez": lambda vm, numtaps, *more, **options: constant(vm, ARRAY, (as_dim(numtaps),))}
 )

@@ -99,11 +99,18 @@ def _mel_weights(
     return constant(vm, TENSOR, (as_dim(num_spectrogram_bins), as_dim(num_mel_bins)))
 
 
+def _hann_window(vm: Tracer, window_length: Value, periodic: Value = True) -> Value:
+    """One of odd length is symmetric, even if it is periodic."""
+    is_odd = type(window_length) is int and window_length % 2 == 1
+    return framing.taper(vm, TENSOR, window_length, is_odd or periodic is False)
+
+
 FUNCTIONS = functions(
     all_bound(
         {
             "dct idct mfccs_from_log_mel_spectrograms": _cosine_transform,
-            "hamming_window hann_window": lambda vm, window_length, periodic=True: constant(
+            "hann_window": _hann_window,
+            "hamming_window": lambda vm, window_length, periodic=True: constant(
                 vm, TENSOR, (as_dim(window_length),)
             ),
             "linear_to_mel_weight_matrix": _mel_weights,

@@ -7,7 +7,7 @@ from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import binary
 from rflint.interpreter.values import Value
 from rflint.libraries.numpy.arrays import ARRAY, SHARED, as_array
-from rflint.libraries.tensors import arithmetic, contractions, indexing, layout, pieces
+from rflint.libraries.tensors import arithmetic, contractions, framing, indexing, layout, pieces
 from rflint.libraries.tensors.values import (
     as_axis,
     as_dim,
@@ -136,7 +136,8 @@ ON_ARRAYS: dict[str, Value] = {
     "unwrap": lambda vm, p, *more, **options: reshaped_to(vm, known(p), sizes_of(p)),
 }
 FUNCTIONS: dict[str, Value] = {
-    "bartlett blackman hamming hanning": lambda vm, M: constant(vm, ARRAY, (as_dim(M),)),
+    "bartlett hanning": lambda vm, M: framing.taper(vm, ARRAY, M, True),
+    "blackman hamming": lambda vm, M: constant(vm, ARRAY, (as_dim(M),)),
     "kaiser": lambda vm, M, beta: constant(vm, ARRAY, (as_dim(M),)),
     "column_stack": _column_stack,
     "einsum": contractions.einsum,

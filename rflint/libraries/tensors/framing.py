@@ -10,16 +10,28 @@ from rflint.graph.nodes import Node
 from rflint.interpreter.comparisons import negation, truth
 from rflint.interpreter.forks import require
 from rflint.interpreter.operators import binary
-from rflint.interpreter.values import Value
+from rflint.interpreter.values import Class, Value
 from rflint.libraries.tensors.layout import product
 from rflint.libraries.tensors.values import (
     as_dim,
     as_int,
+    constant,
+    fixed,
     sizes_of,
 )
 from rflint.results.places import BlindSpot
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
+
+_LONGEST_TAPER = 1 << 16
+
+
+def taper(vm: Tracer, cls: Class, length: Value, is_symmetric: Value) -> Tensor:
+    """A window function that rises from zero, as Hann's does. A kernel loses a tap at each such end."""
+    size = as_dim(length)
+    if type(size) is not int or not 2 < size <= _LONGEST_TAPER or type(is_symmetric) is not bool:
+        return constant(vm, cls, (size,))
+    return fixed(vm, cls, (size,), (0.0, *[None] * (size - 2), 0.0 if is_symmetric else None))
 
 
 def frames(vm: Tracer, x: Tensor, taps: ops.WindowAxis) -> Value:

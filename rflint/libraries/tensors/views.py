@@ -84,6 +84,11 @@ def _link(x: Tensor, view: Tensor, origin: Node, node: Node) -> None:
         _register(view, base, path)
 
 
+def share(x: Tensor, source: Tensor) -> None:
+    """Notes that a tensor is all of another one's memory."""
+    _register(x, *(getattr(source, "view", None) or (source, ())))
+
+
 def _register(view: Tensor, base: Tensor, path: Path) -> None:
     view.view = View(base, path)
     base.views = (*_live_views(base)[-_MOST_VIEWS:], ref(view))

@@ -20,7 +20,17 @@ from rflint.interpreter.values import (
     Value,
 )
 from rflint.libraries.binding import all_bound, harmless
-from rflint.libraries.tensors import arithmetic, contractions, layout, masks, picking, pieces, ranges, views
+from rflint.libraries.tensors import (
+    arithmetic,
+    contractions,
+    framing,
+    layout,
+    masks,
+    picking,
+    pieces,
+    ranges,
+    views,
+)
 from rflint.libraries.tensors.values import (
     also_reading,
     as_dim,
@@ -90,6 +100,10 @@ def _vector(vm: Tracer, window_length: Value) -> Value:
     return constant(vm, TENSOR, (as_dim(window_length),))
 
 
+def _taper(vm: Tracer, window_length: Value, periodic: Value = True) -> Value:
+    return framing.taper(vm, TENSOR, window_length, periodic is False)
+
+
 @harmless("* low high")
 def _random_integers(vm: Tracer, *bounds: Value, size: Value = None) -> Value:
     shape = as_shape(size or plain(bounds[-1:])[0])
@@ -155,7 +169,8 @@ _OF_TORCH = all_bound(
         "linspace": _linspace,
         "eye": _eye,
         "randint": _random_integers,
-        "bartlett_window blackman_window hann_window hamming_window kaiser_window": _vector,
+        "bartlett_window hann_window": _taper,
+        "blackman_window hamming_window kaiser_window": _vector,
         "randperm": harmless("* generator")(lambda vm, n: picking.whole_numbers(_vector(vm, n))),
         "meshgrid": _mesh,
         "is_tensor": lambda vm, value: is_instance(vm, value, TENSOR),

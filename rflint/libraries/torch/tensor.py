@@ -158,6 +158,7 @@ def _parameter(vm: Tracer, cls: Class, data: Value = None, requires_grad: Value 
     weight.attrs[LEARNED] = as_buffer(vm, cls, data).node
     if requires_grad is False or not data.node.is_constant:
         kernels.freeze(vm, weight)
+        views.share(weight, data)
     return weight
 
 
