@@ -18,6 +18,7 @@ from rflint.libraries.tensors.values import (
     constant,
     data_of,
     known,
+    refuse_if,
     with_data,
 )
 from rflint.tracing.tensors import Tensor
@@ -34,6 +35,7 @@ def reduction(on_numbers: str | None = None) -> Callable[..., Value]:
             raise NotUnderstoodError(keepdims)
         if x.shape and not axes:  # to some functions that is all of them, and to others none
             raise NotUnderstoodError("with an empty list of axes")
+        refuse_if(vm, len(set(axes)) < len(axes), "an axis is listed twice")
         pooled = vm.apply(ops.Reduce(tuple((axis, 1) for axis in axes)), x)
         if not keepdims:
             pooled = vm.apply(ops.Permute(tuple(a for a in range(len(x.shape)) if a not in axes)), pooled)

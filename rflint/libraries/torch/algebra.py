@@ -12,7 +12,8 @@ from rflint.libraries.tensors import algebra, layout, masks
 from rflint.libraries.tensors.arithmetic import combine, operator
 from rflint.libraries.tensors.contractions import einsum, matmul
 from rflint.libraries.tensors.reductions import reduction
-from rflint.libraries.tensors.values import known, sizes_of
+from rflint.libraries.tensors.values import differ, known, refuse_if, sizes_of
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 
@@ -59,18 +60,25 @@ def _diag(vm: Tracer, x: Value) -> Value:
     return einsum(vm, "ii->i", x)
 
 
+def _square(vm: Tracer, x: Value) -> Tensor:
+    matrix = known(x)
+    sides = matrix.shape[-2:]
+    refuse_if(vm, len(sides) < 2 or differ(*sides), "a square matrix is needed")
+    return matrix
+
+
 def _determinant(vm: Tracer, x: Value) -> Value:
-    return reduction()(vm, x, (-2, -1))
+    return reduction()(vm, _square(vm, x), (-2, -1))
 
 
 def _solve(vm: Tracer, A: Value, B: Value) -> Value:
     if len(known(B).shape) != len(known(A).shape):
         raise NotUnderstoodError("with a right side of another rank")
-    return matmul(vm, algebra.inverse(vm, A), B)
+    return matmul(vm, algebra.inverse(vm, _square(vm, A)), B)
 
 
 def _square_inverse(vm: Tracer, x: Value) -> Value:
-    x = known(x)
+    x = _square(vm, x)
     for axis in (len(x.shape) - 1, len(x.shape) - 2) if len(x.shape) > 1 else ():
         x = vm.apply(ops.Mix("transform", axis, x.shape[axis]), x)
     return x

@@ -45,7 +45,7 @@ def _scaled_dot_product(
     enable_gqa: Value = False,
 ) -> Value:
     axis = as_axis(vm, -2, len(known(query).shape))
-    _check_mask(vm, attn_mask, query.shape[axis])
+    _check_mask(vm, attn_mask, query.shape[axis], key, -2)
     query, key = _scored(vm, axis, query, key, value)
     x = attend(vm, axis, query, (key, value), attn_mask, "allows", is_causal)
     x = also_reading(vm, x, scale)
@@ -74,17 +74,21 @@ def _attended(
     query = ranked(vm, TENSOR, query, 3)
     axis = time_axis(vm, attrs, query)
     if hint in (False, None):  # otherwise the mask may go unread
-        _check_mask(vm, mask, query.shape[axis])
+        _check_mask(vm, mask, query.shape[axis], key, axis)
     query = with_channels(vm, query, -1, attrs["embed_dim"])
     if attrs["add_bias_kv"] is attrs["add_zero_attn"] is False:
         query, key = _scored(vm, axis, query, key, value)
     return attend(vm, axis, query, (key, value), mask, "hinted" if hint is True else "hides", False)
 
 
-def _check_mask(vm: Tracer, mask: Value, queries: Value) -> None:
-    if type(mask) is Tensor and len(mask.shape) > 1 and (rows := mask.shape[-2]) != 1:
-        reason = f"a mask with {rows} rows is given for {queries} queries"
-        refuse_if(vm, differ(rows, queries), reason, "cut the mask to the sequence's length")
+def _check_mask(vm: Tracer, mask: Value, queries: Value, key: Value, axis: int) -> None:
+    if type(mask) is not Tensor or len(mask.shape) < 2:
+        return
+    keys = key.shape[axis] if type(key) is Tensor and len(key.shape) > 1 else None
+    sides = zip(mask.shape[-2:], ("rows", "columns"), (queries, keys), ("queries", "keys"), strict=True)
+    for size, side, needed, what in sides:
+        reason = f"a mask with {size} {side} is given for {needed} {what}"
+        refuse_if(vm, size != 1 and differ(size, needed), reason, "cut the mask to the sequence's length")
 
 
 def check_heads(vm: Tracer, module: Instance, width: str, heads: str) -> None:

@@ -30,6 +30,7 @@ from rflint.libraries.tensors.indexing import take_along
 from rflint.libraries.tensors.kinds import is_boolean
 from rflint.libraries.tensors.values import (
     also_reading,
+    as_axis,
     as_dim,
     as_int,
     as_items,
@@ -190,6 +191,7 @@ def instance_statistics(vm: Tracer, x: Value, dims: int | None = None) -> Value:
 def across_channels(vm: Tracer, x: Value) -> Value:
     """A function of neighbouring channels, as a local response norm is."""
     is_map = type(x) is Tensor and len(x.shape) > 2
+    refuse_if(vm, type(x) is Tensor and not is_map, "a local response norm takes at least 3 axes")
     return vm.apply(ops.Mix("transform", 1, x.shape[1]), x) if is_map else same(vm, x)
 
 
@@ -227,6 +229,8 @@ def embed(vm: Tracer, x: Value, size: Value) -> Value:
 
 
 def glu(vm: Tracer, input: Value, dim: Value = -1) -> Value:
+    shape = known(input).shape
+    require_multiple(vm, shape[as_axis(vm, dim, len(shape))] if shape else None, 2)
     return arithmetic.combine(vm, pieces.chunk(vm, input, 2, dim))
 
 

@@ -21,6 +21,7 @@ from rflint.libraries.tensors.values import (
     as_dim,
     as_int,
     constant,
+    differ,
     known,
     ranked,
     refuse_if,
@@ -72,10 +73,23 @@ def _projected(vm: Tracer, attrs: Keywords, x: Tensor, width: Value) -> Value:
     return also_reading(vm, x, *(value for name, value in attrs.items() if name.startswith(_WEIGHTS)))
 
 
+def _check_state(vm: Tracer, state: Value, width: int | None, layers: int | None = None) -> None:
+    if type(state) is Tensor and state.shape:
+        rows, given = state.shape[0], state.shape[-1]
+        refuse_if(vm, differ(given, width), f"a state of width {given} is given to a layer of width {width}")
+        reason = f"a state for {rows} layers and directions is given to {layers}"
+        refuse_if(
+            vm, differ(rows, layers), reason, "its first axis is `num_layers`, doubled if `bidirectional`"
+        )
+
+
 def _run(vm: Tracer, attrs: Keywords, x: Tensor, axis: int, hx: Value) -> tuple[Value, Value]:
     """The sequence and the final state."""
     both, depth = attrs["bidirectional"], count(attrs["num_layers"])
     hidden = count(attrs["proj_size"] or attrs["hidden_size"])
+    layers = depth * (1 + both) if depth and type(both) is bool else None
+    for state, width in zip(leaves(hx), (hidden, count(attrs["hidden_size"])), strict=False):
+        _check_state(vm, state, width, layers)
     x = _projected(vm, attrs, x, hidden)
     starts = _starts(vm, hx, x, axis)
     if isinstance(both, Unknown):
@@ -116,6 +130,7 @@ def _cell(states: int) -> Value:
         refuse_if(vm, len(x.shape) > 2, f"a recurrent cell takes 2 axes, and is given {len(x.shape)}")
         x = _projected(vm, attrs, x, attrs["hidden_size"])
         for state in leaves(hx):
+            _check_state(vm, state, count(attrs["hidden_size"]))
             if not all(node.is_constant for node in nodes_in([state])):
                 x = arithmetic.combine(
                     vm, (x, contractions.dense(vm, ranked(vm, TENSOR, state, 2), x.shape[-1]))
