@@ -62,4 +62,4 @@ def _judged(script: Script, models: list[Model], has_failed: bool, path: str) ->
     functions = {
         place for place in usage.definitions - layer_classes - unseen if place.path == path or not has_failed
     }
-    return functions.union(*((*model.definitions, *model.parts) for model in seen))
+    return functions.union(*((*model.definitions, *model.parts_reached) for model in seen))

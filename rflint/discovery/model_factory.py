@@ -16,7 +16,7 @@ from rflint.discovery.forward_pass import Traced, TraceTarget
 from rflint.discovery.inputs import trace_function, trace_model, trace_other_calls, trace_variants
 from rflint.discovery.named_settings import SettingsTracer
 from rflint.discovery.steps import Steps
-from rflint.discovery.unreachable import unreachable
+from rflint.discovery.unreachable import classes_not_reached, unreachable
 from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
@@ -96,6 +96,8 @@ class ModelFactory:
         owners = dict.fromkeys(each for each in (instance, inner) if type(each) is Instance)
         model.definitions = tuple(dict.fromkeys(at for each in owners for _, at in self.definitions_of(each)))
         model.parts = tuple({base.definition for cls in classes for base in cls.mro if base.definition})
+        if traced.graph.blind_spots:
+            model.parts_not_reached = classes_not_reached(list(adapter.parts(instance)), traced.graph)
         variants = trace_variants(traced, calls)
         target.passes_on_data.clear()
         model.variants = [self._model(name, contract, variant, own) for variant in variants]

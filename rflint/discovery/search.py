@@ -40,6 +40,14 @@ _MAX_KEYS_TRIED = 8  # of a table that a required argument picks from
 _MAX_COUNTS_TRIED = 2  # arguments that are given a trial count at once
 
 
+def _judged_in(models: list[Model], usage: Usage) -> set[Place]:
+    """The definitions that were used to make the models, but for classes that no pass got to."""
+    if not any(model.graph.outputs for model in models):
+        return set()
+    missed = {place for model in models for place in model.parts_not_reached}
+    return usage.definitions - missed.difference(*(model.parts_reached for model in models if missed))
+
+
 class Search:
     def __init__(
         self, vm: SettingsTracer, factory: ModelFactory, wanted: Wanted, discovered: DiscoveredModels
@@ -104,8 +112,7 @@ class Search:
 
     def _top_level_models(self) -> list[Model]:
         models = self._discovered.guarded("the top level", self._script.models)
-        if any(model.graph.outputs for model in models):
-            self._used_by_models |= self._script.built.usage.definitions
+        self._used_by_models |= _judged_in(models, self._script.built.usage)
         return models
 
     @property
@@ -115,7 +122,7 @@ class Search:
     def _try(self, candidate: Candidate) -> Outcome:
         usage, budget, place = Usage(), self._budget, candidate.place
         models = self._discovered.guarded(candidate.name, lambda: self._candidate_models(candidate, usage))
-        inside = usage.definitions - {place} if any(model.graph.outputs for model in models) else ()
+        inside = _judged_in(models, usage) - {place}
         used = tuple(sorted(each for each in inside if each.path == place.path))
         return Outcome(Part(candidate.name, place, budget, self._last_idle_steps, used), models, usage)
 

@@ -1,4 +1,4 @@
-"""Proves from the source that a layer which one pass did not reach is reached by none."""
+"""What a pass did not reach, and the proof from the source that no other pass reaches such a layer."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 
 from rflint.discovery.forward_pass import TraceTarget
+from rflint.graph.dataflow import Graph
 from rflint.graph.nodes import Layer
 from rflint.interpreter.frames import Code, Function
 from rflint.interpreter.structures import leaves
 from rflint.interpreter.values import Bound, Instance, Unknown, Wrapper, unboxed
+from rflint.results.places import Place
 from rflint.syntax import tree
 from rflint.syntax.walking import names_in, parts_of, single_targets
 from rflint.tracing.adapter import LAYER
@@ -22,6 +24,20 @@ _ALL_PARTS = frozenset({_CHILDREN, "__dict__", "children", "get_layer", "get_sub
 _BUILDING = frozenset({"add", "add_module", "append", "apply", "bias", "extend", "insert", "weight"})
 _BRANCHES = (tree.If, tree.Conditional, tree.Boolean, tree.While, tree.Try, tree.Match, tree.Compare)
 _COUNTING = frozenset({"enumerate", "len", "list", "range", "reversed", "zip"})
+
+
+def classes_not_reached(parts: Sequence[tuple[str, Instance]], graph: Graph) -> set[Place]:
+    """The classes of a model's named parts that hold windows, none of which surely runs."""
+    applied = {node.layer for node in graph.nodes if node.certain}
+    reached: dict[str, bool] = {}
+    for path, part in parts:
+        if (layer := part.attrs.get(LAYER)) and layer.operation:
+            while path := path.rpartition(".")[0]:
+                reached[path] = reached.get(path) or layer in applied
+    classes: dict[bool, set[Place]] = {True: set(), False: set()}
+    for path, part in parts:
+        classes[reached.get(path, True)].update(base.definition for base in part.cls.mro if base.definition)
+    return classes[False] - classes[True]
 
 
 def unreachable(target: TraceTarget, idle: Sequence[Layer], reached: Set[Layer]) -> list[Layer]:

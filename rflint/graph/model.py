@@ -38,6 +38,7 @@ class Model:
     is_lone_layer: bool = False  # one of the framework's own layers, which a script uses on its own
     definitions: tuple[Place, ...] = ()  # its class, and the project's functions that returned it
     parts: tuple[Place, ...] = ()  # the classes of the layers in it
+    parts_not_reached: Set[Place] = frozenset()  # those that an unknown may have kept the pass from
     is_fed: bool = False  # whether a run's data gives its input
     has_one_size: bool = False  # it is built for one size, which is unknown and so is free in `graph`
     # The spatial sizes that runs feed another build of it. If there are runs, no other size is tried.
@@ -54,6 +55,10 @@ class Model:
     # Those of some idle layers that no other pass reaches either, given the layers that did run.
     unreachable: Callable[[Sequence[Layer], Set[Layer]], list[Layer]] = lambda idle, reached: []
     maker: str = ""  # the project's class that it is of, or else the function that returned it
+
+    @property
+    def parts_reached(self) -> set[Place]:
+        return set(self.parts).difference(self.parts_not_reached)
 
     @property
     def title(self) -> str:
