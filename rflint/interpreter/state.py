@@ -24,6 +24,8 @@ E = TypeVar("E", bound=Execution)
 class Loader(Protocol):
     """What running code needs of the importer."""
 
+    def find(self, name: str) -> Value: ...
+
     def import_module(self, vm: Interpreter, name: str) -> Value: ...
 
     def import_whole(self, vm: Interpreter, name: str) -> Value:

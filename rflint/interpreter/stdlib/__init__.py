@@ -19,7 +19,10 @@ _FILES = {
     "functional": "functools",
     "introspection": "abc builtins inspect sys typing typing_extensions",
     "iterators": "bisect heapq itertools",
-    "loading": "imp importlib importlib.machinery importlib.util pkgutil pydoc runpy shutil tempfile",
+    "loading": (
+        "imp importlib importlib.machinery importlib.metadata importlib.util "
+        "pkgutil pydoc runpy shutil tempfile"
+    ),
     "numbers": "math numbers random",
     "operator": "operator",
     "paths": "pathlib",

@@ -165,6 +165,14 @@ def _find_spec(vm: Interpreter, name: Value, package: Value = None) -> Value:
     return None if isinstance(module, Unknown) else _spec_from_file(vm, name, path)
 
 
+def _installed_version(vm: Interpreter, distribution_name: Value) -> Value:
+    """Known for a modelled library, which is installed under its own name."""
+    module = vm.loader.find(_text(distribution_name))
+    if not isinstance(module, Namespace) or getattr(module, "path", None):
+        raise NotUnderstoodError("for this package")
+    return unboxed(get_attribute(vm, module, "__version__"))
+
+
 def _iter_modules(vm: Interpreter, path: Value, prefix: Value = "") -> Value:
     found, files = [], vm.process.files
     finder = vm.unknown("unmodelled", "a module's finder is not modelled")
@@ -185,6 +193,7 @@ MODULES: dict[str, Keywords] = {
         {"NamedTemporaryFile TemporaryDirectory mkdtemp": lambda vm, *given, **options: Unknown(_TEMPORARY)}
     ),
     "importlib.machinery": {"SourceFileLoader": _LOADER},
+    "importlib.metadata": functions({"version": _installed_version}),
     "importlib.util": functions(
         {
             "find_spec": _find_spec,

@@ -194,6 +194,7 @@ _MODULES: dict[str, Keywords] = {
     "torch.nn.utils.parametrize": parametrizations.PARAMETRIZE,
     "torch.nn.utils.prune": parametrizations.PRUNE,
     "torch.nn.utils.rnn": recurrent.PACKING,
+    "torch.version": {"hip": None},
     "torch.onnx": functions({"is_in_onnx_export": _false, "export": _run_example}),
     "torch.overrides": functions(
         {"has_torch_function has_torch_function_unary has_torch_function_variadic": _false}
