@@ -51,11 +51,24 @@ def mix(propagator: Propagator, node: Node, states: InputStates) -> State:
     # Queries choose what is read, but each only for its own position.
     first, *others = node.inputs
     queries = first if operation.kind == "attention" and others and first not in others else None
+    if operation.kind == "attention":
+        mask = node.inputs[-1] if operation.mask else None
+        states = [(at, state if at is mask else _scored(propagator, node, at, state)) for at, state in states]
     mixed = [
         (source, state if source is queries else _mixed(propagator, node, operation, source, state))
         for source, state in states
     ]
     return combine(propagator, node, mixed)
+
+
+def _scored(propagator: Propagator, node: Node, source: Node, state: State) -> State:
+    """A score sums over the last axis, which holds the positions in attention between channels."""
+    last = len(source.shape or ()) - 1
+    if not isinstance(state, AxisField) or not occupies(state, last) or dim_of(source, last) == 1:
+        return state
+    if state.layout[-1].axis == last:
+        return Unbounded(node, leaks=True)
+    return with_caveat(propagator.gathered(state, [last]), "may_leak", node)
 
 
 def _mixed(propagator: Propagator, node: Node, operation: ops.Mix, source: Node, state: State) -> State:
