@@ -248,13 +248,9 @@ def _free_arithmetic(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
 def _product_arithmetic(symbol: str, a: Value, b: Value) -> Value:
     if symbol == "*" and float not in (type(a), type(b)):
         return sizes.multiply([a, b])
-    if symbol == "//" and type(a) is Product:
-        if type(b) is int and b and (a.coefficient / b).denominator == 1:
-            return sizes.multiply([a, Fraction(1, b)])
-        if type(b) is Size and b in a.factors:
-            rest = list(a.factors)
-            rest.remove(b)
-            return sizes.multiply([a.coefficient, *rest])
+    if symbol in ("/", "//") and type(a) is Product and type(b) is not float and b != 0:
+        quotient = sizes.exact_quotient(a, b)
+        return float(quotient) if symbol == "/" and type(quotient) is int else quotient
     raise NotPeriodicError
 
 

@@ -13,7 +13,16 @@ from rflint.sizes.conditions import (
     select,
 )
 from rflint.sizes.periodic import MAX_PERIOD, Length, NotPeriodicError, Size, Variable, largest, smallest
-from rflint.sizes.products import Dim, Product, Shape, evaluate, multiply, substitute, variables_of
+from rflint.sizes.products import (
+    Dim,
+    Product,
+    Shape,
+    evaluate,
+    exact_quotient,
+    multiply,
+    substitute,
+    variables_of,
+)
 
 __all__ = [
     "EVERY_SIZE",
@@ -33,6 +42,7 @@ __all__ = [
     "compare",
     "either",
     "evaluate",
+    "exact_quotient",
     "largest",
     "multiply",
     "negate",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import lru_cache
@@ -67,6 +68,16 @@ def multiply(dims: Iterable[Dim | Fraction]) -> Dim | Fraction:
     return Product(
         Fraction(coefficient), tuple(sorted(factors, key=lambda f: (f.variable, f.slope, f.table)))
     )
+
+
+def exact_quotient(product: Product, divisor: Dim) -> Dim:
+    """Raises `NotPeriodicError` unless the divisor is made of the product's own factors."""
+    coefficient, factors = factorise([divisor])
+    rest, share = Counter(product.factors), product.coefficient / coefficient
+    rest.subtract(factors)
+    if share.denominator != 1 or min(rest.values()) < 0:
+        raise NotPeriodicError
+    return multiply([int(share), *rest.elements()])
 
 
 def variables_of(dim: Dim | None) -> frozenset[Variable]:

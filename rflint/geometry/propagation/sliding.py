@@ -53,6 +53,18 @@ def slide(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     return state
 
 
+def over_joined_pieces(propagator: Propagator, node: Node, state: Collapsed) -> State:
+    """A convolution along pieces that were joined along the axis widens their field, so it is no head."""
+    joined, window = state.cause.operation, node.operation
+    if not isinstance(joined, ops.Concat) or not isinstance(window, ops.Window) or window.kind != "conv":
+        return state
+    parts = (part for part in window.axes if part.axis == joined.axis and not is_pointwise(part))
+    if not any(parts) or len(node.shape or ()) != len(state.cause.shape or ()):
+        return state
+    propagator.is_spatial = True
+    return unknown_field(node, "this slides over pieces of the input that were joined along the axis")
+
+
 def _along_axis(propagator: Propagator, node: Node, part: ops.AxisPart, axis_field: AxisField) -> State:
     if isinstance(part, ops.WindowAxis):
         return _window(propagator, node, part, axis_field)
