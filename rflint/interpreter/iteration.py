@@ -143,6 +143,20 @@ def as_list(vm: Interpreter, value: Value) -> list[Value]:
     return vm.fresh(items)
 
 
+def in_pieces(vm: Interpreter, value: Value) -> Iterator[list[Value]]:
+    """The items, for a container to add as they come: a generator may read what was added before."""
+    for _ in range(MAX_STREAM_ITEMS) if type(value) is Stream and value.advance else ():
+        position = value.state["position"]
+        if isinstance(position, Unknown):
+            break
+        while position >= len(value.items) and value.advance(False):
+            pass
+        if position >= len(value.items) or has_unknown_items(value.items):
+            break
+        yield [next(_consume(vm, value))]
+    yield as_list(vm, value)
+
+
 def stream(vm: Interpreter, items: Sequence[Value]) -> Stream:
     made = Stream(items)
     vm.fresh(made.state)

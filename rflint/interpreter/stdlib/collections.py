@@ -162,9 +162,9 @@ def _changing(name: str) -> Callable[..., Value]:
 
     def run(vm: Interpreter, queue: Boxed, /, *arguments: Value) -> Value:
         items, limit = queue.content, queue.attrs.get("maxlen")
-        given = [as_list(vm, each) for each in arguments] if "extend" in name else list(arguments)
         if limit is None and name in ("append", "extend", "pop"):
-            return call_method(vm, items, name, *given)
+            return call_method(vm, items, name, *arguments)
+        given = [as_list(vm, each) for each in arguments] if "extend" in name else list(arguments)
         decisive = [limit, *items[-1:], *(each[-1] for each in given if "extend" in name and each)]
         gaps = [
             each

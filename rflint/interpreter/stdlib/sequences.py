@@ -27,6 +27,7 @@ from rflint.interpreter.values import (
     Boxed,
     Class,
     OneOf,
+    Stream,
     Unbound,
     Unknown,
     UnknownItems,
@@ -41,14 +42,15 @@ _MOST_FROM_ANYWHERE = 64  # items of a range whose start is unknown, as the fram
 
 
 def _extend(vm: Interpreter, items: Value, more: Value) -> None:
-    items, added = unboxed(items), as_list(vm, more)
-    if len(items) + len(added) > MAX_ITEMS:
-        raise LimitError(f"a list grows past {MAX_ITEMS:,} items")
-    was_open = has_unknown_items(items)
-    vm.touch(items)
-    items += added
-    if was_open:
-        sealed(items)
+    items = unboxed(items)
+    for added in iteration.in_pieces(vm, more):
+        if len(items) + len(added) > MAX_ITEMS:
+            raise LimitError(f"a list grows past {MAX_ITEMS:,} items")
+        was_open = has_unknown_items(items)
+        vm.touch(items)
+        items += added
+        if was_open:
+            sealed(items)
 
 
 def _append(vm: Interpreter, items: Value, item: Value) -> None:
@@ -123,8 +125,9 @@ def reverse(vm: Interpreter, iterable: Value) -> list[Value]:
 
 @forwarding
 def _update(vm: Interpreter, mapping: Value, source: Value = (), /, **keywords: Value) -> None:
-    for entries in (as_dict(vm, source), keywords):
-        containers.update(vm, unboxed(mapping), entries)
+    for piece in iteration.in_pieces(vm, source) if type(source) is Stream else (source,):
+        containers.update(vm, unboxed(mapping), as_dict(vm, piece))
+    containers.update(vm, unboxed(mapping), keywords)
 
 
 def _get(vm: Interpreter, mapping: Value, key: Value, default: Value = None) -> Value:

@@ -35,9 +35,10 @@ def items_of(vm: Tracer, container: Instance) -> list[Value]:
 
 def _extend(vm: Tracer, container: Instance, modules: Value = None) -> Instance:
     children = children_of(vm, container)
-    vm.touch(children)
-    for module in () if modules is None else as_list(vm, modules):
-        children[str(len(children))] = module
+    for piece in () if modules is None else iteration.in_pieces(vm, modules):
+        vm.touch(children)
+        for module in piece:
+            children[str(len(children))] = module
     return container
 
 
