@@ -100,9 +100,8 @@ class Prover:
                 return periodic  # a probe stops at the flatten, before attention mixes the patches
             if periodic is None or not may_differ(axis.propagator, self._geometry.outputs):
                 return periodic
-            return (
-                probe_span(Prober(self._model, self._geometry, (source, axis.axis), BRIEF_WORK)) or periodic
-            )
+            prober = Prober(self._model, self._geometry, (source, axis.axis), BRIEF_WORK)
+            return probe_span(prober, periodic if isinstance(periodic, int) else 0) or periodic
         if self._bound(axis, causal=False) is Bound.EXACT:
             return periodic
         return probe_span(Prober(self._model, self._geometry, (source, axis.axis)))

@@ -223,17 +223,19 @@ def _judge(prober: Prober, probe: Probe, target: int, at_least: bool) -> ProbedF
     return ProbedField(may.narrowest) if may.narrowest < target and must == may else why_inexact(probe)
 
 
-def probe_span(prober: Prober) -> int | Literal["unbounded"] | None:
-    """The widest field, if both bounds agree on it and a longer input does not change it."""
+def probe_span(prober: Prober, at_most: int = 0) -> int | Literal["unbounded"] | None:
+    """The widest field, if both bounds agree on it and a longer input does not change it.
+
+    An input with no room for a field of `at_most` may show a narrower one only because it is short.
+    """
     with suppress(TooLargeError):
         probe = prober.first
         while probe and probe.has_known_outputs():
             must, may = spans(probe, MUST_LAST), spans(probe, MAY_LAST)
-            longer = (
-                None if _has_room(prober, probe, may) or probe.length >= _LONGEST else _next(prober, probe)
-            )
+            has_room = _has_room(prober, probe, may) and 3 * at_most <= 2 * probe.length
+            longer = None if has_room or probe.length >= _LONGEST else _next(prober, probe)
             if longer is None:
-                is_whole = must.widest == may.widest and _has_room(prober, probe, may)
+                is_whole = must.widest == may.widest and has_room
                 return "unbounded" if _is_unbounded(prober, probe) else may.widest if is_whole else None
             probe = longer
     return None
