@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 
 from msgspec import structs
 
@@ -35,9 +36,7 @@ class RunEvidence:
         runs = [checked for plan in self._plans_of(paths) for checked in plan.runs]
         own = [CheckedRun(request, result) for request, result in zip(requests, results, strict=True)]
         self._cover({place.path for checked in (*own, *runs) for place in checked.response.unfed})
-        self._check_again(
-            [(checked, {"fed": fed}) for checked in (*own, *runs) if (fed := self._fed(checked))]
-        )
+        self._check_as_fed([*own, *runs])
         firsts = {sharers[0] for sharers in self._sharers(runs).values() if self._explains}
         self._check_again(
             [
@@ -87,6 +86,27 @@ class RunEvidence:
         for (checked, _), request, response in zip(changes, requests, self._respond(requests), strict=True):
             checked.request, checked.response = request, response
 
+    def _check_as_fed(self, results: list[CheckedRun[FileResult]]) -> None:
+        """Checks again, at the sizes that other runs feed, what had to guess a size.
+
+        Equal findings name the same sizes that work, so if the data clears one result's, it clears them all.
+        """
+        groups: dict[object, list[CheckedRun[FileResult]]] = {}
+        for checked in results:
+            if fed := self._fed(checked):
+                checked.request = structs.replace(checked.request, fed=fed)
+                doubts = ((each.place, each.message) for each in checked.response.findings if _is_doubt(each))
+                groups.setdefault((fed, *doubts), []).append(checked)
+        self._check_again([(first, {}) for first, *_ in groups.values()])
+        left: list[CheckedRun[FileResult]] = []
+        for first, *others in groups.values():
+            if any(each.code == "RF301" for each in first.response.findings):
+                left += others
+                continue
+            for checked in others:
+                checked.response = _without_doubts(checked.response)
+        self._check_again([(checked, {}) for checked in left])
+
     def _fed(self, checked: CheckedRun[FileResult]) -> tuple[tuple[Place, tuple[int, ...]], ...]:
         """The data that other runs give the models that this result had to guess a size for."""
         unfed = checked.response.unfed
@@ -132,6 +152,16 @@ class RunEvidence:
             run for run in self._runs_of(path) if any(path in files for files in run.outcome.model_files)
         )
         return all(any(each.fix == finding.fix for each in run.response.findings) for run in users)
+
+
+def _is_doubt(finding: Finding) -> bool:
+    return finding.code == "RF301" and not finding.is_at_given_size
+
+
+def _without_doubts(result: FileResult) -> FileResult:
+    kept, run = [not _is_doubt(each) for each in result.findings], result.run
+    run = run and structs.replace(run, finding_files=tuple(compress(run.finding_files, kept)))
+    return structs.replace(result, findings=tuple(compress(result.findings, kept)), run=run)
 
 
 def _finding_of(checked: CheckedRun[FileResult], cause: Cause) -> Finding:

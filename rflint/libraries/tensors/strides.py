@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rflint.graph import operations as ops
 from rflint.graph.sizing import infer
@@ -12,7 +13,8 @@ from rflint.sizes import Dim, Shape
 Run = tuple[Dim | None, Dim | None]  # a count of elements that are evenly spaced, and their stride
 
 
-def runs_after(shape: Shape, path: Sequence[ops.Operation]) -> list[Run] | None:
+@lru_cache(maxsize=1024)  # a model's blocks take the same views
+def runs_after(shape: Shape, path: tuple[ops.Operation, ...]) -> tuple[Run, ...] | None:
     """The runs of a view of a contiguous tensor, innermost first. None if a step may make a copy."""
     strides = _spread([(product(shape), 1)], shape)
     for step in path:
@@ -31,7 +33,7 @@ def runs_after(shape: Shape, path: Sequence[ops.Operation]) -> list[Run] | None:
             case ops.Reshape():
                 strides = _spread(_runs(shape, strides), after)
         shape = after
-    return None if strides is None else _runs(shape, strides)
+    return None if strides is None else tuple(_runs(shape, strides))
 
 
 def _runs(shape: Shape, strides: Sequence[Dim | None]) -> list[Run]:
