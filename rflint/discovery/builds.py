@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from rflint.discovery.contracts import Contracts
 from rflint.graph.nodes import Layer
@@ -30,6 +31,15 @@ class Build:
     @property
     def why_no_result(self) -> BlindSpot | None:
         return self.failure or (self.result.spot if isinstance(self.result, Unknown) else None)
+
+    @cached_property
+    def calls(self) -> dict[Value, list[ModelUse]]:
+        """The calls of each model, once the code has run. A loop may build thousands of models."""
+        calls: dict[Value, list[ModelUse]] = {}
+        for use in self.uses:
+            if use.keywords is not None and type(use.model) is Instance:
+                calls.setdefault(use.model, []).append(use)
+        return calls
 
     def declared_uses(self, contracts: Contracts) -> list[ModelUse]:
         """The assignments that have a directive."""

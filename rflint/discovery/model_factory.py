@@ -83,8 +83,7 @@ class ModelFactory:
             None if method == adapter.method else method,
             sets_mode=contract.has_target and adapter.name == "torch",
         )
-        calls = [use for use in built.uses if use.model is instance and use.keywords is not None]
-        calls += _own_example(instance, place)
+        calls = [*built.calls.get(instance, ()), *_own_example(instance, place)]
         traced = trace_model(target, stated.inputs, () if contract.inputs else calls, own)
         # What a builder made may be inside something unknown, where the model's own parts don't show it.
         may_be_hidden = built.result is instance and traced.graph.blind_spots

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 
 from rflint.interpreter.classes import functions, methods
 from rflint.interpreter.errors import NotUnderstoodError, RaisedError
@@ -81,8 +82,8 @@ def _feed_models_within(vm: Tracer, model: Instance, x: Value) -> None:
         if len(own) == len(leaves(x)) and model not in vm.outputs
         else {}
     )
-    others = dict.fromkeys(use.model for use in vm.execution.uses if fed and is_layer(use.model))
-    for other in (other for other in others if other is not model and GRAPH in other.attrs):
+    others = dict.fromkeys(map(attrgetter("model"), vm.execution.uses if fed else ()))
+    for other in (each for each in others if each is not model and is_layer(each) and GRAPH in each.attrs):
         starts = list(nodes_in([other.attrs[GRAPH][0]]))
         if starts and fed.keys() >= {*starts}:
             vm.note_use(other, ([fed[start] for start in starts],), {})
