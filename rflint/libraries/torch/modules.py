@@ -38,6 +38,7 @@ from rflint.tracing.tracer import Tracer
 CHILDREN = "_modules"
 MODE_IN_PASS = "<training in pass>"  # as the running pass itself set it, on each module below too
 _MODE = "<training>"  # as `train` or `eval` last set it
+_ASSIGNED_MODE = "<assigned training>"  # the time and the value of `module.training = ...`
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
 _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
 
@@ -73,7 +74,12 @@ def _set_attribute(vm: Tracer, module: Instance, name: Value, value: Value) -> N
         if is_child or name in children:
             add_module(vm, module, name, value)
             return
-    store_attribute(vm, module, MODE_IN_PASS if name == "training" and not vm.in_script else name, value)
+    if name != "training":
+        store_attribute(vm, module, name, value)
+    elif vm.in_script:
+        store_attribute(vm, module, _ASSIGNED_MODE, (_next_time(vm), value))
+    else:
+        store_attribute(vm, module, MODE_IN_PASS, value)
 
 
 def _may_be_layer(value: Unknown) -> bool:
@@ -217,10 +223,19 @@ def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
         for _, below in named_modules(module):
             if isinstance(below, Instance):
                 store_attribute(vm, below, MODE_IN_PASS, mode)
-    time = max((time for time, _ in vm.mode_changes.values()), default=0) + 1
-    vm.unrepeatable += 1
-    vm.mode_changes[module] = time, mode is True
+    vm.mode_changes[module] = _next_time(vm), mode is True
     return module
+
+
+def _next_time(vm: Tracer) -> int:
+    vm.unrepeatable += 1
+    return max((time for time, _ in vm.mode_changes.values()), default=0) + 1
+
+
+def _assigned_mode(vm: Tracer, module: Instance, latest: Instance) -> Value:
+    """What was assigned to `training`, unless `latest` was switched since. Otherwise `MISSING`."""
+    time, mode = module.attrs.get(_ASSIGNED_MODE, (0, MISSING))
+    return mode if time > vm.mode_changes.get(latest, (0, True))[0] else MISSING
 
 
 def trains_anyway(vm: Tracer, module: Instance) -> bool:
@@ -231,7 +246,8 @@ def trains_anyway(vm: Tracer, module: Instance) -> bool:
     switched = (each for each in (*vm.graph.applying, module, *vm.mode_changes) if _MODE in each.attrs)
     above = [each for each in switched if any(part is module for _, part in named_modules(each))]
     latest = max(above, key=lambda part: vm.mode_changes.get(part, (0, True)), default=module)
-    return module.attrs.get("training", latest.attrs.get(_MODE, True)) is True
+    assigned = _assigned_mode(vm, module, latest)
+    return (latest.attrs.get(_MODE, True) if assigned is MISSING else assigned) is True
 
 
 def _is_training(vm: Value, module: Instance) -> bool:
@@ -246,8 +262,15 @@ def _is_training(vm: Value, module: Instance) -> bool:
     return (latest is around[0] and not vm.in_script) or mode is True
 
 
-def _training(vm: Tracer, module: Instance) -> bool:
+def _training(vm: Tracer, module: Instance) -> Value:
     vm.execution.read_training = True
+    if _ASSIGNED_MODE in module.attrs and MODE_IN_PASS not in module.attrs:
+        switched = (each for each in vm.mode_changes if any(m is module for _, m in named_modules(each)))
+        latest = max(switched, key=vm.mode_changes.__getitem__, default=module)
+        # A pass stands for a later `train()` or `eval()`, unless the program has made its own choice.
+        is_kept = vm.in_script or vm.mode_changes.get(latest, (0, None))[1] is vm.execution.training
+        if is_kept and (assigned := _assigned_mode(vm, module, latest)) is not MISSING:
+            return assigned
     return _is_training(vm, module)
 
 
