@@ -123,7 +123,8 @@ def _pools_whole_map(propagator: Propagator, node: Node, part: ops.WindowAxis) -
         return bool(kernel.slope)
     if not isinstance(kernel, int) or kernel == 1 or propagator.reference.length(node, part.axis) != 1:
         return False
-    if kernel < (propagator.reference.length(node.inputs[0], part.axis) or LARGE):
+    length = propagator.reference.length(node.inputs[0], part.axis) or LARGE
+    if kernel < length or length == part.stride == 1:  # the second is padded to keep a map of any size
         return False
     return kernel > _WIDEST_LOCAL_POOL or not propagator.graph.upsamples
 
