@@ -34,13 +34,20 @@ class ClassCell(NamedTuple):
     variables: Keywords  # of the class's body
 
 
+def _rest_on_unread(bases: Sequence[Class]) -> bool:
+    """Whether the bases are the program's own down to one that could not be read."""
+    return any(base.open for base in bases) and all(
+        each.definition or each is OBJECT for base in bases for each in base.mro
+    )
+
+
 def create_class(
     vm: Interpreter, meta: Value, name: str, bases: Sequence[Value], attrs: Keywords, keywords: Keywords
 ) -> Class:
     """`type.__new__`."""
     known = [base for base in bases if type(base) is Class]
     unread = next((base for base in bases if isinstance(base, Unknown)), None)
-    stand_in = unread and vm.stand_in_base(attrs)
+    stand_in = (unread or _rest_on_unread(known)) and vm.stand_in_base(attrs)
     if stand_in and not any(stand_in in base.mro for base in known):
         known.append(stand_in)
     body = attrs.pop("__classcell__", None)

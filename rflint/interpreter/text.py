@@ -18,6 +18,7 @@ from rflint.interpreter.operators import (
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.values import MISSING, Boxed, Class, Instance, Unknown, Value, unboxed
 
+FULL_NAME = "<full name>"  # on a modelled class that programs tell by its text
 _CONVERSIONS: dict[str, Callable[[Value], str]] = {"r": repr, "a": ascii, "s": str}
 
 
@@ -37,6 +38,8 @@ def to_text(vm: Interpreter, value: Value, conversion: str | None = None, spec: 
     if type(value) is Class and (value.definition or value in REAL_NAMES):
         module = f"{value.attrs.get('__module__', '')}." * bool(value.definition)
         return f"<class '{module}{value.name}'>"
+    if type(value) is Class and FULL_NAME in value.attrs:
+        return f"<class '{value.attrs[FULL_NAME]}'>"
     if isinstance(value, Unknown):
         return Unknown(value.spot, None, value.argument)
     spend_on(vm, value)

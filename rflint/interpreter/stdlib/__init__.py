@@ -12,7 +12,7 @@ _FILES = {
     "argparse": "argparse",
     "collections": "collections",
     "containers": "copy types",
-    "contexts": "contextlib",
+    "contexts": "contextlib contextvars",
     "dataclasses": "dataclasses",
     "enums": "enum",
     "files": "codecs glob io os.path tarfile zipfile",

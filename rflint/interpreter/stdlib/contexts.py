@@ -1,4 +1,4 @@
-"""`contextlib`."""
+"""`contextlib` and `contextvars`."""
 
 from __future__ import annotations
 
@@ -9,12 +9,14 @@ from rflint.interpreter.classes import forwarding, functions, methods, native_cl
 from rflint.interpreter.compiler.functions import CATCHES, YIELDS, GeneratorContext
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.frames import Frame, Function
-from rflint.interpreter.objects import run_function, unmodelled
+from rflint.interpreter.objects import run_function, store_attribute, unmodelled
 from rflint.interpreter.state import Interpreter
 from rflint.interpreter.stdlib.types import is_subclass
 from rflint.interpreter.values import (
+    MISSING,
     OBJECT,
     Instance,
+    Keywords,
     Native,
     Value,
 )
@@ -46,6 +48,35 @@ def _decorate(vm: Interpreter, manager: GeneratorContext, function: Value) -> Va
     return function.around(run)
 
 
+def _get_variable(vm: Interpreter, variable: Instance, default: Value = MISSING, /) -> Value:
+    for value in (variable.attrs.get(_VALUE, MISSING), default, variable.attrs[_DEFAULT]):
+        if value is not MISSING:
+            return value
+    raise vm.error("LookupError", "the context variable has no value")
+
+
+def _set_variable(vm: Interpreter, variable: Instance, value: Value, /) -> Instance:
+    token = vm.new(_TOKEN, {_VALUE: variable.attrs.get(_VALUE, MISSING)})
+    store_attribute(vm, variable, _VALUE, value)
+    return token
+
+
+_VALUE, _DEFAULT = "<value>", "<default>"
+_TOKEN = native_class("Token")
+_VARIABLE = native_class(
+    "ContextVar",
+    OBJECT,
+    methods(
+        {
+            "__init__": lambda vm, own, name, *, default=MISSING: own.attrs.update(
+                {"name": name, _DEFAULT: default}
+            ),
+            "get": _get_variable,
+            "set": _set_variable,
+            "reset": lambda vm, own, token: store_attribute(vm, own, _VALUE, token.attrs[_VALUE]),
+        }
+    ),
+)
 _GENERATOR_CONTEXT = native_class(
     "contextmanager",
     OBJECT,
@@ -77,7 +108,8 @@ _SUPPRESS = native_class(
         }
     ),
 )
-MODULES = {
+MODULES: dict[str, Keywords] = {
     "contextlib": {"nullcontext": _NULL_CONTEXT, "suppress": _SUPPRESS}
-    | functions({"contextmanager": _context_manager})
+    | functions({"contextmanager": _context_manager}),
+    "contextvars": {"ContextVar": _VARIABLE},
 }

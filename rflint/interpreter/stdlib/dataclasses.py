@@ -50,6 +50,15 @@ def _field(
     return vm.new(_FIELD, options | defaults | {"metadata": {} if metadata is None else metadata})
 
 
+def field_default(vm: Interpreter, declared: Value) -> Value:
+    """What a `field(...)` starts as. `MISSING` if it has no default, or is any other value."""
+    if not is_a(declared, _FIELD):
+        return MISSING
+    if (factory := declared.attrs["default_factory"]) is not _NO_DEFAULT:
+        return call(vm, factory, ())
+    return MISSING if declared.attrs["default"] is _NO_DEFAULT else declared.attrs["default"]
+
+
 def _dataclass(vm: Interpreter, cls: Value = None, /, **options: Value) -> Value:
     require_plain(options.values())
     if cls is None:

@@ -64,6 +64,8 @@ MODULES = {
             **{f"i{name}": _applying(operators.in_place, s) for s, (_, name) in operators.ARITHMETIC.items()},
             **{name.strip("_"): _applying(compare, s) for s, (_, name, _) in comparisons.ORDER.items()},
             "attrgetter": _getter(dotted_attribute),
+            "concat": _applying(binary, "+"),
+            "iconcat": _applying(operators.in_place, "+"),
             "contains": contains,
             "delitem": lambda vm, container, key: set_item(vm, container, key, MISSING),
             "getitem": get_item,

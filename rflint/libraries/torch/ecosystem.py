@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.classes import functions, methods, native_class, nothing
+from rflint.interpreter.classes import first_argument, functions, methods, native_class, nothing
+from rflint.interpreter.containers import set_item
+from rflint.interpreter.frames import Function
 from rflint.interpreter.modules import StandIn
-from rflint.interpreter.objects import call, store_attribute
+from rflint.interpreter.objects import call, find_attribute, get_attribute, set_attribute, store_attribute
 from rflint.interpreter.stdlib.containers import NAMESPACE
-from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value
+from rflint.interpreter.stdlib.dataclasses import field_default
+from rflint.interpreter.text import to_text
+from rflint.interpreter.values import (
+    MISSING,
+    OBJECT,
+    Class,
+    Instance,
+    Keywords,
+    Native,
+    Unknown,
+    Value,
+    unboxed,
+)
 from rflint.libraries.tensors.values import as_items, as_shape, constant
 from rflint.libraries.torch.modules import MODULE, initialise, is_module
 from rflint.libraries.torch.tensor import TENSOR
@@ -25,11 +39,49 @@ def _init_pretrained(
 ) -> None:
     initialise(vm, module)
     store_attribute(vm, module, "config", options.get("config", config))
+    # The hooks that collect hidden states look up here which layers give them.
+    if module.cls.find("_can_record_outputs") is not None:
+        for home in ("transformers.utils.output_capturing", "transformers.utils.generic"):
+            registry = unboxed(find_attribute(vm, vm.loader.import_module(vm, home), "_CAN_RECORD_REGISTRY"))
+            if type(registry) is dict:
+                set_item(vm, registry, to_text(vm, module.cls), module.cls.find("_can_record_outputs"))
+                break
 
 
 def _init_config(vm: Tracer, config: Instance, /, **options: Value) -> None:
-    vm.touch(config.attrs)
-    config.attrs.update(options)
+    """A subclass is a dataclass, whose `__post_init__` gets the keywords that are no fields."""
+    for attrs in config.cls.lookup[::-1]:
+        for name in attrs.get("__annotations__", ()):
+            default = config.cls.find(name)
+            if name in options:
+                set_attribute(vm, config, name, options.pop(name))
+            elif name not in config.attrs and (value := field_default(vm, default)) is not MISSING:
+                set_attribute(vm, config, name, value)
+    call(vm, get_attribute(vm, config, "__post_init__"), (), options)
+
+
+def _finish_config(vm: Tracer, config: Instance, /, **options: Value) -> None:
+    if type(labels := config.attrs.get("id2label", options.get("id2label"))) is dict:
+        options["num_labels"] = len(labels)
+    elif isinstance(labels, Unknown):
+        options["num_labels"] = labels.derived()
+    for name, value in options.items():
+        set_attribute(vm, config, name, value)
+
+
+def _real_name(config: Instance, name: str) -> Value:
+    aliases = config.cls.find("attribute_map")
+    return aliases.get(name, name) if type(aliases) is dict else name
+
+
+def _aliased(vm: Tracer, config: Instance, name: str) -> Value:
+    real = _real_name(config, name)
+    return MISSING if _real_name(config, real) != real or real == name else find_attribute(vm, config, real)
+
+
+def _documenting(vm: Tracer, /, *arguments: Value, **options: Value) -> Value:
+    """Makes a decorator that only writes a docstring, which the real one takes very long to do."""
+    return Native(first_argument, "docstring_decorator")
 
 
 def _summary(*batch: int) -> Keywords:
@@ -58,24 +110,36 @@ def _profile(vm: Tracer, model: Value, inputs: Value, *more: Value, **options: V
 _CONFIG = native_class(
     "PretrainedConfig",
     OBJECT,
-    methods({"__init__ __post_init__": _init_config}),
+    methods(
+        {
+            "__init__": _init_config,
+            "__post_init__": _finish_config,
+            "__getattr__": _aliased,
+            "__setattr__": lambda vm, config, name, value: store_attribute(
+                vm, config, _real_name(config, name), value
+            ),
+        }
+    ),
     {
         "output_hidden_states": False,
         "output_attentions": False,
         "use_return_dict": True,
         "return_dict": True,
         "num_labels": 2,
+        "tie_last_hidden_states": None,
+        "chunk_size_feed_forward": 0,
         "_attn_implementation": "eager",
     },
 )
+_MODEL = native_class(
+    "PreTrainedModel",
+    MODULE,
+    methods({"__init__": _init_pretrained, "post_init init_weights": nothing}),
+    {"_can_record_outputs": None, "_output_capturing_hooks_installed": False},
+)
 _TRANSFORMERS = {
-    "PreTrainedModel": _open(
-        native_class(
-            "PreTrainedModel",
-            MODULE,
-            methods({"__init__": _init_pretrained, "post_init init_weights": nothing}),
-        )
-    ),
+    "PreTrainedModel": _open(_MODEL),
+    "PreTrainedAudioTokenizerBase": native_class("PreTrainedAudioTokenizerBase", _MODEL),
     "PretrainedConfig": _open(_CONFIG),
     "PreTrainedConfig": _CONFIG,
     # Every implementation of attention computes what the plain one does.
@@ -86,6 +150,16 @@ _TRANSFORMERS = {
 _MODULES: dict[str, Keywords] = {
     **dict.fromkeys(("transformers.modeling_utils", "transformers.configuration_utils"), _TRANSFORMERS),
     "transformers": StandIn(_TRANSFORMERS),
+    "transformers.utils.auto_docstring": functions(
+        {"auto_docstring": lambda vm, obj=None, **options: _documenting(vm) if obj is None else obj}
+    ),
+    "transformers.utils.doc": functions(
+        {
+            "add_code_sample_docstrings add_end_docstrings add_start_docstrings "
+            "add_start_docstrings_to_model_forward replace_return_docstrings": _documenting,
+            "copy_func": lambda vm, f: f.around(f.code.run) if type(f) is Function else f,
+        }
+    ),
     "torchinfo": _summary(),
     "torchsummary": _summary(2),
     "ptflops": {"get_model_complexity_info": _summary(1)["summary"]},

@@ -18,6 +18,7 @@ from rflint.interpreter.classes import (
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.operators import ARITHMETIC
 from rflint.interpreter.symbols import is_number
+from rflint.interpreter.text import FULL_NAME
 from rflint.interpreter.values import (
     OBJECT,
     Class,
@@ -68,7 +69,7 @@ from rflint.libraries.torch.operations import SHARED, VIEWS, masked_fill, not_fo
 from rflint.tracing.tensors import FROZEN, LEARNED, Tensor, is_constant
 from rflint.tracing.tracer import Tracer
 
-TENSOR = native_class("Tensor", OBJECT, {indexing.CHANNEL_AXIS: 1})
+TENSOR = native_class("Tensor", OBJECT, {indexing.CHANNEL_AXIS: 1, FULL_NAME: "torch.Tensor"})
 
 _UNCHANGED = "cpu cuda pin_memory detach_"
 
