@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from rflint.interpreter.classes import first_argument, functions, methods, native_class, nothing
 from rflint.interpreter.containers import set_item
 from rflint.interpreter.frames import Function
@@ -13,6 +15,7 @@ from rflint.interpreter.text import to_text
 from rflint.interpreter.values import (
     MISSING,
     OBJECT,
+    OPEN,
     Class,
     Instance,
     Keywords,
@@ -27,6 +30,15 @@ from rflint.libraries.torch.tensor import TENSOR
 from rflint.results.places import BlindSpot
 from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
+
+# The members of the real `PretrainedConfig`, in versions 4 and 5, that are not modelled.
+_OF_REAL_CONFIG = re.compile(
+    r"(_|base_|from_|get_|to_|update|validate|sub_configs).*|.*(rope|per_layer|_token_id|dtype|_length).*"
+    r"|add_cross_attention|architectures|attribute_map|cross_attention_hidden_size|id2label|label2id"
+    r"|is_decoder|is_encoder_decoder|is_heterogeneous|model_type|name_or_path|problem_type|pruned_heads"
+    r"|push_to_hub|register_for_auto_class|save_pretrained|tie_encoder_decoder|tie_word_embeddings"
+    r"|torchscript|transformers_version|use_bfloat16"
+)
 
 
 def _open(cls: Class) -> Class:
@@ -65,6 +77,12 @@ def _finish_config(vm: Tracer, config: Instance, /, **options: Value) -> None:
         options["num_labels"] = len(labels)
     elif isinstance(labels, Unknown):
         options["num_labels"] = labels.derived()
+    for name, spec in parts.items() if type(parts := config.cls.find("sub_configs_defaults")) is dict else ():
+        part = find_attribute(vm, config, name)
+        if not isinstance(part, Instance) and not (
+            part is None and find_attribute(vm, spec, "optional") is True
+        ):
+            options[name] = vm.unknown("unmodelled", f"the default of `{name}` is not modelled")
     for name, value in options.items():
         set_attribute(vm, config, name, value)
 
@@ -74,9 +92,15 @@ def _real_name(config: Instance, name: str) -> Value:
     return aliases.get(name, name) if type(aliases) is dict else name
 
 
-def _aliased(vm: Tracer, config: Instance, name: str) -> Value:
+def _missing_setting(vm: Tracer, config: Instance, name: str) -> Value:
+    """Models ask for optional settings with `getattr`, so only the real class's own names stay unknown."""
     real = _real_name(config, name)
-    return MISSING if _real_name(config, real) != real or real == name else find_attribute(vm, config, real)
+    if real != name:
+        return find_attribute(vm, config, real) if _real_name(config, real) == real else MISSING
+    is_whole = config.cls.open is _CONFIG.open and OPEN not in config.attrs
+    if is_whole and not _OF_REAL_CONFIG.fullmatch(name):
+        raise vm.error("AttributeError", f"`{config.cls.name}` has no attribute `{name}`")
+    return MISSING
 
 
 def _documenting(vm: Tracer, /, *arguments: Value, **options: Value) -> Value:
@@ -114,7 +138,7 @@ _CONFIG = native_class(
         {
             "__init__": _init_config,
             "__post_init__": _finish_config,
-            "__getattr__": _aliased,
+            "__getattr__": _missing_setting,
             "__setattr__": lambda vm, config, name, value: store_attribute(
                 vm, config, _real_name(config, name), value
             ),
@@ -126,11 +150,11 @@ _CONFIG = native_class(
         "use_return_dict": True,
         "return_dict": True,
         "num_labels": 2,
-        "tie_last_hidden_states": None,
         "chunk_size_feed_forward": 0,
         "_attn_implementation": "eager",
     },
 )
+_SPEC = _open(native_class("SubConfigSpec"))
 _MODEL = native_class(
     "PreTrainedModel",
     MODULE,
@@ -142,6 +166,9 @@ _TRANSFORMERS = {
     "PreTrainedAudioTokenizerBase": native_class("PreTrainedAudioTokenizerBase", _MODEL),
     "PretrainedConfig": _open(_CONFIG),
     "PreTrainedConfig": _CONFIG,
+    **functions(
+        {"SubConfigSpec": lambda vm, *more, optional=False, **options: vm.new(_SPEC, {"optional": optional})}
+    ),
     # Every implementation of attention computes what the plain one does.
     "ALL_ATTENTION_FUNCTIONS": Instance(
         NAMESPACE, functions({"get_interface": lambda vm, name, plain: plain})

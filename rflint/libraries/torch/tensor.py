@@ -279,6 +279,8 @@ TENSOR.attrs |= dict.fromkeys(("is_cuda", "is_meta", "is_nested", "is_quantized"
 
 TENSOR.refresh()
 
-PARAMETER = native_class("Parameter", TENSOR, functions({"__new__": _parameter}))
+PARAMETER = native_class(
+    "Parameter", TENSOR, functions({"__new__": _parameter}), {FULL_NAME: "torch.nn.parameter.Parameter"}
+)
 
 BUFFER = native_class("Buffer", TENSOR, functions({"__new__": as_buffer}))
