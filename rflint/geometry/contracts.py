@@ -25,6 +25,7 @@ from rflint.geometry.propagation.states import AxisField, Collapsed, State, Unkn
 from rflint.geometry.valid_sizes import InputSizes
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
+from rflint.graph.operations import wrapped_axes
 from rflint.results.places import BlindSpot
 from rflint.sizes import Size
 
@@ -100,9 +101,12 @@ class Prover:
                 return periodic  # a probe stops at the flatten, before attention mixes the patches
             if periodic is None or not may_differ(axis.propagator, self._geometry.outputs):
                 return periodic
-            return (
-                probe_span(Prober(self._model, self._geometry, (source, axis.axis), BRIEF_WORK)) or periodic
+            probed = probe_span(Prober(self._model, self._geometry, (source, axis.axis), BRIEF_WORK))
+            # Where one end of a map wraps round to the other, a probe sees a border, and borders are ignored.
+            is_border = probed == "unbounded" and any(
+                wrapped_axes(node.operation) for node in axis.propagator.states
             )
+            return periodic if is_border else probed or periodic
         if self._bound(axis, causal=False) is Bound.EXACT:
             return periodic
         return probe_span(Prober(self._model, self._geometry, (source, axis.axis)))

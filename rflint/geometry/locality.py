@@ -49,20 +49,11 @@ def suspected_far_read(axis: Axis, outputs: list[Node]) -> FarRead | None:
             return FarRead("statistics", state.cause)
         if state and (cause := unbounded_by(state)):
             return FarRead("unbounded", cause)
-        if isinstance(state, AxisField) and any(occupies(state, at) for at in _wrapped_axes(node.operation)):
+        if isinstance(state, AxisField) and any(
+            occupies(state, at) for at in ops.wrapped_axes(node.operation)
+        ):
             return FarRead("wraps", node)
     return None
-
-
-def _wrapped_axes(operation: ops.Operation) -> list[int]:
-    """The axes whose one end an operation reads at the other."""
-    if isinstance(operation, ops.Roll):
-        return [operation.axis] if operation.shift != 0 else []
-    if isinstance(operation, ops.Pad) and operation.mode == "circular":
-        return [axis for axis, *amounts in operation.amounts if amounts != [0, 0]]
-    if isinstance(operation, ops.Window) and operation.pad_mode == "circular":
-        return [part.axis for part in operation.axes if part.padding != (0, 0) and part.kernel != 1]
-    return []
 
 
 def _pooled_read(probe: Probe) -> FarRead | BlindSpot | None:

@@ -82,6 +82,22 @@ class Graph:
         return any(isinstance(node.operation, ops.Transposed | ops.Resize) for node in self.nodes)
 
     @cached_property
+    def convolved(self) -> set[tuple[Node, int]]:
+        """The nodes that a convolution wider than 1 reads, each with the axis that it slides along."""
+        return {
+            (node.inputs[0], part.axis)
+            for node in self.nodes
+            if isinstance(node.operation, ops.Window) and node.operation.kind == "conv"
+            for part in node.operation.axes
+            if part.kernel != 1
+        }
+
+    @cached_property
+    def channel_axes(self) -> set[int | None]:
+        """The axes on which its windows take channels."""
+        return {node.operation.channel_axis for node in self.nodes if isinstance(node.operation, ops.Window)}
+
+    @cached_property
     def admitted(self) -> Domain:
         """The input sizes that pass the code's guards and the divisibility that its reshapes require."""
         domain = self.guards

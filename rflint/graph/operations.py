@@ -280,6 +280,17 @@ def spatial_axes(operation: Operation) -> list[int]:
     return [part.axis for part in axis_parts(operation)] if type(operation) in _SPATIAL else []
 
 
+def wrapped_axes(operation: Operation) -> list[int]:
+    """The axes whose one end an operation reads at the other."""
+    if isinstance(operation, Roll):
+        return [operation.axis] if operation.shift != 0 else []
+    if isinstance(operation, Pad) and operation.mode == "circular":
+        return [axis for axis, *amounts in operation.amounts if amounts != [0, 0]]
+    if isinstance(operation, Window) and operation.pad_mode == "circular":
+        return [part.axis for part in operation.axes if part.padding != (0, 0) and part.kernel != 1]
+    return []
+
+
 def is_dense(operation: Operation) -> TypeGuard[Mix]:
     return isinstance(operation, Mix) and operation.kind == "dense"
 

@@ -65,6 +65,8 @@ def _step(propagator: Propagator, node: Node) -> State | None:
         state = states.get(node.inputs[0])
         if type(state) is Collapsed and (piece := rearranging.piece_taken_back(propagator, node, state)):
             return states.get(piece)
+        if type(state) is Collapsed and (piece := rearranging.piece_with_margin(propagator, node)):
+            return states[piece]
         if type(state) is Collapsed and step is sliding.slide:
             return sliding.over_joined_pieces(propagator, node, state)
         return step(propagator, node, state) if isinstance(state, AxisField) else state

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
+
 from rflint.geometry.algebra import stencils
 from rflint.geometry.axes.pointwise import window_numbers
 from rflint.geometry.axes.reference_input import dim_of
@@ -40,6 +42,12 @@ def reduce(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
         assert isinstance(before, Size) and isinstance(after, Size)
         if before.slope and after.slope:  # an adaptive pool to a share of the length is a resize
             return propagator.through(axis_field, stencils.resampling("area", before.rate / after.rate))
+    if top in axes and type(before) is type(after) is int and len(axis_field.layout) == 1:
+        assert isinstance(before, int) and isinstance(after, int)
+        # Fixed sizes don't tell a share from a pyramid's bins, but only a map is convolved afterwards.
+        graph = propagator.graph
+        if after > 1 and not before % after and graph.upsamples and (node, top) in graph.convolved:
+            return propagator.through(axis_field, stencils.resampling("area", Fraction(before, after)))
     if top in axes:
         return Collapsed("pooled", node, (source,))
     return propagator.gathered(axis_field, axes)
@@ -120,6 +128,13 @@ def einsum(propagator: Propagator, node: Node, states: InputStates) -> State:
     operation = node.operation
     assert isinstance(operation, ops.Einsum)
     known = dict(states)
+    along = {
+        letters[state.layout[-1].axis]
+        for source, letters in zip(node.inputs, operation.operands, strict=True)
+        if isinstance(state := known.get(source), AxisField)
+    }
+    # Each position meets each other one, as in the scores of attention.
+    propagator.is_spatial |= len(along.intersection(operation.output)) > 1
     operands = [
         (node, _contracted(propagator, node, source, letters, known[source]))
         for source, letters in zip(node.inputs, operation.operands, strict=True)

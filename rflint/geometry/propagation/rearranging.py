@@ -70,6 +70,22 @@ def cut(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
     return propagator.through(state, stencils.sliding(stride=operation.step, first=first))
 
 
+def piece_with_margin(propagator: Propagator, node: Node) -> Node | None:
+    """The first piece, if a slice keeps it and a little more: `cat([x, x.flip(-1)])[..., : n + 2]` pads."""
+    cut, joined, reference = node.operation, node.inputs[0], propagator.reference
+    if not isinstance(cut, ops.Slice) or cut.step != 1 or joined.operation != ops.Concat(cut.axis):
+        return None
+    piece = joined.inputs[0]
+    own, kept = reference.length(piece, cut.axis), reference.length(node, cut.axis)
+    is_padded = own and kept and 1 < own < kept <= 1.5 * own and reference.first_taken(cut, joined) == 0
+    is_map = isinstance(first := propagator.states.get(piece), AxisField) and len(first.layout) == 1
+    return piece if is_padded and is_map and _is_made_of(joined.inputs[1], piece) else None
+
+
+def _is_made_of(node: Node, piece: Node) -> bool:
+    return node is piece or (isinstance(node.operation, ops.Slice) and node.inputs[0] is piece)
+
+
 def piece_taken_back(propagator: Propagator, node: Node, state: Collapsed) -> Node | None:
     """The piece that a slice cuts out again, after a map and pooled values have shared pointwise layers."""
     cut, joined, source = node.operation, state.cause, node.inputs[0]

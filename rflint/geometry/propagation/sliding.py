@@ -41,7 +41,7 @@ def slide(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
             continue
         along = propagator.along(state, source, part.axis)
         if along is not None:
-            propagator.is_spatial = True
+            propagator.is_spatial |= not _repeats_channels(propagator, operation)
             state = _along_axis(propagator, node, part, along)
         elif is_pointwise(part):
             continue
@@ -51,6 +51,15 @@ def slide(propagator: Propagator, node: Node, axis_field: AxisField) -> State:
         else:
             return unknown_field(node, "this slides inside the pieces that a reshape cut the axis into")
     return state
+
+
+def _repeats_channels(propagator: Propagator, operation: ops.Operation) -> bool:
+    """Whether it is a `repeat_interleave` on the axis that holds the model's channels."""
+    return (
+        isinstance(operation, ops.Resize)
+        and len(operation.axes) == 1
+        and operation.axes[0].axis in propagator.graph.channel_axes
+    )
 
 
 def over_joined_pieces(propagator: Propagator, node: Node, state: Collapsed) -> State:
