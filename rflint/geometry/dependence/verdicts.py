@@ -207,7 +207,10 @@ def _has_room(prober: Prober, probe: Probe, found: Spans) -> bool:
 def _is_unbounded(prober: Prober, probe: Probe) -> bool:
     """Whether an output must read more than all the windows and bands together can explain."""
     span = spans(probe, MUST_LAST).narrowest
-    return span > prober.horizon.of_fields + 1 and 10 * span >= 9 * probe.length
+    if span <= prober.horizon.of_fields + 1 or 10 * span < 9 * probe.length:
+        return False
+    # The first probe may be so short that deep maps have one position, where their windows don't count.
+    return span > horizon_of(probe).windows + 1
 
 
 def _judge(prober: Prober, probe: Probe, target: int, at_least: bool) -> ProbedField | BlindSpot | None:
