@@ -28,9 +28,9 @@ def state():
 
 before = state()
 import rflint
-from rflint.engine import batch, workers
+from rflint.engine import responder, workers
 
-batch._BYTES_PER_WORKER = 1
+responder._BYTES_PER_WORKER = 1
 workers._FORKS = sys.argv[1] == "fork"
 for jobs in (1, 2):
     print(*(finding.code for finding in rflint.check(".", cache=False, jobs=jobs).findings))

@@ -14,6 +14,7 @@ from rflint.cli import terminal
 from rflint.cli.arguments import options_of
 from rflint.engine import batch
 from rflint.engine.request import Request
+from rflint.engine.responder import Progress, Responder
 from rflint.engine.showing.overview import lacks_argument, overview, with_builds_of_runs
 from rflint.engine.workspace import Workspace
 from rflint.report import SHOW_FORMATS_WITH_FINDINGS, render_show
@@ -70,7 +71,7 @@ def _targets(workspace: Workspace, written: str) -> list[batch.ShowTarget]:
 
 
 def _shown(
-    workspace: Workspace, targets: list[batch.ShowTarget], given: Namespace, progress: batch.Progress | None
+    workspace: Workspace, targets: list[batch.ShowTarget], given: Namespace, progress: Progress | None
 ) -> list[ShownFile]:
     declared, with_findings = _declared(given), given.output_format in SHOW_FORMATS_WITH_FINDINGS
 
@@ -86,7 +87,8 @@ def _shown(
             raise terminal.UsageError("--args is for one model, as in net.py:UNet")
         builds = _read("--args", given.args, sweep)
         try:
-            return [show_sweep(request_for(targets[0]), builds, batch.responder(workspace, progress))]
+            with Responder(workspace, ShownFile, progress) as respond:
+                return [show_sweep(request_for(targets[0]), builds, respond)]
         except ArgumentsError as error:
             raise terminal.UsageError(f"bad --args `{given.args}`: {error}") from None
     if given.summary:

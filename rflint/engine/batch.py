@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing, suppress
-from functools import partial
-from importlib import import_module
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
 
 from rflint.engine.request import Request
+from rflint.engine.responder import Progress, Responder
 from rflint.engine.runs.evidence import RunEvidence, settled_request
 from rflint.engine.runs.planning import plan_runs
-from rflint.engine.runs.plans import Plan, R
-from rflint.engine.workspace import Response, Workspace
+from rflint.engine.runs.plans import Plan
+from rflint.engine.workspace import Workspace
 from rflint.results.checks import CheckRun, ShownFile
 from rflint.results.findings import Coverage, FileResult, Finding
 from rflint.results.places import Place
@@ -23,12 +20,7 @@ from rflint.results.places import Place
 if TYPE_CHECKING:
     from rflint.graph.model import Model
 
-Progress = Callable[[int, int], None]  # files done, of how many
-
 UNUSED_IGNORE = "RF004"
-_BYTES_PER_WORKER = 60_000  # with less to do, a worker's start costs more than it saves
-_BYTES_PER_RUN = 20_000  # for what it imports
-_MAX_WORKERS = 8  # each parses the shared imports again, and holds its own copy
 
 
 class ShowTarget(NamedTuple):
@@ -40,8 +32,8 @@ def check_each(
     workspace: Workspace, files: Iterable[str], progress: Progress | None = None, explains: bool = True
 ) -> list[FileResult]:
     """For each file: what is found in it on its own, and by the runs that use it."""
-    respond = partial(_responses, workspace, FileResult, progress)
-    return RunEvidence(workspace, respond, explains).check_files(list(files))
+    with Responder(workspace, FileResult, progress) as respond:
+        return RunEvidence(workspace, respond, explains).check_files(list(files))
 
 
 def live_models(workspace: Workspace, path: str) -> list[Model]:
@@ -50,7 +42,7 @@ def live_models(workspace: Workspace, path: str) -> list[Model]:
 
     def respond(request: Request) -> FileResult:
         if request.path != path or (request.run and (request.run.arguments or request.is_choice)):
-            return _responses(workspace, FileResult, None, [request])[0]
+            return Responder(workspace, FileResult)([request])[0]  # one request starts no worker
         analyzed = workspace.analyze(request)
         models[request.run is None] = analyzed.models
         return analyzed.result
@@ -114,11 +106,8 @@ def show_request(
 
 
 def show(workspace: Workspace, requests: Sequence[Request], progress: Progress | None) -> list[ShownFile]:
-    return show_with(workspace, requests, responder(workspace, progress))
-
-
-def responder(workspace: Workspace, progress: Progress | None) -> Callable[[list[Request]], list[ShownFile]]:
-    return partial(_responses, workspace, ShownFile, progress)
+    with Responder(workspace, ShownFile, progress) as respond:
+        return show_with(workspace, requests, respond)
 
 
 def show_with(
@@ -156,41 +145,3 @@ def _rest_of(request: Request, plans: Sequence[Plan[ShownFile]]) -> Request:
     return (
         structs.replace(request, is_script=bool(plans)) if request.only else settled_request(request, plans)
     )
-
-
-def _responses(
-    workspace: Workspace, kind: type[R], progress: Progress | None, requests: list[Request]
-) -> list[R]:
-    responses = [workspace.cached_response(request) for request in requests]
-    sizes = {index: _size(requests[index]) for index, response in enumerate(responses) if response is None}
-    # A folder's files share their imports. Its largest go first, so that the workers finish together.
-    missing = sorted(sizes, key=lambda index: (os.path.dirname(requests[index].path), -sizes[index]))
-    jobs = min(workspace.options.jobs, _MAX_WORKERS, len(missing), sum(sizes.values()) // _BYTES_PER_WORKER)
-    with closing(_compute(workspace, [requests[index] for index in missing], jobs)) as stream:
-        for done, (position, response) in enumerate(stream, 1):
-            responses[missing[position]] = response
-            if progress:
-                progress(done, len(missing))
-    return [response for response in responses if isinstance(response, kind)]
-
-
-def _compute(
-    workspace: Workspace, requests: list[Request], jobs: int
-) -> Generator[tuple[int, Response], None, None]:
-    if jobs <= 1:
-        yield from enumerate(map(workspace.compute_response, requests))
-        return
-    from rflint.engine.workers import compute_in_parallel
-
-    for request in requests:
-        workspace.resolver(request.path)  # bad settings are refused here, not in a worker
-    for module in ("rflint.syntax.parsing", "rflint.engine.checking.check_file"):
-        import_module(module)  # once, for all the workers that are forked
-    yield from compute_in_parallel(workspace, requests, jobs)
-
-
-def _size(request: Request) -> int:
-    """A measure of its work."""
-    with suppress(OSError):
-        return os.path.getsize(request.path) + (_BYTES_PER_RUN if request.run else 0)
-    return 0

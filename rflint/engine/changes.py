@@ -11,7 +11,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
-from rflint.engine.batch import Progress, check_each
+from rflint.engine.batch import check_each
+from rflint.engine.responder import Progress
 from rflint.engine.workspace import Workspace
 from rflint.project.files import ancestors, read_text_or_empty, up_to_repository
 from rflint.project.git import Revision

@@ -11,7 +11,8 @@ from functools import cache
 from msgspec import structs
 
 from rflint.directives.ignores import ignore_edits
-from rflint.engine.batch import Progress, check, check_each, merge_results
+from rflint.engine.batch import check, check_each, merge_results
+from rflint.engine.responder import Progress
 from rflint.engine.workspace import Workspace
 from rflint.fixes.applying import apply_to_file
 from rflint.project.files import is_within, read_bytes, rewrite

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
 import sys
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from types import ModuleType
 
@@ -28,9 +31,12 @@ class _Worker:
     def __init__(self, workspace: Workspace, others: Sequence[Connection]) -> None:
         self.connection, theirs = multiprocessing.Pipe()
         inherited = [self.connection, *others] if _FORKS else []
-        arguments = theirs, inherited, workspace.options, workspace.sources.contents
+        # A fork gets all that the workspace has read, which is too much to send to a new process.
+        opened = (
+            (lambda: workspace) if _FORKS else partial(_opened, workspace.options, workspace.sources.contents)
+        )
         context = multiprocessing.get_context("fork") if _FORKS else multiprocessing.get_context("spawn")
-        self._process = context.Process(target=_serve, args=arguments, daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, inherited, opened), daemon=True)
         with nullcontext() if _FORKS else clean_start():
             self._process.start()
         theirs.close()
@@ -58,35 +64,41 @@ def clean_start() -> Iterator[None]:
             os.environ["PYTHONSAFEPATH"] = before
 
 
-def _serve(
-    connection: Connection, inherited: list[Connection], options: Options, contents: Mapping[str, bytes]
-) -> None:
+def _opened(options: Options, contents: Mapping[str, bytes]) -> Workspace:
+    return Workspace(options).with_contents(contents)
+
+
+def _serve(connection: Connection, inherited: list[Connection], opened: Callable[[], Workspace]) -> None:
+    gc.freeze()  # or the first collection would copy every page that the parent shares
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
     for other in inherited:
         other.close()  # or the parent's death would go unseen
-    workspace = Workspace(options).with_contents(contents)
+    workspace = opened()
     with suppress(EOFError, OSError):
         while True:
             connection.send(workspace.compute_response(connection.recv()))
 
 
-def compute_in_parallel(
-    workspace: Workspace, requests: Sequence[Request], jobs: int
-) -> Iterator[tuple[int, Response]]:
-    """Each response as it comes, with its request's index."""
-    if multiprocessing.current_process().daemon:  # such as a pool's worker, which may start no others
-        yield from enumerate(map(workspace.compute_response, requests))
-        return
-    pending = deque((index, 1) for index in range(len(requests)))
-    workers: dict[Connection, _Worker] = {}
-    busy: dict[Connection, tuple[int, int]] = {}
-    try:
+class Workers:
+    """Processes that are started as they are needed, and that last until `stop`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._running: dict[Connection, _Worker] = {}
+        for module in ("rflint.syntax.parsing", "rflint.engine.checking.check_file"):
+            import_module(module)  # once, for all the workers that are forked
+
+    def compute(self, requests: Sequence[Request], jobs: int) -> Iterator[tuple[int, Response]]:
+        """Each response as it comes, with its request's index. `jobs` workers are worth starting."""
+        if multiprocessing.current_process().daemon:  # such as a pool's worker, which may start no others
+            yield from enumerate(map(self._workspace.compute_response, requests))
+            return
+        pending = deque((index, 1) for index in range(len(requests)))
+        busy: dict[Connection, tuple[int, int]] = {}
+        jobs = max(jobs, len(self._running), 1)
         while pending or busy:
             while pending and len(busy) < jobs:
-                if len(workers) == len(busy):
-                    worker = _Worker(workspace, list(workers))
-                    workers[worker.connection] = worker
-                idle = next(connection for connection in workers if connection not in busy)
+                idle = next((each for each in self._running if each not in busy), None) or self._start()
                 busy[idle] = pending.popleft()
                 with suppress(OSError):  # a dead worker is noticed below
                     idle.send(requests[busy[idle][0]])
@@ -96,14 +108,20 @@ def compute_in_parallel(
                 try:
                     yield index, _with_interned_names(connection.recv())
                 except (EOFError, OSError):
-                    status = workers.pop(connection).stop()
+                    status = self._running.pop(connection).stop()
                     if attempt < ATTEMPTS:
                         pending.appendleft((index, attempt + 1))
                     else:
                         yield index, _worker_died(requests[index], status)
-    finally:
-        for worker in workers.values():
-            worker.stop()
+
+    def _start(self) -> Connection:
+        worker = _Worker(self._workspace, list(self._running))
+        self._running[worker.connection] = worker
+        return worker.connection
+
+    def stop(self) -> None:
+        while self._running:
+            self._running.popitem()[1].stop()
 
 
 def _with_interned_names(response: Response) -> Response:

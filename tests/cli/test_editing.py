@@ -104,8 +104,8 @@ def test_ignoring_a_merge_accepts_the_restriction_and_hides_no_later_fault(
 
 def test_spawned_workers_do_not_run_the_callers_script(project: Project) -> None:
     script = """\
-        import rflint, rflint.engine.batch as batch, rflint.engine.workers as workers
-        workers._FORKS, batch._BYTES_PER_WORKER = False, 1
+        import rflint, rflint.engine.responder as responder, rflint.engine.workers as workers
+        workers._FORKS, responder._BYTES_PER_WORKER = False, 1
         run = rflint.check(["a.py", "b.py"], jobs=2, cache=False)
         print(len(run.findings), run.internal_errors)
         """

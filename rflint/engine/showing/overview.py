@@ -8,6 +8,7 @@ from msgspec import structs
 
 from rflint.engine import batch
 from rflint.engine.request import Request
+from rflint.engine.responder import Progress, Responder
 from rflint.engine.runs.evidence import settled_request
 from rflint.engine.runs.planning import plan_runs
 from rflint.engine.runs.plans import CheckedRun
@@ -22,7 +23,7 @@ def overview(
     workspace: Workspace,
     targets: Sequence[batch.ShowTarget],
     request_for: Callable[[batch.ShowTarget], Request],
-    progress: batch.Progress | None,
+    progress: Progress | None,
     with_layers: bool = False,
 ) -> list[ShownFile]:
     """One result for each target. A model that concerns several is in the first."""
@@ -33,9 +34,8 @@ def overview(
     def alone(target: batch.ShowTarget) -> list[ShownFile]:
         return batch.show(workspace, [structs.replace(of_file(target.path), only=target.name)], progress)
 
-    found = programs_of(
-        workspace, [each.path for each in targets], of_file, batch.responder(workspace, progress)
-    )
+    with Responder(workspace, ShownFile, progress) as respond:
+        found = programs_of(workspace, [each.path for each in targets], of_file, respond)
     return gathered(targets, found, with_layers, alone)
 
 
@@ -95,7 +95,7 @@ def with_builds_of_runs(
     target: batch.ShowTarget,
     alone: ShownFile,
     request_for: Callable[[batch.ShowTarget], Request],
-    progress: batch.Progress | None,
+    progress: Progress | None,
 ) -> ShownFile:
     """The file's models, with each that lacks an argument replaced by what the project's runs build of it."""
     (built,) = overview(workspace, [target], request_for, progress, with_layers=True)

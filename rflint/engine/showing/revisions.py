@@ -14,6 +14,7 @@ from msgspec import Struct, structs
 from rflint.engine import batch
 from rflint.engine.changes import Change, affected_files
 from rflint.engine.request import Request
+from rflint.engine.responder import Progress, Responder
 from rflint.engine.runs.plans import CheckedRun
 from rflint.engine.showing.overview import gathered, programs_of
 from rflint.engine.workspace import Workspace
@@ -33,7 +34,7 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    workspace: Workspace, snapshot: Snapshot, paths: Sequence[str], progress: batch.Progress | None
+    workspace: Workspace, snapshot: Snapshot, paths: Sequence[str], progress: Progress | None
 ) -> Comparison:
     """The models before and after. Only the runs and files whose results depend on the change are traced."""
     changed = snapshot.changed()
@@ -45,8 +46,11 @@ def compare(
     then = [path for path in now if path in snapshot]
     then += [path for path in deleted if any(is_within(path, wanted) for wanted in paths)]
     unchanged = partial(_unchanged_result, workspace, change)
-    after = _Side(workspace, Copy(snapshot.root, snapshot.root), now, unchanged, progress)
-    with tempfile.TemporaryDirectory(prefix="rflint-", ignore_cleanup_errors=True) as scratch:
+    with (
+        Responder(workspace, ShownFile, progress) as trace,
+        tempfile.TemporaryDirectory(prefix="rflint-", ignore_cleanup_errors=True) as scratch,
+    ):
+        after = _Side(workspace, Copy(snapshot.root, snapshot.root), now, unchanged, trace)
         # The root keeps its name, as it may be a package.
         copy = Copy(snapshot.root, os.path.join(os.path.realpath(scratch), os.path.basename(snapshot.root)))
         if not then:
@@ -55,14 +59,14 @@ def compare(
         os.makedirs(here := copy.of(os.getcwd()), exist_ok=True)
         old = Workspace(_options_in(copy, workspace.options), workspace.sources.refreshed())
         try:
-            with chdir(here):
+            with chdir(here), Responder(old, ShownFile, progress) as trace_old:
                 files = [copy.of(p) for p in then if p in listed or not old.settings.is_excluded(copy.of(p))]
-                before = _Side(old, copy, files, unchanged, progress)
+                before = _Side(old, copy, files, unchanged, trace_old)
                 shared = before.untraced() & after.untraced()
                 old_models = before.shown(shared)
         except SettingsError as error:
             raise SettingsError(f"at {snapshot.commit[:12]}: {copy.original_of(str(error))}") from None
-    return Comparison(old_models, after.shown(shared), copy)
+        return Comparison(old_models, after.shown(shared), copy)
 
 
 def _unchanged_result(workspace: Workspace, change: Change, request: Request) -> FileResult | None:
@@ -81,10 +85,10 @@ class _Side:
         copy: Copy,
         files: list[str],
         unchanged: Callable[[Request], FileResult | None],
-        progress: batch.Progress | None,
+        trace: Responder[ShownFile],
     ) -> None:
         self._workspace, self._copy, self._files, self._unchanged = workspace, copy, files, unchanged
-        self._trace = batch.responder(workspace, progress)
+        self._trace = trace
         self._stand_ins: dict[str, str] = {}  # the requests that got one, each as the project has it
         self._programs = programs_of(workspace, files, self._request, self._respond)
 
