@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 from rflint.directives.contract import Duration, FieldTarget
 from rflint.geometry.measure import Axis, Geometry
+from rflint.geometry.propagation.states import AxisField
+from rflint.graph import operations as ops
 
 
 class UnusableTargetError(Exception):
@@ -19,10 +22,27 @@ class UnusableTargetError(Exception):
 
 def required_time_axis(geometry: Geometry) -> Axis:
     axis = geometry.time_axis()
-    if axis is not None:
-        return axis
-    options = " or ".join(f"`time-axis={axis.axis}`" for axis in geometry.axes) or "`time-axis=`"
-    raise UnusableTargetError("it is not known which axis of the input is time", f"declare {options}")
+    if axis is None:
+        raise UnusableTargetError("it is not known which axis of the input is time", _declare(geometry.axes))
+    spatial = [each for each in geometry.axes if each.propagator.is_spatial]
+    if spatial and axis not in spatial and (held := _other_content(axis)):
+        raise UnusableTargetError(f"axis {axis.axis} of its input holds the {held}", _declare(spatial))
+    return axis
+
+
+def _declare(axes: Sequence[Axis]) -> str:
+    return "declare " + (" or ".join(f"`time-axis={axis.axis}`" for axis in axes) or "`time-axis=`")
+
+
+def _other_content(axis: Axis) -> str:
+    """What an axis that nothing slides along holds in place of time. Frames may be worked on one by one."""
+    states = axis.propagator.states
+    for node in states:
+        if isinstance(node.operation, ops.Window | ops.Transposed):
+            state = states.get(node.inputs[0])
+            if isinstance(state, AxisField) and state.layout[-1].axis == node.operation.channel_axis:
+                return "channels"
+    return "" if axis.axis else "batch"
 
 
 def required_axes(geometry: Geometry) -> tuple[Axis, ...]:
