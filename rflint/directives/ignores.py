@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from itertools import takewhile
 from typing import NamedTuple
 
 from rflint.directives import keys
@@ -24,17 +25,20 @@ class Ignore(NamedTuple):
     place: Place
 
 
-def _ignores_in(path: str, sources: Sources) -> Iterator[Ignore]:
+def _ignores_in(path: str, sources: Sources, is_rule: Callable[[str], object] = bool) -> Iterator[Ignore]:
     try:
         comments = sources.tree(path).comments
     except UnreadableSourceError:
         return
     for comment in comments:
-        for entry in keys.entries(comment.text):
+        entries = list(keys.entries(comment.text))
+        for after, entry in enumerate(entries, 1):
             if keys.canonical(entry.key) != keys.IGNORE:
                 continue
             if not entry.value:
-                yield Ignore(comment, "", keys.entry_place(path, comment, entry))
+                unbracketed = list(takewhile(lambda each: is_rule(each.key), entries[after:]))
+                for each in unbracketed or [entry._replace(key="")]:
+                    yield Ignore(comment, each.key, keys.entry_place(path, comment, each))
             end = entry.start + len(entry.key)
             for written in keys.ignored_rules(entry):
                 start = comment.text.index(written, end)
@@ -56,8 +60,14 @@ class Ignores:
     def _of(self, path: str) -> list[tuple[Ignore, frozenset[str]]]:
         """A file's ignores, each with the codes that it silences."""
         if path not in self._by_file:
-            self._by_file[path] = [(each, self._codes(each)) for each in _ignores_in(path, self._sources)]
+            self._by_file[path] = [
+                (each, self._codes(each)) for each in _ignores_in(path, self._sources, self._is_rule)
+            ]
         return self._by_file[path]
+
+    def _is_rule(self, word: str) -> bool:
+        """Whether a word after a bare `ignore` names a rule, and starts no reason."""
+        return word.upper() != "ALL" and bool(self._expand(word))
 
     def _codes(self, ignore: Ignore) -> frozenset[str]:
         return self._expand(ignore.selector) if ignore.selector else self._expand("ALL") - {"RF004"}

@@ -13,7 +13,7 @@ from rflint.results.findings import Dependencies
 from rflint.syntax.screening import imported_names, imports_by_text
 
 _FRAMEWORKS = frozenset({"torch", "keras", "tensorflow", "tf_keras", "keras_core"})
-_MENTION = r"torch|keras|tensorflow|(?i:#\s*rflint\s*:)"
+_MENTION = r"torch|keras|tensorflow|(?i:#\s*rflint\b)"
 # A search that outgrows the first bound gives up, and the file is analysed. An installed package
 # that is built on a framework shows that within a few files of the module that was asked for.
 _MAX_PROJECT_FILES = 300

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Any
 
 import msgspec
@@ -76,13 +77,18 @@ _VALUE_KINDS = {  # of the keys that are no lists of strings
 }
 
 
+def _patterns(folder: str, *lines: str) -> Patterns:
+    """`./old.py` stands for `/old.py`, though in an ignore file it matches nothing."""
+    return Patterns(folder, [re.sub(r"^(!?)\./", r"\1/", line) for line in lines])
+
+
 class Settings:
     """One table, with the folder that its paths are relative to."""
 
     def __init__(self, table: Table, folder: str, file: str | None = None) -> None:
         self.table, self.folder, self.file = table, folder, file
-        self.excluded = Patterns(folder, table.exclude + table.extend_exclude)
-        self._per_file = [(Patterns(folder, [glob]), rules) for glob, rules in table.per_file_ignores.items()]
+        self.excluded = _patterns(folder, *table.exclude, *table.extend_exclude)
+        self._per_file = [(_patterns(folder, glob), rules) for glob, rules in table.per_file_ignores.items()]
         for pattern in (*table.exclude, *table.extend_exclude, *table.per_file_ignores):
             if not is_valid_pattern(pattern):
                 raise SettingsError(f"{file}: `{pattern}` is not a valid pattern")

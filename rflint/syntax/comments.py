@@ -7,7 +7,11 @@ from collections.abc import Iterator
 from rflint.syntax import tree
 from rflint.syntax.cursor import Cursor
 
-MARKER = re.compile(r"#\s*rflint\s*:", re.IGNORECASE)
+# The colon may be forgotten where what follows can't be prose.
+MARKER = re.compile(
+    r"#\s*rflint(?:\s*:|[ \t]+(?=[\w-]+=|ignore\[|(?:ignore|causal|local)[ \t]*(?:$|[\w-]+=|RF\d)))",
+    re.IGNORECASE | re.MULTILINE,
+)
 _CODE = re.compile(r"\S")
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cli.test_runs import config, experiments
-from tests.scratch import Project
+from tests.scratch import SKIPPING, Project
 
 NET = """\
     from torch import nn
@@ -161,3 +161,14 @@ def test_class_indices_for_a_loss_on_probabilities(project: Project) -> None:
     (finding,) = project.write({"a.py": script}).findings()
     assert finding["label"] == "10 in the output, 1 in the target"
     assert finding["help"].startswith("use the sparse form of this loss")
+
+
+def test_a_pattern_may_start_with_the_current_folder(project: Project) -> None:
+    settings = '[tool.rflint]\nexclude = ["./net.py"]\n'
+    project.write({"pyproject.toml": settings, "net.py": SKIPPING, "new/net.py": SKIPPING})
+    assert [finding["path"] for finding in project.findings()] == ["new/net.py"]
+
+
+def test_a_configuration_that_is_checked_as_python_gets_advice(project: Project) -> None:
+    project.write({"base.yaml": "model:\n  depth: 3\n"})
+    assert "add `--with-importers`" in project.run("check", "base.yaml").out

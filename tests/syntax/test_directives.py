@@ -144,7 +144,16 @@ def chain(inner: str = "", outer: str = "") -> dict[str, str]:
 
 
 @pytest.mark.parametrize(
-    "spelling", ["[RF101]", "[stride-skips-input]", " [ rf301 , rf101 ] why", "=RF101", ""]
+    "spelling",
+    [
+        "[RF101]",
+        "[stride-skips-input]",
+        " [ rf301 , rf101 ] why",
+        "=RF101",
+        " RF301, RF101",
+        "",
+        " all is well",
+    ],
 )
 @pytest.mark.parametrize("where", ["inner", "outer"])
 def test_an_ignore_on_any_line_of_the_chain(project: Project, where: str, spelling: str) -> None:
@@ -152,8 +161,23 @@ def test_an_ignore_on_any_line_of_the_chain(project: Project, where: str, spelli
     assert project.write(chain(**{where: f"  # rflint: ignore{spelling}"})).brief("net.py") == []
 
 
-def test_an_ignore_of_another_rule_silences_nothing(project: Project) -> None:
-    project.write(chain(outer="  # rflint: ignore[RF301]"))
+@pytest.mark.parametrize(
+    ("comment", "codes"),
+    [
+        ("rflint input=(1, 1, None) min-rf=9", ["RF401"]),
+        ("rflint causal", ["RF003"]),
+        ("rflint ignores nothing here", []),
+        ("rflint causal checks are off", []),
+    ],
+)
+def test_a_forgotten_colon_is_told_from_prose(project: Project, comment: str, codes: list[str]) -> None:
+    project.write({"net.py": NET.format(f"# {comment}")})
+    assert [finding["code"] for finding in project.findings()] == codes
+
+
+@pytest.mark.parametrize("spelling", ["[RF301]", " RF301", " branch-size-mismatch since it is cropped"])
+def test_an_ignore_of_another_rule_silences_nothing(project: Project, spelling: str) -> None:
+    project.write(chain(outer=f"  # rflint: ignore{spelling}"))
     assert project.brief("net.py") == ["blocks.py:4 RF101"]
     assert project.brief("net.py", "--extend-select", "RF004") == ["blocks.py:4 RF101", "net.py:4 RF004"]
 

@@ -20,9 +20,10 @@ def file_finding(code: str, place: Place, message: str, help: str = "") -> Findi
 
 
 def unreadable(path: str, error: UnreadableSourceError) -> Finding:
-    return file_finding(
-        "RF001", Place(path, error.line, error.column, error.line, error.column + 1), error.reason
-    )
+    place = Place(path, error.line, error.column, error.line, error.column + 1)
+    is_configuration = path.lower().endswith((".yaml", ".yml", ".json", ".toml"))
+    advice = "to check the runs that read a configuration, add `--with-importers`" * is_configuration
+    return file_finding("RF001", place, error.reason, advice)
 
 
 def invalid_directive(problem: Problem) -> Finding:
