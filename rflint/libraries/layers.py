@@ -99,6 +99,14 @@ def count(value: Value) -> int | None:
     return value if type(value) is int else None
 
 
+def refuse_floats(attrs: Keywords, names: Sequence[str]) -> None:
+    """Notes a refusal on a layer where one of these arguments, which size its weights, is a float."""
+    for name in names:
+        if type(attrs.get(name)) is float:
+            layer: Layer = attrs[LAYER]
+            layer.refusal = layer.refusal or f"`{name}` must be a whole number, and is {attrs[name]!r}"
+
+
 def wrong_rank(label: str, dims: int, rank: int) -> tuple[str, str]:
     """The reason why a layer over `dims` spatial axes refuses that rank, and the advice."""
     fitting = re.sub(rf"{dims}(?=[dD])", str(rank - 2), label)

@@ -39,7 +39,7 @@ from rflint.libraries.keras.tensor import (
     softmax,
 )
 from rflint.libraries.keras.window_functions import stft
-from rflint.libraries.keras.windows import activated, take_whole_floats
+from rflint.libraries.keras.windows import activated, read_width, take_whole_floats
 from rflint.libraries.layers import LayerArguments, count
 from rflint.libraries.tensors import arithmetic, contractions, layout, pads, pieces, reductions
 from rflint.libraries.tensors.indexing import cut
@@ -296,6 +296,7 @@ _DENSE = layer_class(
     lambda vm, attrs, x: activated(
         vm, attrs, contractions.dense(vm, x, attrs["units"], other_channels(vm, attrs, x, -1))
     ),
+    lambda vm, layer: read_width(vm, layer.attrs, "units"),
 )
 _CONCATENATE = layer_class(
     "Concatenate", "axis=-1", lambda vm, attrs, inputs: pieces.concat(vm, inputs, attrs["axis"])

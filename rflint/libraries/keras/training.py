@@ -51,7 +51,10 @@ def _is_whole(x: Value) -> bool:
 def _batch(vm: Tracer, x: Value, y: Value, size: Value) -> Value:
     """One batch of arrays, or of what gives batches."""
     if y is not None or _is_whole(x):
-        batch = in_batches_of(vm, (x, y), _DEFAULT_BATCH if size is None else size)
+        size, first = _DEFAULT_BATCH if size is None else size, next(iter(leaves(x)), None)
+        if type(size) is int and type(first) is Tensor and first.shape and type(first.shape[0]) is int:
+            size = min(size, first.shape[0]) or size
+        batch = in_batches_of(vm, (x, y), size)
         return batch[:1] if y is None else batch
     return batch_of(vm, x)
 

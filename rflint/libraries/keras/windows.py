@@ -19,7 +19,15 @@ from rflint.libraries.keras.base import layer_class
 from rflint.libraries.keras.built import other_channels, rank_error
 from rflint.libraries.keras.tensor import TENSOR, format_axes, is_version_3, major_version
 from rflint.libraries.keras.weights import kernel_of
-from rflint.libraries.layers import LayerArguments, apply_spatial, count, layer_for, note_built, whole
+from rflint.libraries.layers import (
+    LayerArguments,
+    apply_spatial,
+    count,
+    layer_for,
+    note_built,
+    refuse_floats,
+    whole,
+)
 from rflint.libraries.tensors.kernels import own_weight
 from rflint.libraries.tensors.layout import product
 from rflint.libraries.tensors.values import as_dim, as_shape, constant, known, plain, sizes_of
@@ -199,6 +207,14 @@ def take_whole_floats(attrs: Keywords) -> None:
             attrs[key] = tuple(int(n) if type(n) is float and math.isfinite(n) else n for n in sizes)
 
 
+def read_width(vm: Tracer, attrs: Keywords, name: str) -> None:
+    """Keras 2 rounds down a float for `filters` or `units`, and Keras 3 refuses it."""
+    if type(width := attrs.get(name)) is float and math.isfinite(width):
+        if is_version_3(vm):
+            refuse_floats(attrs, (name,))
+        attrs[name] = int(width)
+
+
 def _through_convolution_op(vm: Tracer, attrs: Keywords, dims: int, x: Value) -> Value:
     """The call of a layer whose class has a `convolution_op` of its own."""
     conv = attrs[LAYER].handle
@@ -224,6 +240,7 @@ def _layer(name: str, spec: str, build: Build, dims: int) -> Class:
         read = LayerArguments(attrs, dims)
         if type(attrs["data_format"]) is str:
             note_built(layer, operation_for(vm, build, read, None), read)
+        read_width(vm, attrs, "filters")
         for key in ("kernel_size", "pool_size", "strides", "dilation_rate"):
             if type(attrs.get(key)) is int:
                 attrs[key] = (attrs[key],) * dims

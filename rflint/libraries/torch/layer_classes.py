@@ -18,6 +18,7 @@ from rflint.interpreter.values import (
 )
 from rflint.libraries.binding import declared, parse_parameters
 from rflint.libraries.initialisers import reset
+from rflint.libraries.layers import refuse_floats
 from rflint.libraries.torch.modules import MODULE, children_of, initialise
 from rflint.libraries.torch.writing import REPLACED
 from rflint.tracing.adapter import LAYER
@@ -88,6 +89,8 @@ def layer_class(
         if built:
             built(vm, module)
         if sizes:
+            if recorded:
+                refuse_floats(module.attrs, sizing)
             module.attrs[_SIZES] = sizing, tuple(map(module.attrs.get, sizing))
 
     def run(vm: Tracer, module: Instance, /, *inputs: Value, **keywords: Value) -> Value:

@@ -121,6 +121,13 @@ def not_followed(what: str, reads: bool = False) -> Callable[..., Value]:
     )
 
 
+def _transpose_matrix(vm: Tracer, x: Value) -> Value:
+    rank = len(known(x).shape)
+    if rank > 2:
+        raise vm.refusal("RuntimeError", f"`t` takes at most 2 axes, and is given {rank}", "use `transpose`")
+    return layout.permute(vm, x)
+
+
 def _differences(
     vm: Tracer, x: Value, n: Value = 1, axis: Value = -1, prepend: Value = None, append: Value = None
 ) -> Value:
@@ -197,7 +204,7 @@ SHARED: dict[str, Callable[..., Value]] = {
     "mm": _product_of("mm", 2),
     "bmm": _product_of("bmm", 3),
     "permute": layout.permute,
-    "t": layout.permute,
+    "t": _transpose_matrix,
     "transpose swapaxes swapdims": layout.swap_axes,
     "movedim moveaxis": layout.move_axes,
     "squeeze": layout.squeeze,
