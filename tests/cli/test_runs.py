@@ -280,3 +280,11 @@ def test_a_detector_is_also_shown_up_to_its_last_layers(project: Project) -> Non
     assert whole["unknowns"]
     assert (network["name"], network["unknowns"]) == ("net up to its last layers", [])
     assert network["receptive_field"] == [9, 9]
+
+
+def test_a_named_run_that_raises_before_its_model_is_reported(project: Project) -> None:
+    settings = '[tool.rflint]\nruns = ["train.py --config configs/*.yaml"]\n'
+    experiments(project, base=config(), typo=config().replace("kernel", "kernal"))
+    (finding,) = project.write({"pyproject.toml": settings}).findings()
+    assert (finding["path"], finding["code"]) == ("pyproject.toml", "RF002")
+    assert "configs/typo.yaml` builds no model: at train.py:" in finding["message"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
@@ -64,13 +65,24 @@ class Plan(Generic[R]):
         return any(checked.outcome.trains for checked in self.runs)
 
     def refused(self) -> Iterator[Finding]:
-        """A finding for each run that the settings name, and that can't start as it is written."""
+        """A finding for each run that the settings name, and that gets to no model as it is written."""
         for checked in (*self.runs, *self.dropped) if self.is_named else ():
-            run, refusal, absent = checked.run, checked.outcome.refusal, checked.outcome.absent_configuration
-            if (refusal or absent) and run.origin and "RF002" in checked.request.codes:
-                fault = f"is refused: {refusal}" if refusal else f"finds no configuration `{absent}`"
+            run = checked.run
+            if (fault := _fault(checked)) and run.origin and "RF002" in checked.request.codes:
                 message = f"the run `{command_line(run, checked.request.folder)}` {fault}"
                 yield file_finding("RF002", run.origin, message, "fix the command, or take it out of `runs`")
+
+
+def _fault(checked: CheckedRun[R]) -> str:
+    outcome = checked.outcome
+    if outcome.refusal:
+        return f"is refused: {outcome.refusal}"
+    if outcome.absent_configuration:
+        return f"finds no configuration `{outcome.absent_configuration}`"
+    for spot in () if checked.has_models else outcome.failures:
+        if spot.kind == "raises" and (place := spot.site and spot.site.place):
+            return f"builds no model: at {os.path.basename(place.path)}:{place.line}, {spot.reason}"
+    return ""
 
 
 def distinct(runs: Iterable[Run]) -> list[Run]:

@@ -66,4 +66,5 @@ def _suggestions(gridding: Gridding) -> list[Suggestion]:
         SeriesWindow(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in gridding.stages
     ]
     entering = min(filter(None, opening.before.phases), key=lambda reads: reads.span, default=ONE_POSITION)
-    return dilation_suggestions([stage.sliding for stage in (*earlier, *gridding.stages)], windows, entering)
+    series = [stage.sliding for stage in (*earlier, *gridding.stages)]
+    return dilation_suggestions(series, windows, entering, gridding.reads.span)

@@ -23,18 +23,22 @@ from rflint.rules.support.wording import rates
 
 
 def dilation_suggestions(
-    series: Sequence[SlidingWindow], windows: Sequence[SeriesWindow], entering: Reads = ONE_POSITION
+    series: Sequence[SlidingWindow],
+    windows: Sequence[SeriesWindow],
+    entering: Reads = ONE_POSITION,
+    whole: int = 0,
 ) -> list[Suggestion]:
     """Suggestions of dilations that leave no holes. Only those that keep the reach can become a fix.
 
     `windows` describes the last layers of `series`. Earlier layers keep their dilations, and are given
-    because one list in the source may hold the dilations of all.
+    because one list in the source may hold the dilations of all. `whole` is the field's span, if later
+    layers widen it.
     """
     lowered = dilations_without_holes(windows, entering)
     if lowered is None:
         return []
     reach = reads_of(windows, [window.dilation for window in windows], entering).span
-    span = reads_of(windows, lowered, entering).span
+    span = reads_of(windows, lowered, entering).span + max(whole - reach, 0)
     earlier = [sliding.dilation for sliding in series[: -len(windows)]]
     text = f"{_lowering(series, earlier + lowered)} (the span is then {figure(span)})"
     suggestions = [Suggestion(text)]
