@@ -76,6 +76,7 @@ class Tracer(Interpreter):
         self.mode_changes: dict[Instance, tuple[int, bool]] = {}
         # For each exception in a constructor: the classes and the functions that it broke off.
         self.failed_builds: dict[BlindSpot, dict[tuple[str, Place], None]] = {}
+        self.mode_assignments: dict[Instance, int] = {}  # when a script last assigned its `training`
         self.wired: dict[Node, Value] = {}  # the call of a Keras layer that gave each node
         self._free_sizes = 0
         self.size_step = 1  # what the script may round its data's unknown sizes to

@@ -38,7 +38,7 @@ from rflint.tracing.tracer import Tracer
 CHILDREN = "_modules"
 MODE_IN_PASS = "<training in pass>"  # as the running pass itself set it, on each module below too
 _MODE = "<training>"  # as `train` or `eval` last set it
-_ASSIGNED_MODE = "<assigned training>"  # the time and the value of `module.training = ...`
+_ASSIGNED_MODE = "<assigned training>"  # the value of `module.training = ...`
 # Unknowns of these kinds come from calls, so they may be layers. Others are mostly numbers.
 _MAY_BE_LAYERS = ("missing-import", "unmodelled", "recursion", "undefined-name", "unreadable-import")
 
@@ -77,7 +77,8 @@ def _set_attribute(vm: Tracer, module: Instance, name: Value, value: Value) -> N
     if name != "training":
         store_attribute(vm, module, name, value)
     elif vm.in_script:
-        store_attribute(vm, module, _ASSIGNED_MODE, (_next_time(vm), value))
+        vm.mode_assignments[module] = _next_time(vm)
+        store_attribute(vm, module, _ASSIGNED_MODE, value)
     else:
         store_attribute(vm, module, MODE_IN_PASS, value)
 
@@ -229,13 +230,15 @@ def _set_mode(vm: Tracer, module: Instance, mode: Value = True) -> Instance:
 
 def _next_time(vm: Tracer) -> int:
     vm.unrepeatable += 1
-    return max((time for time, _ in vm.mode_changes.values()), default=0) + 1
+    return vm.unrepeatable  # which only grows
 
 
 def _assigned_mode(vm: Tracer, module: Instance, latest: Instance) -> Value:
     """What was assigned to `training`, unless `latest` was switched since. Otherwise `MISSING`."""
-    time, mode = module.attrs.get(_ASSIGNED_MODE, (0, MISSING))
-    return mode if time > vm.mode_changes.get(latest, (0, True))[0] else MISSING
+    if vm.mode_assignments.get(module, 0) <= vm.mode_changes.get(latest, (0, True))[0]:
+        return MISSING
+    mode = module.attrs.get(_ASSIGNED_MODE, MISSING)
+    return mode.derived() if isinstance(mode, Unknown) else mode
 
 
 def trains_anyway(vm: Tracer, module: Instance) -> bool:
