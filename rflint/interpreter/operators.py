@@ -178,7 +178,7 @@ _OF_SIZES = ("free-size", "size", "unknown-size")  # the kinds of unknowns
 
 def _unknown_arithmetic(vm: Interpreter, symbol: str, a: Value, b: Value) -> Value:
     if type(a) is OneOf and (vm.is_unranked(a) or (_is_drawn(a) and type(b) is int)):
-        return distribute(vm, a, lambda option: binary(vm, symbol, option, b))
+        return distribute(vm, a, lambda option: binary(vm, symbol, option, vm.with_option(b, a, option)))
     if type(b) is OneOf and (vm.is_unranked(b) or (_is_drawn(b) and type(a) is int)):
         return distribute(vm, b, lambda option: binary(vm, symbol, a, option))
     if symbol in ("%", "//", "/") and type(b) is int and is_number(a) and a.spot.kind in _OF_SIZES:

@@ -179,6 +179,10 @@ class Interpreter:
         """The value, now that it is known to have so many axes."""
         return value
 
+    def with_option(self, value: Value, either: OneOf, option: Value) -> Value:
+        """The value, now that `either` is known to be that option."""
+        return value
+
     def note_rounding(self, divisor: int) -> None:
         """Notes that an unknown size is divided by that number."""
 

@@ -69,12 +69,15 @@ def by_rank(
     options = [option for value in values for option in options_of(value)]
     if any(type(option) is not Tensor for option in options):
         return MISSING
+    ranks = len({(x.cls, len(x.shape)) for x in options})
+    if ranks == len(options) <= MAX_RANKS:
+        return unranked(vm, [join([x]) for x in options])
     layouts = [set(map(_layout, options_of(value))) for value in values]
     stay_apart = are_guesses or all(each == layouts[0] for each in layouts)
     stay_apart &= len(set().union(*layouts)) <= MAX_RANKS
     # A reshape makes the guesses alike.
     stay_apart &= not any(type(x) is Tensor and type(x.node.operation) is ops.Reshape for x in values)
-    if len({(x.cls, len(x.shape)) for x in options}) > MAX_RANKS:
+    if ranks > MAX_RANKS:
         # An array was made a tensor if its type was the right one, and only a tensor can go on to a model.
         options = [x for x in options if x.cls.name != "ndarray"] or options
     groups: dict[object, list[Tensor]] = {}
@@ -85,7 +88,7 @@ def by_rank(
 
 def _layout(x: Tensor) -> object:
     """A tensor's class, and which of its sizes are known and too large to be a picture's channels."""
-    return x.cls, *(type(size) is int and size > _MOST_CHANNELS for size in x.shape)
+    return x.cls, *[type(size) is int and size > _MOST_CHANNELS for size in x.shape]
 
 
 def with_free_sizes(vm: Tracer, either: Tensor, tensors: Sequence[Tensor]) -> Value:

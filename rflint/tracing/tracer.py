@@ -258,6 +258,8 @@ class Tracer(Interpreter):
         if self.data and self.is_outside_models() and self.is_data(a, b):
 
             def join(group: list[Tensor]) -> Value:
+                if len(group) == 1:
+                    return self.tensor(group[0].cls, group[0].node)
                 choose = partial(self._join_nodes, test=test, repeated=repeated)
                 either = self.tensor(group[0].cls, reduce(choose, (x.node for x in group)))
                 return samples.with_free_sizes(self, either, group)
@@ -303,6 +305,9 @@ class Tracer(Interpreter):
 
     def of_rank(self, value: Value, rank: int) -> Value:
         return samples.of_rank(value, rank)
+
+    def with_option(self, value: Value, either: OneOf, option: Value) -> Value:
+        return samples.with_option(value, either, option)
 
     def note_rounding(self, divisor: int) -> None:
         if divisor in _SIZE_STEPS and self.is_outside_models():

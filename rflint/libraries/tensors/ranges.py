@@ -25,6 +25,8 @@ def evenly_spaced(
     if type(count) is not int or not 0 <= count <= MAX_DATA:
         return constant(vm, cls, (as_dim(count),))
     span = operators.binary(vm, "-", stop, start)
+    if isinstance(span, Unknown) and vm.is_outside_models():
+        return constant(vm, cls, (count,))
     parts = [operators.binary(vm, "*", span, i / max(count - bool(endpoint), 1)) for i in range(count)]
     return constant(vm, cls, (count,), [operators.binary(vm, "+", start, part) for part in parts])
 
