@@ -110,7 +110,7 @@ class Prover:
             return periodic if is_border else probed or periodic
         if self._bound(axis, causal=False) is Bound.EXACT:
             return periodic
-        return probe_span(Prober(self._model, self._geometry, (source, axis.axis)))
+        return probe_span(Prober(self._model, self._geometry, (source, axis.axis), wraps=False))
 
     def causality(
         self, source: int, axis: Axis, allowance: Allowance
@@ -159,7 +159,7 @@ class Prover:
     ) -> Widest | ProbedField | BlindSpot | None:
         """The field if it breaks the target, or why there is no proof. None if it keeps it at every size."""
         outputs = self._geometry.outputs
-        prober = Prober(self._model, self._geometry, (source, axis.axis))
+        prober = Prober(self._model, self._geometry, (source, axis.axis), wraps=False)
         for aligned in self._along(source, axis):
             widest, bound = aligned.widest(outputs), self._bound(aligned, causal=False)
             if widest is None or bound is Bound.NONE or isinstance(widest[1], UnknownField):

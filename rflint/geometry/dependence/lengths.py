@@ -40,8 +40,11 @@ _FULL_PERIOD = 16  # a period up to this is probed at each remainder
 class Prober:
     """Probes of one input axis. Each method may raise `TooLargeError`, once its work is spent."""
 
-    def __init__(self, model: Model, geometry: Geometry, key: InputAxis, work: int = MAX_WORK) -> None:
-        self._model, self._geometry, self.key = model, geometry, key
+    def __init__(
+        self, model: Model, geometry: Geometry, key: InputAxis, work: int = MAX_WORK, *, wraps: bool = True
+    ) -> None:
+        """Without `wraps`, what comes round from the other end of a map is left out, as a border is."""
+        self._model, self._geometry, self.key, self._wraps = model, geometry, key, wraps
         self._graph = geometry.graph
         self._sizes = InputSizes(model, self._graph)
         tied = self._sizes.tied.get(key)
@@ -162,7 +165,9 @@ class Prober:
             outputs = graph.outputs_at(self._model.contract.output)
             runs = outputs and succeeds(graph) and not any(map(_is_refused_product, graph.nodes))
             self.failed = self.failed if runs else graph
-            self._probes[length] = Probe(graph, self.key, outputs, self._work) if runs else None
+            self._probes[length] = (
+                Probe(graph, self.key, outputs, self._work, wraps=self._wraps) if runs else None
+            )
         return self._probes[length]
 
     def _pass_at(self, length: int) -> Graph:

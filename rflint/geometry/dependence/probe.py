@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from copy import copy
 from fractions import Fraction
 from typing import NamedTuple
+
+from msgspec import structs
 
 from rflint.geometry.allowance import Allowance
 from rflint.geometry.axes.provenance import InputAxis
@@ -21,6 +24,7 @@ from rflint.graph.elements.tables import Table
 from rflint.graph.nodes import Node
 
 _WHOLE_AXIS = Fraction(3, 4)  # statistics over this share of the input are global context
+_WIDEST_BORDER = Fraction(1, 4)  # as a share of the map
 
 
 class Sequenced(NamedTuple):
@@ -41,9 +45,12 @@ class Sequenced(NamedTuple):
 
 
 class Probe(Evaluation):
-    def __init__(self, graph: Graph, key: InputAxis, outputs: Sequence[Node], work: Work) -> None:
+    def __init__(
+        self, graph: Graph, key: InputAxis, outputs: Sequence[Node], work: Work, *, wraps: bool = True
+    ) -> None:
         super().__init__(work)
         self.graph = graph
+        self._wraps = wraps
         self._start, self._axis = graph.inputs[key[0]], key[1]
         self.length = whole((self._start.shape or ())[key[1]])
         self.time: dict[Node, TimeAxes] = {}
@@ -58,7 +65,7 @@ class Probe(Evaluation):
             shape = [size if isinstance(size, int) else 1 for size in node.shape or ()]
             self.time[node] = {self._axis: TimeAxis(Fraction(1))}
             return self.shared(tables.along(shape, self._axis, map(cells.input_step, range(self.length))))
-        table = super().table_of(node)
+        table = super().table_of(node if self._wraps else self._unwrapped(node))
         if isinstance(node.operation, ops.Input) and table.shape[-2:] == (self.length,) * 2:
             return self.shared(
                 tables.uniform(table.shape, cells.UNKNOWN)
@@ -74,6 +81,27 @@ class Probe(Evaluation):
         if isinstance(node.operation, ops.Normalize):
             return self.shared(mixing.normalize(node.operation, sources[0][0], pools=True))
         return self.shared(tables.mapped(table, _pooled))
+
+    def _unwrapped(self, node: Node) -> Node:
+        """A node that repeats the ends of the map, where that one brings one end round to the other."""
+        operation, axes = node.operation, ops.wrapped_axes(node.operation)
+        if not axes or not any(self._is_whole_map(node.inputs[0], axis) for axis in axes):
+            return node
+        other = copy(node)
+        if isinstance(operation, ops.Window):
+            other.operation = structs.replace(operation, pad_mode="replicate")
+        elif isinstance(operation, ops.Pad):
+            other.operation = structs.replace(operation, mode="replicate")
+        elif isinstance(operation, ops.Roll) and isinstance(shift := operation.shift, int):
+            # What a long roll brings round is too much of the map to be a border.
+            if abs(shift) <= self.tables[node.inputs[0]].shape[operation.axis] * _WIDEST_BORDER:
+                other.operation = ops.Pad(((operation.axis, shift, -shift),), "replicate")
+        return other
+
+    def _is_whole_map(self, node: Node, axis: int) -> bool:
+        """Whether the node is not cut into chunks, and time runs along that axis."""
+        time = self.time.get(node, {})
+        return list(time) == [axis] and not time[axis].packed
 
     def _pools(self, node: Node, table: Table) -> bool:
         """Whether the node takes statistics over the whole input."""
