@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from fractions import Fraction
 from itertools import takewhile
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from rflint.directives.contract import Contract
 from rflint.geometry.algebra import fields
 from rflint.geometry.algebra.reads import Reads
 from rflint.geometry.algebra.stencils import PastLimitError
-from rflint.geometry.axes.pointwise import is_convolution, sliding_windows
+from rflint.geometry.axes.pointwise import SlidingWindow, is_convolution, sliding_windows, window_numbers
 from rflint.geometry.measure import Axis, Geometry, unbounded_by
 from rflint.geometry.paths import Stage, path_to, stage_at
 from rflint.geometry.propagation.states import AxisField
@@ -113,7 +114,24 @@ def _from_first_holes(axis: Axis, end: Node) -> list[Stage]:
     whole = max((place for place, (_, axis_field) in enumerate(path) if axis_field.field.is_solid), default=0)
     stages = [stage for node, _ in path[whole + 1 :] if (stage := stage_at(axis.propagator, node))]
     opening = (place for place, stage in enumerate(stages) if _opens_holes(stage))
-    return stages[next(opening, len(stages)) :]
+    if (first := next(opening, None)) is not None:
+        return stages[first:]
+    transposed = _dilated_transposed(axis, path[whole + 1][0]) if whole + 1 < len(path) else None
+    return [transposed, *stages] if transposed else []
+
+
+def _dilated_transposed(axis: Axis, node: Node) -> Stage | None:
+    """The node as a stage, if it is a transposed convolution whose outputs read inputs a dilation apart."""
+    operation, before = node.operation, axis.propagator.states.get(node.inputs[0])
+    if not isinstance(operation, ops.Transposed) or not isinstance(before, AxisField) or not node.certain:
+        return None
+    part = next((part for part in operation.axes if part.axis == before.layout[-1].axis), None)
+    if part is None or len(before.layout) > 1 or not (numbers := window_numbers(part)):
+        return None
+    kernel, stride, dilation = numbers
+    # With a common factor some outputs get no input at all, which is RF102's.
+    is_spread = dilation > 1 and kernel > stride and math.gcd(stride, dilation) == 1
+    return Stage(SlidingWindow(node, part.axis, *numbers), before.field) if is_spread else None
 
 
 def _opens_holes(stage: Stage) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rflint.geometry.algebra.series import ONE_POSITION, SeriesWindow
+from rflint.geometry.axes.pointwise import is_convolution
 from rflint.geometry.faults.gridding import Gridding
 from rflint.geometry.paths import widest_convolutions
 from rflint.graph.nodes import Node
@@ -61,6 +62,12 @@ def _label(gridding: Gridding) -> str:
 
 def _suggestions(gridding: Gridding) -> list[Suggestion]:
     opening = gridding.stages[0]
+    if not is_convolution(
+        opening.sliding.node
+    ):  # a transposed one, whose dilation also sets its output's size
+        return [
+            Suggestion(f"put an undilated layer with kernel {opening.sliding.dilation} or wider before it")
+        ]
     earlier = widest_convolutions(gridding.axis.propagator, opening.sliding.node.inputs[0])
     windows = [
         SeriesWindow(stage.sliding.kernel, stage.sliding.dilation, stage.unit) for stage in gridding.stages
