@@ -47,12 +47,22 @@ _REAL |= {BUILT_IN[Stream]: GeneratorType, BUILT_IN[Property]: property}
 REAL_NAMES = {cls: frozenset(vars(kind)) for cls, kind in _REAL.items()}
 
 
+# A class attribute: a host function that gives an object's class, where its state makes that a subclass.
+NARROWED = "<narrowed class>"
+
+
 def class_of(value: Value) -> Class:
     if isinstance(value, Instance):
         return value.cls
     if type(value) is Class:
         return value.meta or TYPE
     return MODULE if isinstance(value, Namespace) else BUILT_IN.get(type(value), OBJECT)
+
+
+def visible_class(value: Value) -> Class:
+    """The class as `type` and `isinstance` give it."""
+    cls = class_of(value)
+    return cls.attrs[NARROWED](value) if NARROWED in cls.attrs else cls
 
 
 def is_a(value: Value, cls: Class) -> bool:

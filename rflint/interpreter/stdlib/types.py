@@ -17,6 +17,7 @@ from rflint.interpreter.classes import (
     methods,
     nothing,
     properties,
+    visible_class,
 )
 from rflint.interpreter.comparisons import disjunction
 from rflint.interpreter.containers import as_dict
@@ -71,7 +72,7 @@ def is_instance(vm: Interpreter, value: Value, kinds: Value) -> Test:
     return (
         Unknown(value.spot, None, value.argument)
         if isinstance(value, Unknown)
-        else is_subclass(vm, class_of(value), kinds)
+        else is_subclass(vm, visible_class(value), kinds)
     )
 
 
@@ -111,7 +112,7 @@ def _new_type(vm: Interpreter, meta: Class, *arguments: Value, **keywords: Value
     if len(arguments) == 1:
         if vm.is_unranked(arguments[0]) and len(kinds := set(map(class_of, arguments[0].options))) == 1:
             return kinds.pop()
-        return arguments[0].derived() if isinstance(arguments[0], Unknown) else class_of(arguments[0])
+        return arguments[0].derived() if isinstance(arguments[0], Unknown) else visible_class(arguments[0])
     if len(arguments) != 3:
         raise vm.error("TypeError", "type() takes 1 or 3 arguments")
     name, bases, attrs = arguments
@@ -236,7 +237,7 @@ OBJECT.attrs |= methods(
 )
 OBJECT.attrs |= functions({"__new__": _new_object})
 OBJECT.attrs |= {
-    "__class__": Property(Native(lambda vm, value: class_of(value)), Native(_replace_class)),
+    "__class__": Property(Native(lambda vm, value: visible_class(value)), Native(_replace_class)),
     "__dict__": Property(Native(_attrs), Native(_replace_dict)),
     "__init_subclass__": Unbound(Native(nothing), True),
     "__doc__": "",

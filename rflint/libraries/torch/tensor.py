@@ -7,6 +7,7 @@ from collections.abc import Callable
 from rflint.graph import operations as ops
 from rflint.interpreter import containers
 from rflint.interpreter.classes import (
+    NARROWED,
     first_argument,
     functions,
     is_a,
@@ -152,15 +153,20 @@ def _new_tensor(vm: Tracer, cls: Class, /, *arguments: Value, device: Value = No
 
 def _parameter(vm: Tracer, cls: Class, data: Value = None, requires_grad: Value = True) -> Value:
     if data is None:
-        return constant(vm, PARAMETER, (0,))
+        data = constant(vm, TENSOR, (0,))
     if type(data) is not Tensor:
         return data
-    weight = constant(vm, PARAMETER, data.shape)
+    weight = constant(vm, TENSOR, data.shape)
     weight.attrs[LEARNED] = as_buffer(vm, cls, data).node
     if requires_grad is False or not data.node.is_constant:
         kernels.freeze(vm, weight)
         views.share(weight, data)
     return weight
+
+
+def _class_of(x: Tensor) -> Class:
+    """Results take the class of an operand, so a parameter is told by what only a weight has."""
+    return PARAMETER if LEARNED in x.attrs or FROZEN in x.attrs else TENSOR
 
 
 def as_buffer(vm: Tracer, cls: Class, data: Value = None, *, persistent: Value = True) -> Value:
@@ -276,6 +282,8 @@ TENSOR.attrs |= properties(
 )
 
 TENSOR.attrs |= dict.fromkeys(("is_cuda", "is_meta", "is_nested", "is_quantized", "is_sparse"), False)
+
+TENSOR.attrs[NARROWED] = _class_of
 
 TENSOR.refresh()
 
