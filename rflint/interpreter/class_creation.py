@@ -24,7 +24,10 @@ from rflint.interpreter.values import (
     Unknown,
     Value,
 )
-from rflint.results.places import Place
+from rflint.results.places import BlindSpot, Place
+
+# Trees keep only a module's docstring, as the others are half of a library's text.
+UNKNOWN_DOCSTRING = Unknown(BlindSpot("unmodelled", "the docstrings of classes and functions are not read"))
 
 
 class ClassCell(NamedTuple):
@@ -51,6 +54,8 @@ def create_class(
     if stand_in and not any(stand_in in base.mro for base in known):
         known.append(stand_in)
     body = attrs.pop("__classcell__", None)
+    if any(base.find("__doc__") is not UNKNOWN_DOCSTRING for base in known):
+        attrs.setdefault("__doc__", UNKNOWN_DOCSTRING)  # it is not inherited
     cls = Class(name, [base for base in known if base is not OBJECT] or [OBJECT], attrs)
     vm.fresh(attrs)
     if unread:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rflint.interpreter.class_creation import create_class
+from rflint.interpreter.class_creation import UNKNOWN_DOCSTRING, create_class
 from rflint.interpreter.classes import (
     BUILT_IN,
     FUNCTION,
@@ -240,7 +240,7 @@ OBJECT.attrs |= {
     "__class__": Property(Native(lambda vm, value: visible_class(value)), Native(_replace_class)),
     "__dict__": Property(Native(_attrs), Native(_replace_dict)),
     "__init_subclass__": Unbound(Native(nothing), True),
-    "__doc__": "",
+    "__doc__": UNKNOWN_DOCSTRING,
 }
 TYPE.attrs |= functions({"__new__": _new_type})
 TYPE.attrs |= methods(
