@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from operator import methodcaller
 
 from rflint.interpreter.budget import MAX_OBJECT_KEYS, MAX_OPTIONS, MAX_STEPS_DRAWN
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.comparisons import disjunction, equals, truth
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.forks import Test, any_item, are_steps, as_found, distribute
+from rflint.interpreter.forks import Test, any_item, are_steps, as_found, distribute, fork
 from rflint.interpreter.iteration import as_list, iterate, may_be_missing, unpack
 from rflint.interpreter.objects import call, not_periodic, special_method
 from rflint.interpreter.operators import HOST_ERRORS, SCALARS, host_error, spend_on
@@ -298,6 +299,8 @@ def update(vm: Interpreter, mapping: dict[Value, Value], entries: dict[Value, Va
         # Leaving alone what is as unknown as it can be spares a large table a join of all its values.
         at_risk = (pair for pair in mapping.items() if cause.source or not _is_plainly_unknown(pair[1]))
         entries = {key: vm.computed_from(cause, (value,)) for key, value in at_risk} | entries
+    if mapping and OneOf in map(type, entries.values()):  # where an entry is missing, the old one stays
+        entries = {key: or_default(value, mapping.get(key, MISSING)) for key, value in entries.items()}
     mapping.update(entries)
 
 
@@ -339,7 +342,15 @@ def as_dict(vm: Interpreter, source: Value) -> dict[Value, Value]:
         ]
     else:
         pairs = as_list(vm, source)
-    for pair in pairs:
-        key, value = unpack(vm, pair, 2)
-        _set_key(vm, entries, as_key(vm, key), value)
+    _add_pairs(vm, entries, pairs)
     return entries
+
+
+def _add_pairs(vm: Interpreter, entries: dict[Value, Value], pairs: Sequence[Value]) -> None:
+    for pair in pairs:
+        if type(pair) is UnknownItems and len(pair.alternatives) == 2:
+            one, other = (partial(_add_pairs, vm, entries, each) for each in pair.alternatives)
+            fork(vm, pair.derived(), one, other)
+        elif type(pair) is not UnknownItems or pair.alternatives != [()]:
+            key, value = unpack(vm, pair, 2)
+            _set_key(vm, entries, as_key(vm, key), value)

@@ -84,8 +84,11 @@ def keyed_items(mapping: dict[Value, Value], items: list[Value]) -> list[Value]:
         if key == OPEN:
             item = UnknownItems(value)
         elif may_be_missing(value):
-            present = next(option for option in value.options if option is not MISSING)
-            item = UnknownItems(value, ([present], []) if item is value and len(value.options) == 2 else ())
+            found = [option for option in value.options if option is not MISSING]
+            present = found[0] if len(found) == 1 else OneOf(value, found, value.source)
+            item = UnknownItems(
+                value, ([present if item is value else key if item is key else (key, present)], [])
+            )
         kept.append(item)
     return sealed(kept)
 
