@@ -54,3 +54,18 @@ def test_lone_layers_and_repeats_in_a_loop_are_not_counted(project: Project) -> 
 def test_an_import_of_no_name_is_no_missing_package(project: Project) -> None:
     text = "import importlib, torch\nprint(importlib.import_module(__name__.rpartition('.')[0]))\n"
     assert "Packages not found" not in project.write({"registry.py": text}).run("check").out
+
+
+def test_a_class_whose_constant_does_not_fit_its_reshape_is_not_built(project: Project) -> None:
+    source = (
+        "import torch\n"
+        "from torch import nn\n"
+        "class Windows(nn.Conv2d):\n"
+        "    def __init__(self, size=SIZE):\n"
+        "        super().__init__(1, 1, 3)\n"
+        "        self.mask = torch.zeros(size, size).view(size // 7, 7, size // 7, 7)\n"
+    )
+    assert "0 models traced fully, 0 in part, 1 not built" in closing_line(
+        project, source.replace("SIZE", "30")
+    )
+    assert "not built" not in closing_line(project, source.replace("SIZE", "28"))

@@ -94,7 +94,8 @@ class Probe(Evaluation):
             other.operation = structs.replace(operation, mode="replicate")
         elif isinstance(operation, ops.Roll) and isinstance(shift := operation.shift, int):
             # What a long roll brings round is too much of the map to be a border.
-            if abs(shift) <= self.tables[node.inputs[0]].shape[operation.axis] * _WIDEST_BORDER:
+            longest = self.tables[node.inputs[0]].shape[operation.axis] * _WIDEST_BORDER
+            if abs(shift) <= longest:
                 other.operation = ops.Pad(((operation.axis, shift, -shift),), "replicate")
         return other
 

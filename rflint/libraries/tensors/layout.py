@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rflint.graph import operations as ops
+from rflint.graph import reshaping
+from rflint.graph.constraints import SizeConstraint, WrongCount
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import fork
 from rflint.interpreter.operators import binary
@@ -118,8 +120,19 @@ def reshaped(vm: Tracer, x: Tensor, target: Shape, doubt: BlindSpot | None = Non
         raise vm.refusal("RuntimeError", "a shape may have one -1, and no other negative size")
     if target == x.shape and None not in target:
         return x
+    if x.node.is_constant and vm.in_script and not vm.graph.applying and not vm.is_outside_models():
+        _require_count(vm, x, target)
     result = vm.apply(ops.Reshape(target, doubt), x)
     return with_data(vm, result, data_of(x) if None not in result.shape else None)
+
+
+def _require_count(vm: Tracer, x: Tensor, target: Shape) -> None:
+    """A constructor's constant is in no graph, so no rule would see that its values do not fit."""
+    unmet: list[SizeConstraint] = []
+    reshaping.reshaped(x.shape, target, unmet)
+    if WrongCount in map(type, unmet):
+        name = "ValueError" if x.cls.name == "ndarray" else "RuntimeError"
+        raise vm.refusal(name, f"a tensor of shape {x.shape} can't be reshaped to {target}")
 
 
 def product(sizes: Shape) -> Dim | None:
