@@ -11,7 +11,7 @@ from rflint.interpreter.compiler.expressions import (
     keywords,
 )
 from rflint.interpreter.compiler.flow import BlockCompiler, Runner
-from rflint.interpreter.compiler.functions import generator
+from rflint.interpreter.compiler.generators import generator
 from rflint.interpreter.compiler.scopes import Scope, storer
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.frames import Code, Evaluator, Frame
@@ -26,13 +26,14 @@ from rflint.syntax import tree
 
 def function_def(scope: Scope, node: tree.FunctionDef, block: BlockCompiler) -> Runner:
     def compile_body() -> Evaluator:
-        body = block(scope.enter("function", node.body, code.signature.names), node.body)
+        inner = scope.enter("function", node.body, code.signature.names)
+        body = block(inner, node.body)
 
         def run(frame: Frame) -> Value:
             ending = body(frame)
             return ending[0] if type(ending) is tuple else ending and flow.function_result(frame, ending)
 
-        return generator(run) if node.is_generator else run
+        return generator(inner, node.body, block, run) if node.is_generator else run
 
     code = Code(node.name, scope.place(node.span), node.parameters, node.body, compile_body)
     return _decorated(scope, node, function_maker(scope, code, node.parameters))

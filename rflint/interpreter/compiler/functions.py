@@ -1,4 +1,4 @@
-"""The code of a function, and how a generator's code runs."""
+"""Where the items that a generator yields go."""
 
 from __future__ import annotations
 
@@ -6,38 +6,21 @@ from collections.abc import Callable
 
 from rflint.interpreter.budget import MAX_STREAM_ITEMS, MUCH_WORK
 from rflint.interpreter.forks import any_item
-from rflint.interpreter.frames import Evaluator, Frame
-from rflint.interpreter.iteration import stream
-from rflint.interpreter.values import MISSING, Unknown, UnknownItems, Value, Wrapper, sealed
+from rflint.interpreter.frames import Frame
+from rflint.interpreter.state import Interpreter
+from rflint.interpreter.values import MISSING, Unknown, UnknownItems, Value, Wrapper
 
 # Among a generator's variables: the list of what it has yielded, or a callable that takes each item.
 YIELDS = "<yields>"
 
 
-class _EnoughItemsError(Exception):
-    pass
+class EnoughItemsError(Exception):
+    """A generator has given more than any model needs."""
 
 
-def generator(body: Evaluator) -> Evaluator:
-    """Runs a generator to its end at once, or until it has given more than any model needs."""
-
-    def run(frame: Frame) -> Value:
-        if YIELDS in frame.vars:
-            return body(frame)
-        items: list[Value] = frame.vm.fresh([])
-        frame.vars[YIELDS] = items
-        try:
-            body(frame)
-        except _EnoughItemsError:
-            cause = frame.vm.unknown("unknown-loop", "this generator does not end")
-            items.append(
-                UnknownItems(
-                    cause, item=any_item(frame.vm, items, cause) if frame.vm.is_data(items) else MISSING
-                )
-            )
-        return stream(frame.vm, sealed(items))
-
-    return run
+def end_unknown(vm: Interpreter, items: list[Value]) -> None:
+    cause = vm.unknown("unknown-loop", "this generator does not end")
+    items.append(UnknownItems(cause, item=any_item(vm, items, cause) if vm.is_data(items) else MISSING))
 
 
 def emit(frame: Frame, item: Value) -> None:
@@ -49,7 +32,7 @@ def emit(frame: Frame, item: Value) -> None:
         if len(sink) >= MAX_STREAM_ITEMS or (
             len(sink) > few and (isinstance(item, Unknown) or _is_sample(frame, item))
         ):
-            raise _EnoughItemsError
+            raise EnoughItemsError
         frame.vm.touch(sink)
         sink.append(item)
 

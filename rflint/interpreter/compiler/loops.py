@@ -21,7 +21,7 @@ from rflint.interpreter.compiler.flow import (
 from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.frames import Frame, Loop
+from rflint.interpreter.frames import Evaluator, Frame, Loop
 from rflint.interpreter.iteration import iterate
 from rflint.interpreter.objects import (
     NO_KEYWORDS,
@@ -73,8 +73,12 @@ def while_statement(scope: Scope, node: tree.While, block: BlockCompiler) -> Run
     return run
 
 
-def for_statement(scope: Scope, node: tree.For, block: BlockCompiler) -> Runner:
-    evaluate, store, place = expression(scope, node.iterable), target(scope, node.target), scope.place()
+def for_statement(
+    scope: Scope, node: tree.For, block: BlockCompiler, begun: Evaluator | None = None
+) -> Runner:
+    """`begun` gives the iterator of a loop that a generator has paused in."""
+    evaluate = begun or expression(scope, node.iterable)
+    store, place = target(scope, node.target), scope.place()
     body, otherwise = block(scope, node.body), block(scope, node.otherwise)
     may_leave = any(isinstance(each, tree.Jump | tree.Return) for each in statements_of(node.body))
 

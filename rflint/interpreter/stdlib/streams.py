@@ -9,6 +9,7 @@ from itertools import islice
 from rflint.interpreter import iteration
 from rflint.interpreter.budget import MAX_STREAM_ITEMS
 from rflint.interpreter.comparisons import truth
+from rflint.interpreter.compiler.generators import Resumption
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, any_item, item_of
 from rflint.interpreter.iteration import as_list, iterate, lazy_stream, stream
@@ -32,20 +33,45 @@ from rflint.interpreter.values import (
 
 
 def zipped(vm: Interpreter, /, *iterables: Value, strict: Value = False) -> Stream:
-    rows: list[Value] = []
     if has_unknown_items(iterables):
         return stream(vm, [UnknownItems(vm.computed_from(iterables[-1], iterables))])
     if strict is True:
         iterables = tuple(as_list(vm, iterable) for iterable in iterables)
         if not any(map(has_unknown_items, iterables)) and len(set(map(len, iterables))) > 1:
             raise vm.error("ValueError", "the arguments of zip() differ in length")
-    for row in zip(*(iterate(vm, iterable) for iterable in iterables), strict=False):
-        if UnknownItems in map(type, row):
-            rows.append(_unknown_rows(vm, row, iterables))
-            break
-        rows.append(row)
+    if any(type(each) is Stream and type(each.advance) is Resumption for each in iterables):
+        return _zipped_on_demand(vm, [iteration.iterator(vm, each) for each in iterables])
+    rows = list(_rows(vm, iterables))
     vm.step(len(rows) >> 3)
     return stream(vm, rows)
+
+
+def _rows(vm: Interpreter, iterables: Sequence[Value]) -> Iterator[Value]:
+    for row in zip(*(iterate(vm, iterable) for iterable in iterables), strict=False):
+        if UnknownItems in map(type, row):
+            yield _unknown_rows(vm, row, iterables)
+            return
+        yield row
+
+
+def _zipped_on_demand(vm: Interpreter, iterators: list[Stream]) -> Stream:
+    """A generator may read what the loop did with the row before."""
+    rows: list[Value] = vm.fresh([])
+    progress = vm.fresh({"has ended": False})
+
+    def advance(to_end: bool) -> bool:
+        if progress["has ended"] is True or has_unknown_items(rows):
+            return False
+        taken = list(islice(_rows(vm, iterators), None if to_end else 1))
+        vm.touch(rows)
+        vm.touch(progress)
+        rows.extend(taken)
+        progress["has ended"] = to_end or not taken
+        return not progress["has ended"]
+
+    made = stream(vm, rows)
+    made.advance = advance
+    return made
 
 
 def _unknown_rows(vm: Interpreter, row: tuple[Value, ...], iterables: Value) -> UnknownItems:
