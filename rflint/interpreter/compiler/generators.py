@@ -60,14 +60,22 @@ def generator(scope: Scope, nodes: tree.Block, block: BlockCompiler, body: Evalu
             return body(frame)
         vm, advance = frame.vm, Resumption(frame, first())
         made = iteration.stream(vm, advance.items)
-        # A script's loops over data are cut by their length, so a generator of data is run out at once.
-        if vm.is_outside_models() and (not advance(False) or _may_be_data(frame, advance.items)):
+        if _has_no_consumer(frame):
             advance(True)
+        elif vm.is_outside_models() and (not advance(False) or _may_be_data(frame, advance.items)):
+            advance(True)  # a script's loops over data are cut by their length, which has to show
         else:
             made.advance = advance
         return made
 
     return run
+
+
+def _has_no_consumer(frame: Frame) -> bool:
+    """Whether it is called by the analysis itself, as a model's `forward` or as a builder of models."""
+    (function, _), *inner = frame.vm.stack
+    is_candidate = frame.site is not None and frame.site.place == function.code.place
+    return not inner and (is_candidate or not frame.vm.is_outside_models())
 
 
 def _may_be_data(frame: Frame, items: list[Value]) -> bool:
