@@ -21,6 +21,7 @@ FACTS: dict[str, Callable[[AnalyzedModel], object]] = {
     "output": lambda model: _numbers(list(model.graph)[-1].shape),
     "output_text": lambda model: model.report.layers[-1].shape_text,
     "output_size": lambda model: model.report.layers[-1].size,
+    "layer_labels": lambda model: tuple(layer.label for layer in model.report.layers),
     "layer_strides": lambda model: tuple(layer.stride for layer in model.report.layers),
     "convolutions": lambda model: sum(layer.kind.startswith("conv") for layer in model.report.layers),
     "unknown": lambda model: " ".join(sorted({spot.kind for spot in model.report.unknowns})),

@@ -19,7 +19,9 @@ from rflint.geometry.targets import UnusableTargetError, target_steps
 from rflint.geometry.valid_sizes import AxisLimits, input_limits
 from rflint.graph import operations as ops
 from rflint.graph.model import Model
-from rflint.graph.nodes import Node
+from rflint.graph.nodes import Layer, Node
+from rflint.interpreter.frames import Function
+from rflint.interpreter.values import Instance
 from rflint.results.checks import Verdict
 from rflint.results.places import BlindSpot
 from rflint.results.reports import AxisReport, InputReport, LayerReport, ModelReport, Spans
@@ -119,7 +121,7 @@ def _layers(geometry: Geometry, names: Mapping[Variable, str]) -> tuple[LayerRep
             del fed[len(rows) - 1]
             rows[-1].append(node)
             sources[-1] |= fed
-        elif is_constant or (node.layer is None and isinstance(node.operation, ops.Permute | ops.Pointwise)):
+        elif is_constant or (not _maker(node) and isinstance(node.operation, ops.Permute | ops.Pointwise)):
             feeds[node] = tuple(fed)
             continue
         else:
@@ -129,8 +131,16 @@ def _layers(geometry: Geometry, names: Mapping[Variable, str]) -> tuple[LayerRep
     return tuple(_layer(geometry, row, tuple(fed), names) for row, fed in zip(rows, sources, strict=True))
 
 
+def _maker(node: Node) -> Layer | None:
+    """The layer that a node is, rather than the Keras subclass in whose `call` it is one operation."""
+    layer = node.layer
+    if layer is None or layer.parameters or not isinstance(layer.handle, Instance):
+        return layer
+    return None if type(layer.handle.cls.find("call")) is Function else layer
+
+
 def _same_call(row: list[Node], node: Node) -> bool:
-    if node.layer is None or node.layer is not row[-1].layer or node.site != row[-1].site:
+    if _maker(node) is None or node.layer is not row[-1].layer or node.site != row[-1].site:
         return False
     # A layer that a loop applies again is another row.
     return not ops.axis_parts(node.operation) or not any(ops.axis_parts(earlier.operation) for earlier in row)
@@ -144,7 +154,7 @@ def _layer(
         row,
         key=lambda node: (bool(ops.axis_parts(node.operation)), not isinstance(node.operation, _PLUMBING)),
     )
-    layer, operation = main.layer, main.operation
+    layer, operation = _maker(main), main.operation
     kind = str(getattr(operation, "kind", type(operation).__name__.lower()))
     shape = _with_fixed_sizes(geometry, last.shape) if last.certain else None
     origin = (layer and layer.origin) or main.site
