@@ -7,18 +7,22 @@ from rflint.graph.elements.cells import SINKS
 from rflint.interpreter.values import Unknown, Value
 from rflint.libraries.tensors.indexing import cut, holds_indices, is_array
 from rflint.libraries.tensors.kernels import write
-from rflint.libraries.tensors.kinds import stored_in
+from rflint.libraries.tensors.kinds import is_boolean, stored_in
+from rflint.libraries.tensors.layout import permuted
 from rflint.libraries.tensors.values import (
     as_dim,
     as_scalar,
     constant,
     filled,
     from_nested,
+    number_if_known,
     plain,
 )
 from rflint.results.places import BlindSpot
-from rflint.tracing.tensors import DATA, NODE, Tensor, is_constant, nodes_in
+from rflint.tracing.tensors import DATA, IS_MASK, NODE, Tensor, is_constant, nodes_in
 from rflint.tracing.tracer import Tracer
+
+_OLD, _MASK, _NEW = map(ops.Operand, range(3))
 
 
 def set_item(vm: Tracer, x: Tensor, index: Value, value: Value) -> None:
@@ -54,15 +58,8 @@ def _assigned(vm: Tracer, x: Tensor, index: Value, value: Value) -> Value:
         value = stored_in(vm, x, from_nested(vm, x.cls, value))
     if type(value) is not Tensor and getattr(value, "source", None):
         return None
-    if type(index) is Tensor and _covers(index, x) and not (index.node.is_constant and holds_indices(index)):
-        if type(value) is Tensor:
-            return None
-        if len(index.shape) < rank:
-            index = vm.apply(
-                ops.Permute((*range(len(index.shape)), *[None] * (rank - len(index.shape)))), index
-            )
-        formula = ops.Formula("where", (ops.Operand(1), as_scalar(value), ops.Operand(0)))
-        return vm.apply(ops.Merge(formula=formula), x, index)
+    if found := _mask_in(index, x):
+        return _under_mask(vm, x, *found, value)
     value = value if type(value) is Tensor else filled(vm, x.cls, (), value)
     parts, cuts, kept = _slices(index, rank), [], []
     for axis, part in enumerate(parts):
@@ -85,9 +82,42 @@ def _assigned(vm: Tracer, x: Tensor, index: Value, value: Value) -> Value:
     )
 
 
-def _covers(mask: Tensor, x: Tensor) -> bool:
-    """Whether it has the sizes of the leading axes. A vector that does could still be a list of positions."""
-    return mask.shape == x.shape or (len(mask.shape) > 1 and mask.shape == x.shape[: len(mask.shape)])
+def _mask_in(index: Value, x: Tensor) -> tuple[Tensor, int] | None:
+    """The mask in a subscript that has only `:` and `...` beside it, and the first axis that it covers."""
+    parts = index if type(index) is tuple else (index,)
+    others = [at for at, part in enumerate(parts) if part is not ... and part != slice(None)]
+    if len(others) != 1 or type(mask := parts[at := others[0]]) is not Tensor:
+        return None
+    rank = len(mask.shape)
+    first = len(x.shape) - rank - len(parts[at + 1 :]) if ... in parts[:at] else at
+    if first < 0 or mask.shape != x.shape[first : first + rank]:
+        return None
+    if is_boolean(mask):
+        return mask, first
+    # A tensor with the sizes of the leading axes is taken for a mask, but a vector may well hold positions.
+    is_likely = mask is index and (rank > 1 or mask.shape == x.shape) and mask.attrs.get(IS_MASK) is not False
+    return (mask, 0) if is_likely and not (mask.node.is_constant and holds_indices(mask)) else None
+
+
+def _under_mask(vm: Tracer, x: Tensor, mask: Tensor, first: int, value: Value) -> Value:
+    """The tensor with one value at each place that the mask picks. None if each has a value of its own."""
+    rank, end = len(x.shape), first + len(mask.shape)
+    inputs, written = [x, _from_axis(vm, mask, first, rank)], as_scalar(value := number_if_known(value))
+    if type(value) is not Tensor:
+        return vm.apply(ops.Merge(formula=ops.Formula("where", (_MASK, written, _OLD))), *inputs)
+    count = min(len(value.shape), rank - end)
+    extra, sizes = len(value.shape) - count, x.shape[rank - count :]
+    fits = zip(value.shape, (1,) * extra + sizes, strict=True)
+    if not all(own == 1 or (own == size and own is not None) for own, size in fits):
+        return None
+    spread = vm.apply(ops.Permute((*[None] * (rank - count), *range(extra, extra + count))), value)
+    return vm.apply(ops.Merge(formula=ops.Formula("where", (_MASK, _NEW, _OLD))), *inputs, spread)
+
+
+def _from_axis(vm: Tracer, mask: Tensor, first: int, rank: int) -> Value:
+    """The mask with that rank, and its own axes from `first` on."""
+    own = len(mask.shape)
+    return permuted(vm, mask, (*[None] * first, *range(own), *[None] * (rank - first - own)))
 
 
 def _is_filled_with_data(vm: Tracer, x: Tensor, value: Value) -> bool:
