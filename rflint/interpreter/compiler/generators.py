@@ -24,7 +24,7 @@ from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.frames import Evaluator, Frame
 from rflint.interpreter.objects import run_function
 from rflint.interpreter.structures import leaves
-from rflint.interpreter.values import MISSING, Stream, Unknown, UnknownItems, Value, sealed
+from rflint.interpreter.values import MISSING, Keywords, Stream, Unknown, UnknownItems, Value, sealed
 from rflint.results.places import Site
 from rflint.syntax import tree
 from rflint.syntax.walking import parts_of
@@ -88,7 +88,7 @@ class Resumption:
     def __init__(self, frame: Frame, first: _Point) -> None:
         vm = frame.vm
         self._frame, self._function = frame, vm.stack[-1][0]
-        self._state = vm.fresh({"point": first})
+        self._state: Keywords = vm.fresh({"point": first})
         self.items: list[Value] = vm.fresh([])
         vm.fresh(frame.vars)[YIELDS] = self.items
 
