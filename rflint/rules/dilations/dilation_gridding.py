@@ -62,9 +62,7 @@ def _label(gridding: Gridding) -> str:
 
 def _suggestions(gridding: Gridding) -> list[Suggestion]:
     opening = gridding.stages[0]
-    if not is_convolution(
-        opening.sliding.node
-    ):  # a transposed one, whose dilation also sets its output's size
+    if not is_convolution(opening.sliding.node):  # a transposed one, whose dilation also sets its size
         return [
             Suggestion(f"put an undilated layer with kernel {opening.sliding.dilation} or wider before it")
         ]
