@@ -328,6 +328,19 @@ def item_of(vm: Interpreter, gap: UnknownItems) -> Value:
     return item
 
 
+def is_rest_of_batches(item: Value) -> bool:
+    """Whether it stands for the batches of a loader that are not followed, as they are like the first."""
+    return type(item) is UnknownItems and item.alternatives == [()] and item.item is not MISSING
+
+
+def repeat_last(vm: Interpreter, items: list[Value], rest: UnknownItems) -> None:
+    """Adds to a list what those batches would have."""
+    if not has_unknown_items(items):
+        like = any_item(vm, items[-1:], rest.derived())
+        vm.touch(items)
+        items.append(UnknownItems(rest.derived(), () if like is MISSING else [()], item=like))
+
+
 def _is_box(items: Sequence[Value]) -> bool:
     return all(type(item) is Unknown and is_number(item) for item in items)
 

@@ -8,7 +8,7 @@ from itertools import islice
 from rflint.interpreter.budget import MAX_ITEMS, MAX_STREAM_ITEMS
 from rflint.interpreter.classes import class_of
 from rflint.interpreter.errors import RaisedError
-from rflint.interpreter.forks import any_item, distribute
+from rflint.interpreter.forks import any_item, distribute, is_rest_of_batches
 from rflint.interpreter.objects import call, special_method
 from rflint.interpreter.operators import (
     spend_on,
@@ -102,8 +102,7 @@ def _consume(vm: Interpreter, stream: Stream) -> Iterator[Value]:
     while True:
         position = state["position"]
         if isinstance(position, Unknown):
-            last = stream.items[-1] if len(stream.items) == 2 else None
-            is_loader = type(last) is UnknownItems and last.alternatives == [()] and last.item is not MISSING
+            is_loader = len(stream.items) == 2 and is_rest_of_batches(stream.items[-1])
             yield UnknownItems(position, item=any_item(vm, stream.items[is_loader:], position))
             return
         while position >= len(stream.items):

@@ -9,7 +9,7 @@ from rflint.interpreter import comparisons, containers, iteration
 from rflint.interpreter.compiler.flow import branch, repeat_unknown, visit_unknown_items
 from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Storer
-from rflint.interpreter.forks import Test
+from rflint.interpreter.forks import Test, is_rest_of_batches, repeat_last
 from rflint.interpreter.frames import Evaluator, Frame
 from rflint.interpreter.values import (
     UnknownItems,
@@ -59,7 +59,9 @@ def producing(kind: str, clauses: Sequence[Clause], element: Evaluator) -> Evalu
             if cause := watch.reason_to_stop():
                 repeat_unknown(frame, cause, partial(visit, cause))
                 return
-            if type(item) is UnknownItems:
+            if is_rest_of_batches(item) and results and kind in ("list", "generator"):
+                repeat_last(vm, results, item)
+            elif type(item) is UnknownItems:
                 visit_unknown_items(frame, item, visit)
             else:
                 visit(item)

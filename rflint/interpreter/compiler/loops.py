@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cache, partial
 from operator import length_hint
 
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.compiler import flow
+from rflint.interpreter.compiler.accumulators import accumulators
 from rflint.interpreter.compiler.expressions import (
     expression,
     target,
@@ -21,13 +23,14 @@ from rflint.interpreter.compiler.flow import (
 from rflint.interpreter.compiler.loop_watch import LoopWatch
 from rflint.interpreter.compiler.scopes import Scope
 from rflint.interpreter.errors import RaisedError
+from rflint.interpreter.forks import is_rest_of_batches
 from rflint.interpreter.frames import Evaluator, Frame, Loop
 from rflint.interpreter.iteration import iterate
 from rflint.interpreter.objects import (
     NO_KEYWORDS,
     not_periodic,
 )
-from rflint.interpreter.values import MISSING, Stream, Unknown, UnknownItems, Value, unboxed
+from rflint.interpreter.values import MISSING, Instance, OneOf, Stream, Unknown, UnknownItems, Value, unboxed
 from rflint.results.places import Site
 from rflint.sizes import Condition
 from rflint.syntax import tree
@@ -81,6 +84,7 @@ def for_statement(
     store, place = target(scope, node.target), scope.place()
     body, otherwise = block(scope, node.body), block(scope, node.otherwise)
     may_leave = any(isinstance(each, tree.Jump | tree.Return) for each in statements_of(node.body))
+    gathered = cache(partial(accumulators, scope, node))
 
     def run(frame: Frame) -> Ending:
         try:
@@ -96,6 +100,12 @@ def for_statement(
         if type(unboxed(iterable)) is dict and length <= _MOST_ENTRIES:
             length = min(length, 1)  # a batch's entries are all visited, as each is another thing
         watch = LoopWatch(frame.vm, length, may_leave, place)
+        may_load = frame.vm.process.run and isinstance(iterable, Stream | Instance | OneOf)
+        before = (
+            [(each, each.value(frame)) for each in gathered()]
+            if may_load and frame.vm.is_outside_models()
+            else []
+        )
 
         def visit(item: Value) -> Ending:
             try:
@@ -108,6 +118,9 @@ def for_statement(
             item = next(remaining, MISSING)
             if item is MISSING:
                 return EXHAUSTED
+            if before and is_rest_of_batches(item):
+                for accumulator, value in before:
+                    accumulator.go_on(frame, value, item)
             return visit_unknown_items(frame, item, visit) if type(item) is UnknownItems else visit(item)
 
         return flow.run_loop(frame, iteration, visit, otherwise, watch, patience=12)

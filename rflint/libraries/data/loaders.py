@@ -24,7 +24,9 @@ from rflint.interpreter.values import (
 from rflint.libraries.batches import once, unknown_count
 from rflint.libraries.binding import declared
 from rflint.libraries.data import collation
+from rflint.libraries.layers import count
 from rflint.libraries.tensors.values import as_dim
+from rflint.tracing.tensors import Tensor
 from rflint.tracing.tracer import Tracer
 
 
@@ -75,6 +77,15 @@ def _add_samplers(vm: Tracer, attrs: Keywords) -> None:
         attrs["batch_sampler"] = vm.new(_BATCH_SAMPLER, {name: attrs[name] for name in names})
 
 
+def _sample_count(loader: Keywords) -> int | None:
+    """The number of samples, where tensors hold them. Files may be more than the project has."""
+    dataset = loader["dataset"]
+    if type(dataset) is Instance and dataset.cls is _TENSORS:
+        dataset = next(iter(dataset.attrs["tensors"]), None)
+    is_counted = type(dataset) is Tensor and dataset.shape and is_a(loader["sampler"], _DEFAULT_SAMPLER)
+    return count(dataset.shape[0]) if is_counted else None
+
+
 def _batch(vm: Tracer, attrs: Keywords) -> Value:
     size, sampler, collate = attrs["batch_size"], attrs["batch_sampler"], attrs["collate_fn"]
     if sampler is not None:
@@ -83,6 +94,8 @@ def _batch(vm: Tracer, attrs: Keywords) -> Value:
             if type(sampler) is Instance and sampler.cls is _BATCH_SAMPLER
             else unknown_count(vm)
         )
+    if type(size) is int and (samples := _sample_count(attrs)):
+        size = min(size, samples)
     # Without batching, a sampler may give whole lists of positions.
     index = (
         unknown_count(vm).derived()
@@ -138,6 +151,7 @@ _SUBSET = record(
     DATASET,
     {"__getitem__": lambda vm, subset, index: _sample(vm, subset.attrs["dataset"])},
 )
+_TENSORS = record("TensorDataset", "", DATASET, {"__init__": _initialise_tensors, "__getitem__": _rows})
 _SAMPLER = native_class("Sampler", OBJECT, methods({"__init__": nothing}))
 _BATCH_SAMPLER = record(
     "BatchSampler",
@@ -170,7 +184,7 @@ _CLASSES = [
     record(
         "ChainDataset", "datasets", _ITERABLE, {"__iter__": lambda vm, chain: once(vm, _of_any(vm, chain))}
     ),
-    record("TensorDataset", "", DATASET, {"__init__": _initialise_tensors, "__getitem__": _rows}),
+    _TENSORS,
     LOADER,
     *(
         record(name, spec, _SAMPLER, {"__iter__": _positions, "set_epoch": nothing})

@@ -20,6 +20,8 @@ from rflint.interpreter.stdlib.builtins import fold
 from rflint.interpreter.stdlib.numbers import random_number
 from rflint.interpreter.values import (
     OBJECT,
+    Native,
+    Property,
     Value,
 )
 from rflint.libraries.binding import bound, bound_once
@@ -51,7 +53,7 @@ from rflint.libraries.tensors.values import (
     sizes_of,
 )
 from rflint.sizes import Size
-from rflint.tracing.tensors import Tensor
+from rflint.tracing.tensors import NODE, Tensor
 from rflint.tracing.tracer import Tracer
 
 ARRAY = native_class("ndarray", OBJECT, {indexing.CHANNEL_AXIS: -1})
@@ -269,9 +271,16 @@ ARRAY.attrs |= methods(
 )
 
 
+def _set_shape(vm: Tracer, x: Tensor, shape: Value) -> None:
+    node = known(layout.reshape(vm, x, shape)).node
+    vm.touch(x.attrs)
+    x.attrs[NODE] = node
+    views.unlink(x)
+
+
+ARRAY.attrs["shape"] = Property(Native(lambda vm, x: sizes_of(x), "shape"), Native(_set_shape))
 ARRAY.attrs |= properties(
     {
-        "shape": lambda vm, x: sizes_of(x),
         "ndim": lambda vm, x: len(x.shape),
         "size": lambda vm, x: fold(vm, "*", sizes_of(x), 1),
         "imag real": lambda vm, x: same(vm, x),
@@ -279,3 +288,4 @@ ARRAY.attrs |= properties(
         "dtype": lambda vm, x: vm.unknown("unmodelled", "an array's type is not followed"),
     }
 )
+ARRAY.refresh()

@@ -145,17 +145,18 @@ DATA_MODULE = partial_class("LightningDataModule", OBJECT, _SHARED, _OPTIONS, me
 class _Loop(NamedTuple):
     loader: str
     step: str
+    name: str  # in its hooks, such as `on_train_start`
 
 
 _TRAINING, _VALIDATION = (
-    _Loop("train_dataloader", "training_step"),
-    _Loop("val_dataloader", "validation_step"),
+    _Loop("train_dataloader", "training_step", "train"),
+    _Loop("val_dataloader", "validation_step", "validation"),
 )
 _LOOPS = {
     "fit": (_TRAINING, _VALIDATION),
     "validate": (_VALIDATION,),
-    "test": (_Loop("test_dataloader", "test_step"),),
-    "predict": (_Loop("predict_dataloader", "predict_step"),),
+    "test": (_Loop("test_dataloader", "test_step", "test"),),
+    "predict": (_Loop("predict_dataloader", "predict_step", "predict"),),
 }
 STAGES = tuple(_LOOPS)
 
@@ -181,6 +182,11 @@ def _hook(vm: Tracer, owner: Value, name: str, *arguments: Value, **keywords: Va
         return Unknown(error.spot())
 
 
+def _notify(vm: Tracer, module: Instance, name: str, *arguments: Value, **keywords: Value) -> None:
+    if _is_own(module, name):
+        _hook(vm, module, name, *arguments, **keywords)
+
+
 def _optimizer_count(vm: Tracer, module: Instance) -> int:
     """For the old versions that take the training step once for each optimiser."""
     names = [parameter.name for parameter, _ in parameters_of(module.cls.find("training_step")) or ()]
@@ -203,6 +209,8 @@ def _run_loop(vm: Tracer, module: Instance, source: Value, loop: _Loop, loaders:
             return
         loaders = _hook(vm, owner, loop.loader) if owner else source
     call_method(vm, module, "train", loop is _TRAINING)
+    for moment in ("start", "epoch_start"):
+        _notify(vm, module, f"on_{loop.name}_{moment}")
     # Training takes a batch of each loader at once, and the other loops take them in turn.
     in_turn = loaders if type(loaders) in (list, tuple) and loop is not _TRAINING else [loaders]
     for index, each in enumerate(in_turn):
@@ -211,6 +219,7 @@ def _run_loop(vm: Tracer, module: Instance, source: Value, loop: _Loop, loaders:
             if owner := next((each for each in (source, module) if _is_own(each, name)), None):
                 batch = _hook(vm, owner, name, batch, index)
         number = vm.unknown("unknown-loop", "this is the number of a batch")
+        _notify(vm, module, f"on_{loop.name}_batch_start", batch, number, dataloader_idx=index)
         for optimizer in range(_optimizer_count(vm, module) if loop is _TRAINING else 1):
             _hook(vm, module, loop.step, batch, number, dataloader_idx=index, optimizer_idx=optimizer)
 
@@ -237,6 +246,8 @@ def _stage(stage: str) -> Callable[..., Value]:
             store_attribute(vm, owner, "trainer", trainer)
             for name in (n for n in ("prepare_data", "setup", "configure_model") if _is_own(owner, n)):
                 _hook(vm, owner, name, *[stage] * (name == "setup"))
+        if stage == "fit":
+            _notify(vm, module, "on_fit_start")
         for loop, its_loaders in zip(loops, loaders, strict=True):
             _run_loop(vm, module, source, loop, its_loaders)
         return None if stage == "fit" else vm.unknown("tensor-value", "this comes from running a model")
