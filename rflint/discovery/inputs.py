@@ -146,6 +146,9 @@ def trace_variants(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
         if not is_first or (call.training and traced.graph.reads_training):
             variant = trace_on_data(replace(target, training=call.training), call, own)
             variants += [variant] * all(variant is not each for each in (traced, *variants))
+    # Without data, the examples are the model's own passes.
+    for shapes, each in _examples(target, [call for call in calls if call.fails and fed and not own]).items():
+        variants.append(Traced(each, each.trace(shapes), True, shapes=shapes))
     if not fed and traced.shapes and traced.graph.reads_training:
         in_training = replace(target, training=True)
         variants.append(traced._replace(target=in_training, graph=in_training.trace(traced.shapes)))
@@ -228,14 +231,18 @@ def _undeclared(name: str, target: TraceTarget) -> Unknown:
     )
 
 
-def _from_examples(target: TraceTarget, calls: Sequence[ModelUse]) -> Traced | None:
+def _examples(target: TraceTarget, calls: Sequence[ModelUse]) -> dict[tuple[Shape, ...], TraceTarget]:
     examples: dict[tuple[Shape, ...], TraceTarget] = {}
     for use in calls:
         shapes: list[Shape] = []
         arguments, keywords = _lifted((use.arguments, use.keywords), shapes)
         if shapes and all(type(size) is int for shape in shapes for size in shape):
             examples.setdefault(tuple(shapes), replace(target, arguments=arguments, keywords=keywords))
-    if not examples:
+    return examples
+
+
+def _from_examples(target: TraceTarget, calls: Sequence[ModelUse]) -> Traced | None:
+    if not (examples := _examples(target, calls)):
         return None
     first, target = next(iter(examples.items()))
     alike = [shapes for shapes in examples if list(map(len, shapes)) == list(map(len, first))][:_MAX_EXAMPLES]

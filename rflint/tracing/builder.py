@@ -130,6 +130,9 @@ class GraphBuilder(Recorder):
         ]
         return all(arms) and any(map(_may_fail, arms[0])) != any(map(_may_fail, arms[1]))
 
+    def fails_since(self, mark: int) -> bool:
+        return any(node.certain and _may_fail(node) for node in self.nodes[mark:] if node.constraints)
+
     def mark_errors_caught(self, mark: int) -> None:
         for node in self.nodes[mark:]:
             if _may_fail(node):

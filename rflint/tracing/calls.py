@@ -73,6 +73,7 @@ def call_from_script(
             if vm.is_unranked(array := leaves([arguments, keywords])[at]):
                 arguments, keywords = _with_rank(vm, model, forward, arguments, keywords, array)
         given = leaves([arguments, keywords])
+    uses, noted = vm.execution.uses, len(vm.execution.uses)
     vm.note_use(model, map_leaves(arguments, _snapshot), map_leaves(keywords, _snapshot), training)
     number, result = graph.model_calls, unknown
     graph.model_calls += 1
@@ -84,6 +85,9 @@ def call_from_script(
                 result = run_layer(vm, model, forward, arguments, keywords)
         finally:
             inner_calls, graph.inner_calls = graph.inner_calls, None
+        is_certain = inner_calls is None and not vm.execution.catchers and not vm.execution.doubts
+        if is_certain and noted < len(uses) and (result is unknown or graph.fails_since(start)):
+            uses[noted] = uses[noted]._replace(fails=True)
         for part, name, tensor, node in state:
             new = part.attrs.get(name)
             if type(new) is Tensor and new.shape == node.shape and vm.is_data(new):

@@ -30,6 +30,7 @@ class ModelUse(NamedTuple):
     is_fed: bool = False  # whether it was called on the run's data
     training: bool = False
     domain: Domain = EVERY_SIZE  # the sizes of the data that get to the call
+    fails: bool = False  # whether it is on an example that the model did not take
 
 
 @dataclass(slots=True, eq=False)
