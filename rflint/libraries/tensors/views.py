@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from weakref import ref
 
 from rflint.graph import operations as ops
@@ -15,6 +15,7 @@ from rflint.libraries.tensors import assignment, indexing, strides
 from rflint.libraries.tensors.kernels import write
 from rflint.libraries.tensors.values import copy, data_of, from_nested, unfollowed, with_data, with_type_of
 from rflint.results.places import BlindSpot
+from rflint.sizes import Shape
 from rflint.tracing.tensors import DATA, LEARNED, Tensor, View, is_constant
 from rflint.tracing.tracer import Tracer
 
@@ -133,6 +134,26 @@ def _live_views(base: Tensor) -> list[ref[Tensor]]:
 
 def _is_scattered(path: Path) -> bool:
     return any(type(step) is not ops.Reshape for step in path)
+
+
+def needs_copy(x: Tensor, shape: Shape) -> bool:
+    """Whether no strides can give it that shape. Only a product's result is known to be contiguous."""
+    view = getattr(x, "view", None)
+    if not view or not _is_scattered(view.path) or not _is_product(view.base.node.operation):
+        return False
+    if not all(isinstance(step, ops.Permute | ops.Reshape) for step in view.path):
+        return False  # a change of type or device closes a slice's gaps
+    if not all(type(size) is int and size for size in (*view.base.shape, *x.shape, *shape)):
+        return False
+    runs_after = partial(strides.runs_after, view.base.shape)
+    return runs_after(view.path) is not None and runs_after((*view.path, ops.Reshape(shape))) is None
+
+
+def _is_product(operation: ops.Operation) -> bool:
+    """A dense layer, or a product of batches of matrices. Other contractions may give a permuted view."""
+    if isinstance(operation, ops.Einsum) and len(batch := operation.output[:-2]):
+        return (*operation.operands, operation.output) == (f"{batch}ij", f"{batch}jk", f"{batch}ik")
+    return ops.is_dense(operation)
 
 
 def contiguous(vm: Tracer, x: Tensor, /, *arguments: Value, **options: Value) -> Value:

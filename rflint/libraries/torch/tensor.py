@@ -50,6 +50,7 @@ from rflint.libraries.tensors.values import (
     fixed,
     from_nested,
     known,
+    refuse_if,
     same,
     sizes_of,
     spread,
@@ -93,6 +94,16 @@ def _view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
     if x.source is None and x.spot.kind != "required-argument":
         return constant(vm, TENSOR, shape)
     return vm.tensor(TENSOR, vm.add(ops.Opaque(shape), (x.source,) if x.source else (), blind_spot=x.spot))
+
+
+def _strict_view(vm: Tracer, x: Value, /, *sizes: Value, **named: Value) -> Value:
+    result = _view(vm, x, *sizes, **named)
+    if type(x) is type(result) is Tensor and not result.node.constraints and not vm.execution.forks:
+        reason = "`view` can't join axes that a transpose has parted in memory"
+        refuse_if(
+            vm, views.needs_copy(x, result.shape), reason, "use `reshape`, or call `contiguous()` first"
+        )
+    return result
 
 
 def _unfold(vm: Tracer, x: Value, dimension: Value, size: Value, step: Value) -> Value:
@@ -240,7 +251,7 @@ TENSOR.attrs |= methods(
         "size": _size,
         "dim ndimension": lambda vm, x: len(x.shape),
         "nelement": SHARED["numel"],
-        "view": views.sharing(_view),
+        "view": views.sharing(_strict_view),
         "contiguous": views.contiguous,
         "view_as reshape_as": views.sharing(lambda vm, x, other: layout.reshaped(vm, x, known(other).shape)),
         "expand": views.sharing(layout.expand),
