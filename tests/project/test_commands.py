@@ -1,6 +1,8 @@
 """The commands that a project writes down, and those that its settings name."""
 
+import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -18,6 +20,9 @@ FILES = {
     "pkg/cli.py": "",
     "configs/a.yaml": "",
     "configs/b.yaml": "",
+    "big.env": "K=16\nDEPTH=5",
+    "big.mk": "K = 16",
+    "settings": "K=16",
     "tools/launch.sh": 'CONFIG=$1\npython "$(dirname "$0")/fit.py" $CONFIG "${@:2}"',
 }
 
@@ -46,6 +51,18 @@ def lines_in(root: Path, name: str, text: str) -> list[str]:
         'M=b; case $M in a) K=1;; b|c) K=2;; *) K=3;; esac\n[ "$M" = a ] && K=4\npython train.py $K',
         "K=2\nwhile getopts k: o; do K=$OPTARG; done\n(K=3)\npython train.py $K # --k 4",
         'for c in configs/*.yaml; do python train.py --config="$c"; done',
+        "K=8; source ./big.env; python train.py $K",
+        "K=8; source venv/bin/activate; python train.py $K",
+        "K=8; unset K; python train.py ${K:-4}; : ${J:=2}; [ ${L:=3} ]; python train.py $J $L",
+        "K=8; f() { local K=2; declare J=3; L=4; }; f; python train.py $K ${J:-0} $L",
+        "K=8; f() { python train.py $K; }; K=2 f; f",
+        "f() { K=1; [ $1 = a ] && return; K=2; }; f a; python train.py $K; f b; python train.py $K",
+        "for K in 1 2 3 4; do [ $K = 1 ] && continue; python train.py $K; [ $K = 3 ] && break; done",
+        'K=8; N=K; eval "$N=16"; export "J=2"; C="python train.py $K $J"; eval $C',
+        "K=8; A=1 && B=2 && ls > /dev/null && C=3 && python train.py $A $B $C",
+        "K=8; [ $K = 1 ] && J=1 || J=2; if ! [ $K = 8 ]; then J=3; fi; python train.py $J",
+        "K=8; case a in a) K=1;& b) J=2;; c) J=3;; esac; python train.py $K $J",
+        "K=8; J=$(K=2); echo | K=3; set -eo pipefail; set -- a b; shift; python train.py $K $1",
         "cat > /dev/null <<END\npython train.py no\nEND\npython train.py 2> /dev/null yes",
     ],
 )
@@ -55,6 +72,54 @@ def test_a_script_gives_the_words_that_bash_does(script: str, tmp_path: Path) ->
     real = subprocess.run(["bash", "-c", stand_in + script], cwd=tmp_path, capture_output=True, text=True)
     assert found
     assert found == list(map(shlex.split, real.stdout.splitlines()))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "((K*=2))",
+        "(( K++ ))",
+        "((--K)) || true",
+        "if ((K <<= 1)); then :; fi",
+        "let K=K*2",
+        'let "K += 1"',
+        "J=$((K*=2))",
+        ": $((K++))",
+        "for ((K=0; K<3; K++)); do :; done",
+        "read -r K < f",
+        "while read K; do :; done < f",
+        "mapfile -t K < f",
+        "printf -v K %d 3",
+        "getopts k: K",
+        "source ./settings",
+        ". $CONFIG",
+        'eval "$(cat f)"',
+        "export $(cat f)",
+        "declare -i K; K=2*8",
+        "declare -n J=K; J=16",
+        "grep -q a f && K=16",
+        "grep -q a f || K=16",
+        "if K=$(cat f); then :; fi",
+        "case $(uname) in Linux) K=16;; esac",
+        "for f in $(ls); do K=16; done",
+        "for J in 1 2; do grep -q $J f && break; K=$J; done",
+        "f() { K=16; }; while sleep 1; do f; done",
+        "f() { grep -q a f && return; K=16; }; f",
+        "K=1,2; IFS=,",
+    ],
+)
+def test_a_change_that_is_not_followed_leaves_no_old_value(change: str, tmp_path: Path) -> None:
+    assert lines_in(tmp_path, "run.sh", f"K=8\n{change}\npython train.py ${{K:-4}}") == ["train.py …"]
+
+
+def test_a_loop_stands_for_every_turn(tmp_path: Path) -> None:
+    script = "K=8; f() { let K++; }; while true; do J=2; python train.py $K $J; f; done"
+    assert lines_in(tmp_path, "run.sh", script) == ["train.py … 2"]
+
+
+def test_a_sourced_file_exports_under_set_a(tmp_path: Path) -> None:
+    (run,) = runs_in(tmp_path, {"run.sh": "set -a; . big.env; set +a; python train.py"})
+    assert run.environment == (("DEPTH", "5"),)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +136,10 @@ def test_a_script_gives_the_words_that_bash_does(script: str, tmp_path: Path) ->
         ("cd tools && python fit.py a", ["tools/fit.py a"]),
         ("bash tools/launch.sh configs/a.yaml --k 3", ["tools/fit.py configs/a.yaml --k 3"]),
         ("if test -d x; then K=1; else K=2; fi; python train.py $K", ["train.py …"]),
+        (
+            "set -- --a-b 2 c; a_b=1; K=8; . utils/parse_options.sh; python train.py $a_b $K $1",
+            ["train.py 2 8 c"],
+        ),
         ("python train.py /data/a\npython train.py /data/b", ["train.py /data/a"]),
         ("echo python train.py; vim train.py; python -m black train.py; python other.py", []),
         (
@@ -146,6 +215,87 @@ def test_a_makefile(tmp_path: Path) -> None:
     text = "K ?= 3\nK ?= 4\nA = --k $(K)\nA += -v\n"
     text += "all:\n\t@cd tools && $(PY) fit.py $(A) \\\n\t\t$(shell date)\n"
     assert lines_in(tmp_path, "Makefile", text) == ["tools/fit.py --k 3 -v …"]
+
+
+RECIPE = "\nt:\n\tpython train.py $(K)\n"
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs GNU make")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "K = 8\nt: K = 16" + RECIPE,
+        "K = 8\nt: K += $(J)\nJ = 2" + RECIPE,
+        "J = 1\nt: K := $(J)\nJ = 2" + RECIPE,
+        "K = 8\nt: K ?= 16" + RECIPE,
+        "K = 8\nbig: K = 16\nbig: t" + RECIPE,
+        "K = 8\nbig: private K = 16\nbig: t" + RECIPE,
+        "K = 8\n%g: K = 16\nbig: t" + RECIPE,
+        "K ?= 8\ninclude big.mk" + RECIPE,
+        "K = 8\n-include *.mk absent" + RECIPE,
+        "-include big.env\nK ?= 8" + RECIPE,
+        "K =\nK ?= 8\nJ := a\nJ += $(K)\nK = $(J) b" + RECIPE,
+        "override K = 8\nK = 16\noverride K += 2" + RECIPE,
+        "K = 8\nundefine K\nK ?= 2 # two" + RECIPE,
+        "K = 8\ndefine K\n16\nendef\ndefine J\nK = 2\nendef" + RECIPE,
+        "M = b\nK = 8\n  ifeq ($(M), a)\nK = 1\nelse ifneq '$(M)' 'a'\n\tK = 2\nelse\nK = 3\n  endif"
+        + RECIPE,
+        "ifndef K\nK = 8\nendif\nifdef J\nK = 2\nendif" + RECIPE + "ifdef J\n\tpython train.py no\nendif\n",
+        "M = a\na_K = 3\n$(M)_K = 4\nK = ${$(M)_K}" + RECIPE,
+        "define go\npython train.py $(1)\n@python train.py $(1) $2\nendef\nt:\n\t$(call go,a,b)\n",
+        "J = 1\nexport J\nt: export L = 2\nt: ; python train.py $$J $${L}\n",
+        "export\nJ = 1\nL = 2\nunexport L\nt:\n\tpython train.py $$J $${L:-3}\n",
+        ".ONESHELL:\nt:\n\tJ=2\n\tpython train.py $${J:-1}\n",
+        "K = 8\nbig:\n\tfor k in 1 2; do $(MAKE) -C . mid K=$$k; done\nmid:\n\t$(MAKE) t" + RECIPE,
+    ],
+)
+def test_a_makefile_gives_the_words_that_make_does(text: str, tmp_path: Path) -> None:
+    found = {run.arguments for run in runs_in(tmp_path, {"Makefile": text})}
+    (tmp_path / "python").write_text('#!/bin/sh\nshift; echo "$@"')
+    (tmp_path / "python").chmod(0o755)
+    real = set()
+    for goal in ("t", "big"):
+        path = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        made = subprocess.run(["make", "-s", goal], cwd=tmp_path, env=path, capture_output=True, text=True)
+        real |= {tuple(line.split()) for line in made.stdout.splitlines()}
+    assert found
+    assert found == real
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "K != date",
+        "K := $(shell date)",
+        "include settings",
+        "include absent.mk",
+        "-include $(NAME).mk",
+        "-include made.mk\nmade.mk: ; echo K=2 > $@",
+        "ifeq ($(shell uname),Linux)\nK = 16\nendif",
+        "ifeq ($(OS),)\nt: K = 16\nendif",
+        "$(eval K = 16)",
+        "t: first\nfirst:\n\t$(eval K := 16)",
+        "define set\n$(1) = 16\nendef\n$(foreach v,K,$(eval $(call set,$(v))))",
+        "$(NAME) = 16",
+        "$(addsuffix t,): K = 16",
+    ],
+)
+def test_a_makefiles_change_that_is_not_followed_leaves_no_old_value(change: str, tmp_path: Path) -> None:
+    assert lines_in(tmp_path, "Makefile", f"K = 8\n{change}{RECIPE}") == ["train.py …"]
+
+
+def test_an_included_recipe_has_its_own_place_and_the_includers_variables(tmp_path: Path) -> None:
+    (run,) = runs_in(tmp_path, {"Makefile": "K = 2\ninclude rules.mk", "rules.mk": "K ?= 8" + RECIPE})
+    assert run.origin
+    assert (run.arguments, run.origin.path, run.origin.line) == (("2",), str(tmp_path / "rules.mk"), 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["include Makefile Makefile", "K = $(K)$(K)", "t: t\n\t$(MAKE) t J=1; $(MAKE) t J=2", "K = $(a $("],
+)
+def test_a_makefile_that_never_ends(text: str, tmp_path: Path) -> None:
+    assert set(lines_in(tmp_path, "Makefile", text + RECIPE)) <= {"train.py …"}
 
 
 @pytest.mark.parametrize(

@@ -16,10 +16,13 @@ _KIND_BY_SUFFIX = {
     **dict.fromkeys((".md", ".markdown"), "markdown"),
     ".rst": "rst",
     ".mk": "make",
+    # These are read only where a script sources them, or a Makefile includes them.
+    **dict.fromkeys((".env", ".conf", ".cfg", ".inc", ".rc", ".vars"), "variables"),
 }
 _KIND_BY_NAME = {
     **dict.fromkeys(("Makefile", "makefile", "GNUmakefile"), "make"),
     **dict.fromkeys(("pyproject.toml", "setup.cfg", "setup.py"), "package"),
+    ".env": "variables",
 }
 
 

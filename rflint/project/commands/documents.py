@@ -1,4 +1,4 @@
-"""The shell code in Markdown, reStructuredText and Makefiles. Each piece keeps its lines."""
+"""The shell code in Markdown and reStructuredText. Each piece keeps its lines."""
 
 from __future__ import annotations
 
@@ -21,9 +21,6 @@ _RST_BLOCK = re.compile(
     r"(?:[ \t]++:[\w-]+:.*\n)*+(?P<code>(?:[ \t]*+\n|(?P=indent)[ \t].*\n?)++)"
 )
 _IN_PROSE = re.compile(r"`\s*(?:\$ )?((?:\w+=\S+ +){0,4}python[\d.]* [^`\n]+)\s*`")
-_ASSIGNMENT = re.compile(r"(export +)?(?:override +)?([\w.-]+) *([:?+!]*)=\s*([^#]*)")
-_REFERENCE = re.compile(r"\$(?:[({]([\w.-]+)[)}]|\((?:[^()]|\([^()]*\))*\)|(.))")
-_MAX_TEXT = 10_000
 
 
 class Snippet(NamedTuple):
@@ -69,41 +66,3 @@ def _as_typed(code: str) -> str:
     code = re.sub(r"(?m)^([^#\n]*[^\\#\n])(?:(?<=\s)#.*)?\n(?=[ \t]*\[?--?[A-Za-z])", r"\1 \\\n", code)
     code = _OPTIONAL.sub(lambda found: "\\\n" * found[0].count("\n"), code)
     return _PLACEHOLDER.sub(UNKNOWN_TEXT, code)
-
-
-def recipes(text: str, folder: str) -> Iterator[Snippet]:
-    """The lines of a Makefile's recipes, with its variables filled in."""
-    variables, exported = {"CURDIR": folder, "PWD": folder}, []
-    conditions = 0
-
-    def expanded(written: str, depth: int = 0) -> str:
-        def value(found: re.Match[str]) -> str:
-            name = found[1] or found[2]
-            if name not in variables or depth > 4 or written.count("$") > 32:
-                return "$" if name == "$" else UNKNOWN_TEXT
-            if name not in values:
-                values[name] = UNKNOWN_TEXT  # which ends a circle
-                values[name] = expanded(variables[name], depth + 1)
-            return values[name]
-
-        result = _REFERENCE.sub(value, written)
-        return result if len(result) <= _MAX_TEXT else UNKNOWN_TEXT
-
-    values: dict[str, str] = {}
-    lines = list(logical_lines(text))
-    for line, _ in lines:
-        conditions += line.startswith(("ifeq", "ifneq", "ifdef", "ifndef")) - line.startswith("endif")
-        if not line.startswith("\t") and (found := _ASSIGNMENT.match(line.replace("\\\n", " ").strip())):
-            export, name, operator, new = found.groups()
-            old, new = variables.get(name), expanded(new.strip()) if ":" in operator else new.strip()
-            if operator == "!" or (conditions and old is not None):
-                new = UNKNOWN_TEXT
-            variables[name] = (
-                old if old and operator == "?" else f"{old} {new}" if old and operator == "+" else new
-            )
-            exported += [name] * bool(export)
-            values.clear()
-    exports = "".join(f"export {name}='{expanded(variables[name])}'; " for name in exported)
-    for line, before in lines:
-        if line.startswith("\t"):
-            yield Snippet(exports + expanded(line.lstrip("\t @+-")), before)

@@ -9,8 +9,10 @@ from functools import cache
 
 from msgspec import structs
 
-from rflint.project.commands.documents import Snippet, markdown_blocks, recipes, rst_blocks
+from rflint.project.commands.documents import Snippet, markdown_blocks, rst_blocks
 from rflint.project.commands.launchers import Launcher
+from rflint.project.commands.makefiles import Makefile
+from rflint.project.commands.scope import Scope
 from rflint.project.sources import SourceStore
 from rflint.project.view import CODE_SUFFIXES, MAX_BYTES
 from rflint.results.runs import UNKNOWN_TEXT, Run
@@ -26,9 +28,12 @@ def read_runs(
     """`kinds` has the files to read. Those nearest to the root come first."""
     launcher, real_root = Launcher(root, files), os.path.join(os.path.realpath(root), "")
 
-    def read(path: str) -> str:
-        text = sources.text_or_empty(path) if os.path.realpath(path).startswith(real_root) else ""
-        return text.replace("\r\n", "\n").replace("\0", "") if len(text) <= MAX_BYTES else ""
+    def read(path: str) -> str | None:
+        """None for a file that is not followed. An edit of one outside `kinds` would go unnoticed."""
+        if path not in kinds or not os.path.realpath(path).startswith(real_root):
+            return None
+        text = sources.text_or_empty(path)
+        return text.replace("\r\n", "\n").replace("\0", "") if len(text) <= MAX_BYTES else None
 
     @cache
     def is_read(variable: str) -> bool:
@@ -42,16 +47,26 @@ def read_runs(
     paths = sorted(kinds, key=lambda path: (path.count(os.sep), path))
     for path in paths:
         if kinds[path] == "package":
-            launcher.add_console_scripts(path, read(path))
+            launcher.add_console_scripts(path, read(path) or "")
     starts = re.compile(
         "|".join(
             [r"python|\.py\b|\.sh\b|torchrun|accelerate|deepspeed", *map(re.escape, launcher.console_scripts)]
         )
     )
     runs = list(launcher.console_scripts.values())
+    made = [path for path in paths if kinds[path] == "make"]
+    if not any(starts.search(read(path) or "") for path in made):
+        made = []
+    makefiles = {path: Makefile(path, os.path.dirname(path), launcher.files, read, {}, {}) for path in made}
+    # An included file's recipes get the variables of the one that includes it.
+    included = {path for makefile in makefiles.values() for path in makefile.paths[1:]}
     for path in paths:
-        if kinds[path] != "package" and starts.search(text := read(path)):
-            runs += _runs_in(launcher, read, kinds[path], text, path)
+        if kinds[path] in ("package", "variables") or path in included:
+            continue
+        makefile = makefiles.get(path)
+        text = "".join(read(each) or "" for each in (makefile.paths if makefile else [path]))
+        if starts.search(text) or (makefiles and re.search(r"\bmake .*=|\bMAKE\b", text)):
+            runs += _runs_in(launcher, read, kinds[path], makefile or text, path)
     seen = set()
     for run in runs:
         run = structs.replace(run, environment=tuple(_environment(run, root, is_read)))
@@ -66,23 +81,23 @@ def read_runs(
             yield run
 
 
-def _runs_in(launcher: Launcher, read: Callable[[str], str], kind: str, text: str, path: str) -> list[Run]:
+def _runs_in(
+    launcher: Launcher, read: Callable[[str], str | None], kind: str, code: str | Makefile, path: str
+) -> list[Run]:
     from rflint.project.commands.shell import Shell  # imports tree-sitter
-    from rflint.project.commands.words import Scope
 
     shell, folders = Shell(launcher, read, path), [os.path.dirname(path)]
     while len(folders[-1]) > len(launcher.root):
         folders.append(os.path.dirname(folders[-1]))
     scope = Scope(folders, [path])
-    if kind == "shell":
-        shell.follow(Snippet(text, 0), scope)
-    elif kind == "make":
-        for line in recipes(text, folders[0]):
-            shell.follow(line, scope.copy())
+    if isinstance(code, Makefile):
+        shell.follow_recipes(code, folders, None)
+    elif kind == "shell":
+        shell.follow(Snippet(code, 0), scope)
     else:
         # A block may use the variables of earlier ones, but starts afresh.
-        for block in rst_blocks(text) if kind == "rst" else markdown_blocks(text):
-            scope.exported = set()
+        for block in rst_blocks(code) if kind == "rst" else markdown_blocks(code):
+            scope.exported, scope.has_unread_code = set(), False
             scope.folders = list(dict.fromkeys(folders + scope.folders))
             shell.follow(block, scope, may_be_prose=True)
     return shell.runs

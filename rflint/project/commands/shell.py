@@ -7,22 +7,30 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import tree_sitter_bash
 from msgspec import structs
 from tree_sitter import Language, Node, Parser
 
+from rflint.project.commands.control import ControlFlow
 from rflint.project.commands.documents import Snippet, logical_lines
 from rflint.project.commands.launchers import SHELL_SUFFIXES, Launcher
-from rflint.project.commands.words import Scope, fields, source_of, text
+from rflint.project.commands.makefiles import Makefile
+from rflint.project.commands.scope import UNKNOWN, Scope
+from rflint.project.commands.variables import Shadowed, assign, follow_built_in, take_options
+from rflint.project.commands.words import fields, source_of
 from rflint.results.places import Place
-from rflint.results.runs import UNKNOWN_TEXT, Run
+from rflint.results.runs import UNKNOWN_TEXT
 
-_MAX_STEPS = 20_000  # for one file
 _MAX_DEPTH = 4  # of scripts and functions that call each other
 _BASH = Language(tree_sitter_bash.language())
-_UNKNOWN = [UNKNOWN_TEXT]
+# Code that sets up a machine or a Python environment is taken to leave a script's own variables alone.
+_SETS_UP_MACHINE = re.compile(
+    r"\b(?:activate|bashrc|zshrc|(?:bash_)?profile|(?:mini|ana)?conda\d?|(?:micro)?mamba|pyenv|l?modules?|spack)\b"
+    r"|\s/(?:etc|opt|usr)/"
+)
 
 
 class _Caller(NamedTuple):
@@ -32,17 +40,17 @@ class _Caller(NamedTuple):
     words: frozenset[str]
 
 
-class Shell:
-    """A reader of one file's commands, and of the shell scripts that they call."""
+class Shell(ControlFlow):
+    """A reader of one file's commands, and of the shell scripts and Makefiles that they call."""
 
-    def __init__(self, launcher: Launcher, read: Callable[[str], str], path: str) -> None:
-        self.runs: list[Run] = []
+    def __init__(self, launcher: Launcher, read: Callable[[str], str | None], path: str) -> None:
+        super().__init__()
         self._launcher, self._read = launcher, read
         self._first_path, self._path, self._lines_before = path, path, 0
         self._callers: tuple[_Caller, ...] = ()
         self._scripts: dict[str, None] = {}  # those called or sourced so far
         self._functions: dict[str, tuple[Node, str, int]] = {}
-        self._steps, self._depth = _MAX_STEPS, 0
+        self._depth = 0
 
     def follow(self, snippet: Snippet, scope: Scope, may_be_prose: bool = False) -> None:
         tree = Parser(_BASH).parse(snippet.text.encode(errors="replace") + b"\n")
@@ -54,86 +62,18 @@ class Shell:
             with suppress(RecursionError):
                 self._run(tree.root_node, scope)
 
-    def _run_all(self, nodes: Sequence[Node], scope: Scope) -> None:
-        for node in nodes:
-            self._run(node, scope)
-
-    def _run(self, node: Node, scope: Scope) -> None:
-        self._steps -= 1
-        kind, parts = node.type, node.named_children
-        if self._steps < 0:
-            return
-        if kind == "command":
-            self._command(node, scope)
-        elif kind == "variable_assignment":
-            _assign(node, scope)
-        elif kind == "declaration_command":
-            self._run_all(parts, scope)
-            if node.children[0].type == "export":
-                scope.exported.update(source_of(part).partition("=")[0] for part in parts)
-        elif kind == "function_definition":
-            self._functions[source_of(parts[0])] = parts[-1], self._path, self._lines_before
-        elif kind == "for_statement":
-            for value in (
-                self._globbed(fields(node.children_by_field_name("value"), scope), scope) or _UNKNOWN
-            ):
-                scope.variables[source_of(parts[0])] = [value]
-                self._run(parts[-1], scope)
-        elif kind in ("if_statement", "elif_clause"):
-            self._branch(node.children, scope)
-        elif kind == "case_statement":
-            self._case(parts, scope)
-        elif kind in ("while_statement", "c_style_for_statement"):
-            reads_options = re.search(r"getopts|\$\{?[#1]", source_of(parts[0]))
-            if scope.arguments[1:] or not reads_options:
-                counted = re.findall(r"(\w+) *(?:\+\+|--|[-+*]?=(?!=))", source_of(node)[:_MAX_STEPS])
-                scope.variables |= dict.fromkeys(counted, _UNKNOWN)
-                self._either([parts[-1:], []], scope)
-        elif (
-            kind == "list"
-            and len(parts) == 2
-            and "test_command" in (parts[0].type, *(p.type for p in parts[0].children))
-        ):
-            holds = _test(parts[0], scope)
-            goes_on = holds is (node.children[1].type == "&&")
-            self._either([parts[1:], []] if holds is None else [parts[1:] * goes_on], scope)
-        else:
-            self._run_all(parts, scope.copy() if kind in ("subshell", "pipeline") else scope)
-
-    def _branch(self, nodes: Sequence[Node], scope: Scope) -> None:
-        """`nodes` are those of an `if`, or of an `elif` with the clauses after it."""
-        then = next((at for at, node in enumerate(nodes) if node.type == "then"), 0)
-        clauses = [node for node in nodes if node.type in ("elif_clause", "else_clause")]
-        body = [node for node in nodes[then:] if node.is_named and node not in clauses]
-        tests = [node for node in nodes[:then] if node.is_named]
-        holds = _test(tests[0], scope) if len(tests) == 1 else None
-        other = scope.copy() if holds is None else scope
-        if holds is not False:
-            self._run_all(body, scope)
-        if holds is not True and clauses and clauses[0].type == "elif_clause":
-            self._branch([*clauses[0].children, *clauses[1:]], other)
-        elif holds is not True:
-            self._run_all(clauses, other)
-        _join(scope, [scope, other])
-
-    def _case(self, parts: Sequence[Node], scope: Scope) -> None:
-        subject, items = text(parts[0], scope), [part for part in parts if part.type == "case_item"]
-        if UNKNOWN_TEXT in subject:
-            self._either([[item] for item in items] or [[]], scope)
-            return
-        for item in items:
-            if any(
-                fnmatch.fnmatchcase(subject, text(each, scope))
-                for each in item.children_by_field_name("value")
-            ):
-                self._run(item, scope)
+    def follow_recipes(self, makefile: Makefile, folders: list[str], goals: Sequence[str] | None) -> None:
+        self._scripts |= dict.fromkeys(makefile.paths)
+        for path, lines, environment in makefile.recipes(goals):
+            variables = {name: [value] for name, value in environment.items()}
+            scope = Scope(folders, [path], variables, set(variables))
+            for line in lines:
+                self._enter(path, 0, (), partial(self.follow, line, scope))
+            if self._steps < 0:
                 return
 
-    def _either(self, arms: Sequence[Sequence[Node]], scope: Scope) -> None:
-        scopes = [scope.copy() for _ in arms]
-        for arm, own in zip(arms, scopes, strict=True):
-            self._run_all(arm, own)
-        _join(scope, scopes)
+    def _define(self, name: str, body: Node) -> None:
+        self._functions[name] = body, self._path, self._lines_before
 
     def _globbed(self, words: list[str], scope: Scope) -> list[str]:
         expanded = []
@@ -145,19 +85,25 @@ class Shell:
                 for p in found or ()
                 if p.count("/") == pattern.count("/")
             ]
-            expanded += [word] if found is None else sorted(paths) or _UNKNOWN
+            expanded += [word] if found is None else sorted(paths) or UNKNOWN
         return expanded
 
     def _command(self, node: Node, scope: Scope) -> None:
         parts, own = node.named_children, scope.copy()
-        for part in parts:
-            if part.type == "variable_assignment":
-                own.exported.add(_assign(part, own))
+        prefixed = [assign(part, own) for part in parts if part.type == "variable_assignment"]
+        own.exported.update(prefixed)
         written = [
             part for part in parts if part.type not in ("variable_assignment", "file_redirect", "comment")
         ]
         words = fields([*written, *_words_after_redirections(node)], scope)
-        if not words or self._built_in(words, scope) or (start := self._launcher.start_of(words)) is None:
+        if not words:
+            return
+        hidden = {name: scope.variables.get(name) for name in prefixed}
+        scope.variables |= {name: own.variables[name] for name in prefixed}
+        is_built_in = self._built_in(words, node, scope)
+        scope.restore(hidden)
+        start = 0 if words[0] == "make" else self._launcher.start_of(words)
+        if is_built_in or start is None:
             return
         for name, equals, value in (word.partition("=") for word in words[:start]):
             if equals and name.isidentifier():
@@ -167,11 +113,16 @@ class Shell:
         before = self._lines_before + 1
         place = Place(self._path, before + line, column + 1, before + end_line, end_column + 1)
         environment = {name: own.variables[name] for name in sorted(own.exported) if own.variables.get(name)}
-        if words[start].endswith(SHELL_SUFFIXES):
-            inner = Scope(own.folders, words[start:], environment, set(environment))
-            self._call_script(
-                words[start], inner, (_Caller(place, frozenset(words[start + 1 :]) - {UNKNOWN_TEXT}),)
-            )
+        if words[start] == "make":
+            self._make(words[1:], {name: value[0] for name, value in environment.items()}, own.folders)
+        elif words[start].endswith(SHELL_SUFFIXES):
+            if found := self._launcher.find([words[start]], own.folders):
+                folders = list(dict.fromkeys([found[1], *own.folders]))
+                inner = Scope(folders, [found[0], *words[start + 1 :]], environment, set(environment))
+                caller = _Caller(place, frozenset(words[start + 1 :]) - {UNKNOWN_TEXT})
+                shadowed, self._shadowed = self._shadowed, None
+                self._follow_file(found[0], inner, (caller,))
+                self._shadowed = shadowed
         elif run := self._launcher.run_of(words, start, own.folders):
             values = tuple((name, value[0]) for name, value in environment.items())
             given = {*run.arguments, *(word.partition("=")[2] for word in run.arguments)} - {"0", "1"}
@@ -179,47 +130,96 @@ class Shell:
             written_in = tuple(dict.fromkeys((self._first_path, *self._scripts)))
             self.runs.append(structs.replace(run, environment=values, origin=origin, written_in=written_in))
 
-    def _built_in(self, words: list[str], scope: Scope) -> bool:
+    def _built_in(self, words: list[str], node: Node, scope: Scope) -> bool:
         name, *rest = words
         if name in ("cd", "pushd") and rest:
             paths = (os.path.normpath(os.path.join(folder, rest[-1])) for folder in scope.folders)
             found = [path for path in paths if path in self._launcher.folders]
             scope.folders = list(dict.fromkeys(found[:1] + scope.folders))
         elif name in ("source", ".") and rest:
-            self._call_script(rest[0], scope, (), is_sourced=True)
-        elif name == "shift":
-            count = int(rest[0][:9]) if rest and rest[0].isdecimal() else 1
-            scope.arguments = [*scope.arguments[:1], *scope.arguments[1 + count :]]
-        elif name in ("read", "unset"):
-            scope.variables = {key: value for key, value in scope.variables.items() if key not in rest}
+            self._source(rest, node, scope)
+        elif name == "eval":
+            self._evaluate(" ".join(rest), node, scope)
+        elif name in self._jumps:
+            self._jump(name, rest, scope)
         elif name in self._functions:
-            body, path, lines_before = self._functions[name]
-            outer, scope.arguments = scope.arguments, [*scope.arguments[:1], *rest]
-            self._enter(path, lines_before, (), lambda: self._run(body, scope))
-            scope.arguments = outer
+            self._call_function(name, rest, scope)
         else:
-            return False
+            return follow_built_in(name, rest, scope)
         return True
 
-    def _call_script(
-        self, written: str, scope: Scope, caller: tuple[_Caller, ...], is_sourced: bool = False
-    ) -> None:
-        if written.endswith(SHELL_SUFFIXES) and (found := self._launcher.find([written], scope.folders)):
-            if not is_sourced:
-                scope.arguments[0], scope.folders = found[0], list(dict.fromkeys([found[1], *scope.folders]))
-            code, self._scripts[found[0]] = self._read(found[0]), None
-            self._steps -= len(code) >> 7
-            self._enter(found[0], 0, caller, lambda: self.follow(Snippet(code, 0), scope))
+    def _source(self, words: list[str], node: Node, scope: Scope) -> None:
+        if os.path.basename(words[0]) == "parse_options.sh":
+            take_options(scope)
+            return
+        found, outer = self._launcher.find(words[:1], scope.folders), scope.arguments
+        scope.arguments = [*outer[:1], *words[1:]] if words[1:] else outer
+        if not (found and self._follow_file(found[0], scope, ())):
+            _skip_unread(node, scope)
+        scope.arguments = outer if words[1:] else scope.arguments
+
+    def _evaluate(self, code: str, node: Node, scope: Scope) -> None:
+        before = self._lines_before + node.start_point[0]
+        is_followed = self._enter(self._path, before, (), lambda: self.follow(Snippet(code, before), scope))
+        # Unknown text that stands where a statement or a variable's name does may assign to anything.
+        if not is_followed or re.search(rf"(?:^|[;&\n]) *\w*{UNKNOWN_TEXT}(?![^=;&\n]*\.py\b)", code):
+            _skip_unread(node, scope)
+
+    def _call_function(self, name: str, arguments: list[str], scope: Scope) -> None:
+        body, path, lines_before = self._functions[name]
+        shadowed: Shadowed = {}
+        outer = scope.arguments, self._shadowed
+        scope.arguments, self._shadowed = [*scope.arguments[:1], *arguments], shadowed
+        with self._landing("return", scope):
+            if not self._enter(path, lines_before, (), lambda: self._run(body, scope)):
+                scope.forget_all()
+        scope.restore(shadowed)
+        scope.arguments, self._shadowed = outer
+
+    def _follow_file(self, path: str, scope: Scope, caller: tuple[_Caller, ...]) -> bool:
+        if (code := self._read(path)) is None:
+            return False
+        self._scripts[path] = None
+        self._steps -= len(code) >> 7
+        with self._landing("return", scope):
+            return self._enter(path, 0, caller, lambda: self.follow(Snippet(code, 0), scope))
+
+    def _make(self, words: list[str], environment: dict[str, str], folders: list[str]) -> None:
+        options = re.findall(r"(?:^|\0)(?:-([Cf])\0?|--(directory|file)[=\0])([^\0]+)", "\0".join(words))
+        paths = {(short or long)[0]: value for short, long, value in options}
+        plain = [word for word in words if not word.startswith("-") and word not in paths.values()]
+        given = {name: value for name, equals, value in (word.partition("=") for word in plain) if equals}
+        goals = [word for word in plain if "=" not in word and not word.isdecimal()]
+        inner = paths.get("C") or paths.get("d", ".")
+        names = [paths["f"]] if "f" in paths else ["GNUmakefile", "makefile", "Makefile"]
+        # With no variables, these are the runs that the Makefile gives on its own.
+        if not (given or environment) or UNKNOWN_TEXT in "".join([*goals, *given]):
+            return
+        for folder in (os.path.normpath(os.path.join(each, inner)) for each in folders):
+            for path in (os.path.normpath(os.path.join(folder, name)) for name in names):
+                if path in self._launcher.files and self._depth < _MAX_DEPTH and self._steps > 0:
+                    self._steps -= len(self._read(path) or "") >> 4
+                    makefile = Makefile(path, folder, self._launcher.files, self._read, given, environment)
+                    self.follow_recipes(makefile, list(dict.fromkeys([folder, *folders])), goals)
+                    return
 
     def _enter(
         self, path: str, lines_before: int, caller: tuple[_Caller, ...], run: Callable[[], None]
-    ) -> None:
+    ) -> bool:
+        """False if the code is past a limit, and so is not followed."""
         outer = self._path, self._lines_before, self._callers, self._depth
-        if self._depth < _MAX_DEPTH and self._steps > 0:
-            self._path, self._lines_before, self._callers = path, lines_before, self._callers + caller
-            self._depth += 1
-            run()
+        if self._depth >= _MAX_DEPTH or self._steps <= 0:
+            return False
+        self._path, self._lines_before, self._callers = path, lines_before, self._callers + caller
+        self._depth += 1
+        run()
         self._path, self._lines_before, self._callers, self._depth = outer
+        return True
+
+
+def _skip_unread(command: Node, scope: Scope) -> None:
+    if not _SETS_UP_MACHINE.search(source_of(command)):
+        scope.forget_all()
 
 
 def _words_after_redirections(command: Node) -> list[Node]:
@@ -227,40 +227,3 @@ def _words_after_redirections(command: Node) -> list[Node]:
     parent = command.parent
     redirections = parent.named_children[1:] if parent and parent.type == "redirected_statement" else []
     return [word for each in redirections for word in each.children_by_field_name("destination")[1:]]
-
-
-def _assign(node: Node, scope: Scope) -> str:
-    target, value = source_of(node.children[0]), node.child_by_field_name("value")
-    name, is_array = target.partition("[")[0], value is not None and value.type == "array"
-    items = [part for part in value.named_children if part.type != "comment"] if value else []
-    new = fields(items, scope) if is_array else [text(value, scope) if value else ""]
-    if node.children[1].type == "+=":
-        old = scope.variables.get(name, [])
-        new = [*old, *new] if is_array else ["".join([*old[:1], *new])]
-    scope.variables[name] = new if name == target and sum(map(len, new)) < _MAX_STEPS else _UNKNOWN
-    return name
-
-
-def _join(scope: Scope, arms: Sequence[Scope]) -> None:
-    """Keeps what the arms agree on."""
-    names = {name for arm in arms for name in arm.variables}
-    values = {name: [arm.variables.get(name, _UNKNOWN) for arm in arms] for name in names}
-    scope.variables = {
-        name: each[0] if each.count(each[0]) == len(each) else _UNKNOWN for name, each in values.items()
-    }
-    scope.exported = {name for arm in arms for name in arm.exported}
-
-
-def _test(node: Node, scope: Scope) -> bool | None:
-    """Whether `[ -z "$A" ]` or `[ "$A" = b ]` holds. None for all else."""
-    inner = node.named_children[0] if node.type == "test_command" and node.named_children else None
-    parts = inner.children if inner else []
-    if len(parts) == 2 and source_of(parts[0]) in ("-z", "-n"):
-        value, name = text(parts[1], scope), re.fullmatch(r'"?\$\{?(\w+)\}?"?', source_of(parts[1]))
-        is_empty = not value or bool(name and scope.value(name[1]) is None)
-        return None if value == UNKNOWN_TEXT and not is_empty else is_empty == (source_of(parts[0]) == "-z")
-    if len(parts) == 3 and source_of(parts[1]) in ("=", "==", "!=", "-eq", "-ne"):
-        left, right = text(parts[0], scope), text(parts[2], scope)
-        if not set(left + right) & {UNKNOWN_TEXT, *"*?[$\"'"}:
-            return (left == right) == (source_of(parts[1]) in ("=", "==", "-eq"))
-    return None

@@ -5,35 +5,15 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 
 from tree_sitter import Node
 
+from rflint.project.commands.scope import Scope
 from rflint.results.runs import UNKNOWN_TEXT
 
 _MAX_TEXT = 10_000
 _MAX_NUMBERS = 64
 _BREAK = "\0"  # between two fields
-
-
-@dataclass
-class Scope:
-    """What a shell knows at one point."""
-
-    folders: list[str]  # in which it may stand, the likeliest first
-    arguments: list[str]  # from `$0` on
-    variables: dict[str, list[str]] = field(default_factory=dict)  # each is an array
-    exported: set[str] = field(default_factory=set)
-
-    def copy(self) -> Scope:
-        return replace(self, variables=dict(self.variables), exported=set(self.exported))
-
-    def value(self, name: str) -> list[str] | None:
-        if name.isdecimal():
-            return self.arguments[int(name[:9]) :][:1] or None
-        given = {"@": self.arguments[1:], "*": self.arguments[1:], "BASH_SOURCE": self.arguments[:1]}
-        given |= {"#": [str(len(self.arguments) - 1)]} if self.arguments[1:] else {}
-        return self.variables.get(name, (given | {"PWD": self.folders[:1]}).get(name))
 
 
 def source_of(node: Node) -> str:
@@ -82,9 +62,17 @@ def _pieces(node: Node, scope: Scope, is_quoted: bool) -> Iterator[str]:
         yield _BREAK.join(_numbers(written[1:-1].split("..")))
     elif kind in ("simple_expansion", "expansion", "command_substitution"):
         items = _output(node, scope) if kind == "command_substitution" else _variable(node, scope)
-        yield _BREAK.join(items if is_quoted else [re.sub(r"\s+", _BREAK, item) for item in items])
+        yield _BREAK.join(items if is_quoted else [_split(item, scope) for item in items])
     else:
+        if kind == "arithmetic_expansion":
+            scope.forget_counted(written)
         yield UNKNOWN_TEXT
+
+
+def _split(value: str, scope: Scope) -> str:
+    separators = "".join(scope.variables.get("IFS", ()))
+    is_special = any(each in value for each in separators if each != UNKNOWN_TEXT and not each.isspace())
+    return UNKNOWN_TEXT if is_special else re.sub(r"\s+", _BREAK, value)
 
 
 def _unescaped(data: bytes) -> str:
@@ -108,13 +96,14 @@ def _variable(node: Node, scope: Scope) -> list[str]:
         start = node.end_byte - len(rest.encode())
         parts = [child for child in node.children[:-1] if child.start_byte >= start]
         value = [" ".join(text(child, scope) for child in parts)]
-        scope.variables |= {name: value} if "=" in operator else {}
+        if "=" in operator:
+            scope.assign(name, value)
     return [UNKNOWN_TEXT] if value is None else value
 
 
 def _output(node: Node, scope: Scope) -> list[str]:
     """What `$(...)` prints, for the commands with which a script finds its folder or counts."""
-    written = source_of(node)
+    written, scope = source_of(node), scope.copy()
     command = node.named_children[0] if node.named_children else node
     while command.type in ("list", "redirected_statement"):
         command = command.named_children[0]
