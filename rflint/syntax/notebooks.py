@@ -1,4 +1,4 @@
-"""A Jupyter notebook as one Python text: its code cells joined in order, with IPython's syntax blanked."""
+"""A Jupyter notebook as one Python text: its code cells joined in order, with IPython's syntax replaced."""
 
 import re
 from collections import Counter
@@ -7,19 +7,21 @@ from typing import Any
 
 import msgspec
 
+from rflint.syntax import magics
 from rflint.syntax.errors import UnreadableSourceError
 from rflint.syntax.limits import MAX_CHARACTERS
 from rflint.syntax.masking import Masked
 from rflint.syntax.screening import python_syntax_error
 
-_PYTHON_CELL_MAGICS = {"capture", "debug", "ipytest", "prun", "pypy", "python", "python3", "time", "timeit"}
+_ISOLATED_CELL_MAGICS = {"pypy", "python", "python3", "timeit"}  # what these assign to is not kept
+_PYTHON_CELL_MAGICS = {"capture", "debug", "ipytest", "prun", "time", *_ISOLATED_CELL_MAGICS}
 _LANGUAGE_KEYS = (("language_info", "name"), ("kernelspec", "language"), ("language",))
 _BARE_MAGICS = (
     "autoreload|cat|cd|conda|cp|env|history|load_ext|ls|mamba|matplotlib|mkdir|mv|pip|pwd|pylab|reload_ext|rm"
     "|rmdir|run|set_env|uv"
 )
 _MAGIC = re.compile(
-    r"(?P<indent>\s*)(?:(?P<target>[\w., ]+=\s*)[%!]|[%!?/,;]|[\w.*]+\?\??\s*$"
+    r"(?P<indent>\s*)(?:(?P<target>(?:[\w., ]|\[[^\[\]]*\]|\([\w, ]*\))++=\s*)[%!]|[%!?/,;]|[\w.*]+\?\??\s*$"
     rf"|(?:{_BARE_MAGICS})(?:\s*$|\s+(?!(?:if|in|is|and|or|not)\b)(?:[\w~'\"$]|[-./]\S)))"
 )
 _PROMPT = re.compile(r"(?:>>>|In \[\d*\]:) ?")
@@ -83,7 +85,16 @@ class CodeCell(msgspec.Struct, frozen=True):
 
 def code_cells(data: bytes) -> list[CodeCell]:
     """A notebook's Python cells; none if it is in another language. Raises `UnreadableSourceError`."""
-    cells, first_line = [], 1
+    cells: list[CodeCell] = []
+    first_line = 1
+    assigned: dict[int, set[str]] = {}
+
+    def variables() -> set[str]:
+        """Those of the cells so far. Few notebooks need them, so a cell is parsed on demand."""
+        for cell in cells[len(assigned) :]:
+            assigned[cell.number] = magics.assigned_names(cell.python)
+        return set[str]().union(*assigned.values())
+
     seen: Counter[bytes] = Counter()
     try:
         notebook = _decode(data.decode("utf-8-sig"))
@@ -96,7 +107,8 @@ def code_cells(data: bytes) -> list[CodeCell]:
             if cell.cell_type == "code" and _is_python(_entry(cell.metadata, "vscode", "languageId")):
                 source = msgspec.json.decode(raw, type=str | list[str] | None)
                 lines = re.split(r"\r\n?|\n", "".join(source or ""))
-                cells.append(CodeCell(number, first_line, lines, raw, seen[raw], *_as_python(lines)))
+                python, shifts = _as_python(lines, variables)
+                cells.append(CodeCell(number, first_line, lines, raw, seen[raw], python, shifts))
                 first_line += len(lines)
             seen[raw] += 1
     except (ValueError, RecursionError) as error:
@@ -135,27 +147,35 @@ def _is_python(language: str) -> bool:
     return not language or "python" in language.lower()
 
 
-def _as_python(lines: list[str]) -> tuple[list[str], list[int]]:
+def _as_python(lines: list[str], variables: magics.Variables) -> tuple[list[str], list[int]]:
     """A cell's lines as Python, and how many characters each lost."""
     first, *rest = [line for line in lines if line.strip()] or [""]
     opening = next(iter(first.split()), "")
+    heading, at = "", 0
     if opening.startswith("%%"):
+        heading, at = magics.cell_magic(first), lines.index(first)
         if opening[2:] not in _PYTHON_CELL_MAGICS:
-            return [""] * len(lines), []
+            return [heading] + [""] * (len(lines) - 1), []
         lines = ["" if line is first else line for line in lines]
         first = next(iter(rest), "")
     indent = first[: len(first) - len(first.lstrip(" \t"))]
     bare = [line.removeprefix(indent) for line in lines]
     if _PROMPT.match(first.lstrip()):
         bare = [line[prompt.end() :] if (prompt := _ANY_PROMPT.match(line)) else line for line in bare]
-    python, shifts = [], []
-    for line, stripped, (text, removed) in zip(lines, bare, _without_magics(bare), strict=True):
+    python: list[str] = []
+    shifts = []
+    translated = _without_magics(bare, lambda: variables() | magics.assigned_names(python))
+    for line, stripped, (text, removed) in zip(lines, bare, translated, strict=True):
         python.append(text)
         shifts.append(len(line) - len(stripped) + removed)
+    is_isolated = opening.startswith("%%") and opening[2:] in _ISOLATED_CELL_MAGICS
+    if is_isolated and variables() & magics.assigned_names(python):
+        return [""] * len(lines), []
+    python[at] = heading or python[at]
     return python, shifts
 
 
-def _without_magics(lines: list[str]) -> Iterator[tuple[str, int]]:
+def _without_magics(lines: list[str], variables: magics.Variables) -> Iterator[tuple[str, int]]:
     statement: list[str] = []  # the lines since the last point known to lie between statements
     continued = False
     for line in lines:
@@ -165,9 +185,10 @@ def _without_magics(lines: list[str]) -> Iterator[tuple[str, int]]:
             statement.clear()
             if (timed := _TIMED.match(line)) and python_syntax_error(line[timed.end() :]) is None:
                 yield timed[1] + line[timed.end() :], len(timed[2])
+            elif magic["target"]:
+                yield magic["indent"] + magic["target"] + magics.UNKNOWN, 0
             else:
-                # What a magic gives is unknown, as is the value of a name that nothing defines.
-                yield magic["indent"] + (f"{magic['target']}__magic__" if magic["target"] else "pass"), 0
+                yield magic["indent"] + (magics.line_magic(line, variables) or "pass"), 0
         else:
             statement.append(line + "\n")
             yield line, 0

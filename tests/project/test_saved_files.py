@@ -104,6 +104,47 @@ def test_a_timed_statement_is_read(project: Project) -> None:
     assert len(project.write({"n.ipynb": notebook(SKIPPING.replace("model", "%time model"))}).findings()) == 1
 
 
+STRIDED = (
+    "model = nn.Sequential(nn.Conv1d(1, 1, 2, stride=int(os.environ.get('S', size))), nn.Conv1d(1, 1, 3))"
+)
+
+
+@pytest.mark.parametrize(
+    ("cell", "stride"),
+    [
+        ("%matplotlib inline\n%env S\n%store size\n%store -r other\n%reset -f out\n%time f(size=5)", 3),
+        ("%env S=4", 4),
+        ("%set_env S 4", 4),
+        ("%env S=$other", None),
+        ("%run other.py", None),
+        ("size = 4\nif True:\n    %run -i other.py", None),
+        ("%load other.py", None),
+        ("%store -r", None),
+        ("%store -r size", None),
+        ("%reset -f", None),
+        ("size = !nproc", None),
+        ("(size, other) = !nproc", None),
+        ("%time size = 4", 4),
+        ("%time size = \\\n 4", None),
+        ("%prun size = 4", None),
+        ("%%time\nsize = 4", 4),
+        ("%%capture\nsize = 4", 4),
+        ("%%capture size\nprint()", None),
+        ("%%bash --out size\nnproc", None),
+        ("%%timeit\nsize = 4", 3),
+        ("%cd inner\nimport json\nsize = json.load(open('size.json'))", 5),
+    ],
+)
+def test_a_magic_leaves_no_old_value(project: Project, cell: str, stride: int | None) -> None:
+    text = notebook("import os\nfrom torch import nn\nsize = 3", cell, STRIDED)
+    findings = project.write({"n.ipynb": text, "size.json": "4", "inner/size.json": "5"}).findings()
+    assert [f"stride {stride}" in finding["message"] for finding in findings] == [True] * bool(stride)
+
+
+def test_a_model_before_a_run_magic_is_checked(project: Project) -> None:
+    assert len(project.write({"n.ipynb": notebook(SKIPPING, "%run plot.py")}).findings()) == 1
+
+
 @pytest.mark.parametrize("broken", ["for x in", "x = (", "'''open", "if x:", "x = 1 \\"])
 def test_a_broken_cell_hides_no_other(project: Project, broken: str) -> None:
     findings = project.write({"n.ipynb": notebook(broken, SKIPPING)}).findings()
