@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from rflint.fixes import unseen_uses
 from rflint.fixes.analysis import Analysis
+from rflint.fixes.attribute_reads import are_settings_read
 from rflint.fixes.behaviour import changes_weights, keeps_sizes, passes, resized_layers
 from rflint.fixes.parsed_source import Load
 from rflint.fixes.variability import holds_for_other_arguments, is_constant_call
@@ -51,6 +52,7 @@ class Safety:
             and not (reshapes and unseen_uses.sets_weights(_layers(suggestion), self.load, self._owns))
             and not self._may_break_unseen_code(suggestion, cause[0].finding, edits, after)
             and self._keeps_sizes(cause[0].finding.code, after)
+            and not are_settings_read(suggestion.changes, self.load, self._mentioning)
         )
         return Fix(suggestion.text + _CHECKPOINTS * reshapes, edits, reshapes) if is_safe else None
 

@@ -99,3 +99,42 @@ def test_a_count_that_another_run_needs_is_left_alone(project: Project) -> None:
     assert finding["fix"]
     (finding,) = project.write({"small.py": script.format(8)}).findings()
     assert finding["fix"] is None
+
+
+STRIDED = """\
+from torch import nn
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first = nn.Conv1d(1, 4, 2, stride=4)
+        self.second = nn.Conv1d(4, 4, 3, padding=1)
+
+    def forward(self, x):
+        return self.second(self.first(x))
+
+"""
+LENGTH = "def length(n, conv):\n    return (n - conv.kernel_size[0]) // conv.stride[0] + 1\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "other", "is_fixed"),
+    [
+        (LENGTH, "", False),
+        ("    def length(self, n):\n        k = self.first.kernel_size[0]\n        return n - k", "", False),
+        ("def taps(conv):\n    return getattr(conv, 'kernel_size')", "", False),
+        ("def taps(conv):\n    return conv.weight.shape[-1]", "", False),
+        ("", "import net\n" + LENGTH, False),
+        ("import other", LENGTH, False),
+        ("", LENGTH, True),
+        ("    def taps(self):\n        return self.second.kernel_size, self.padding", "", True),
+        ("def taps(args, conv):\n    return args.kernel_size, conv.stride, conv.weight.size(0)", "", True),
+        ("def show(conv):\n    print(f'{conv.kernel_size}')", "", True),
+        ("def draw(m):\n    n = m.kernel_size[0] * 4\n    m.weight.data.normal_(0, 2 / n)", "", True),
+    ],
+)
+def test_code_that_reads_a_changed_attribute(project: Project, code: str, other: str, is_fixed: bool) -> None:
+    (finding,) = project.write({"net.py": STRIDED + code, "other.py": other}).findings()
+    assert "kernel" in finding["help"]
+    assert bool(finding["fix"]) == is_fixed
