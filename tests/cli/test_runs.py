@@ -288,3 +288,13 @@ def test_a_named_run_that_raises_before_its_model_is_reported(project: Project) 
     (finding,) = project.write({"pyproject.toml": settings}).findings()
     assert (finding["path"], finding["code"]) == ("pyproject.toml", "RF002")
     assert "configs/typo.yaml` builds no model: at train.py:" in finding["message"]
+
+
+def test_past_the_limit_each_word_of_an_option_gets_a_run_first(
+    project: Project, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(planning, "MAX_RUNS", 3)
+    commands = [f"python train.py --config configs/base.yaml --slower {'0' * zeros}1" for zeros in range(5)]
+    commands.append("python train.py --config configs/fast.yaml")
+    experiments(project, base=config(), fast=config(stride=5)).write({"all.sh": "\n".join(commands)})
+    assert project.brief() == ["model.py:7 RF101"]

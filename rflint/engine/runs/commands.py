@@ -1,11 +1,28 @@
-"""Further command lines for a script whose written ones lack a subcommand or an option."""
+"""A script's command lines: which come first, and more where they lack a subcommand or an option."""
 
 from __future__ import annotations
+
+from itertools import pairwise
 
 from msgspec import structs
 
 from rflint.engine.runs.plans import Plan, R, distinct
 from rflint.results.runs import Run
+
+
+def varied_first(runs: list[Run]) -> list[Run]:
+    """The same runs, starting with one for each word that an option takes, such as a model's name.
+
+    Options with few words go first, so that labels, which differ in every command, do not fill the room.
+    """
+    by_option: dict[str, dict[str, int]] = {}
+    for number, run in enumerate(runs):
+        words = [part for word in run.arguments for part in word.split("=", 1)]
+        for option, value in pairwise(words):
+            if not value.startswith("-") and not value[:1].isdigit():
+                by_option.setdefault(option, {}).setdefault(value, number)
+    firsts = (number for values in sorted(by_option.values(), key=len) for number in values.values())
+    return [runs[number] for number in dict.fromkeys((0, *firsts, *range(len(runs))))]
 
 
 def subcommands(plan: Plan[R]) -> list[Run]:

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from rflint.engine.request import Request
 from rflint.engine.runs.choices import further_choices, other_choices, single_choices, swapped_choices
-from rflint.engine.runs.commands import completions, subcommands, with_blanks_filled
+from rflint.engine.runs.commands import completions, subcommands, varied_first, with_blanks_filled
 from rflint.engine.runs.fitting import drop_misfits
 from rflint.engine.runs.plans import CheckedRun, Plan, R, distinct
 from rflint.engine.workspace import Workspace
@@ -82,4 +82,5 @@ def _commands(workspace: Workspace, script: Script) -> _Commands:
         return _Commands(distinct(named), True)
     if settings.table.runs == ():
         return _Commands([Run(script.path)], True)
-    return _Commands(distinct([Run(script.path), *script.commands]), False)
+    runs = distinct([Run(script.path), *script.commands])
+    return _Commands(varied_first(runs) if len(runs) > MAX_RUNS else runs, False)
