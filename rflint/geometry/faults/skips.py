@@ -134,6 +134,9 @@ def _skip(readers: Readers, sliding: SlidingWindow, declared: bool) -> Skip | No
     # A single tap may be a shortcut whose main branch was not traced, or lies outside this model.
     is_lone = not declared and fork.node in graph.inputs and len(coverage.strided_reads) == 1
     is_vague = _may_be_pointwise(fork.node) and not _rearranges_a_window(fork.node)
+    # One that is wide along another axis is no shortcut, whatever was reshaped for it.
+    is_wide = any(other.kernel > 1 for other in sliding_windows(node))
+    is_vague &= not (is_wide and isinstance(fork.node.operation, ops.Reshape))
     is_hidden = graph.raised or not graph.outputs or is_vague
     if sliding.kernel == 1 and (is_lone or is_hidden):
         return None
@@ -208,13 +211,21 @@ class Readers:
 
     def forks_earlier(self, node: Node) -> bool:
         """Whether another branch leaves the path to this node after the last window on it."""
-        while len(node.inputs) == 1 and not ops.axis_parts(node.operation):
-            node = node.inputs[0]
-            if len(self.graph.successors(node)) > 1 or node in self._returned:
+        while (pad := self._optional_pad(node)) or (
+            len(node.inputs) == 1 and not ops.axis_parts(node.operation)
+        ):
+            node = (pad or node).inputs[0]
+            if len(self.graph.successors(node)) > (2 if pad else 1) or node in self._returned:
                 return True
         return _may_be_pointwise(node) and any(
             len(self.graph.successors(source)) > 1 or node.inputs.count(source) > 1 for source in node.inputs
         )
+
+    def _optional_pad(self, node: Node) -> Node | None:
+        """The pad, if the node is a tensor that is padded at some sizes only. Those arms are one path."""
+        arms = node.inputs if isinstance(node.operation, ops.Choice) else ()
+        pad = next((arm for arm in arms if type(arm.operation) is ops.Pad and arm.inputs[0] in arms), None)
+        return pad if pad and len(self.graph.successors(pad)) == 1 and pad not in self._returned else None
 
     def coverage(self, fork: NodeAxis) -> Coverage | None:
         """The coverage of that tensor. None if any of its readers may read every position."""

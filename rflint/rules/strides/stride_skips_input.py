@@ -107,6 +107,10 @@ def _suggestions(model: Model, part: Node | Layer, gaps: dict[int, Numbers]) -> 
         unstrided = window_changes(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False)
         changes = unstrided + window_changes(wide, moved, repad=False)
         yield Suggestion(f"move the stride to the wider {label_of(wide)} that follows", changes, proved=True)
+    is_strip = kernel == 1 and any(numbers[0] > 1 for numbers in windows_of(part.operation).values())
+    if is_strip and part.operation:
+        changes = window_changes(part, dict.fromkeys(gaps, (1, 1, 1)), repad=False)
+        yield Suggestion(f"use stride 1{along(part.operation, list(gaps))}", changes, proved=True)
     yield from gap_suggestions(part, gaps, {axis: _covering(*numbers) for axis, numbers in gaps.items()})
     if kernel == 1:
         yield Suggestion(f"leave the stride to an average pool of {stride} before it")
