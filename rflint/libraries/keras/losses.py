@@ -9,7 +9,7 @@ from rflint.graph.nodes import Layer
 from rflint.interpreter.classes import functions, methods, native_class
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.objects import call, call_method, store_attribute
-from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Unknown, Value
+from rflint.interpreter.values import OBJECT, Class, Instance, Keywords, Native, Unknown, Value
 from rflint.libraries.binding import declared
 from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.tensors import layout
@@ -84,7 +84,7 @@ def _call_function(vm: Tracer, loss: Instance, y_true: Value, y_pred: Value) -> 
     return call(vm, loss.cls.find(_FUNCTION), (target, output), {"axis": axis})
 
 
-_LOSS = partial_class("Loss", OBJECT, methods({"__init__": _init_loss, "__call__": _call_loss}))
+LOSS = partial_class("Loss", OBJECT, methods({"__init__": _init_loss, "__call__": _call_loss}))
 _BROADCAST, _EXACT = _elementwise(broadcast), _elementwise(exact)
 # The class, the function's names, and what it does.
 _LOSSES = (
@@ -106,12 +106,12 @@ _LOSSES = (
     ("SparseCategoricalCrossentropy", "sparse_categorical_crossentropy", _sparse),
     ("SquaredHinge", "squared_hinge", _BROADCAST),
 )
-MEMBERS: Keywords = {"Loss": _LOSS}
+MEMBERS: Keywords = {"Loss": LOSS}
 for _class_name, _names, _compute in _LOSSES:
     _computing = _function(_names.split()[0], _compute)
     MEMBERS |= dict.fromkeys(_names.split(), _computing)
     MEMBERS[_class_name] = native_class(
-        _class_name, _LOSS, methods({"call": _call_function}), {_FUNCTION: _computing}
+        _class_name, LOSS, methods({"call": _call_function}), {_FUNCTION: _computing}
     )
 
 
@@ -121,6 +121,10 @@ def loss_named(vm: Tracer, identifier: Value) -> Value:
         return identifier
     found = MEMBERS.get(identifier) or vm.unknown("unmodelled", "this loss is not modelled")
     return call(vm, found, ()) if type(found) is Class else found
+
+
+def is_built_in(loss: Value) -> bool:
+    return type(loss) is Native or (isinstance(loss, Instance) and loss.cls in MEMBERS.values())
 
 
 def _with_logits(name: str, compare: Comparison) -> Keywords:

@@ -16,8 +16,9 @@ from rflint.libraries.configuration.reading import partial_class
 from rflint.libraries.keras.base import invoke, is_layer
 from rflint.libraries.keras.data.elements import batch_of, in_batches_of
 from rflint.libraries.keras.functional import GRAPH, by_name
-from rflint.libraries.keras.losses import loss_named
+from rflint.libraries.keras.losses import is_built_in, loss_named
 from rflint.libraries.keras.models import MODEL, accepted
+from rflint.libraries.keras.own_losses import apply_own_loss
 from rflint.libraries.keras.tensor import TENSOR
 from rflint.libraries.numpy.arrays import ARRAY
 from rflint.tracing.calls import call_from_script
@@ -103,6 +104,13 @@ def _for_each_output(model: Instance, outputs: Value, given: Value) -> list[Valu
     return [given.get(layer.attrs.get("name")) if isinstance(layer, Instance) else None for layer in layers]
 
 
+def _apply_loss(vm: Tracer, loss: Value, output: Tensor, target: Tensor) -> None:
+    if is_built_in(loss) or isinstance(loss, Unknown):
+        call(vm, loss, (target, output))
+    else:
+        apply_own_loss(vm, loss, output, target)
+
+
 def _step(vm: Tracer, model: Instance, data: Value) -> Value:
     x, y, _ = _parts(vm, data)
     outputs, losses = _output(vm, model, x), model.attrs.get(_LOSS)
@@ -112,7 +120,7 @@ def _step(vm: Tracer, model: Instance, data: Value) -> Value:
         for output, loss, target in zip(leaves(outputs), *rows, strict=True):
             if loss is not None and type(output) is type(target) is Tensor:
                 with suppress(RaisedError):
-                    call(vm, loss_named(vm, loss), (vm.tensor(TENSOR, target.node), output))
+                    _apply_loss(vm, loss_named(vm, loss), output, vm.tensor(TENSOR, target.node))
     return vm.fresh({"loss": vm.unknown("tensor-value", "this comes from running a model")})
 
 
