@@ -160,10 +160,11 @@ class ModelFactory:
         return self._model(name, contract, traced, [] if traced.graph.outputs else built.layers)
 
     def of_steps(self, name: str, place: Place, steps: Steps) -> Model:
-        """What a script does to its data between models, and the losses. Only the size rules apply to it."""
+        """What a script does to its data between models, and the losses. Only the rules on shapes apply."""
         model = Model(
             name, place, "torch", NO_CONTRACT, True, steps.graph, [], [], steps.at, self._owns, sizes_fed=()
         )
+        model.reshapes = steps.reshapes
         fragment = self._without_graph(name, place, NO_CONTRACT, [], [])
         fragment.variants = [model]
         return fragment

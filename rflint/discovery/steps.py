@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from rflint.discovery.script_reshapes import suspect_reshapes
+from rflint.discovery.written_losses import crossed_batches
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Broadcast, Fixed, Guard, Mismatch, WrongShape
 from rflint.graph.dataflow import Graph, upstream
@@ -21,7 +23,8 @@ _SOME_SIZES = range(250, 250 + 4096)
 class Steps:
     """All that leads to one suspect node. `graph` is at sizes of the data where it fails."""
 
-    def __init__(self, suspect: Node, nodes: list[Node]) -> None:
+    def __init__(self, suspect: Node, nodes: list[Node], reshapes: Sequence[Node] = ()) -> None:
+        self.reshapes = reshapes
         inputs = [node for node in nodes if isinstance(node.operation, ops.Input)]
         self.graph = self._general = Graph(nodes, inputs, {0: suspect}, suspect.domain)
 
@@ -63,9 +66,16 @@ def failing_steps(script: GraphBuilder) -> Iterator[Steps]:
             if steps.settle_sizes() or not _depends_on_size(node):
                 yield steps
         elif not any(map(_fails, nodes[:-1])):  # a model's own pass at the example reports those
-            starts = {source: _input_like(source, source.shape or ()) for source in node.inputs}
-            alone = replay([node], starts)[node]
-            yield Steps(alone, [*starts.values(), alone])
+            yield _alone(node)
+    yield from map(_alone, islice(crossed_batches(script), _MAX_SUSPECTS))
+    for reshapes, nodes in islice(suspect_reshapes(script), _MAX_SUSPECTS):
+        yield Steps(nodes[-1], nodes, reshapes)
+
+
+def _alone(node: Node) -> Steps:
+    starts = {source: _input_like(source, source.shape or ()) for source in node.inputs}
+    alone = replay([node], starts)[node]
+    return Steps(alone, [*starts.values(), alone])
 
 
 def _is_suspect(script: GraphBuilder, node: Node) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from rflint.directives.contract import Contract
 from rflint.graph.dataflow import Graph
-from rflint.graph.nodes import Layer
+from rflint.graph.nodes import Layer, Node
 from rflint.results.places import Place
 from rflint.sizes import Shape, Variable
 
@@ -54,6 +54,7 @@ class Model:
     with_each_key: Callable[[], Iterable[tuple[str, Model] | None]] = tuple
     # Those of some idle layers that no other pass reaches either, given the layers that did run.
     unreachable: Callable[[Sequence[Layer], Set[Layer]], list[Layer]] = lambda idle, reached: []
+    reshapes: Sequence[Node] = ()  # in a script's steps: those that are to be judged
     maker: str = ""  # the project's class that it is of, or else the function that returned it
 
     @property

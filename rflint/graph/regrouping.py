@@ -8,10 +8,11 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from rflint.sizes import Dim, multiply
+from rflint.sizes import Dim, Shape, multiply
 from rflint.sizes.products import factorise
 
 MAX_AXES = 5  # of one side of a regrouping
+MOST_COLOURS = 4
 
 Sizes = dict[int, Dim]  # by axis, in order
 
@@ -52,6 +53,26 @@ def regroupings(old: Sizes, new: Sizes) -> Iterator[Regrouping]:
             new_end = ends.index(total) + 1
             yield Regrouping(dict(old_axes[old_start:old_end]), dict(new_axes[new_start:new_end]))
             old_start, new_start = old_end, new_end
+
+
+def moves_colours(old: Shape, new: Shape) -> bool:
+    """Whether (height, width, colours) become (colours, height, width), or the reverse."""
+    if len(old) < 3 or len(new) < 3 or None in (*old[-3:], *new[-3:]):
+        return False
+    return any(
+        first[-3:] == (last[-1], *last[-3:-1])
+        and _may_be_colours(last[-1])
+        and not any(map(_is_small, last[-3:-1]))
+        for first, last in ((old, new), (new, old))
+    )
+
+
+def _is_small(size: Dim | None) -> bool:
+    return type(size) is int and size <= MOST_COLOURS
+
+
+def _may_be_colours(size: Dim | None) -> bool:
+    return _is_small(size) and size != 1
 
 
 def _totals(sizes: Sizes) -> Sequence[Dim]:

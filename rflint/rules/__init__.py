@@ -36,7 +36,7 @@ def check_model(model: Model, codes: Set[str]) -> list[Diagnosis]:
         found |= dict(enumerate(each for each in check_settings(model) if each.finding.code in codes))
     wanted = [
         (model, codes if model.is_sized else codes - _ABOUT_SIZES),
-        *((each, codes & _ABOUT_SIZES) for each in model.variants),
+        *((each, codes & ({"RF308"} if each.reshapes else _ABOUT_SIZES)) for each in model.variants),
         *((each, codes & _ABOUT_TARGETS) for each in model.other_calls),
     ]
     for each, its_codes in wanted:

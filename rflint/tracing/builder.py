@@ -43,6 +43,7 @@ class GraphBuilder(Recorder):
         self._data_recorded = 0
         self.nodes: list[Node] = []
         self.outside_models: set[Node] = set()  # those with constraints that no layer object made
+        self.samples: dict[Node, Node] = {}  # the sample that each batch was loaded from
         self.layers: list[Layer] = []  # all that were built, in order
         self.applying: list[Instance] = []  # the layer objects whose call is running
         self.inner_calls: list[InnerCall] | None = None  # kept while a script's data goes through a model

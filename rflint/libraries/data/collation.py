@@ -33,7 +33,9 @@ def loaded(vm: Tracer, sample: Value, batch: Shape = ()) -> Value:
     vm.step()
     kind = type(sample)
     if kind is Tensor and sample.cls is not IMAGE:
-        return vm.load_data(TENSOR, (*batch, *sample.shape))
+        result = vm.load_data(TENSOR, (*batch, *sample.shape))
+        vm.graph.samples[result.node] = sample.node
+        return result
     if kind is Tensor and batch and sample.shape[2] is None:  # PIL's pictures can't be collated
         return loaded(vm, as_tensor(vm, sample), batch)
     if is_unranked(sample):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from rflint.graph import operations as ops
 from rflint.graph import reshaping
 from rflint.graph.constraints import SizeConstraint, WrongCount
+from rflint.graph.regrouping import moves_colours
 from rflint.interpreter.errors import NotUnderstoodError
 from rflint.interpreter.forks import fork
 from rflint.interpreter.operators import binary
@@ -123,6 +124,10 @@ def reshaped(vm: Tracer, x: Tensor, target: Shape, doubt: BlindSpot | None = Non
     if x.node.is_constant and vm.in_script and not vm.graph.applying and not vm.is_outside_models():
         _require_count(vm, x, target)
     result = vm.apply(ops.Reshape(target, doubt), x)
+    is_noise = x.node.is_constant and not x.node.has_values
+    if is_noise and moves_colours(x.shape, result.shape) and vm.process.run and vm.is_outside_models():
+        # It may stand for a data set's pictures, so the reshape has to leave a node.
+        return vm.apply(ops.Reshape(target), vm.tensor(x.cls, vm.add(ops.Opaque(x.shape))))
     return with_data(vm, result, data_of(x) if None not in result.shape else None)
 
 

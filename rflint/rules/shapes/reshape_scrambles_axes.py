@@ -11,7 +11,7 @@ from rflint.graph import operations as ops
 from rflint.graph.dataflow import Graph
 from rflint.graph.model import Model
 from rflint.graph.nodes import Node
-from rflint.graph.regrouping import Regrouping, Sizes, regroupings
+from rflint.graph.regrouping import Regrouping, Sizes, moves_colours, regroupings
 from rflint.rules.diagnosis import Diagnosis, Suggestion
 from rflint.rules.facts import ModelFacts
 from rflint.rules.support.merges import promises_every_size
@@ -34,7 +34,7 @@ class _Suspect(NamedTuple):
 
 def check(facts: ModelFacts) -> Iterator[Diagnosis]:
     model, graph = facts.model, facts.model.graph
-    suspects = list(_suspects(graph))
+    suspects = [each for each in _suspects(graph) if not model.reshapes or each.reshape in model.reshapes]
     if not suspects or first_fault(graph):
         return
     # What follows from one suspect may be its undoing, and shares its cause if it is not.
@@ -128,6 +128,8 @@ def _tells_apart(reader: Node, node: Node, axes: frozenset[int]) -> bool:
         case ops.Einsum(operands=operands, output=output):
             letters = operands[reader.inputs.index(node)]
             return len({letters[axis] in output for axis in axes}) == 2
+        case ops.Merge(loss=ops.Loss(broadcasts=False, spread=classes)):
+            return node is reader.inputs[0] and 0 < len(axes & {*classes}) < len(axes)
         case ops.Reduce(sizes=sizes):
             return 0 < len(axes & dict(sizes).keys()) < len(axes)
     return False
@@ -146,8 +148,13 @@ def _is_out_of_order(facts: ModelFacts, suspect: _Suspect, reader: Node) -> bool
     """Whether the sizes are no coincidence, as they are where 64 steps of 32 channels are paired."""
     if not suspect.regrouping.may_be_in_order:
         return True
-    if _puts_channels_last(suspect) and isinstance(reader.operation, ops.Mix):
+    _, source, (old, _) = suspect
+    if isinstance(reader.operation, ops.Mix) and _puts_channels_last(suspect, min(old)):
         return True
+    if ops.loss_of(reader.operation) and 1 in old and _puts_channels_last(suspect, 1):
+        return True
+    if facts.model.reshapes:  # a script has its own sizes only
+        return moves_colours(source.shape or (), suspect.reshape.shape or ())
     free = facts.input_sizes(facts.model.graph).with_free_axes().graph
     return any(
         other.reshape.site == suspect.reshape.site and not other.regrouping.may_be_in_order
@@ -155,14 +162,13 @@ def _is_out_of_order(facts: ModelFacts, suspect: _Suspect, reader: Node) -> bool
     )
 
 
-def _puts_channels_last(suspect: _Suspect) -> bool:
-    """Whether a convolution's (channels, positions) become (positions, channels)."""
+def _puts_channels_last(suspect: _Suspect, first: int) -> bool:
+    """Whether a convolution's (channels, positions), from axis `first`, become (positions, channels)."""
     _, source, (old, new) = suspect
-    first = min(old)
     maker = provenance(source, first)[-1]
-    if not isinstance(maker.node.operation, ops.Window) or maker.size != old[first]:
+    if not isinstance(maker.node.operation, ops.Window | ops.Transposed) or maker.size != old[first]:
         return False
-    positions = (provenance(source, axis) for axis in old if axis != first)
+    positions = (provenance(source, axis) for axis in old if axis > first)
     is_map = all(any(each.is_spatial for each in node_axes) for node_axes in positions)
     return is_map and new[max(new)] == NodeAxis(source, first).size
 
