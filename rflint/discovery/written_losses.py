@@ -59,8 +59,24 @@ def _crossed_axis(merge: Node) -> int | None:
             axis, batch = len(long.shape) - len(given.shape), long.shape[0]
             is_batch = type(batch) is int and batch > 1 and given.shape[0] == batch
             if is_batch and long.shape[axis] == 1 and _has_own_axis(long, axis):
-                return axis
+                return axis if _starts_with_batch(given) and _starts_with_batch(long) else None
     return None
+
+
+def _starts_with_batch(node: Node) -> bool:
+    """Whether its first axis is the data's, and not another that is as long."""
+    size = (node.shape or ())[:1]
+    while node.inputs:
+        sources = [each for each in node.inputs if not each.is_constant and (each.shape or ())[:1] == size]
+        match node.operation:
+            case ops.Index(axis=0):
+                return False
+            case ops.Permute(axes=axes) if axes[0] != 0:
+                return False
+        if not sources:
+            return False
+        node = sources[0]
+    return True
 
 
 def _has_own_axis(node: Node, axis: int) -> bool:
