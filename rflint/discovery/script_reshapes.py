@@ -40,7 +40,8 @@ def _before_loss(node: Node, loss: ops.Loss) -> Reshapes | None:
     while isinstance(source.operation, ops.Reshape | ops.Pointwise | ops.Normalize):
         suspects += [source] * (type(source.operation) is ops.Reshape and not _is_layer(source))
         source = source.inputs[0]
-    if suspects and not loss.broadcasts and loss.shapes[0][-1] in (source.shape or ())[1:-1]:
+    scores = loss.shapes[0]
+    if suspects and scores and not loss.broadcasts and scores[-1] in (source.shape or ())[1:-1]:
         return Reshapes(suspects, upstream([node]))
     return None
 
@@ -56,9 +57,8 @@ def _before_model(script: GraphBuilder, reader: Node, window: ops.Window) -> Res
     old, new, read = source.shape or (), node.shape or (), reader.inputs[0].shape or ()
     if not moves_colours(old, new) or _follows_reshape(script, source):
         return None
-    if (channels := (window.channel_axis or 0) - len(read)) not in (-3, -1) or new[
-        channels
-    ] != window.in_channels:
+    channels = (window.channel_axis or 0) - len(read)
+    if channels not in (-3, -1) or new[channels] != window.in_channels:
         return None
     start = Node(ops.Input(old, is_data=True), (), source.site)
     alone = Node(ops.Reshape(new), (start,), node.site)
