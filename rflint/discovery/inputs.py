@@ -19,7 +19,7 @@ from rflint.discovery.unread_inputs import with_unread_inputs
 from rflint.graph import operations as ops
 from rflint.graph.constraints import WrongChannels
 from rflint.graph.dataflow import Graph
-from rflint.graph.nodes import Layer, lacks_size
+from rflint.graph.nodes import Layer, lacks_size, may_fail
 from rflint.interpreter.frames import Function
 from rflint.interpreter.stdlib.introspection import parameters_of
 from rflint.interpreter.structures import leaves, map_leaves
@@ -37,6 +37,7 @@ from rflint.results.places import Site
 from rflint.sizes import Shape, Size, Variable
 from rflint.syntax import tree
 from rflint.tracing.execution import ModelUse
+from rflint.tracing.model_state import state_of
 from rflint.tracing.tensors import Tensor
 
 Inputs = Mapping[str, DeclaredShape]
@@ -108,7 +109,17 @@ def _fed_calls(target: TraceTarget, calls: Sequence[ModelUse]) -> list[ModelUse]
 
     # A label beside an input that is unknown does not stand for it.
     fed = (call for call in calls if call.is_fed and type(next(iter(call.arguments), None)) is not Unknown)
-    return [] if target.method else sorted(fed, key=lacks_sizes)
+    ranked = [] if target.method else sorted(fed, key=lacks_sizes)[:_MAX_EXAMPLES]
+    return [call for call in ranked if not _is_outdated(target, call)]
+
+
+def _is_outdated(target: TraceTarget, call: ModelUse) -> bool:
+    """Whether the model took that data, and fails on it only as the script has since changed it."""
+    if call.state is None or call.state == state_of(target.instance):
+        return False
+    own = target.adapter.own_inputs(target.instance)
+    graph = None if own else trace_on_data(replace(target, training=call.training), call).graph
+    return graph is not None and (graph.raised is not None or any(map(may_fail, graph.nodes)))
 
 
 def _with_needed_options(traced: Traced, trace: Callable[[TraceTarget], Traced]) -> Traced:
@@ -140,7 +151,7 @@ def trace_variants(traced: Traced, calls: Sequence[ModelUse]) -> list[Traced]:
     """The passes that the size rules need beside the first: at a run's other inputs, and in training mode."""
     target, variants = traced.target, list[Traced]()
     own = target.adapter.own_inputs(target.instance) or []
-    fed = _fed_calls(target, calls)[:_MAX_EXAMPLES]
+    fed = _fed_calls(target, calls)
     for call in fed:
         is_first = call is fed[0] and traced.is_fed
         if not is_first or (call.training and traced.graph.reads_training):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from rflint.graph import operations as ops
-from rflint.graph.constraints import SizeConstraint
+from rflint.graph.constraints import Fixed, Guard, SizeConstraint
 from rflint.graph.operations import Operation
 from rflint.graph.sizing import infer
 from rflint.results.places import BlindSpot, Site
@@ -127,6 +127,10 @@ def folded(node: Node) -> Node:
         constant.recipe = node
         constant.has_values = node.has_values = True
     return constant
+
+
+def may_fail(node: Node) -> bool:
+    return any(not isinstance(unmet, Fixed | Guard) for unmet in node.constraints)
 
 
 def lacks_size(node: Node) -> bool:

@@ -209,8 +209,13 @@ def lazy_stream(
         sealed(items)
         return False
 
-    made = stream(vm, items)
+    return advancing(vm, stream(vm, items), advance)
+
+
+def advancing(vm: Interpreter, made: Stream, advance: Callable[[bool], bool]) -> Stream:
     made.advance = advance
+    if vm.process.run:
+        vm.lazy_items[id(made.items)] = made.items
     return made
 
 

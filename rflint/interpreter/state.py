@@ -72,6 +72,7 @@ class Interpreter:
         self.usages: set[Usage] = set()  # of all executions
         self.inspected: set[Place] = set()  # the functions whose bodies were read without being run
         self.repetitive_loops: set[object] = set()  # that were left, as their rounds did the same to data
+        self.lazy_items: dict[int, Value] = {}  # by `id`: the lists that iterators fill as they are asked
         self.is_summarising = False
         self.unsummarised: set[object] = set()  # the code and the classes whose calls are not worth it
         self.unrepeatable = 0  # counts what a summary could not do again, such as reading a caller's frame

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from rflint.graph import operations as ops
-from rflint.graph.constraints import Fixed, Guard
-from rflint.graph.nodes import Layer, Node
+from rflint.graph.nodes import Layer, Node, may_fail
 from rflint.interpreter.errors import LimitError
 from rflint.interpreter.execution import Recorder
 from rflint.interpreter.values import Instance, Keywords, Value
@@ -129,14 +128,14 @@ class GraphBuilder(Recorder):
             [node for node in arm if node in self.data]
             for arm in (self.nodes[start:middle], self.nodes[middle:])
         ]
-        return all(arms) and any(map(_may_fail, arms[0])) != any(map(_may_fail, arms[1]))
+        return all(arms) and any(map(may_fail, arms[0])) != any(map(may_fail, arms[1]))
 
     def fails_since(self, mark: int) -> bool:
-        return any(node.certain and _may_fail(node) for node in self.nodes[mark:] if node.constraints)
+        return any(may_fail(node) for node in self.nodes[mark:] if node.constraints)
 
     def mark_errors_caught(self, mark: int) -> None:
         for node in self.nodes[mark:]:
-            if _may_fail(node):
+            if may_fail(node):
                 node.certain = False
 
 
@@ -149,7 +148,3 @@ def _from_own_inputs(nodes: Sequence[Node]) -> set[Node]:
         if sources and all(each in own or (not each.inputs and each.layer in layers) for each in sources):
             own.add(node)
     return own
-
-
-def _may_fail(node: Node) -> bool:
-    return any(not isinstance(unmet, Fixed | Guard) for unmet in node.constraints)

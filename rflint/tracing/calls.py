@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Fixed
@@ -12,15 +13,17 @@ from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.objects import store_attribute
 from rflint.interpreter.operators import SCALARS
 from rflint.interpreter.structures import leaves, map_leaves
-from rflint.interpreter.values import Instance, Keywords, OneOf, Unknown, Value
+from rflint.interpreter.values import MISSING, Instance, Keywords, OneOf, Unknown, Value
 from rflint.sizes import Size
 from rflint.tracing.adapter import adapter_of
 from rflint.tracing.builder import GraphBuilder, InnerCall, RepeatedNetworkError
+from rflint.tracing.model_state import state_of
 from rflint.tracing.samples import is_unranked, with_option
 from rflint.tracing.tensors import NODE, Tensor
-from rflint.tracing.tracer import Tracer
+from rflint.tracing.tracer import Output, Tracer
 
 _MAX_KINDS_OF_CALL = 12  # of one model; what further ones give is unknown
+_MAX_STATES = 2  # of a model that a script changes, in which one kind of call is followed
 _MAX_UNRANKED = 4  # of a call's arguments
 _MOST_NETWORKS = 5  # in one model, so that a block is not taken for one
 _FEWEST_WINDOWS = 4
@@ -63,11 +66,11 @@ def call_from_script(
     kind = (training, vm.is_data(*given), *map(_kind_of, given))
     unknown = vm.unknown("tensor-value", "this is the output of a model")
     if kind in earlier or len(earlier) >= _MAX_KINDS_OF_CALL:
-        number, result = earlier.get(kind) or (0, unknown)
-        graph.repeats.append(number)
-        return map_leaves(
-            result, lambda leaf: vm.tensor(leaf.cls, leaf.node) if type(leaf) is Tensor else leaf
-        )
+        alike, state = earlier.get(kind, []), state_of(model)
+        same = next((each for each in alike if each.state == state), None)
+        if same or not 0 < len(alike) < _MAX_STATES:
+            graph.repeats.append((same or alike[-1]).number if alike else 0)
+            return map_leaves(same.result, partial(_renewed, vm)) if same else unknown
     if any(map(vm.is_unranked, given)):
         for at in range(min(len(given), _MAX_UNRANKED)):
             if vm.is_unranked(array := leaves([arguments, keywords])[at]):
@@ -75,33 +78,55 @@ def call_from_script(
         given = leaves([arguments, keywords])
     uses, noted = vm.execution.uses, len(vm.execution.uses)
     vm.note_use(model, map_leaves(arguments, _snapshot), map_leaves(keywords, _snapshot), training)
-    number, result = graph.model_calls, unknown
+    number, start = graph.model_calls, graph.mark()
     graph.model_calls += 1
-    if Tensor in map(type, given):
-        start, graph.inner_calls = graph.mark(), [] if vm.is_data(*given) else None
-        state = _state_of(model) if training and graph.inner_calls is not None else []
-        try:
-            with suppress(RaisedError, RepeatedNetworkError):  # the model's own pass meets it again
-                result = run_layer(vm, model, forward, arguments, keywords)
-        finally:
-            inner_calls, graph.inner_calls = graph.inner_calls, None
-        is_certain = inner_calls is None and not vm.execution.catchers and not vm.execution.doubts
-        if is_certain and noted < len(uses) and (result is unknown or graph.fails_since(start)):
-            uses[noted] = uses[noted]._replace(fails=True)
-        for part, name, tensor, node in state:
-            new = part.attrs.get(name)
-            if type(new) is Tensor and new.shape == node.shape and vm.is_data(new):
-                store_attribute(vm, part, name, tensor)  # a moving average that is assigned anew
-            if tensor.node is not node and tensor.shape == node.shape and vm.is_data(tensor):
-                vm.touch(tensor.attrs)
-                tensor.attrs[NODE] = Node(ops.Constant(node.shape))  # trained, and so like a weight
-        for inner in _networks(graph, start, inner_calls) if inner_calls and _may_hold_loss(result) else ():
-            vm.note_use(inner.layer, inner.arguments, inner.keywords, training)
-    earlier[kind] = number, map_leaves(result, _snapshot)
+    has_tensor = Tensor in map(type, given)
+    result = _pass(vm, model, forward, arguments, keywords, training) if has_tensor else MISSING
+    fails, state = result is MISSING or graph.fails_since(start), state_of(model)
+    if noted < len(uses):
+        is_example = not (uses[noted].is_fed or vm.execution.catchers or vm.execution.doubts)
+        took_it = not fails and not any(None in x.shape[2:] for x in given if type(x) is Tensor)
+        uses[noted] = uses[noted]._replace(fails=fails and is_example, state=state if took_it else None)
+    result = unknown if result is MISSING else result
+    earlier.setdefault(kind, []).append(Output(number, map_leaves(result, _snapshot), state))
     return result
 
 
-def _state_of(model: Instance) -> list[tuple[Instance, str, Tensor, Node]]:
+def _pass(
+    vm: Tracer,
+    model: Instance,
+    forward: Forward,
+    arguments: tuple[Value, ...],
+    keywords: Keywords,
+    training: bool,
+) -> Value:
+    """What the model gives the script, or `MISSING` if it raises, which its own pass then meets again."""
+    graph, result = vm.graph, MISSING
+    start, graph.inner_calls = graph.mark(), [] if vm.is_data(*leaves([arguments, keywords])) else None
+    buffers = _buffers_of(model) if training and graph.inner_calls is not None else []
+    try:
+        with suppress(RaisedError, RepeatedNetworkError):
+            result = run_layer(vm, model, forward, arguments, keywords)
+    finally:
+        inner_calls, graph.inner_calls = graph.inner_calls, None
+    for part, name, tensor, node in buffers:
+        new = part.attrs.get(name)
+        if type(new) is Tensor and new.shape == node.shape and vm.is_data(new):
+            store_attribute(vm, part, name, tensor)  # a moving average that is assigned anew
+        if tensor.node is not node and tensor.shape == node.shape and vm.is_data(tensor):
+            vm.touch(tensor.attrs)
+            tensor.attrs[NODE] = Node(ops.Constant(node.shape))  # trained, and so like a weight
+    if inner_calls and (result is MISSING or _may_hold_loss(result)):
+        for inner in _networks(graph, start, inner_calls):
+            vm.note_use(inner.layer, inner.arguments, inner.keywords, training)
+    return result
+
+
+def _renewed(vm: Tracer, value: Value) -> Value:
+    return vm.tensor(value.cls, value.node) if type(value) is Tensor else value
+
+
+def _buffers_of(model: Instance) -> list[tuple[Instance, str, Tensor, Node]]:
     """The buffers of the project's own layers, which a step of training may update in place."""
     adapter = adapter_of(model)
     parts = (part for _, part in (adapter.parts(model) if adapter else ()) if part.cls.definition)

@@ -31,6 +31,7 @@ class ModelUse(NamedTuple):
     training: bool = False
     domain: Domain = EVERY_SIZE  # the sizes of the data that get to the call
     fails: bool = False  # whether it is on an example that the model did not take
+    state: list[Value] | None = None  # of the model, where it is known to have taken the data
 
 
 @dataclass(slots=True, eq=False)

@@ -45,6 +45,14 @@ _SIZE_STEPS = (4, 8, 16, 32, 64, 128)  # the strides that scripts round sizes to
 _KEPT = (ops.Window, ops.Transposed)  # even on constants, as they are layers of the model
 
 
+class Output(NamedTuple):
+    """What a script's call of a model gave."""
+
+    number: int  # of the call
+    result: Value
+    state: list[Value]  # of the model, after the call
+
+
 class Libraries(NamedTuple):
     """What the tracer is told about the modelled libraries."""
 
@@ -71,7 +79,7 @@ class Tracer(Interpreter):
         # For each model: the project's builders that returned it, innermost first.
         self.returned_by: dict[Instance, list[tuple[str, Place]]] = {}
         # What a script's calls of each model gave, by their arguments.
-        self.outputs: dict[Instance, dict[object, tuple[int, Value]]] = {}
+        self.outputs: dict[Instance, dict[object, list[Output]]] = {}
         # When each layer was last put in training or evaluation mode.
         self.mode_changes: dict[Instance, tuple[int, bool]] = {}
         # For each exception in a constructor: the classes and the functions that it broke off.

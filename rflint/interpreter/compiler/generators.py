@@ -65,7 +65,7 @@ def generator(scope: Scope, nodes: tree.Block, block: BlockCompiler, body: Evalu
         elif vm.is_outside_models() and (not advance(False) or _may_be_data(frame, advance.items)):
             advance(True)  # a script's loops over data are cut by their length, which has to show
         else:
-            made.advance = advance
+            iteration.advancing(vm, made, advance)
         return made
 
     return run

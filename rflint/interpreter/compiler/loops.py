@@ -7,7 +7,7 @@ from operator import length_hint
 
 from rflint.interpreter.budget import MAX_ITEMS
 from rflint.interpreter.compiler import flow
-from rflint.interpreter.compiler.accumulators import accumulators
+from rflint.interpreter.compiler.accumulators import Gathering, accumulators
 from rflint.interpreter.compiler.expressions import (
     expression,
     target,
@@ -101,11 +101,7 @@ def for_statement(
             length = min(length, 1)  # a batch's entries are all visited, as each is another thing
         watch = LoopWatch(frame.vm, length, may_leave, place)
         may_load = frame.vm.process.run and isinstance(iterable, Stream | Instance | OneOf)
-        before = (
-            [(each, each.value(frame)) for each in gathered()]
-            if may_load and frame.vm.is_outside_models()
-            else []
-        )
+        gathering = Gathering(frame, gathered()) if may_load and frame.vm.is_outside_models() else None
 
         def visit(item: Value) -> Ending:
             try:
@@ -118,10 +114,11 @@ def for_statement(
             item = next(remaining, MISSING)
             if item is MISSING:
                 return EXHAUSTED
-            if before and is_rest_of_batches(item):
-                for accumulator, value in before:
-                    accumulator.go_on(frame, value, item)
-            return visit_unknown_items(frame, item, visit) if type(item) is UnknownItems else visit(item)
+            if type(item) is not UnknownItems:
+                return gathering.visit(partial(visit, item)) if gathering else visit(item)
+            if gathering and is_rest_of_batches(item):
+                gathering.go_on(item)
+            return visit_unknown_items(frame, item, visit)
 
         return flow.run_loop(frame, iteration, visit, otherwise, watch, patience=12)
 

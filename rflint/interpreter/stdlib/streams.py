@@ -12,7 +12,7 @@ from rflint.interpreter.comparisons import truth
 from rflint.interpreter.compiler.generators import Resumption
 from rflint.interpreter.errors import RaisedError
 from rflint.interpreter.forks import Test, any_item, item_of
-from rflint.interpreter.iteration import as_list, iterate, lazy_stream, stream
+from rflint.interpreter.iteration import advancing, as_list, iterate, lazy_stream, stream
 from rflint.interpreter.objects import (
     call,
     call_method,
@@ -70,8 +70,7 @@ def _zipped_on_demand(vm: Interpreter, iterators: list[Stream]) -> Stream:
         return not progress["has ended"]
 
     made = stream(vm, rows)
-    made.advance = advance
-    return made
+    return advancing(vm, made, advance)
 
 
 def _unknown_rows(vm: Interpreter, row: tuple[Value, ...], iterables: Value) -> UnknownItems:
