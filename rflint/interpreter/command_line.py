@@ -63,9 +63,13 @@ def split(
             options: Value = {"dest": str(index), "action": Record, "nargs": nargs}
             group.add_argument(*flags, **options).required = False
         parse = parser.parse_known_intermixed_args if intermixed else parser.parse_known_args
-        return found, parse(list(words))[1]
+        left = parse(list(words))[1]
     except (ValueError, TypeError, OverflowError) as error:
         raise refusal(vm, str(error)) from None
+    unsure = vm.process.run.flags_before_unknowns if vm.process.run else ()
+    if any(each.flag in unsure and not each.words for each in found):
+        raise refusal(vm, "an unknown word may set any option")
+    return found, left
 
 
 def words_of(vm: Interpreter, arguments: Value = None) -> list[str]:

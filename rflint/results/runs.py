@@ -22,6 +22,8 @@ class Run(Struct, frozen=True):
     origin: Place | None = None  # where the command is written
     written_in: tuple[str, ...] = ()  # the shell scripts that were called or sourced on the way to it
     fills_blanks: bool = False  # whether text options that have no value are taken to be given
+    # Flags that are followed by unknown words. If one takes no value, those may set any option.
+    flags_before_unknowns: tuple[str, ...] = ()
 
 
 class Choice(Struct, frozen=True):

@@ -298,3 +298,23 @@ def test_past_the_limit_each_word_of_an_option_gets_a_run_first(
     commands.append("python train.py --config configs/fast.yaml")
     experiments(project, base=config(), fast=config(stride=5)).write({"all.sh": "\n".join(commands)})
     assert project.brief() == ["model.py:7 RF101"]
+
+
+@pytest.mark.parametrize(("flag", "is_run"), [("--verbose", False), ("--name", True)])
+def test_unknown_words_after_a_flag_may_be_options(project: Project, flag: str, is_run: bool) -> None:
+    script = """\
+        import argparse
+
+        from model import Stem
+
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--kernel", type=int, default=3)
+        parser.add_argument("--stride", type=int, default=2)
+        parser.add_argument("--verbose", action="store_true")
+        parser.add_argument("--name")
+        args = parser.parse_args()
+        net = Stem(args.kernel, args.stride)
+        """
+    command = f"python train.py --stride 8 {flag} $(cat more)"
+    project.write({"model.py": MODEL.format(directive=""), "train.py": script, "run.sh": command})
+    assert ("RF101" in project.run("check").out) == is_run

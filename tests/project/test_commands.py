@@ -51,6 +51,24 @@ def lines_in(root: Path, name: str, text: str) -> list[str]:
         'M=b; case $M in a) K=1;; b|c) K=2;; *) K=3;; esac\n[ "$M" = a ] && K=4\npython train.py $K',
         "K=2\nwhile getopts k: o; do K=$OPTARG; done\n(K=3)\npython train.py $K # --k 4",
         'for c in configs/*.yaml; do python train.py --config="$c"; done',
+        *(
+            f"for s in 1 2 10; do for f in 2 10; do {guard}\npython train.py $s $f; done; done"
+            for guard in (
+                "(( s != f )) && continue",
+                "(( $s * 2 >= ${f} && !(s == 10) )) || continue",
+                "if ! (( f % s == 0 && s > 1 )); then continue; fi",
+                "[ $s -lt $f ] && continue",
+                "[ $((f / s)) -gt 1 -a $s != 1 ] && continue",
+                "[[ $s == 1* && ( $f -eq 2 || s -ge 10 ) ]] && continue",
+                "[[ ! $s =~ ^(1|2)$ ]] || break",
+                'test "$s" = "$f" || continue',
+                "[ ! $s = $f ] 2> /dev/null && continue",
+            )
+        ),
+        "K=7; python train.py $((-K / 2)) $((-K % 2)) $((2 ** 3 ** 2)) $((1 << 2 + 1))",
+        "K=6; python train.py $((K & 2 == 2 ? 4 : 5))",
+        "python train.py --a 1 \\\n  `# it's (b)` \\\n  --b 2 `#c` --c $(: d) ${IFS# e} 3",
+        'K=3; J=; python train.py ${K:+--k $K} ${J:+--j $J} ${L:+--l "$L"} ${J+--set}',
         "K=8; source ./big.env; python train.py $K",
         "K=8; source venv/bin/activate; python train.py $K",
         "K=8; unset K; python train.py ${K:-4}; : ${J:=2}; [ ${L:=3} ]; python train.py $J $L",
@@ -109,7 +127,54 @@ def test_a_script_gives_the_words_that_bash_does(script: str, tmp_path: Path) ->
     ],
 )
 def test_a_change_that_is_not_followed_leaves_no_old_value(change: str, tmp_path: Path) -> None:
-    assert lines_in(tmp_path, "run.sh", f"K=8\n{change}\npython train.py ${{K:-4}}") == ["train.py …"]
+    assert lines_in(tmp_path, "run.sh", f"K=8\n{change}\npython train.py -k ${{K:-4}}") == ["train.py -k …"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("run.sh", "X=$(cat flags); python train.py --a 1 $X"),
+        ("run.sh", "python train.py `cat flags` --a 1"),
+        ("run.sh", "python train.py --a=1 $(cat flags)"),
+        ("run.sh", "python train.py --$(cat name) 1"),
+        ("run.sh", "python train.py $(cat name)=1"),
+        ("run.sh", '[ -f x ] && X="--b 2"; python train.py --a 1 $X'),
+        ("run.sh", 'X=(); [ -f x ] && X+=(--b 2); python train.py --a 1 "${X[@]}"'),
+        ("run.sh", 'f() { python train.py --a 1 "$@"; }; f $(cat flags)'),
+        ("run.sh", "source missing.sh; python train.py --a 1 $X"),
+        ("run.sh", "read X; python train.py --a 1 ${X:+--b $X}"),
+        ("Makefile", "t:\n\tpython train.py --a 1 $(if $(shell cat x),--b 2)"),
+        ("Makefile", "t:\n\tpython train.py --a 1 $(addprefix --,b)"),
+    ],
+)
+def test_a_command_with_unknown_options_only_names_its_script(name: str, text: str, tmp_path: Path) -> None:
+    runs_in(tmp_path, {name: text})
+    script = str(tmp_path / "train.py")
+    assert list(written_runs(str(tmp_path), [str(tmp_path / name), script], SourceStore(), [])) == [
+        Run(script)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("run.sh", 'python train.py --a 1 $X "$@"'),
+        ("run.sh", "X=$1; python train.py --a 1 ${X%.txt}"),
+        ("run.sh", 'python train.py --a 1 "$(cat path)"'),
+        ("run.sh", "python train.py --a 1 $(date +%s)"),
+        ("run.sh", "python train.py --a 1 $((RANDOM % 4))"),
+        ("run.sh", "X=a; [ -f x ] && X=b; python train.py --a 1 $X"),
+        ("run.sh", "stage=0; if [ $stage -ge 1 ]; then python train.py --a 1 $X; fi"),
+        ("run.sh", "(( $(nproc) > 1 )) && python train.py --a 1 $X"),
+        ("README.md", "    python train.py --a 1 ..."),
+        ("README.md", "    python train.py --a 1 <args>"),
+        ("README.md", "    python train.py --a 1 $MODEL_FLAGS"),
+        ("Makefile", "t:\n\tpython train.py --a 1 $(ARGS)"),
+        ("Makefile", "t:\n\tpython train.py --a 1 $@"),
+    ],
+)
+def test_an_unknown_word_that_sets_no_option(name: str, text: str, tmp_path: Path) -> None:
+    assert lines_in(tmp_path, name, text) == ["train.py --a 1 …"]
 
 
 def test_a_loop_stands_for_every_turn(tmp_path: Path) -> None:
@@ -143,8 +208,8 @@ def test_a_sourced_file_exports_under_set_a(tmp_path: Path) -> None:
         ("python train.py /data/a\npython train.py /data/b", ["train.py /data/a"]),
         ("echo python train.py; vim train.py; python -m black train.py; python other.py", []),
         (
-            "f() { f; f; }; f; bash run.sh; A=x; for i in {1..60}; do A=$A$A; done; python train.py $A",
-            ["train.py …"],
+            "f() { f; f; }; f; bash run.sh; A=x; for i in {1..60}; do A=$A$A; done; python train.py -a $A",
+            ["train.py -a …"],
         ),
     ],
 )
@@ -217,13 +282,16 @@ def test_a_makefile(tmp_path: Path) -> None:
     assert lines_in(tmp_path, "Makefile", text) == ["tools/fit.py --k 3 -v …"]
 
 
-RECIPE = "\nt:\n\tpython train.py $(K)\n"
+RECIPE = "\nt:\n\tpython train.py -k $(K)\n"
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs GNU make")
 @pytest.mark.parametrize(
     "text",
     [
+        "J = 3\nK = $(if $(J),--j $(J),no) $(if $(L),--l,a,b) $(if $(strip $(L) ),--m)" + RECIPE,
+        "J = 3\nK = $(or $(L),$(J),4) $(and $(J),5) $(and $(L),6) x$(strip  a  b )y" + RECIPE,
+        "f = $(if $(2),$(2),$(1))\nK = $(call f,1) $(call f,1,2)" + RECIPE,
         "K = 8\nt: K = 16" + RECIPE,
         "K = 8\nt: K += $(J)\nJ = 2" + RECIPE,
         "J = 1\nt: K := $(J)\nJ = 2" + RECIPE,
@@ -281,13 +349,13 @@ def test_a_makefile_gives_the_words_that_make_does(text: str, tmp_path: Path) ->
     ],
 )
 def test_a_makefiles_change_that_is_not_followed_leaves_no_old_value(change: str, tmp_path: Path) -> None:
-    assert lines_in(tmp_path, "Makefile", f"K = 8\n{change}{RECIPE}") == ["train.py …"]
+    assert lines_in(tmp_path, "Makefile", f"K = 8\n{change}{RECIPE}") == ["train.py -k …"]
 
 
 def test_an_included_recipe_has_its_own_place_and_the_includers_variables(tmp_path: Path) -> None:
     (run,) = runs_in(tmp_path, {"Makefile": "K = 2\ninclude rules.mk", "rules.mk": "K ?= 8" + RECIPE})
     assert run.origin
-    assert (run.arguments, run.origin.path, run.origin.line) == (("2",), str(tmp_path / "rules.mk"), 3)
+    assert (run.arguments, run.origin.path, run.origin.line) == (("-k", "2"), str(tmp_path / "rules.mk"), 3)
 
 
 @pytest.mark.parametrize(
@@ -295,7 +363,7 @@ def test_an_included_recipe_has_its_own_place_and_the_includers_variables(tmp_pa
     ["include Makefile Makefile", "K = $(K)$(K)", "t: t\n\t$(MAKE) t J=1; $(MAKE) t J=2", "K = $(a $("],
 )
 def test_a_makefile_that_never_ends(text: str, tmp_path: Path) -> None:
-    assert set(lines_in(tmp_path, "Makefile", text + RECIPE)) <= {"train.py …"}
+    assert set(lines_in(tmp_path, "Makefile", text + RECIPE)) <= {"train.py -k …"}
 
 
 @pytest.mark.parametrize(

@@ -10,15 +10,15 @@ from contextlib import contextmanager
 
 from tree_sitter import Node
 
-from rflint.project.commands.scope import UNKNOWN, Scope
+from rflint.project.commands.conditions import succeeds
+from rflint.project.commands.scope import Scope
+from rflint.project.commands.unknowns import NO_OPTION
 from rflint.project.commands.variables import Shadowed, assign, declare, unset
 from rflint.project.commands.words import fields, source_of, text
 from rflint.results.runs import UNKNOWN_TEXT, Run
 
 _MAX_STEPS = 20_000  # for one file
 _MAX_TURNS = 6  # of a loop, to find what it changes
-# These are taken to succeed, as a script that goes on after one fails is broken.
-_SUCCEEDS = re.compile(r"(?:cd|pushd|source|\.|echo|mkdir|true|:|shift|set)(?:\s|$)")
 
 
 class ControlFlow(ABC):
@@ -90,8 +90,10 @@ class ControlFlow(ABC):
             return passed, failed
         if node.type == "negated_command" and parts:
             return self._outcomes(parts[0], scope)[::-1]
+        if node.type == "redirected_statement" and parts[0].type in ("list", "test_command"):
+            return self._outcomes(parts[0], scope)
         self._run_all(parts if node.type == "list" else [node], scope)
-        holds, failed = _test(node, scope), scope.copy()
+        holds, failed = succeeds(node, scope), scope.copy()
         scope.is_reached &= holds is not False
         failed.is_reached &= holds is not True
         return scope, failed
@@ -130,9 +132,9 @@ class ControlFlow(ABC):
 
     def _for(self, node: Node, scope: Scope) -> None:
         parts, listed = node.named_children, node.children_by_field_name("value")
-        values = self._globbed(fields(listed, scope) if listed else scope.arguments[1:], scope) or UNKNOWN
+        values = self._globbed(fields(listed, scope) if listed else scope.arguments[1:], scope)
         with self._landing("break", scope):
-            for value in values:
+            for value in values or [NO_OPTION]:
                 # An unknown word may stand for any number of them, and a menu's entry may not be picked.
                 may_skip = UNKNOWN_TEXT in value or node.children[0].type == "select"
                 before = [scope.copy()] if may_skip else []
@@ -188,21 +190,3 @@ def _matches(subject: str, patterns: Sequence[Node], scope: Scope) -> bool | Non
     if UNKNOWN_TEXT in subject or any(UNKNOWN_TEXT in each or "(" in each for each in texts):
         return None
     return any(fnmatch.fnmatchcase(subject, each) for each in texts)
-
-
-def _test(node: Node, scope: Scope) -> bool | None:
-    """Whether a command succeeds, as `[ -z "$A" ]` or `[ "$A" = b ]` may. None if that is unknown."""
-    if node.type != "test_command":
-        written = source_of(node)
-        is_assignment = node.type in ("variable_assignment", "declaration_command") and "$(" not in written
-        return True if is_assignment or (node.type == "command" and _SUCCEEDS.match(written)) else None
-    parts = node.named_children[0].children if node.named_children else []
-    if len(parts) == 2 and source_of(parts[0]) in ("-z", "-n"):
-        value, name = text(parts[1], scope), re.fullmatch(r'"?\$\{?(\w+)\}?"?', source_of(parts[1]))
-        is_empty = not value or bool(name and scope.value(name[1]) is None)
-        return None if value == UNKNOWN_TEXT and not is_empty else is_empty == (source_of(parts[0]) == "-z")
-    if len(parts) == 3 and source_of(parts[1]) in ("=", "==", "!=", "-eq", "-ne"):
-        left, right = text(parts[0], scope), text(parts[2], scope)
-        if not set(left + right) & {UNKNOWN_TEXT, *"*?[$\"'"}:
-            return (left == right) == (source_of(parts[1]) in ("=", "==", "-eq"))
-    return None

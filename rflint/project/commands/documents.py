@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rflint.results.runs import UNKNOWN_TEXT
+from rflint.project.commands.unknowns import NO_OPTION
 
 _OTHER_LANGUAGES = frozenset("bibtex c cpp diff dockerfile html ini json latex tex toml xml yaml yml".split())
 _PROMPT = re.compile(r"^\s*(?:(?:\([\w.-]+\) *)?(?:[\w.-]+@\S*)?\$ +|\$(?=python)|>+ +|[!%] *(?=[A-Za-z.]))")
@@ -65,4 +65,4 @@ def _as_typed(code: str) -> str:
     # Writers leave out the backslash before a line of options.
     code = re.sub(r"(?m)^([^#\n]*[^\\#\n])(?:(?<=\s)#.*)?\n(?=[ \t]*\[?--?[A-Za-z])", r"\1 \\\n", code)
     code = _OPTIONAL.sub(lambda found: "\\\n" * found[0].count("\n"), code)
-    return _PLACEHOLDER.sub(UNKNOWN_TEXT, code)
+    return _PLACEHOLDER.sub(NO_OPTION, code)

@@ -1,4 +1,4 @@
-"""A Makefile's variables, and their expansion. Of make's functions, only `call` is followed."""
+"""A Makefile's variables, and their expansion with the functions `call`, `if`, `or`, `and` and `strip`."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from rflint.project.commands.unknowns import NO_OPTION, collapsed, is_unknown, one_of, unmarked
 from rflint.results.runs import UNKNOWN_TEXT
 
 _MAX_TEXT = 10_000
 _MAX_DEPTH = 12
 _MAX_REFERENCES = 2_000  # in one expansion
+_FUNCTION = re.compile(r"([a-z-]+)\s+")
+_GIVE_NO_OPTION = frozenset("abspath dir notdir realpath wildcard words".split())
 
 
 class Assignment(NamedTuple):
@@ -35,6 +38,7 @@ class Variables:
     unfollowed: set[str] = field(default_factory=set)  # patterns of the names that `$(eval)` may assign to
     has_unread_code: bool = False  # which may have set any variable
     _references_left: int = 0
+    _is_testing: bool = False  # in a condition, where a variable that is never set is empty, as for `ifdef`
 
     def copy(self) -> Variables:
         return replace(self, values=dict(self.values), exported=dict(self.exported))
@@ -43,7 +47,7 @@ class Variables:
         name, operator, text, modifiers = assignment
         old, is_forced = self.values.get(name), "override" in modifiers
         if UNKNOWN_TEXT in name:
-            self.forget(name.replace(UNKNOWN_TEXT, "*"))
+            self.forget(unmarked(name).replace(UNKNOWN_TEXT, "*"))
             return
         if "export" in modifiers:
             self.exported[name] = True
@@ -70,7 +74,7 @@ class Variables:
             return None
         if name not in self.values:
             return None if self.has_unread_code or name.startswith("MAKE") else False
-        return None if self.values[name].text == UNKNOWN_TEXT else bool(self.values[name].text)
+        return None if is_unknown(self.values[name].text) else bool(self.values[name].text)
 
     def environment(self) -> dict[str, str]:
         names = (name for name in self.values if self.exported.get(name, self.exported.get("")))
@@ -78,7 +82,7 @@ class Variables:
 
     def expanded(self, text: str) -> str:
         self._references_left = _MAX_REFERENCES
-        return re.sub(f"{UNKNOWN_TEXT}+", UNKNOWN_TEXT, self._expanded(text, (), 0))
+        return collapsed(self._expanded(text, (), 0))
 
     def _expanded(self, text: str, arguments: tuple[str, ...], depth: int) -> str:
         if "$" not in text:
@@ -96,17 +100,68 @@ class Variables:
         if depth > _MAX_DEPTH or self._references_left < 0:
             return UNKNOWN_TEXT
         inner = reference[2:-1] or reference[1:]
-        if inner.startswith("call "):
-            arguments = tuple(self._expanded(each, arguments, depth) for each in split(inner[5:], ","))
+        if found := _FUNCTION.match(inner):
+            rest = inner[found.end() :]
+            if found[1] != "call":
+                return self._function(found[1], rest, arguments, depth)
+            arguments = tuple(self._expanded(each, arguments, depth) for each in split(rest, ","))
             name = arguments[0].strip()
         elif (name := self._expanded(inner, arguments, depth)) in map(str, range(len(arguments))):
             return arguments[int(name)]
-        if name not in self.values or self._is_unfollowed(name):
+        if name in self.values and not self._is_unfollowed(name):
+            return self._expanded(self.values[name].text, arguments, depth)
+        if re.fullmatch(r"[@<^+?*|][DF]?", name):  # the names of targets
+            return NO_OPTION
+        if ":" in name or self.is_defined(name) is None:
             return UNKNOWN_TEXT
-        return self._expanded(self.values[name].text, arguments, depth)
+        return "" if self._is_testing else NO_OPTION
+
+    def _function(self, name: str, text: str, arguments: tuple[str, ...], depth: int) -> str:
+        if name == "strip":
+            return " ".join(self._expanded(text, arguments, depth).split())
+        if name == "if":
+            condition, *arms = _operands(text, 2)
+            tested = self._tested(condition, arguments, depth)
+            arms = [*arms, "", ""][:2]
+            if _may_be_empty(tested):
+                return one_of(self._expanded(arm, arguments, depth) for arm in arms)
+            return self._expanded(arms[not tested], arguments, depth)
+        if name not in ("or", "and"):
+            return NO_OPTION if name in _GIVE_NO_OPTION else UNKNOWN_TEXT
+        undecided, value = [], ""
+        for operand in _operands(text, -1):
+            value = self._tested(operand, arguments, depth)
+            if _may_be_empty(value):
+                undecided.append(value)
+            elif bool(value) == (name == "or"):
+                break
+        if name == "and":
+            return one_of([value]) if undecided and value else value
+        return one_of([*undecided, value]) if undecided else value
+
+    def _tested(self, condition: str, arguments: tuple[str, ...], depth: int) -> str:
+        outer, self._is_testing = self._is_testing, True
+        value = self._expanded(condition.strip(), arguments, depth)
+        self._is_testing = outer
+        return value
 
     def _is_unfollowed(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.unfollowed)
+
+
+def _may_be_empty(text: str) -> bool:
+    return is_unknown("".join(text.split()))
+
+
+def _operands(text: str, most: int) -> list[str]:
+    """A function's arguments. A comma between parentheses separates none."""
+    parts: list[str] = []
+    for part in split(text, ","):
+        if parts and (len(parts) > most >= 0 or parts[-1].count("(") > parts[-1].count(")")):
+            parts[-1] += f",{part}"
+        else:
+            parts.append(part)
+    return parts
 
 
 def escaped(text: str) -> str:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from rflint.project.commands.unknowns import NO_OPTION, one_of
 from rflint.results.runs import UNKNOWN_TEXT
 
 UNKNOWN = [UNKNOWN_TEXT]
@@ -57,7 +58,8 @@ class Scope:
 
     def forget_counted(self, arithmetic: str) -> None:
         """Forgets what an arithmetic expression assigns to."""
-        self.forget(before or after for before, after in _COUNTED.findall(arithmetic))
+        for before, after in _COUNTED.findall(arithmetic):
+            self.assign(before or after, [NO_OPTION])
 
     def forget_all(self) -> None:
         self.variables, self.has_unread_code = dict.fromkeys(self.variables, UNKNOWN), True
@@ -72,7 +74,10 @@ class Scope:
         for arm in arms[1:]:
             if arm.variables != variables:
                 names = variables.keys() | arm.variables.keys()
-                variables |= {n: UNKNOWN for n in names if variables.get(n) != arm.variables.get(n)}
+                for name in names:
+                    if variables.get(name) != arm.variables.get(name):
+                        ours = variables.get(name) or arms[0].value(name) or []
+                        variables[name] = [one_of(ours + (arm.value(name) or []))]
         if any(arm.arguments != arms[0].arguments for arm in arms):
             self.arguments = self.arguments[:1] + UNKNOWN * (max(len(arm.arguments) for arm in arms) - 1)
         else:

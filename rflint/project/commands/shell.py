@@ -18,7 +18,8 @@ from rflint.project.commands.control import ControlFlow
 from rflint.project.commands.documents import Snippet, logical_lines
 from rflint.project.commands.launchers import SHELL_SUFFIXES, Launcher
 from rflint.project.commands.makefiles import Makefile
-from rflint.project.commands.scope import UNKNOWN, Scope
+from rflint.project.commands.scope import Scope
+from rflint.project.commands.unknowns import NO_OPTION, settled, unmarked
 from rflint.project.commands.variables import Shadowed, assign, follow_built_in, take_options
 from rflint.project.commands.words import fields, source_of
 from rflint.results.places import Place
@@ -26,6 +27,8 @@ from rflint.results.runs import UNKNOWN_TEXT
 
 _MAX_DEPTH = 4  # of scripts and functions that call each other
 _BASH = Language(tree_sitter_bash.language())
+# The parser lets a comment in backticks run on to the end of its line.
+_INLINE_COMMENT = re.compile(rb"`[ \t]*+#[^`\n]*+`(?=[\s\\;])|\$\{IFS#[^}\n]*+\}(?=[\s\\;])")
 # Code that sets up a machine or a Python environment is taken to leave a script's own variables alone.
 _SETS_UP_MACHINE = re.compile(
     r"\b(?:activate|bashrc|zshrc|(?:bash_)?profile|(?:mini|ana)?conda\d?|(?:micro)?mamba|pyenv|l?modules?|spack)\b"
@@ -53,7 +56,8 @@ class Shell(ControlFlow):
         self._depth = 0
 
     def follow(self, snippet: Snippet, scope: Scope, may_be_prose: bool = False) -> None:
-        tree = Parser(_BASH).parse(snippet.text.encode(errors="replace") + b"\n")
+        code = snippet.text.encode(errors="replace") + b"\n"
+        tree = Parser(_BASH).parse(_INLINE_COMMENT.sub(lambda found: b" " * len(found[0]), code))
         if may_be_prose and tree.root_node.has_error:
             for line, before in logical_lines(snippet.text):
                 self.follow(Snippet(line, snippet.lines_before + before), scope)
@@ -85,7 +89,7 @@ class Shell(ControlFlow):
                 for p in found or ()
                 if p.count("/") == pattern.count("/")
             ]
-            expanded += [word] if found is None else sorted(paths) or UNKNOWN
+            expanded += [word] if found is None else sorted(paths) or [NO_OPTION]
         return expanded
 
     def _command(self, node: Node, scope: Scope) -> None:
@@ -95,7 +99,8 @@ class Shell(ControlFlow):
         written = [
             part for part in parts if part.type not in ("variable_assignment", "file_redirect", "comment")
         ]
-        words = fields([*written, *_words_after_redirections(node)], scope)
+        expanded = [(part, fields([part], scope)) for part in (*written, *_words_after_redirections(node))]
+        words = [word for _, each in expanded for word in each]
         if not words:
             return
         hidden = {name: scope.variables.get(name) for name in prefixed}
@@ -119,7 +124,7 @@ class Shell(ControlFlow):
             if found := self._launcher.find([words[start]], own.folders):
                 folders = list(dict.fromkeys([found[1], *own.folders]))
                 inner = Scope(folders, [found[0], *words[start + 1 :]], environment, set(environment))
-                caller = _Caller(place, frozenset(words[start + 1 :]) - {UNKNOWN_TEXT})
+                caller = _Caller(place, frozenset(words[start + 1 :]) - {UNKNOWN_TEXT, NO_OPTION})
                 shadowed, self._shadowed = self._shadowed, None
                 self._follow_file(found[0], inner, (caller,))
                 self._shadowed = shadowed
@@ -128,7 +133,9 @@ class Shell(ControlFlow):
             given = {*run.arguments, *(word.partition("=")[2] for word in run.arguments)} - {"0", "1"}
             origin = next((caller.place for caller in self._callers if caller.words & given), place)
             written_in = tuple(dict.fromkeys((self._first_path, *self._scripts)))
-            self.runs.append(structs.replace(run, environment=values, origin=origin, written_in=written_in))
+            run = structs.replace(run, environment=values, origin=origin, written_in=written_in)
+            are_split = [_is_split(part) for part, each in expanded for _ in each]
+            self.runs.append(settled(run, [False, *are_split]))  # a launcher may add a word
 
     def _built_in(self, words: list[str], node: Node, scope: Scope) -> bool:
         name, *rest = words
@@ -162,7 +169,9 @@ class Shell(ControlFlow):
         before = self._lines_before + node.start_point[0]
         is_followed = self._enter(self._path, before, (), lambda: self.follow(Snippet(code, before), scope))
         # Unknown text that stands where a statement or a variable's name does may assign to anything.
-        if not is_followed or re.search(rf"(?:^|[;&\n]) *\w*{UNKNOWN_TEXT}(?![^=;&\n]*\.py\b)", code):
+        if not is_followed or re.search(
+            rf"(?:^|[;&\n]) *\w*{UNKNOWN_TEXT}(?![^=;&\n]*\.py\b)", unmarked(code)
+        ):
             _skip_unread(node, scope)
 
     def _call_function(self, name: str, arguments: list[str], scope: Scope) -> None:
@@ -215,6 +224,11 @@ class Shell(ControlFlow):
         run()
         self._path, self._lines_before, self._callers, self._depth = outer
         return True
+
+
+def _is_split(word: Node) -> bool:
+    """Whether it may give several words, as `$A` and `"${A[@]}"` may."""
+    return word.type not in ("string", "raw_string") or b"@" in (word.text or b"")
 
 
 def _skip_unread(command: Node, scope: Scope) -> None:

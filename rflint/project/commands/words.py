@@ -8,12 +8,17 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
+from rflint.project.commands.arithmetic import calculated
 from rflint.project.commands.scope import Scope
+from rflint.project.commands.unknowns import NO_OPTION, collapsed, is_unknown, one_of, unmarked
 from rflint.results.runs import UNKNOWN_TEXT
 
 _MAX_TEXT = 10_000
 _MAX_NUMBERS = 64
 _BREAK = "\0"  # between two fields
+_PRINT_NO_OPTION = frozenset(
+    "basename date dirname expr find hostname ls mktemp nproc readlink realpath wc".split()
+)
 
 
 def source_of(node: Node) -> str:
@@ -34,7 +39,7 @@ def fields(nodes: Sequence[Node], scope: Scope) -> list[str]:
 def text(node: Node, scope: Scope) -> str:
     """The value that an assignment gives."""
     joined = "".join(_pieces(node, scope, True)).replace(_BREAK, " ")
-    joined = re.sub(f"{UNKNOWN_TEXT}+", UNKNOWN_TEXT, joined)
+    joined = collapsed(joined)
     return joined if len(joined) <= _MAX_TEXT else UNKNOWN_TEXT
 
 
@@ -63,16 +68,18 @@ def _pieces(node: Node, scope: Scope, is_quoted: bool) -> Iterator[str]:
     elif kind in ("simple_expansion", "expansion", "command_substitution"):
         items = _output(node, scope) if kind == "command_substitution" else _variable(node, scope)
         yield _BREAK.join(items if is_quoted else [_split(item, scope) for item in items])
+    elif kind == "arithmetic_expansion":
+        scope.forget_counted(written)
+        value = calculated(written.strip(), scope)
+        yield NO_OPTION if value is None else str(value)
     else:
-        if kind == "arithmetic_expansion":
-            scope.forget_counted(written)
         yield UNKNOWN_TEXT
 
 
 def _split(value: str, scope: Scope) -> str:
-    separators = "".join(scope.variables.get("IFS", ()))
+    separators = unmarked("".join(scope.variables.get("IFS", ())))
     is_special = any(each in value for each in separators if each != UNKNOWN_TEXT and not each.isspace())
-    return UNKNOWN_TEXT if is_special else re.sub(r"\s+", _BREAK, value)
+    return one_of([value]) if is_special else re.sub(r"\s+", _BREAK, value)
 
 
 def _unescaped(data: bytes) -> str:
@@ -81,24 +88,37 @@ def _unescaped(data: bytes) -> str:
 
 def _variable(node: Node, scope: Scope) -> list[str]:
     found = re.fullmatch(
-        r"\$\{?(\w+|[@*#])(?:\[([@*]|\d{1,9})\])?(:?[-=?]|:|\}?$)(.*)", source_of(node).strip(), re.DOTALL
+        r"\$\{?(\w+|[@*#])(?:\[([@*]|\d{1,9})\])?(:?[-=?+]|[:#%/^,]|\}?$)(.*)",
+        source_of(node).strip(),
+        re.DOTALL,
     )
     if not found:
-        return [UNKNOWN_TEXT]
+        return [NO_OPTION if re.match(r"\s*\$(?:\{#|[$?!])", source_of(node)) else UNKNOWN_TEXT]
     name, index, operator, rest = found.groups()
     value = scope.value(name)
     if value is not None and name not in "@*" and index not in ("@", "*"):
         value = value[int(index or 0) :][:1]
     if operator == ":":
         is_tail = name in "@*" and re.fullmatch(r"\d{1,9}\}", rest)
-        return scope.arguments[int(rest[:-1]) :] if is_tail else [UNKNOWN_TEXT]
+        return scope.arguments[int(rest[:-1]) :] if is_tail else [one_of(value or ())]
+    if operator in ("#", "%", "/", "^", ","):
+        return [one_of([*value, *rest.split("/")[1:]]) if value else NO_OPTION]
+    if "+" in operator:
+        if not value or (value == [""] and ":" in operator):
+            return [""]
+        other = _alternative(node, rest, scope)
+        return [one_of([other]) if is_unknown("".join(value)) else other]
     if operator[-1:] in ("-", "=") and (not value or (value == [""] and ":" in operator)):
-        start = node.end_byte - len(rest.encode())
-        parts = [child for child in node.children[:-1] if child.start_byte >= start]
-        value = [" ".join(text(child, scope) for child in parts)]
+        value = [_alternative(node, rest, scope)]
         if "=" in operator:
             scope.assign(name, value)
-    return [UNKNOWN_TEXT] if value is None else value
+    return [NO_OPTION] if value is None else value
+
+
+def _alternative(node: Node, written: str, scope: Scope) -> str:
+    """The text after the operator of `${a:-b}` or `${a:+b}`."""
+    start = node.end_byte - len(written.encode())
+    return " ".join(text(child, scope) for child in node.children[:-1] if child.start_byte >= start)
 
 
 def _output(node: Node, scope: Scope) -> list[str]:
@@ -115,6 +135,8 @@ def _output(node: Node, scope: Scope) -> list[str]:
         return [os.path.normpath(os.path.join(scope.folders[0], paths[0]))]
     if len(node.named_children) > 1 or node.named_children[:1] != [command]:
         return [UNKNOWN_TEXT]
+    if name in (":", "true"):
+        return [""]
     if (
         name in ("dirname", "basename", "realpath", "readlink")
         and len(paths) == 1
@@ -126,11 +148,13 @@ def _output(node: Node, scope: Scope) -> list[str]:
                 name, whole
             )
         ]
-    return [" ".join(_numbers(rest))] if name == "seq" else [UNKNOWN_TEXT]
+    if name == "seq":
+        return [" ".join(_numbers(rest))]
+    return [NO_OPTION if name in _PRINT_NO_OPTION else UNKNOWN_TEXT]
 
 
 def _numbers(bounds: list[str]) -> list[str]:
     if len(bounds) not in (1, 2) or not all(re.fullmatch(r"0|[1-9]\d{0,8}", bound) for bound in bounds):
-        return [UNKNOWN_TEXT]
+        return [NO_OPTION]
     numbers = range(int(bounds[0]) if bounds[1:] else 1, int(bounds[-1]) + 1)
-    return list(map(str, numbers)) if 0 < len(numbers) <= _MAX_NUMBERS else [UNKNOWN_TEXT]
+    return list(map(str, numbers)) if 0 < len(numbers) <= _MAX_NUMBERS else [NO_OPTION]
