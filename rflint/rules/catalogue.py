@@ -50,8 +50,13 @@ _RULES = (
     Rule("RF308", "reshape-scrambles-axes", "on", "A reshape stands where a permute belongs"),
     Rule("RF309", "target-size-mismatch", "on", "An output does not fit its target, or data its Keras model"),
     Rule("RF401", "receptive-field-too-small", "if declared", "The receptive field is below `min-rf`"),
-    Rule("RF402", "receptive-field-too-large", "if declared", "The receptive field is above `max-rf`"),
-    Rule("RF403", "future-leak", "if declared", "A `causal` model reads later input"),
+    Rule("RF402", "receptive-field-too-large", "if declared", "The field is above `max-rf`, or not `local`"),
+    Rule(
+        "RF403",
+        "future-leak",
+        "if declared",
+        "A model reads further ahead than `causal` or `max-lookahead` allows",
+    ),
 )
 
 RULES: dict[str, Rule] = {rule.code: rule for rule in _RULES}
