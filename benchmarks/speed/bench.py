@@ -102,7 +102,7 @@ def replace(path: Path, pattern: str, new: str) -> None:
 def fault_in(path: str) -> str:
     """What a check of a named file, or of its folder, must print."""
     (named,) = (each for each in _BACKBONES if each.startswith(path))
-    return rf"{named}:\d+:\d+: {FAULT_CODE}"
+    return rf"(?s){named}:\d+:\d+: {FAULT_CODE}.* with a --fix"
 
 
 def comparison_heading() -> None:

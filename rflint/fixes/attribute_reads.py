@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
-from pathlib import PurePath
 
 import libcst as cst
 
@@ -12,9 +11,6 @@ from rflint.fixes.parsed_source import Load, ParsedSource, find_all
 from rflint.results.places import Place
 from rflint.rules.diagnosis import SetArgument
 
-Mentioning = Callable[[str], set[str]]  # the project's files that hold a word
-
-_MAX_RELATED = 16  # files whose importers are searched for
 _WINDOW = ("kernel_size", "stride", "strides", "padding", "dilation", "dilation_rate", "pool_size")
 _LAYER = re.compile(r"Conv|Pool|Pad|Crop|Linear|Dense|Upsampl|UpSampl")
 _SETTINGS = re.compile(r"(?i)(?:\w*_)?(?:args|cfg|conf|config|flags|hp|hps|h?params|opts?|options|settings)")
@@ -24,40 +20,22 @@ _SINKS = re.compile(
 )
 
 
-def are_settings_read(changes: Sequence[SetArgument], load: Load, mentioning: Mentioning) -> bool:
-    """Whether the project may compute something from an attribute that those changes alter."""
+def are_settings_read(changes: Sequence[SetArgument], load: Load, owns: Callable[[Place], bool]) -> bool:
+    """Whether a file that builds the layers may compute something from an attribute that is changed."""
     built = {place for change in changes if change.layer.origin for place in change.layer.origin.chain()}
     changed = (change.parameter for change in changes if change.new != change.old)
     names = {name for parameter in changed for name in ([parameter] if parameter else _WINDOW)}
-    words = {f".{name}" for name in names} | {f"{q}{name}{q}" for name in names for q in "'\""}
-    pattern = "|".join(rf"\.{name}\b|getattr\(.*['\"]{name}['\"]" for name in sorted(names))
+    either = f"(?:{'|'.join(sorted(names))})"
+    # Parsing is slow, so the `self.stride` of a class that is no layer is ruled out by its text.
+    pattern = rf"(?<!\bself)\.{either}\b|getattr\(.*['\"]{either}['\"]|class \w+\([^)]*(?:{_LAYER.pattern})"
     if "kernel_size" in names:
-        words |= {".weight.s", ".kernel.shape"}
         pattern += r"|\.(?:weight|kernel)\.(?:shape|size)"
-    paths = set[str]().union(*map(mentioning, sorted(words)))
-    homes = {place.path for place in built}
-    if paths - homes:
-        paths = _related(paths, homes, mentioning)
+    paths = {place.path for place in built if owns(place)}
     return any(
         _may_be_layer(source, owner, built) and not _is_harmless(source, read, frozenset())
         for source in map(load, sorted(paths))
         for read, owner in _reads(source, pattern, names)
     )
-
-
-def _related(paths: Set[str], homes: Set[str], mentioning: Mentioning) -> set[str]:
-    """Those of the files that may import a layer's file, or that one of its importers may import."""
-    users = sorted(homes)
-    for path in users:
-        users += sorted(mentioning(_module_name(path)).difference(users))
-        if len(users) > _MAX_RELATED:
-            return set(paths)
-    return {path for path in paths if path in users or not mentioning(_module_name(path)).isdisjoint(users)}
-
-
-def _module_name(path: str) -> str:
-    file = PurePath(path)
-    return file.parent.name if file.stem == "__init__" else file.stem
 
 
 def _reads(

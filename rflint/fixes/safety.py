@@ -52,7 +52,7 @@ class Safety:
             and not (reshapes and unseen_uses.sets_weights(_layers(suggestion), self.load, self._owns))
             and not self._may_break_unseen_code(suggestion, cause[0].finding, edits, after)
             and self._keeps_sizes(cause[0].finding.code, after)
-            and not are_settings_read(suggestion.changes, self.load, self._mentioning)
+            and not are_settings_read(suggestion.changes, self.load, self._owns)
         )
         return Fix(suggestion.text + _CHECKPOINTS * reshapes, edits, reshapes) if is_safe else None
 

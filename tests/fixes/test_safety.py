@@ -123,10 +123,10 @@ LENGTH = "def length(n, conv):\n    return (n - conv.kernel_size[0]) // conv.str
     [
         (LENGTH, "", False),
         ("    def length(self, n):\n        k = self.first.kernel_size[0]\n        return n - k", "", False),
+        ("class Same(nn.Conv1d):\n    def taps(self):\n        return self.kernel_size", "", False),
         ("def taps(conv):\n    return getattr(conv, 'kernel_size')", "", False),
         ("def taps(conv):\n    return conv.weight.shape[-1]", "", False),
-        ("", "import net\n" + LENGTH, False),
-        ("import other", LENGTH, False),
+        ("", "import net\n" + LENGTH + "model = net.Net()", False),
         ("", LENGTH, True),
         ("    def taps(self):\n        return self.second.kernel_size, self.padding", "", True),
         ("def taps(args, conv):\n    return args.kernel_size, conv.stride, conv.weight.size(0)", "", True),
