@@ -7,8 +7,9 @@ from dataclasses import replace
 from itertools import pairwise
 
 from rflint.discovery.forward_pass import Slot, Traced, TraceTarget, apart_from_script, spatial_variables
-from rflint.graph.constraints import Fixed, Guard
+from rflint.graph.constraints import Fixed
 from rflint.graph.dataflow import Graph
+from rflint.graph.nodes import may_fail
 from rflint.interpreter.host_stack import with_room
 from rflint.interpreter.structures import leaves, map_leaves
 from rflint.interpreter.values import Unknown, Value
@@ -81,9 +82,9 @@ def _trace(target: TraceTarget, shapes: list[Shape], made_up: set[Variable], is_
 
 def _refused_at_fixed(graph: Graph) -> set[Variable]:
     """The free sizes that weights or constants fix, if the pass goes on to fail."""
-    unmet = [each for node in graph.nodes for each in node.constraints]
-    if all(isinstance(each, Fixed | Guard) for each in unmet):
+    if not any(map(may_fail, graph.nodes)):
         return set()
+    unmet = (each for node in graph.nodes for each in node.constraints)
     return {variable for each in unmet if isinstance(each, Fixed) for variable in variables_of(each.size)}
 
 

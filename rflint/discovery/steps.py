@@ -10,7 +10,7 @@ from rflint.discovery.written_losses import crossed_batches
 from rflint.graph import operations as ops
 from rflint.graph.constraints import Broadcast, Fixed, Guard, Mismatch, WrongShape
 from rflint.graph.dataflow import Graph, upstream
-from rflint.graph.nodes import Node
+from rflint.graph.nodes import Node, may_fail
 from rflint.graph.replay import replay, replay_graph
 from rflint.sizes import Condition, Shape, Variable, evaluate, variables_of
 from rflint.tracing.builder import GraphBuilder
@@ -79,7 +79,7 @@ def _alone(node: Node) -> Steps:
 
 
 def _is_suspect(script: GraphBuilder, node: Node) -> bool:
-    if not node.certain or all(isinstance(unmet, Fixed | Guard) for unmet in node.constraints):
+    if not node.certain or not may_fail(node):
         return False
     if ops.loss_of(node.operation) or any(isinstance(unmet, WrongShape) for unmet in node.constraints):
         return True
